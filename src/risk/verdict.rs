@@ -1,0 +1,70 @@
+//! What analysis hands to capture.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+/// How much harm a command can do. A line's effect is the highest of its parts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Effect {
+    #[default]
+    Safe,
+    /// Only creates or appends.
+    Mutating,
+    Externalizing,
+    Destructive,
+    Unknown,
+    Irreversible,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Risk {
+    pub effect: Effect,
+    pub targets: Vec<Target>,
+    /// Folders in which something opaque runs. The project around each is saved.
+    pub projects: Vec<PathBuf>,
+    /// Folders in which git may change HEAD, refs, the stash, the index or its own files.
+    pub repositories: Vec<PathBuf>,
+    pub resources: Vec<Resource>,
+    pub reasons: Vec<Reason>,
+    /// Part of the line may go on running after the shell returns.
+    pub detaches: bool,
+}
+
+/// A path that the command may create, change or remove. It need not exist.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Target {
+    /// Absolute. Capture resolves `..` and links among its parents, as the kernel would.
+    pub path: PathBuf,
+    pub access: Access,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Access {
+    /// Only ever removed, with all below it. A link is removed, not followed.
+    Unlink,
+    /// Anything may happen to it and all below it, and to what it links to.
+    Write,
+    /// Only the entry itself is at risk (`mkdir`, `touch`, `chmod`): a folder is not entered.
+    Entry,
+    /// A guess at what an opaque program touches. Saved last, and only if it is small.
+    Likely,
+}
+
+/// Why a part of the line has its effect.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reason {
+    pub effect: Effect,
+    /// The rule that says so, if one does.
+    pub rule: Option<String>,
+    /// One plain sentence for the person. It quotes no argument, since arguments may be secret.
+    pub text: String,
+}
+
+/// Something outside the file system that a user's rule knows how to read and write.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Resource {
+    pub rule: String,
+    pub key: String,
+}
