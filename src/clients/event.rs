@@ -1,6 +1,7 @@
 //! What a client told the hook, and what the hook may answer, whichever client it is.
 
 use std::path::PathBuf;
+use std::str::FromStr;
 use std::time::Duration;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,6 +14,14 @@ pub enum Agent {
 }
 
 impl Agent {
+    pub const ALL: [Self; 5] = [
+        Self::Claude,
+        Self::Codex,
+        Self::Gemini,
+        Self::Cursor,
+        Self::Copilot,
+    ];
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Claude => "claude",
@@ -21,6 +30,21 @@ impl Agent {
             Self::Cursor => "cursor",
             Self::Copilot => "copilot",
         }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the agents are claude, codex, gemini, cursor and copilot")]
+pub struct UnknownAgent;
+
+impl FromStr for Agent {
+    type Err = UnknownAgent;
+
+    fn from_str(name: &str) -> Result<Self, UnknownAgent> {
+        Self::ALL
+            .into_iter()
+            .find(|agent| agent.name().eq_ignore_ascii_case(name))
+            .ok_or(UnknownAgent)
     }
 }
 
@@ -41,13 +65,23 @@ pub enum Happening {
     SessionStart,
     SessionEnd,
     /// The person began a turn.
-    Prompt { text: String },
+    Prompt {
+        text: String,
+    },
     Before(Call),
-    After { call: Call, end: CallEnd, duration: Option<Duration> },
+    After {
+        call: Call,
+        end: CallEnd,
+        duration: Option<Duration>,
+    },
     /// These calls are over. Any that is still open never ran.
-    Settled { calls: Vec<String> },
+    Settled {
+        calls: Vec<String>,
+    },
     /// Background commands have ended, each with its exit status if that is known.
-    BackgroundEnded { calls: Vec<(String, Option<i32>)> },
+    BackgroundEnded {
+        calls: Vec<(String, Option<i32>)>,
+    },
     /// An event or a tool that puts nothing at risk.
     Other,
 }
@@ -63,11 +97,17 @@ pub struct Call {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Work {
-    Shell { command: String },
+    Shell {
+        command: String,
+    },
     /// A tool that writes these absolute paths and nothing else.
-    Files { paths: Vec<PathBuf> },
+    Files {
+        paths: Vec<PathBuf>,
+    },
     /// An MCP tool.
-    Outside { arguments: serde_json::Value },
+    Outside {
+        arguments: serde_json::Value,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

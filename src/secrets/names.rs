@@ -1,0 +1,400 @@
+//! Secrets that the name before them gives away: in assignments, headers, long flags, fields of
+//! JSON, YAML and XML, SQL and prose.
+
+use std::ops::Range;
+
+use super::value::{Value, after_blanks, quote_at, run, within};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Kind {
+    /// The name has other uses, so the value must look generated.
+    Perhaps,
+    Token,
+    /// Chosen by a person, so it may look like any word.
+    Password,
+    /// The value may begin with a scheme such as `Bearer`.
+    Authorization,
+    /// The value runs to the end of the header.
+    Cookie,
+}
+
+/// The last part of a name, what it makes of the value, and an example. A word of five letters or
+/// more also counts at the end of a part, as in `PGPASSWORD`.
+#[rustfmt::skip]
+const NAMES: &[(&str, Kind, &str)] = &[
+    ("password", Kind::Password, "PGPASSWORD={} psql -h db"),
+    ("passwd", Kind::Password, "connect(passwd='{}', db='x')"),
+    ("passphrase", Kind::Password, "gpg --passphrase {} -d f"),
+    ("passcode", Kind::Password, "the passcode is {}"),
+    ("sshpass", Kind::Password, "SSHPASS={} sshpass -e ssh h"),
+    ("storepass", Kind::Password, "keytool -storepass {} -list"),
+    ("keypass", Kind::Password, "keytool -keypass {} -list"),
+    ("requirepass", Kind::Password, "redis-server --requirepass {}"),
+    ("secret", Kind::Token, "{\"clientSecret\": \"{}\", \"id\": 1}"),
+    ("token", Kind::Token, "curl 'https://h/x?access_token={}&page=2'"),
+    ("apikey", Kind::Token, "curl -H 'apikey: {}' h"),
+    ("authkey", Kind::Token, "tailscale up --authkey={}"),
+    ("secretkey", Kind::Token, "secretkey = {}"),
+    ("accesskey", Kind::Token, "ACCESSKEY={} run"),
+    ("privatekey", Kind::Token, "privatekey: {}"),
+    ("mnemonic", Kind::Token, "MNEMONIC=\"{}\" deploy"),
+    ("authorization", Kind::Authorization, "curl -H 'Authorization: Basic {}' h"),
+    ("cookie", Kind::Cookie, "curl -H 'Cookie: {}' h"),
+    ("key", Kind::Perhaps, "STRIPE_KEY={} true"),
+    ("pass", Kind::Perhaps, "user=me pass={}"),
+    ("pwd", Kind::Perhaps, "Server=db;Pwd={};Port=1"),
+    ("pw", Kind::Perhaps, "pw={}"),
+    ("pat", Kind::Perhaps, "export GH_PAT={}"),
+    ("psk", Kind::Perhaps, "psk=\"{}\""),
+    ("jwt", Kind::Perhaps, "JWT={} run"),
+    ("auth", Kind::Perhaps, "{\"auth\": \"{}\"}"),
+    ("bearer", Kind::Perhaps, "send Bearer {} with it"),
+    ("credential", Kind::Perhaps, "credential={}"),
+    ("credentials", Kind::Perhaps, "--credentials {}"),
+    ("creds", Kind::Perhaps, "skopeo copy --src-creds {} a b"),
+    ("salt", Kind::Perhaps, "HASH_SALT={}"),
+    ("sig", Kind::Perhaps, "azcopy cp 'https://h/c?sv=1&sig={}' ."),
+    ("signature", Kind::Perhaps, "curl 'https://h/o?X-Amz-Signature={}'"),
+];
+
+/// Before `key`, these leave no doubt.
+const KINDS_OF_KEY: &[&str] = &[
+    "api",
+    "secret",
+    "access",
+    "private",
+    "encryption",
+    "signing",
+    "master",
+    "license",
+    "auth",
+    "account",
+    "app",
+];
+/// A name that ends in one of these is about a secret, and does not hold it.
+const ABOUT: &[&str] = &[
+    "file", "path", "dir", "name", "id", "ids", "url", "uri", "arn", "type", "stdin", "hash",
+    "ref", "env",
+];
+/// What code and prose put where a value would stand.
+const NOT_VALUES: &[&str] = &[
+    "true",
+    "false",
+    "null",
+    "nil",
+    "none",
+    "undefined",
+    "yes",
+    "no",
+    "on",
+    "off",
+    "string",
+    "str",
+    "int",
+    "bool",
+    "boolean",
+    "number",
+    "any",
+    "required",
+    "optional",
+    "write",
+    "read",
+    "inherit",
+    "await",
+    "new",
+];
+/// What may follow "the password is" without being it.
+const PROSE: &[&str] = &[
+    "a",
+    "an",
+    "the",
+    "not",
+    "in",
+    "at",
+    "on",
+    "for",
+    "still",
+    "now",
+    "set",
+    "too",
+    "also",
+    "being",
+    "always",
+    "never",
+    "only",
+    "empty",
+    "blank",
+    "wrong",
+    "right",
+    "weak",
+    "bad",
+    "valid",
+    "invalid",
+    "correct",
+    "incorrect",
+    "ok",
+    "fine",
+    "there",
+    "sent",
+    "shown",
+    "hidden",
+    "visible",
+    "long",
+    "short",
+];
+
+/// The secret that `word` names. `previous` is the word before it.
+pub fn find(text: &str, word: &Range<usize>, previous: &str) -> Option<Range<usize>> {
+    let name = &text[word.clone()];
+    if name.eq_ignore_ascii_case("by") && previous.eq_ignore_ascii_case("identified") {
+        return Value::secret(text, after_blanks(text, word.end), |value| {
+            value.quote.is_some()
+        });
+    }
+    let kind = kind_of(name)?;
+    let lead = &text[..word.start];
+    if let Some(start) = field_beside(text, word.end, previous) {
+        return Value::secret(text, start, |value| is_secret(kind, name, value));
+    }
+    if lead.ends_with('<') && text[word.end..].starts_with('>') {
+        return Value::secret(text, word.end + 1, |value| {
+            is_secret(kind, name, value) && text[value.range.end..].starts_with("</")
+        });
+    }
+    // In `${TOKEN:-x}`, `$TOKEN:` and `/etc/passwd:/x` the name is given no value.
+    let is_used = lead.ends_with('$')
+        || (lead.ends_with(['/', '{'])
+            && text[word.end..].starts_with(':')
+            && !text[word.end..].starts_with(": "));
+    match after_separator(text, word.end) {
+        _ if is_used => None,
+        Some(start) => assigned(text, word, kind, start),
+        None => following(text, word, kind, previous),
+    }
+}
+
+fn is_one_of(word: &str, words: &[&str]) -> bool {
+    words.iter().any(|other| other.eq_ignore_ascii_case(word))
+}
+
+/// Splits `X-Api-Key`, `API_KEY` and `apiKey` alike, last part first.
+fn parts(name: &str) -> impl Iterator<Item = &str> {
+    let mut rest = name;
+    std::iter::from_fn(move || {
+        rest = rest.trim_end_matches(|letter: char| !letter.is_ascii_alphabetic());
+        let bytes = rest.as_bytes();
+        let starts_part = |&at: &usize| {
+            !bytes[at - 1].is_ascii_alphabetic()
+                || (bytes[at - 1].is_ascii_lowercase() && bytes[at].is_ascii_uppercase())
+        };
+        let part;
+        (rest, part) = rest.split_at((1..bytes.len()).rev().find(starts_part).unwrap_or(0));
+        (!part.is_empty()).then_some(part)
+    })
+}
+
+fn kind_of_part(part: &str) -> Option<Kind> {
+    let names = |word: &str| match part.len().checked_sub(word.len()) {
+        Some(start) if start == 0 || word.len() >= 5 => part[start..].eq_ignore_ascii_case(word),
+        _ => false,
+    };
+    NAMES.iter().find(|(word, ..)| names(word)).map(|row| row.1)
+}
+
+fn kind_of(name: &str) -> Option<Kind> {
+    let mut parts = parts(name).take(8);
+    let last = parts.next()?;
+    match kind_of_part(last) {
+        Some(Kind::Perhaps) => Some(match parts.next() {
+            Some(before) if last.eq_ignore_ascii_case("key") && is_one_of(before, KINDS_OF_KEY) => {
+                Kind::Token
+            }
+            Some(_) if is_one_of(last, &["pass", "pwd", "pw"]) => Kind::Token,
+            _ => Kind::Perhaps,
+        }),
+        Some(kind) => Some(kind),
+        None => (parts.any(|part| kind_of_part(part).is_some()) && !is_one_of(last, ABOUT))
+            .then_some(Kind::Perhaps),
+    }
+}
+
+fn after_quote(text: &str, at: usize) -> usize {
+    at + quote_at(text, at).map_or(0, str::len)
+}
+
+/// Where the value starts, after `=`, `:`, `:=` or `=>`.
+fn after_separator(text: &str, name_end: usize) -> Option<usize> {
+    let closed = after_quote(text, name_end);
+    let at = after_blanks(text, closed + usize::from(text[closed..].starts_with(']')));
+    match text.as_bytes()[at..] {
+        [b'=', b'=' | b'~', ..] | [b':', b':', ..] => None,
+        [b':', b'=', ..] | [b'=', b'>', ..] => Some(after_blanks(text, at + 2)),
+        // In a shell, `TOKEN= command` gives the variable no value.
+        [b'=', ..] if at == name_end => Some(at + 1),
+        [b'=' | b':', ..] => Some(after_blanks(text, at + 1)),
+        _ => None,
+    }
+}
+
+/// Where the value starts in `name: DB_PASSWORD, value: …` and `--name token --value …`.
+fn field_beside(text: &str, name_end: usize, previous: &str) -> Option<usize> {
+    if !is_one_of(
+        previous.trim_start_matches('-'),
+        &["name", "key", "ParameterKey"],
+    ) {
+        return None;
+    }
+    let next = super::next_word(within(text, name_end, 64), name_end)?;
+    is_one_of(
+        text[next.clone()].trim_start_matches('-'),
+        &["value", "ParameterValue"],
+    )
+    .then(|| after_separator(text, next.end).unwrap_or_else(|| after_blanks(text, next.end)))
+}
+
+fn is_secret(kind: Kind, name: &str, value: &Value) -> bool {
+    let is_small_number =
+        value.text.len() < 4 && value.text.bytes().all(|byte| byte.is_ascii_digit());
+    if value.is_path() || is_small_number || is_one_of(value.text, NOT_VALUES) {
+        return false;
+    }
+    let is_variable =
+        name.len() > "PASS".len() && !name.contains(|letter: char| letter.is_ascii_lowercase());
+    kind != Kind::Perhaps
+        || value.is_random()
+        || (value.is_mixed()
+            && (is_variable || is_one_of(name, &["pass", "pwd", "pw", "psk"]))
+            && !value.text.contains(['/', '.']))
+}
+
+fn assigned(text: &str, word: &Range<usize>, kind: Kind, start: usize) -> Option<Range<usize>> {
+    let name = &text[word.clone()];
+    let is_tight = &text[word.end..start] == "=";
+    match kind {
+        Kind::Authorization => return credentials(text, start),
+        Kind::Cookie if !is_tight && quote_at(text, start).is_none() => {
+            Value::secret(text, start, |value| {
+                value.text.contains('=') || value.is_random()
+            })?;
+            return Some(start..run(text, start, |byte| !b"\"'\\\r\n".contains(&byte)));
+        }
+        _ => {}
+    }
+    Value::secret(text, start, |value| {
+        let rest = &text[value.range.end..];
+        let is_code = rest.starts_with(['(', '<'])
+            || value.text.starts_with(['&', '*', '[', '{', '-', '!'])
+            || value.text.eq_ignore_ascii_case(name)
+            || (value.text.contains(['.', '[']) && !value.is_mixed());
+        let ends_line = rest.is_empty()
+            || rest.starts_with(['\n', '\r', '"', '\'', '\\'])
+            || rest.starts_with(" #");
+        let stands_alone = is_tight
+            || value.is_mixed()
+            || (ends_line && (kind == Kind::Password || text[word.end..].starts_with(':')));
+        is_secret(kind, name, value) && (value.quote.is_some() || (!is_code && stands_alone))
+    })
+}
+
+/// The value of an `Authorization` header, after its scheme.
+fn credentials(text: &str, start: usize) -> Option<Range<usize>> {
+    let inside = after_quote(text, start);
+    let scheme_end = run(text, inside, |byte| byte.is_ascii_alphabetic());
+    if is_one_of(
+        &text[inside..scheme_end],
+        &[
+            "bearer",
+            "basic",
+            "token",
+            "bot",
+            "apikey",
+            "key",
+            "oauth",
+            "ntlm",
+            "negotiate",
+        ],
+    ) {
+        let start = after_blanks(text, scheme_end);
+        return Value::secret(text, start, |_| start > scheme_end);
+    }
+    Value::secret(text, start, |value| value.is_mixed()).or_else(|| {
+        Value::secret(text, after_blanks(text, scheme_end), |value| {
+            value.is_random()
+        })
+    })
+}
+
+/// A value with no separator: `--token X`, `set api_key X`, `PASSWORD 'X'`, `my password is X`.
+fn following(text: &str, word: &Range<usize>, kind: Kind, previous: &str) -> Option<Range<usize>> {
+    let name = &text[word.clone()];
+    let closed = after_quote(text, word.end);
+    let is_listed = closed > word.end && text[closed..].starts_with(',');
+    let start = after_blanks(text, closed + usize::from(is_listed));
+    if start == closed || text[start..].starts_with('-') {
+        return None;
+    }
+    let is_flag =
+        name.starts_with('-') && !name.starts_with("--no-") && !name.starts_with("--ask-");
+    let is_set = is_one_of(previous, &["set", "setenv", "ENV"]) && name.contains(['_', '-']);
+    let is_sql = name == "PASSWORD" || is_one_of(previous, &["with", "encrypted", "login"]);
+    let direct = Value::secret(text, start, |value| {
+        let is_plain_enough = (is_flag && !value.text.starts_with('-'))
+            || is_set
+            || (value.is_random()
+                && !value.text.contains('.')
+                && (kind != Kind::Perhaps || parts(name).count() == 1))
+            || (kind == Kind::Password
+                && !is_listed
+                && ((is_sql && value.quote.is_some())
+                    || (value.is_mixed() && !value.text.contains(['.', '/']))));
+        is_plain_enough && is_secret(kind, name, value)
+    });
+    direct.or_else(|| stated(text, name, kind, start))
+}
+
+/// In prose: "the password for the staging box is X".
+fn stated(text: &str, name: &str, kind: Kind, mut at: usize) -> Option<Range<usize>> {
+    for distance in 0..6 {
+        let end = run(within(text, at, 40), at, |byte| {
+            super::is_word_byte(byte) || b".@".contains(&byte)
+        });
+        let word = &text[at..end];
+        at = after_blanks(text, end + usize::from(text[end..].starts_with(':')));
+        if at == end {
+            return None;
+        }
+        if is_one_of(word, &["is", "was", "to"]) || text[end..].starts_with(':') {
+            let start = at + usize::from(text[at..].starts_with('`'));
+            let secret = Value::secret(text, start, |value| {
+                let word = value.text.trim_end_matches(['.', '?']);
+                let is_prose =
+                    is_one_of(word, PROSE) || word.ends_with("ed") || word.ends_with("ing");
+                let is_plain_password = kind == Kind::Password
+                    && distance == 0
+                    && (value.quote.is_some()
+                        || start > at
+                        || (!is_prose && text[..end].ends_with("is")));
+                is_secret(kind, name, value)
+                    && (is_plain_password
+                        || value.is_random()
+                        || (kind >= Kind::Token && value.is_mixed() && !word.contains(['.', '/'])))
+            })?;
+            return Some(secret.start..secret.start + text[secret].trim_end_matches('.').len());
+        }
+        if distance == 0 && !is_one_of(word, &["for", "of", "on"]) {
+            return None;
+        }
+    }
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn each_example_is_masked() {
+        for (name, _, example) in super::NAMES {
+            assert!(example.to_lowercase().contains(name), "{example}");
+            super::super::check_example(example, "x9Kd2Lm4x9Kd2Lm4");
+        }
+    }
+}

@@ -1,0 +1,278 @@
+//! Secrets that only the program tells apart: `-p` is a password to `mysql`, a port to `ssh` and
+//! nothing of the kind to `mkdir`.
+
+use std::ops::Range;
+
+use super::value::{Value, after_blanks, quote_at, run, within};
+
+/// How a program takes its secret.
+#[derive(Clone, Copy)]
+enum Takes {
+    /// After one of these flags, attached or as the next word.
+    Flag(&'static str),
+    /// Attached to this flag, which alone asks for a prompt.
+    Attached(&'static str),
+    /// After one of these flags, as what follows the mark in `user:password`.
+    Pair(&'static str, char),
+    /// As the operand with this index, counted after the required words.
+    Operand(usize),
+    /// From `echo`, a here-string or a here-document.
+    Input,
+}
+
+use Takes::{Attached, Flag, Input, Operand, Pair};
+
+/// Program names, words that must come first, where the secret is, and an example.
+#[rustfmt::skip]
+const PROGRAMS: &[(&[&str], &str, Takes, &str)] = &[
+    (&["mysql", "mysqldump", "mysqladmin", "mysqlimport", "mysqlcheck", "mysqlsh", "mariadb", "mariadb-dump"], "", Attached("-p"), "mysql -u root -p{} shop"),
+    (&["7z", "7za", "7zz", "rar", "unrar"], "", Attached("-p"), "7z x -p{} a.7z"),
+    (&["sshpass"], "", Flag("-p"), "sshpass -p {} ssh -p 22 host"),
+    (&["mongo", "mongosh", "mongodump", "mongorestore", "mongoexport", "mongoimport", "cqlsh", "cypher-shell"], "", Flag("-p"), "mongosh -u me -p {} db"),
+    (&["docker", "podman", "buildah", "nerdctl", "skopeo", "helm", "oras", "crane", "az", "oc", "cf"], "login", Flag("-p"), "docker login -u me -p {} host"),
+    (&["twine"], "upload", Flag("-p"), "twine upload -u me -p {} dist/a.whl"),
+    (&["useradd", "usermod"], "", Flag("-p"), "useradd -p {} me"),
+    (&["redis-cli", "valkey-cli"], "", Flag("-a --pass AUTH auth"), "redis-cli -p 6379 -a {} ping"),
+    (&["sqlcmd", "bcp", "zip", "unzip", "mosquitto_pub", "mosquitto_sub", "ipmitool"], "", Flag("-P"), "unzip -P {} a.zip"),
+    (&["ldapsearch", "ldapadd", "ldapmodify", "ldapdelete", "ldapwhoami"], "", Flag("-w"), "ldapsearch -D cn=me -w {} uid=x"),
+    (&["ssh-keygen"], "", Flag("-N"), "ssh-keygen -N {} -f id"),
+    (&["ssh-keygen"], "", Flag("-P"), "ssh-keygen -p -P {} -f id"),
+    (&["security"], "add-generic-password", Flag("-w"), "security add-generic-password -a me -w {}"),
+    (&["security"], "unlock-keychain", Flag("-p"), "security unlock-keychain -p {} login"),
+    (&["openssl"], "enc", Flag("-k -K"), "openssl enc -aes-256-cbc -k {} -in f"),
+    (&["openssl"], "", Pair("-pass -passin", ':'), "openssl rsa -passin pass:{} -in f"),
+    (&["openssl"], "", Pair("-passout", ':'), "openssl genrsa -passout pass:{} 2048"),
+    (&["curl"], "", Pair("-u -su -U --user --proxy-user", ':'), "curl -s -u me:{} host"),
+    (&["curl"], "", Pair("-b --cookie", '='), "curl -b 'sid={}' host"),
+    (&["http", "https", "xh"], "", Pair("-a --auth", ':'), "http -a me:{} host"),
+    (&["lftp"], "", Pair("-u", ','), "lftp -u me,{} host"),
+    (&["smbclient", "rpcclient"], "", Pair("-U --user", '%'), "smbclient -U me%{} //h/s"),
+    (&["gh"], "secret set", Flag("-b --body"), "gh secret set NAME --body {}"),
+    (&["aws"], "secretsmanager", Flag("--secret-string"), "aws secretsmanager create-secret --name n --secret-string {}"),
+    (&["aws"], "put-parameter", Flag("--value"), "aws ssm put-parameter --name n --value {}"),
+    (&["az"], "secret set", Flag("--value"), "az keyvault secret set -n n --value {}"),
+    (&["kubectl", "oc"], "secret", Pair("--from-literal", '='), "kubectl create secret generic s --from-literal=a={} --from-literal=b={}"),
+    (&["vault", "cargo", "wandb"], "login", Operand(0), "cargo login {}"),
+    (&["ngrok"], "add-authtoken", Operand(0), "ngrok config add-authtoken {}"),
+    (&["mysqladmin"], "password", Operand(0), "mysqladmin password {}"),
+    (&["rabbitmqctl"], "add_user", Operand(1), "rabbitmqctl add_user me {}"),
+    (&["htpasswd"], "-b", Operand(2), "htpasswd -b file me {}"),
+    (&["htpasswd"], "-nb", Operand(1), "htpasswd -nb me {}"),
+    (&["--password-stdin", "--with-token", "--token-stdin", "--passphrase-fd"], "", Input, "echo {} | docker login -u me --password-stdin"),
+    (&["chpasswd", "cryptsetup", "kinit"], "", Input, "printf '%s\\n' '{}' | sudo chpasswd"),
+    (&["passwd"], "--stdin", Input, "passwd --stdin me <<< {}"),
+    (&["sudo"], "-S", Input, "echo '{}' | sudo -S make install"),
+    (&["gh", "wrangler", "docker", "podman"], "secret", Input, "gh secret set NAME <<'EOF'\n{}\nEOF\nls"),
+    (&["gcloud"], "secrets", Input, "echo -n {} | gcloud secrets create n --data-file=-"),
+    (&["vercel"], "env add", Input, "echo {} | vercel env add NAME"),
+];
+
+/// For each rule, how far it has read, so that none reads any text twice.
+pub struct Programs([usize; PROGRAMS.len()]);
+
+impl Default for Programs {
+    fn default() -> Self {
+        Self([0; PROGRAMS.len()])
+    }
+}
+
+impl Programs {
+    /// If `word` is a program that takes secrets, adds those of its command.
+    pub fn find(&mut self, text: &str, word: &Range<usize>, secrets: &mut Vec<Range<usize>>) {
+        if text[word.end..].starts_with(['/', '.', ':']) {
+            return;
+        }
+        let name = &text[word.clone()];
+        for (&(names, required, takes, _), read) in PROGRAMS.iter().zip(&mut self.0) {
+            if word.start < *read || !names.contains(&name) {
+                continue;
+            }
+            let mut arguments = Arguments { text, at: word.end };
+            if required
+                .split_whitespace()
+                .all(|wanted| arguments.any(|argument| &text[argument] == wanted))
+            {
+                take(takes, word.start, &mut arguments, secrets);
+            }
+            *read = arguments.at;
+        }
+    }
+}
+
+fn take(takes: Takes, program: usize, arguments: &mut Arguments, secrets: &mut Vec<Range<usize>>) {
+    let text = arguments.text;
+    let literal = |start: usize| {
+        Value::secret(text, start, |value| {
+            !value.text.starts_with('-') || value.quote.is_some()
+        })
+    };
+    match takes {
+        Flag(flags) => secrets.extend(arguments.value_of(flags).and_then(literal)),
+        Attached(flag) => {
+            let is_ports = |value: &str| {
+                value.contains(':')
+                    && value
+                        .bytes()
+                        .all(|byte| byte.is_ascii_digit() || byte == b':')
+            };
+            let start = arguments
+                .find(|argument| text[argument.clone()].starts_with(flag))
+                .map(|argument| argument.start + flag.len());
+            secrets.extend(start.and_then(literal).filter(|secret| {
+                !is_ports(&text[secret.clone()]) && !is_find_option(&text[secret.clone()])
+            }));
+        }
+        Pair(flags, mark) => {
+            while let Some(start) = arguments.value_of(flags) {
+                let start_of_pair = start + quote_at(text, start).map_or(0, str::len);
+                let Some(user) = text[start_of_pair..arguments.at.max(start_of_pair)].find(mark)
+                else {
+                    continue;
+                };
+                let secret = start_of_pair + user + 1;
+                let end = if start == start_of_pair {
+                    secret
+                } else {
+                    Value::at(text, start).range.end
+                };
+                secrets.extend(literal(secret).map(|found| found.start..found.end.max(end)));
+            }
+        }
+        Operand(index) => {
+            let operand = arguments
+                .filter(|argument| !text[argument.start..].starts_with('-'))
+                .nth(index);
+            secrets.extend(operand.and_then(|operand| literal(operand.start)));
+        }
+        Input => {
+            secrets.extend(echoed(text, program));
+            secrets.extend(arguments.redirected_input());
+        }
+    }
+}
+
+/// In `find . -name mysql -print` the program's name is only an operand.
+fn is_find_option(after_p: &str) -> bool {
+    ["rint", "rint0", "rintf", "rune", "erm", "ath"].contains(&after_p)
+}
+
+/// What an `echo` or `printf` pipes into the command that holds `program`.
+fn echoed(text: &str, program: usize) -> Option<Range<usize>> {
+    let reach = text.ceil_char_boundary(program.saturating_sub(4096));
+    let pipe = reach + text[reach..program].rfind(['|', ';', '&'])?;
+    let between = text[pipe..program].strip_prefix('|')?.trim_start();
+    if between
+        .split('\n')
+        .rev()
+        .skip(1)
+        .any(|line| !line.ends_with('\\'))
+    {
+        return None;
+    }
+    let source = ["echo ", "printf "]
+        .iter()
+        .filter_map(|name| Some(reach + text[reach..pipe].rfind(name)? + name.len()))
+        .max()?;
+    let mut arguments = Arguments { text, at: source };
+    let last = arguments.by_ref().last().filter(|_| arguments.at == pipe)?;
+    Value::secret(text, last.start, |_| true)
+}
+
+/// The words of a command, up to its end.
+struct Arguments<'a> {
+    text: &'a str,
+    at: usize,
+}
+
+impl Arguments<'_> {
+    /// Where the value of the next of these flags starts.
+    fn value_of(&mut self, flags: &str) -> Option<usize> {
+        loop {
+            let argument = self.next()?;
+            for flag in flags.split(' ') {
+                match self.text[argument.clone()].strip_prefix(flag) {
+                    Some("") => return self.next().map(|value| value.start),
+                    Some(rest) if rest.starts_with('=') => {
+                        return Some(argument.start + flag.len() + 1);
+                    }
+                    Some(_) if flag.len() == 2 => return Some(argument.start + 2),
+                    _ => {}
+                }
+            }
+        }
+    }
+
+    /// The text of the command's here-string or here-document.
+    fn redirected_input(&mut self) -> Option<Range<usize>> {
+        let text = self.text;
+        let operator = self
+            .find(|argument| text[argument.start..].starts_with("<<"))?
+            .start;
+        let start = after_blanks(
+            text,
+            run(text, operator, |byte| matches!(byte, b'<' | b'-')),
+        );
+        if text[operator..].starts_with("<<<") {
+            return Value::secret(text, start, |_| true);
+        }
+        let tag = Value::at(within(text, start, 64), start).text;
+        let body = run(text, start, |byte| byte != b'\n') + 1;
+        self.at = body.min(text.len());
+        let length: usize = text
+            .get(body..)?
+            .split_inclusive('\n')
+            .take_while(|line| line.trim() != tag)
+            .map(str::len)
+            .sum();
+        self.at = body + length;
+        let content = text[body..self.at].trim_end();
+        Value::at(content, 0)
+            .is_literal()
+            .then(|| body..body + content.len())
+    }
+}
+
+impl Iterator for Arguments<'_> {
+    type Item = Range<usize>;
+
+    fn next(&mut self) -> Option<Range<usize>> {
+        let bytes = self.text.as_bytes();
+        self.at = after_blanks(self.text, self.at);
+        while let Some(joined) = ["\\\n", "\\\r\n"]
+            .iter()
+            .find(|end| self.text[self.at..].starts_with(**end))
+        {
+            self.at = after_blanks(self.text, self.at + joined.len());
+        }
+        let start = self.at;
+        let mut quote = None;
+        while let Some(&byte) = bytes.get(self.at) {
+            match (quote, byte) {
+                (None | Some(b'"'), b'\\') => self.at = (self.at + 1).min(bytes.len() - 1),
+                (None, b'"' | b'\'') => quote = Some(byte),
+                (None, b'&') if self.at > start && bytes[self.at - 1] == b'>' => {}
+                (None, b' ' | b'\t' | b'\r' | b'\n' | b';' | b'|' | b'&') => break,
+                (Some(open), _) if open == byte => quote = None,
+                _ => {}
+            }
+            self.at += 1;
+        }
+        (self.at > start).then_some(start..self.at)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn each_example_is_masked() {
+        for (names, _, _, example) in super::PROGRAMS {
+            let shown = names
+                .iter()
+                .find(|name| example.split(' ').any(|word| word == **name))
+                .expect(example);
+            for name in *names {
+                super::super::check_example(&example.replacen(shown, name, 1), "hunter");
+            }
+        }
+    }
+}

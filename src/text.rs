@@ -1,0 +1,96 @@
+//! Text on its way to a terminal. Names, commands and content come from anywhere, so none of
+//! them may move the cursor, start an escape sequence or reorder what is shown.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use unicode_segmentation::UnicodeSegmentation;
+use unicode_width::UnicodeWidthStr;
+
+/// One line, with control and direction characters spelled out: `\n`, `\x1b`, `\u{202e}`.
+pub fn visible(text: &str) -> Cow<'_, str> {
+    if !text.contains(is_hidden) {
+        return Cow::Borrowed(text);
+    }
+    let mut shown = String::with_capacity(text.len() + 8);
+    for character in text.chars() {
+        match character {
+            '\n' | '\r' | '\t' => shown.extend(character.escape_default()),
+            _ if character.is_ascii_control() => push_byte(&mut shown, character as u8),
+            _ if is_hidden(character) => shown.extend(character.escape_unicode()),
+            _ => shown.push(character),
+        }
+    }
+    Cow::Owned(shown)
+}
+
+/// Like [`visible`], with each byte that is not UTF-8 shown as `\xNN`.
+pub fn visible_bytes(bytes: &[u8]) -> Cow<'_, str> {
+    if let Ok(text) = str::from_utf8(bytes) {
+        return visible(text);
+    }
+    let mut shown = String::with_capacity(bytes.len() + 8);
+    for chunk in bytes.utf8_chunks() {
+        shown.push_str(&visible(chunk.valid()));
+        for &byte in chunk.invalid() {
+            push_byte(&mut shown, byte);
+        }
+    }
+    Cow::Owned(shown)
+}
+
+pub fn visible_path(path: &Path) -> Cow<'_, str> {
+    visible_bytes(path.as_os_str().as_bytes())
+}
+
+fn push_byte(shown: &mut String, byte: u8) {
+    write!(shown, "\\x{byte:02x}").expect("a string takes any write");
+}
+
+/// Joiners and variation selectors are left alone, since emoji and several scripts need them.
+fn is_hidden(character: char) -> bool {
+    character.is_control()
+        || matches!(
+            character,
+            '\u{061c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}'
+                | '\u{2060}'..='\u{206f}' | '\u{feff}' | '\u{fff9}'..='\u{fffb}'
+        )
+}
+
+/// At most `columns` wide, ending in `…` if anything was cut. Never splits a grapheme.
+pub fn shorten(text: &str, columns: usize) -> Cow<'_, str> {
+    let (mut used, mut cut) = (0, 0);
+    for (at, grapheme) in text.grapheme_indices(true) {
+        if used < columns {
+            cut = at;
+        }
+        used += grapheme.width();
+        if used > columns {
+            let ellipsis = if columns == 0 { "" } else { "…" };
+            return Cow::Owned([&text[..cut], ellipsis].concat());
+        }
+    }
+    Cow::Borrowed(text)
+}
+
+/// `1 file`, `1,204 files`, `2 entries`. The noun is singular, with a regular plural.
+pub fn count(n: usize, noun: &str) -> String {
+    let mut number = n.to_string();
+    for at in (1..number.len()).rev().skip(2).step_by(3) {
+        number.insert(at, ',');
+    }
+    match noun.strip_suffix('y') {
+        _ if n == 1 => format!("1 {noun}"),
+        Some(stem) if !stem.ends_with(['a', 'e', 'o', 'u']) => format!("{number} {stem}ies"),
+        _ if ["s", "x", "ch", "sh"].iter().any(|end| noun.ends_with(end)) => {
+            format!("{number} {noun}es")
+        }
+        _ => format!("{number} {noun}s"),
+    }
+}
+
+pub fn without_bom(text: &str) -> &str {
+    text.strip_prefix('\u{feff}').unwrap_or(text)
+}

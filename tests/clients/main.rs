@@ -1,0 +1,9 @@
+//! The ground floor: wire formats, settings files, masking, terminal text and diffs.
+
+mod masking;
+mod merging;
+mod odd_input;
+mod patches;
+mod reading_events;
+mod replies;
+mod terminal_text;
