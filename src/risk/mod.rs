@@ -1,12 +1,23 @@
 //! From a command to its effect, targets and reasons. Nothing from the command is ever run.
 
+mod disk;
+mod effect;
+mod findings;
+mod rules;
+mod shell;
+mod syntax;
+mod text;
+mod tools;
 mod verdict;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
-pub use verdict::{Access, Effect, Reason, Resource, Risk, Target};
+pub use effect::Effect;
+pub use rules::shipped_rule_count;
+pub use rules::user::{ResourcePrograms, RuleFault, check_user_rules, resource_programs};
+pub use verdict::{Access, Reason, Resource, Risk, Target};
 
 /// Where a command will run, and how long it may be looked at.
 pub struct Setting<'a> {
@@ -19,15 +30,13 @@ pub struct Setting<'a> {
 }
 
 /// What a shell command line puts at risk.
-pub fn of_command(_command: &str, setting: &Setting) -> Risk {
-    Risk {
-        effect: Effect::Unknown,
-        projects: vec![setting.cwd.to_owned()],
-        ..Risk::default()
-    }
+pub fn of_command(command: &str, setting: &Setting) -> Risk {
+    let (user_rules, _) = rules::user::load(setting.user_rules);
+    shell::analyse(command, setting, &user_rules)
 }
 
 /// What a call of a tool outside the shell, such as an MCP tool, puts at risk.
-pub fn of_tool_call(_tool: &str, _arguments: &serde_json::Value, _setting: &Setting) -> Risk {
-    Risk::default()
+pub fn of_tool_call(tool: &str, arguments: &serde_json::Value, setting: &Setting) -> Risk {
+    let (user_rules, _) = rules::user::load(setting.user_rules);
+    tools::judge(tool, arguments, &user_rules)
 }

@@ -4,19 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-/// How much harm a command can do. A line's effect is the highest of its parts.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Effect {
-    #[default]
-    Safe,
-    /// Only creates or appends.
-    Mutating,
-    Externalizing,
-    Destructive,
-    Unknown,
-    Irreversible,
-}
+use super::Effect;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Risk {

@@ -1,0 +1,81 @@
+//! Compiles `rules/*.yaml` into a sorted table, so that the hook decodes only the rule it needs.
+
+#[path = "src/risk/effect.rs"]
+mod effect;
+#[path = "src/risk/rules/format.rs"]
+mod format;
+
+use std::collections::BTreeMap;
+use std::error::Error;
+use std::path::PathBuf;
+use std::{env, fs};
+
+use effect::Effect;
+use format::{Rule, RuleFile};
+
+fn main() -> Result<(), Box<dyn Error>> {
+    println!("cargo::rerun-if-changed=rules");
+    let (mut encoded, mut spans, mut count) = (Vec::new(), BTreeMap::new(), 0);
+    for mut rule in read_rules()? {
+        let names = std::mem::take(&mut rule.when.command.0);
+        count += prepare(&mut rule)?;
+        let start = encoded.len();
+        encoded.extend(postcard::to_stdvec(&rule)?);
+        for name in names {
+            if spans.insert(name.clone(), start).is_some() {
+                return Err(format!("two rules match the command {name}").into());
+            }
+        }
+    }
+    let (mut names, mut index) = (String::new(), Vec::new());
+    for (name, start) in spans {
+        index.push([names.len(), names.len() + name.len(), start]);
+        names += &name;
+    }
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    fs::write(out.join("rules.bin"), encoded)?;
+    let table = format!(
+        "const COUNT: usize = {count};\nstatic NAMES: &str = {names:?};\nstatic INDEX: &[[usize; 3]] = &{index:?};\n"
+    );
+    Ok(fs::write(out.join("rules.rs"), table)?)
+}
+
+fn read_rules() -> Result<Vec<Rule>, Box<dyn Error>> {
+    let mut paths = Vec::new();
+    for entry in fs::read_dir("rules")? {
+        paths.push(entry?.path());
+    }
+    paths.retain(|path| {
+        path.extension()
+            .is_some_and(|extension| extension == "yaml")
+    });
+    paths.sort();
+    let mut rules = Vec::new();
+    for path in paths {
+        let file: RuleFile = serde_saphyr::from_str(&fs::read_to_string(&path)?)
+            .map_err(|error| format!("{}: {error}", path.display()))?;
+        rules.extend(file.rules);
+    }
+    Ok(rules)
+}
+
+/// Checks a rule, drops what only people and tests read, and counts it with its cases.
+fn prepare(rule: &mut Rule) -> Result<usize, String> {
+    let beyond_undo = matches!(rule.effect, Effect::Externalizing | Effect::Irreversible);
+    if rule.examples.is_empty() || rule.resource.is_some() || beyond_undo && rule.reason.is_none() {
+        return Err(format!(
+            "{}: a shipped rule has examples and no resource, and a reason if it is beyond undo",
+            rule.id
+        ));
+    }
+    rule.examples.clear();
+    rule.notes = None;
+    let mut count = 1;
+    for case in &mut rule.cases {
+        if case.id.is_empty() {
+            case.id = format!("{}.{}", rule.id, case.effect);
+        }
+        count += prepare(case)?;
+    }
+    Ok(count)
+}

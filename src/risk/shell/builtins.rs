@@ -1,0 +1,290 @@
+//! The builtins that change the state of the shell itself.
+
+use super::world::{Flow, World};
+use super::{Analysis, conditions, listing};
+use crate::risk::text::{self, ANY, SOME};
+
+/// Builtins that touch no file and no state that the analysis follows.
+const HARMLESS: [&str; 20] = [
+    "bg", "bind", "caller", "compgen", "complete", "dirs", "fg", "help", "jobs", "rehash",
+    "setopt", "shopt", "times", "type", "ulimit", "umask", "unalias", "unsetopt", "wait", "whence",
+];
+
+fn is_flag(word: &str) -> bool {
+    word.len() > 1 && word.starts_with(['-', '+'])
+}
+
+/// The letters of the leading flags, and the words after them. The letters in `valued` take a value.
+fn split_flags<'w>(arguments: &'w [String], valued: &str) -> (String, &'w [String]) {
+    let (mut letters, mut rest) = (String::new(), arguments);
+    while let Some((flag, after)) = rest.split_first().filter(|(word, _)| is_flag(word)) {
+        let takes_value = flag[1..].find(|c| valued.contains(c));
+        letters += &flag[1..takes_value.map_or(flag.len(), |at| at + 2)];
+        let value_follows = takes_value.is_some_and(|at| at + 2 == flag.len());
+        rest = after.get(usize::from(value_follows)..).unwrap_or_default();
+        if flag == "--" {
+            break;
+        }
+    }
+    (letters, rest)
+}
+
+impl Analysis<'_> {
+    pub(super) fn builtin_or_program(&mut self, words: &[String], mut world: World) -> Vec<World> {
+        let Some((name, arguments)) = words.split_first() else {
+            return vec![world];
+        };
+        match name.as_str() {
+            "cd" | "chdir" | "pushd" | "popd" => return self.change_folder(name, arguments, world),
+            "eval" => {
+                let code = self.glob_all(&world, arguments).join(" ");
+                return self.evaluate(&code, world);
+            }
+            "source" | "." => return self.source(arguments, world),
+            "command" | "builtin" | "exec" | "noglob" | "nocorrect" => {
+                return self.precommand(name, arguments, world);
+            }
+            ":" | "true" | "false" => world.succeeded = Some(name != "false"),
+            "test" | "[[" => world.succeeded = conditions::test(arguments),
+            "[" => {
+                world.succeeded = arguments
+                    .split_last()
+                    .and_then(|(_, inside)| conditions::test(inside))
+            }
+            "exit" | "logout" | "return" | "break" | "continue" => {
+                jump(name, arguments, &mut world)
+            }
+            "declare" | "export" | "local" | "readonly" | "typeset" => {
+                self.declare(name, arguments, &mut world)
+            }
+            "unset" => unset(arguments, &mut world),
+            "set" => self.set_arguments(arguments, &mut world),
+            "shift" => shift(arguments, &mut world),
+            "read" | "mapfile" | "readarray" => self.read(name, arguments, &mut world),
+            "getopts" => {
+                arguments
+                    .iter()
+                    .skip(1)
+                    .take(1)
+                    .for_each(|variable| world.set(variable, SOME));
+                world.set("OPTIND", SOME);
+                let any = self.one_of(
+                    world
+                        .arguments
+                        .iter()
+                        .filter(|word| !is_flag(word))
+                        .cloned()
+                        .chain([ANY.into()])
+                        .collect(),
+                );
+                world.set("OPTARG", any);
+            }
+            "let" => self.arithmetic(&mut world, &arguments.join(" ")),
+            "trap" => {
+                let code = split_flags(arguments, "")
+                    .1
+                    .first()
+                    .filter(|code| *code != "-" && !world.traps.contains(code));
+                world.traps.extend(code.cloned());
+            }
+            "alias" => {
+                let pairs = arguments.iter().filter_map(|word| word.split_once('='));
+                world
+                    .aliases
+                    .extend(pairs.map(|(name, value)| (name.to_owned(), value.to_owned())));
+            }
+            "printf"
+                if let [flag, variable, rest @ ..] = arguments
+                    && flag == "-v" =>
+            {
+                world.set(variable, super::output::printf(rest));
+            }
+            "disown" => self.found.detaches |= self.found.harms > 0,
+            "hash" if !arguments.iter().any(|word| word == "-p") => {}
+            _ if HARMLESS.contains(&name.as_str()) => self.print(&mut world, &format!("{ANY}\n")),
+            _ => {
+                let output = self.program(&world, words);
+                if name == "mkdir" {
+                    self.note_folders_made(&mut world, arguments);
+                }
+                self.print(&mut world, &output);
+            }
+        }
+        vec![world]
+    }
+
+    pub(super) fn print(&self, world: &mut World, output: &str) {
+        if self.capturing {
+            match world.output.len() + output.len() {
+                ..super::world::MAX_VALUE => world.output += output,
+                _ => world.output = ANY.into(),
+            }
+        }
+    }
+
+    fn precommand(&mut self, name: &str, arguments: &[String], mut world: World) -> Vec<World> {
+        let (letters, words) = split_flags(arguments, "a");
+        if letters.contains(['v', 'V']) {
+            self.print(&mut world, &format!("{ANY}\n"));
+            return vec![world];
+        }
+        let ends = self.nested(&world, |this| this.builtin_or_program(words, world.clone()));
+        let mut ends = ends.unwrap_or(vec![world]);
+        for end in ends
+            .iter_mut()
+            .filter(|_| name == "exec" && !words.is_empty())
+        {
+            end.flow = Flow::Exit;
+        }
+        ends
+    }
+
+    /// Assignments among the arguments have been made already, and are given as `name+=`.
+    fn declare(&mut self, builtin: &str, arguments: &[String], world: &mut World) {
+        let (letters, words) = split_flags(arguments, "");
+        if letters.contains('n') && builtin != "export" {
+            self.opaque(world, "It makes one variable stand for another.");
+        }
+        if words.is_empty() || letters.contains(['p', 'f', 'F']) {
+            return self.print(world, &format!("{ANY}\n"));
+        }
+        for word in words {
+            let (name, value) = word
+                .split_once('=')
+                .map_or((word.as_str(), None), |(name, value)| (name, Some(value)));
+            let is_assigned = name.ends_with('+');
+            let name = name.trim_end_matches('+');
+            if !text::is_name(name) {
+                self.opaque(world, "It sets variables that are not known until it runs.");
+                continue;
+            }
+            if builtin == "local" && !is_assigned {
+                world
+                    .hidden
+                    .push((name.to_owned(), world.variables.get(name).cloned()));
+                world.set_all(name, Vec::new());
+            }
+            if let Some(value) = value.filter(|_| !is_assigned) {
+                world.set(name, text::literal(value));
+            }
+            if letters.contains(['i', 'l', 'u']) {
+                world.set(name, ANY);
+            }
+            if builtin == "export" || letters.contains('x') {
+                world
+                    .variables
+                    .entry(name.to_owned())
+                    .and_modify(|variable| variable.exported = true);
+            }
+        }
+    }
+
+    fn set_arguments(&mut self, arguments: &[String], world: &mut World) {
+        let (letters, words) = split_flags(arguments, "o");
+        let has = |letter, long| {
+            arguments.iter().any(|word| word == long)
+                || letters.contains(letter) && arguments[0].starts_with('-')
+        };
+        if has('u', "nounset") {
+            // The shell now stops at an unset variable, so the empty reading never runs.
+            world.missing_is_unset = Some(false);
+        }
+        if has('a', "allexport") {
+            world.exports_all = true;
+        }
+        if !words.is_empty() || letters.ends_with('-') {
+            world.arguments = self.glob_all(world, words).into();
+        }
+    }
+
+    fn read(&mut self, builtin: &str, arguments: &[String], world: &mut World) {
+        let (letters, names) = split_flags(
+            arguments,
+            if builtin == "read" {
+                "dinNptu"
+            } else {
+                "dnOsuCc"
+            },
+        );
+        if letters.contains('C') {
+            self.give_up(world);
+        }
+        let is_cut = letters.contains(['n', 'N', 'u'])
+            || letters.contains('d') && !arguments.iter().any(String::is_empty);
+        let line = if is_cut {
+            ANY.into()
+        } else {
+            self.some_lines_of(self.input.clone()).trim_end().to_owned()
+        };
+        let separators = self.scalar(world, "IFS").unwrap_or_default();
+        let is_split = names.len() > 1 || letters.contains(['a', 'A']);
+        let value = if is_split || separators.contains(' ') {
+            self.defer(listing::Listing::Parts {
+                whole: line.clone(),
+                separators,
+                is_split,
+            })
+        } else {
+            line.clone()
+        };
+        let usual = [if builtin == "read" {
+            "REPLY"
+        } else {
+            "MAPFILE"
+        }
+        .to_owned()];
+        for name in if names.is_empty() { &usual } else { names } {
+            world.set(
+                name,
+                if line.starts_with(ANY) {
+                    line.clone()
+                } else {
+                    value.clone()
+                },
+            );
+        }
+    }
+}
+
+fn jump(name: &str, arguments: &[String], world: &mut World) {
+    let number = arguments
+        .first()
+        .and_then(|word| word.parse::<usize>().ok());
+    let levels = number.unwrap_or(1).max(1);
+    world.flow = match name {
+        "break" => Flow::Break(levels),
+        "continue" => Flow::Continue(levels),
+        "return" => Flow::Return,
+        _ => Flow::Exit,
+    };
+    world.succeeded = number
+        .filter(|_| matches!(world.flow, Flow::Return | Flow::Exit))
+        .map(|status| status == 0);
+}
+
+fn unset(arguments: &[String], world: &mut World) {
+    let (letters, names) = split_flags(arguments, "");
+    for name in names.iter().filter(|name| text::is_name(name)) {
+        if letters.contains('f') {
+            world.functions.remove(name);
+        } else {
+            world.set_all(name, Vec::new());
+        }
+    }
+}
+
+fn shift(arguments: &[String], world: &mut World) {
+    let count = arguments
+        .first()
+        .map_or(Ok(1), |word| word.parse::<usize>());
+    let is_counted = world.arguments.iter().all(|word| text::is_known(word));
+    match count {
+        Ok(count)
+            if count < world.arguments.len() || is_counted && count == world.arguments.len() =>
+        {
+            world.arguments = world.arguments[count..].into();
+        }
+        Ok(_) => {}
+        Err(_) => world.arguments = [ANY.into()].into(),
+    }
+}

@@ -1,0 +1,55 @@
+//! Conditions whose outcome follows from their text alone. Files are never asked: the line, or
+//! anyone else, may change them first.
+
+use crate::risk::text::{self, STAR};
+
+/// Whether a subject fits a pattern, if that can be told.
+pub fn fits(pattern: &str, subject: &str) -> Option<bool> {
+    if pattern.chars().eq([STAR]) {
+        // It may stand for an extended glob, which can fail to match.
+        return None;
+    }
+    if !text::is_known(pattern) || !text::is_known(subject) {
+        return None;
+    }
+    match text::fits(pattern, subject, true) {
+        false => Some(false),
+        true => (pattern == subject).then_some(true),
+    }
+}
+
+/// The outcome of `test`, `[` or `[[`, given the words between the brackets.
+pub fn test(words: &[String]) -> Option<bool> {
+    if !words.iter().all(|word| text::is_known(word)) {
+        return None;
+    }
+    let words: Vec<&str> = words.iter().map(String::as_str).collect();
+    outcome(&words)
+}
+
+fn outcome(words: &[&str]) -> Option<bool> {
+    let has_wildcard = |word: &str| word.contains(text::is_wildcard);
+    match *words {
+        [] => Some(false),
+        [word] => Some(!word.is_empty()),
+        [left, "=" | "==", right] if !has_wildcard(left) => fits(right, left),
+        [left, "!=", right] if !has_wildcard(left) => fits(right, left).map(|same| !same),
+        ["!", _] | ["!", _, _] | ["!", _, _, _] => outcome(&words[1..]).map(|holds| !holds),
+        ["-n", word] => Some(!word.is_empty()),
+        ["-z", word] => Some(word.is_empty()),
+        ["-d" | "-e" | "-f" | "-s" | "-r" | "-w" | "-x" | "-L", ""] => Some(false),
+        [left, operator, right] => {
+            let order = left.parse::<u32>().ok()?.cmp(&right.parse().ok()?);
+            match operator {
+                "-eq" => Some(order.is_eq()),
+                "-ne" => Some(order.is_ne()),
+                "-lt" => Some(order.is_lt()),
+                "-le" => Some(order.is_le()),
+                "-gt" => Some(order.is_gt()),
+                "-ge" => Some(order.is_ge()),
+                _ => None,
+            }
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,224 @@
+//! An abstract interpreter for shell lines. It reads the disk and runs nothing.
+//!
+//! Each way that the line may go is a [`World`], and every command is looked at in every world
+//! that reaches it. Within one command, [`Analysis::choose`] picks among possibilities, and the
+//! command is replayed until each has had its turn. All that any world may do is collected.
+
+mod builtins;
+mod conditions;
+mod cover;
+mod expand;
+mod flow;
+mod folders;
+mod listing;
+mod output;
+mod parameter;
+mod programs;
+mod scripts;
+mod simple;
+mod world;
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use brush_parser::ast::{FunctionBody, Program};
+
+use super::disk::Disk;
+use super::findings::Findings;
+use super::rules::Rule;
+use super::syntax::Lifted;
+use super::text::{self, ANY};
+use super::{Risk, Setting};
+use listing::Listing;
+use world::World;
+
+/// The most commands that are looked at, counting each world and each round of a loop.
+const MAX_STEPS: usize = 20_000;
+/// The time for all of them, beyond that for listing folders.
+const MAX_TIME: Duration = Duration::from_millis(500);
+/// How deep compound commands, functions, scripts and wrappers may nest, all told.
+const MAX_DEPTH: usize = 48;
+
+const TOO_INVOLVED: &str = "The line is too long or too involved to follow to its end.";
+
+pub fn analyse(command: &str, setting: &Setting, user_rules: &[Rule]) -> Risk {
+    let shell = setting
+        .env
+        .get("CLAUDE_CODE_SHELL")
+        .or(setting.env.get("SHELL"));
+    let cwd = text::from_path(setting.cwd);
+    let mut analysis = Analysis {
+        env: setting.env,
+        user_rules,
+        start: cwd.clone(),
+        may_be_zsh: shell.is_none_or(|shell| !shell.ends_with("bash")),
+        found: Findings::default(),
+        disk: Disk::new(setting.glob_time),
+        lifted: Vec::new(),
+        programs: BTreeMap::new(),
+        functions: BTreeMap::new(),
+        listings: Vec::new(),
+        aliases: Vec::new(),
+        contents: Vec::new(),
+        input: ANY.into(),
+        capturing: false,
+        choices: Choices::default(),
+        steps: MAX_STEPS,
+        deadline: Instant::now() + MAX_TIME,
+        gave_up: false,
+        depth: 0,
+    };
+    let (source, world) = (text::from_bytes(command.as_bytes()), World::new(cwd));
+    analysis.whole_shell(&source, world.clone());
+    if analysis.gave_up {
+        analysis.guess_from_code(&world, &source);
+    }
+    analysis.found.into_risk()
+}
+
+struct Analysis<'a> {
+    env: &'a BTreeMap<String, String>,
+    user_rules: &'a [Rule],
+    /// The folder in which the line starts.
+    start: String,
+    may_be_zsh: bool,
+    found: Findings,
+    disk: Disk,
+    lifted: Vec<Lifted>,
+    /// By masked source. They are kept to the end, so a function's address can be its key.
+    programs: BTreeMap<String, Option<Rc<Program>>>,
+    functions: BTreeMap<usize, Rc<FunctionBody>>,
+    listings: Vec<Listing>,
+    /// Names that the line makes for other paths, by linking, moving or copying.
+    aliases: Vec<cover::Alias>,
+    /// Files to which the line writes known text, with that text.
+    contents: Vec<(String, String)>,
+    /// The standard input of the command at hand.
+    input: String,
+    /// Whether its standard output goes somewhere that the line may read.
+    capturing: bool,
+    choices: Choices,
+    steps: usize,
+    deadline: Instant,
+    gave_up: bool,
+    depth: usize,
+}
+
+/// An odometer over the choices met in one command.
+#[derive(Default)]
+struct Choices {
+    /// What was picked, and out of how many.
+    picks: Vec<(usize, usize)>,
+    next: usize,
+}
+
+impl Choices {
+    fn advance(&mut self) -> bool {
+        self.picks.truncate(self.next);
+        self.next = 0;
+        while let Some((pick, count)) = self.picks.pop() {
+            if pick + 1 < count {
+                self.picks.push((pick + 1, count));
+                return true;
+            }
+        }
+        false
+    }
+}
+
+impl Analysis<'_> {
+    /// One of `count` possibilities. The enclosing [`Self::each_choice`] comes back for the others.
+    fn choose(&mut self, count: usize) -> usize {
+        if count < 2 {
+            return 0;
+        }
+        let choices = &mut self.choices;
+        if choices.next == choices.picks.len() {
+            choices.picks.push((0, count));
+        }
+        choices.next += 1;
+        choices.picks[choices.next - 1].0.min(count - 1)
+    }
+
+    fn each_choice(
+        &mut self,
+        world: World,
+        mut step: impl FnMut(&mut Self, World) -> Vec<World>,
+    ) -> Vec<World> {
+        let outer = std::mem::take(&mut self.choices);
+        let mut ends = Vec::new();
+        loop {
+            if !self.spend(&world) {
+                ends.push(world);
+                break;
+            }
+            ends.extend(step(self, world.clone()));
+            if !self.choices.advance() {
+                break;
+            }
+        }
+        self.choices = outer;
+        ends
+    }
+
+    /// Accounts for one step. Without steps or time left, the rest of the line is opaque.
+    fn spend(&mut self, world: &World) -> bool {
+        let can_go_on = self.steps > 0 && Instant::now() < self.deadline;
+        self.steps = self.steps.saturating_sub(1);
+        if !can_go_on {
+            self.give_up(world);
+        }
+        can_go_on
+    }
+
+    fn give_up(&mut self, world: &World) {
+        self.gave_up = true;
+        self.opaque(world, TOO_INVOLVED);
+    }
+
+    /// Runs `work` one level deeper, unless that is too deep.
+    fn nested<T>(&mut self, world: &World, work: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        if self.depth >= MAX_DEPTH {
+            self.give_up(world);
+            return None;
+        }
+        self.depth += 1;
+        let result = work(self);
+        self.depth -= 1;
+        Some(result)
+    }
+
+    /// Runs `work` with other standard streams.
+    fn with_streams<T>(
+        &mut self,
+        input: Option<String>,
+        capturing: bool,
+        work: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let outer_input = input.map(|input| std::mem::replace(&mut self.input, input));
+        let outer_capturing = std::mem::replace(&mut self.capturing, capturing);
+        let result = work(self);
+        self.capturing = outer_capturing;
+        if let Some(input) = outer_input {
+            self.input = input;
+        }
+        result
+    }
+
+    /// Runs `work` that goes on in the background.
+    fn detached<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let harms = self.found.harms;
+        let result = work(self);
+        self.found.detaches |= self.found.harms > harms;
+        result
+    }
+
+    /// Runs `work` that lists folders, whose time is counted apart.
+    fn off_the_clock<T>(&mut self, work: impl FnOnce(&mut Disk) -> T) -> T {
+        let start = Instant::now();
+        let result = work(&mut self.disk);
+        self.deadline += start.elapsed();
+        result
+    }
+}

@@ -1,0 +1,249 @@
+//! What the programs that commonly produce paths will print.
+
+use super::Analysis;
+use super::listing::Listing;
+use super::programs::Search;
+use super::world::World;
+use crate::risk::disk;
+use crate::risk::rules::Scope;
+use crate::risk::rules::options::Options;
+use crate::risk::text::{self, ANY, SOME};
+
+fn line(value: impl std::fmt::Display) -> String {
+    format!("{value}\n")
+}
+
+pub fn printf(arguments: &[String]) -> String {
+    let arguments = arguments
+        .strip_prefix(&["--".to_owned()])
+        .unwrap_or(arguments);
+    let Some((format, mut values)) = arguments.split_first() else {
+        return String::new();
+    };
+    let (format, mut printed) = (text::unescape(format), String::new());
+    loop {
+        let (mut rest, waiting) = (format.as_str(), values.len());
+        while let Some((before, after)) = rest.split_once('%') {
+            printed += before;
+            let end = after
+                .find(|c: char| c.is_ascii_alphabetic() || c == '%')
+                .map_or(after.len(), |at| at + 1);
+            rest = &after[end..];
+            if &after[..end] == "%" {
+                printed.push('%');
+                continue;
+            }
+            let value = values.split_off_first().map_or("", String::as_str);
+            match &after[..end] {
+                "s" => printed += value,
+                "b" => printed += &text::unescape(value),
+                number if number.ends_with(['d', 'i', 'u', 'x', 'f']) => printed.push(SOME),
+                _ => printed.push(ANY),
+            }
+        }
+        printed += rest;
+        if printed.len() > super::world::MAX_VALUE {
+            return ANY.into();
+        }
+        if values.is_empty() || values.len() == waiting {
+            return printed;
+        }
+    }
+}
+
+fn echo(arguments: &[String]) -> String {
+    let is_flag = |word: &&String| {
+        word.strip_prefix('-').is_some_and(|letters| {
+            !letters.is_empty() && letters.chars().all(|c| "neE".contains(c))
+        })
+    };
+    let (flags, words) = arguments.split_at(arguments.iter().take_while(is_flag).count());
+    let (flags, joined) = (flags.concat(), words.join(" "));
+    let joined = if flags.contains('e') {
+        text::unescape(&joined)
+    } else {
+        joined
+    };
+    if flags.contains('n') {
+        joined
+    } else {
+        line(joined)
+    }
+}
+
+/// Options read with only the flags in `valued` taking a value.
+pub fn options_with(arguments: &[String], valued: &str) -> Options {
+    let mut scope = Scope::default();
+    scope.flag_args.0 = valued.split_whitespace().map(str::to_owned).collect();
+    Options::parse(arguments, &scope, 0)
+}
+
+impl Analysis<'_> {
+    pub(super) fn output_of(&mut self, world: &World, name: &str, arguments: &[String]) -> String {
+        if !self.capturing {
+            return String::new();
+        }
+        let known = match name {
+            "echo" => Some(echo(&self.with_globs_deferred(world, arguments))),
+            "printf" => Some(printf(&self.with_globs_deferred(world, arguments))),
+            "pwd" if arguments.is_empty() => Some(line(&world.cwd)),
+            "pwd" => Some(line(self.map_value(&world.cwd, |cwd| {
+                disk::real(cwd).unwrap_or(cwd.to_owned())
+            }))),
+            "date" | "whoami" | "id" | "uname" | "hostname" | "seq" | "wc" | "nproc"
+            | "uuidgen" | "expr" | "arch" => Some(line(SOME)),
+            "mkdir" | "rm" | "touch" | "cp" | "mv" | "sleep"
+                if !options_with(arguments, "").has("-v --verbose") =>
+            {
+                Some(String::new())
+            }
+            "which" if let [program] = arguments => Some(line(format!("{ANY}/{program}"))),
+            "basename" | "dirname" | "realpath" | "readlink" => {
+                self.path_tool(world, name, arguments)
+            }
+            "ls" => self.ls(world, arguments),
+            "grep" | "egrep" | "fgrep" | "rg" => self.grep(world, name, arguments),
+            _ => self.filter(world, name, arguments),
+        };
+        known.unwrap_or_else(|| line(ANY))
+    }
+
+    fn with_globs_deferred(&mut self, world: &World, arguments: &[String]) -> Vec<String> {
+        let defer = |word: &String| match word.contains(text::is_wildcard) {
+            true => self.defer(Listing::Glob {
+                cwd: world.cwd.clone(),
+                pattern: word.clone(),
+                entered: false,
+            }),
+            false => word.clone(),
+        };
+        arguments.iter().map(defer).collect()
+    }
+
+    fn path_tool(&mut self, world: &World, name: &str, arguments: &[String]) -> Option<String> {
+        let options = options_with(&self.glob_all(world, arguments), "");
+        let resolves = name == "realpath" || options.has("-f -e -m --canonicalize");
+        let result = match (name, &options.operands[..]) {
+            ("basename", [path, suffix @ ..]) if options.flags.is_empty() => {
+                let suffix = suffix.concat();
+                self.map_value(path, |path| match text::base_name(path) {
+                    base if base.contains(text::is_unknown) => SOME.into(),
+                    base => base
+                        .strip_suffix(&suffix)
+                        .filter(|stem| !stem.is_empty())
+                        .unwrap_or(base)
+                        .to_owned(),
+                })
+            }
+            ("dirname", [path]) => self.map_value(path, |path| match text::base_name(path) {
+                base if base.contains([ANY, SOME]) => path.to_owned(),
+                _ => text::folder_of(path).to_owned(),
+            }),
+            (_, [path]) if resolves && !options.has("--relative-to --relative-base") => {
+                let keeps_links = options.has("-s --no-symlinks");
+                let paths = self.paths(world, path);
+                let real = |path: &String| {
+                    disk::real(path)
+                        .filter(|_| !keeps_links)
+                        .unwrap_or_else(|| text::tidy(path))
+                };
+                self.one_of(paths.iter().map(real).collect())
+            }
+            _ => return None,
+        };
+        Some(line(result))
+    }
+
+    fn ls(&mut self, world: &World, arguments: &[String]) -> Option<String> {
+        let mut options = options_with(arguments, "");
+        let is_plain = |(flag, _): &(String, _)| {
+            flag.len() == 2 && "1aAdtrSvUcu".contains(&flag[1..]) || flag == "--color"
+        };
+        if !options.flags.iter().all(is_plain) {
+            return None;
+        }
+        if options.operands.is_empty() {
+            options.operands.push(".".to_owned());
+        }
+        let entered = !options.has("-d");
+        let listed = |pattern| {
+            line(self.defer(Listing::Glob {
+                cwd: world.cwd.clone(),
+                pattern,
+                entered,
+            }))
+        };
+        Some(options.operands.into_iter().map(listed).collect())
+    }
+
+    fn grep(&mut self, world: &World, name: &str, arguments: &[String]) -> Option<String> {
+        let valued =
+            "-e -f -m -A -B -C -g -t -T --glob --type --include --exclude --exclude-dir --regexp";
+        let options = options_with(arguments, valued);
+        let has_pattern = !options.has("-e -f --regexp")
+            && !options.flags.iter().any(|(flag, _)| flag == "--files");
+        let files = options.operands.get(usize::from(has_pattern)..)?;
+        if options.has("-l -L --files-with-matches --files-without-match") {
+            let files = self.with_globs_deferred(world, files);
+            let recurses = name == "rg" || options.has("-r -R --recursive");
+            return Some(match (recurses, &files[..]) {
+                (false, _) => self.some_lines_of(files.join("\n")),
+                // From the top of a project, such a search is better served by the project's snapshot.
+                (true, []) => return None,
+                (true, _) if files.iter().any(|file| file == ".") => return None,
+                (true, _) => self.files_below(world, &files),
+            });
+        }
+        let keeps_lines =
+            |(flag, _): &(String, _)| flag.len() == 2 && "viEFwxePzm".contains(&flag[1..]);
+        if !options.flags.iter().all(keeps_lines) || files.len() > 1 {
+            return None;
+        }
+        let stream = self.input_or(world, files);
+        Some(self.some_lines_of(stream))
+    }
+
+    /// A stream of the files at or below some paths.
+    pub(super) fn files_below(&mut self, world: &World, roots: &[String]) -> String {
+        let search = Search::files(&world.cwd, roots);
+        line(self.defer(Listing::Found(search)))
+    }
+
+    fn input_or(&mut self, world: &World, files: &[String]) -> String {
+        if files.is_empty() {
+            self.input.clone()
+        } else {
+            self.content_of(world, files)
+        }
+    }
+
+    /// Programs that pass on their input, or some of its lines.
+    fn filter(&mut self, world: &World, name: &str, arguments: &[String]) -> Option<String> {
+        let valued = if matches!(name, "head" | "tail" | "shuf") {
+            "-n"
+        } else {
+            "-k -t"
+        };
+        let options = options_with(arguments, valued);
+        match name {
+            "tee" => Some(self.input.clone()),
+            "cat" if options.flags.is_empty() => Some(self.input_or(world, &options.operands)),
+            "head" | "tail" | "sort" | "uniq" | "tac" | "shuf"
+                if !options.has("-c -e -i --bytes --count") =>
+            {
+                let stream = self.input_or(world, &options.operands);
+                Some(self.some_lines_of(stream))
+            }
+            "tr" if matches!(arguments, [from, to] if from == "\\n" && to == "\\0") => {
+                Some(self.input.clone())
+            }
+            // Text tools mostly cut or respell the paths that pass through them.
+            "sed" | "awk" | "cut" | "tr" | "perl" | "rev"
+                if self.input.contains(text::is_listing) =>
+            {
+                Some(self.some_lines_of(format!("{}\n{ANY}", self.input)))
+            }
+            _ => None,
+        }
+    }
+}

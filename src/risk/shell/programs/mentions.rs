@@ -1,0 +1,202 @@
+//! Guesses at what an opaque program touches: the existing paths that its arguments and code name.
+
+use std::collections::BTreeSet;
+
+use crate::risk::disk;
+use crate::risk::shell::Analysis;
+use crate::risk::shell::world::World;
+use crate::risk::text::{self, ANY};
+
+/// The most names that are looked up for one text or one list of arguments.
+const MAX_CANDIDATES: usize = 400;
+const MAX_CODE: usize = 256 << 10;
+const MAX_SCRIPTS: usize = 3;
+const CODE_EXTENSIONS: [&str; 16] = [
+    "py", "js", "mjs", "cjs", "ts", "mts", "tsx", "rb", "pl", "php", "lua", "go", "R", "swift",
+    "sh", "exs",
+];
+const HOME_SPELLINGS: [&str; 7] = [
+    "~",
+    "$HOME",
+    "${HOME}",
+    "$ENV{HOME}",
+    "${process.env.HOME}",
+    "${os.homedir()}",
+    "{Path.home()}",
+];
+
+/// What stands between quotes in code of any language, in runs that only punctuation separates.
+fn quoted_runs(code: &str) -> Vec<Vec<&str>> {
+    let mut runs: Vec<Vec<&str>> = Vec::new();
+    for mut line in code.lines() {
+        let mut is_first = true;
+        while let Some(open) = line.find(['\'', '"', '`']) {
+            let (gap, rest) = (&line[..open], &line[open + 1..]);
+            let Some((inside, after)) = rest.split_once(&line[open..=open]) else {
+                line = rest;
+                continue;
+            };
+            match runs
+                .last_mut()
+                .filter(|_| !is_first && gap.chars().all(|c| " ,/+.)".contains(c)))
+            {
+                Some(run) => run.push(inside),
+                None => runs.push(vec![inside]),
+            }
+            (line, is_first) = (after, false);
+        }
+    }
+    runs
+}
+
+/// The texts in some code that may be paths, the likeliest first.
+fn candidates(code: &str) -> Vec<String> {
+    let words = code.split(|c: char| c.is_whitespace() || "'\"`,;()<>|&=".contains(c));
+    let mut found: Vec<String> = words
+        .filter(|word| word.contains('/') && word.contains(char::is_alphanumeric))
+        .map(str::to_owned)
+        .collect();
+    for run in quoted_runs(code) {
+        for start in 0..run.len().min(8) {
+            let joined = (start..run.len().min(start + 5)).map(|end| run[start..=end].join("/"));
+            found.extend(
+                joined.filter(|path| path.contains(char::is_alphanumeric) || path.contains("..")),
+            );
+        }
+        // A shell command in a string.
+        found.extend(
+            run.iter()
+                .filter(|inside| inside.starts_with("rm "))
+                .flat_map(|inside| inside.split(' '))
+                .map(str::to_owned),
+        );
+    }
+    let mut seen = BTreeSet::new();
+    found.retain(|path| path.len() < 512 && !path.contains("://") && seen.insert(path.clone()));
+    found.sort_by_key(|path| !path.starts_with(['/', '~', '$']) && !path.starts_with(".."));
+    found.truncate(MAX_CANDIDATES);
+    found
+}
+
+impl Analysis<'_> {
+    pub(in crate::risk::shell) fn guess_from_arguments(
+        &mut self,
+        world: &World,
+        arguments: &[String],
+    ) {
+        let arguments = self.glob_all(world, arguments);
+        let mut scripts = 0;
+        for argument in arguments.iter().take(MAX_CANDIDATES) {
+            if argument.contains(['(', '\n', '"', '\'', ' ']) {
+                self.guess_from_code(world, argument);
+            }
+            // `--out=x`, `-ox`, `host-folder:container-folder`, `sqlite:///x`
+            let attached = argument
+                .strip_prefix('-')
+                .and_then(|flag| flag.get(1..))
+                .filter(|value| value.contains('/'));
+            let parts = argument
+                .split(['=', ':', ',', '@'])
+                .filter(|part| part.len() < argument.len());
+            for name in [argument.as_str()]
+                .into_iter()
+                .chain(attached)
+                .chain(parts.take(8))
+            {
+                self.guess_name(world, name);
+            }
+            if argument
+                .rsplit_once('.')
+                .is_some_and(|(_, extension)| CODE_EXTENSIONS.contains(&extension))
+                && scripts < MAX_SCRIPTS
+            {
+                scripts += 1;
+                self.guess_from_file(world, argument);
+            }
+        }
+        for value in world
+            .variables
+            .values()
+            .filter(|variable| variable.exported)
+            .filter_map(|variable| variable.values.first())
+        {
+            self.guess_name(world, value);
+        }
+        if !self.input.trim().chars().eq([ANY]) {
+            let input = self.read_stream(&self.input.clone());
+            self.guess_from_code(world, &input);
+        }
+    }
+
+    pub(super) fn guess_from_file(&mut self, world: &World, file: &str) {
+        for path in self.paths(world, file).iter().take(MAX_SCRIPTS) {
+            for code in self.versions_of(path) {
+                self.guess_from_code(world, &code);
+                // Scripts often name paths from their own folder.
+                if code.contains("__file__")
+                    || code.contains("__dirname")
+                    || code.contains("import.meta")
+                {
+                    self.guess_from_code(
+                        &World {
+                            cwd: text::folder_of(path).to_owned(),
+                            ..world.clone()
+                        },
+                        &code,
+                    );
+                }
+            }
+        }
+    }
+
+    pub(in crate::risk::shell) fn guess_from_code(&mut self, world: &World, code: &str) {
+        let code = &code[..code.floor_char_boundary(MAX_CODE)];
+        let mut bases = Vec::new();
+        if ["HOME", "home", "Home", "~"]
+            .iter()
+            .any(|word| code.contains(word))
+        {
+            bases.push(self.home(world));
+        }
+        if ["pardir", ".parent", "dirname"]
+            .iter()
+            .any(|word| code.contains(word))
+        {
+            bases.push("..".to_owned());
+        }
+        for name in candidates(code) {
+            self.guess_name(world, &name);
+            // `Path.home() / "notes"`, `${home}/notes`
+            let tail = name.rsplit('}').next().unwrap_or(&name);
+            let tail = tail
+                .strip_prefix("HOME/")
+                .unwrap_or(tail)
+                .trim_start_matches('/');
+            for base in bases.iter().filter(|_| !tail.is_empty()) {
+                self.guess_name(world, &text::below(base, tail));
+            }
+        }
+    }
+
+    pub(super) fn guess_name(&mut self, world: &World, name: &str) {
+        if name.is_empty() || name.starts_with(['-', ANY]) || name.len() > 4096 {
+            return;
+        }
+        let in_home = HOME_SPELLINGS
+            .iter()
+            .find_map(|home| text::within(name, home));
+        let name = in_home.map_or(name.to_owned(), |rest| self.home(world) + rest);
+        for path in self.paths(world, &name).iter().take(MAX_CANDIDATES) {
+            // Of a pattern or a template, only the folder is known.
+            let open = path
+                .find(|c| text::is_unknown(c) || "*?{$%".contains(c))
+                .filter(|_| !disk::exists(path));
+            let known = open.map_or(path.as_str(), |at| {
+                &path[..path[..at].rfind('/').unwrap_or(0)]
+            });
+            if disk::exists(known) && !(open.is_some() && known == world.cwd) {
+                self.guess(known);
+            }
+        }
+    }
+}

@@ -1,0 +1,353 @@
+//! Calls of programs: finding the rules for one, and doing what they say.
+
+mod archives;
+mod copies;
+mod downloads;
+mod find;
+mod git;
+mod mentions;
+mod operands;
+mod small;
+mod tasks;
+mod text_tools;
+mod wrappers;
+
+use std::io::Read;
+
+use super::Analysis;
+use super::world::World;
+use crate::risk::rules::options::{Matched, Matcher, Options};
+use crate::risk::rules::{self, Key, Paths, Reader, Rule, Scope};
+use crate::risk::text::{self, ANY};
+use crate::risk::{Access, Effect, Resource, disk};
+pub use find::Search;
+
+const NO_RULE: &str = "No rule says what this program does.";
+const SHELLS: [&str; 6] = ["sh", "bash", "dash", "zsh", "ksh", "ash"];
+/// Variables that make even a program that only reads run other code or write a file.
+const HOOKING_VARIABLES: &str = "BASH_ENV DYLD_INSERT_LIBRARIES EDITOR GH_PAGER GIT_CONFIG_COUNT \
+    GIT_CONFIG_GLOBAL GIT_CONFIG_PARAMETERS GIT_EDITOR GIT_EXEC_PATH GIT_EXTERNAL_DIFF GIT_INDEX_FILE \
+    GIT_PAGER GIT_SEQUENCE_EDITOR GIT_SSH_COMMAND LD_AUDIT LD_PRELOAD LESSOPEN MANPAGER PAGER \
+    RIPGREP_CONFIG_PATH TAR_OPTIONS VISUAL";
+
+/// A call of a program, as one rule reads it.
+struct Call<'c> {
+    /// In the folder that the call's own flags choose.
+    world: World,
+    name: &'c str,
+    arguments: &'c [String],
+    rule: &'c Rule,
+    scope: Scope,
+    options: Options,
+}
+
+impl Rule {
+    /// Whether the rule is the same whatever the arguments, so that they need no expanding.
+    fn only_reads(&self) -> bool {
+        let scope = &self.scope;
+        let is_plain =
+            scope.reader.is_none() && scope.runs.is_none() && scope.known_flags.is_none();
+        self.effect == Effect::Safe
+            && self.cases.is_empty()
+            && is_plain
+            && scope.path_flags.is_empty()
+    }
+}
+
+impl Scope {
+    fn names_paths(&self) -> bool {
+        let has_more = !self.path_flags.is_empty() || !self.also.is_empty() || self.repository;
+        self.paths != Paths::None || has_more || self.reader.is_some() || self.runs.is_some()
+    }
+}
+
+impl Analysis<'_> {
+    /// Looks at a call of a program, and returns what it prints.
+    pub(super) fn program(&mut self, world: &World, words: &[String]) -> String {
+        let Some((program, arguments)) = words.split_first() else {
+            return String::new();
+        };
+        let is_hooked = HOOKING_VARIABLES
+            .split(' ')
+            .filter_map(|name| world.own(name));
+        if is_hooked
+            .into_iter()
+            .any(|value| !matches!(value.as_str(), "" | "cat" | "true" | ":" | "/dev/null"))
+        {
+            self.opaque(
+                world,
+                "A variable that it sets makes programs run other code.",
+            );
+        }
+        let name = text::base_name(program);
+        let shipped = rules::shipped(name);
+        let file = self.own_file(world, program, shipped.is_some());
+        let script = file
+            .as_ref()
+            .and_then(|file| self.program_file(world, file, arguments));
+        let output = self
+            .nested(world, |this| {
+                this.by_rules(world, name, arguments, shipped.as_ref())
+            })
+            .flatten();
+        let is_installed = file.is_none() || name == "doover" || shipped.is_none();
+        if script.is_none() && (output.is_none() || !is_installed) {
+            self.opaque(world, NO_RULE);
+            self.guess_from_arguments(world, arguments);
+        }
+        script.or(output).unwrap_or_else(|| format!("{ANY}\n"))
+    }
+
+    /// The file that is run, unless it is an installed program that a rule can speak for.
+    fn own_file(&mut self, world: &World, program: &str, has_rule: bool) -> Option<String> {
+        let usual = self.env.get("PATH").map_or("", String::as_str);
+        let is_usual = |folder: &str| {
+            disk::is_system(folder)
+                || folder.starts_with('/') && usual.split(':').any(|known| known == folder)
+        };
+        if program.contains('/') {
+            let is_installed = is_usual(&text::tidy(text::folder_of(program))) && has_rule;
+            return (!is_installed).then(|| program.to_owned());
+        }
+        let folders = world
+            .own("PATH")
+            .map_or(if has_rule { "" } else { usual }, String::as_str)
+            .split(':');
+        let is_own = |folder: &&str| {
+            !folder.is_empty()
+                && !if has_rule {
+                    is_usual(folder)
+                } else {
+                    disk::is_system(folder)
+                }
+        };
+        let mut files = folders
+            .filter(is_own)
+            .map(|folder| text::below(&text::join(&world.cwd, folder), program));
+        files.find(|file| !text::is_known(file) || self.disk.may_exist(file))
+    }
+
+    /// Follows a program that is a shell script, and returns what it prints.
+    fn program_file(&mut self, world: &World, file: &str, arguments: &[String]) -> Option<String> {
+        let mut output = None;
+        for path in self.paths(world, file) {
+            let mut start = [0; 4];
+            let is_binary = disk::open(&path).is_some_and(|mut file| {
+                file.read_exact(&mut start).is_ok() && str::from_utf8(&start).is_err()
+                    || start == *b"\x7fELF"
+            });
+            if is_binary && !self.disk.is_rewritten(&path) {
+                return None;
+            }
+            for source in self.script_versions(world, &path) {
+                let shebang = source
+                    .strip_prefix("#!")
+                    .and_then(|rest| rest.lines().next());
+                let names_shell = |line: &str| {
+                    line.split_whitespace()
+                        .any(|word| SHELLS.contains(&text::base_name(word)))
+                };
+                if shebang.is_none_or(names_shell) {
+                    output = Some(self.run_script(world, file, &source, arguments));
+                } else {
+                    self.opaque(world, NO_RULE);
+                    self.guess_from_code(world, &source);
+                }
+            }
+        }
+        output
+    }
+
+    /// Applies the shipped rule and the user's. `None` if none matches.
+    fn by_rules(
+        &mut self,
+        world: &World,
+        name: &str,
+        arguments: &[String],
+        shipped: Option<&Rule>,
+    ) -> Option<String> {
+        let user_rules = self
+            .user_rules
+            .iter()
+            .filter(|rule| rule.when.command.iter().any(|command| command == name));
+        if let Some(rule) =
+            shipped.filter(|rule| rule.only_reads() && user_rules.clone().next().is_none())
+        {
+            self.found
+                .note_rule(rule.effect, &rule.id, rule.reason.as_deref());
+            return Some(self.output_of(world, name, arguments));
+        }
+        let (mut world, mut arguments) = (world.clone(), self.glob_all(world, arguments));
+        if shipped.is_some_and(|rule| rule.scope.reader == Some(Reader::Git)) {
+            self.take_git_options(&mut world, &mut arguments);
+        }
+        let (mut output, mut has_resource) = (None, false);
+        for rule in user_rules {
+            let Some(call) = self.select(&world, name, &arguments, rule) else {
+                continue;
+            };
+            if rule.resource.is_some() {
+                let is_named = self.name_resource(rule, &call);
+                has_resource |= is_named;
+                output = output.or(is_named.then(|| format!("{ANY}\n")));
+                self.cover_operands(&call);
+                continue;
+            }
+            // To say that a program does harm, but not where, must not cost it the project's snapshot.
+            if call.rule.effect > Effect::Safe
+                && !call.scope.names_paths()
+                && (shipped.is_none() || call.rule.effect == Effect::Destructive)
+            {
+                self.cover_project(&world);
+            }
+            output = Some(self.apply(&call, false));
+        }
+        let call = shipped.and_then(|rule| self.select(&world, name, &arguments, rule));
+        call.map(|call| self.apply(&call, has_resource)).or(output)
+    }
+
+    fn select<'c>(
+        &mut self,
+        world: &World,
+        name: &'c str,
+        arguments: &'c [String],
+        rule: &'c Rule,
+    ) -> Option<Call<'c>> {
+        let mut read_input = |files: &[String]| {
+            let stream = self.content_of(world, files) + &self.input;
+            self.read_stream(&stream)
+        };
+        let Matched {
+            rule,
+            scope,
+            options,
+        } = Matcher {
+            arguments,
+            read_input: &mut read_input,
+        }
+        .select(rule)?;
+        let mut world = world.clone();
+        for folder in options.values_of(&scope.dir_flags) {
+            self.enter(&mut world, &folder);
+        }
+        Some(Call {
+            world,
+            name,
+            arguments,
+            rule,
+            scope,
+            options,
+        })
+    }
+
+    /// Changes folder as a program does, with links resolved by the kernel.
+    fn enter(&mut self, world: &mut World, folder: &str) {
+        if !folder.is_empty() {
+            let folders = self.paths(world, folder);
+            world.cwd = self.one_of(folders);
+        }
+    }
+
+    fn name_resource(&mut self, rule: &Rule, call: &Call) -> bool {
+        let key = rule
+            .resource
+            .as_ref()
+            .and_then(|resource| match &resource.key {
+                Key::Operand { operand } => call.options.operands.get(*operand).cloned(),
+                Key::Flag { flag, default } => call.options.value(flag).or(default.clone()),
+                Key::Constant { constant } => Some(constant.clone()),
+                Key::Argument(_) => None,
+            });
+        let keys = key.map(|key| self.resolve(&key)).unwrap_or_default();
+        let is_named = !keys.is_empty() && keys.iter().all(|key| text::is_known(key));
+        for key in keys.into_iter().filter(|_| is_named) {
+            self.found.note_resource(Resource {
+                rule: rule.id.clone(),
+                key,
+            });
+        }
+        is_named
+    }
+
+    fn apply(&mut self, call: &Call, has_resource: bool) -> String {
+        let Call {
+            world,
+            rule,
+            scope,
+            options,
+            ..
+        } = call;
+        if !(has_resource && matches!(rule.effect, Effect::Externalizing | Effect::Irreversible)) {
+            self.found
+                .note_rule(rule.effect, &rule.id, rule.reason.as_deref());
+        }
+        let is_unsure =
+            options.unsure && rule.effect != Effect::Irreversible && scope.runs.is_none();
+        if rule.effect == Effect::Unknown || scope.project || scope.paths == Paths::Repo {
+            self.cover_project(world);
+        } else if options.has_strange_flag(scope) {
+            self.opaque(world, "It is given a flag that its rule does not know.");
+        } else if is_unsure {
+            self.opaque(
+                world,
+                "An argument is not known until it runs, and it may be a flag.",
+            );
+        }
+        if (rule.effect == Effect::Unknown || options.has_strange_flag(scope))
+            && scope.runs.is_none()
+        {
+            self.guess_from_arguments(world, call.arguments);
+        }
+        if scope.repository || scope.paths == Paths::Repo {
+            self.cover_repository(world);
+        }
+        self.cover_operands(call);
+        let output = match scope.detaches {
+            true => self.detached(|this| this.run_wrapped(call)),
+            false => self.run_wrapped(call),
+        };
+        self.found.detaches |= scope.detaches && rule.effect != Effect::Safe;
+        let read = scope.reader.and_then(|reader| self.read_with(reader, call));
+        read.or(output)
+            .unwrap_or_else(|| self.output_of(world, call.name, call.arguments))
+    }
+
+    /// Runs a reader, and returns what the program prints if the reader knows.
+    fn read_with(&mut self, reader: Reader, call: &Call) -> Option<String> {
+        match reader {
+            Reader::Find => return Some(self.find(call)),
+            Reader::Fd => return Some(self.fd(call)),
+            Reader::Git => return self.git(call),
+            Reader::Mktemp => return Some(self.mktemp(call)),
+            Reader::Shell => return Some(self.shell(call)),
+            Reader::Xargs => return Some(self.xargs(call)),
+            Reader::Awk => self.awk(call),
+            Reader::Copy | Reader::Link | Reader::Move | Reader::Rsync => self.copy(reader, call),
+            Reader::Curl => self.curl(call),
+            Reader::Dd => self.dd(call),
+            Reader::Interpreter => self.interpreter(call),
+            Reader::Make => self.make(call),
+            Reader::Package => self.package_script(call),
+            Reader::Parallel => self.parallel(call),
+            Reader::Rename => self.rename(call),
+            Reader::Rmdir => self.rmdir(call),
+            Reader::Sed => self.sed(call),
+            Reader::Tar => self.tar(call),
+            Reader::Unzip => self.unzip(call),
+            Reader::Wget => self.wget(call),
+        }
+        None
+    }
+
+    /// Covers files that a call overwrites although its rule alone does not say so.
+    fn overwrite(&mut self, call: &Call, values: &[String]) {
+        for value in values.iter().filter(|value| *value != "-") {
+            for path in self.paths(&call.world, value) {
+                if self.cover_path(&call.world, &path, Access::Write) {
+                    self.found
+                        .note_rule(Effect::Destructive, &call.rule.id, None);
+                }
+            }
+        }
+    }
+}

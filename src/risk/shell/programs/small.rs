@@ -1,0 +1,107 @@
+//! Programs that need only a few lines each.
+
+use super::Call;
+use crate::risk::rules;
+use crate::risk::shell::Analysis;
+use crate::risk::text::{self, FRESH, SOME};
+use crate::risk::{Access, disk};
+
+impl Analysis<'_> {
+    pub(super) fn dd(&mut self, call: &Call) {
+        let files = call
+            .arguments
+            .iter()
+            .filter_map(|argument| argument.strip_prefix("of="));
+        self.overwrite(call, &files.map(str::to_owned).collect::<Vec<_>>());
+    }
+
+    pub(super) fn rmdir(&mut self, call: &Call) {
+        for operand in call
+            .options
+            .operands
+            .iter()
+            .filter(|_| call.options.has("-p --parents"))
+        {
+            for (at, _) in operand
+                .trim_end_matches('/')
+                .match_indices('/')
+                .filter(|&(at, _)| at > 0)
+            {
+                self.cover(&call.world, &operand[..at], Access::Entry);
+            }
+        }
+    }
+
+    /// The new names are worked out by an expression, so all beside the old ones is at risk.
+    pub(super) fn rename(&mut self, call: &Call) {
+        for operand in &call.options.operands {
+            for path in self.paths(&call.world, operand) {
+                if !text::is_known(&path) || self.disk.may_exist(&path) {
+                    self.cover_path(&call.world, &path, Access::Write);
+                    self.cover_sources(&call.world, text::folder_of(&path));
+                }
+            }
+        }
+    }
+
+    pub(super) fn mktemp(&mut self, call: &Call) -> String {
+        let options = &call.options;
+        let usual = self
+            .scalar(&call.world, "TMPDIR")
+            .unwrap_or("/tmp".to_owned());
+        let template = options.operands.first();
+        let unnamed = (template.is_none() || options.has("-t --tmpdir")).then(|| usual.clone());
+        let folder = options.value("-p --tmpdir").or(unnamed).unwrap_or_default();
+        let stem = text::join(
+            &folder,
+            template.map_or("tmp.", |template| {
+                template.split("XXX").next().unwrap_or(template)
+            }),
+        );
+        let place = text::tidy(text::folder_of(&text::join(
+            &call.world.cwd,
+            &format!("{stem}X"),
+        )));
+        if place != text::tidy(&usual) && !disk::is_shared(&place) {
+            self.cover(&call.world, &format!("{stem}{SOME}"), Access::Write);
+        }
+        format!("{stem}{FRESH}\n")
+    }
+
+    /// Python, Node and their like. What they run is opaque, but may have a rule or name paths.
+    pub(super) fn interpreter(&mut self, call: &Call) {
+        let is_python = call.name.starts_with("py");
+        let module = call
+            .arguments
+            .iter()
+            .position(|argument| argument == "-m" && is_python)
+            .map(|at| at + 1);
+        let script = call
+            .options
+            .operands
+            .first()
+            .filter(|_| !call.options.has("-c -e -E --eval"));
+        let start = module.or_else(|| {
+            call.arguments
+                .iter()
+                .position(|argument| Some(argument) == script)
+        });
+        if let Some((name, arguments)) = start.and_then(|at| call.arguments[at..].split_first()) {
+            let name = text::base_name(name);
+            if let Some(rule) =
+                rules::shipped(name).filter(|rule| rule.effect >= crate::risk::Effect::Destructive)
+            {
+                self.nested(&call.world, |this| {
+                    this.by_rules(&call.world, name, arguments, Some(&rule))
+                });
+            }
+        }
+        if let Some(script) = script {
+            self.guess_from_file(&call.world, script);
+        }
+        if matches!(call.name, "perl" | "ruby") && call.options.has("-i") {
+            let files = &call.options.operands[usize::from(script.is_some())..];
+            self.edit_in_place(call, files, &call.options.values("-i"));
+        }
+    }
+}

@@ -1,0 +1,219 @@
+//! Shell code that arrives as text: the line itself, `eval`, `sh -c`, scripts and traps.
+
+use std::rc::Rc;
+
+use brush_parser::ast::Program;
+
+use super::Analysis;
+use super::world::{Flow, World};
+use crate::risk::syntax;
+use crate::risk::text::{self, ANY};
+
+const UNPARSED: &str = "It could not be parsed, or is past a limit of length or nesting.";
+const UNKNOWN_CODE: &str = "It runs shell code that is not known until it runs.";
+/// Of source that does not parse, longer lines are only searched for paths.
+const MAX_SALVAGED_LINE: usize = 4096;
+
+impl Analysis<'_> {
+    /// Runs source as a shell of its own, to its end and through its traps.
+    pub(super) fn whole_shell(&mut self, source: &str, world: World) -> Vec<World> {
+        let ends = self.evaluate(source, world);
+        self.spring_traps(&ends);
+        ends
+    }
+
+    /// Runs source in a new shell, and returns what it prints.
+    pub(super) fn child_shell(&mut self, source: &str, child: World) -> String {
+        // A script gets half of what is left, so that a long one does not hide the rest of the line.
+        let reserved = self.steps / 2;
+        self.steps -= reserved;
+        let was_zsh = std::mem::replace(&mut self.may_be_zsh, false);
+        let mut outputs: Vec<String> = self
+            .whole_shell(source, child)
+            .into_iter()
+            .map(|end| end.output)
+            .collect();
+        self.may_be_zsh = was_zsh;
+        self.steps += reserved;
+        outputs.dedup();
+        match &outputs[..] {
+            [only] => only.clone(),
+            several => self.some_lines_of(several.join("\n")),
+        }
+    }
+
+    pub(super) fn spring_traps<'w>(&mut self, ends: impl IntoIterator<Item = &'w World>) {
+        for end in ends {
+            for code in &end.traps {
+                self.evaluate(
+                    code,
+                    World {
+                        traps: Vec::new(),
+                        flow: Flow::Next,
+                        ..end.clone()
+                    },
+                );
+            }
+        }
+    }
+
+    /// Runs source in the shell at hand.
+    pub(super) fn evaluate(&mut self, source: &str, world: World) -> Vec<World> {
+        if source.contains(ANY) {
+            self.opaque(&world, UNKNOWN_CODE);
+        }
+        let ends = self.nested(&world, |this| {
+            match syntax::mask(source, &mut this.lifted) {
+                Some(masked) => this.run_masked(&masked, source, vec![world.clone()]),
+                None => this.salvage(source, vec![world.clone()]),
+            }
+        });
+        ends.unwrap_or(vec![world])
+    }
+
+    pub(super) fn run_masked(
+        &mut self,
+        masked: &str,
+        source: &str,
+        worlds: Vec<World>,
+    ) -> Vec<World> {
+        match self.parse(masked) {
+            Some(program) => self.run_program(&program, worlds),
+            None => self.salvage(source, worlds),
+        }
+    }
+
+    fn parse(&mut self, masked: &str) -> Option<Rc<Program>> {
+        let known = self.programs.entry(masked.to_owned());
+        known
+            .or_insert_with(|| syntax::program(masked).map(Rc::new))
+            .clone()
+    }
+
+    fn run_program(&mut self, program: &Program, mut worlds: Vec<World>) -> Vec<World> {
+        for list in &program.complete_commands {
+            for index in 0..list.0.len() {
+                worlds = self.items_of(&list.0[index..=index], worlds);
+                // Outside any loop, `break` and `continue` are errors that the shell passes over.
+                for world in worlds.iter_mut().filter(|_| self.depth <= 1) {
+                    if world.flow != Flow::Exit {
+                        world.flow = Flow::Next;
+                    }
+                }
+            }
+        }
+        worlds
+    }
+
+    /// The shell runs what comes before a syntax error, and it may accept what the parser here does
+    /// not. So each line that parses is followed, and of the others each command that does.
+    fn salvage(&mut self, source: &str, mut worlds: Vec<World>) -> Vec<World> {
+        for world in &worlds {
+            self.opaque(world, UNPARSED);
+            self.guess_from_code(world, source);
+        }
+        for line in source
+            .lines()
+            .filter(|line| line.len() <= MAX_SALVAGED_LINE)
+        {
+            if worlds.first().is_none_or(|world| !self.spend(world)) {
+                break;
+            }
+            if !self.try_fragment(line, &mut worlds) {
+                for part in line.split([';', '&', '|', '(', ')', '`']) {
+                    let is_reserved = |word: &&str| {
+                        [
+                            "if", "then", "else", "elif", "while", "until", "do", "{", "!",
+                        ]
+                        .contains(word)
+                    };
+                    let words: Vec<&str> =
+                        part.split_whitespace().skip_while(is_reserved).collect();
+                    self.try_fragment(&words.join(" "), &mut worlds);
+                }
+            }
+        }
+        worlds.into_iter().map(|world| world.ending(None)).collect()
+    }
+
+    fn try_fragment(&mut self, fragment: &str, worlds: &mut Vec<World>) -> bool {
+        let Some(program) =
+            syntax::mask(fragment, &mut self.lifted).and_then(|masked| self.parse(&masked))
+        else {
+            return false;
+        };
+        *worlds = self.run_program(&program, std::mem::take(worlds));
+        // The fragment may have been under a condition.
+        worlds.iter_mut().for_each(|world| world.flow = Flow::Next);
+        true
+    }
+
+    pub(super) fn source(&mut self, arguments: &[String], mut world: World) -> Vec<World> {
+        let arguments = self.glob_all(&world, arguments);
+        let Some((file, arguments)) = arguments.split_first() else {
+            return vec![world];
+        };
+        let (outer, saved) = (
+            world.arguments.clone(),
+            world.variables.get("BASH_SOURCE").cloned(),
+        );
+        if !arguments.is_empty() {
+            world.arguments = arguments.into();
+        }
+        world.set("BASH_SOURCE", file.clone());
+        let mut ends = Vec::new();
+        for version in self.script_versions(&world, file) {
+            ends.extend(self.evaluate(&version, world.clone()));
+        }
+        if ends.is_empty() {
+            ends.push(world);
+        }
+        for end in &mut ends {
+            end.restore(vec![("BASH_SOURCE".to_owned(), saved.clone())]);
+            if !arguments.is_empty() {
+                end.arguments = outer.clone();
+            }
+            if end.flow == Flow::Return {
+                end.flow = Flow::Next;
+            }
+        }
+        ends
+    }
+
+    /// The texts that a script file may have. If one is unknown, the call is opaque.
+    pub(super) fn script_versions(&mut self, world: &World, file: &str) -> Vec<String> {
+        let mut versions = Vec::new();
+        if matches!(file, "-" | "/dev/stdin") {
+            versions.push(self.read_stream(&self.input.clone()));
+        } else {
+            for path in self.paths(world, file) {
+                versions.extend(self.versions_of(&path));
+            }
+        }
+        let count = versions.len();
+        versions.retain(|version| !version.trim().chars().eq([ANY]) && !version.contains('\0'));
+        if versions.len() < count
+            || versions
+                .iter()
+                .any(|version| version.contains(text::is_listing))
+        {
+            self.opaque(world, UNKNOWN_CODE);
+        }
+        versions
+    }
+
+    /// Runs a script file in a new shell, and returns what it prints.
+    pub(super) fn run_script(
+        &mut self,
+        world: &World,
+        file: &str,
+        source: &str,
+        arguments: &[String],
+    ) -> String {
+        let mut child = self.child(world);
+        child.arguments = self.glob_all(world, arguments).into();
+        child.set("0", file);
+        child.set("BASH_SOURCE", file);
+        self.child_shell(source, child)
+    }
+}

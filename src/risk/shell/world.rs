@@ -1,0 +1,248 @@
+//! One state that the shell may be in, and how several are kept few.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use super::Analysis;
+use crate::risk::text::{self, ANY, SOME};
+
+/// Past this many, worlds that differ only in their values are joined.
+const MAX_WORLDS: usize = 16;
+/// A longer value becomes unknown, so that `x=$x$x` in a loop stays small.
+pub const MAX_VALUE: usize = 256 << 10;
+
+#[derive(Clone, Default, PartialEq)]
+pub struct World {
+    pub cwd: String,
+    /// Those that the line has set or unset. The rest are in the environment.
+    pub variables: BTreeMap<String, Variable>,
+    /// What the locals of the running function hide.
+    pub hidden: Vec<(String, Option<Variable>)>,
+    /// `$1` and on.
+    pub arguments: Rc<[String]>,
+    pub functions: BTreeMap<String, usize>,
+    pub aliases: BTreeMap<String, String>,
+    pub exports_all: bool,
+    pub traps: Vec<String>,
+    pub pushed: Vec<String>,
+    /// Folders that this way through the line has surely made.
+    pub made: BTreeSet<String>,
+    /// A name that is not in the environment may still be set by the user's start-up files. Once
+    /// one is read, the world takes all such names either as unset or as unknown.
+    pub missing_is_unset: Option<bool>,
+    /// What has been printed, while that matters.
+    pub output: String,
+    /// `None` where the last command may have gone either way.
+    pub succeeded: Option<bool>,
+    pub flow: Flow,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Variable {
+    /// One for a scalar, none if unset.
+    pub values: Rc<[String]>,
+    pub exported: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Flow {
+    #[default]
+    Next,
+    Break(usize),
+    Continue(usize),
+    Return,
+    Exit,
+}
+
+impl World {
+    pub fn new(cwd: String) -> Self {
+        Self {
+            cwd,
+            ..Self::default()
+        }
+    }
+
+    pub fn set_all(&mut self, name: &str, mut values: Vec<String>) {
+        if values.iter().map(|value| value.len() + 1).sum::<usize>() > MAX_VALUE {
+            values = vec![ANY.into()];
+        }
+        let exported =
+            self.exports_all || self.variables.get(name).is_some_and(|known| known.exported);
+        self.variables.insert(
+            name.to_owned(),
+            Variable {
+                values: values.into(),
+                exported,
+            },
+        );
+    }
+
+    pub fn set(&mut self, name: &str, value: impl Into<String>) {
+        self.set_all(name, vec![value.into()]);
+    }
+
+    pub fn export(&mut self, name: &str, value: impl Into<String>) {
+        let values = [value.into()].into();
+        self.variables.insert(
+            name.to_owned(),
+            Variable {
+                values,
+                exported: true,
+            },
+        );
+    }
+
+    pub fn restore(&mut self, saved: Vec<(String, Option<Variable>)>) {
+        for (name, variable) in saved.into_iter().rev() {
+            match variable {
+                Some(variable) => self.variables.insert(name, variable),
+                None => self.variables.remove(&name),
+            };
+        }
+    }
+
+    /// The value that the line itself gave to a variable.
+    pub fn own(&self, name: &str) -> Option<&String> {
+        self.variables.get(name)?.values.first()
+    }
+
+    pub fn ending(mut self, succeeded: Option<bool>) -> Self {
+        self.succeeded = succeeded;
+        self
+    }
+
+    /// This world after a subshell, of which only the output and the status come back.
+    pub fn after(&self, subshell: World) -> Self {
+        Self {
+            output: subshell.output,
+            succeeded: subshell.succeeded,
+            ..self.clone()
+        }
+    }
+}
+
+impl Analysis<'_> {
+    /// The values of a variable, or `None` if neither the line nor the environment has it.
+    pub(super) fn lookup(&self, world: &World, name: &str) -> Option<Vec<String>> {
+        if let Some(variable) = world.variables.get(name) {
+            return Some(variable.values.to_vec());
+        }
+        Some(vec![match name {
+            "PWD" => world.cwd.clone(),
+            "IFS" => " \t\n".to_owned(),
+            "RANDOM" | "SRANDOM" | "BASHPID" | "PPID" | "SECONDS" | "EPOCHSECONDS" | "LINENO"
+            | "UID" | "EUID" | "OSTYPE" | "HOSTNAME" | "PIPESTATUS" => SOME.into(),
+            "_" | "OLDPWD" | "BASH_REMATCH" => ANY.into(),
+            _ => text::from_bytes(self.env.get(name)?.as_bytes()),
+        }])
+    }
+
+    pub(super) fn scalar(&self, world: &World, name: &str) -> Option<String> {
+        self.lookup(world, name)?.into_iter().next()
+    }
+
+    pub(super) fn home(&self, world: &World) -> String {
+        self.scalar(world, "HOME").unwrap_or_else(|| ANY.into())
+    }
+
+    /// The state in which a program that this shell starts begins.
+    pub(super) fn child(&self, world: &World) -> World {
+        let mut child = World::new(world.cwd.clone());
+        child.made = world.made.clone();
+        child.missing_is_unset = world.missing_is_unset;
+        child.functions = world.functions.clone();
+        for (name, variable) in &world.variables {
+            if variable.exported || self.env.contains_key(name) {
+                child.variables.insert(
+                    name.clone(),
+                    Variable {
+                        exported: true,
+                        ..variable.clone()
+                    },
+                );
+            }
+        }
+        child
+    }
+
+    /// The same possibilities in fewer worlds.
+    pub(super) fn merge(&mut self, worlds: Vec<World>) -> Vec<World> {
+        let mut merged: Vec<World> = Vec::new();
+        for mut world in worlds {
+            let succeeded = world.succeeded;
+            let same = merged.iter_mut().find(|known| {
+                world.succeeded = known.succeeded;
+                **known == world
+            });
+            match same {
+                Some(known) => {
+                    known.succeeded = known.succeeded.filter(|_| known.succeeded == succeeded)
+                }
+                None => merged.push(world.ending(succeeded)),
+            }
+            if merged.len() > MAX_WORLDS {
+                merged = self.join_alike(merged);
+            }
+        }
+        merged
+    }
+
+    fn join_alike(&mut self, worlds: Vec<World>) -> Vec<World> {
+        let mut joined: Vec<World> = Vec::new();
+        for world in worlds {
+            match joined.iter_mut().find(|known| known.flow == world.flow) {
+                Some(known) => self.join(known, world),
+                None => joined.push(world),
+            }
+        }
+        joined
+    }
+
+    fn join(&mut self, into: &mut World, other: World) {
+        let names: BTreeSet<String> = into
+            .variables
+            .keys()
+            .chain(other.variables.keys())
+            .cloned()
+            .collect();
+        for name in names {
+            if into.variables.get(&name) != other.variables.get(&name) {
+                let values = |world| {
+                    self.lookup(world, &name)
+                        .filter(|all| !all.is_empty())
+                        .unwrap_or(vec![String::new()])
+                };
+                let both = [values(into), values(&other)].concat();
+                let exported = [&*into, &other].iter().any(|world| {
+                    world
+                        .variables
+                        .get(&name)
+                        .is_some_and(|known| known.exported)
+                });
+                let values = [self.one_of(both)].into();
+                into.variables.insert(name, Variable { values, exported });
+            }
+        }
+        if into.arguments != other.arguments {
+            into.arguments = [ANY.into()].into();
+        }
+        if into.functions != other.functions || into.aliases != other.aliases {
+            self.give_up(into);
+        }
+        if into.pushed != other.pushed {
+            into.pushed = vec![self.one_of([into.pushed.clone(), other.pushed].concat())];
+        }
+        if into.output != other.output {
+            into.output = self.some_lines_of(format!("{}\n{}", into.output, other.output));
+        }
+        into.cwd = self.one_of(vec![into.cwd.clone(), other.cwd]);
+        into.made.retain(|folder| other.made.contains(folder));
+        into.traps.extend(other.traps);
+        into.traps.sort();
+        into.traps.dedup();
+        into.succeeded = into.succeeded.filter(|_| into.succeeded == other.succeeded);
+        into.missing_is_unset = into
+            .missing_is_unset
+            .filter(|_| into.missing_is_unset == other.missing_is_unset);
+    }
+}

@@ -1,0 +1,484 @@
+//! One pass over shell source that lifts out what nests, and bounds the rest.
+//!
+//! It also respells the valid bash that brush-parser rejects or misreads: `[[ ]]`, `(( ))`,
+//! `( (`, `select`, `{fd}>` and extended globs.
+
+use super::{CONDITION, FIRST_PLACEHOLDER, Lifted, MAX_SOURCE};
+use crate::risk::text;
+
+const MAX_NESTING: usize = 32;
+/// brush-parser's time doubles, or worse, with each level of these two.
+const MAX_NESTED_CASES: usize = 5;
+const MAX_NESTED_BRACKETS: usize = 3;
+
+/// The source with placeholders, or `None` if it is malformed or past a limit.
+pub fn mask(source: &str, lifted: &mut Vec<Lifted>) -> Option<String> {
+    if source.len() > MAX_SOURCE {
+        return None;
+    }
+    Scanner {
+        rest: source,
+        lifted,
+        depth: 0,
+    }
+    .commands(false)
+}
+
+struct Scanner<'a> {
+    rest: &'a str,
+    lifted: &'a mut Vec<Lifted>,
+    depth: usize,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Open {
+    Subshell,
+    Array,
+    Case,
+    Block,
+}
+
+/// A here-document whose body starts on the next line.
+struct Awaited {
+    index: usize,
+    tag: String,
+    quoted: bool,
+    strips_tabs: bool,
+}
+
+/// The state of one list of commands.
+#[derive(Default)]
+struct Level {
+    masked: String,
+    open: Vec<Open>,
+    awaited: Vec<Awaited>,
+    /// A command has begun, so a reserved word is only a word.
+    in_command: bool,
+    last_word: String,
+}
+
+fn placeholder(index: usize) -> String {
+    format!("${{{}}}", index + FIRST_PLACEHOLDER)
+}
+
+fn ends_word(c: char) -> bool {
+    " \t\n;&|<>()".contains(c)
+}
+
+/// Whether the unquoted brackets of a word nest little enough.
+fn has_shallow_brackets(word: &str) -> bool {
+    let (mut depth, mut quote, mut chars) = (0usize, None, word.chars());
+    while let Some(c) = chars.next() {
+        match (quote, c) {
+            (None | Some('"'), '\\') => drop(chars.next()),
+            (None, '\'' | '"') => quote = Some(c),
+            (Some(open), _) if open == c => quote = None,
+            (None, '[' | '(') => depth += 1,
+            (None, ']' | ')') => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        if depth > MAX_NESTED_BRACKETS {
+            return false;
+        }
+    }
+    true
+}
+
+/// The length of `text` up to the first `close` that has no `open` before it.
+fn balanced(text: &str, open: u8, close: u8) -> Option<usize> {
+    let mut depth = 0isize;
+    text.bytes().position(|byte| {
+        depth += isize::from(byte == open) - isize::from(byte == close);
+        depth < 0
+    })
+}
+
+impl<'a> Scanner<'a> {
+    fn peek(&self) -> Option<char> {
+        self.rest.chars().next()
+    }
+
+    fn next(&mut self) -> Option<char> {
+        let c = self.peek()?;
+        self.take(c.len_utf8());
+        Some(c)
+    }
+
+    fn take(&mut self, length: usize) -> &'a str {
+        let (taken, rest) = self.rest.split_at(length);
+        self.rest = rest;
+        taken
+    }
+
+    fn eat(&mut self, prefix: &str) -> bool {
+        self.rest
+            .strip_prefix(prefix)
+            .map(|rest| self.rest = rest)
+            .is_some()
+    }
+
+    fn lift(&mut self, part: Lifted) -> String {
+        self.lifted.push(part);
+        placeholder(self.lifted.len() - 1)
+    }
+
+    fn inner<'b>(&'b mut self, rest: &'b str) -> Option<Scanner<'b>> {
+        let depth = self.depth + 1;
+        (depth <= MAX_NESTING).then_some(Scanner {
+            rest,
+            lifted: self.lifted,
+            depth,
+        })
+    }
+
+    /// Commands up to the end, or up to the `)` of a substitution.
+    fn commands(&mut self, in_substitution: bool) -> Option<String> {
+        let mut level = Level::default();
+        while let Some(c) = self.peek() {
+            match c {
+                ' ' | '\t' => level.masked.push(self.next()?),
+                '\\' if self.eat("\\\n") => {}
+                '#' => drop(self.take(self.rest.find('\n').unwrap_or(self.rest.len()))),
+                '\n' | ';' | '&' | '|' => {
+                    level.masked.push(self.next()?);
+                    level.in_command = false;
+                    if c == '\n' {
+                        level
+                            .awaited
+                            .drain(..)
+                            .try_for_each(|awaited| self.body(&awaited))?;
+                    }
+                }
+                '<' | '>' => self.redirect(&mut level)?,
+                '(' => self.open_parenthesis(&mut level)?,
+                ')' if level.open.is_empty() => {
+                    self.next();
+                    return in_substitution.then_some(level.masked);
+                }
+                ')' => self.close_parenthesis(&mut level)?,
+                _ => self.word_in_command(&mut level)?,
+            }
+            let cases = level.open.iter().filter(|&&open| open == Open::Case);
+            if level.open.len() > MAX_NESTING || cases.count() > MAX_NESTED_CASES {
+                return None;
+            }
+        }
+        (!in_substitution && level.open.is_empty()).then_some(level.masked)
+    }
+
+    fn open_parenthesis(&mut self, level: &mut Level) -> Option<()> {
+        let after_for = level.last_word == "for";
+        if (after_for || !level.in_command)
+            && let Some(expression) = self.double_parentheses()
+        {
+            let part = self.arithmetic(expression)?;
+            level.masked += &format!(" {} {part} ", if after_for { "_ in" } else { "let" });
+            if after_for && self.rest.trim_start_matches(' ').starts_with("do") {
+                level.masked.push(';');
+            }
+            level.in_command = false;
+            level.last_word.clear();
+            return Some(());
+        }
+        let is_array = level.masked.ends_with('=');
+        level.open.push(if is_array {
+            Open::Array
+        } else {
+            Open::Subshell
+        });
+        // Two in a row would be read as arithmetic, even with a blank between them.
+        if level.masked.trim_end_matches([' ', '\t']).ends_with('(') {
+            level.masked.push('\n');
+        }
+        level.masked.push(self.next()?);
+        level.in_command = false;
+        Some(())
+    }
+
+    fn close_parenthesis(&mut self, level: &mut Level) -> Option<()> {
+        if level.open.last() != Some(&Open::Case) {
+            level.open.pop().filter(|&open| open != Open::Block)?;
+        }
+        if level.last_word == "esac" {
+            level.masked.push('\n');
+        }
+        level.masked.push(self.next()?);
+        level.in_command = false;
+        Some(())
+    }
+
+    fn redirect(&mut self, level: &mut Level) -> Option<()> {
+        level.in_command = true;
+        if self.rest.starts_with("<<<") || !self.eat("<<") {
+            let operators = ["<<<", ">&", "<&", ">|"];
+            let operator = operators
+                .iter()
+                .find(|operator| self.rest.starts_with(**operator));
+            level.masked += self.take(operator.map_or(1, |operator| operator.len()));
+            return Some(());
+        }
+        let strips_tabs = self.eat("-");
+        self.rest = self.rest.trim_start_matches([' ', '\t']);
+        let start = self.rest;
+        self.word()?;
+        let spelled = &start[..start.len() - self.rest.len()];
+        if spelled.is_empty() {
+            return None;
+        }
+        level.awaited.push(Awaited {
+            index: self.lifted.len(),
+            tag: brush_parser::unquote_str(spelled),
+            quoted: spelled.contains(['\'', '"', '\\']),
+            strips_tabs,
+        });
+        level.masked += &format!("<<< {} ", self.lift(Lifted::Literal(String::new())));
+        Some(())
+    }
+
+    fn body(&mut self, awaited: &Awaited) -> Option<()> {
+        let mut body = String::new();
+        while let Some(line) = self.rest.split_inclusive('\n').next() {
+            self.take(line.len());
+            let line = if awaited.strips_tabs {
+                line.trim_start_matches('\t')
+            } else {
+                line
+            };
+            if line.strip_suffix('\n').unwrap_or(line) == awaited.tag {
+                break;
+            }
+            body += line;
+        }
+        // It is handed on as a here-string, which adds the last newline again.
+        body.truncate(body.strip_suffix('\n').unwrap_or(&body).len());
+        self.lifted[awaited.index] = if awaited.quoted || !body.contains(['$', '`', '\\']) {
+            Lifted::Literal(body)
+        } else {
+            Lifted::Document(self.inner(&body)?.expanding(None)?)
+        };
+        Some(())
+    }
+
+    fn word_in_command(&mut self, level: &mut Level) -> Option<()> {
+        let may_be_reserved = !level.in_command && level.open.last() != Some(&Open::Array);
+        let mut word = if may_be_reserved && self.rest.starts_with("!(") {
+            self.take(1).to_owned()
+        } else {
+            self.word()?
+        };
+        if self.rest.starts_with(['<', '>']) {
+            let braced = word
+                .strip_prefix('{')
+                .and_then(|rest| rest.strip_suffix('}'));
+            if braced.is_some_and(text::is_name) {
+                word = "9".to_owned();
+            } else if word.len() > 9 {
+                word.push(' ');
+            }
+        }
+        let is_pattern = self.rest.starts_with([')', '|']);
+        level.in_command = !matches!(level.last_word.as_str(), "function" | "coproc");
+        match word.as_str() {
+            _ if !may_be_reserved => {}
+            "[[" => word = self.condition()?,
+            "case" if !is_pattern => level.open.push(Open::Case),
+            "for" | "select" if !is_pattern => {
+                level.open.push(Open::Block);
+                word = "for".to_owned();
+            }
+            "{" | "if" | "while" | "until" if !is_pattern => {
+                level.open.push(Open::Block);
+                level.in_command = false;
+            }
+            "}" | "fi" | "done" | "esac" => {
+                let closed = if word == "esac" {
+                    Open::Case
+                } else {
+                    Open::Block
+                };
+                level.open.pop_if(|open| *open == closed);
+                level.in_command = false;
+            }
+            "!" | "then" | "else" | "elif" | "do" | "time" | "-p" | "coproc" => {
+                level.in_command = false;
+            }
+            _ => {}
+        }
+        if word == "do" && !may_be_reserved {
+            // `for name do` needs no separator.
+            level.in_command = !level
+                .masked
+                .split_whitespace()
+                .rev()
+                .nth(1)
+                .eq(&Some("for"));
+        }
+        level.masked += &word;
+        level.last_word = word;
+        Some(())
+    }
+
+    /// The rest of `[[ ... ]]`, as a simple command with a dummy for each operator.
+    fn condition(&mut self) -> Option<String> {
+        let mut masked = CONDITION.to_owned();
+        loop {
+            match self.peek()? {
+                '<' | '>' if self.rest[1..].starts_with('(') => return None,
+                ' ' | '\t' | '\n' => drop(self.next()),
+                '\\' if self.eat("\\\n") => {}
+                c if ends_word(c) => masked += self.next().map(|_| " _")?,
+                _ => match self.word()? {
+                    word if word == "]]" => return Some(masked),
+                    word => masked += &format!(" {word}"),
+                },
+            }
+        }
+    }
+
+    fn word(&mut self) -> Option<String> {
+        let mut masked = String::new();
+        while let Some(c) = self.peek().filter(|&c| !ends_word(c)) {
+            if "?*+@!".contains(c) && self.rest[1..].starts_with('(') {
+                // An extended glob matches no more than `*` does.
+                let group = self.take(balanced(&self.rest[2..], b'(', b')')? + 3);
+                if group.contains('`') || group.contains("$(") {
+                    return None;
+                }
+                masked.push('*');
+            } else {
+                self.piece(&mut masked)?;
+            }
+        }
+        has_shallow_brackets(&masked).then_some(masked)
+    }
+
+    /// One character, quotation or expansion, outside double quotes.
+    fn piece(&mut self, masked: &mut String) -> Option<()> {
+        if self.eat("$'") {
+            let quoted = self.until_unescaped('\'')?;
+            *masked += &format!("\"{}\"", self.lift(Lifted::Literal(text::unescape(quoted))));
+        } else if self.rest.starts_with('\'') {
+            if masked.ends_with('$') {
+                masked.push_str("\"\"");
+            }
+            *masked += self.take(self.rest[1..].find('\'')? + 2);
+        } else if self.eat("\"") || self.eat("$\"") {
+            *masked += &format!("\"{}\"", self.expanding(Some('"'))?);
+        } else {
+            self.expansion(masked, false)?;
+        }
+        Some(())
+    }
+
+    fn until_unescaped(&mut self, end: char) -> Option<&'a str> {
+        let start = self.rest;
+        loop {
+            match self.next()? {
+                '\\' => drop(self.next()),
+                c if c == end => return Some(&start[..start.len() - self.rest.len() - 1]),
+                _ => {}
+            }
+        }
+    }
+
+    /// Text in which only expansions and escapes count, up to `end` or to the end of the source.
+    fn expanding(&mut self, end: Option<char>) -> Option<String> {
+        let mut masked = String::new();
+        while self.peek() != end {
+            self.expansion(&mut masked, true)?;
+        }
+        self.next();
+        Some(masked)
+    }
+
+    /// One character, escape or expansion.
+    fn expansion(&mut self, masked: &mut String, quoted: bool) -> Option<()> {
+        match self.next()? {
+            '\\' => match self.next() {
+                Some('\n') => {}
+                escaped => masked.extend(['\\', escaped.unwrap_or('\\')]),
+            },
+            '`' => {
+                let spelled = self.until_unescaped('`')?;
+                let parts = spelled.split("\\\\").map(|part| {
+                    let part = part.replace("\\`", "`").replace("\\$", "$");
+                    if quoted {
+                        part.replace("\\\"", "\"")
+                    } else {
+                        part
+                    }
+                });
+                let source = parts.collect::<Vec<_>>().join("\\");
+                let inner = self.inner(&source)?.commands(false)?;
+                *masked += &self.lift(Lifted::Command {
+                    masked: inner,
+                    source,
+                });
+            }
+            '$' => *masked += &self.after_dollar(quoted)?,
+            c => masked.push(c),
+        }
+        Some(())
+    }
+
+    fn after_dollar(&mut self, quoted: bool) -> Option<String> {
+        while self.eat("\\\n") {}
+        if let Some(expression) = self.double_parentheses() {
+            return self.arithmetic(expression);
+        }
+        if self.eat("[") {
+            let expression = self.take(balanced(self.rest, b'[', b']')?);
+            self.next();
+            return self.arithmetic(expression);
+        }
+        let is_command = self.eat("(");
+        if !is_command && !self.eat("{") {
+            return Some(if self.eat("$") { "$$" } else { "$" }.to_owned());
+        }
+        let start = self.rest;
+        let mut inner = self.inner(start)?;
+        let masked = if is_command {
+            inner.commands(true)?
+        } else {
+            inner.parameter(quoted)?
+        };
+        let length = start.len() - inner.rest.len();
+        let source = &self.take(length)[..length - 1];
+        Some(self.lift(if is_command {
+            Lifted::Command {
+                masked,
+                source: source.to_owned(),
+            }
+        } else {
+            Lifted::Parameter(masked)
+        }))
+    }
+
+    fn parameter(&mut self, quoted: bool) -> Option<String> {
+        let mut masked = "${".to_owned();
+        while !self.eat("}") {
+            if quoted && self.rest.starts_with('\'') {
+                // Here single quotes may or may not quote, so nothing that runs may hide in them.
+                let span = &self.rest[..self.rest[1..].find('\'')? + 1];
+                if span.contains('`') || span.contains("$(") {
+                    return None;
+                }
+            }
+            self.piece(&mut masked)?;
+        }
+        has_shallow_brackets(&masked).then(|| masked + "}")
+    }
+
+    /// Takes `((...))` if that is what comes next, and not two subshells.
+    fn double_parentheses(&mut self) -> Option<&'a str> {
+        let inside = self.rest.strip_prefix("((")?;
+        let (expression, after) = inside.split_at(balanced(inside, b'(', b')')?);
+        self.rest = after.strip_prefix("))")?;
+        Some(expression)
+    }
+
+    fn arithmetic(&mut self, expression: &str) -> Option<String> {
+        let masked = self.inner(expression)?.expanding(None)?;
+        Some(self.lift(Lifted::Arithmetic(masked)))
+    }
+}
