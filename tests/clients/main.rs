@@ -1,5 +1,7 @@
 //! The ground floor: wire formats, settings files, masking, terminal text and diffs.
 
+mod inspecting;
+mod installing;
 mod masking;
 mod merging;
 mod odd_input;
