@@ -312,9 +312,13 @@ impl<R: BufRead> Sieve<R> {
             }
             raw.truncate(raw.len() - usize::from(ends_in_escape(&raw, false)));
         }
-        let mut text = unescape(raw).ok_or_else(|| self.malformed())?;
-        if cut {
+        let bytes = unescape(raw).ok_or_else(|| self.malformed())?;
+        let mut text = String::from_utf8(bytes).unwrap_or_else(|error| mend(error.into_bytes()));
+        // Mending can treble the length.
+        if cut || text.len() > limit {
+            text.truncate(text.floor_char_boundary(limit));
             text.push_str(CUT);
+            text.shrink_to_fit();
         }
         Ok(text)
     }
@@ -351,21 +355,22 @@ fn ends_in_escape(bytes: &[u8], began_escaped: bool) -> bool {
     (backslashes % 2 == 1) != (began_escaped && backslashes == bytes.len())
 }
 
-fn unescape(mut raw: Vec<u8>) -> Option<String> {
-    if raw.contains(&b'\\') {
-        raw.insert(0, b'"');
-        raw.push(b'"');
-        // Read as bytes, a string may hold invalid UTF-8 and lone surrogates.
-        raw = serde_json::from_slice::<BString>(&raw).ok()?.into();
+fn unescape(mut raw: Vec<u8>) -> Option<Vec<u8>> {
+    if !raw.contains(&b'\\') {
+        return Some(raw);
     }
-    Some(String::from_utf8(raw).unwrap_or_else(|error| {
-        let mut bytes = error.into_bytes();
-        // A client hands a lone surrogate to the system as one U+FFFD, so that is the file's name.
-        for at in 0..bytes.len() {
-            if let [0xed, 0xa0..=0xbf, 0x80..=0xbf, ..] = bytes[at..] {
-                bytes[at..at + 3].copy_from_slice("\u{fffd}".as_bytes());
-            }
+    raw.insert(0, b'"');
+    raw.push(b'"');
+    // Read as bytes, a string may hold invalid UTF-8 and lone surrogates.
+    serde_json::from_slice::<BString>(&raw).ok().map(Vec::from)
+}
+
+/// A client hands a lone surrogate to the system as one U+FFFD, so that is what a name holds.
+fn mend(mut bytes: Vec<u8>) -> String {
+    for at in 0..bytes.len() {
+        if let [0xed, 0xa0..=0xbf, 0x80..=0xbf, ..] = bytes[at..] {
+            bytes[at..at + 3].copy_from_slice("\u{fffd}".as_bytes());
         }
-        String::from_utf8_lossy(&bytes).into_owned()
-    }))
+    }
+    String::from_utf8_lossy(&bytes).into_owned()
 }

@@ -21,7 +21,7 @@ pub enum Phase {
 const NAME: Keep = Keep::Scalar(1 << 10);
 const PATH: Keep = Keep::Scalar(64 << 10);
 
-/// Reads one event, in under 48 MB of memory whatever the input. A command is kept up to 4 MiB,
+/// Reads one event, in under 64 MB of memory whatever the input. A command is kept up to 4 MiB,
 /// a prompt up to 256 KiB, and an MCP tool's arguments up to 2 MiB; what was cut ends in `…`.
 ///
 /// `agent` is the client that the hook was installed for. Other clients also run the hooks in

@@ -271,6 +271,8 @@ fn assigned(text: &str, word: &Range<usize>, kind: Kind, start: usize) -> Option
     let name = &text[word.clone()];
     let is_tight = &text[word.end..start] == "=";
     match kind {
+        // A test report's verdict.
+        _ if name == "PASS" && !is_tight => return None,
         Kind::Authorization => return credentials(text, start),
         Kind::Cookie if !is_tight && quote_at(text, start).is_none() => {
             Value::secret(text, start, |value| {

@@ -173,7 +173,10 @@ fn echoed(text: &str, program: usize) -> Option<Range<usize>> {
         .iter()
         .filter_map(|name| Some(reach + text[reach..pipe].rfind(name)? + name.len()))
         .max()?;
-    let mut arguments = Arguments { text, at: source };
+    let mut arguments = Arguments {
+        text: &text[..=pipe],
+        at: source,
+    };
     let last = arguments.by_ref().last().filter(|_| arguments.at == pipe)?;
     Value::secret(text, last.start, |_| true)
 }

@@ -69,6 +69,7 @@ const ORDINARY: &[&str] = &[
     "docker run -v /etc/passwd:/etc/passwd:ro x",
     "let token = next_token(); fn f(password: &str, secret: String) {}",
     "login(password=password, token=self.token)",
+    "echo 'PASS: count=0 as expected'",
     "rm -rf secrets/ token password.txt",
     "npm_config_update_notifier_interval_in_days=1 npm ci",
 ];
