@@ -152,6 +152,34 @@ pub fn find(text: &str, word: &Range<usize>, previous: &str) -> Option<Range<usi
         });
     }
     let kind = kind_of(name)?;
+    given(text, word, kind, previous).or_else(|| nearby(text, word.end))
+}
+
+/// In any other syntax, a generated word soon after the name: `apiKey: string = "X"`.
+fn nearby(text: &str, mut at: usize) -> Option<Range<usize>> {
+    let name_end = at;
+    loop {
+        let word = super::next_word(within(text, name_end, 24), at)?;
+        if text[at..word.start].contains(['\n', ';', '|', '&', '/', '.']) {
+            return None;
+        }
+        at = word.end;
+        let secret = Value::secret(text, run(text, word.start, |byte| byte == b'-'), |value| {
+            let has_both_cases =
+                value.text.contains(char::is_uppercase) && value.text.contains(char::is_lowercase);
+            value.text.len() >= 20
+                && value.is_random()
+                && has_both_cases
+                && !value.text.contains(['.', '/', '=', ':', ','])
+        });
+        if secret.is_some() {
+            return secret;
+        }
+    }
+}
+
+fn given(text: &str, word: &Range<usize>, kind: Kind, previous: &str) -> Option<Range<usize>> {
+    let name = &text[word.clone()];
     let lead = &text[..word.start];
     if let Some(start) = field_beside(text, word.end, previous) {
         return Value::secret(text, start, |value| is_secret(kind, name, value));

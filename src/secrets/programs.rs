@@ -42,7 +42,7 @@ const PROGRAMS: &[(&[&str], &str, Takes, &str)] = &[
     (&["openssl"], "enc", Flag("-k -K"), "openssl enc -aes-256-cbc -k {} -in f"),
     (&["openssl"], "", Pair("-pass -passin", ':'), "openssl rsa -passin pass:{} -in f"),
     (&["openssl"], "", Pair("-passout", ':'), "openssl genrsa -passout pass:{} 2048"),
-    (&["curl"], "", Pair("-u -su -U --user --proxy-user", ':'), "curl -s -u me:{} host"),
+    (&["curl"], "", Pair("-u -U --user --proxy-user", ':'), "curl -s -u me:{} host"),
     (&["curl"], "", Pair("-b --cookie", '='), "curl -b 'sid={}' host"),
     (&["http", "https", "xh"], "", Pair("-a --auth", ':'), "http -a me:{} host"),
     (&["lftp"], "", Pair("-u", ','), "lftp -u me,{} host"),
@@ -90,13 +90,26 @@ impl Programs {
             let mut arguments = Arguments { text, at: word.end };
             if required
                 .split_whitespace()
-                .all(|wanted| arguments.any(|argument| &text[argument] == wanted))
+                .all(|wanted| arguments.any(|argument| gives(&text[argument], wanted)))
             {
                 take(takes, word.start, &mut arguments, secrets);
             }
             *read = arguments.at;
         }
     }
+}
+
+/// Whether `argument` is `wanted`, or a bundle of short flags such as `-sSu` that holds it.
+fn gives(argument: &str, wanted: &str) -> bool {
+    let bundle = |word| {
+        str::strip_prefix(word, '-').filter(|letters| {
+            letters.len() <= 6 && letters.bytes().all(|byte| byte.is_ascii_alphabetic())
+        })
+    };
+    argument == wanted
+        || bundle(argument)
+            .zip(bundle(wanted))
+            .is_some_and(|(given, wanted)| wanted.chars().all(|letter| given.contains(letter)))
 }
 
 fn take(takes: Takes, program: usize, arguments: &mut Arguments, secrets: &mut Vec<Range<usize>>) {
@@ -136,6 +149,10 @@ fn take(takes: Takes, program: usize, arguments: &mut Arguments, secrets: &mut V
                     Value::at(text, start).range.end
                 };
                 secrets.extend(literal(secret).map(|found| found.start..found.end.max(end)));
+                // Some services take a key in place of the user, with no password.
+                secrets.extend(Value::secret(&text[..secret - 1], start_of_pair, |user| {
+                    user.text.len() >= 20 && user.is_random()
+                }));
             }
         }
         Operand(index) => {
@@ -192,13 +209,17 @@ impl Arguments<'_> {
     fn value_of(&mut self, flags: &str) -> Option<usize> {
         loop {
             let argument = self.next()?;
+            let word = &self.text[argument.clone()];
             for flag in flags.split(' ') {
-                match self.text[argument.clone()].strip_prefix(flag) {
+                match word.strip_prefix(flag) {
                     Some("") => return self.next().map(|value| value.start),
                     Some(rest) if rest.starts_with('=') => {
                         return Some(argument.start + flag.len() + 1);
                     }
                     Some(_) if flag.len() == 2 => return Some(argument.start + 2),
+                    None if flag.len() == 2 && word.ends_with(&flag[1..]) && gives(word, flag) => {
+                        return self.next().map(|value| value.start);
+                    }
                     _ => {}
                 }
             }

@@ -69,7 +69,7 @@ const TOKENS: &[(&str, usize, &str)] = &[
     ("PMAK-", 30, "postman PMAK-{}"),
     ("ATATT", 30, "jira ATATT{}"),
     ("AGE-SECRET-KEY-", 30, "echo AGE-SECRET-KEY-{} | age -d"),
-    ("eyJ", 30, "jwt decode eyJ{}"),
+    ("eyJ", 30, "decode eyJ{}"),
 ];
 
 /// Addresses whose remaining path is the credential, each with an example.

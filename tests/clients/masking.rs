@@ -5,6 +5,8 @@ use doover::secrets::mask;
 /// `§` stands for the secret.
 const WITH_ANY_SECRET: &[&str] = &[
     "mysql -p§",
+    "curl -sSLu me:§ h",
+    "htpasswd -Bbn me §",
     "ssh db \"mysql -u root -p§ shop\" && ls",
     "mysql -e 'a; b' \\\n  -p'§' shop",
     "docker exec db /usr/bin/mysql --password=§ -e x",
@@ -40,6 +42,11 @@ const WITH_ANY_SECRET: &[&str] = &[
 
 const WITH_A_GENERATED_SECRET: &[&str] = &[
     "STRIPE_KEY=§ true",
+    "curl -u §: h",
+    "const apiKey: string = \"§\";",
+    "get(url, auth=('me', '§'))",
+    "run ${TOKEN:-§} x",
+    "**Password:** `§`",
     "SECRET_KEY_BASE=§ rails s",
     "git push https://§@host/a.git",
     "curl 'https://h/v1?key=§&q=1'",
