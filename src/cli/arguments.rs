@@ -1,0 +1,278 @@
+//! The one definition of the command line. Help, completions, the man page and the manual's reference come from it.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use clap::{ArgGroup, Args, CommandFactory, Parser, Subcommand};
+
+use super::output::Out;
+use crate::model::ActionId;
+
+/// Undo for what coding agents do in a shell.
+///
+/// With no command, doover opens the recovery console, or prints the log if there is no terminal.
+#[derive(Parser)]
+#[command(
+    name = "doover",
+    version,
+    max_term_width = 100,
+    after_help = "Examples:
+  doover init    Protect Claude Code
+  doover         See what happened, and take it back
+  doover undo    Take back the last command that deleted or overwrote something
+
+Exit status: 0 done, 1 error or nothing to undo, 2 usage, 3 conflict (nothing written), 4 done in part"
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub(super) command: Option<Command>,
+    /// Print JSON instead of text
+    #[arg(long, global = true)]
+    pub(super) json: bool,
+}
+
+#[derive(Subcommand)]
+pub(super) enum Command {
+    /// Open the recovery console
+    #[command(after_help = "Example:\n  doover tui 37")]
+    Tui {
+        /// The action to open on
+        #[arg(value_parser = action_id)]
+        id: Option<ActionId>,
+    },
+    /// Stage an incident in a temporary folder, and open the console on it
+    #[command(after_help = "Example:\n  doover demo")]
+    Demo {
+        /// Leave the temporary folder in place afterwards
+        #[arg(long)]
+        keep: bool,
+    },
+    /// Add doover's hooks to an agent's settings, or take them out
+    #[command(after_help = "Examples:\n  doover init\n  doover init --agent codex --dry-run")]
+    Init(Init),
+    /// Check the hooks with a real delete and undo, and check settings and store
+    #[command(after_help = "Example:\n  doover doctor --verify")]
+    Doctor {
+        /// Also rehash everything in the store
+        #[arg(long)]
+        verify: bool,
+    },
+    /// List actions, newest first
+    #[command(after_help = "Example:\n  doover log --path src/app.py")]
+    Log(Log),
+    /// Show one action in full
+    #[command(after_help = "Example:\n  doover show 37")]
+    Show {
+        /// The action
+        #[arg(value_parser = action_id)]
+        id: ActionId,
+    },
+    /// Show how the paths that an action changed differ, from before it to now
+    #[command(after_help = "Examples:\n  doover diff 37 src\n  doover diff 37 --after > change.patch")]
+    Diff(Diff),
+    /// Take actions back, unless that would cost later work
+    ///
+    /// With no action named, it takes the newest shell command of this project that deleted or overwrote something and is
+    /// still in force. Repeating it walks back. Whatever it replaces is saved first, and `redo` returns it.
+    #[command(
+        after_help = "Examples:\n  doover undo\n  doover undo 37 --path docs/faq.md\n  doover undo --since 30 --merge --dry-run"
+    )]
+    Undo(Undo),
+    /// Take an undo back
+    #[command(after_help = "Example:\n  doover redo")]
+    Redo(Redo),
+    /// Keep an action and its content through any cleanup
+    #[command(after_help = "Example:\n  doover pin 37 --note 'the old photos'")]
+    Pin {
+        /// The action
+        #[arg(value_parser = action_id)]
+        id: ActionId,
+        /// Why it is kept
+        #[arg(long, value_name = "TEXT")]
+        note: Option<String>,
+    },
+    /// Let a pinned action expire again
+    #[command(after_help = "Example:\n  doover unpin 37")]
+    Unpin {
+        /// The action
+        #[arg(value_parser = action_id)]
+        id: ActionId,
+    },
+    /// Erase an action now, with the content that only it holds
+    #[command(after_help = "Example:\n  doover forget 37")]
+    Forget {
+        /// The action
+        #[arg(value_parser = action_id)]
+        id: ActionId,
+    },
+    /// Show the store's size and headroom, and recent gaps
+    #[command(after_help = "Example:\n  doover status")]
+    Status,
+    /// Erase old history and give its space back
+    #[command(after_help = "Example:\n  doover gc --keep-days 2 --dry-run")]
+    Gc {
+        /// Keep this many days instead of DOOVER_KEEP_DAYS; 0 keeps any age
+        #[arg(long, value_name = "N")]
+        keep_days: Option<u64>,
+        /// Only say what would go
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Say what would be saved for a command, and why, without running it
+    #[command(after_help = "Example:\n  doover explain -- 'find . -name \"*.log\" -delete'")]
+    Explain {
+        /// A shell line in one argument, or a program and its arguments
+        #[arg(required = true, trailing_var_arg = true)]
+        command: Vec<String>,
+    },
+    /// Run a command and record it, for any agent or person
+    #[command(after_help = "Examples:\n  doover run -- ./migrate.sh --all\n  doover run -c 'rm -rf build/*'")]
+    Run(Run),
+    /// Print a completion script
+    #[command(after_help = "Example:\n  doover completions zsh > ~/.zfunc/_doover")]
+    Completions {
+        /// The shell that will read it
+        shell: clap_complete::Shell,
+    },
+    /// Print the man page
+    #[command(after_help = "Examples:\n  doover man | man -l -\n  doover man --dir ~/.local/share/man/man1")]
+    Man {
+        /// Write a page for each command into this folder instead
+        #[arg(long)]
+        dir: Option<PathBuf>,
+    },
+    /// For clients: read one JSON event from standard input. Always exits 0
+    #[command(after_help = "Example:\n  doover hook pre < event.json")]
+    Hook {
+        /// When the client calls it
+        #[arg(value_parser = ["pre", "post", "event"])]
+        phase: String,
+        /// The client, where its payload does not tell
+        #[arg(long, value_name = "NAME")]
+        agent: Option<String>,
+    },
+}
+
+#[derive(Args)]
+pub(super) struct Init {
+    /// Use this project's settings instead of the user's
+    #[arg(long)]
+    pub project: bool,
+    /// The agent to protect
+    #[arg(long, value_name = "NAME", default_value = "claude", value_parser = ["claude", "codex", "gemini"])]
+    pub agent: String,
+    /// Only show how the settings file would change
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Take the hooks out
+    #[arg(long)]
+    pub remove: bool,
+}
+
+#[derive(Parser)]
+pub(super) struct Log {
+    /// How many to list; 0 lists all
+    #[arg(short = 'n', long, value_name = "N", default_value_t = 20)]
+    pub limit: usize,
+    /// Only those that changed this file or folder, which need not exist any more
+    #[arg(long, value_name = "P")]
+    pub path: Option<PathBuf>,
+    /// Only those of this session; the start of its id is enough
+    #[arg(long, value_name = "S")]
+    pub session: Option<String>,
+    /// Only those that changed something
+    #[arg(long)]
+    pub changed: bool,
+}
+
+#[derive(Args)]
+pub(super) struct Diff {
+    /// The action
+    #[arg(value_parser = action_id)]
+    pub id: ActionId,
+    /// Only these files or folders
+    pub paths: Vec<PathBuf>,
+    /// Compare with just after the action instead of now
+    #[arg(long)]
+    pub after: bool,
+}
+
+#[derive(Args)]
+#[command(group = ArgGroup::new("which").args(["ids", "since", "session"]))]
+pub(super) struct Undo {
+    /// The actions, taken back as one
+    #[arg(value_name = "ID", value_parser = action_id)]
+    pub ids: Vec<ActionId>,
+    /// This action and all later ones of its project
+    #[arg(long, value_name = "ID", value_parser = action_id)]
+    pub since: Option<ActionId>,
+    /// All actions of this session
+    #[arg(long, value_name = "S")]
+    pub session: Option<String>,
+    /// Only this file or folder; may be repeated
+    #[arg(long, value_name = "P")]
+    pub path: Vec<PathBuf>,
+    /// Write the old files into this folder instead, overwriting nothing
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["force", "merge"])]
+    pub to: Option<PathBuf>,
+    #[command(flatten)]
+    pub how: How,
+}
+
+#[derive(Args)]
+pub(super) struct Redo {
+    /// An undo, or the action that it took back [default: the newest undo of this project]
+    #[arg(value_parser = action_id)]
+    pub id: Option<ActionId>,
+    #[command(flatten)]
+    pub how: How,
+}
+
+#[derive(Args)]
+pub(super) struct How {
+    /// Show the plan, its diffs and its fingerprint, and write nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Keep later edits to other lines or fields, where a three-way merge is clean
+    #[arg(long)]
+    pub merge: bool,
+    /// Leave conflicts as they are, and do the rest
+    #[arg(long, conflicts_with = "force")]
+    pub skip_conflicts: bool,
+    /// Overwrite conflicts; what is replaced is saved first
+    #[arg(long)]
+    pub force: bool,
+    /// Apply exactly the plan with this fingerprint, or nothing
+    #[arg(long, value_name = "FINGERPRINT")]
+    pub expect: Option<String>,
+}
+
+#[derive(Args)]
+pub(super) struct Run {
+    /// A shell line to run with bash
+    #[arg(short = 'c', value_name = "LINE", conflicts_with = "program", required_unless_present = "program")]
+    pub line: Option<String>,
+    /// The name to show on the timeline
+    #[arg(long, value_name = "NAME", default_value = "run")]
+    pub agent: String,
+    /// A program and its arguments
+    #[arg(trailing_var_arg = true)]
+    pub program: Vec<OsString>,
+}
+
+fn action_id(text: &str) -> Result<ActionId, &'static str> {
+    text.trim_start_matches('#')
+        .parse()
+        .map_err(|_| "an action is named by its number in `doover log`; for a file, use --path")
+}
+
+pub(super) fn man(dir: Option<&Path>, out: &mut Out) -> anyhow::Result<()> {
+    match dir {
+        Some(dir) => Ok(std::fs::create_dir_all(dir).and_then(|()| clap_mangen::generate_to(Cli::command(), dir))?),
+        None => {
+            let mut page = Vec::new();
+            clap_mangen::Man::new(Cli::command()).render(&mut page)?;
+            out.raw(&page)
+        }
+    }
+}

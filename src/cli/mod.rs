@@ -1,0 +1,142 @@
+//! The command line: arguments in, text or JSON out. No SQL and no recovery logic.
+
+mod arguments;
+mod console;
+mod diff;
+mod explain;
+mod hook;
+mod init;
+mod json;
+mod log;
+mod output;
+mod restore;
+mod run;
+mod upkeep;
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser};
+
+use crate::history::History;
+use crate::settings::Settings;
+use crate::{disk, record, shelter};
+
+pub use arguments::Cli;
+
+use arguments::Command;
+use output::Out;
+
+/// The exit statuses. Usage errors are clap's 2.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Exit {
+    Done = 0,
+    Error = 1,
+    Refused = 3,
+    Partly = 4,
+}
+
+/// What every command needs.
+struct Context {
+    settings: Settings,
+    cwd: PathBuf,
+    json: bool,
+}
+
+impl Context {
+    fn new(json: bool) -> Result<Self> {
+        let settings = Settings::from_process()?;
+        // The folder that the person is in may be the very one that was deleted.
+        let cwd = std::env::current_dir()
+            .unwrap_or_else(|_| settings.env.get("PWD").map_or(settings.user_home.clone(), PathBuf::from));
+        if let Err(error) = shelter::come_home(&settings, None) {
+            output::warn(&format!("the store stays in {} for now: {error:#}", settings.shelter().display()));
+        }
+        Ok(Self { settings, cwd, json })
+    }
+
+    fn history(&self) -> Result<History<'_>> {
+        let history = History::open_to_recover(&self.settings)?;
+        if let Some(ruins) = &history.set_aside {
+            output::warn(&format!(
+                "the journal was damaged, so it was moved to {} and a new one begun",
+                ruins.display()
+            ));
+        }
+        Ok(history)
+    }
+
+    /// The history, with the changes of unfinished actions brought up to date.
+    fn settled_history(&self) -> Result<History<'_>> {
+        let history = self.history()?;
+        record::settle(&history)?;
+        Ok(history)
+    }
+
+    /// A path as the journal spells it.
+    fn locate(&self, given: &Path) -> PathBuf {
+        disk::resolve_parents(&self.cwd.join(given))
+    }
+}
+
+pub fn main() -> ExitCode {
+    // A hook runs around every command, and must exit 0 even on a usage error. So it goes first, without clap.
+    let mut words = std::env::args_os().skip(1);
+    if words.next().is_some_and(|word| word == "hook") {
+        let words: Vec<String> = words.map(|word| word.to_string_lossy().into_owned()).collect();
+        if !words.iter().any(|word| word == "--help" || word == "-h") {
+            return hook::main(&words);
+        }
+    }
+    let cli = Cli::parse();
+    let json = cli.json;
+    match dispatch(cli) {
+        Ok(status) => ExitCode::from(status),
+        Err(error) if output::is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            output::fail(&error, json);
+            ExitCode::from(Exit::Error as u8)
+        }
+    }
+}
+
+fn dispatch(cli: Cli) -> Result<u8> {
+    let context = &Context::new(cli.json)?;
+    let command = cli.command.unwrap_or_else(|| match console::has_terminal() && !cli.json {
+        true => Command::Tui { id: None },
+        false => Command::Log(arguments::Log::parse_from(["log"])),
+    });
+    if !matches!(command, Command::Doctor { .. } | Command::Gc { .. } | Command::Demo { .. }) {
+        context.settings.faults.iter().for_each(|fault| output::warn(&format!("{fault}; the default is used")));
+    }
+    let out = &mut Out::new();
+    let exit = match command {
+        Command::Run(arguments) => return run::run(context, &arguments),
+        Command::Tui { id } => console::open(context, id),
+        Command::Demo { keep } => console::demo(context, keep, out),
+        Command::Init(arguments) => init::init(context, &arguments, out),
+        Command::Log(arguments) => log::log(context, &arguments, out),
+        Command::Show { id } => log::show(context, id, out),
+        Command::Pin { id, note } => log::pin(context, id, Some(note.as_deref().unwrap_or_default()), out),
+        Command::Unpin { id } => log::pin(context, id, None, out),
+        Command::Diff(arguments) => diff::diff(context, &arguments, out),
+        Command::Undo(arguments) => restore::undo(context, &arguments, out),
+        Command::Redo(arguments) => restore::redo(context, &arguments, out),
+        Command::Explain { command } => explain::explain(context, &command, out),
+        Command::Doctor { verify } => upkeep::doctor(context, verify, out),
+        Command::Status => upkeep::status(context, out),
+        Command::Gc { keep_days, dry_run } => upkeep::gc(context, keep_days, dry_run, out),
+        Command::Forget { id } => upkeep::forget(context, id, out),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "doover", &mut script);
+            out.raw(&script).map(|()| Exit::Done)
+        }
+        Command::Man { dir } => arguments::man(dir.as_deref(), out).map(|()| Exit::Done),
+        Command::Hook { .. } => Ok(Exit::Done),
+    }?;
+    // Whoever closed the pipe has read enough, but the status still says what happened.
+    out.finish().or_else(|error| if output::is_closed_pipe(&error) { Ok(()) } else { Err(error) })?;
+    Ok(exit as u8)
+}

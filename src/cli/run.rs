@@ -1,0 +1,70 @@
+//! `run`: recording a command that no client's hook sees.
+
+use std::os::unix::process::ExitStatusExt;
+use std::process::Command;
+use std::sync::Arc;
+use std::time::Instant;
+
+use anyhow::Result;
+use signal_hook::consts::{SIGINT, SIGQUIT};
+
+use super::{Context, arguments, hook, output};
+use crate::clients::{Call, CallEnd, Work};
+use crate::record::Recorder;
+
+/// What shells give for a program that is not found, and for one that cannot be run.
+const NOT_FOUND: i32 = 127;
+const CANNOT_RUN: i32 = 126;
+
+pub(super) fn run(context: &Context, arguments: &arguments::Run) -> Result<u8> {
+    let words = arguments
+        .line
+        .as_ref()
+        .map_or_else(|| arguments.program.clone(), |line| ["bash", "-c", line].map(Into::into).to_vec());
+    let command = match &arguments.line {
+        Some(line) => line.clone(),
+        None => String::from_utf8_lossy(&shlex::bytes::try_join(words.iter().map(|word| word.as_encoded_bytes()))?)
+            .into_owned(),
+    };
+    let call = Call {
+        id: format!("{}-{}", std::process::id(), crate::model::now_ms()),
+        tool: "run".to_owned(),
+        description: None,
+        work: Work::Shell { command },
+    };
+    let of_agent = context.settings.env.get("CLAUDE_CODE_SESSION_ID").cloned();
+    let session = of_agent.unwrap_or_else(|| format!("run-{}", std::os::unix::process::parent_id()));
+    let mut recorder = Recorder::new(&context.settings, &arguments.agent, &session, &context.cwd);
+    let begun = recorder.begin(&call);
+    report(&mut recorder, begun);
+
+    // The terminal sends these to the command too. Outliving it is the only way to record what it did.
+    for signal in [SIGINT, SIGQUIT] {
+        signal_hook::flag::register(signal, Arc::default())?;
+    }
+    let start = Instant::now();
+    let status = match Command::new(&words[0]).args(&words[1..]).status() {
+        Ok(status) => status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1),
+        Err(error) => {
+            output::warn(&format!("cannot run {}: {error}", words[0].to_string_lossy()));
+            if error.kind() == std::io::ErrorKind::NotFound { NOT_FOUND } else { CANNOT_RUN }
+        }
+    };
+    let ended = recorder.end(&call, CallEnd::Exited(Some(status)), Some(start.elapsed()));
+    report(&mut recorder, ended);
+    hook::start_chores(&recorder.chores);
+    Ok(status as u8)
+}
+
+fn report(recorder: &mut Recorder, result: Result<()>) {
+    if let Err(error) = result {
+        recorder.complain(&format!("{error:#}"));
+    }
+    recorder
+        .reply
+        .to_person
+        .take()
+        .iter()
+        .flat_map(|said| said.lines())
+        .for_each(|line| output::warn(line.trim_start_matches("doover: ")));
+}

@@ -1,0 +1,107 @@
+//! The system calls that capture and restore share, each with its macOS twin or portable path.
+
+mod content;
+mod entry;
+mod folder;
+mod process;
+
+use std::fs::{DirBuilder, File, OpenOptions, TryLockError};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::Path;
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
+
+pub use content::{CHUNK, hash_bytes, hash_file, hash_in_chunks, write_at};
+pub use entry::{
+    TICK, is_settled, node_of, now_ns, open_file, read_link, read_xattrs, stat_at, stat_open, write_xattrs,
+};
+pub use folder::{list_names, open_child, open_folder, open_parent, resolve, resolve_parents, tracks_changes};
+pub use process::{holders, output_within, spawn_detached};
+
+/// The names of doover's files that stand beside the user's during a restore start with this.
+pub const LITTER_PREFIX: &str = ".doover-tmp-";
+
+/// Folders nested more deeply than this are not entered.
+pub const MAX_DEPTH: usize = 3_000;
+
+/// Runs `work` on the threads that walk and copy, whose stacks can hold [`MAX_DEPTH`] levels.
+pub fn on_workers<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    static POOL: OnceLock<Option<rayon::ThreadPool>> = OnceLock::new();
+    let pool = POOL.get_or_init(|| {
+        raise_open_file_limit();
+        let threads = std::thread::available_parallelism().map_or(2, |cores| cores.get().min(8));
+        rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(128 << 20).build().ok()
+    });
+    match pool {
+        Some(pool) => pool.install(work),
+        None => work(),
+    }
+}
+
+/// A walk holds one descriptor for each level.
+fn raise_open_file_limit() {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    let limit = getrlimit(Resource::Nofile);
+    let wanted = limit.maximum.unwrap_or(u64::MAX).min(10_000);
+    if limit.current.is_some_and(|current| current < wanted) {
+        let _ = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), ..limit });
+    }
+}
+
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// Options for a file that only its owner may read.
+pub fn private_file() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.read(true).write(true).create(true).mode(0o600);
+    options
+}
+
+pub fn write_private(path: &Path, text: &str) -> io::Result<()> {
+    io::Write::write_all(&mut private_file().truncate(true).open(path)?, text.as_bytes())
+}
+
+pub fn free_bytes(path: &Path) -> io::Result<u64> {
+    let volume = rustix::fs::statvfs(path)?;
+    Ok(volume.f_bavail.saturating_mul(volume.f_frsize))
+}
+
+pub fn is_full(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded)
+}
+
+/// Tries `lock` until it succeeds or `patience` runs out.
+pub fn wait_for_lock(patience: Duration, lock: impl Fn() -> Result<(), TryLockError>) -> io::Result<()> {
+    let start = Instant::now();
+    loop {
+        match lock() {
+            Err(TryLockError::WouldBlock) if start.elapsed() < patience => std::thread::sleep(Duration::from_millis(1)),
+            result => return Ok(result?),
+        }
+    }
+}
+
+/// Has the disk start on what was written, so that the sync at the end has little left to do.
+pub fn start_writeback(file: &File) {
+    #[cfg(target_os = "linux")]
+    // SAFETY: the descriptor is open, and the call takes no pointers.
+    unsafe {
+        libc::sync_file_range(std::os::fd::AsRawFd::as_raw_fd(file), 0, 0, libc::SYNC_FILE_RANGE_WRITE);
+    }
+    #[cfg(not(target_os = "linux"))]
+    let _ = file;
+}
+
+/// Makes durable all that was written to the file system that holds `file`.
+pub fn sync_volume(file: &File) -> io::Result<()> {
+    #[cfg(target_os = "linux")]
+    return Ok(rustix::fs::syncfs(file)?);
+    #[cfg(not(target_os = "linux"))]
+    {
+        rustix::fs::sync();
+        file.sync_all()
+    }
+}

@@ -1,0 +1,58 @@
+//! Finding a repository's folders without running git.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::disk;
+use crate::model::raw_path;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Repository {
+    /// For a bare repository, the git folder.
+    #[serde(with = "raw_path")]
+    pub work_tree: PathBuf,
+    /// Holds HEAD and the index.
+    #[serde(with = "raw_path")]
+    pub git_dir: PathBuf,
+    /// Holds the refs and objects. It differs from `git_dir` in a linked worktree.
+    #[serde(with = "raw_path")]
+    pub common_dir: PathBuf,
+}
+
+/// The folder that a one-line file such as `.git` or `commondir` points to.
+fn pointed_to(file: &Path, prefix: &str) -> Option<PathBuf> {
+    file.metadata().ok().filter(|found| found.is_file() && found.len() < 8192)?;
+    let text = std::fs::read(file).ok()?;
+    let target = text.strip_prefix(prefix.as_bytes())?.trim_ascii();
+    Some(disk::resolve(&file.parent()?.join(raw_path::from_bytes(target))))
+}
+
+impl Repository {
+    /// The repository whose work tree is exactly `folder`.
+    pub fn at(folder: &Path) -> Option<Self> {
+        let marker = folder.join(".git");
+        let git_dir = match marker.symlink_metadata().ok()? {
+            found if found.is_dir() => marker,
+            _ => pointed_to(&marker, "gitdir:").unwrap_or_else(|| disk::resolve(&marker)),
+        };
+        Self::with_git_dir(folder, git_dir)
+    }
+
+    /// The repository that git would use in `folder`.
+    pub fn around(folder: &Path) -> Option<Self> {
+        folder.ancestors().find_map(|above| match above.parent() {
+            Some(work_tree) if above.ends_with(".git") => Self::at(work_tree),
+            _ => Self::at(above).or_else(|| Self::with_git_dir(above, above.to_owned())),
+        })
+    }
+
+    pub fn with_git_dir(work_tree: &Path, git_dir: PathBuf) -> Option<Self> {
+        let common_dir = pointed_to(&git_dir.join("commondir"), "").unwrap_or_else(|| git_dir.clone());
+        Some(Self { work_tree: work_tree.to_owned(), git_dir, common_dir }).filter(Self::exists)
+    }
+
+    pub fn exists(&self) -> bool {
+        self.git_dir.join("HEAD").is_file() && self.common_dir.join("objects").is_dir()
+    }
+}

@@ -1,0 +1,139 @@
+//! One entry of the history.
+
+use std::path::PathBuf;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Change, ChangeKind, Gap, Subject, raw_path};
+use crate::risk::{Effect, Reason};
+
+pub type ActionId = i64;
+
+/// Milliseconds since 1970.
+pub type Millis = i64;
+
+pub fn now_ms() -> Millis {
+    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as Millis)
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    #[default]
+    Shell,
+    /// A tool that writes files, such as Edit.
+    Edit,
+    /// An MCP tool.
+    Tool,
+    Undo,
+    Redo,
+    /// Old files written to another place.
+    Copy,
+}
+
+impl Kind {
+    pub fn is_restore(self) -> bool {
+        matches!(self, Self::Undo | Self::Redo | Self::Copy)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Ending {
+    /// No end has been reported: it is running, waits for approval, or was interrupted.
+    #[default]
+    Open,
+    Finished,
+    Background,
+    Interrupted,
+    Denied,
+}
+
+impl Ending {
+    pub fn is_uncertain(self) -> bool {
+        matches!(self, Self::Open | Self::Background | Self::Interrupted)
+    }
+}
+
+/// How many subjects an action changed. A folder counts only when no file in it does.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Counts {
+    pub deleted: usize,
+    pub modified: usize,
+    pub created: usize,
+    /// Refs, stash entries, index entries and pruned objects.
+    pub git: usize,
+    pub outside: usize,
+    /// Of the deleted and modified, those whose old content was not saved.
+    pub lost: usize,
+}
+
+impl Counts {
+    /// `changes` are in the order of their subjects.
+    pub fn of(changes: &[Change]) -> Self {
+        let mut counts = Self::default();
+        for (at, change) in changes.iter().enumerate() {
+            let next = changes.get(at + 1).and_then(|next| next.subject.file());
+            let is_folder = |change: &Change| {
+                [&change.before, &change.after].iter().all(|state| state.is_folder() || state.is_absent())
+            };
+            match (&change.subject, change.kind()) {
+                (_, ChangeKind::Unchanged) => {}
+                (Subject::Path(path), _) if is_folder(change) && next.is_some_and(|next| next.starts_with(path)) => {}
+                (Subject::Path(_), ChangeKind::Deleted) => counts.deleted += 1,
+                (Subject::Path(_), ChangeKind::Modified) => counts.modified += 1,
+                (Subject::Path(_), ChangeKind::Created) => counts.created += 1,
+                (Subject::Outside(_), _) => counts.outside += 1,
+                _ => counts.git += 1,
+            }
+            counts.lost += usize::from(change.lost().is_some());
+        }
+        counts
+    }
+
+    pub fn total(&self) -> usize {
+        self.deleted + self.modified + self.created + self.git + self.outside
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Action {
+    pub id: ActionId,
+    pub kind: Kind,
+    pub agent: String,
+    pub session: String,
+    pub subagent: Option<String>,
+    /// The id and first line of the prompt that led to it.
+    pub prompt: Option<(i64, String)>,
+    #[serde(with = "raw_path")]
+    pub cwd: PathBuf,
+    #[serde(with = "raw_path")]
+    pub project: PathBuf,
+    /// With secrets masked. Control characters are still in it.
+    pub command: String,
+    pub description: Option<String>,
+    pub effect: Effect,
+    pub reasons: Vec<Reason>,
+    pub started_at: Millis,
+    pub ended_at: Option<Millis>,
+    pub duration_ms: Option<i64>,
+    pub ending: Ending,
+    pub status: Option<i32>,
+    pub gaps: Vec<Gap>,
+    pub counts: Counts,
+    /// It deleted or overwrote something.
+    pub destroys: bool,
+    /// The note, which may be empty, if it is pinned.
+    pub pin: Option<String>,
+}
+
+impl Action {
+    /// Why undo cannot reach all that this action did.
+    pub fn beyond_undo(&self) -> impl Iterator<Item = &Reason> {
+        let ran = self.ending != Ending::Denied;
+        self.reasons
+            .iter()
+            .filter(move |reason| ran && matches!(reason.effect, Effect::Externalizing | Effect::Irreversible))
+    }
+}

@@ -1,0 +1,210 @@
+//! A change is (subject, before, after), whether the subject is a path, part of a repository or an outside resource.
+
+use std::path::{Path, PathBuf};
+
+use bstr::BString;
+use serde::{Deserialize, Serialize};
+
+use super::{Node, Why, raw_path};
+use crate::risk::Resource;
+use crate::text::{visible, visible_bytes, visible_path};
+
+/// The order of the variants is the order in which a restore writes them.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Subject {
+    /// Absolute, with no link among its parents.
+    Path(#[serde(with = "raw_path")] PathBuf),
+    /// An object or reflog deleted from a repository that stayed. It is put back, but never removed again.
+    Pruned(#[serde(with = "raw_path")] PathBuf),
+    /// `HEAD` or a full ref name. Its value is an object id or `ref: NAME`.
+    Ref {
+        #[serde(with = "raw_path")]
+        git_dir: PathBuf,
+        name: BString,
+    },
+    /// Its value is its place, counted from the oldest entry, and its message.
+    Stash {
+        #[serde(with = "raw_path")]
+        git_dir: PathBuf,
+        commit: BString,
+    },
+    /// An index entry. Its value has one line of mode, object id and stage for each stage.
+    Staged {
+        #[serde(with = "raw_path")]
+        git_dir: PathBuf,
+        name: BString,
+        #[serde(with = "raw_path")]
+        path: PathBuf,
+    },
+    Outside(Resource),
+}
+
+impl Subject {
+    /// The place in the user's files that this is about.
+    pub fn path(&self) -> Option<&Path> {
+        match self {
+            Self::Path(path) | Self::Staged { path, .. } => Some(path),
+            _ => None,
+        }
+    }
+
+    /// The file or folder that a restore of this writes.
+    pub fn file(&self) -> Option<&Path> {
+        match self {
+            Self::Path(path) | Self::Pruned(path) => Some(path),
+            _ => None,
+        }
+    }
+
+    pub fn git_dir(&self) -> Option<&Path> {
+        match self {
+            Self::Ref { git_dir, .. } | Self::Stash { git_dir, .. } | Self::Staged { git_dir, .. } => Some(git_dir),
+            _ => None,
+        }
+    }
+
+    /// A name that is safe to print, with paths below `base` made relative to it.
+    pub fn label(&self, base: &Path) -> String {
+        let short = |path: &Path| match path.strip_prefix(base) {
+            Ok(rest) if !rest.as_os_str().is_empty() && base.parent().is_some() => visible_path(rest).into_owned(),
+            _ => visible_path(path).into_owned(),
+        };
+        let name = match self {
+            Self::Path(path) | Self::Pruned(path) => return short(path),
+            Self::Staged { path, .. } => return format!("git index: {}", short(path)),
+            Self::Outside(resource) => return format!("{} {}", visible(&resource.rule), visible(&resource.key)),
+            Self::Stash { commit, .. } => format!("git stash {}", visible_bytes(&commit[..commit.len().min(8)])),
+            Self::Ref { name, .. } => match (name.strip_prefix(b"refs/heads/"), name.strip_prefix(b"refs/tags/")) {
+                (Some(branch), _) => format!("git branch {}", visible_bytes(branch)),
+                (_, Some(tag)) => format!("git tag {}", visible_bytes(tag)),
+                _ => format!("git {}", visible_bytes(name)),
+            },
+        };
+        match self.git_dir() {
+            Some(git_dir) if git_dir.parent() != Some(base) => format!("{name} in {}", short(git_dir)),
+            _ => name,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum State {
+    Absent,
+    Node(Node),
+    /// The state of a subject that is not a path.
+    Value(BString),
+}
+
+impl State {
+    pub fn node(&self) -> Option<&Node> {
+        match self {
+            Self::Node(node) => Some(node),
+            _ => None,
+        }
+    }
+
+    pub fn value(&self) -> Option<&[u8]> {
+        match self {
+            Self::Value(value) => Some(value),
+            _ => None,
+        }
+    }
+
+    pub fn is_absent(&self) -> bool {
+        *self == Self::Absent
+    }
+
+    pub fn is_folder(&self) -> bool {
+        self.node().is_some_and(Node::is_folder)
+    }
+
+    pub fn content(&self) -> Option<super::Hash> {
+        self.node()?.content()
+    }
+
+    pub fn unsaved(&self) -> Option<Why> {
+        self.node()?.unsaved()
+    }
+
+    /// Equal as far as a person's work goes: see [`Node::alike`].
+    pub fn alike(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Node(ours), Self::Node(theirs)) => ours.alike(theirs),
+            _ => self == other,
+        }
+    }
+
+    /// Equal in all that a restore would set: see [`Node::same`].
+    pub fn same(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Node(ours), Self::Node(theirs)) => ours.same(theirs),
+            _ => self == other,
+        }
+    }
+}
+
+impl From<Option<Node>> for State {
+    fn from(node: Option<Node>) -> Self {
+        node.map_or(Self::Absent, Self::Node)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Change {
+    pub subject: Subject,
+    pub before: State,
+    pub after: State,
+    /// The command named this subject, as opposed to it turning up in the project-wide snapshot.
+    pub named: bool,
+    /// The action's end is unknown, so someone else may have made this change.
+    pub uncertain: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ChangeKind {
+    Deleted,
+    Modified,
+    Created,
+    /// Recorded only because it belongs to a SQLite database that did change.
+    Unchanged,
+}
+
+impl ChangeKind {
+    pub fn between(before: &State, after: &State) -> Self {
+        match (before, after) {
+            _ if before.same(after) => Self::Unchanged,
+            (State::Absent, _) => Self::Created,
+            (_, State::Absent) => Self::Deleted,
+            _ => Self::Modified,
+        }
+    }
+}
+
+impl Change {
+    pub fn new(subject: Subject, before: State, after: State) -> Self {
+        Self { subject, before, after, named: false, uncertain: false }
+    }
+
+    pub fn kind(&self) -> ChangeKind {
+        ChangeKind::between(&self.before, &self.after)
+    }
+
+    /// Why what the action destroyed cannot come back, if it cannot.
+    pub fn lost(&self) -> Option<Why> {
+        let before = self.before.node()?;
+        let body_stayed = self.after.node().is_some_and(|after| after.same_body(before));
+        before.unsaved().filter(|_| !body_stayed)
+    }
+}
+
+pub const SQLITE_SIDE_FILES: [&str; 3] = ["-wal", "-shm", "-journal"];
+
+/// The database that `path` is, or is a side file of, followed by its side files.
+pub fn sqlite_family(path: &Path) -> [PathBuf; 4] {
+    let name = raw_path::bytes(path);
+    let stem = SQLITE_SIDE_FILES.iter().find_map(|suffix| name.strip_suffix(suffix.as_bytes()));
+    let database = raw_path::from_bytes(stem.unwrap_or(name));
+    let [wal, shm, journal] = SQLITE_SIDE_FILES.map(|suffix| raw_path::with_suffix(database, suffix));
+    [database.to_owned(), wal, shm, journal]
+}

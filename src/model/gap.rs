@@ -1,0 +1,114 @@
+//! What was not covered, and why.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Why {
+    OutOfTime,
+    /// Time ran out before the folder was even listed.
+    Unlisted,
+    TooManyFiles,
+    TooManyBytes,
+    NoRoom,
+    OverShare,
+    Unreadable,
+    TooDeep,
+    /// A socket or a device.
+    Special,
+    BuildFolder,
+    Shallow,
+    Churning,
+    OwnStore,
+    /// The saved copy is missing or fails its hash.
+    Damaged,
+    HookFailed,
+    Rewritten,
+    Passthrough,
+    GitFailed,
+    Pruned,
+    ReadFailed,
+}
+
+impl Why {
+    /// Left out on purpose, as nothing worth keeping: no cause for alarm before the command runs.
+    pub fn is_expected(self) -> bool {
+        matches!(self, Self::Special | Self::BuildFolder | Self::OwnStore)
+    }
+
+    /// Paths may have changed that the journal does not even list.
+    pub fn hides_changes(self) -> bool {
+        matches!(self, Self::Unlisted | Self::HookFailed | Self::Rewritten | Self::ReadFailed)
+    }
+}
+
+impl fmt::Display for Why {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::OutOfTime => "the snapshot ran out of time (DOOVER_MAX_SNAPSHOT_MS)",
+            Self::Unlisted => "the snapshot ran out of time before it reached this folder (DOOVER_MAX_SNAPSHOT_MS)",
+            Self::OverShare => "the project's large files would take over half the store (DOOVER_MAX_STORE_BYTES)",
+            Self::TooManyFiles => "the snapshot reached its limit of files (DOOVER_MAX_FILES)",
+            Self::TooManyBytes => "the snapshot reached its limit of bytes (DOOVER_MAX_BYTES)",
+            Self::NoRoom => "the store's disk is too full (DOOVER_MIN_FREE_BYTES)",
+            Self::Unreadable => "it could not be read",
+            Self::TooDeep => "it is nested too deeply",
+            Self::Special => "it is a socket or a device",
+            Self::BuildFolder => "it is a build folder that git ignores",
+            Self::Shallow => "from the home folder or /, only the files at the top are saved",
+            Self::Churning => "it is very large and keeps changing",
+            Self::OwnStore => "it is doover's own store",
+            Self::Damaged => "its saved copy is damaged",
+            Self::HookFailed => "the hook did not finish saving it",
+            Self::Rewritten => "the command that ran is not the one that doover was shown",
+            Self::Passthrough => "opaque commands are not covered (DOOVER_UNKNOWN_POLICY)",
+            Self::GitFailed => "git could not read the repository's refs and index",
+            Self::Pruned => "git has since pruned the objects that it needs",
+            Self::ReadFailed => "its read program failed",
+        })
+    }
+}
+
+/// Everything that one action left uncovered for one reason.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Gap {
+    pub why: Why,
+    pub count: usize,
+    /// The first few, ready to be shown.
+    pub names: Vec<String>,
+}
+
+impl Gap {
+    const NAMES_KEPT: usize = 20;
+    const NAMES_SHOWN: usize = 3;
+
+    /// Adds one name to the gap in `gaps` that has this reason.
+    pub fn note(gaps: &mut Vec<Self>, why: Why, name: impl FnOnce() -> String) {
+        let at = gaps.iter().position(|gap| gap.why == why).unwrap_or_else(|| {
+            gaps.push(Self { why, count: 0, names: Vec::new() });
+            gaps.len() - 1
+        });
+        let gap = &mut gaps[at];
+        if gap.names.len() < Self::NAMES_KEPT {
+            let name = name();
+            if gap.names.contains(&name) {
+                return;
+            }
+            gap.names.push(name);
+        }
+        gap.count += 1;
+    }
+}
+
+impl fmt::Display for Gap {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let shown = &self.names[..self.names.len().min(Self::NAMES_SHOWN)];
+        f.write_str(&shown.join(", "))?;
+        if self.count > shown.len() {
+            write!(f, " and {} more", self.count - shown.len())?;
+        }
+        write!(f, ": {}", self.why)
+    }
+}

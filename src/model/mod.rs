@@ -1,0 +1,12 @@
+//! The values that every other module passes around. Their encoding is part of the store's format.
+
+mod action;
+mod change;
+mod gap;
+mod node;
+pub mod raw_path;
+
+pub use action::{Action, ActionId, Counts, Ending, Kind, Millis, now_ms};
+pub use change::{Change, ChangeKind, SQLITE_SIDE_FILES, State, Subject, sqlite_family};
+pub use gap::{Gap, Why};
+pub use node::{Body, Hash, Node, Stamp};

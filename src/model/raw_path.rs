@@ -1,0 +1,40 @@
+//! Paths as raw bytes, for serde and SQL. Serde's own encoding refuses a name that is not UTF-8.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+
+use bstr::BString;
+use serde::{Deserialize, Deserializer, Serializer};
+
+pub fn bytes(path: &Path) -> &[u8] {
+    path.as_os_str().as_bytes()
+}
+
+pub fn from_bytes(bytes: &[u8]) -> &Path {
+    Path::new(OsStr::from_bytes(bytes))
+}
+
+/// The half-open range that holds, in byte order, every path strictly below `folder`.
+pub fn range_below(folder: &Path) -> (Vec<u8>, Vec<u8>) {
+    let stem = bytes(folder).strip_suffix(b"/").unwrap_or(bytes(folder));
+    ([stem, b"/"].concat(), [stem, b"0"].concat())
+}
+
+/// `path` with `suffix` added to its last name.
+pub fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
+    let mut joined = path.as_os_str().to_owned();
+    joined.push(suffix);
+    joined.into()
+}
+
+pub fn serialize<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+    match path.to_str() {
+        Some(text) if serializer.is_human_readable() => serializer.serialize_str(text),
+        _ => serializer.serialize_bytes(bytes(path)),
+    }
+}
+
+pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<PathBuf, D::Error> {
+    BString::deserialize(deserializer).map(|raw| OsString::from_vec(raw.into()).into())
+}

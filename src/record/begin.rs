@@ -1,0 +1,208 @@
+//! Before a call runs: journal it, and save what it puts at risk.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+use super::Recorder;
+use crate::clients::{Call, Work};
+use crate::history::History;
+use crate::journal::inbox::Note;
+use crate::model::{Action, Gap, Kind, Subject, Why, now_ms};
+use crate::risk::{self, Access, Effect, Risk, Target};
+use crate::settings::Settings;
+use crate::snapshot::{self, Snapshot, Taken};
+use crate::text::{shorten, visible_path};
+use crate::{database, disk, secrets, shelter};
+
+const COMMAND_BYTES: usize = 32 << 10;
+const DESCRIPTION_COLUMNS: usize = 300;
+const ARGUMENT_COLUMNS: usize = 60;
+const WARMING_TIME: Duration = Duration::from_secs(60);
+
+fn with_setting<T>(settings: &Settings, cwd: &Path, analyse: impl FnOnce(&risk::Setting) -> T) -> T {
+    analyse(&risk::Setting {
+        cwd,
+        env: &settings.env,
+        user_rules: &settings.user_rules(),
+        glob_time: settings.glob_time,
+    })
+}
+
+pub fn risk_of_command(settings: &Settings, command: &str, cwd: &Path) -> Risk {
+    with_setting(settings, cwd, |setting| risk::of_command(command, setting))
+}
+
+/// Fills the cache for the project around `cwd`, so that the first command finds little left to do.
+pub fn warm(settings: &Settings, cwd: &Path) -> Result<()> {
+    let risk = Risk { projects: vec![cwd.to_owned()], ..Risk::default() };
+    Snapshot::take(&History::open(settings)?, &risk, cwd, Some(WARMING_TIME)).map(drop)
+}
+
+impl Recorder<'_> {
+    pub(super) fn risk_of(&self, call: &Call) -> Risk {
+        match &call.work {
+            Work::Shell { command } => risk_of_command(self.settings, command, &self.cwd),
+            Work::Outside { arguments } => {
+                with_setting(self.settings, &self.cwd, |setting| risk::of_tool_call(&call.tool, arguments, setting))
+            }
+            Work::Files { paths } => Risk {
+                effect: if paths.iter().any(|path| path.exists()) { Effect::Destructive } else { Effect::Mutating },
+                targets: paths.iter().map(|path| Target { path: path.clone(), access: Access::Write }).collect(),
+                ..Risk::default()
+            },
+        }
+    }
+
+    pub(super) fn describe(&self, call: &Call, risk: &Risk) -> Action {
+        let cwd = disk::resolve(&self.cwd);
+        let project = snapshot::project_of(&cwd, self.settings);
+        Action {
+            kind: match call.work {
+                Work::Shell { .. } => Kind::Shell,
+                Work::Files { .. } => Kind::Edit,
+                Work::Outside { .. } => Kind::Tool,
+            },
+            agent: self.agent.to_owned(),
+            session: self.session.to_owned(),
+            subagent: self.subagent.map(str::to_owned),
+            command: command_of(call, &project),
+            description: call
+                .description
+                .as_deref()
+                .map(|text| shorten(&secrets::mask(text), DESCRIPTION_COLUMNS).into_owned()),
+            effect: risk.effect,
+            reasons: risk
+                .reasons
+                .iter()
+                .filter(|reason| reason.effect >= Effect::Externalizing && reason.effect != Effect::Destructive)
+                .cloned()
+                .collect(),
+            started_at: now_ms(),
+            cwd,
+            project,
+            ..Action::default()
+        }
+    }
+
+    pub fn begin(&mut self, call: &Call) -> Result<()> {
+        let (risk, key) = (self.risk_of(call), self.key_of(&call.id));
+        let mut action = self.describe(call, &risk);
+        for reason in risk.reasons.iter().filter(|reason| reason.effect == Effect::Irreversible) {
+            self.say_once(&[&reason.text], &format!("undo cannot reach all of this. {}", reason.text));
+        }
+        if !snapshot::is_needed(&risk) {
+            return self.post(&Note::Began { call: key, action: Box::new(action) });
+        }
+        // Until the snapshot is in, the action says that it is missing. So a hook that is killed leaves a true record.
+        action.gaps = uncovered(&risk, Why::HookFailed);
+        self.shelter_if_threatened(&risk, &key);
+        let taken = self.capture(&key, &action, &risk);
+        if self.settings.ask_on_gap && risk.effect >= Effect::Destructive {
+            self.reply.ask = reason_to_ask(&taken);
+        }
+        let taken = taken.context("this command is not covered")?;
+        for gap in &taken.gaps {
+            self.tell_of_gap(&action.project, gap, taken.named_gap);
+        }
+        Ok(())
+    }
+
+    fn capture(&mut self, key: &str, action: &Action, risk: &Risk) -> Result<Taken> {
+        let note = Note::Began { call: key.to_owned(), action: Box::new(action.clone()) };
+        self.post(&note)?;
+        self.signals().mark_open(key)?;
+        self.with_history(|recorder, history| {
+            let journal = history.journal();
+            let find = || {
+                Ok::<_, anyhow::Error>(
+                    journal.actions_of_call(key)?.into_iter().find(|found| found.started_at == action.started_at),
+                )
+            };
+            let id = match find()? {
+                Some(found) => found.id,
+                None => journal.insert(Some(key), action)?,
+            };
+            let taken = Snapshot::take(history, risk, &action.cwd, history.settings.snapshot_time)?;
+            database::write_durably(&history.db, || {
+                journal.set_watch(id, &taken.snapshot)?;
+                journal.update(&Action { id, gaps: taken.gaps.clone(), ..action.clone() })
+            })?;
+            recorder.schedule_cleanup(history, taken.bytes_read)?;
+            Ok(taken)
+        })
+    }
+
+    fn shelter_if_threatened(&mut self, risk: &Risk, key: &str) {
+        let settings = self.settings;
+        if snapshot::threatens_store(risk, settings) {
+            let (shelter, spare) = (settings.shelter(), shelter::spare_binary(settings));
+            match shelter::evacuate(settings, key, settings.snapshot_time) {
+                Ok(()) => self.say(&format!(
+                    "this command can delete doover's own store, so the store waits in {}. To get your files back, run: {} undo",
+                    shelter.display(),
+                    spare.display()
+                )),
+                Err(error) => self.complain(&format!("this command can delete doover's own store, which could not be moved away: {error:#}")),
+            }
+        }
+    }
+
+    /// A gap in the project-wide snapshot is one cause for as long as it lasts. Each named target is a cause of its own.
+    pub(super) fn tell_of_gap(&mut self, project: &Path, gap: &Gap, is_named: bool) {
+        let place = if is_named { gap.names.join("\0") } else { project.to_string_lossy().into_owned() };
+        self.say_once(&[&format!("{:?}", gap.why), &place], &format!("not saved, so undo cannot bring it back: {gap}"));
+    }
+}
+
+fn reason_to_ask(taken: &Result<Taken>) -> Option<String> {
+    let is_standing =
+        |why: Why| matches!(why, Why::Unreadable | Why::Shallow | Why::Passthrough | Why::Churning | Why::OverShare);
+    match taken {
+        Ok(taken) => taken
+            .gaps
+            .iter()
+            .find(|gap| taken.named_gap || !is_standing(gap.why))
+            .map(|gap| format!("doover could not save {gap}")),
+        Err(error) => Some(format!("doover could not save what this command puts at risk: {error:#}")),
+    }
+}
+
+/// A gap that names all that is at risk.
+pub(super) fn uncovered(risk: &Risk, why: Why) -> Vec<Gap> {
+    let targets = risk.targets.iter().filter(|target| target.access != Access::Likely).map(|target| &target.path);
+    let paths =
+        targets.chain(&risk.projects).chain(&risk.repositories).map(|path: &PathBuf| visible_path(path).into_owned());
+    let resources = risk.resources.iter().map(|resource| Subject::Outside(resource.clone()).label(Path::new("/")));
+    let mut gaps = Vec::new();
+    paths.chain(resources).for_each(|name| Gap::note(&mut gaps, why, || name));
+    gaps
+}
+
+/// What the journal shows for a call. It is masked before it is cut, so that no half of a secret is left.
+pub(super) fn command_of(call: &Call, project: &Path) -> String {
+    let mut command = match &call.work {
+        Work::Shell { command } => {
+            secrets::mask(&command[..command.floor_char_boundary(4 * COMMAND_BYTES)]).into_owned()
+        }
+        Work::Files { paths } => {
+            let names: Vec<_> =
+                paths.iter().map(|path| Subject::Path(disk::resolve_parents(path)).label(project)).collect();
+            format!("{} {}", call.tool, names.join(" "))
+        }
+        Work::Outside { arguments } => {
+            let field = |(name, value): (&String, &serde_json::Value)| {
+                let pair = secrets::mask(&format!("{}: {value}", serde_json::Value::from(name.as_str()))).into_owned();
+                shorten(&pair, ARGUMENT_COLUMNS).into_owned()
+            };
+            let fields: Vec<_> = arguments.as_object().into_iter().flatten().take(12).map(field).collect();
+            format!("{} {{{}}}", call.tool, fields.join(", "))
+        }
+    };
+    if command.len() > COMMAND_BYTES {
+        command.truncate(command.floor_char_boundary(COMMAND_BYTES));
+        command.push('…');
+    }
+    command
+}

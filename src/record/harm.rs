@@ -1,0 +1,44 @@
+//! Whether an action deleted or overwrote something, which is what a bare `undo` looks for.
+
+use std::time::Duration;
+
+use crate::git::Git;
+use crate::history::History;
+use crate::model::{Action, Change, ChangeKind, Node, Subject, Why};
+use crate::risk::Effect;
+
+/// A larger file that grew is taken to have been appended to if its start is the same.
+const COMPARED_BYTES: usize = 1 << 20;
+
+pub(super) fn destroys(history: &History, action: &Action, changes: &[Change]) -> bool {
+    let is_harm = |change: &Change| match (&change.subject, change.kind()) {
+        (_, ChangeKind::Unchanged) | (Subject::Pruned(_), _) => false,
+        (Subject::Path(_), ChangeKind::Deleted) => change.lost() != Some(Why::BuildFolder),
+        // While the end is unknown, any other change is more likely the person's own.
+        _ if change.uncertain && !change.named => false,
+        (Subject::Path(_), ChangeKind::Modified) => match (change.before.node(), change.after.node()) {
+            (Some(old), Some(new)) if old.same_body(new) => {
+                changes.len() > 1 || old.mode & !new.mode != 0 || old.owner != new.owner
+            }
+            (Some(old), Some(new)) => !was_appended_to(history, old, new),
+            _ => true,
+        },
+        (Subject::Ref { name, .. }, _) if !name.starts_with(b"refs/heads/") && !name.starts_with(b"refs/tags/") => {
+            false
+        }
+        (Subject::Ref { git_dir, name }, ChangeKind::Modified) => {
+            let git = Git::new(history.settings, git_dir, Duration::from_secs(2));
+            let (old, new) = (change.before.value().unwrap_or_default(), change.after.value().unwrap_or_default());
+            name.starts_with(b"refs/tags/") || !git.is_ancestor(old, new)
+        }
+        (Subject::Staged { .. }, _) => action.effect == Effect::Destructive,
+        (_, kind) => kind != ChangeKind::Created,
+    };
+    changes.iter().any(is_harm)
+}
+
+fn was_appended_to(history: &History, old: &Node, new: &Node) -> bool {
+    let length = (old.size() as usize).min(COMPARED_BYTES);
+    let start_of = |node: &Node| Some(history.store().object_of(node).ok()??.peek(length));
+    new.size() > old.size() && start_of(old).is_some_and(|start| Some(start) == start_of(new))
+}

@@ -1,0 +1,59 @@
+//! What each event of a client sets off.
+
+use anyhow::Result;
+
+use super::{Chore, Recorder};
+use crate::clients::{Agent, CallEnd, Event, Happening};
+use crate::journal::inbox::Note;
+use crate::model::now_ms;
+use crate::settings::Settings;
+use crate::{secrets, text};
+
+const PROMPT_COLUMNS: usize = 200;
+
+impl<'a> Recorder<'a> {
+    /// Never fails: whatever goes wrong ends up in the reply.
+    pub fn handle(settings: &'a Settings, event: &'a Event) -> Self {
+        let mut recorder = Self::new(settings, event.agent.name(), &event.session, &event.cwd);
+        recorder.subagent = event.subagent.as_deref();
+        recorder.bring_store_home(None);
+        if let Err(error) = recorder.dispatch(event) {
+            recorder.complain(&format!("{error:#}"));
+        }
+        for fault in &settings.faults {
+            recorder.say_once(&[fault], &format!("{fault}; the default is used"));
+        }
+        // A subagent would keep the news from the agent that goes on working.
+        if event.agent_listens() && event.subagent.is_none() {
+            recorder.reply.to_agent = recorder.signals().take_for_agent();
+        }
+        recorder
+    }
+
+    fn dispatch(&mut self, event: &Event) -> Result<()> {
+        match &event.happening {
+            Happening::Before(call) => self.begin(call),
+            Happening::After { call, end, duration } => self.end(call, *end, *duration),
+            Happening::Settled { calls } => calls.iter().try_for_each(|call| self.close_if_open(call, CallEnd::Denied)),
+            Happening::BackgroundEnded { calls } => {
+                calls.iter().try_for_each(|(call, status)| self.close_if_open(call, CallEnd::Exited(*status)))
+            }
+            Happening::Prompt { text } => {
+                // Other clients let a command run on into the next turn.
+                if event.agent == Agent::Claude {
+                    self.close_abandoned(false)?;
+                }
+                let masked = secrets::mask(text);
+                let first_line = masked.lines().map(str::trim).find(|line| !line.is_empty()).unwrap_or_default();
+                let text = text::shorten(first_line, PROMPT_COLUMNS).into_owned();
+                self.post(&Note::Prompt { session: event.session.clone(), at: now_ms(), text })
+            }
+            Happening::SessionStart => {
+                self.chores.extend(self.settings.snapshot_unknown.then(|| Chore::Warm(event.cwd.clone())));
+                Ok(())
+            }
+            Happening::SessionEnd => self.close_abandoned(true),
+            Happening::Other => Ok(()),
+        }
+    }
+}

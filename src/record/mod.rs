@@ -1,0 +1,140 @@
+//! From a client's events to actions in the journal: open, close, attribute.
+
+mod attribute;
+mod begin;
+mod conclude;
+mod end;
+mod harm;
+mod hook;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use crate::clients::Reply;
+use crate::history::{self, History};
+use crate::journal::inbox::{self, Note};
+use crate::journal::signals::{self, Signals};
+use crate::settings::Settings;
+use crate::{database, disk, shelter};
+
+pub use begin::{risk_of_command, warm};
+pub use conclude::settle;
+
+/// Once the inbox is this long, even a hook with nothing to save moves it into the journal.
+const FULL_INBOX: u64 = 256 << 10;
+
+/// Slow work that the caller should hand to a process of its own.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Chore {
+    /// Snapshot this project ahead of the first command.
+    Warm(PathBuf),
+    CleanUp,
+}
+
+/// Records the calls of one session, and gathers what should be said about them.
+pub struct Recorder<'a> {
+    settings: &'a Settings,
+    agent: &'a str,
+    session: &'a str,
+    subagent: Option<&'a str>,
+    cwd: PathBuf,
+    pub reply: Reply,
+    pub chores: Vec<Chore>,
+}
+
+impl<'a> Recorder<'a> {
+    pub fn new(settings: &'a Settings, agent: &'a str, session: &'a str, cwd: &Path) -> Self {
+        Self {
+            settings,
+            agent,
+            session,
+            subagent: None,
+            cwd: cwd.to_owned(),
+            reply: Reply::default(),
+            chores: Vec::new(),
+        }
+    }
+
+    fn signals(&self) -> Signals {
+        Signals::of(&self.settings.store(), self.session)
+    }
+
+    fn key_of(&self, call_id: &str) -> String {
+        signals::digest(&[self.session, call_id])
+    }
+
+    fn say(&mut self, message: &str) {
+        let said = self.reply.to_person.get_or_insert_default();
+        *said += if said.is_empty() { "doover: " } else { "\ndoover: " };
+        *said += message;
+    }
+
+    fn say_once(&mut self, cause: &[&str], message: &str) {
+        if self.signals().is_news(cause) {
+            self.say(message);
+        }
+    }
+
+    /// Reports a failure of doover's own, to the person and in the journal.
+    pub fn complain(&mut self, text: &str) {
+        let text = crate::text::visible(text).into_owned();
+        let _ = self.post(&Note::Trouble { at: crate::model::now_ms(), text: text.clone() });
+        self.say_once(&[&text], &format!("{text}. `doover doctor` checks the setup."));
+    }
+
+    fn post(&mut self, note: &Note) -> Result<()> {
+        let store = self.settings.store();
+        let waiting = inbox::post(&store, note).or_else(|error| match error.downcast_ref::<std::io::Error>() {
+            Some(cause) if cause.kind() == std::io::ErrorKind::NotFound => {
+                history::prepare_folder(&store)?;
+                inbox::post(&store, note)
+            }
+            _ => Err(error),
+        })?;
+        if waiting > FULL_INBOX {
+            self.with_history(|recorder, history| recorder.schedule_cleanup(history, 0))?;
+        }
+        Ok(())
+    }
+
+    /// Runs `work` on the open store. A database that proves ruined halfway is set aside, and `work` gets a new one.
+    fn with_history<T>(&mut self, mut work: impl FnMut(&mut Self, &History) -> Result<T>) -> Result<T> {
+        let mut attempt = |recorder: &mut Self, ruins: Option<PathBuf>| {
+            let history = History::open(recorder.settings)?;
+            if let Some(ruins) = history.set_aside.as_ref().or(ruins.as_ref()) {
+                let text =
+                    format!("the journal was damaged, so it was moved to {} and a new one begun", ruins.display());
+                recorder.say(&text);
+                history.journal().take(Note::Trouble { at: crate::model::now_ms(), text })?;
+            }
+            work(recorder, &history)
+        };
+        match attempt(self, None) {
+            Err(error) if database::is_ruined(&error) => attempt(self, history::set_aside(self.settings)?),
+            result => result,
+        }
+    }
+
+    /// Asks for a cleanup every so many actions, or at once after a snapshot that was a good part of the store.
+    fn schedule_cleanup(&mut self, history: &History, bytes_read: u64) -> Result<()> {
+        let Some(every) = self.settings.gc_every else { return Ok(()) };
+        let (path, last_id) = (history.dir.join("cleanup-due"), history.journal().last_id()?.unsigned_abs());
+        let since: Option<u64> = std::fs::read_to_string(&path).ok().and_then(|text| text.parse().ok());
+        let is_large = self.settings.max_store_bytes.is_some_and(|limit| bytes_read > limit / 10);
+        let is_due = is_large || last_id.abs_diff(since.unwrap_or(0)) >= every;
+        if is_due || since.is_none() {
+            history.keep_reserve();
+            let from = if is_due { last_id } else { 0 };
+            disk::write_private(&path, &from.to_string())?;
+            self.chores.extend(is_due.then_some(Chore::CleanUp));
+        }
+        Ok(())
+    }
+
+    fn bring_store_home(&mut self, ended: Option<&str>) {
+        if let Err(error) = shelter::come_home(self.settings, ended) {
+            self.complain(&format!("the store stays in {} for now: {error:#}", self.settings.shelter().display()));
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! Telling the agents that work in a project which files a restore changed under them.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::Failure;
+use crate::history::History;
+use crate::journal::Filter;
+use crate::journal::signals::Signals;
+use crate::model::{Kind, Millis, Subject, now_ms};
+use crate::recover::{Plan, Step};
+
+const STILL_AT_WORK: Millis = 12 * 3_600_000;
+const MOST_NAMED: usize = 30;
+
+pub(super) fn agents(history: &History, plan: &Plan, failures: &[Failure]) -> Result<()> {
+    let failed: BTreeSet<_> = failures.iter().map(|failure| &failure.subject).collect();
+    let is_gits_own = |step: &Step| match &step.subject {
+        Subject::Path(path) => crate::git::is_inside_git_dir(path),
+        subject => matches!(subject, Subject::Pruned(_) | Subject::Staged { .. }),
+    };
+    let written: Vec<_> = plan.writes().filter(|step| !is_gits_own(step) && !failed.contains(&step.subject)).collect();
+    if written.is_empty() || plan.kind == Kind::Copy {
+        return Ok(());
+    }
+    let names: Vec<_> = written
+        .iter()
+        .take(MOST_NAMED)
+        .map(|step| format!("{} ({})", step.subject.label("/".as_ref()), step.verb()))
+        .collect();
+    let more =
+        if written.len() > MOST_NAMED { format!(", and {} more", written.len() - MOST_NAMED) } else { String::new() };
+    let notice = format!(
+        "doover was used to {}, which changed these since you last saw them: {}{more}. Read them again before you rely on them.",
+        plan.title(),
+        names.join(", ")
+    );
+    let newest = history.journal().last_id()?;
+    let recent = history.journal().actions(&Filter {
+        project: Some(plan.project.clone()),
+        oldest: Some(newest - 500),
+        ..Filter::default()
+    })?;
+    let at_work = recent.iter().filter(|action| now_ms() - action.started_at < STILL_AT_WORK);
+    let sessions: BTreeSet<&str> = at_work
+        .chain(&plan.actions)
+        .map(|action| action.session.as_str())
+        .filter(|session| !session.is_empty())
+        .collect();
+    for session in sessions {
+        // The files are back; a notice that cannot be left must not make it look otherwise.
+        let _ = Signals::of(&history.dir, session).leave_for_agent(&notice);
+    }
+    Ok(())
+}

@@ -1,0 +1,60 @@
+//! The bytes behind a state, for showing and merging.
+
+use std::io::Read;
+
+use super::Step;
+use crate::diff::MAX_TEXT_BYTES;
+use crate::disk;
+use crate::history::History;
+use crate::model::{Body, State, Subject, Why};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Content {
+    /// Nothing is there, or a folder or a FIFO is.
+    None,
+    /// A file's bytes, a link's target, or the value of a subject that is not a path.
+    Bytes(Vec<u8>),
+    TooLarge(u64),
+    Unavailable(Why),
+}
+
+impl Content {
+    pub fn bytes(&self) -> Option<&[u8]> {
+        match self {
+            Self::Bytes(bytes) => Some(bytes),
+            _ => None,
+        }
+    }
+}
+
+/// Read from the store, or from the subject's own file if that is where the state is.
+pub fn content(history: &History, subject: &Subject, state: &State) -> Content {
+    let node = match state {
+        State::Absent => return Content::None,
+        State::Value(value) => return Content::Bytes(value.to_vec()),
+        State::Node(node) => node,
+    };
+    match &node.body {
+        Body::Link(target) => return Content::Bytes(target.to_vec()),
+        _ if !node.is_file() => return node.unsaved().map_or(Content::None, Content::Unavailable),
+        _ if node.size() > MAX_TEXT_BYTES as u64 => return Content::TooLarge(node.size()),
+        _ => {}
+    }
+    let from_store = || history.store().object_of(node).ok()??.read().ok();
+    let from_disk = || {
+        let (folder, name) = disk::open_parent(subject.file()?).ok()?;
+        let (file, found) = disk::open_file(folder, name).ok()?;
+        let mut bytes = Vec::new();
+        file.take(node.size()).read_to_end(&mut bytes).ok().filter(|_| found.stamp == node.stamp)?;
+        Some(bytes)
+    };
+    from_store().or_else(from_disk).map_or(Content::Unavailable(node.unsaved().unwrap_or(Why::Damaged)), Content::Bytes)
+}
+
+impl Step {
+    /// What is there now, and what the step would put there.
+    pub fn contents(&self, history: &History) -> (Content, Content) {
+        let target = self.made.clone().map_or_else(|| content(history, &self.subject, &self.target), Content::Bytes);
+        (content(history, &self.subject, &self.now), target)
+    }
+}

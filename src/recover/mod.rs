@@ -1,0 +1,28 @@
+//! Taking actions back. [`plan`] decides and writes nothing; [`apply`] is the only code that writes the user's files.
+//!
+//! Undo, redo, rewind and restoring one version are all the same thing: for each subject, follow its changes from the
+//! newest back to the oldest, starting from what is there now.
+//!
+//! ```text
+//! before ──action──▶ after ──later work?──▶ now
+//!    ▲                                       │
+//!    └─────────────── undo ──────────────────┘   only if now is still after
+//! ```
+
+mod apply;
+mod content;
+mod judge;
+mod observe;
+mod plan;
+mod planner;
+mod request;
+mod select;
+mod structure;
+
+pub use apply::{Ended, Failure, Outcome, Progress, apply};
+pub use content::{Content, content};
+pub use observe::states_now;
+pub use plan::{Blocked, Cause, Choice, Conflict, Plan, Stays, Step, Verdict, Warning};
+pub use planner::plan;
+pub use request::{NothingToDo, Policy, Request, What};
+pub use select::project_here;

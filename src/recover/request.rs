@@ -1,0 +1,97 @@
+//! What a person asks to have back.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use super::Choice;
+use crate::model::{ActionId, Subject};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum What {
+    /// The newest shell action that deleted or overwrote something and is still in force. `None` is any project.
+    Newest {
+        project: Option<PathBuf>,
+    },
+    Actions(Vec<ActionId>),
+    /// This action and all that followed it in its project.
+    Since(ActionId),
+    Session(String),
+    /// What each action did to its path, and nothing else that it did.
+    Picked(Vec<(ActionId, PathBuf)>),
+    /// One path as it was just before an action, or just after it.
+    Version {
+        action: ActionId,
+        path: PathBuf,
+        after: bool,
+    },
+    /// The newest undo that has not been redone.
+    RedoNewest {
+        project: Option<PathBuf>,
+    },
+    /// An undo, or the action that it took back.
+    Redo(ActionId),
+}
+
+/// What to do with a conflict that has no choice of its own. The first that applies wins.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Policy {
+    pub merge: bool,
+    pub force: bool,
+    pub skip: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Request {
+    pub what: What,
+    /// If any are given, only these paths and what is below them.
+    pub paths: Vec<PathBuf>,
+    /// Subjects that are not paths, to be taken along with `paths`.
+    pub subjects: Vec<Subject>,
+    pub policy: Policy,
+    pub choices: BTreeMap<Subject, Choice>,
+    /// Write the old files into this folder, and leave their own places alone.
+    pub to: Option<PathBuf>,
+    /// For a plan that is only looked at: leaves out outside resources, and the search for open files.
+    pub glance: bool,
+}
+
+impl Request {
+    pub fn new(what: What) -> Self {
+        Self {
+            what,
+            paths: Vec::new(),
+            subjects: Vec::new(),
+            policy: Policy::default(),
+            choices: BTreeMap::new(),
+            to: None,
+            glance: false,
+        }
+    }
+
+    pub(super) fn is_partial(&self) -> bool {
+        !self.paths.is_empty()
+            || !self.subjects.is_empty()
+            || matches!(self.what, What::Picked(_) | What::Version { .. })
+    }
+
+    pub(super) fn choice_for(&self, subject: &Subject, merges: bool) -> Option<Choice> {
+        let Policy { merge, force, skip } = self.policy;
+        let by_policy = [(merge, Choice::Merge), (force, Choice::Overwrite), (skip, Choice::Keep)];
+        let mut wishes = self
+            .choices
+            .get(subject)
+            .copied()
+            .into_iter()
+            .chain(by_policy.into_iter().filter_map(|(on, choice)| on.then_some(choice)));
+        wishes.find(|choice| match choice {
+            Choice::Merge => merges,
+            Choice::Overwrite => self.to.is_none(),
+            Choice::Keep => true,
+        })
+    }
+}
+
+/// The request names nothing that could be taken back.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct NothingToDo(pub String);

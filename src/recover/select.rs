@@ -1,0 +1,188 @@
+//! From a request to the changes that it takes back.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+
+use super::{NothingToDo, Request, What};
+use crate::disk;
+use crate::history::History;
+use crate::journal::Filter;
+use crate::model::{Action, ActionId, Change, Kind, Subject, sqlite_family};
+use crate::snapshot::project_of;
+use crate::text::visible_path;
+
+/// One subject's changes, newest first. It is never empty.
+pub(super) type Chain = Vec<(ActionId, Change)>;
+
+pub(super) struct Selection {
+    pub kind: Kind,
+    /// Oldest first.
+    pub actions: Vec<Action>,
+    pub chains: BTreeMap<Subject, Chain>,
+}
+
+/// The project that a person in `cwd` means: the repository, or a folder that an agent has worked in. `None` outside any.
+pub fn project_here(history: &History, cwd: &Path) -> Result<Option<PathBuf>> {
+    let cwd = disk::resolve(cwd);
+    let around = project_of(&cwd, history.settings);
+    if around.join(".git").exists() && !history.settings.is_too_wide(&around) {
+        return Ok(Some(around));
+    }
+    for folder in cwd.ancestors().take_while(|folder| !history.settings.is_too_wide(folder)) {
+        if history.journal().has_project(folder)? {
+            return Ok(Some(folder.to_owned()));
+        }
+    }
+    Ok(None)
+}
+
+/// For every request but [`What::Newest`], which takes a look at the disk to answer.
+pub(super) fn select(history: &History, request: &Request) -> Result<Selection> {
+    let journal = history.journal();
+    let by_id = |ids: &mut dyn Iterator<Item = ActionId>| {
+        ids.collect::<BTreeSet<_>>().into_iter().map(|id| journal.action(id)).collect::<Result<Vec<_>>>()
+    };
+    let (kind, mut actions) = match &request.what {
+        What::Newest { .. } => bail!("no action was chosen"),
+        What::Actions(ids) => (Kind::Undo, by_id(&mut ids.iter().copied())?),
+        What::Picked(picks) => (Kind::Undo, by_id(&mut picks.iter().map(|(id, _)| *id))?),
+        What::Version { action, path, after } => return version(history, *action, path, *after),
+        What::Since(id) => (
+            Kind::Undo,
+            journal.actions(&Filter {
+                project: Some(journal.action(*id)?.project),
+                oldest: Some(*id),
+                ..Filter::default()
+            })?,
+        ),
+        What::Session(session) => (
+            Kind::Undo,
+            journal.actions(&Filter { session: Some(journal.session_named(session)?), ..Filter::default() })?,
+        ),
+        What::Redo(id) => (Kind::Redo, vec![undo_to_redo(history, *id)?]),
+        What::RedoNewest { project } => {
+            let undos = Filter { project: project.clone(), kind: Some(Kind::Undo), changed: true, ..Filter::default() };
+            let undo = journal.newest(&undos, |undo| Ok(!journal.is_reverted(undo.id)?))?;
+            (
+                Kind::Redo,
+                vec![undo.ok_or_else(|| NothingToDo("nothing to redo: no undo here is still in force".to_owned()))?],
+            )
+        }
+    };
+    if matches!(request.what, What::Since(_) | What::Session(_)) {
+        let matters = |action: &Action| {
+            action.counts.total() > 0 || !action.gaps.is_empty() || action.beyond_undo().next().is_some()
+        };
+        actions.retain(|action| matters(action) && action.kind != Kind::Copy);
+        actions.reverse();
+    }
+    of_actions(history, request, kind, actions)
+}
+
+pub(super) fn of_actions(history: &History, request: &Request, kind: Kind, actions: Vec<Action>) -> Result<Selection> {
+    let mut chains: BTreeMap<Subject, Chain> = BTreeMap::new();
+    // Where actions overlap, the one that ended last has the last word.
+    let mut newest_first: Vec<&Action> = actions.iter().rev().collect();
+    newest_first.sort_by_key(|action| {
+        std::cmp::Reverse(action.ended_at.filter(|_| !action.ending.is_uncertain()).unwrap_or(action.started_at))
+    });
+    for action in newest_first {
+        let wanted = Wanted::of(request, action.id);
+        for change in history.journal().changes(action.id)?.into_iter().filter(|change| wanted.takes(change)) {
+            chains.entry(change.subject.clone()).or_default().push((action.id, change));
+        }
+    }
+    let is_matched =
+        |path: &&PathBuf| chains.keys().any(|subject| subject.path().is_some_and(|changed| changed.starts_with(path)));
+    if let Some(path) = request.paths.iter().find(|path| !is_matched(path)) {
+        let path = visible_path(path);
+        return Err(NothingToDo(format!(
+            "{path} was not changed by this; `doover log --path {path}` lists what changed it"
+        ))
+        .into());
+    }
+    Ok(Selection { kind, actions, chains })
+}
+
+/// The part of one action that a request asks for.
+struct Wanted<'r> {
+    everything: bool,
+    paths: BTreeSet<PathBuf>,
+    parents: BTreeSet<&'r Path>,
+    subjects: BTreeSet<&'r Subject>,
+}
+
+impl<'r> Wanted<'r> {
+    fn of(request: &'r Request, action: ActionId) -> Self {
+        let picks = if let What::Picked(picks) = &request.what { picks.as_slice() } else { &[] };
+        let named = || request.paths.iter().chain(picks.iter().filter(|(id, _)| *id == action).map(|(_, path)| path));
+        Self {
+            everything: !request.is_partial(),
+            paths: named().flat_map(|path| sqlite_family(path)).collect(),
+            parents: named().flat_map(|path| path.ancestors().skip(1)).collect(),
+            subjects: request.subjects.iter().collect(),
+        }
+    }
+
+    fn takes(&self, change: &Change) -> bool {
+        if matches!(change.subject, Subject::Pruned(_)) && change.before.is_absent() {
+            return false;
+        }
+        // A deleted parent comes back as it was, not with default permissions.
+        let is_needed_parent =
+            |path: &Path| change.before.is_folder() && !change.after.is_folder() && self.parents.contains(path);
+        self.everything
+            || self.subjects.contains(&change.subject)
+            || change
+                .subject
+                .path()
+                .is_some_and(|path| is_needed_parent(path) || path.ancestors().any(|above| self.paths.contains(above)))
+    }
+}
+
+fn undo_to_redo(history: &History, id: ActionId) -> Result<Action> {
+    let journal = history.journal();
+    let action = journal.action(id)?;
+    if action.kind == Kind::Undo {
+        return Ok(action);
+    }
+    match journal.standing_restores(id)?.first() {
+        Some((undo, _)) => journal.action(*undo),
+        None => Err(NothingToDo(format!("nothing to redo: #{id} is not undone")).into()),
+    }
+}
+
+/// One change that leads from the wanted version to the last one on record, so that only unrecorded work is a conflict.
+fn version(history: &History, id: ActionId, path: &Path, after: bool) -> Result<Selection> {
+    let mut chains = BTreeMap::new();
+    for subject in sqlite_family(path).map(Subject::Path) {
+        let recorded = history.journal().changes_of(&subject, id - 1)?;
+        if let (Some(first), Some(last)) = (recorded.first().filter(|first| first.action == id), recorded.last()) {
+            let wanted = if after { &first.change.after } else { &first.change.before };
+            chains.insert(subject, vec![(last.action, Change { before: wanted.clone(), ..last.change.clone() })]);
+        }
+    }
+    if chains.is_empty() {
+        return Err(NothingToDo(format!("#{id} did not change {}", visible_path(path))).into());
+    }
+    Ok(Selection { kind: Kind::Undo, actions: vec![history.journal().action(id)?], chains })
+}
+
+/// What a restore that was killed had set out to do.
+pub(super) fn unfinished(history: &History, restore: ActionId) -> Result<Selection> {
+    let journal = history.journal();
+    let reversed = |intent: Change| {
+        (intent.subject.clone(), vec![(restore, Change::new(intent.subject, intent.after, intent.before))])
+    };
+    Ok(Selection {
+        kind: journal.action(restore)?.kind,
+        actions: journal
+            .targets_of(restore)?
+            .into_iter()
+            .filter_map(|id| journal.find(id).transpose())
+            .collect::<Result<_>>()?,
+        chains: journal.changes(restore)?.into_iter().map(reversed).collect(),
+    })
+}

@@ -1,0 +1,180 @@
+//! Saving what a command puts at risk, and finding what it changed.
+//!
+//! The order of work is the order of worth: named targets, repository state, the project, guesses.
+
+mod cache;
+mod compare;
+mod ignored;
+mod read;
+mod scan;
+mod scope;
+mod walk;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+use bstr::BString;
+use serde::{Deserialize, Serialize};
+
+use crate::git::{self, Reading, Repository};
+use crate::history::History;
+use crate::model::{Body, Gap, Millis, Node, Subject, Why, now_ms};
+use crate::outside;
+use crate::risk::{Resource, Risk};
+use crate::store::Store;
+use crate::text::visible_path;
+
+pub use cache::Caches;
+pub use compare::Found;
+pub use scope::{Reach, Root, project_of, threatens_store};
+
+use scan::Scanner;
+use scope::Scope;
+
+/// Reading a repository for the first time takes several runs of git. Any more are saved as plain files.
+const MOST_REPOSITORIES: usize = 32;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Snapshot {
+    pub roots: Vec<Root>,
+    pub repositories: Vec<Reading>,
+    pub resources: Vec<(Resource, BString)>,
+    /// Keeps this action's hard links apart from those of others.
+    pub salt: i64,
+    /// When the command became free to start.
+    pub ready_at: Millis,
+    /// Part of the command may run on after it returns.
+    pub detaches: bool,
+}
+
+pub struct Taken {
+    pub snapshot: Snapshot,
+    pub gaps: Vec<Gap>,
+    /// Something that the command names is among the gaps.
+    pub named_gap: bool,
+    pub bytes_read: u64,
+}
+
+/// Whether there is anything to save.
+pub fn is_needed(risk: &Risk) -> bool {
+    !(risk.targets.is_empty() && risk.projects.is_empty() && risk.repositories.is_empty() && risk.resources.is_empty())
+}
+
+impl Snapshot {
+    pub fn take(history: &History, risk: &Risk, cwd: &std::path::Path, time: Option<Duration>) -> Result<Taken> {
+        let scope = Scope::of(risk, cwd, history.settings);
+        let mut scanner = Scanner::new(history, crate::disk::now_ns(), time);
+        scanner.gaps = scope.gaps;
+        let Scope { mut named, mut wide, mut likely, repositories, .. } = scope;
+
+        let gaps_of_scope = scanner.gaps.len();
+        scanner.scan(&mut named)?;
+        let resources = read_resources(&mut scanner, &risk.resources);
+        let named_gap = scanner.gaps.len() > gaps_of_scope;
+
+        let mut readings = Vec::new();
+        read_repositories(&mut scanner, repositories, &mut readings, true)?;
+        scanner.scan(&mut wide)?;
+        let nested =
+            std::mem::take(&mut scanner.work_trees).into_iter().filter_map(|tree: PathBuf| Repository::at(&tree));
+        read_repositories(&mut scanner, nested.collect(), &mut readings, false)?;
+        scanner.scan(&mut likely)?;
+
+        let roots = [named, wide, likely].concat();
+        let snapshot = Self {
+            roots,
+            repositories: readings,
+            resources,
+            salt: scanner.salt,
+            ready_at: now_ms(),
+            detaches: risk.detaches,
+        };
+        Ok(Taken { snapshot, named_gap, bytes_read: scanner.bytes_read(), gaps: scanner.gaps })
+    }
+
+    /// The same places as they are now. Outside resources are read only if `call_out` says so.
+    pub fn again(&self, history: &History, call_out: bool) -> Result<Taken> {
+        let mut scanner = Scanner::new(history, self.salt, history.settings.snapshot_time);
+        let mut readings = Vec::new();
+        let still_there = self.repositories.iter().map(|reading| reading.repository.clone()).filter(Repository::exists);
+        read_repositories(&mut scanner, still_there.collect(), &mut readings, false)?;
+        scanner.tracked_build_folders.extend(self.repositories.iter().flat_map(Reading::tracked_build_folders));
+
+        let mut roots = self.roots.clone();
+        for group in roots.chunk_by_mut(|one, next| one.reach.is_named() == next.reach.is_named()) {
+            scanner.scan_again(group)?;
+        }
+        let resources: Vec<_> =
+            self.resources.iter().map(|(resource, _)| resource.clone()).filter(|_| call_out).collect();
+        let resources = read_resources(&mut scanner, &resources);
+        let snapshot = Self { roots, repositories: readings, resources, ..*self };
+        Ok(Taken { snapshot, named_gap: false, bytes_read: scanner.bytes_read(), gaps: scanner.gaps })
+    }
+
+    /// Drops this snapshot's links to files that the command did not delete after all.
+    pub fn release_survivors(&self, store: Store) -> Result<()> {
+        if !store.holds_any() {
+            return Ok(());
+        }
+        let is_still_there = |root: &&Root| root.reach == Reach::Removed && root.path.symlink_metadata().is_ok();
+        let mut pending: Vec<Node> =
+            self.roots.iter().filter(is_still_there).filter_map(|root| root.node.clone()).collect();
+        while let Some(node) = pending.pop() {
+            match node.body {
+                Body::Held(key) => store.release_survivor(&key),
+                Body::Folder(hash) => pending.extend(
+                    store
+                        .listing::<Node>(&hash)?
+                        .into_iter()
+                        .map(|(_, node)| node)
+                        .filter(|node| node.content().is_none()),
+                ),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+fn read_repositories(
+    scanner: &mut Scanner,
+    repositories: Vec<Repository>,
+    readings: &mut Vec<Reading>,
+    report: bool,
+) -> Result<()> {
+    for repository in repositories {
+        let is_new = readings.iter().all(|reading| reading.repository != repository);
+        if !is_new || readings.len() >= MOST_REPOSITORIES || (!report && scanner.time_left().is_zero()) {
+            continue;
+        }
+        let git = git::Git::new(
+            scanner.history.settings,
+            &repository.git_dir,
+            scanner.time_left().max(Duration::from_secs(1)),
+        );
+        match Reading::of(scanner.history, &git, &repository)? {
+            Some(reading) => {
+                scanner.tracked_build_folders.extend(reading.tracked_build_folders());
+                readings.push(reading);
+            }
+            // The files of a git folder inside the project are saved anyway, refs and index among them.
+            None if report && !repository.common_dir.starts_with(&repository.work_tree) => {
+                Gap::note(&mut scanner.gaps, Why::GitFailed, || visible_path(&repository.work_tree).into_owned());
+            }
+            None => {}
+        }
+    }
+    Ok(())
+}
+
+fn read_resources(scanner: &mut Scanner, resources: &[Resource]) -> Vec<(Resource, BString)> {
+    let read = |resource: &Resource| {
+        let state = outside::read(scanner.history.settings, resource, scanner.time_left().max(Duration::from_secs(1)));
+        if state.is_err() {
+            Gap::note(&mut scanner.gaps, Why::ReadFailed, || Subject::Outside(resource.clone()).label("/".as_ref()));
+        }
+        Some((resource.clone(), state.ok()?.into()))
+    };
+    resources.iter().filter_map(read).collect()
+}

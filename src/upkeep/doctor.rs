@@ -1,0 +1,253 @@
+//! Checking what really goes wrong with an installation.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use bytesize::ByteSize;
+use serde::Serialize;
+
+use super::rehearsal::rehearse;
+use super::status::Status;
+use super::verify::verify;
+use crate::clients::{self, Agent, Places};
+use crate::history::{self, History};
+use crate::recover::Progress;
+use crate::settings::{Settings, is_private};
+use crate::text::{count, visible, visible_path};
+use crate::{database, disk, risk, snapshot};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Health {
+    Ok,
+    Warning,
+    Fault,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Check {
+    pub topic: &'static str,
+    pub health: Health,
+    pub finding: String,
+    pub remedy: Option<String>,
+}
+
+#[derive(Default)]
+struct Checks(Vec<Check>);
+
+impl Checks {
+    fn add(&mut self, topic: &'static str, health: Health, finding: impl AsRef<str>, remedy: impl AsRef<str>) {
+        let remedy = Some(visible(remedy.as_ref()).into_owned()).filter(|remedy| !remedy.is_empty());
+        self.0.push(Check { topic, health, finding: visible(finding.as_ref()).into_owned(), remedy });
+    }
+}
+
+/// Where the clients' settings are, for someone working in `cwd`.
+pub fn places(settings: &Settings, cwd: &Path) -> Places {
+    let folder = |name: &str| settings.env.get(name).filter(|value| !value.is_empty()).map(|value| cwd.join(value));
+    Places {
+        home: settings.user_home.clone(),
+        project: snapshot::project_of(&disk::resolve(cwd), settings),
+        claude_config_dir: folder("CLAUDE_CONFIG_DIR"),
+        codex_home: folder("CODEX_HOME"),
+    }
+}
+
+/// With `rehash`, all content is read and checked too.
+pub fn examine(settings: &Settings, cwd: &Path, rehash: Option<&Progress>) -> Vec<Check> {
+    let mut checks = Checks::default();
+    check_hooks(settings, cwd, &mut checks);
+    check_path(settings, &mut checks);
+    for fault in &settings.faults {
+        checks.add(
+            "settings",
+            Health::Fault,
+            fault,
+            "Correct it. Until then the default is used, and nothing is cleaned up.",
+        );
+    }
+    let broken_rules = risk::check_user_rules(&settings.user_rules());
+    for fault in &broken_rules {
+        checks.add("rules", Health::Fault, fault.to_string(), "Correct it. The other rules stay in force.");
+    }
+    if broken_rules.is_empty() {
+        checks.add("rules", Health::Ok, format!("{} built in", count(risk::shipped_rule_count(), "rule")), "");
+    }
+    if let Err(error) = check_store(settings, rehash, &mut checks) {
+        let set_aside = database::is_ruined(&error).then(|| history::set_aside(settings).ok().flatten()).flatten();
+        let remedy = set_aside.map_or_else(
+            || "Make the folder writable, or point DOOVER_HOME at another.".to_owned(),
+            |ruins| format!("It has been moved to {}, and a new one begun.", ruins.display()),
+        );
+        let is_newer = error.chain().any(|cause| cause.is::<database::NewerFormat>());
+        checks.add("store", Health::Fault, format!("{error:#}"), if is_newer { "" } else { &remedy });
+    }
+    checks.0
+}
+
+fn check_hooks(settings: &Settings, cwd: &Path, checks: &mut Checks) {
+    let (places, mut any) = (places(settings, cwd), false);
+    for agent in [Agent::Claude, Agent::Codex, Agent::Gemini] {
+        let installation = clients::inspect(agent, &places, settings.snapshot_time.unwrap_or(settings.hook_deadline()));
+        for fault in &installation.faults {
+            checks.add(agent.name(), Health::Fault, fault.to_string(), fault.remedy());
+        }
+        any |= !installation.files.is_empty();
+        let (Some(pre), Some(post)) = (&installation.pre_command, &installation.post_command) else { continue };
+        let files: Vec<_> = installation.files.iter().map(|file| visible_path(file)).collect();
+        match rehearse(settings, agent, pre, post) {
+            Ok(took) => {
+                let finding = format!(
+                    "the hooks in {} saved a scratch file in {} ms, and undo brought it back",
+                    files.join(" and "),
+                    took.as_millis()
+                );
+                checks.add(agent.name(), Health::Ok, finding, "");
+            }
+            Err(error) => checks.add(
+                agent.name(),
+                Health::Fault,
+                format!("a scratch file was not recovered: {error:#}"),
+                format!("Run `doover init --agent {}`.", agent.name()),
+            ),
+        }
+    }
+    if !any {
+        checks.add(
+            "hooks",
+            Health::Fault,
+            "no agent has doover's hooks, so nothing is protected",
+            "Run `doover init`.",
+        );
+    }
+}
+
+fn check_path(settings: &Settings, checks: &mut Checks) {
+    let folders = settings.env.get("PATH").into_iter().flat_map(std::env::split_paths);
+    let first: Option<PathBuf> = folders.map(|folder| folder.join("doover")).find(|program| program.is_file());
+    let (Some(first), Ok(this)) = (first, std::env::current_exe()) else { return };
+    let is_same =
+        disk::resolve(&first) == disk::resolve(&this) || std::fs::read(&first).ok() == std::fs::read(&this).ok();
+    if !is_same {
+        let finding = format!(
+            "`doover` on PATH is {}, another program or version than this one ({})",
+            first.display(),
+            this.display()
+        );
+        checks.add("path", Health::Warning, finding, "Remove it, or put this one's folder first on PATH.");
+    }
+}
+
+fn check_store(settings: &Settings, rehash: Option<&Progress>, checks: &mut Checks) -> Result<()> {
+    let history = History::open_to_recover(settings)?;
+    let status = Status::of(&history)?;
+    let store = visible_path(&status.store).into_owned();
+    tempfile::Builder::new()
+        .prefix(disk::LITTER_PREFIX)
+        .tempfile_in(&status.store)
+        .map_err(|error| anyhow::anyhow!("{store} is not writable: {error}"))?;
+    if history.db.is_readonly("main")? {
+        anyhow::bail!("{store}/{} is not writable", database::FILE);
+    }
+    let finding = format!(
+        "{store} holds {} in {}, with room for {} more",
+        count(status.actions, "action"),
+        ByteSize(status.used_bytes),
+        ByteSize(status.headroom_bytes)
+    );
+    match status.free_bytes.checked_sub(settings.min_free_bytes) {
+        None => checks.add(
+            "store",
+            Health::Fault,
+            format!(
+                "the disk under {store} is nearly full ({} free), so nothing new is saved",
+                ByteSize(status.free_bytes)
+            ),
+            "Free some space, or lower DOOVER_MIN_FREE_BYTES.",
+        ),
+        Some(_) if status.headroom_bytes < status.used_bytes / 20 => checks.add(
+            "store",
+            Health::Warning,
+            format!("nearly full: {finding}"),
+            "Run `doover gc`, or raise DOOVER_MAX_STORE_BYTES.",
+        ),
+        Some(_) => checks.add("store", Health::Ok, finding, ""),
+    }
+    if !is_private(&status.store) {
+        checks.add(
+            "store",
+            Health::Warning,
+            format!("others can look into {store}"),
+            format!("Run `chmod 700 {store}`."),
+        );
+    }
+    if status.store != settings.home {
+        checks.add(
+            "store",
+            Health::Warning,
+            format!("a command threatens {}, so the store is sheltered", settings.home.display()),
+            "It moves home by itself.",
+        );
+    }
+    for ruins in &status.ruins {
+        let health =
+            if history.set_aside.as_ref() == Some(ruins) || rehash.is_some() { Health::Fault } else { Health::Warning };
+        checks.add(
+            "store",
+            health,
+            format!("a damaged journal was set aside in {}", ruins.display()),
+            "Delete that folder once you need nothing from it.",
+        );
+    }
+    if let Some((restore, ())) = history.journal().intent()? {
+        checks.add(
+            "store",
+            Health::Fault,
+            format!("restore #{restore} did not finish"),
+            "Run `doover undo` to finish it.",
+        );
+    }
+    if status.newest.is_none() {
+        checks.add(
+            "events",
+            Health::Warning,
+            "no event has been received from any agent yet",
+            "Have the agent run a command. If nothing shows in `doover log`, restart the agent.",
+        );
+    }
+    for (_, trouble) in status.troubles.iter().take(3) {
+        checks.add("events", Health::Warning, format!("in the last day: {trouble}"), "");
+    }
+    rehash.map_or(Ok(()), |progress| check_content(&history, progress, checks))
+}
+
+fn check_content(history: &History, progress: &Progress, checks: &mut Checks) -> Result<()> {
+    let verified = verify(history, progress)?;
+    if let Some(fault) = verified.database_fault {
+        return Err(rusqlite::Error::SqliteFailure(
+            rusqlite::ffi::Error::new(rusqlite::ffi::SQLITE_CORRUPT),
+            Some(fault),
+        )
+        .into());
+    }
+    match verified.damaged_objects + verified.damaged_pages {
+        0 => checks.add("content", Health::Ok, format!("{} rehashed", count(verified.objects, "object")), ""),
+        damaged => checks.add(
+            "content",
+            Health::Fault,
+            format!("{} damaged", count(damaged, "object")),
+            "Files that still exist will be saved afresh by the next snapshot.",
+        ),
+    }
+    for (action, subject) in verified.unrestorable.iter().take(20) {
+        let finding =
+            format!("{} of #{action} cannot be restored: its saved copy is damaged", subject.label(Path::new("/")));
+        checks.add(
+            "content",
+            Health::Fault,
+            finding,
+            format!("The rest of #{action} can be. `doover forget {action}` erases it."),
+        );
+    }
+    Ok(())
+}

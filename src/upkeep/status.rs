@@ -1,0 +1,70 @@
+//! How large the store is, how much room it has, and what it has missed lately.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use crate::history::{History, RUINS_PREFIX};
+use crate::journal::Filter;
+use crate::model::{Action, Millis, now_ms, sqlite_family};
+use crate::store::{HELD, PACKS};
+use crate::{database, disk};
+
+const RECENT_MS: Millis = 24 * 3_600_000;
+
+pub struct Status {
+    pub store: PathBuf,
+    pub used_bytes: u64,
+    pub free_bytes: u64,
+    /// What can still be saved before the store's limit or the disk's floor is reached.
+    pub headroom_bytes: u64,
+    pub actions: usize,
+    pub pinned: usize,
+    pub newest: Option<Action>,
+    /// Of the last day, newest first.
+    pub with_gaps: Vec<Action>,
+    pub troubles: Vec<(Millis, String)>,
+    /// Databases that were found damaged and set aside.
+    pub ruins: Vec<PathBuf>,
+}
+
+/// The disk space that the journal and the content take. A link to a file that is still the user's takes none.
+pub fn usage(store: &Path) -> u64 {
+    let files_in = |folder: &str| {
+        store.join(folder).read_dir().into_iter().flatten().filter_map(|entry| entry.ok()?.metadata().ok())
+    };
+    let journal = sqlite_family(&store.join(database::FILE)).into_iter().filter_map(|file| file.metadata().ok());
+    journal
+        .chain(files_in(PACKS))
+        .chain(files_in(HELD).filter(|link| link.nlink() == 1))
+        .map(|file| file.blocks() * 512)
+        .sum()
+}
+
+impl Status {
+    pub fn of(history: &History) -> Result<Self> {
+        let (journal, settings, since) = (history.journal(), history.settings, now_ms() - RECENT_MS);
+        let (used_bytes, free_bytes) = (usage(&history.dir), disk::free_bytes(&history.dir)?);
+        let below_limit = settings.max_store_bytes.map_or(u64::MAX, |limit| limit.saturating_sub(used_bytes));
+        let (actions, pinned) = journal.totals()?;
+        let mut with_gaps = journal.actions(&Filter { with_gaps: true, limit: Some(10), ..Filter::default() })?;
+        with_gaps.retain(|action| action.started_at >= since);
+        let entries = history.dir.read_dir()?.flatten();
+        Ok(Self {
+            store: history.dir.clone(),
+            used_bytes,
+            free_bytes,
+            headroom_bytes: free_bytes.saturating_sub(settings.min_free_bytes).min(below_limit),
+            actions,
+            pinned,
+            newest: journal.actions(&Filter { limit: Some(1), ..Filter::default() })?.pop(),
+            with_gaps,
+            troubles: journal.troubles(since)?,
+            ruins: entries
+                .filter(|entry| entry.file_name().as_encoded_bytes().starts_with(RUINS_PREFIX.as_bytes()))
+                .map(|entry| entry.path())
+                .collect(),
+        })
+    }
+}

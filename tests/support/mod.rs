@@ -1,0 +1,322 @@
+//! A scratch home with a project in it, and a stand-in for an agent that calls the real hooks.
+//!
+//! Under root, every process drops to an unprivileged user, so that permissions mean something.
+
+#![allow(dead_code, reason = "each test binary uses its own part")]
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::time::Instant;
+
+use serde_json::{Value, json};
+
+const NOBODY: u32 = 65_534;
+
+const FILES: &str = "
+    mkdir -p ~/elsewhere/deep src docs data
+    echo outer > ~/elsewhere/a.txt; echo inner > ~/elsewhere/deep/b.txt
+    seq -f 'line %g' 40 > src/app.py; echo 'def helper(): pass' > src/util.py
+    echo guide > docs/guide.md; echo faq > docs/faq.md; echo 'my notes' > notes.txt
+    echo 'KEY=1' > .env; chmod 600 .env; head -c 70000 /dev/urandom > data/photo.jpg; ln -s src/util.py link";
+
+const REPOSITORY: &str = "
+    git config --global user.name dev; git config --global user.email dev@example.com
+    git init -q -b main; printf '%s\\n' .env data/ node_modules/ > .gitignore
+    mkdir -p node_modules/pad; echo pad > node_modules/pad/index.js
+    git add .gitignore src docs link; git commit -qm one
+    git checkout -qb topic; echo topic > src/topic.py; git add src; git commit -qm topic; git checkout -q main
+    echo two >> docs/faq.md; git commit -qam two; echo three >> docs/faq.md; git commit -qam three; git tag v1
+    echo first >> docs/guide.md; git stash -q; echo second >> docs/guide.md; git stash -q
+    echo staged >> src/util.py; git add src/util.py; echo unstaged >> docs/guide.md";
+
+const GIT_STATE: &str = "git for-each-ref; git symbolic-ref -q HEAD; git rev-parse -q --verify HEAD; git ls-files -s
+    git stash list --format='%H %gs'; git fsck --connectivity-only --no-dangling 2>&1; true";
+
+/// A command that no analysis can see through, and that deletes `notes.txt`.
+pub const OPAQUE_RM: &str = "$(printf 'r%s' m) \"$(printf 'not%s' es.txt)\"";
+
+pub type Tree = BTreeMap<PathBuf, String>;
+
+pub struct Sandbox {
+    root: tempfile::TempDir,
+    pub home: PathBuf,
+    pub project: PathBuf,
+    pub binary: PathBuf,
+    pub env: BTreeMap<String, String>,
+    said: Mutex<String>,
+    calls: AtomicU32,
+}
+
+pub fn is_root() -> bool {
+    rustix::process::geteuid().is_root()
+}
+
+/// The built program, where an unprivileged user can run it.
+fn shared_binary() -> &'static Path {
+    static BINARY: std::sync::OnceLock<PathBuf> = std::sync::OnceLock::new();
+    BINARY.get_or_init(|| {
+        let built = Path::new(env!("CARGO_BIN_EXE_doover"));
+        let is_open = |folder: &Path| folder.metadata().is_ok_and(|found| found.mode() & 0o001 != 0);
+        if !is_root() || built.ancestors().all(is_open) {
+            return built.to_owned();
+        }
+        let folder = tempfile::Builder::new().prefix("test-bin-").tempdir().unwrap().keep();
+        std::fs::set_permissions(&folder, std::fs::Permissions::from_mode(0o755)).unwrap();
+        assert!(Command::new("cp").arg(built).arg(&folder).status().unwrap().success());
+        folder.join("doover")
+    })
+}
+
+impl Sandbox {
+    pub fn empty() -> Self {
+        let root = tempfile::Builder::new().prefix("sandbox-").tempdir().unwrap();
+        let home = root.path().canonicalize().unwrap().join("home");
+        let project = home.join("project");
+        std::fs::create_dir_all(&project).unwrap();
+        for folder in [root.path(), &home, &project].into_iter().filter(|_| is_root()) {
+            std::os::unix::fs::chown(folder, Some(NOBODY), Some(NOBODY)).unwrap();
+        }
+        let binary = shared_binary().to_owned();
+        let path = format!("{}:/usr/local/bin:/opt/homebrew/bin:/usr/bin:/bin", binary.parent().unwrap().display());
+        let env = [
+            ("HOME", home.to_str().unwrap()),
+            ("DOOVER_HOME", home.join(".doover").to_str().unwrap()),
+            ("PATH", &path),
+            ("LANG", "C.UTF-8"),
+            ("DOOVER_GC_EVERY", "0"),
+            ("DOOVER_MIN_FREE_BYTES", "0"),
+        ]
+        .map(|(name, value)| (name.to_owned(), value.to_owned()));
+        Self { root, home, project, binary, env: env.into(), said: Mutex::default(), calls: AtomicU32::new(0) }
+    }
+
+    /// A project of plain files, and `~/elsewhere` outside it.
+    pub fn new() -> Self {
+        let sandbox = Self::empty();
+        sandbox.sh(FILES);
+        sandbox
+    }
+
+    /// The same, as a repository with branches, a tag, two stashes, and staged and unstaged work.
+    pub fn with_git() -> Self {
+        let sandbox = Self::new();
+        sandbox.sh(REPOSITORY);
+        sandbox
+    }
+
+    pub fn set(&mut self, name: &str, value: &str) {
+        self.env.insert(name.to_owned(), value.to_owned());
+    }
+
+    pub fn store(&self) -> PathBuf {
+        PathBuf::from(&self.env["DOOVER_HOME"])
+    }
+
+    pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        let mut command = Command::new(program);
+        let cwd = [&self.project, &self.home].into_iter().find(|folder| folder.is_dir()).map_or(self.root.path(), |found| found);
+        command.env_clear().envs(&self.env).current_dir(cwd).stdin(Stdio::null());
+        if is_root() {
+            command.uid(NOBODY).gid(NOBODY);
+        }
+        command
+    }
+
+    /// What the person types. No hook sees it.
+    #[track_caller]
+    pub fn sh(&self, script: &str) -> String {
+        let output = self.command("bash").args(["-ec", script]).output().unwrap();
+        assert!(output.status.success(), "`{script}` failed: {}", text_of(&output));
+        String::from_utf8_lossy(&output.stdout).into_owned()
+    }
+
+    /// Runs doover with `line` split as a shell would.
+    pub fn run(&self, line: &str) -> Output {
+        self.command(&self.binary).args(shlex::split(line).unwrap()).output().unwrap()
+    }
+
+    #[track_caller]
+    pub fn exits(&self, status: i32, line: &str) -> String {
+        let output = self.run(line);
+        assert_eq!(output.status.code(), Some(status), "doover {line}:\n{}", text_of(&output));
+        text_of(&output)
+    }
+
+    #[track_caller]
+    pub fn doover(&self, line: &str) -> String {
+        self.exits(0, line)
+    }
+
+    #[track_caller]
+    pub fn json(&self, line: &str) -> Value {
+        let output = self.run(&format!("--json {line}"));
+        serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("doover {line}:\n{}", text_of(&output)))
+    }
+
+    pub fn last_id(&self) -> i64 {
+        self.json("log -n 1")[0]["id"].as_i64().unwrap()
+    }
+
+    pub fn call(&self, tool: &str, input: Value) -> Value {
+        let id = format!("call-{}", self.calls.fetch_add(1, Relaxed));
+        json!({ "session_id": "session-1", "cwd": self.project, "tool_name": tool, "tool_input": input, "tool_use_id": id })
+    }
+
+    pub fn shell_call(&self, command: &str) -> Value {
+        self.call("Bash", json!({ "command": command }))
+    }
+
+    /// Runs a hook on raw input, checks that it exits 0, and gives what it printed.
+    #[track_caller]
+    pub fn hook(&self, arguments: &[&str], input: &[u8]) -> String {
+        let mut command = self.command(&self.binary);
+        let mut child = command.arg("hook").args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let _ = child.stdin.take().unwrap().write_all(input);
+        let output = child.wait_with_output().unwrap();
+        assert_eq!(output.status.code(), Some(0), "the hook must exit 0");
+        let printed = text_of(&output);
+        self.said.lock().unwrap().push_str(&printed);
+        printed
+    }
+
+    /// Sends `payload`, with the fields of `more`, as Claude Code's `event`.
+    #[track_caller]
+    pub fn fire(&self, event: &str, payload: &Value, more: Value) -> String {
+        let phase = match event {
+            "PreToolUse" => "pre",
+            "PostToolUse" | "PostToolUseFailure" => "post",
+            _ => "event",
+        };
+        self.hook(&[phase], event_of(event, payload, more).as_bytes())
+    }
+
+    pub fn before(&self, call: &Value) -> String {
+        self.fire("PreToolUse", call, json!({}))
+    }
+
+    /// Runs a call's command, and gives its exit status and duration.
+    pub fn execute(&self, call: &Value) -> (i32, u128) {
+        let (start, mut bash) = (Instant::now(), self.command("bash"));
+        bash.args(["-c", call["tool_input"]["command"].as_str().unwrap()]).current_dir(call["cwd"].as_str().unwrap());
+        (bash.output().unwrap().status.code().unwrap_or(1), start.elapsed().as_millis())
+    }
+
+    pub fn after(&self, call: &Value, (status, ms): (i32, u128)) -> String {
+        match status {
+            0 => self.fire("PostToolUse", call, json!({ "duration_ms": ms, "tool_response": { "stdout": "" } })),
+            _ => self.fire("PostToolUseFailure", call, json!({ "duration_ms": ms, "error": format!("Exit code {status}") })),
+        }
+    }
+
+    pub fn perform(&self, call: &Value) {
+        self.before(call);
+        self.after(call, self.execute(call));
+    }
+
+    /// Runs a command as an agent would, and gives its action's id.
+    pub fn agent(&self, command: &str) -> i64 {
+        self.agent_in("session-1", command)
+    }
+
+    pub fn agent_in(&self, session: &str, command: &str) -> i64 {
+        let mut call = self.shell_call(command);
+        call["session_id"] = session.into();
+        self.perform(&call);
+        self.last_id()
+    }
+
+    pub fn prompt(&self, text: &str) -> String {
+        self.fire("UserPromptSubmit", &json!({ "session_id": "session-1", "cwd": self.project }), json!({ "prompt": text }))
+    }
+
+    /// All that the hooks have printed since this was last asked.
+    pub fn said(&self) -> String {
+        std::mem::take(&mut self.said.lock().unwrap())
+    }
+
+    pub fn read(&self, path: &str) -> Option<String> {
+        std::fs::read(self.project.join(path)).ok().map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+    }
+
+    pub fn has(&self, path: &str) -> bool {
+        self.project.join(path).symlink_metadata().is_ok()
+    }
+
+    /// The mode and content of all that is in the home but the store, and the state of each repository.
+    pub fn tree(&self) -> Tree {
+        let (mut tree, mut pending) = (Tree::new(), vec![self.home.clone()]);
+        while let Some(folder) = pending.pop() {
+            for path in folder.read_dir().into_iter().flatten().map(|entry| entry.unwrap().path()) {
+                let found = path.symlink_metadata().unwrap();
+                let body = if path == self.store() {
+                    continue;
+                } else if path.ends_with(".git") {
+                    text_of(&self.command("bash").args(["-c", GIT_STATE]).current_dir(&folder).output().unwrap())
+                } else if found.is_file() {
+                    std::fs::read(&path).map_or(String::new(), |bytes| blake3::hash(&bytes).to_string())
+                } else {
+                    pending.extend(found.is_dir().then(|| path.clone()));
+                    format!("{:?}", path.read_link().ok())
+                };
+                tree.insert(path.strip_prefix(&self.home).unwrap().to_owned(), format!("{:o} {body}", found.mode()));
+            }
+        }
+        tree
+    }
+
+    #[track_caller]
+    pub fn assert_tree(&self, wanted: &Tree, when: &str) {
+        let now = self.tree();
+        let differs = |path: &&PathBuf| wanted.get(*path) != now.get(*path);
+        let wrong: Vec<_> = wanted.keys().chain(now.keys()).filter(differs).take(4).map(|path| (path, wanted.get(path), now.get(path))).collect();
+        assert!(wrong.is_empty(), "{when}, these are (path, wanted, found): {wrong:#?}");
+    }
+
+    /// Undo gives the state before `command`, and redo the state after it.
+    #[track_caller]
+    pub fn assert_round_trip(&self, command: &str) {
+        let before = self.tree();
+        let id = self.agent(command);
+        let after = self.tree();
+        assert_ne!(before, after, "`{command}` changed nothing");
+        self.doover(&format!("undo {id}"));
+        self.assert_tree(&before, &format!("after undoing `{command}`"));
+        self.doover("redo");
+        self.assert_tree(&after, &format!("after redoing `{command}`"));
+        self.doover(&format!("undo {id}"));
+        self.assert_tree(&before, &format!("after undoing `{command}` again"));
+    }
+
+    /// Every file in the store.
+    pub fn stored_files(&self) -> Vec<PathBuf> {
+        self.sh("find \"$DOOVER_HOME\" -type f").lines().map(PathBuf::from).collect()
+    }
+
+    pub fn store_holds(&self, text: &str) -> bool {
+        let holds = |file: &PathBuf| memchr::memmem::find(&std::fs::read(file).unwrap(), text.as_bytes()).is_some();
+        self.stored_files().iter().any(holds)
+    }
+}
+
+impl Drop for Sandbox {
+    fn drop(&mut self) {
+        let _ = Command::new("chmod").args(["-R", "u+rwx"]).arg(self.root.path()).stderr(Stdio::null()).status();
+    }
+}
+
+pub fn event_of(event: &str, payload: &Value, more: Value) -> String {
+    let mut fields = payload.as_object().unwrap().clone();
+    fields.extend(more.as_object().unwrap().clone());
+    fields.insert("hook_event_name".to_owned(), event.into());
+    Value::from(fields).to_string()
+}
+
+pub fn text_of(output: &Output) -> String {
+    String::from_utf8_lossy(&[&output.stdout[..], &output.stderr].concat()).into_owned()
+}
