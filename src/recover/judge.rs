@@ -17,6 +17,8 @@ pub(super) struct Judge<'a> {
 /// A merged state, with its bytes if they are new.
 type Merged = (State, Option<Vec<u8>>);
 
+type Merger = fn(&[u8], &[u8], &[u8]) -> Option<Vec<u8>>;
+
 /// Where following a chain back from now comes to a stop.
 struct Snag<'c> {
     /// The changes that are still to be taken back, newest first.
@@ -137,7 +139,7 @@ impl Judge<'_> {
         let (mut state, mut made) = (snag.state.clone(), None::<Vec<u8>>);
         for (_, change) in snag.rest {
             let bytes_of = |state: &State| content(self.history, subject, state).bytes().map(<[u8]>::to_vec);
-            let merge_bytes = |merge: fn(&[u8], &[u8], &[u8]) -> Option<Vec<u8>>| {
+            let merge_bytes = |merge: Merger| {
                 merge(
                     &bytes_of(&change.after)?,
                     &made.clone().or_else(|| bytes_of(&state))?,
