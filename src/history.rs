@@ -11,7 +11,7 @@ use rusqlite::Connection;
 
 use crate::journal::Journal;
 use crate::model::{now_ms, sqlite_family};
-use crate::settings::Settings;
+use crate::settings::{Settings, is_private};
 use crate::store::{self, Store};
 use crate::text::visible_path;
 use crate::{database, disk};
@@ -119,8 +119,8 @@ pub fn lock_store(
 ) -> Result<(PathBuf, File)> {
     loop {
         let dir = settings.store();
-        let open = || disk::private_file().open(dir.join(LOCK));
-        let file = open().or_else(|_| prepare_folder(&dir).and_then(|()| open()))?;
+        prepare_folder(&dir)?;
+        let file = disk::private_file().open(dir.join(LOCK))?;
         disk::wait_for_lock(PATIENCE, || lock(&file)).context("another doover process holds its lock")?;
         if settings.store() == dir {
             return Ok((dir, file));
@@ -131,8 +131,18 @@ pub fn lock_store(
 /// Creates the store's folder, and closes it to others even if someone else made it.
 pub fn prepare_folder(dir: &Path) -> std::io::Result<()> {
     use std::os::unix::fs::PermissionsExt;
-    disk::create_private_folder(dir)?;
-    std::fs::set_permissions(dir, std::fs::Permissions::from_mode(0o700))
+    const STICKY: u32 = 0o1000;
+    if is_private(dir) {
+        return Ok(());
+    }
+    let close = |()| match dir.metadata()?.permissions().mode() & STICKY {
+        0 => std::fs::set_permissions(dir, std::fs::Permissions::from_mode(0o700)),
+        _ => Err(std::io::Error::other("it is shared with other users, and the store needs a folder of its own")),
+    };
+    let named = |error: std::io::Error| {
+        std::io::Error::new(error.kind(), format!("cannot use {} as the store: {error}", visible_path(dir)))
+    };
+    disk::create_private_folder(dir).and_then(close).map_err(named)
 }
 
 /// Moves a ruined database, with the content that only it could name, into a folder of its own.

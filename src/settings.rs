@@ -87,6 +87,9 @@ impl Settings {
             ask_on_gap: false,
             faults: Vec::new(),
         };
+        if settings.is_too_wide(&settings.home) {
+            bail!("DOOVER_HOME is {}, but the store needs a folder of its own", visible_path(&settings.home));
+        }
         let config = settings.store().join(CONFIG_FILE);
         if let Err(error) = settings.read_config(&config) {
             settings.faults.push(format!("{}: {}", visible_path(&config), visible(&format!("{error:#}"))));

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 
 use super::Recorder;
 use crate::clients::{Call, Work};
-use crate::history::History;
+use crate::history::{self, History};
 use crate::journal::inbox::Note;
 use crate::model::{Action, Gap, Kind, Subject, Why, now_ms};
 use crate::risk::{self, Access, Effect, Risk, Target};
@@ -87,6 +87,8 @@ impl Recorder<'_> {
     }
 
     pub fn begin(&mut self, call: &Call) -> Result<()> {
+        // The store has to exist before globs are expanded, or one that will match it would seem not to.
+        history::prepare_folder(&self.settings.store()).context("this command is not covered")?;
         let (risk, key) = (self.risk_of(call), self.key_of(&call.id));
         let mut action = self.describe(call, &risk);
         for reason in risk.reasons.iter().filter(|reason| reason.effect == Effect::Irreversible) {

@@ -1,0 +1,73 @@
+//! Times whole processes in turn, and prints medians and ratios as Markdown.
+//!
+//!     cargo bench --bench speed -- --peer PATH [SECTION...]
+//!
+//! Everything happens in a scratch folder, with a scratch home and store. The commands of a corpus are never run.
+
+mod floor;
+mod rig;
+mod rivals;
+mod scale;
+mod tree;
+mod wide;
+
+use std::path::PathBuf;
+
+use clap::{Parser, ValueEnum};
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Section {
+    /// Beside the peer, a shadow git repository and the bare system calls
+    Rivals,
+    /// Large trees, files and journals
+    Scale,
+    /// Trees of other shapes, and those given with --tree
+    Shapes,
+    /// Every subcommand, on a small and a large history
+    Commands,
+    /// The hooks around each command of --corpus
+    Replay,
+}
+
+#[derive(Parser)]
+pub struct Options {
+    /// The sections to run [default: all]
+    sections: Vec<Section>,
+    /// The binary of the crate doover 0.2.3
+    #[arg(long)]
+    peer: Option<PathBuf>,
+    /// The binary to time
+    #[arg(long, default_value = env!("CARGO_BIN_EXE_doover"))]
+    binary: PathBuf,
+    /// Where to make the scratch folder, and so which file system to time
+    #[arg(long)]
+    dir: Option<PathBuf>,
+    /// A real tree to copy and time; may be repeated
+    #[arg(long)]
+    tree: Vec<PathBuf>,
+    /// JSON lines, each with a `command`
+    #[arg(long)]
+    corpus: Option<PathBuf>,
+    /// Cargo passes this
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+fn main() {
+    if floor::run_if_asked() {
+        return;
+    }
+    let options = Options::parse();
+    for section in Section::value_variants()
+        .iter()
+        .filter(|section| options.sections.is_empty() || options.sections.contains(section))
+    {
+        match section {
+            Section::Rivals => rivals::run(&options),
+            Section::Scale => scale::run(&options),
+            Section::Shapes => wide::shapes(&options),
+            Section::Commands => wide::commands(&options),
+            Section::Replay => wide::replay(&options),
+        }
+    }
+}

@@ -1,0 +1,179 @@
+//! A scratch home, and the means to time processes in it.
+
+use std::cell::Cell;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+
+use crate::Options;
+
+/// Opaque to doover and to the peer. It is journaled, not run.
+pub const OPAQUE: &str = "./deploy.sh --all";
+
+pub struct Scratch {
+    folder: tempfile::TempDir,
+    pub project: PathBuf,
+}
+
+/// One of the two programs, with a store of its own.
+pub struct Tool<'a> {
+    scratch: &'a Scratch,
+    binary: &'a Path,
+    pub store: PathBuf,
+    calls: Cell<usize>,
+    /// The most memory that any of its processes took since this was last reset.
+    pub peak_bytes: Cell<u64>,
+}
+
+impl Scratch {
+    pub fn new(options: &Options) -> Self {
+        let folder = tempfile::Builder::new()
+            .prefix("speed-")
+            .tempdir_in(options.dir.clone().unwrap_or_else(std::env::temp_dir))
+            .unwrap();
+        let project = folder.path().canonicalize().unwrap().join("project");
+        std::fs::create_dir(&project).unwrap();
+        let scratch = Self { folder, project };
+        scratch.sh("git init -q");
+        scratch
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.project.with_file_name(name)
+    }
+
+    pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command
+            .env_clear()
+            .env("HOME", self.folder.path())
+            .env("PATH", "/usr/local/bin:/usr/bin:/bin")
+            .current_dir(&self.project);
+        command
+    }
+
+    pub fn sh(&self, script: &str) {
+        time(self.command("sh").args(["-ec", script]), "");
+    }
+
+    pub fn tool<'a>(&'a self, binary: &'a Path, store: &str) -> Tool<'a> {
+        Tool { scratch: self, binary, store: self.path(store), calls: Cell::new(0), peak_bytes: Cell::new(0) }
+    }
+}
+
+impl Tool<'_> {
+    pub fn run_on(&self, arguments: &[&str], input: &str) -> Duration {
+        let mut command = self.scratch.command(self.binary);
+        // A cleanup in the background would be charged to whatever is timed next.
+        command.args(arguments).env("DOOVER_HOME", &self.store).env("DOOVER_GC_EVERY", "0");
+        let (took, peak_bytes) = measure(&mut command, input);
+        self.peak_bytes.set(self.peak_bytes.get().max(peak_bytes));
+        took
+    }
+
+    pub fn run(&self, line: &str) -> Duration {
+        self.run_on(&line.split(' ').collect::<Vec<_>>(), "")
+    }
+
+    /// The time of the two hooks. `between` stands in for the command, and is not timed.
+    pub fn around(&self, command: &str, between: impl FnOnce()) -> Duration {
+        self.calls.set(self.calls.get() + 1);
+        let event = |name: &str| {
+            let event = json!({
+                "session_id": "speed", "transcript_path": "/dev/null", "cwd": self.scratch.project, "hook_event_name": name,
+                "tool_name": "Bash", "tool_input": { "command": command }, "tool_use_id": format!("call-{}", self.calls.get()),
+                "tool_response": { "stdout": "", "stderr": "", "interrupted": false }, "duration_ms": 600_000,
+            });
+            event.to_string()
+        };
+        let before = self.run_on(&["hook", "pre"], &event("PreToolUse"));
+        between();
+        before + self.run_on(&["hook", "post"], &event("PostToolUse"))
+    }
+
+    pub fn reset(&self) {
+        let _ = std::fs::remove_dir_all(&self.store);
+        self.peak_bytes.set(0);
+        settle();
+    }
+
+    pub fn store_bytes(&self) -> u64 {
+        fn size(path: &Path) -> u64 {
+            use std::os::unix::fs::MetadataExt;
+            let found = path.symlink_metadata().unwrap();
+            let below = path.read_dir().into_iter().flatten().map(|entry| size(&entry.unwrap().path()));
+            below.sum::<u64>() + if found.is_file() && found.nlink() == 1 { found.len() } else { 0 }
+        }
+        size(&self.store)
+    }
+
+    /// Whether the newest action was covered whole.
+    pub fn has_gaps(&self) -> bool {
+        let output = self
+            .scratch
+            .command(self.binary)
+            .env("DOOVER_HOME", &self.store)
+            .args(["log", "-n", "1", "--json"])
+            .output()
+            .unwrap();
+        serde_json::from_slice::<serde_json::Value>(&output.stdout).unwrap()[0]["gaps"] != json!([])
+    }
+}
+
+/// Lets the disk and the clock catch up, so that one measurement does not pay for the one before.
+pub fn settle() {
+    rustix::fs::sync();
+    std::thread::sleep(Duration::from_millis(50));
+}
+
+pub fn time(command: &mut Command, input: &str) -> Duration {
+    measure(command, input).0
+}
+
+#[allow(clippy::zombie_processes, reason = "wait4 reaps it, and tells its memory too")]
+fn measure(command: &mut Command, input: &str) -> (Duration, u64) {
+    let start = Instant::now();
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
+    let _ = child.stdin.take().unwrap().write_all(input.as_bytes());
+    // SAFETY: all zeros is a valid `rusage`, and both pointers are valid for the call.
+    let (status, usage) = unsafe {
+        let (mut status, mut usage) = (0, std::mem::zeroed::<libc::rusage>());
+        libc::wait4(child.id() as libc::pid_t, &mut status, 0, &mut usage);
+        (status, usage)
+    };
+    let took = start.elapsed();
+    assert_eq!(status, 0, "{command:?} failed");
+    (took, usage.ru_maxrss as u64 * if cfg!(target_os = "macos") { 1 } else { 1024 })
+}
+
+pub fn percentile(mut times: Vec<Duration>, percent: usize) -> Duration {
+    times.sort();
+    times[(times.len() * percent / 100).min(times.len() - 1)]
+}
+
+pub fn median(rounds: usize, mut one: impl FnMut() -> Duration) -> Duration {
+    percentile((0..rounds).map(|_| one()).collect(), 50)
+}
+
+pub fn show(time: Duration) -> String {
+    match time.as_secs_f64() * 1e3 {
+        ms if ms < 20.0 => format!("{ms:.1} ms"),
+        ms if ms < 1000.0 => format!("{ms:.0} ms"),
+        ms => format!("{:.2} s", ms / 1e3),
+    }
+}
+
+pub fn size(bytes: u64) -> String {
+    bytesize::ByteSize(bytes).display().si().to_string()
+}
+
+pub fn heading(columns: &[&str]) {
+    println!("\n| {} |\n|{}", columns.join(" | "), "---|".repeat(columns.len()));
+}
+
+pub fn row(cells: &[String]) {
+    println!("| {} |", cells.join(" | "));
+}
