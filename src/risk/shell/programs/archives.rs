@@ -1,9 +1,51 @@
-//! `tar` and `unzip`.
+//! `tar` and `unzip`. An archive that can be listed puts only its own members at risk.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
+
+use flate2::bufread::MultiGzDecoder;
 
 use super::Call;
 use crate::risk::rules::options::Options;
 use crate::risk::shell::Analysis;
-use crate::risk::{Access, Effect};
+use crate::risk::shell::world::World;
+use crate::risk::text;
+use crate::risk::{Access, Effect, disk};
+
+/// An archive that unpacks to more than this is not listed.
+const MAX_LISTED_BYTES: u64 = 64 << 20;
+
+type Lister = fn(File, &dyn Fn() -> bool) -> Option<Vec<String>>;
+
+fn tar_members(file: File, is_late: &dyn Fn() -> bool) -> Option<Vec<String>> {
+    let mut reader = BufReader::new(file);
+    let stream: Box<dyn Read> = match reader.fill_buf().ok()? {
+        [0x1f, 0x8b, ..] => Box::new(MultiGzDecoder::new(reader)),
+        _ => Box::new(reader),
+    };
+    let mut archive = tar::Archive::new(stream.take(MAX_LISTED_BYTES));
+    let name = |entry: std::io::Result<tar::Entry<_>>| {
+        Some(text::from_bytes(
+            &entry.ok().filter(|_| !is_late())?.path_bytes(),
+        ))
+    };
+    let names = archive.entries().ok()?.map(name).collect();
+    if archive.into_inner().limit() == 0 {
+        None
+    } else {
+        names
+    }
+}
+
+fn zip_members(file: File, _: &dyn Fn() -> bool) -> Option<Vec<String>> {
+    let archive = zip::ZipArchive::new(BufReader::new(file)).ok()?;
+    // Programs disagree on how other names are encoded.
+    archive
+        .file_names()
+        .map(|name| Some(name.ok().filter(|name| name.is_ascii())?.into_owned()))
+        .collect()
+}
 
 /// The arguments of tar, with a first one such as `xzf` turned into flags.
 fn with_dashes(arguments: &[String], valued: &[String]) -> Vec<String> {
@@ -67,20 +109,112 @@ impl Analysis<'_> {
             }
         }
         if options.has("-x --extract --get") && !options.has("-O --to-stdout") {
-            self.found
-                .note_rule(Effect::Destructive, &call.rule.id, None);
+            let renames =
+                options.has("-s --transform --xform --one-top-level --backup --recursive-unlink");
+            let skipped = options
+                .value("--strip-components")
+                .map_or(Some(0), |count| count.parse().ok())
+                .filter(|_| !renames);
+            let members =
+                self.members(call, &archive, tar_members)
+                    .zip(skipped)
+                    .map(|(members, skipped)| {
+                        let relative = |name: &String| {
+                            name.trim_start_matches('/')
+                                .split('/')
+                                .skip(skipped)
+                                .collect::<Vec<_>>()
+                                .join("/")
+                        };
+                        let absolute = members.iter().filter(|name| {
+                            name.starts_with('/') && options.has("-P --absolute-names")
+                        });
+                        members
+                            .iter()
+                            .map(relative)
+                            .chain(absolute.cloned())
+                            .collect::<Vec<_>>()
+                    });
             folders
                 .iter()
-                .for_each(|inside| self.cover_sources(inside, "."));
+                .for_each(|inside| self.unpack(call, inside, members.as_deref()));
         }
     }
 
     pub(super) fn unzip(&mut self, call: &Call) {
-        if call.rule.effect != Effect::Safe {
-            self.cover_sources(
-                &call.world,
-                &call.options.value("-d").unwrap_or(".".to_owned()),
-            );
+        let Some(archive) = call
+            .options
+            .operands
+            .first()
+            .filter(|_| call.rule.effect != Effect::Safe)
+        else {
+            return;
+        };
+        let mut inside = call.world.clone();
+        self.enter(&mut inside, &call.options.value("-d").unwrap_or_default());
+        let mut members = self
+            .members(call, archive, zip_members)
+            .filter(|_| !call.options.has("-L -B -:"));
+        for name in members.iter_mut().flatten() {
+            *name = if call.options.has("-j") {
+                text::base_name(name)
+            } else {
+                name.trim_start_matches('/')
+            }
+            .replace("../", "");
+        }
+        self.unpack(call, &inside, members.as_deref());
+    }
+
+    fn members(&mut self, call: &Call, archive: &str, lister: Lister) -> Option<Vec<String>> {
+        let mut members = Vec::new();
+        for path in self.paths(&call.world, archive) {
+            let file =
+                disk::open(&path).filter(|_| archive != "-" && !self.disk.is_rewritten(&path))?;
+            members
+                .extend(self.off_the_clock(|disk| disk.timed(|_, is_late| lister(file, is_late)))?);
+        }
+        Some(members)
+    }
+
+    fn unpack(&mut self, call: &Call, inside: &World, members: Option<&[String]>) {
+        self.found.note_rule(
+            Effect::Destructive,
+            &call.rule.id,
+            Some("It unpacks files over any of the same name."),
+        );
+        let Some(members) = members.filter(|_| text::is_known(&inside.cwd)) else {
+            return self.cover_sources(inside, ".");
+        };
+        // A member counts up to its first part that is not a folder already.
+        let (mut folders, mut written) = (BTreeSet::new(), BTreeSet::new());
+        for member in members {
+            let mut path = if member.starts_with('/') {
+                "/".to_owned()
+            } else {
+                inside.cwd.clone()
+            };
+            for part in member.split('/').filter(|part| !part.is_empty()) {
+                path = text::below(&path, part);
+                if !folders.contains(&path) && (written.contains(&path) || !disk::is_folder(&path))
+                {
+                    written.insert(path);
+                    break;
+                }
+                folders.insert(path.clone());
+            }
+        }
+        for path in folders {
+            // A link to a folder is replaced or passed through, as the program sees fit.
+            let access = if text::to_path(&path).is_symlink() {
+                Access::Write
+            } else {
+                Access::Entry
+            };
+            self.cover_path(inside, &path, access);
+        }
+        for path in written {
+            self.cover_path(inside, &path, Access::Write);
         }
     }
 }
