@@ -33,6 +33,7 @@ rules:
     scope: {paths: positional, add_suffixes: .gz, flag_args: -S -p --suffix}
     examples: ["gzip -9 a.txt => a.txt a.txt.gz"]
     cases:
+      - &filter {match: {max_operands: 0, flags_none: -o --files}, effect: safe, examples: [gzip -9]}
       - &to-output {match: {flags_any: -c -t -l --stdout --to-stdout --test --list, flags_none: --rm -o}, effect: safe, examples: [gzip -c a.txt, xz -t a.xz]}
       - &other-suffix {match: {flags_any: -S -N --suffix --name --format}, effect: unknown, scope: {reader: rename, paths: positional}, examples: ["gzip -S .z src/main.c => src src/main.c"]}
       - {match: {flags_any: -d --decompress --uncompress}, effect: destructive, scope: &gunzip {paths: positional, strip_suffixes: .gz .z .Z .tgz=.tar, missing_suffix: .gz}, examples: ["gzip -d a.gz => a.gz a"]}
@@ -41,13 +42,14 @@ rules:
     effect: destructive
     scope: *gunzip
     examples: ["gunzip x.tgz => x.tgz x.tar", "gunzip x => x x.gz"]
-    cases: [*to-output, *other-suffix]
+    cases: [*filter, *to-output, *other-suffix]
   - id: bzip2
     match: {command: bzip2 pbzip2}
     effect: destructive
     scope: {paths: positional, add_suffixes: .bz2}
     examples: ["bzip2 a.txt => a.txt a.txt.bz2"]
     cases:
+      - *filter
       - *to-output
       - {match: {flags_any: -d --decompress}, effect: destructive, scope: &bunzip {paths: positional, strip_suffixes: .bz2 .bz .tbz2=.tar .tbz=.tar, missing_suffix: .out}, examples: ["bzip2 -d a.bz2 => a.bz2 a"]}
   - id: bunzip2
@@ -55,13 +57,14 @@ rules:
     effect: destructive
     scope: *bunzip
     examples: ["bunzip2 a.bz2 => a.bz2 a"]
-    cases: [*to-output]
+    cases: [*filter, *to-output]
   - id: xz
     match: {command: xz}
     effect: destructive
     scope: {paths: positional, add_suffixes: .xz, flag_args: -T -S -F -C -M}
     examples: ["xz -T 0 a.txt => a.txt a.txt.xz"]
     cases:
+      - *filter
       - *to-output
       - *other-suffix
       - {match: {flags_any: -d --decompress}, effect: destructive, scope: &unxz {paths: positional, strip_suffixes: .xz .lzma .txz=.tar}, examples: ["xz -d a.xz => a.xz a"]}
@@ -70,19 +73,19 @@ rules:
     effect: destructive
     scope: *unxz
     examples: ["unxz a.txz => a.txz a.tar"]
-    cases: [*to-output]
+    cases: [*filter, *to-output]
   - id: zstd
     match: {command: zstd unzstd}
     effect: destructive
     scope: {paths: positional, strip_suffixes: .zst .tzst=.tar, missing_suffix: .zst, path_flags: -o --output-dir-flat, flag_args: -D}
     examples: ["zstd --rm a.txt => a.txt a.txt.zst", "zstd -d a.zst => a.zst a"]
-    cases: [*to-output]
+    cases: [*filter, *to-output]
   - id: lz4
     match: {command: lz4 unlz4}
     effect: destructive
     scope: {paths: positional, strip_suffixes: .lz4, missing_suffix: .lz4}
     examples: ["lz4 a.txt => a.txt a.txt.lz4"]
-    cases: [*to-output]
+    cases: [*filter, *to-output]
   - id: brotli
     match: {command: brotli}
     effect: destructive

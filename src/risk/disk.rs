@@ -1,6 +1,7 @@
 //! The disk as a line will find it: what is there now, and what the line's earlier parts put there.
 
-use std::collections::BTreeSet;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::io::Read;
 use std::os::unix::fs::OpenOptionsExt;
@@ -73,6 +74,8 @@ pub struct Disk {
     /// Paths that the line may have made by now, and those among them whose content it sets.
     made: BTreeSet<String>,
     filled: BTreeSet<String>,
+    /// Those two are kept with links resolved, so that any name for a folder finds them.
+    real_folders: RefCell<BTreeMap<String, String>>,
 }
 
 pub fn exists(path: &str) -> bool {
@@ -134,25 +137,59 @@ impl Disk {
             time,
             made: BTreeSet::new(),
             filled: BTreeSet::new(),
+            real_folders: RefCell::default(),
         }
     }
 
-    pub fn note_made(&mut self, path: &str, filled: bool) {
-        let path = text::tidy(path);
-        if filled {
-            self.filled.insert(path.clone());
+    /// A folder's path with links resolved, as far as it exists.
+    fn real_folder(&self, folder: &str) -> String {
+        if let Some(known) = self.real_folders.borrow().get(folder) {
+            return known.clone();
         }
-        self.made.insert(path);
+        let path = text::to_path(folder);
+        let found = path.ancestors().find_map(|above| {
+            Some(
+                above
+                    .canonicalize()
+                    .ok()?
+                    .join(path.strip_prefix(above).ok()?),
+            )
+        });
+        let resolved = text::tidy(&text::from_path(found.unwrap_or(path)));
+        self.real_folders
+            .borrow_mut()
+            .insert(folder.to_owned(), resolved.clone());
+        resolved
+    }
+
+    /// The entry that a path names, and what it leads to if it is a link.
+    fn places(&self, path: &str) -> impl Iterator<Item = String> + use<> {
+        let entry = text::tidy(&text::below(
+            &self.real_folder(text::folder_of(path)),
+            text::base_name(path),
+        ));
+        let leads_to = text::to_path(&entry)
+            .is_symlink()
+            .then(|| self.real_folder(&entry));
+        [entry].into_iter().chain(leads_to)
+    }
+
+    pub fn note_made(&mut self, path: &str, filled: bool) {
+        for place in self.places(path) {
+            if filled {
+                self.filled.insert(place.clone());
+            }
+            self.made.insert(place);
+        }
     }
 
     /// Whether the line may have changed what is at or below `path`, by writing to it or above it.
     pub fn is_rewritten(&self, path: &str) -> bool {
-        if self.filled.is_empty() {
-            return false;
-        }
-        let path = text::tidy(path);
-        let mut above = path.match_indices('/').map(|(at, _)| &path[..at.max(1)]);
-        self.filled.contains(&path) || above.any(|folder| self.filled.contains(folder))
+        !self.filled.is_empty()
+            && self.places(path).any(|place| {
+                let mut above = place.match_indices('/').map(|(at, _)| &place[..at.max(1)]);
+                self.filled.contains(&place) || above.any(|folder| self.filled.contains(folder))
+            })
     }
 
     /// Runs `work` on the clock for listing. It is told when its time is up.
@@ -163,11 +200,9 @@ impl Disk {
         result
     }
 
-    /// The entries of a folder in order, or `None` if they cannot be told.
+    /// The entries of a folder in order, or `None` if time is up. One with an unknown name stands
+    /// for whatever the line puts there.
     pub fn list(&self, folder: &str, is_late: &dyn Fn() -> bool) -> Option<Vec<Entry>> {
-        if self.is_rewritten(folder) && !text::to_path(folder).is_file() {
-            return None;
-        }
         let mut entries = Vec::new();
         for entry in fs::read_dir(text::to_path(folder))
             .into_iter()
@@ -188,7 +223,18 @@ impl Disk {
                 kind,
             });
         }
-        let prefix = text::below(&text::tidy(folder), "");
+        if self.is_rewritten(folder) && !text::to_path(folder).is_file() {
+            entries.push(Entry {
+                name: SOME.into(),
+                kind: Kind::Other,
+            });
+        }
+        let place = if self.made.is_empty() {
+            String::new()
+        } else {
+            self.real_folder(folder)
+        };
+        let prefix = text::below(&place, "");
         let made = self
             .made
             .range(prefix.clone()..)
@@ -227,7 +273,10 @@ impl Disk {
                         .is_none()
                     {
                         next.truncate(before);
-                        next.push(format!("{prefix}{SOME}"));
+                        next.push(format!(
+                            "{prefix}{SOME}{}",
+                            &part[part.trim_end_matches('/').len()..]
+                        ));
                     }
                 }
                 if parts.peek().is_none() && !part.contains(text::is_wildcard) {
@@ -242,7 +291,9 @@ impl Disk {
     }
 
     pub fn may_exist(&self, path: &str) -> bool {
-        exists(path) || self.made.contains(&text::tidy(path)) || self.is_rewritten(path)
+        exists(path)
+            || self.places(path).any(|place| self.made.contains(&place))
+            || self.is_rewritten(path)
     }
 
     fn matches(
@@ -263,7 +314,9 @@ impl Disk {
         while let Some(folder) = waiting.pop() {
             let mut entries = self.list(&text::join(cwd, &folder), is_late)?;
             entries.retain(|entry| {
-                text::fits(pattern, &entry.name, true) || text::fits(pattern, &entry.name, false)
+                !text::is_known(&entry.name)
+                    || text::fits(pattern, &entry.name, true)
+                    || text::fits(pattern, &entry.name, false)
             });
             // The last match may be a destination, so those that need an option go first.
             entries.sort_by_cached_key(|entry| {

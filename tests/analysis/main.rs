@@ -1,4 +1,12 @@
 //! What analysis says a command puts at risk. Only `differential` runs anything.
 
+mod awkward_input;
+mod differential;
+mod grammar;
+mod guesses;
+mod programs;
 mod rule_examples;
 mod scratch;
+mod shell_language;
+mod tool_calls;
+mod user_rules;

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use doover::risk::{self, Access, Risk, Setting};
@@ -85,4 +86,34 @@ impl Scratch {
 
 pub fn words(list: &str) -> BTreeSet<String> {
     list.split_whitespace().map(str::to_owned).collect()
+}
+
+impl Scratch {
+    /// Asserts, for each line, exactly what [`Scratch::saved`] gives.
+    #[track_caller]
+    pub fn check(&self, rows: &[(&str, &str)]) {
+        let wrong = rows.iter().filter_map(|(line, wanted)| {
+            let saved = self.saved(&self.risk(line));
+            (saved != words(wanted))
+                .then(|| format!("{line:?}\n  wanted {wanted}\n  got {saved:?}"))
+        });
+        let wrong: Vec<String> = wrong.collect();
+        assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+    }
+
+    pub fn with_access(&self, line: &str, access: Access) -> BTreeSet<String> {
+        let targets = self
+            .risk(line)
+            .targets
+            .into_iter()
+            .filter(|target| target.access == access);
+        targets
+            .map(|target| self.short(&target.path.canonicalize().unwrap_or(target.path)))
+            .collect()
+    }
+
+    pub fn write_script(&self, path: &str, content: &str) {
+        self.write(path, content);
+        fs::set_permissions(self.home.join(path), fs::Permissions::from_mode(0o755)).unwrap();
+    }
 }

@@ -52,7 +52,7 @@ impl Analysis<'_> {
                     .and_then(|(_, inside)| conditions::test(inside))
             }
             "exit" | "logout" | "return" | "break" | "continue" => {
-                jump(name, arguments, &mut world)
+                self.jump(name, arguments, &mut world)
             }
             "declare" | "export" | "local" | "readonly" | "typeset" => {
                 self.declare(name, arguments, &mut world)
@@ -122,6 +122,24 @@ impl Analysis<'_> {
         }
     }
 
+    fn jump(&self, name: &str, arguments: &[String], world: &mut World) {
+        let number = arguments
+            .first()
+            .and_then(|word| word.parse::<usize>().ok());
+        let levels = number.unwrap_or(1).max(1).min(self.enclosing.loops);
+        world.flow = match name {
+            "break" if levels > 0 => Flow::Break(levels),
+            "continue" if levels > 0 => Flow::Continue(levels),
+            "return" if self.enclosing.can_return => Flow::Return,
+            "exit" => Flow::Exit,
+            _ => Flow::Next,
+        };
+        let has_status = matches!(world.flow, Flow::Return | Flow::Exit);
+        world.succeeded = number
+            .filter(|_| has_status)
+            .map(|status| status % 256 == 0);
+    }
+
     fn precommand(&mut self, name: &str, arguments: &[String], mut world: World) -> Vec<World> {
         let (letters, words) = split_flags(arguments, "a");
         if letters.contains(['v', 'V']) {
@@ -143,7 +161,15 @@ impl Analysis<'_> {
     fn declare(&mut self, builtin: &str, arguments: &[String], world: &mut World) {
         let (letters, words) = split_flags(arguments, "");
         if letters.contains('n') && builtin != "export" {
+            self.has_unknown_target = true;
+            self.gave_up = true;
             self.opaque(world, "It makes one variable stand for another.");
+        }
+        for word in words.iter().filter(|_| letters.contains('f')) {
+            world
+                .functions
+                .entry(word.clone())
+                .and_modify(|function| function.exported = true);
         }
         if words.is_empty() || letters.contains(['p', 'f', 'F']) {
             return self.print(world, &format!("{ANY}\n"));
@@ -244,22 +270,6 @@ impl Analysis<'_> {
             );
         }
     }
-}
-
-fn jump(name: &str, arguments: &[String], world: &mut World) {
-    let number = arguments
-        .first()
-        .and_then(|word| word.parse::<usize>().ok());
-    let levels = number.unwrap_or(1).max(1);
-    world.flow = match name {
-        "break" => Flow::Break(levels),
-        "continue" => Flow::Continue(levels),
-        "return" => Flow::Return,
-        _ => Flow::Exit,
-    };
-    world.succeeded = number
-        .filter(|_| matches!(world.flow, Flow::Return | Flow::Exit))
-        .map(|status| status == 0);
 }
 
 fn unset(arguments: &[String], world: &mut World) {

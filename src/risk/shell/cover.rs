@@ -124,6 +124,15 @@ impl Analysis<'_> {
             is_link,
         };
         self.found.makes_links |= is_link;
+        // Nothing can be reached through the copy of a plain file.
+        if !is_link
+            && text::to_path(original)
+                .symlink_metadata()
+                .is_ok_and(|found| found.is_file())
+            && !self.disk.is_rewritten(original)
+        {
+            return;
+        }
         if self.aliases.len() >= MAX_ALIASES {
             if is_link {
                 self.give_up(world);
@@ -195,6 +204,7 @@ impl Analysis<'_> {
     /// Covers a path that is unknown from `at` on.
     fn cover_in_part(&mut self, world: &World, path: &str, at: usize, access: Access) {
         if path.contains(ANY) {
+            self.has_unknown_target = true;
             self.opaque(
                 world,
                 "A path that it writes to is not known until it runs.",
@@ -205,8 +215,11 @@ impl Analysis<'_> {
         };
         let (mut folder, rest) = (path[..slash.max(1)].to_owned(), &path[slash + 1..]);
         let mut name = rest.split('/').next().unwrap_or(rest);
-        for _ in rest.split('/').filter(|part| *part == "..").skip(1) {
-            (folder, name) = (text::below(&folder, ".."), "");
+        for index in 0..rest.split('/').filter(|part| *part == "..").count() {
+            name = "";
+            if index > 0 {
+                folder = text::below(&folder, "..");
+            }
         }
         let is_unnamed = name.chars().all(|c| text::is_unknown(c) || c == '.');
         let tidy = text::tidy(&folder);

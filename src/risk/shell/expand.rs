@@ -298,6 +298,7 @@ impl Analysis<'_> {
                     outputs.swap_remove(pick)
                 };
                 let output = self.read_stream(&output).trim_end_matches('\n').to_owned();
+                let output = self.or_nothing(output);
                 self.push_value(Value::one(output), quoted, fields);
             }
             Some(Lifted::Arithmetic(masked)) => {

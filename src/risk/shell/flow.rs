@@ -1,24 +1,17 @@
-//! Lists, pipelines, conditions, loops and functions: which worlds reach which command.
+//! Lists, pipelines, conditions and functions: which worlds reach which command.
 
 use std::rc::Rc;
 
 use brush_parser::ast::{
     AndOr, AndOrList, CaseClauseCommand, CaseItemPostAction, Command, CompoundCommand,
-    CompoundList, CompoundListItem, ForClauseCommand, IfClauseCommand, Pipeline, RedirectList,
-    SeparatorOperator,
+    CompoundList, CompoundListItem, IfClauseCommand, Pipeline, RedirectList, SeparatorOperator,
 };
 
-use super::world::{Flow, World};
-use super::{Analysis, MAX_STEPS};
-use crate::risk::text::{self, ANY};
-
-/// A loop over more items than this is looked at once, with all of them in its variable.
-const MAX_UNROLLED: usize = 24;
-/// After this many rounds, what still changes in a loop becomes unknown.
-const EXACT_ROUNDS: usize = 6;
+use super::Analysis;
+use super::world::{Flow, Function, World};
 
 /// The worlds in which the last command ended as `wanted`, and the others.
-fn part(worlds: Vec<World>, wanted: bool) -> (Vec<World>, Vec<World>) {
+pub fn part(worlds: Vec<World>, wanted: bool) -> (Vec<World>, Vec<World>) {
     let (mut taken, mut others) = (Vec::new(), Vec::new());
     for world in worlds {
         match world.succeeded {
@@ -32,22 +25,6 @@ fn part(worlds: Vec<World>, wanted: bool) -> (Vec<World>, Vec<World>) {
         }
     }
     (taken, others)
-}
-
-/// Moves the worlds that leave a loop to `done`, and returns those that go round again.
-fn after_round(worlds: Vec<World>, done: &mut Vec<World>) -> Vec<World> {
-    let mut again = Vec::new();
-    for mut world in worlds {
-        let goes_on = matches!(world.flow, Flow::Next | Flow::Continue(1));
-        world.flow = match world.flow {
-            Flow::Break(1) | Flow::Continue(1) => Flow::Next,
-            Flow::Break(levels) => Flow::Break(levels - 1),
-            Flow::Continue(levels) => Flow::Continue(levels - 1),
-            other => other,
-        };
-        if goes_on { &mut again } else { &mut *done }.push(world);
-    }
-    again
 }
 
 impl Analysis<'_> {
@@ -67,16 +44,8 @@ impl Analysis<'_> {
         self.merge(ends)
     }
 
-    pub(super) fn list(&mut self, list: &CompoundList, worlds: Vec<World>) -> Vec<World> {
-        self.items_of(&list.0, worlds)
-    }
-
-    pub(super) fn items_of(
-        &mut self,
-        items: &[CompoundListItem],
-        mut worlds: Vec<World>,
-    ) -> Vec<World> {
-        for CompoundListItem(item, separator) in items {
+    pub(super) fn list(&mut self, list: &CompoundList, mut worlds: Vec<World>) -> Vec<World> {
+        for CompoundListItem(item, separator) in &list.0 {
             worlds = match separator {
                 SeparatorOperator::Sequence => self.and_or(item, worlds),
                 SeparatorOperator::Async => self.each(worlds, |this, world| {
@@ -106,13 +75,11 @@ impl Analysis<'_> {
         world: &World,
         work: impl FnOnce(&mut Self, Vec<World>) -> Vec<World>,
     ) -> Vec<World> {
-        let ends = work(
-            self,
-            vec![World {
-                traps: Vec::new(),
-                ..world.clone()
-            }],
-        );
+        let inner = World {
+            traps: Vec::new(),
+            ..world.clone()
+        };
+        let ends = self.enclosed(0, self.enclosing.can_return, |this| work(this, vec![inner]));
         self.spring_traps(&ends);
         ends.into_iter().map(|end| world.after(end)).collect()
     }
@@ -181,7 +148,10 @@ impl Analysis<'_> {
                 self.functions
                     .entry(key)
                     .or_insert_with(|| Rc::new(function.body.clone()));
-                world.functions.insert(function.fname.value.clone(), key);
+                let exported = world.exports_all;
+                world
+                    .functions
+                    .insert(function.fname.value.clone(), Function { key, exported });
                 vec![world.ending(Some(true))]
             }
             Command::ExtendedTest(..) => self.misread(world),
@@ -218,16 +188,12 @@ impl Analysis<'_> {
             }
             CompoundCommand::IfClause(clause) => self.if_clause(clause, world),
             CompoundCommand::CaseClause(clause) => self.case_clause(clause, world),
-            CompoundCommand::ForClause(clause) => self.for_clause(clause, world),
+            CompoundCommand::ForClause(clause) => {
+                self.in_loop(|this| this.for_clause(clause, world))
+            }
             CompoundCommand::WhileClause(clause) | CompoundCommand::UntilClause(clause) => {
                 let wanted = matches!(compound, CompoundCommand::WhileClause(_));
-                self.repeat(world, |this, worlds, done| {
-                    let (taken, others) = part(this.list(&clause.0, worlds), wanted);
-                    let (stopped, jumped): (Vec<_>, _) =
-                        others.into_iter().partition(|end| end.flow == Flow::Next);
-                    done.extend(stopped);
-                    [jumped, this.list(&clause.1.list, taken)].concat()
-                })
+                self.in_loop(|this| this.while_clause(clause, wanted, world))
             }
             CompoundCommand::Coprocess(coprocess) => {
                 self.detached(|this| this.command(&coprocess.body, world.clone()));
@@ -305,106 +271,6 @@ impl Analysis<'_> {
         ends
     }
 
-    fn for_clause(&mut self, clause: &ForClauseCommand, mut world: World) -> Vec<World> {
-        let mut items = world.arguments.to_vec();
-        if let Some(words) = &clause.values {
-            let fields: Vec<String> = words
-                .iter()
-                .flat_map(|word| self.expand_fields(&mut world, &word.value))
-                .collect();
-            items = self.glob_all(&world, &fields);
-        }
-        let round = |this: &mut Self, mut worlds: Vec<World>, item: &str| {
-            worlds
-                .iter_mut()
-                .for_each(|world| world.set(&clause.variable_name, item));
-            this.list(&clause.body.list, worlds)
-        };
-        let is_affordable = items.len() <= MAX_UNROLLED && self.steps > MAX_STEPS * 3 / 4;
-        if is_affordable && items.iter().all(|item| text::is_known(item)) {
-            let (mut worlds, mut done) = (vec![world.ending(Some(true))], Vec::new());
-            for item in &items {
-                worlds = after_round(round(self, worlds, item), &mut done);
-            }
-            return [worlds, done].concat();
-        }
-        let item = self.one_of(items);
-        self.repeat(world, |this, worlds, done| {
-            done.extend(worlds.iter().cloned());
-            round(this, worlds, &item)
-        })
-    }
-
-    /// Runs the rounds of a loop until one brings nothing new.
-    fn repeat(
-        &mut self,
-        mut start: World,
-        mut round: impl FnMut(&mut Self, Vec<World>, &mut Vec<World>) -> Vec<World>,
-    ) -> Vec<World> {
-        let (before, mut printed) = (std::mem::take(&mut start.output), Vec::new());
-        let (mut seen, mut done) = (Vec::new(), Vec::new());
-        let mut worlds = vec![start.clone().ending(None)];
-        for count in 0.. {
-            worlds.retain(|world| !seen.contains(world));
-            if worlds.is_empty() {
-                break;
-            }
-            if count > EXACT_ROUNDS + 3 {
-                self.give_up(&start);
-                done.extend(worlds);
-                break;
-            }
-            seen.extend(worlds.iter().cloned());
-            let ends = round(self, worlds, &mut done);
-            worlds = after_round(ends, &mut done);
-            for world in &mut worlds {
-                printed.push(std::mem::take(&mut world.output));
-                world.succeeded = None;
-                if count >= EXACT_ROUNDS {
-                    self.widen(world, &start, &seen);
-                }
-            }
-            worlds = self.merge(worlds);
-        }
-        printed.extend(done.iter().map(|world| world.output.clone()));
-        printed.retain(|lines| !lines.is_empty());
-        let output = if printed.is_empty() {
-            before
-        } else {
-            before + &self.some_lines_of(printed.join("\n"))
-        };
-        done.into_iter()
-            .map(|world| World {
-                output: output.clone(),
-                succeeded: None,
-                ..world
-            })
-            .collect()
-    }
-
-    /// Makes unknown whatever has a value that no earlier round had.
-    fn widen(&mut self, world: &mut World, start: &World, seen: &[World]) {
-        for (name, variable) in &mut world.variables {
-            if seen
-                .iter()
-                .all(|earlier| earlier.variables.get(name) != Some(variable))
-            {
-                variable.values = [ANY.into()].into();
-            }
-        }
-        if seen.iter().all(|earlier| earlier.cwd != world.cwd) {
-            world.cwd = ANY.into();
-        }
-        if seen
-            .iter()
-            .all(|earlier| earlier.arguments != world.arguments)
-        {
-            world.arguments = [ANY.into()].into();
-        }
-        world.made.clone_from(&start.made);
-        world.hidden.clone_from(&start.hidden);
-    }
-
     pub(super) fn call_function(
         &mut self,
         key: usize,
@@ -417,7 +283,9 @@ impl Analysis<'_> {
         let arguments = self.glob_all(&world, arguments).into();
         let outer_arguments = std::mem::replace(&mut world.arguments, arguments);
         let outer_hidden = std::mem::take(&mut world.hidden);
-        let mut ends = self.redirected_compound(&body.0, body.1.as_ref(), world);
+        let mut ends = self.enclosed(0, true, |this| {
+            this.redirected_compound(&body.0, body.1.as_ref(), world)
+        });
         for end in &mut ends {
             let hidden = std::mem::replace(&mut end.hidden, outer_hidden.clone());
             end.restore(hidden);

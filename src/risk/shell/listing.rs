@@ -28,6 +28,9 @@ pub enum Listing {
     Found(Rc<Search>),
     /// The items of another listing, whole and split at blanks.
     Words(char),
+    /// The items of another listing, or nothing: what a substitution gives if it finds nothing.
+    OrNothing(char),
+    NotEmpty(String),
     /// What `read` makes of a line: trimmed, and if `is_split` any part of it between separators.
     Parts {
         whole: String,
@@ -145,7 +148,16 @@ impl Analysis<'_> {
             return vec![value.to_owned()];
         };
         let (items, mut all) = (self.items(index), Vec::new());
-        for item in items.iter() {
+        // To take `"$(ls -d build*)"/*` for `/*` while there are matches would be a false alarm.
+        let leads = value
+            .strip_prefix(mark)
+            .and_then(|rest| rest.strip_prefix('/'));
+        let spares_root = items.len() > 1
+            && leads.is_some_and(|rest| rest.is_empty() || rest.starts_with(text::is_wildcard));
+        for item in items
+            .iter()
+            .filter(|item| !(spares_root && item.is_empty()))
+        {
             all.extend(self.resolve(&value.replacen(mark, item, 1)));
             if all.len() > 2 * MAX_MATCHES || Instant::now() > self.deadline {
                 let folders = items.iter().map(|item| {
@@ -199,6 +211,12 @@ impl Analysis<'_> {
             Listing::Items(items) => items.to_vec(),
             Listing::Lines(stream) => lines(&self.read_stream(stream)),
             Listing::File(path) => lines(&self.versions_of(path).join("\n")),
+            Listing::OrNothing(mark) => vec![mark.to_string(), String::new()],
+            Listing::NotEmpty(value) => self
+                .resolve(value)
+                .into_iter()
+                .filter(|item| !item.is_empty())
+                .collect(),
             Listing::Words(mark) => {
                 let mut items = self.resolve(&mark.to_string());
                 let words = items
@@ -266,15 +284,33 @@ impl Analysis<'_> {
     pub(super) fn map_value(&mut self, value: &str, change: impl Fn(&str) -> String) -> String {
         let is_late = |deadline| Instant::now() > deadline;
         let items = self.resolve(value);
-        let changed = items.iter().map(|item| {
-            if is_late(self.deadline) {
-                ANY.into()
-            } else {
-                change(item)
-            }
-        });
+        let changed = items
+            .iter()
+            .filter(|item| !item.is_empty() || items.len() == 1)
+            .map(|item| {
+                if is_late(self.deadline) {
+                    ANY.into()
+                } else {
+                    change(item)
+                }
+            });
         let changed = changed.collect();
         self.one_of(changed)
+    }
+
+    /// The value of a substitution, which is empty if a listing that it consists of is.
+    pub(super) fn or_nothing(&mut self, value: String) -> String {
+        let mark = value.parse().ok().filter(|&mark| text::is_listing(mark));
+        mark.map_or(value, |mark| self.defer(Listing::OrNothing(mark)))
+    }
+
+    /// A value as an item of a list, where nothing gives no item at all.
+    pub(super) fn never_empty(&mut self, value: String) -> String {
+        if value.contains(text::is_listing) {
+            self.defer(Listing::NotEmpty(value))
+        } else {
+            value
+        }
     }
 
     /// The words that a value may give where the shell or `xargs` splits it at blanks.

@@ -11,11 +11,13 @@ mod expand;
 mod flow;
 mod folders;
 mod listing;
+mod loops;
 mod output;
 mod parameter;
 mod programs;
 mod scripts;
 mod simple;
+mod strings;
 mod world;
 
 use std::collections::BTreeMap;
@@ -64,6 +66,9 @@ pub fn analyse(command: &str, setting: &Setting, user_rules: &[Rule]) -> Risk {
         input: ANY.into(),
         capturing: false,
         choices: Choices::default(),
+        enclosing: Enclosing::default(),
+        read_names: Vec::new(),
+        has_unknown_target: false,
         steps: MAX_STEPS,
         deadline: Instant::now() + MAX_TIME,
         gave_up: false,
@@ -73,6 +78,9 @@ pub fn analyse(command: &str, setting: &Setting, user_rules: &[Rule]) -> Risk {
     analysis.whole_shell(&source, world.clone());
     if analysis.gave_up {
         analysis.guess_from_code(&world, &source);
+    }
+    if analysis.has_unknown_target {
+        analysis.guess_from_what_was_read();
     }
     analysis.found.into_risk()
 }
@@ -99,10 +107,21 @@ struct Analysis<'a> {
     /// Whether its standard output goes somewhere that the line may read.
     capturing: bool,
     choices: Choices,
+    enclosing: Enclosing,
+    /// The arguments of programs whose output the line goes on to use, each with its folder.
+    read_names: Vec<(String, String)>,
+    has_unknown_target: bool,
     steps: usize,
     deadline: Instant,
     gave_up: bool,
     depth: usize,
+}
+
+/// What `break` and `return` can leave. Where there is nothing, the shell passes over them.
+#[derive(Clone, Copy, Default)]
+struct Enclosing {
+    loops: usize,
+    can_return: bool,
 }
 
 /// An odometer over the choices met in one command.
@@ -203,6 +222,18 @@ impl Analysis<'_> {
         if let Some(input) = outer_input {
             self.input = input;
         }
+        result
+    }
+
+    fn enclosed<T>(
+        &mut self,
+        loops: usize,
+        can_return: bool,
+        work: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let outer = std::mem::replace(&mut self.enclosing, Enclosing { loops, can_return });
+        let result = work(self);
+        self.enclosing = outer;
         result
     }
 

@@ -71,6 +71,28 @@ fn echo(arguments: &[String]) -> String {
     }
 }
 
+/// The tests of `find` for the files that `grep -r` reads.
+fn searched_files(options: &Options) -> Vec<String> {
+    let mut words = Vec::new();
+    let values = |flag: &'static str| {
+        options
+            .flags
+            .iter()
+            .filter(move |(name, _)| name == flag)
+            .filter_map(|(_, value)| value.as_deref())
+    };
+    for name in values("--exclude-dir") {
+        words.extend(["-type", "d", "-name", name, "-prune", "-o"]);
+    }
+    words.extend(["!", "-type", "d", "("]);
+    for name in values("--include") {
+        words.extend(["-name", name, "-o"]);
+    }
+    let takes_others = values("--include").next().is_none() || values("--exclude").next().is_some();
+    words.extend([if takes_others { "-true" } else { "-false" }, ")", "-print"]);
+    words.into_iter().map(text::literal).collect()
+}
+
 /// Options read with only the flags in `valued` taking a value.
 pub fn options_with(arguments: &[String], valued: &str) -> Options {
     let mut scope = Scope::default();
@@ -83,6 +105,7 @@ impl Analysis<'_> {
         if !self.capturing {
             return String::new();
         }
+        self.note_read(world, arguments);
         let known = match name {
             "echo" => Some(echo(&self.with_globs_deferred(world, arguments))),
             "printf" => Some(printf(&self.with_globs_deferred(world, arguments))),
@@ -188,10 +211,19 @@ impl Analysis<'_> {
             let recurses = name == "rg" || options.has("-r -R --recursive");
             return Some(match (recurses, &files[..]) {
                 (false, _) => self.some_lines_of(files.join("\n")),
-                // From the top of a project, such a search is better served by the project's snapshot.
-                (true, []) => return None,
-                (true, _) if files.iter().any(|file| file == ".") => return None,
-                (true, _) => self.files_below(world, &files),
+                // What git does not ignore is better served by the project's snapshot.
+                (true, roots) => {
+                    let heeds_ignores =
+                        name == "rg" && !options.has("-u --no-ignore --no-ignore-vcs");
+                    if heeds_ignores && roots.iter().all(|root| root == ".") {
+                        return None;
+                    }
+                    line(self.defer(Listing::Found(Search::new(
+                        &world.cwd,
+                        roots,
+                        &searched_files(&options),
+                    ))))
+                }
             });
         }
         let keeps_lines =
@@ -201,12 +233,6 @@ impl Analysis<'_> {
         }
         let stream = self.input_or(world, files);
         Some(self.some_lines_of(stream))
-    }
-
-    /// A stream of the files at or below some paths.
-    pub(super) fn files_below(&mut self, world: &World, roots: &[String]) -> String {
-        let search = Search::files(&world.cwd, roots);
-        line(self.defer(Listing::Found(search)))
     }
 
     fn input_or(&mut self, world: &World, files: &[String]) -> String {

@@ -17,7 +17,7 @@ const MAX_SALVAGED_LINE: usize = 4096;
 impl Analysis<'_> {
     /// Runs source as a shell of its own, to its end and through its traps.
     pub(super) fn whole_shell(&mut self, source: &str, world: World) -> Vec<World> {
-        let ends = self.evaluate(source, world);
+        let ends = self.enclosed(0, false, |this| this.evaluate(source, world));
         self.spring_traps(&ends);
         ends
     }
@@ -60,6 +60,7 @@ impl Analysis<'_> {
     /// Runs source in the shell at hand.
     pub(super) fn evaluate(&mut self, source: &str, world: World) -> Vec<World> {
         if source.contains(ANY) {
+            self.has_unknown_target = true;
             self.opaque(&world, UNKNOWN_CODE);
         }
         let ends = self.nested(&world, |this| {
@@ -92,15 +93,7 @@ impl Analysis<'_> {
 
     fn run_program(&mut self, program: &Program, mut worlds: Vec<World>) -> Vec<World> {
         for list in &program.complete_commands {
-            for index in 0..list.0.len() {
-                worlds = self.items_of(&list.0[index..=index], worlds);
-                // Outside any loop, `break` and `continue` are errors that the shell passes over.
-                for world in worlds.iter_mut().filter(|_| self.depth <= 1) {
-                    if world.flow != Flow::Exit {
-                        world.flow = Flow::Next;
-                    }
-                }
-            }
+            worlds = self.list(list, worlds);
         }
         worlds
     }
@@ -163,7 +156,9 @@ impl Analysis<'_> {
         world.set("BASH_SOURCE", file.clone());
         let mut ends = Vec::new();
         for version in self.script_versions(&world, file) {
-            ends.extend(self.evaluate(&version, world.clone()));
+            ends.extend(self.enclosed(self.enclosing.loops, true, |this| {
+                this.evaluate(&version, world.clone())
+            }));
         }
         if ends.is_empty() {
             ends.push(world);
@@ -197,6 +192,7 @@ impl Analysis<'_> {
                 .iter()
                 .any(|version| version.contains(text::is_listing))
         {
+            self.has_unknown_target = true;
             self.opaque(world, UNKNOWN_CODE);
         }
         versions

@@ -67,10 +67,12 @@ impl Analysis<'_> {
             return Vec::new();
         };
         let mut words = self.expand_name(world, name);
+        // A declaration expands all its values before it assigns any.
+        let before = DECLARATIONS.contains(&name).then(|| world.clone());
         for item in command.suffix.iter().flat_map(|suffix| &suffix.0) {
             match item {
                 Item::IoRedirect(_) => {}
-                Item::AssignmentWord(assignment, _) if DECLARATIONS.contains(&name) => {
+                Item::AssignmentWord(assignment, _) if let Some(before) = &before => {
                     let variable = name_of(assignment);
                     if matches!(name, "local" | "declare" | "typeset")
                         && !words.iter().any(|word| word == "-g")
@@ -79,7 +81,11 @@ impl Analysis<'_> {
                             .hidden
                             .push((variable.to_owned(), world.variables.get(variable).cloned()));
                     }
-                    self.assign(world, assignment);
+                    let mut assigned = before.clone();
+                    self.assign(&mut assigned, assignment);
+                    world
+                        .variables
+                        .extend(assigned.variables.remove_entry(variable));
                     words.push(format!("{variable}+="));
                 }
                 Item::Word(word) | Item::AssignmentWord(_, word) if name == syntax::CONDITION => {
@@ -118,7 +124,7 @@ impl Analysis<'_> {
             ends.extend(aliased.into_iter().map(restored));
         }
         if let Some(&function) = world.functions.get(name) {
-            ends.extend(self.call_function(function, arguments, world));
+            ends.extend(self.call_function(function.key, arguments, world));
         } else {
             world.succeeded = None;
             ends.extend(self.builtin_or_program(words, world));
@@ -156,7 +162,9 @@ impl Analysis<'_> {
                     key.iter()
                         .for_each(|key| drop(self.expand_text(world, &key.value)));
                     let fields = self.expand_fields(world, &word.value);
-                    old.extend(self.glob_all(world, &fields));
+                    for item in self.glob_all(world, &fields) {
+                        old.push(self.never_empty(item));
+                    }
                 }
                 old
             }
@@ -259,6 +267,9 @@ impl Analysis<'_> {
             Kind::ReadAndWrite => "<>",
             Kind::Write | Kind::Clobber => ">",
         };
+        if names.iter().any(|name| name == "/dev/stdout") {
+            return;
+        }
         let files = self.write_to(world, &names, operator);
         if descriptor.unwrap_or(1) == 1 && operator != "<>" {
             streams.output = Some(files);
@@ -279,8 +290,9 @@ impl Analysis<'_> {
             .iter()
             .flat_map(|name| self.paths(world, name))
             .collect();
+        let has_no_match = files.is_empty() && !names.iter().all(|name| text::is_known(name));
         files.retain(|file| self.cover_path(world, file, Access::Write));
-        if !files.is_empty() {
+        if !files.is_empty() || has_no_match {
             let (effect, reason) = match operator.ends_with(">>") {
                 true => (Effect::Mutating, "A redirect appends to a file."),
                 false => (Effect::Destructive, "A redirect overwrites a file."),

@@ -20,7 +20,7 @@ pub struct World {
     pub hidden: Vec<(String, Option<Variable>)>,
     /// `$1` and on.
     pub arguments: Rc<[String]>,
-    pub functions: BTreeMap<String, usize>,
+    pub functions: BTreeMap<String, Function>,
     pub aliases: BTreeMap<String, String>,
     pub exports_all: bool,
     pub traps: Vec<String>,
@@ -41,6 +41,13 @@ pub struct World {
 pub struct Variable {
     /// One for a scalar, none if unset.
     pub values: Rc<[String]>,
+    pub exported: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Function {
+    /// Where [`Analysis`] keeps its body.
+    pub key: usize,
     pub exported: bool,
 }
 
@@ -151,6 +158,7 @@ impl Analysis<'_> {
         child.made = world.made.clone();
         child.missing_is_unset = world.missing_is_unset;
         child.functions = world.functions.clone();
+        child.functions.retain(|_, function| function.exported);
         for (name, variable) in &world.variables {
             if variable.exported || self.env.contains_key(name) {
                 child.variables.insert(

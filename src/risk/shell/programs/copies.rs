@@ -4,7 +4,7 @@ use super::Call;
 use crate::risk::rules::Reader;
 use crate::risk::shell::Analysis;
 use crate::risk::text::{self, SOME};
-use crate::risk::{Access, disk};
+use crate::risk::{Access, Effect, disk};
 
 /// The path in `host:path` or `rsync://host/path`.
 fn remote_path(operand: &str) -> Option<&str> {
@@ -83,12 +83,13 @@ impl Analysis<'_> {
             (None, [sources @ .., last]) if !sources.is_empty() => (last.clone(), sources),
             _ => return,
         };
-        if call.rule.effect == crate::risk::Effect::Safe {
+        if call.rule.effect == Effect::Safe {
             return;
         }
         let sources: Vec<String> = sources
             .iter()
             .flat_map(|source| self.resolve(source))
+            .filter(|source| !source.is_empty())
             .collect();
         if !copying.is_remote(&destination) {
             let destinations = self.paths(world, &destination);
@@ -124,7 +125,11 @@ impl Analysis<'_> {
         {
             self.land(copying, sources, destination);
         }
-        for source in sources.iter().filter(|_| may_be_folder) {
+        for source in sources.iter().filter(|_| may_be_folder && !is_folder) {
+            let inside = text::below(destination, text::base_name(source));
+            self.note_origins(copying, std::slice::from_ref(source), &inside);
+        }
+        for source in sources.iter().filter(|_| is_folder) {
             let one = std::slice::from_ref(source);
             let name = remote_path(source)
                 .filter(|_| copying.is_remote(source))
@@ -203,6 +208,12 @@ impl Analysis<'_> {
                 Access::Write,
             );
         }
+        self.note_origins(copying, sources, path);
+    }
+
+    /// Notes what can be reached through `path` once one of `sources` stands there.
+    fn note_origins(&mut self, copying: &Copying, sources: &[String], path: &str) {
+        let world = &copying.call.world;
         let is_link = copying.reader == Reader::Link
             || copying.has(Reader::Copy, "-l -s --link --symbolic-link");
         let is_relative = is_link

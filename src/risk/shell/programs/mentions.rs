@@ -1,6 +1,7 @@
 //! Guesses at what an opaque program touches: the existing paths that its arguments and code name.
 
 use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
 
 use crate::risk::disk;
 use crate::risk::shell::Analysis;
@@ -11,6 +12,8 @@ use crate::risk::text::{self, ANY};
 const MAX_CANDIDATES: usize = 400;
 const MAX_CODE: usize = 256 << 10;
 const MAX_SCRIPTS: usize = 3;
+/// Guessing may go on for this long after the time for the line itself is up.
+const GUESSING_TIME: Duration = Duration::from_millis(100);
 const CODE_EXTENSIONS: [&str; 16] = [
     "py", "js", "mjs", "cjs", "ts", "mts", "tsx", "rb", "pl", "php", "lua", "go", "R", "swift",
     "sh", "exs",
@@ -125,6 +128,36 @@ impl Analysis<'_> {
         if !self.input.trim().chars().eq([ANY]) {
             let input = self.read_stream(&self.input.clone());
             self.guess_from_code(world, &input);
+            for line in input
+                .lines()
+                .filter(|line| line.contains(text::is_listing))
+                .take(MAX_SCRIPTS)
+            {
+                self.guess_name(world, line);
+            }
+        }
+    }
+
+    pub(in crate::risk::shell) fn note_read(&mut self, world: &World, arguments: &[String]) {
+        let room = MAX_CANDIDATES.saturating_sub(self.read_names.len());
+        let names = arguments
+            .iter()
+            .filter(|argument| !argument.starts_with('-'))
+            .take(room);
+        self.read_names
+            .extend(names.map(|name| (world.cwd.clone(), name.clone())));
+    }
+
+    /// A path that is not known most likely comes from what the line has listed or read.
+    pub(in crate::risk::shell) fn guess_from_what_was_read(&mut self) {
+        let names: BTreeSet<(String, String)> =
+            std::mem::take(&mut self.read_names).into_iter().collect();
+        for (index, (cwd, name)) in names.into_iter().enumerate() {
+            let world = World::new(cwd);
+            self.guess_name(&world, &name);
+            if index < 4 * MAX_SCRIPTS {
+                self.guess_from_file(&world, &name);
+            }
         }
     }
 
@@ -166,6 +199,12 @@ impl Analysis<'_> {
         }
         for name in candidates(code) {
             self.guess_name(world, &name);
+            if let Some(value) = self
+                .scalar(world, &name)
+                .filter(|value| value.starts_with('/') && text::is_name(&name))
+            {
+                self.guess_name(world, &value);
+            }
             // `Path.home() / "notes"`, `${home}/notes`
             let tail = name.rsplit('}').next().unwrap_or(&name);
             let tail = tail
@@ -178,8 +217,21 @@ impl Analysis<'_> {
         }
     }
 
+    /// Whether a missing path looks like a new file beyond the project, which undo should remove.
+    fn may_be_created(&self, path: &str) -> bool {
+        let is_outside = text::within(&text::tidy(path), &text::tidy(&self.start)).is_none();
+        is_outside
+            && text::base_name(path).contains(char::is_alphanumeric)
+            && !disk::exists(path)
+            && disk::is_folder(text::folder_of(path))
+    }
+
     pub(super) fn guess_name(&mut self, world: &World, name: &str) {
-        if name.is_empty() || name.starts_with(['-', ANY]) || name.len() > 4096 {
+        if Instant::now() > self.deadline + GUESSING_TIME
+            || name.is_empty()
+            || name.starts_with(['-', ANY])
+            || name.len() > 4096
+        {
             return;
         }
         let in_home = HOME_SPELLINGS
@@ -196,6 +248,8 @@ impl Analysis<'_> {
             });
             if disk::exists(known) && !(open.is_some() && known == world.cwd) {
                 self.guess(known);
+            } else if self.may_be_created(known) {
+                self.guess(text::folder_of(known));
             }
         }
     }

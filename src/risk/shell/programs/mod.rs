@@ -13,6 +13,7 @@ mod text_tools;
 mod wrappers;
 
 use std::io::Read;
+use std::os::unix::fs::PermissionsExt;
 
 use super::Analysis;
 use super::world::World;
@@ -93,7 +94,8 @@ impl Analysis<'_> {
         let is_installed = file.is_none() || name == "doover" || shipped.is_none();
         if script.is_none() && (output.is_none() || !is_installed) {
             self.opaque(world, NO_RULE);
-            self.guess_from_arguments(world, arguments);
+            let may_be_script = !program.contains('/') && program.contains('.');
+            self.guess_from_arguments(world, if may_be_script { words } else { arguments });
         }
         script.or(output).unwrap_or_else(|| format!("{ANY}\n"))
     }
@@ -127,16 +129,27 @@ impl Analysis<'_> {
         files.find(|file| !text::is_known(file) || self.disk.may_exist(file))
     }
 
+    fn may_be_script(&self, path: &str) -> bool {
+        let Some(mut file) = disk::open(path) else {
+            return self.disk.is_rewritten(path);
+        };
+        let mut start = [0; 4];
+        let is_binary =
+            file.read_exact(&mut start).is_ok() && (!start.is_ascii() || start == *b"\x7fELF");
+        let is_executable = file
+            .metadata()
+            .is_ok_and(|found| found.permissions().mode() & 0o111 != 0);
+        let is_changed = self
+            .found
+            .threatens(&text::to_path(&text::tidy(path)), true);
+        self.disk.is_rewritten(path) || !is_binary && (is_executable || is_changed)
+    }
+
     /// Follows a program that is a shell script, and returns what it prints.
     fn program_file(&mut self, world: &World, file: &str, arguments: &[String]) -> Option<String> {
         let mut output = None;
         for path in self.paths(world, file) {
-            let mut start = [0; 4];
-            let is_binary = disk::open(&path).is_some_and(|mut file| {
-                file.read_exact(&mut start).is_ok() && str::from_utf8(&start).is_err()
-                    || start == *b"\x7fELF"
-            });
-            if is_binary && !self.disk.is_rewritten(&path) {
+            if !self.may_be_script(&path) {
                 return None;
             }
             for source in self.script_versions(world, &path) {
@@ -307,6 +320,9 @@ impl Analysis<'_> {
             false => self.run_wrapped(call),
         };
         self.found.detaches |= scope.detaches && rule.effect != Effect::Safe;
+        if scope.reader.is_some() && self.capturing {
+            self.note_read(world, call.arguments);
+        }
         let read = scope.reader.and_then(|reader| self.read_with(reader, call));
         read.or(output)
             .unwrap_or_else(|| self.output_of(world, call.name, call.arguments))
@@ -342,11 +358,14 @@ impl Analysis<'_> {
     /// Covers files that a call overwrites although its rule alone does not say so.
     fn overwrite(&mut self, call: &Call, values: &[String]) {
         for value in values.iter().filter(|value| *value != "-") {
-            for path in self.paths(&call.world, value) {
-                if self.cover_path(&call.world, &path, Access::Write) {
-                    self.found
-                        .note_rule(Effect::Destructive, &call.rule.id, None);
-                }
+            let paths = self.paths(&call.world, value);
+            let files = paths
+                .iter()
+                .filter(|path| self.cover_path(&call.world, path, Access::Write))
+                .count();
+            if files > 0 || paths.is_empty() && !text::is_known(value) {
+                self.found
+                    .note_rule(Effect::Destructive, &call.rule.id, None);
             }
         }
     }

@@ -3,6 +3,7 @@
 use super::Call;
 use crate::risk::rules::{Paths, Reach, Scope};
 use crate::risk::shell::Analysis;
+use crate::risk::syntax::braces;
 use crate::risk::text::{self, SOME};
 use crate::risk::{Access, disk};
 
@@ -18,7 +19,7 @@ fn derived(name: &str, scope: &Scope) -> Vec<String> {
         .add_suffixes
         .iter()
         .chain(missing)
-        .filter(|_| name != ".");
+        .filter(|_| name != "." && !name.is_empty());
     names.extend(added.map(|suffix| name.to_owned() + &suffix.replace('*', &SOME.to_string())));
     names
 }
@@ -102,9 +103,7 @@ impl Analysis<'_> {
             Paths::None | Paths::RedirectTarget | Paths::Repo => Vec::new(),
         };
         if scope.globs {
-            let patterns = named
-                .iter()
-                .flat_map(|name| crate::risk::syntax::braces::expand(name));
+            let patterns = named.iter().flat_map(|name| braces::expand(name));
             let patterns: Vec<String> = patterns.map(|pattern| text::live(&pattern)).collect();
             named.retain(|name| disk::exists(&text::join(&world.cwd, name)));
             named.extend(self.glob_all(world, &patterns));

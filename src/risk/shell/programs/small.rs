@@ -4,7 +4,7 @@ use super::Call;
 use crate::risk::rules;
 use crate::risk::shell::Analysis;
 use crate::risk::text::{self, FRESH, SOME};
-use crate::risk::{Access, disk};
+use crate::risk::{Access, Effect, disk};
 
 impl Analysis<'_> {
     pub(super) fn dd(&mut self, call: &Call) {
@@ -89,7 +89,7 @@ impl Analysis<'_> {
         if let Some((name, arguments)) = start.and_then(|at| call.arguments[at..].split_first()) {
             let name = text::base_name(name);
             if let Some(rule) =
-                rules::shipped(name).filter(|rule| rule.effect >= crate::risk::Effect::Destructive)
+                rules::shipped(name).filter(|rule| rule.effect >= Effect::Destructive)
             {
                 self.nested(&call.world, |this| {
                     this.by_rules(&call.world, name, arguments, Some(&rule))

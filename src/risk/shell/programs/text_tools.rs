@@ -3,6 +3,7 @@
 use super::Call;
 use crate::risk::shell::Analysis;
 use crate::risk::text::{self, ANY, SOME};
+use crate::risk::{Access, Effect};
 
 /// Splits off the text up to an unescaped `end`. In a regular expression, brackets may hold `end`.
 fn delimited(script: &str, end: char, is_regex: bool) -> Option<&str> {
@@ -196,7 +197,18 @@ impl Analysis<'_> {
 
     /// Covers files that are edited in place, and their backups.
     pub(super) fn edit_in_place(&mut self, call: &Call, files: &[String], suffixes: &[String]) {
-        let mut names: Vec<String> = files.iter().flat_map(|file| self.resolve(file)).collect();
+        if !files.is_empty() {
+            self.found.note_rule(
+                Effect::Destructive,
+                &call.rule.id,
+                Some("It edits files in place."),
+            );
+        }
+        let mut names: Vec<String> = files
+            .iter()
+            .flat_map(|file| self.resolve(file))
+            .filter(|file| !file.is_empty())
+            .collect();
         let backup = |file: &String, suffix: &String| match suffix.contains('*') {
             true => vec![
                 text::join(
@@ -212,7 +224,7 @@ impl Analysis<'_> {
             .flat_map(|file| suffixes.iter().flat_map(move |suffix| backup(file, suffix)))
             .collect();
         names.extend(backups);
-        self.overwrite(call, &names);
+        self.cover_all(&call.world, &names, Access::Write);
     }
 
     pub(super) fn awk(&mut self, call: &Call) {

@@ -3,13 +3,14 @@
 //! It also respells the valid bash that brush-parser rejects or misreads: `[[ ]]`, `(( ))`,
 //! `( (`, `select`, `{fd}>` and extended globs.
 
-use super::{CONDITION, FIRST_PLACEHOLDER, Lifted, MAX_SOURCE};
+mod words;
+
+use super::{CONDITION, FIRST_PLACEHOLDER, Lifted, MAX_MASKED, MAX_SOURCE};
 use crate::risk::text;
 
 const MAX_NESTING: usize = 32;
-/// brush-parser's time doubles, or worse, with each level of these two.
+/// brush-parser's time doubles with each level of these.
 const MAX_NESTED_CASES: usize = 5;
-const MAX_NESTED_BRACKETS: usize = 3;
 
 /// The source with placeholders, or `None` if it is malformed or past a limit.
 pub fn mask(source: &str, lifted: &mut Vec<Lifted>) -> Option<String> {
@@ -63,34 +64,6 @@ fn placeholder(index: usize) -> String {
 
 fn ends_word(c: char) -> bool {
     " \t\n;&|<>()".contains(c)
-}
-
-/// Whether the unquoted brackets of a word nest little enough.
-fn has_shallow_brackets(word: &str) -> bool {
-    let (mut depth, mut quote, mut chars) = (0usize, None, word.chars());
-    while let Some(c) = chars.next() {
-        match (quote, c) {
-            (None | Some('"'), '\\') => drop(chars.next()),
-            (None, '\'' | '"') => quote = Some(c),
-            (Some(open), _) if open == c => quote = None,
-            (None, '[' | '(') => depth += 1,
-            (None, ']' | ')') => depth = depth.saturating_sub(1),
-            _ => {}
-        }
-        if depth > MAX_NESTED_BRACKETS {
-            return false;
-        }
-    }
-    true
-}
-
-/// The length of `text` up to the first `close` that has no `open` before it.
-fn balanced(text: &str, open: u8, close: u8) -> Option<usize> {
-    let mut depth = 0isize;
-    text.bytes().position(|byte| {
-        depth += isize::from(byte == open) - isize::from(byte == close);
-        depth < 0
-    })
 }
 
 impl<'a> Scanner<'a> {
@@ -158,8 +131,14 @@ impl<'a> Scanner<'a> {
                 ')' => self.close_parenthesis(&mut level)?,
                 _ => self.word_in_command(&mut level)?,
             }
-            let cases = level.open.iter().filter(|&&open| open == Open::Case);
-            if level.open.len() > MAX_NESTING || cases.count() > MAX_NESTED_CASES {
+            let cases = level
+                .open
+                .iter()
+                .filter(|&&open| open == Open::Case)
+                .count();
+            let is_too_slow =
+                cases > MAX_NESTED_CASES || level.masked.len() << cases > 4 * MAX_MASKED;
+            if level.open.len() > MAX_NESTING || is_too_slow {
                 return None;
             }
         }
@@ -306,12 +285,7 @@ impl<'a> Scanner<'a> {
         }
         if word == "do" && !may_be_reserved {
             // `for name do` needs no separator.
-            level.in_command = !level
-                .masked
-                .split_whitespace()
-                .rev()
-                .nth(1)
-                .eq(&Some("for"));
+            level.in_command = level.masked.split_whitespace().rev().nth(1) != Some("for");
         }
         level.masked += &word;
         level.last_word = word;
@@ -333,152 +307,5 @@ impl<'a> Scanner<'a> {
                 },
             }
         }
-    }
-
-    fn word(&mut self) -> Option<String> {
-        let mut masked = String::new();
-        while let Some(c) = self.peek().filter(|&c| !ends_word(c)) {
-            if "?*+@!".contains(c) && self.rest[1..].starts_with('(') {
-                // An extended glob matches no more than `*` does.
-                let group = self.take(balanced(&self.rest[2..], b'(', b')')? + 3);
-                if group.contains('`') || group.contains("$(") {
-                    return None;
-                }
-                masked.push('*');
-            } else {
-                self.piece(&mut masked)?;
-            }
-        }
-        has_shallow_brackets(&masked).then_some(masked)
-    }
-
-    /// One character, quotation or expansion, outside double quotes.
-    fn piece(&mut self, masked: &mut String) -> Option<()> {
-        if self.eat("$'") {
-            let quoted = self.until_unescaped('\'')?;
-            *masked += &format!("\"{}\"", self.lift(Lifted::Literal(text::unescape(quoted))));
-        } else if self.rest.starts_with('\'') {
-            if masked.ends_with('$') {
-                masked.push_str("\"\"");
-            }
-            *masked += self.take(self.rest[1..].find('\'')? + 2);
-        } else if self.eat("\"") || self.eat("$\"") {
-            *masked += &format!("\"{}\"", self.expanding(Some('"'))?);
-        } else {
-            self.expansion(masked, false)?;
-        }
-        Some(())
-    }
-
-    fn until_unescaped(&mut self, end: char) -> Option<&'a str> {
-        let start = self.rest;
-        loop {
-            match self.next()? {
-                '\\' => drop(self.next()),
-                c if c == end => return Some(&start[..start.len() - self.rest.len() - 1]),
-                _ => {}
-            }
-        }
-    }
-
-    /// Text in which only expansions and escapes count, up to `end` or to the end of the source.
-    fn expanding(&mut self, end: Option<char>) -> Option<String> {
-        let mut masked = String::new();
-        while self.peek() != end {
-            self.expansion(&mut masked, true)?;
-        }
-        self.next();
-        Some(masked)
-    }
-
-    /// One character, escape or expansion.
-    fn expansion(&mut self, masked: &mut String, quoted: bool) -> Option<()> {
-        match self.next()? {
-            '\\' => match self.next() {
-                Some('\n') => {}
-                escaped => masked.extend(['\\', escaped.unwrap_or('\\')]),
-            },
-            '`' => {
-                let spelled = self.until_unescaped('`')?;
-                let parts = spelled.split("\\\\").map(|part| {
-                    let part = part.replace("\\`", "`").replace("\\$", "$");
-                    if quoted {
-                        part.replace("\\\"", "\"")
-                    } else {
-                        part
-                    }
-                });
-                let source = parts.collect::<Vec<_>>().join("\\");
-                let inner = self.inner(&source)?.commands(false)?;
-                *masked += &self.lift(Lifted::Command {
-                    masked: inner,
-                    source,
-                });
-            }
-            '$' => *masked += &self.after_dollar(quoted)?,
-            c => masked.push(c),
-        }
-        Some(())
-    }
-
-    fn after_dollar(&mut self, quoted: bool) -> Option<String> {
-        while self.eat("\\\n") {}
-        if let Some(expression) = self.double_parentheses() {
-            return self.arithmetic(expression);
-        }
-        if self.eat("[") {
-            let expression = self.take(balanced(self.rest, b'[', b']')?);
-            self.next();
-            return self.arithmetic(expression);
-        }
-        let is_command = self.eat("(");
-        if !is_command && !self.eat("{") {
-            return Some(if self.eat("$") { "$$" } else { "$" }.to_owned());
-        }
-        let start = self.rest;
-        let mut inner = self.inner(start)?;
-        let masked = if is_command {
-            inner.commands(true)?
-        } else {
-            inner.parameter(quoted)?
-        };
-        let length = start.len() - inner.rest.len();
-        let source = &self.take(length)[..length - 1];
-        Some(self.lift(if is_command {
-            Lifted::Command {
-                masked,
-                source: source.to_owned(),
-            }
-        } else {
-            Lifted::Parameter(masked)
-        }))
-    }
-
-    fn parameter(&mut self, quoted: bool) -> Option<String> {
-        let mut masked = "${".to_owned();
-        while !self.eat("}") {
-            if quoted && self.rest.starts_with('\'') {
-                // Here single quotes may or may not quote, so nothing that runs may hide in them.
-                let span = &self.rest[..self.rest[1..].find('\'')? + 1];
-                if span.contains('`') || span.contains("$(") {
-                    return None;
-                }
-            }
-            self.piece(&mut masked)?;
-        }
-        has_shallow_brackets(&masked).then(|| masked + "}")
-    }
-
-    /// Takes `((...))` if that is what comes next, and not two subshells.
-    fn double_parentheses(&mut self) -> Option<&'a str> {
-        let inside = self.rest.strip_prefix("((")?;
-        let (expression, after) = inside.split_at(balanced(inside, b'(', b')')?);
-        self.rest = after.strip_prefix("))")?;
-        Some(expression)
-    }
-
-    fn arithmetic(&mut self, expression: &str) -> Option<String> {
-        let masked = self.inner(expression)?.expanding(None)?;
-        Some(self.lift(Lifted::Arithmetic(masked)))
     }
 }

@@ -1,0 +1,225 @@
+//! The expression of a `find`. Tests of name, path and type are followed; others may go either way.
+
+use crate::risk::disk::Kind;
+use crate::risk::text;
+
+const PLAIN_TESTS: &str = "-daystart -empty -executable -ignore_readdir_race -mount -noleaf -nogroup \
+    -nouser -nowarn -quit -readable -writable -xdev -hidden -nohidden -E -s -x -X";
+const VALUED_TESTS: &str = "-amin -anewer -atime -Bmin -Btime -cmin -cnewer -ctime -flags -fstype -gid -group \
+    -ilname -inum -iregex -links -lname -mmin -mtime -perm -regex -regextype -samefile -size -uid -used -user -xtype";
+
+#[derive(PartialEq)]
+pub enum Test {
+    All(Vec<Test>),
+    Any(Vec<Test>),
+    Not(Box<Test>),
+    Name {
+        pattern: String,
+        ignore_case: bool,
+        whole_path: bool,
+    },
+    Type(String),
+    Prune,
+    /// One of the actions, by its number, and whether it always succeeds.
+    Action(usize, bool),
+    True,
+    Unknown,
+}
+
+pub enum Action {
+    Print,
+    Describe,
+    Delete,
+    WriteTo(String),
+    Run { words: Vec<String>, in_folder: bool },
+}
+
+#[derive(Clone, Default, PartialEq)]
+pub struct Limits {
+    pub min_depth: usize,
+    pub max_depth: Option<usize>,
+    pub follows_links: bool,
+    pub follows_roots: bool,
+    pub ignores_prune: bool,
+}
+
+pub struct Parser<'w> {
+    pub words: &'w [String],
+    pub actions: Vec<Action>,
+    pub limits: Limits,
+    pub is_strange: bool,
+}
+
+impl<'w> Parser<'w> {
+    pub fn new(words: &'w [String]) -> Self {
+        Self {
+            words,
+            actions: Vec::new(),
+            limits: Limits::default(),
+            is_strange: false,
+        }
+    }
+
+    fn eat(&mut self, any: &[&str]) -> bool {
+        let is_next = self
+            .words
+            .first()
+            .is_some_and(|word| any.contains(&word.as_str()));
+        self.words = &self.words[usize::from(is_next)..];
+        is_next
+    }
+
+    pub fn word(&mut self) -> String {
+        self.words.split_off_first().cloned().unwrap_or_default()
+    }
+
+    pub fn alternatives(&mut self) -> Test {
+        let (mut any, mut all, mut earlier) = (Vec::new(), Vec::new(), Vec::new());
+        while !self.words.is_empty() && !self.eat(&[")"]) {
+            if self.eat(&["-o", "-or"]) {
+                any.push(Test::All(std::mem::take(&mut all)));
+            } else if self.eat(&[","]) {
+                any.extend([Test::All(std::mem::take(&mut all)), Test::True]);
+                earlier.push(Test::Any(std::mem::take(&mut any)));
+            } else if !self.eat(&["-a", "-and"]) {
+                all.push(self.primary());
+            }
+        }
+        any.push(Test::All(all));
+        earlier.push(Test::Any(any));
+        Test::All(earlier)
+    }
+
+    pub fn action(&mut self, action: Action) -> Test {
+        let always_succeeds = !matches!(action, Action::Run { .. } | Action::Delete);
+        self.actions.push(action);
+        Test::Action(self.actions.len() - 1, always_succeeds)
+    }
+
+    fn primary(&mut self) -> Test {
+        let word = self.word();
+        match word.as_str() {
+            "(" => return self.alternatives(),
+            "!" | "-not" => return Test::Not(Box::new(self.primary())),
+            "-name" | "-iname" | "-path" | "-ipath" | "-wholename" | "-iwholename" => {
+                let (ignore_case, whole_path) = (
+                    word.starts_with("-i"),
+                    !matches!(word.as_str(), "-name" | "-iname"),
+                );
+                return Test::Name {
+                    pattern: self.word(),
+                    ignore_case,
+                    whole_path,
+                };
+            }
+            "-type" => return Test::Type(self.word()),
+            "-prune" => return Test::Prune,
+            "-print" | "-print0" => return self.action(Action::Print),
+            "-ls" => return self.action(Action::Describe),
+            "-printf" => {
+                let is_path = matches!(self.word().as_str(), "%p\\n" | "%p\\0");
+                return self.action(if is_path {
+                    Action::Print
+                } else {
+                    Action::Describe
+                });
+            }
+            "-delete" | "-rm" => {
+                self.limits.ignores_prune = true;
+                return self.action(Action::Delete);
+            }
+            "-fprint" | "-fprint0" | "-fls" | "-fprintf" => {
+                let file = self.word();
+                if word == "-fprintf" {
+                    self.word();
+                }
+                return self.action(Action::WriteTo(file));
+            }
+            "-exec" | "-execdir" | "-ok" | "-okdir" => return self.command(word.ends_with("dir")),
+            "-maxdepth" => self.limits.max_depth = self.word().parse().ok(),
+            "-mindepth" => self.limits.min_depth = self.word().parse().unwrap_or(0),
+            "-depth" | "-d" => self.limits.ignores_prune = true,
+            "-follow" | "-L" => self.limits.follows_links = true,
+            "-true" => {}
+            "-false" => return Test::Not(Box::new(Test::True)),
+            other => return self.other_test(other),
+        }
+        Test::True
+    }
+
+    fn other_test(&mut self, word: &str) -> Test {
+        if word.starts_with("-newer") || VALUED_TESTS.split(' ').any(|test| test == word) {
+            self.word();
+        } else if !PLAIN_TESTS.split(' ').any(|test| test == word) {
+            self.is_strange = true;
+        }
+        Test::Unknown
+    }
+
+    fn command(&mut self, in_folder: bool) -> Test {
+        let mut words: Vec<String> = Vec::new();
+        while !self.words.is_empty() && !self.eat(&[";"]) {
+            if words.last().is_some_and(|last| last == "{}") && self.eat(&["+"]) {
+                break;
+            }
+            words.push(self.word());
+        }
+        self.action(Action::Run { words, in_folder })
+    }
+}
+
+/// One entry on its way through the tests.
+pub struct Visit<'v> {
+    pub path: &'v str,
+    pub kind: Kind,
+    pub action: usize,
+    pub is_taken: bool,
+    pub is_pruned: bool,
+}
+
+impl Test {
+    /// The outcome if it can be told. `is_sure` says that this test is certainly reached.
+    pub fn outcome(&self, visit: &mut Visit, is_sure: bool) -> Option<bool> {
+        match self {
+            Self::All(tests) | Self::Any(tests) => {
+                let (decisive, mut is_told) = (matches!(self, Self::Any(_)), true);
+                for test in tests {
+                    match test.outcome(visit, is_sure && is_told) {
+                        Some(outcome) if outcome == decisive => return Some(decisive),
+                        outcome => is_told &= outcome.is_some(),
+                    }
+                }
+                is_told.then_some(!decisive)
+            }
+            Self::Not(test) => test.outcome(visit, is_sure).map(|outcome| !outcome),
+            Self::Name {
+                pattern,
+                ignore_case,
+                whole_path,
+            } => {
+                let name = if *whole_path {
+                    visit.path
+                } else {
+                    text::base_name(visit.path)
+                };
+                text::is_known(pattern).then(|| text::fnmatch(pattern, name, *ignore_case))
+            }
+            Self::Type(letters) if text::is_known(letters) => match visit.kind {
+                Kind::File => Some(letters.contains('f')),
+                Kind::Folder => Some(letters.contains('d')),
+                Kind::Link => Some(letters.contains('l')),
+                Kind::Other => None,
+            },
+            Self::Prune => {
+                visit.is_pruned |= is_sure;
+                Some(true)
+            }
+            Self::Action(number, always_succeeds) => {
+                visit.is_taken |= *number == visit.action;
+                always_succeeds.then_some(true)
+            }
+            Self::True => Some(true),
+            Self::Type(_) | Self::Unknown => None,
+        }
+    }
+}
