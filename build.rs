@@ -45,10 +45,7 @@ fn read_rules() -> Result<Vec<Rule>, Box<dyn Error>> {
     for entry in fs::read_dir("rules")? {
         paths.push(entry?.path());
     }
-    paths.retain(|path| {
-        path.extension()
-            .is_some_and(|extension| extension == "yaml")
-    });
+    paths.retain(|path| path.extension().is_some_and(|extension| extension == "yaml"));
     paths.sort();
     let mut rules = Vec::new();
     for path in paths {

@@ -16,10 +16,7 @@ fn what_the_parser_alone_would_misread_is_read_rightly() {
         ("cat <<'EOF' > \"${HOME}/f\"\nnew\nEOF", "~/f"),
         ("cat <<'EOF' > \"$(pwd)/f\"\nnew\nEOF", "f"),
         ("D=src; cat <<E && rm -rf \"${D}/x\"\nE", "src/x"),
-        (
-            "echo \"$(cat <<'EOF'\n1) a lone \" and (\nEOF\nrm one)\"",
-            "one",
-        ),
+        ("echo \"$(cat <<'EOF'\n1) a lone \" and (\nEOF\nrm one)\"", "one"),
         ("echo $( # it's\nrm one)", "one"),
         ("echo $(case a in a) rm one;; esac)", "one"),
         ("(case a in a) rm one;; esac)", "one"),
@@ -27,10 +24,7 @@ fn what_the_parser_alone_would_misread_is_read_rightly() {
         ("for ((;;)) do rm one; done", "one"),
         ("cat > one <<E\nnever ended", "one"),
         ("echo 99999999999>one", "one"),
-        (
-            "echo {1..99999999999999999999} ~99999999999999999999 {1..3..0}",
-            "",
-        ),
+        ("echo {1..99999999999999999999} ~99999999999999999999 {1..3..0}", ""),
         (r"echo \$'a\'; rm one; echo '\'", "one"),
         ("!(rm one)", "one"),
         ("r\\\nm one # rm two", "one"),
@@ -40,9 +34,7 @@ fn what_the_parser_alone_would_misread_is_read_rightly() {
 #[test]
 fn past_a_limit_the_line_is_opaque_and_what_comes_before_is_covered() {
     let scratch = Scratch::new();
-    let nested = |open: &str, close: &str, count| {
-        format!("{}true{}", open.repeat(count), close.repeat(count))
-    };
+    let nested = |open: &str, close: &str, count| format!("{}true{}", open.repeat(count), close.repeat(count));
     let tails = [
         "echo $(cat <<'' ".to_owned(),
         "cat <<$(  ".to_owned(),
@@ -65,10 +57,7 @@ fn past_a_limit_the_line_is_opaque_and_what_comes_before_is_covered() {
         let risk = scratch.risk(&format!("rm ~/ext/a.txt\n{tail}"));
         let saved = scratch.saved(&risk);
         assert_eq!(risk.effect, Effect::Unknown, "{tail:.40}");
-        assert!(
-            saved.contains("~/ext/a.txt") && saved.contains("project"),
-            "{tail:.40}: {saved:?}"
-        );
+        assert!(saved.contains("~/ext/a.txt") && saved.contains("project"), "{tail:.40}: {saved:?}");
     }
 }
 
@@ -76,23 +65,14 @@ fn past_a_limit_the_line_is_opaque_and_what_comes_before_is_covered() {
 fn growth_that_would_exhaust_memory_is_cut_off() {
     let scratch = Scratch::new();
     let doubling = format!("x=abcdefgh; {} rm one", "x=$x$x; ".repeat(60));
-    let forking = (0..40)
-        .map(|number| format!("test -e f && v{number}=1; "))
-        .collect::<String>()
-        + "rm one";
+    let forking = (0..40).map(|number| format!("test -e f && v{number}=1; ")).collect::<String>() + "rm one";
     scratch.check(&[
         ("cat <<'' ", ""),
         (&doubling, "one"),
         (&forking, "one"),
         ("while true; do x=$x$x.; cd ..; done; :", ""),
-        (
-            &format!("echo {}; rm one", "{".repeat(5000) + &"}".repeat(5000)),
-            "one",
-        ),
-        (
-            &format!("cat > one <<'E'\n{}E", "a line of text\n".repeat(100_000)),
-            "one",
-        ),
+        (&format!("echo {}; rm one", "{".repeat(5000) + &"}".repeat(5000)), "one"),
+        (&format!("cat > one <<'E'\n{}E", "a line of text\n".repeat(100_000)), "one"),
     ]);
 }
 
@@ -110,48 +90,28 @@ fn names_that_are_not_utf8_keep_their_bytes() {
 #[test]
 fn a_pipe_named_as_a_script_is_not_opened() {
     let scratch = Scratch::new();
-    let made = std::process::Command::new("mkfifo")
-        .arg(scratch.project.join("pipe.py"))
-        .status();
+    let made = std::process::Command::new("mkfifo").arg(scratch.project.join("pipe.py")).status();
     assert!(made.unwrap().success());
-    scratch.check(&[(
-        "sh pipe.py; ./pipe.py; python pipe.py; rm $(cat pipe.py); tar xf pipe.py",
-        "project",
-    )]);
+    scratch.check(&[("sh pipe.py; ./pipe.py; python pipe.py; rm $(cat pipe.py); tar xf pipe.py", "project")]);
 }
 
 #[test]
 fn damaged_lines_never_panic_and_whatever_is_unknown_covers_a_project() {
     let scratch = Scratch::new();
-    let splinters = [
-        "'", "\"", "`", "$(", ")", "${", "}", "<<", "\\", "\n", "é", "\u{FDD0}", "\0", "[", "-",
-        "$((", "%", "*", ":",
-    ];
+    let splinters =
+        ["'", "\"", "`", "$(", ")", "${", "}", "<<", "\\", "\n", "é", "\u{FDD0}", "\0", "[", "-", "$((", "%", "*", ":"];
     for seed in 0..1500 {
         let mut random = fastrand::Rng::with_seed(seed);
-        let mut line: Vec<String> = Grammar::new(seed)
-            .line()
-            .chars()
-            .map(String::from)
-            .collect();
+        let mut line: Vec<String> = Grammar::new(seed).line().chars().map(String::from).collect();
         for _ in 0..random.usize(1..4) {
             let at = random.usize(..line.len());
-            line[at] = if random.bool() {
-                String::new()
-            } else {
-                splinters[random.usize(..splinters.len())].to_owned()
-            };
+            line[at] =
+                if random.bool() { String::new() } else { splinters[random.usize(..splinters.len())].to_owned() };
         }
         let mut setting = scratch.setting();
         setting.glob_time = Some(std::time::Duration::from_millis(5));
         let risk = doover::risk::of_command(&line.concat(), &setting);
-        assert!(
-            risk.effect != Effect::Unknown || !risk.projects.is_empty(),
-            "seed {seed}"
-        );
-        assert!(
-            risk.targets.iter().all(|target| target.path.is_absolute()),
-            "seed {seed}"
-        );
+        assert!(risk.effect != Effect::Unknown || !risk.projects.is_empty(), "seed {seed}");
+        assert!(risk.targets.iter().all(|target| target.path.is_absolute()), "seed {seed}");
     }
 }

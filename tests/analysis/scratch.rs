@@ -94,22 +94,15 @@ impl Scratch {
     pub fn check(&self, rows: &[(&str, &str)]) {
         let wrong = rows.iter().filter_map(|(line, wanted)| {
             let saved = self.saved(&self.risk(line));
-            (saved != words(wanted))
-                .then(|| format!("{line:?}\n  wanted {wanted}\n  got {saved:?}"))
+            (saved != words(wanted)).then(|| format!("{line:?}\n  wanted {wanted}\n  got {saved:?}"))
         });
         let wrong: Vec<String> = wrong.collect();
         assert!(wrong.is_empty(), "{}", wrong.join("\n"));
     }
 
     pub fn with_access(&self, line: &str, access: Access) -> BTreeSet<String> {
-        let targets = self
-            .risk(line)
-            .targets
-            .into_iter()
-            .filter(|target| target.access == access);
-        targets
-            .map(|target| self.short(&target.path.canonicalize().unwrap_or(target.path)))
-            .collect()
+        let targets = self.risk(line).targets.into_iter().filter(|target| target.access == access);
+        targets.map(|target| self.short(&target.path.canonicalize().unwrap_or(target.path))).collect()
     }
 
     pub fn write_script(&self, path: &str, content: &str) {

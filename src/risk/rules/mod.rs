@@ -26,11 +26,6 @@ pub fn shipped(program: &str) -> Option<Rule> {
     find(program).or_else(|| {
         let versioned = program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
         let known = ["python", "pypy", "pip", "perl", "ruby", "php", "lua"].contains(&versioned);
-        find(
-            known
-                .then_some(versioned)
-                .or(["mkfs."].into_iter().find(family))?
-                .trim_end_matches('.'),
-        )
+        find(known.then_some(versioned).or(["mkfs."].into_iter().find(family))?.trim_end_matches('.'))
     })
 }

@@ -39,21 +39,13 @@ pub fn check_user_rules(dir: &Path) -> Vec<RuleFault> {
 pub fn resource_programs(user_rules: &Path, rule: &str) -> Option<ResourcePrograms> {
     let mut rules = load(user_rules).0.into_iter();
     let resource = rules.find_map(|found| found.resource.filter(|_| found.id == rule))?;
-    Some(ResourcePrograms {
-        read: resource.read,
-        write: resource.write,
-        conditional: resource.conditional,
-    })
+    Some(ResourcePrograms { read: resource.read, write: resource.write, conditional: resource.conditional })
 }
 
 pub fn load(dir: &Path) -> (Vec<Rule>, Vec<RuleFault>) {
     let (mut rules, mut faults) = (Vec::new(), Vec::new());
     let mut fault = |file: &Path, line, message| {
-        faults.push(RuleFault {
-            file: file.to_owned(),
-            line,
-            message,
-        });
+        faults.push(RuleFault { file: file.to_owned(), line, message });
     };
     let files = rule_files(dir).unwrap_or_else(|error| {
         if error.kind() != io::ErrorKind::NotFound {
@@ -67,9 +59,7 @@ pub fn load(dir: &Path) -> (Vec<Rule>, Vec<RuleFault>) {
             Ok((source, found)) => {
                 for rule in found {
                     match flaw(&rule, &rules) {
-                        Some(message) => {
-                            fault(&file, Some(line_of(&source, &rule)), message.to_owned())
-                        }
+                        Some(message) => fault(&file, Some(line_of(&source, &rule)), message.to_owned()),
                         None => rules.push(rule),
                     }
                 }
@@ -82,10 +72,7 @@ pub fn load(dir: &Path) -> (Vec<Rule>, Vec<RuleFault>) {
 fn rule_files(dir: &Path) -> io::Result<Vec<PathBuf>> {
     let paths = fs::read_dir(dir)?.map(|entry| Ok(entry?.path()));
     let mut files = paths.collect::<io::Result<Vec<_>>>()?;
-    files.retain(|file| {
-        file.extension()
-            .is_some_and(|end| end == "yaml" || end == "yml")
-    });
+    files.retain(|file| file.extension().is_some_and(|end| end == "yaml" || end == "yml"));
     files.sort();
     Ok(files)
 }
@@ -117,16 +104,11 @@ fn flaw(rule: &Rule, earlier: &[Rule]) -> Option<&'static str> {
     if resource.read.is_empty() || resource.write.is_empty() {
         return Some("a `resource` needs a `read` and a `write` program");
     }
-    if earlier
-        .iter()
-        .any(|other| other.id == rule.id && other.resource.is_some())
-    {
+    if earlier.iter().any(|other| other.id == rule.id && other.resource.is_some()) {
         return Some("another rule with a `resource` has this `id`");
     }
     match (&resource.key, &when.tool) {
-        (Key::Argument(_), None) => {
-            Some("the `key` of a command is an `operand`, a `flag` or a `constant`")
-        }
+        (Key::Argument(_), None) => Some("the `key` of a command is an `operand`, a `flag` or a `constant`"),
         (Key::Operand { .. } | Key::Flag { .. }, Some(_)) => {
             Some("the `key` of a tool is an argument's name, a JSON pointer or a `constant`")
         }
@@ -135,9 +117,7 @@ fn flaw(rule: &Rule, earlier: &[Rule]) -> Option<&'static str> {
 }
 
 fn has_resource_below(rule: &Rule) -> bool {
-    rule.cases
-        .iter()
-        .any(|case| case.resource.is_some() || has_resource_below(case))
+    rule.cases.iter().any(|case| case.resource.is_some() || has_resource_below(case))
 }
 
 fn line_of(source: &str, rule: &Rule) -> usize {
@@ -145,8 +125,5 @@ fn line_of(source: &str, rule: &Rule) -> usize {
         let mut words = line.split([' ', ',', '{', '}', '"', '\'']);
         line.contains("id:") && words.any(|word| word == rule.id)
     };
-    source
-        .lines()
-        .position(names_it)
-        .map_or(1, |index| index + 1)
+    source.lines().position(names_it).map_or(1, |index| index + 1)
 }

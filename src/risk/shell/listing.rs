@@ -41,10 +41,7 @@ pub enum Listing {
 
 /// The value up to its first unknown part, with any text after it.
 fn known_start(value: &str) -> String {
-    format!(
-        "{}{ANY}",
-        &value[..value.find(text::is_unknown).unwrap_or(value.len())]
-    )
+    format!("{}{ANY}", &value[..value.find(text::is_unknown).unwrap_or(value.len())])
 }
 
 impl Analysis<'_> {
@@ -79,9 +76,7 @@ impl Analysis<'_> {
 
     /// A stream of any of the lines of another, in any order.
     pub(super) fn some_lines_of(&mut self, stream: String) -> String {
-        if stream.lines().any(|line| line.starts_with('-'))
-            || stream.lines().all(|line| line.chars().eq([ANY]))
-        {
+        if stream.lines().any(|line| line.starts_with('-')) || stream.lines().all(|line| line.chars().eq([ANY])) {
             return format!("{ANY}\n");
         }
         self.defer(Listing::Lines(stream)) + "\n"
@@ -93,9 +88,7 @@ impl Analysis<'_> {
             "-" | "/dev/stdin" => self.input.clone(),
             "/dev/null" => String::new(),
             _ => match text::join(&world.cwd, name) {
-                path if text::is_known(&path) && !path.contains(text::is_wildcard) => {
-                    self.defer(Listing::File(path))
-                }
+                path if text::is_known(&path) && !path.contains(text::is_wildcard) => self.defer(Listing::File(path)),
                 _ => format!("{ANY}\n"),
             },
         };
@@ -120,15 +113,11 @@ impl Analysis<'_> {
     /// What a file may hold when the line gets to it.
     pub(super) fn versions_of(&mut self, path: &str) -> Vec<String> {
         let tidy = text::tidy(path);
-        let (written, others): (Vec<_>, _) = std::mem::take(&mut self.contents)
-            .into_iter()
-            .partition(|(file, _)| *file == tidy);
+        let (written, others): (Vec<_>, _) =
+            std::mem::take(&mut self.contents).into_iter().partition(|(file, _)| *file == tidy);
         // While a file is being read it is out of the table, as it may be made from itself.
         self.contents = others;
-        let mut versions: Vec<String> = written
-            .iter()
-            .map(|(_, content)| self.read_stream(content))
-            .collect();
+        let mut versions: Vec<String> = written.iter().map(|(_, content)| self.read_stream(content)).collect();
         self.contents.extend(written);
         if text::within(&tidy, "/dev").is_none() && text::within(&tidy, "/proc").is_none() {
             versions.extend(disk::read(path));
@@ -141,31 +130,22 @@ impl Analysis<'_> {
 
     /// Each text that a value with listings in it may be.
     pub(super) fn resolve(&mut self, value: &str) -> Vec<String> {
-        let Some((index, mark)) = value
-            .chars()
-            .find_map(|c| Some((text::listing_index(c)?, c)))
-        else {
+        let Some((index, mark)) = value.chars().find_map(|c| Some((text::listing_index(c)?, c))) else {
             return vec![value.to_owned()];
         };
         let (items, mut all) = (self.items(index), Vec::new());
         // To take `"$(ls -d build*)"/*` for `/*` while there are matches would be a false alarm.
-        let leads = value
-            .strip_prefix(mark)
-            .and_then(|rest| rest.strip_prefix('/'));
-        let spares_root = items.len() > 1
-            && leads.is_some_and(|rest| rest.is_empty() || rest.starts_with(text::is_wildcard));
-        for item in items
-            .iter()
-            .filter(|item| !(spares_root && item.is_empty()))
-        {
+        let leads = value.strip_prefix(mark).and_then(|rest| rest.strip_prefix('/'));
+        let spares_root =
+            items.len() > 1 && leads.is_some_and(|rest| rest.is_empty() || rest.starts_with(text::is_wildcard));
+        for item in items.iter().filter(|item| !(spares_root && item.is_empty())) {
             all.extend(self.resolve(&value.replacen(mark, item, 1)));
             if all.len() > 2 * MAX_MATCHES || Instant::now() > self.deadline {
-                let folders = items.iter().map(|item| {
-                    item[..item.rfind('/').map_or(0, |at| at + 1)].to_owned() + &ANY.to_string()
-                });
-                let mut starts: Vec<String> = folders
-                    .map(|folder| known_start(&value.replacen(mark, &folder, 1)))
-                    .collect();
+                let folders = items
+                    .iter()
+                    .map(|item| item[..item.rfind('/').map_or(0, |at| at + 1)].to_owned() + &ANY.to_string());
+                let mut starts: Vec<String> =
+                    folders.map(|folder| known_start(&value.replacen(mark, &folder, 1))).collect();
                 starts.sort();
                 starts.dedup();
                 return starts;
@@ -177,20 +157,12 @@ impl Analysis<'_> {
     /// The items of a listing, none of which has a listing in it.
     fn items(&mut self, index: usize) -> Rc<[String]> {
         let unknown = Listing::Items([ANY.into()].into());
-        let Some(listing) = self
-            .listings
-            .get_mut(index)
-            .map(|slot| std::mem::replace(slot, unknown))
-        else {
+        let Some(listing) = self.listings.get_mut(index).map(|slot| std::mem::replace(slot, unknown)) else {
             return [ANY.into()].into();
         };
         let found = self.nested(&World::new(self.start.clone()), |this| {
             let items = this.work_out(&listing);
-            items
-                .iter()
-                .flat_map(|item| this.resolve(item))
-                .take(4 * MAX_MATCHES)
-                .collect::<Vec<_>>()
+            items.iter().flat_map(|item| this.resolve(item)).take(4 * MAX_MATCHES).collect::<Vec<_>>()
         });
         let mut items = found.unwrap_or(vec![ANY.into()]);
         items.sort();
@@ -198,11 +170,7 @@ impl Analysis<'_> {
         let items: Rc<[String]> = items.into();
         // A file may be written again, but a search is made once.
         let is_settled = matches!(listing, Listing::Found(_));
-        self.listings[index] = if is_settled {
-            Listing::Items(items.clone())
-        } else {
-            listing
-        };
+        self.listings[index] = if is_settled { Listing::Items(items.clone()) } else { listing };
         items
     }
 
@@ -212,34 +180,22 @@ impl Analysis<'_> {
             Listing::Lines(stream) => lines(&self.read_stream(stream)),
             Listing::File(path) => lines(&self.versions_of(path).join("\n")),
             Listing::OrNothing(mark) => vec![mark.to_string(), String::new()],
-            Listing::NotEmpty(value) => self
-                .resolve(value)
-                .into_iter()
-                .filter(|item| !item.is_empty())
-                .collect(),
+            Listing::NotEmpty(value) => self.resolve(value).into_iter().filter(|item| !item.is_empty()).collect(),
             Listing::Words(mark) => {
                 let mut items = self.resolve(&mark.to_string());
                 let words = items
                     .iter()
                     .filter(|item| item.contains(char::is_whitespace))
                     .flat_map(|item| item.split_whitespace());
-                let patterns = items
-                    .iter()
-                    .filter(|item| item.contains(['*', '?', '[']))
-                    .map(|item| text::live(item));
+                let patterns = items.iter().filter(|item| item.contains(['*', '?', '['])).map(|item| text::live(item));
                 let more: Vec<String> = words.map(str::to_owned).chain(patterns).collect();
                 items.extend(more);
                 items
             }
-            Listing::Parts {
-                whole,
-                separators,
-                is_split,
-            } => {
+            Listing::Parts { whole, separators, is_split } => {
                 let mut items = Vec::new();
                 for line in self.resolve(whole) {
-                    let line =
-                        line.trim_matches(|c: char| c.is_whitespace() && separators.contains(c));
+                    let line = line.trim_matches(|c: char| c.is_whitespace() && separators.contains(c));
                     let is_separator = |c| *is_split && separators.contains(c);
                     let tails = line
                         .match_indices(is_separator)
@@ -250,11 +206,7 @@ impl Analysis<'_> {
                 items
             }
             Listing::Found(search) => self.run_search(search),
-            Listing::Glob {
-                cwd,
-                pattern,
-                entered,
-            } => {
+            Listing::Glob { cwd, pattern, entered } => {
                 let mut items = Vec::new();
                 for cwd in self.resolve(cwd) {
                     let world = World::new(cwd);
@@ -262,13 +214,13 @@ impl Analysis<'_> {
                     for name in self.glob_all(&world, &named) {
                         let path = text::join(&world.cwd, &name);
                         if *entered && !text::to_path(&path).is_file() {
-                            let entries = self.off_the_clock(|disk| {
-                                disk.timed(|disk, is_late| disk.list(&path, is_late))
-                            });
+                            let entries =
+                                self.off_the_clock(|disk| disk.timed(|disk, is_late| disk.list(&path, is_late)));
                             let entries = entries.filter(|_| text::is_known(&path));
-                            items.extend(entries.map_or(vec![SOME.into()], |all| {
-                                all.into_iter().map(|entry| entry.name).collect()
-                            }));
+                            items
+                                .extend(entries.map_or(vec![SOME.into()], |all| {
+                                    all.into_iter().map(|entry| entry.name).collect()
+                                }));
                         }
                         if !*entered || !disk::is_folder(&path) {
                             items.push(name);
@@ -287,13 +239,7 @@ impl Analysis<'_> {
         let changed = items
             .iter()
             .filter(|item| !item.is_empty() || items.len() == 1)
-            .map(|item| {
-                if is_late(self.deadline) {
-                    ANY.into()
-                } else {
-                    change(item)
-                }
-            });
+            .map(|item| if is_late(self.deadline) { ANY.into() } else { change(item) });
         let changed = changed.collect();
         self.one_of(changed)
     }
@@ -306,11 +252,7 @@ impl Analysis<'_> {
 
     /// A value as an item of a list, where nothing gives no item at all.
     pub(super) fn never_empty(&mut self, value: String) -> String {
-        if value.contains(text::is_listing) {
-            self.defer(Listing::NotEmpty(value))
-        } else {
-            value
-        }
+        if value.contains(text::is_listing) { self.defer(Listing::NotEmpty(value)) } else { value }
     }
 
     /// The words that a value may give where the shell or `xargs` splits it at blanks.
@@ -318,16 +260,7 @@ impl Analysis<'_> {
         if !value.contains(text::is_listing) {
             return value.to_owned();
         }
-        value
-            .chars()
-            .map(|c| {
-                if text::is_listing(c) {
-                    self.defer(Listing::Words(c))
-                } else {
-                    c.into()
-                }
-            })
-            .collect()
+        value.chars().map(|c| if text::is_listing(c) { self.defer(Listing::Words(c)) } else { c.into() }).collect()
     }
 
     /// The fields with their wildcards expanded. One that matches nothing stays as it was typed.
@@ -337,19 +270,13 @@ impl Analysis<'_> {
             if !field.contains(text::is_wildcard) {
                 all.push(field.clone());
             } else if field.contains(text::is_listing) || world.cwd.contains(text::is_listing) {
-                all.push(self.defer(Listing::Glob {
-                    cwd: world.cwd.clone(),
-                    pattern: field.clone(),
-                    entered: false,
-                }));
+                all.push(self.defer(Listing::Glob { cwd: world.cwd.clone(), pattern: field.clone(), entered: false }));
             } else if !text::is_known(&text::join(&world.cwd, field)) || all.len() > MAX_MATCHES {
                 all.push(field.replace(text::is_wildcard, &SOME.to_string()));
             } else {
                 let found = self.off_the_clock(|disk| disk.glob(&world.cwd, field));
                 // A match that needs a shell option may not be there, and then the pattern stays.
-                let is_sure = |path: &String| {
-                    text::fits(field, path, false) && !text::base_name(path).starts_with('.')
-                };
+                let is_sure = |path: &String| text::fits(field, path, false) && !text::base_name(path).starts_with('.');
                 if !found.iter().any(is_sure) && !field.starts_with('-') || found.is_empty() {
                     all.push(text::literal(field));
                 }
@@ -361,9 +288,5 @@ impl Analysis<'_> {
 }
 
 pub fn lines(stream: &str) -> Vec<String> {
-    stream
-        .split(['\n', '\0'])
-        .filter(|line| !line.is_empty())
-        .map(str::to_owned)
-        .collect()
+    stream.split(['\n', '\0']).filter(|line| !line.is_empty()).map(str::to_owned).collect()
 }

@@ -28,11 +28,7 @@ impl Analysis<'_> {
         let reserved = self.steps / 2;
         self.steps -= reserved;
         let was_zsh = std::mem::replace(&mut self.may_be_zsh, false);
-        let mut outputs: Vec<String> = self
-            .whole_shell(source, child)
-            .into_iter()
-            .map(|end| end.output)
-            .collect();
+        let mut outputs: Vec<String> = self.whole_shell(source, child).into_iter().map(|end| end.output).collect();
         self.may_be_zsh = was_zsh;
         self.steps += reserved;
         outputs.dedup();
@@ -45,14 +41,7 @@ impl Analysis<'_> {
     pub(super) fn spring_traps<'w>(&mut self, ends: impl IntoIterator<Item = &'w World>) {
         for end in ends {
             for code in &end.traps {
-                self.evaluate(
-                    code,
-                    World {
-                        traps: Vec::new(),
-                        flow: Flow::Next,
-                        ..end.clone()
-                    },
-                );
+                self.evaluate(code, World { traps: Vec::new(), flow: Flow::Next, ..end.clone() });
             }
         }
     }
@@ -63,21 +52,14 @@ impl Analysis<'_> {
             self.has_unknown_target = true;
             self.opaque(&world, UNKNOWN_CODE);
         }
-        let ends = self.nested(&world, |this| {
-            match syntax::mask(source, &mut this.lifted) {
-                Some(masked) => this.run_masked(&masked, source, vec![world.clone()]),
-                None => this.salvage(source, vec![world.clone()]),
-            }
+        let ends = self.nested(&world, |this| match syntax::mask(source, &mut this.lifted) {
+            Some(masked) => this.run_masked(&masked, source, vec![world.clone()]),
+            None => this.salvage(source, vec![world.clone()]),
         });
         ends.unwrap_or(vec![world])
     }
 
-    pub(super) fn run_masked(
-        &mut self,
-        masked: &str,
-        source: &str,
-        worlds: Vec<World>,
-    ) -> Vec<World> {
+    pub(super) fn run_masked(&mut self, masked: &str, source: &str, worlds: Vec<World>) -> Vec<World> {
         match self.parse(masked) {
             Some(program) => self.run_program(&program, worlds),
             None => self.salvage(source, worlds),
@@ -86,9 +68,7 @@ impl Analysis<'_> {
 
     fn parse(&mut self, masked: &str) -> Option<Rc<Program>> {
         let known = self.programs.entry(masked.to_owned());
-        known
-            .or_insert_with(|| syntax::program(masked).map(Rc::new))
-            .clone()
+        known.or_insert_with(|| syntax::program(masked).map(Rc::new)).clone()
     }
 
     fn run_program(&mut self, program: &Program, mut worlds: Vec<World>) -> Vec<World> {
@@ -105,23 +85,15 @@ impl Analysis<'_> {
             self.opaque(world, UNPARSED);
             self.guess_from_code(world, source);
         }
-        for line in source
-            .lines()
-            .filter(|line| line.len() <= MAX_SALVAGED_LINE)
-        {
+        for line in source.lines().filter(|line| line.len() <= MAX_SALVAGED_LINE) {
             if worlds.first().is_none_or(|world| !self.spend(world)) {
                 break;
             }
             if !self.try_fragment(line, &mut worlds) {
                 for part in line.split([';', '&', '|', '(', ')', '`']) {
-                    let is_reserved = |word: &&str| {
-                        [
-                            "if", "then", "else", "elif", "while", "until", "do", "{", "!",
-                        ]
-                        .contains(word)
-                    };
-                    let words: Vec<&str> =
-                        part.split_whitespace().skip_while(is_reserved).collect();
+                    let is_reserved =
+                        |word: &&str| ["if", "then", "else", "elif", "while", "until", "do", "{", "!"].contains(word);
+                    let words: Vec<&str> = part.split_whitespace().skip_while(is_reserved).collect();
                     self.try_fragment(&words.join(" "), &mut worlds);
                 }
             }
@@ -130,9 +102,7 @@ impl Analysis<'_> {
     }
 
     fn try_fragment(&mut self, fragment: &str, worlds: &mut Vec<World>) -> bool {
-        let Some(program) =
-            syntax::mask(fragment, &mut self.lifted).and_then(|masked| self.parse(&masked))
-        else {
+        let Some(program) = syntax::mask(fragment, &mut self.lifted).and_then(|masked| self.parse(&masked)) else {
             return false;
         };
         *worlds = self.run_program(&program, std::mem::take(worlds));
@@ -146,19 +116,14 @@ impl Analysis<'_> {
         let Some((file, arguments)) = arguments.split_first() else {
             return vec![world];
         };
-        let (outer, saved) = (
-            world.arguments.clone(),
-            world.variables.get("BASH_SOURCE").cloned(),
-        );
+        let (outer, saved) = (world.arguments.clone(), world.variables.get("BASH_SOURCE").cloned());
         if !arguments.is_empty() {
             world.arguments = arguments.into();
         }
         world.set("BASH_SOURCE", file.clone());
         let mut ends = Vec::new();
         for version in self.script_versions(&world, file) {
-            ends.extend(self.enclosed(self.enclosing.loops, true, |this| {
-                this.evaluate(&version, world.clone())
-            }));
+            ends.extend(self.enclosed(self.enclosing.loops, true, |this| this.evaluate(&version, world.clone())));
         }
         if ends.is_empty() {
             ends.push(world);
@@ -187,11 +152,7 @@ impl Analysis<'_> {
         }
         let count = versions.len();
         versions.retain(|version| !version.trim().chars().eq([ANY]) && !version.contains('\0'));
-        if versions.len() < count
-            || versions
-                .iter()
-                .any(|version| version.contains(text::is_listing))
-        {
+        if versions.len() < count || versions.iter().any(|version| version.contains(text::is_listing)) {
             self.has_unknown_target = true;
             self.opaque(world, UNKNOWN_CODE);
         }
@@ -199,13 +160,7 @@ impl Analysis<'_> {
     }
 
     /// Runs a script file in a new shell, and returns what it prints.
-    pub(super) fn run_script(
-        &mut self,
-        world: &World,
-        file: &str,
-        source: &str,
-        arguments: &[String],
-    ) -> String {
+    pub(super) fn run_script(&mut self, world: &World, file: &str, source: &str, arguments: &[String]) -> String {
         let mut child = self.child(world);
         child.arguments = self.glob_all(world, arguments).into();
         child.set("0", file);

@@ -20,10 +20,7 @@ const HOOKS: [(&str, &str); 8] = [
         "pre-commit pre-merge-commit prepare-commit-msg commit-msg post-commit",
         "commit merge pull rebase cherry-pick revert",
     ),
-    (
-        "post-checkout",
-        "checkout switch restore worktree rebase bisect",
-    ),
+    ("post-checkout", "checkout switch restore worktree rebase bisect"),
     ("post-merge", "merge pull"),
     ("pre-rebase post-rewrite", "rebase pull commit"),
     ("pre-push", "push"),
@@ -37,19 +34,14 @@ fn is_plain_setting(setting: &str) -> bool {
     let name = name.to_lowercase();
     let is_idle = matches!(value, "" | "cat" | "true" | "false" | ":" | "/dev/null");
     is_idle && !name.starts_with("alias.") && text::is_known(&name)
-        || PLAIN_SETTINGS
-            .split(' ')
-            .any(|start| name.starts_with(start))
+        || PLAIN_SETTINGS.split(' ').any(|start| name.starts_with(start))
 }
 
 /// The folder that holds a work tree's hooks and settings.
 fn common_folder(root: &str) -> String {
     let follow = |folder: &str, file: &str| {
         let content = disk::read(&text::below(folder, file))?;
-        Some(text::join(
-            folder,
-            content.trim_start_matches("gitdir:").trim(),
-        ))
+        Some(text::join(folder, content.trim_start_matches("gitdir:").trim()))
     };
     let own = follow(root, ".git").unwrap_or_else(|| text::below(root, ".git"));
     follow(&own, "commondir").unwrap_or(own)
@@ -58,21 +50,15 @@ fn common_folder(root: &str) -> String {
 impl Analysis<'_> {
     /// Takes the options before the subcommand, whose letters mean other things after it.
     pub(super) fn take_git_options(&mut self, world: &mut World, arguments: &mut Vec<String>) {
-        let is_option = |word: &&String| {
-            word.starts_with('-') && !matches!(word.as_str(), "--version" | "-v" | "--help" | "-h")
-        };
+        let is_option =
+            |word: &&String| word.starts_with('-') && !matches!(word.as_str(), "--version" | "-v" | "--help" | "-h");
         let mut rest = &arguments[..];
         while let Some(option) = rest.first().filter(is_option) {
             rest = &rest[1..];
-            let (name, attached) = option
-                .split_once('=')
-                .map_or((option.as_str(), None), |(name, value)| (name, Some(value)));
-            let mut value = || {
-                attached
-                    .map(str::to_owned)
-                    .or_else(|| rest.split_off_first().cloned())
-                    .unwrap_or_default()
-            };
+            let (name, attached) =
+                option.split_once('=').map_or((option.as_str(), None), |(name, value)| (name, Some(value)));
+            let mut value =
+                || attached.map(str::to_owned).or_else(|| rest.split_off_first().cloned()).unwrap_or_default();
             match name {
                 "-C" => self.enter(world, &value()),
                 "--git-dir" => world.export("GIT_DIR", value()),
@@ -104,16 +90,12 @@ impl Analysis<'_> {
             "rev-parse" if asks("--show-toplevel") => Some(self.work_tree_root(&tree) + "\n"),
             "rev-parse"
                 if call.arguments.iter().any(|argument| {
-                    argument.contains("-dir")
-                        || argument.contains("-path")
-                        || argument.starts_with("--show")
+                    argument.contains("-dir") || argument.contains("-path") || argument.starts_with("--show")
                 }) =>
             {
                 None
             }
-            "rev-parse" | "merge-base" | "rev-list" | "describe" | "symbolic-ref" => {
-                Some(format!("{SOME}\n"))
-            }
+            "rev-parse" | "merge-base" | "rev-list" | "describe" | "symbolic-ref" => Some(format!("{SOME}\n")),
             "branch" if asks("--show-current") => Some(format!("{SOME}\n")),
             "ls-files"
                 if call.options.has("-i --ignored")
@@ -126,10 +108,7 @@ impl Analysis<'_> {
     }
 
     fn work_tree_root(&mut self, tree: &World) -> String {
-        let is_named = self
-            .scalar(tree, "GIT_WORK_TREE")
-            .or(self.scalar(tree, "GIT_DIR"))
-            .is_some();
+        let is_named = self.scalar(tree, "GIT_WORK_TREE").or(self.scalar(tree, "GIT_DIR")).is_some();
         self.map_value(&tree.cwd, |cwd| match disk::folder_holding(cwd, ".git") {
             _ if !text::is_known(cwd) => ANY.into(),
             Some(root) if !is_named => root,
@@ -138,16 +117,8 @@ impl Analysis<'_> {
     }
 
     fn change_repository(&mut self, call: &Call, tree: &World, subcommand: &str) {
-        let Call {
-            world,
-            options,
-            scope,
-            ..
-        } = call;
-        let named = self
-            .scalar(world, "GIT_DIR")
-            .map(|folder| self.paths(world, &folder))
-            .unwrap_or_default();
+        let Call { world, options, scope, .. } = call;
+        let named = self.scalar(world, "GIT_DIR").map(|folder| self.paths(world, &folder)).unwrap_or_default();
         for folder in named.iter().filter(|_| scope.repository) {
             match text::tidy(folder).strip_suffix("/.git") {
                 Some(root) => self.cover_repository(&World::new(root.to_owned())),
@@ -163,34 +134,16 @@ impl Analysis<'_> {
                 .filter(|operand| *operand != ".")
                 .for_each(|operand| self.guess_name(world, operand));
         }
-        let roots = self
-            .known_folders(world)
-            .into_iter()
-            .filter_map(|cwd| disk::folder_holding(&cwd, ".git"));
-        let folders: Vec<String> = roots
-            .map(|root| common_folder(&root))
-            .chain(named)
-            .collect();
-        if scope.repository
-            && folders
-                .iter()
-                .any(|folder| self.has_live_hook(world, folder, subcommand))
-        {
-            self.opaque(
-                tree,
-                "The repository has hooks, which run code of their own.",
-            );
+        let roots = self.known_folders(world).into_iter().filter_map(|cwd| disk::folder_holding(&cwd, ".git"));
+        let folders: Vec<String> = roots.map(|root| common_folder(&root)).chain(named).collect();
+        if scope.repository && folders.iter().any(|folder| self.has_live_hook(world, folder, subcommand)) {
+            self.opaque(tree, "The repository has hooks, which run code of their own.");
         }
         let second = options.subcommand.get(1).map_or("", String::as_str);
         match (subcommand, second) {
             ("clean", _)
                 if options.has("-x -X")
-                    || options
-                        .flags
-                        .iter()
-                        .filter(|(flag, _)| flag == "-f" || flag == "--force")
-                        .count()
-                        > 1 =>
+                    || options.flags.iter().filter(|(flag, _)| flag == "-f" || flag == "--force").count() > 1 =>
             {
                 self.cover_work_tree(tree)
             }
@@ -211,9 +164,7 @@ impl Analysis<'_> {
                     .first()
                     .map(|remote| text::join(&world.cwd, remote))
                     .filter(|path| disk::exists(&text::below(path, ".git")));
-                local
-                    .into_iter()
-                    .for_each(|path| self.cover_repository(&World::new(path)));
+                local.into_iter().for_each(|path| self.cover_repository(&World::new(path)));
             }
             _ => {}
         }
@@ -228,16 +179,8 @@ impl Analysis<'_> {
         let folder = match &call.options.operands[..] {
             [_, folder, ..] => folder.clone(),
             [address] => {
-                let name = text::base_name(address.trim_end_matches("/.git"))
-                    .rsplit(':')
-                    .next()
-                    .unwrap_or(address);
-                name.trim_end_matches(".git").to_owned()
-                    + if call.options.has("--bare --mirror") {
-                        ".git"
-                    } else {
-                        ""
-                    }
+                let name = text::base_name(address.trim_end_matches("/.git")).rsplit(':').next().unwrap_or(address);
+                name.trim_end_matches(".git").to_owned() + if call.options.has("--bare --mirror") { ".git" } else { "" }
             }
             [] => return,
         };
@@ -249,14 +192,10 @@ impl Analysis<'_> {
         let Some(name) = call.options.operands.first() else {
             return;
         };
-        let entries = git_folders.iter().flat_map(|folder| {
-            fs::read_dir(text::to_path(folder).join("worktrees"))
-                .into_iter()
-                .flatten()
-                .flatten()
-        });
-        let links =
-            entries.filter_map(|entry| disk::read(&text::from_path(entry.path().join("gitdir"))));
+        let entries = git_folders
+            .iter()
+            .flat_map(|folder| fs::read_dir(text::to_path(folder).join("worktrees")).into_iter().flatten().flatten());
+        let links = entries.filter_map(|entry| disk::read(&text::from_path(entry.path().join("gitdir"))));
         let trees: Vec<String> = links
             .map(|link| text::folder_of(link.trim()).to_owned())
             .filter(|tree| tree.ends_with(&format!("/{name}")))
@@ -271,43 +210,26 @@ impl Analysis<'_> {
             text::below(&home, ".gitconfig"),
             text::below(&home, ".config/git/config"),
         ];
-        let moved = files
-            .iter()
-            .filter_map(|file| disk::read(file))
-            .find_map(|config| {
-                let settings = config.lines().filter_map(|line| line.split_once('='));
-                let value = settings
-                    .rev()
-                    .find(|(name, _)| name.trim().eq_ignore_ascii_case("hookspath"))?
-                    .1
-                    .trim()
-                    .trim_matches('"');
-                Some(
-                    value
-                        .strip_prefix('~')
-                        .map_or_else(|| value.to_owned(), |rest| home.clone() + rest),
-                )
-            });
+        let moved = files.iter().filter_map(|file| disk::read(file)).find_map(|config| {
+            let settings = config.lines().filter_map(|line| line.split_once('='));
+            let value = settings
+                .rev()
+                .find(|(name, _)| name.trim().eq_ignore_ascii_case("hookspath"))?
+                .1
+                .trim()
+                .trim_matches('"');
+            Some(value.strip_prefix('~').map_or_else(|| value.to_owned(), |rest| home.clone() + rest))
+        });
         let root = disk::folder_holding(&world.cwd, ".git").unwrap_or_default();
-        let folder = moved.map_or_else(
-            || text::below(git_folder, "hooks"),
-            |path| text::join(&root, &path),
-        );
-        let is_run = |(_, subcommands): &&(&str, &str)| {
-            subcommands
-                .split(' ')
-                .any(|name| name == subcommand || name == "*")
-        };
-        HOOKS
-            .iter()
-            .filter(is_run)
-            .flat_map(|(hooks, _)| hooks.split(' '))
-            .map(|hook| text::below(&folder, hook))
-            .any(|hook| {
-                let is_executable = text::to_path(&hook)
-                    .metadata()
-                    .is_ok_and(|found| found.permissions().mode() & 0o111 != 0);
+        let folder = moved.map_or_else(|| text::below(git_folder, "hooks"), |path| text::join(&root, &path));
+        let is_run =
+            |(_, subcommands): &&(&str, &str)| subcommands.split(' ').any(|name| name == subcommand || name == "*");
+        HOOKS.iter().filter(is_run).flat_map(|(hooks, _)| hooks.split(' ')).map(|hook| text::below(&folder, hook)).any(
+            |hook| {
+                let is_executable =
+                    text::to_path(&hook).metadata().is_ok_and(|found| found.permissions().mode() & 0o111 != 0);
                 is_executable || self.disk.is_rewritten(&hook)
-            })
+            },
+        )
     }
 }
