@@ -1,4 +1,5 @@
-//! Compiles `rules/*.yaml` into a sorted table, so that the hook decodes only the rule it needs.
+//! Compiles `rules/*.yaml` into a sorted table, so that the hook decodes only the rule it needs,
+//! and links the program so that it starts quickly.
 
 #[path = "src/risk/effect.rs"]
 mod effect;
@@ -15,6 +16,7 @@ use format::{Rule, RuleFile};
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=rules");
+    link_for_a_quick_start();
     let (mut encoded, mut spans, mut count) = (Vec::new(), BTreeMap::new(), 0);
     for mut rule in read_rules()? {
         let names = std::mem::take(&mut rule.when.command.0);
@@ -75,4 +77,12 @@ fn prepare(rule: &mut Rule) -> Result<usize, String> {
         count += prepare(case)?;
     }
     Ok(count)
+}
+
+/// Relocating the console's tables and loading one more library took a third of a hook that has nothing to save.
+fn link_for_a_quick_start() {
+    if env::var("TARGET").is_ok_and(|target| target.ends_with("-linux-gnu")) {
+        println!("cargo::rustc-link-arg-bins=-no-pie");
+        println!("cargo::rustc-link-lib=static:-bundle=gcc_eh");
+    }
 }

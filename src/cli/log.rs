@@ -132,7 +132,7 @@ pub(super) fn show(context: &Context, id: ActionId, out: &mut Out) -> Result<Exi
         return out.styled_line(DIM, "No change is on record.").map(|()| Exit::Done);
     }
     // What matters most in a deleted repository is not its thousands of objects.
-    changes.sort_by_key(|change| {
+    changes.sort_by_cached_key(|change| {
         matches!(change.subject, Subject::Pruned(_)) || change.subject.file().is_some_and(crate::git::is_inside_git_dir)
     });
     let shown = if out.is_terminal { changes.len().min(MOST_CHANGES_SHOWN) } else { changes.len() };

@@ -170,7 +170,7 @@ impl Report<'_> {
             self.failures().iter().map(|failure| (&failure.subject, failure.reason.as_str())).collect();
         let is_routine = |step: &&Step| step.verdict == Verdict::Restore && !failed.contains_key(&step.subject);
         let (mut routine, notable): (Vec<_>, Vec<_>) = self.steps().partition(is_routine);
-        routine.sort_by_key(|step| step.subject.file().is_some_and(crate::git::is_inside_git_dir));
+        routine.sort_by_cached_key(|step| step.subject.file().is_some_and(crate::git::is_inside_git_dir));
         let shown = match self.ended {
             _ if self.is_dry_run => routine.len(),
             Some(Ended::Refused) => 0,

@@ -8,6 +8,7 @@ use std::path::{Component, Path, PathBuf};
 
 use bstr::BString;
 use rustix::fs::{CWD, Mode, OFlags};
+use rustix::io::Errno;
 
 const AS_FOLDER: OFlags = OFlags::DIRECTORY.union(OFlags::NOFOLLOW).union(OFlags::CLOEXEC);
 
@@ -19,22 +20,27 @@ const TO_SEARCH: OFlags = AS_FOLDER;
 
 /// A handle for `*at` calls. A link anywhere in `path` gives [`io::ErrorKind::NotADirectory`].
 pub fn open_folder(path: &Path) -> io::Result<OwnedFd> {
-    open_folder_at_once(path).map_or_else(|| open_folder_by_steps(path), Ok).map_err(|error| match error {
-        rustix::io::Errno::LOOP => io::ErrorKind::NotADirectory.into(),
+    let opened = match open_folder_at_once(path) {
+        // An old kernel, or a sandbox that does not know the call.
+        Err(Errno::NOSYS | Errno::PERM | Errno::INVAL) => open_folder_by_steps(path),
+        opened => opened,
+    };
+    opened.map_err(|error| match error {
+        Errno::LOOP => io::ErrorKind::NotADirectory.into(),
         error => error.into(),
     })
 }
 
 #[cfg(target_os = "linux")]
-fn open_folder_at_once(path: &Path) -> Option<OwnedFd> {
+fn open_folder_at_once(path: &Path) -> rustix::io::Result<OwnedFd> {
     const LONGEST_CALL: usize = 4_000;
     let open = |from: std::os::fd::BorrowedFd, part: &[u8]| {
-        rustix::fs::openat2(from, part, TO_SEARCH, Mode::empty(), rustix::fs::ResolveFlags::NO_SYMLINKS).ok()
+        rustix::fs::openat2(from, part, TO_SEARCH, Mode::empty(), rustix::fs::ResolveFlags::NO_SYMLINKS)
     };
     let mut rest = crate::model::raw_path::bytes(path);
     let mut reached: Option<OwnedFd> = None;
     while rest.len() > LONGEST_CALL {
-        let cut = memchr::memrchr(b'/', &rest[..LONGEST_CALL])?;
+        let cut = memchr::memrchr(b'/', &rest[..LONGEST_CALL]).ok_or(Errno::NAMETOOLONG)?;
         reached = Some(open(reached.as_ref().map_or(CWD, AsFd::as_fd), &rest[..cut])?);
         rest = &rest[cut + 1..];
     }
@@ -42,8 +48,8 @@ fn open_folder_at_once(path: &Path) -> Option<OwnedFd> {
 }
 
 #[cfg(not(target_os = "linux"))]
-fn open_folder_at_once(_path: &Path) -> Option<OwnedFd> {
-    None
+fn open_folder_at_once(_path: &Path) -> rustix::io::Result<OwnedFd> {
+    Err(Errno::NOSYS)
 }
 
 fn open_folder_by_steps(path: &Path) -> rustix::io::Result<OwnedFd> {

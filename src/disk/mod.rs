@@ -27,16 +27,21 @@ pub const MAX_DEPTH: usize = 3_000;
 
 /// Runs `work` on the threads that walk and copy, whose stacks can hold [`MAX_DEPTH`] levels.
 pub fn on_workers<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    match start_workers() {
+        Some(pool) => pool.install(work),
+        None => work(),
+    }
+}
+
+/// A new thread can wait milliseconds for a core, so it pays to start them before they are needed.
+pub fn start_workers() -> Option<&'static rayon::ThreadPool> {
     static POOL: OnceLock<Option<rayon::ThreadPool>> = OnceLock::new();
     let pool = POOL.get_or_init(|| {
         raise_open_file_limit();
         let threads = std::thread::available_parallelism().map_or(2, |cores| cores.get().min(8));
         rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(128 << 20).build().ok()
     });
-    match pool {
-        Some(pool) => pool.install(work),
-        None => work(),
-    }
+    pool.as_ref()
 }
 
 /// A walk holds one descriptor for each level.

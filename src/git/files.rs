@@ -37,7 +37,8 @@ const STATE_FILES: [&str; 15] = [
 ];
 
 pub fn is_inside_git_dir(path: &Path) -> bool {
-    memchr::memmem::find(raw_path::bytes(path), b"/.git/").is_some()
+    let path = raw_path::bytes(path);
+    memchr::memchr_iter(b'.', path).any(|dot| dot > 0 && path[dot - 1..].starts_with(b"/.git/"))
 }
 
 /// `understood` are the repositories whose state was read both before and after.

@@ -7,6 +7,8 @@ use std::time::Duration;
 use crate::disk;
 
 const FOLDER: &str = "signals";
+/// More would only crowd the agent's context.
+const MOST_NOTICES: usize = 4;
 
 /// A short, fixed-length name for any texts, safe as a file name.
 pub fn digest(parts: &[&str]) -> String {
@@ -78,7 +80,16 @@ impl Signals {
         std::fs::rename(self.path("notice", ""), &taken).ok()?;
         let notice = std::fs::read_to_string(&taken);
         let _ = std::fs::remove_file(taken);
-        Some(notice.ok()?.trim_end().to_owned())
+        let notices = notice.ok()?;
+        let lines: Vec<&str> = notices.lines().collect();
+        Some(match lines.split_at(lines.len().saturating_sub(MOST_NOTICES)) {
+            ([], newest) => newest.join("\n"),
+            (older, newest) => format!(
+                "doover restored files {} times before this, so any file may have changed.\n{}",
+                older.len(),
+                newest.join("\n")
+            ),
+        })
     }
 }
 

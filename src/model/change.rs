@@ -1,5 +1,6 @@
 //! A change is (subject, before, after), whether the subject is a path, part of a repository or an outside resource.
 
+use std::cmp::Ordering;
 use std::path::{Path, PathBuf};
 
 use bstr::BString;
@@ -9,8 +10,7 @@ use super::{Node, Why, raw_path};
 use crate::risk::Resource;
 use crate::text::{visible, visible_bytes, visible_path};
 
-/// The order of the variants is the order in which a restore writes them.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Subject {
     /// Absolute, with no link among its parents.
     Path(#[serde(with = "raw_path")] PathBuf),
@@ -39,7 +39,34 @@ pub enum Subject {
     Outside(Resource),
 }
 
+/// Paths first, each folder before what is in it. Large plans spend much of their time here.
+impl Ord for Subject {
+    fn cmp(&self, other: &Self) -> Ordering {
+        match (self, other) {
+            (Self::Path(one), Self::Path(other)) => raw_path::compare(one, other),
+            _ => self.sort_key().cmp(&other.sort_key()),
+        }
+    }
+}
+
+impl PartialOrd for Subject {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
 impl Subject {
+    fn sort_key(&self) -> (u8, &Path, &[u8]) {
+        match self {
+            Self::Path(path) => (0, path, b""),
+            Self::Pruned(path) => (1, path, b""),
+            Self::Ref { git_dir, name } => (2, git_dir, name),
+            Self::Stash { git_dir, commit } => (3, git_dir, commit),
+            Self::Staged { git_dir, name, .. } => (4, git_dir, name),
+            Self::Outside(resource) => (5, Path::new(&resource.rule), resource.key.as_bytes()),
+        }
+    }
+
     /// The place in the user's files that this is about.
     pub fn path(&self) -> Option<&Path> {
         match self {

@@ -1,6 +1,9 @@
 //! One entry of the file system, as it was seen.
 
+use std::sync::LazyLock;
+
 use bstr::BString;
+use rustix::process::{getegid, geteuid};
 use serde::{Deserialize, Serialize};
 
 use super::Why;
@@ -68,11 +71,12 @@ impl Node {
     }
 
     fn made_up(body: Body, mode: u32, size: u64) -> Self {
+        static OWNER: LazyLock<(u32, u32)> = LazyLock::new(|| (geteuid().as_raw(), getegid().as_raw()));
         let mtime = super::now_ms().saturating_mul(1_000_000);
         Self {
             body,
             mode,
-            owner: (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw()),
+            owner: *OWNER,
             stamp: Stamp { size, mtime, ..Stamp::default() },
             settled: false,
             linked: false,

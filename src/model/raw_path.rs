@@ -1,5 +1,6 @@
 //! Paths as raw bytes, for serde and SQL. Serde's own encoding refuses a name that is not UTF-8.
 
+use std::cmp::Ordering;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
@@ -13,6 +14,26 @@ pub fn bytes(path: &Path) -> &[u8] {
 
 pub fn from_bytes(bytes: &[u8]) -> &Path {
     Path::new(OsStr::from_bytes(bytes))
+}
+
+/// The order of [`Path`] for paths that are spelt the journal's way, several times as fast: what is in a folder follows it.
+pub fn compare(one: &Path, other: &Path) -> Ordering {
+    let (one, other) = (bytes(one), bytes(other));
+    let same_words =
+        one.as_chunks::<8>().0.iter().zip(other.as_chunks::<8>().0).take_while(|(one, other)| one == other).count();
+    let rank = |byte: &u8| if *byte == b'/' { 0 } else { *byte };
+    one[same_words * 8..].iter().map(rank).cmp(other[same_words * 8..].iter().map(rank))
+}
+
+/// The folder that holds a path that is spelt the journal's way, without the cost of parsing it.
+pub fn parent(path: &Path) -> &Path {
+    let path = bytes(path);
+    from_bytes(&path[..memchr::memrchr(b'/', path).unwrap_or(0).max(1)])
+}
+
+/// Whether two such paths are in the same folder.
+pub fn are_siblings(one: &Path, other: &Path) -> bool {
+    bytes(parent(one)) == bytes(parent(other))
 }
 
 /// The half-open range that holds, in byte order, every path strictly below `folder`.

@@ -112,6 +112,9 @@ impl Recorder<'_> {
     }
 
     fn capture(&mut self, key: &str, action: &Action, risk: &Risk) -> Result<Taken> {
+        if !risk.projects.is_empty() {
+            disk::start_workers();
+        }
         let note = Note::Began { call: key.to_owned(), action: Box::new(action.clone()) };
         self.post(&note)?;
         self.signals().mark_open(key)?;

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use super::Blocked;
 use crate::git::Git;
-use crate::model::{Body, Change, Node, State, Subject, Why};
+use crate::model::{Body, Change, Node, State, Subject, Why, raw_path};
 use crate::settings::Settings;
 use crate::{disk, outside};
 
@@ -28,11 +28,11 @@ pub fn states_now(settings: &Settings, changes: &[Change]) -> Vec<Option<State>>
 /// Each subject comes with the states that it is known to have had.
 pub(super) fn observe(settings: &Settings, asked: &[(&Subject, Vec<&State>)], call_out: bool) -> Vec<Seen> {
     let same_folder = |one: &(&Subject, _), next: &(&Subject, _)| {
-        one.0.file().and_then(Path::parent) == next.0.file().and_then(Path::parent)
+        one.0.file().zip(next.0.file()).is_some_and(|(one, next)| raw_path::are_siblings(one, next))
     };
     let runs: Vec<_> = asked.chunk_by(same_folder).flat_map(|run| run.chunks(128)).collect();
     let look_at_run = |run: &&[(&Subject, Vec<&State>)]| {
-        let folder = run[0].0.file().map(|path| disk::open_folder(path.parent().unwrap_or(path)));
+        let folder = run[0].0.file().map(|path| disk::open_folder(raw_path::parent(path)));
         let look = |(subject, known): &(&Subject, Vec<&State>)| match (&folder, subject.file()) {
             (Some(folder), Some(path)) => look_in(folder, path.file_name().unwrap_or(OsStr::new(".")), known),
             _ => Err(Blocked::Unreadable),
@@ -40,7 +40,7 @@ pub(super) fn observe(settings: &Settings, asked: &[(&Subject, Vec<&State>)], ca
         run.iter().map(look).collect::<Vec<_>>()
     };
     let mut seen: Vec<Seen> = match runs.as_slice() {
-        [only] if only.len() < 16 => look_at_run(only),
+        runs if asked.len() < 16 => runs.iter().flat_map(look_at_run).collect(),
         runs => disk::on_workers(|| runs.par_iter().flat_map_iter(look_at_run).collect()),
     };
 

@@ -82,18 +82,33 @@ pub(super) fn select(history: &History, request: &Request) -> Result<Selection> 
 }
 
 pub(super) fn of_actions(history: &History, request: &Request, kind: Kind, actions: Vec<Action>) -> Result<Selection> {
-    let mut chains: BTreeMap<Subject, Chain> = BTreeMap::new();
     // Where actions overlap, the one that ended last has the last word.
     let mut newest_first: Vec<&Action> = actions.iter().rev().collect();
     newest_first.sort_by_key(|action| {
         std::cmp::Reverse(action.ended_at.filter(|_| !action.ending.is_uncertain()).unwrap_or(action.started_at))
     });
+    let mut links = Vec::new();
     for action in newest_first {
         let wanted = Wanted::of(request, action.id);
-        for change in history.journal().changes(action.id)?.into_iter().filter(|change| wanted.takes(change)) {
-            chains.entry(change.subject.clone()).or_default().push((action.id, change));
+        links.extend(
+            history
+                .journal()
+                .changes(action.id)?
+                .into_iter()
+                .filter(|change| wanted.takes(change))
+                .map(|change| (action.id, change)),
+        );
+    }
+    // Each action's changes are in order already, so this stable sort only merges them.
+    links.sort_by(|(_, one), (_, other)| one.subject.cmp(&other.subject));
+    let mut sorted: Vec<(Subject, Chain)> = Vec::with_capacity(links.len());
+    for link in links {
+        match sorted.last_mut() {
+            Some((subject, chain)) if *subject == link.1.subject => chain.push(link),
+            _ => sorted.push((link.1.subject.clone(), vec![link])),
         }
     }
+    let chains = BTreeMap::from_iter(sorted);
     let is_matched =
         |path: &&PathBuf| chains.keys().any(|subject| subject.path().is_some_and(|changed| changed.starts_with(path)));
     if let Some(path) = request.paths.iter().find(|path| !is_matched(path)) {

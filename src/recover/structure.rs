@@ -1,6 +1,6 @@
 //! The rules that tie one path's step to another's: databases, parents, folders that are not empty, repositories.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsStr;
 use std::ops::Bound;
 use std::os::unix::ffi::OsStrExt;
@@ -118,10 +118,10 @@ impl Files<'_> {
                 && (step.writes() || step.conflict().is_some_and(|conflict| conflict.choice.is_none()))
         });
         let mut needed: BTreeMap<PathBuf, bool> = BTreeMap::new();
+        let mut puts: Vec<_> = puts.collect();
+        puts.dedup_by(|(one, _), (other, _)| raw_path::are_siblings(one, other));
         for (path, step) in puts {
-            if let Some(parent) = path.parent().filter(|parent| !needed.contains_key(*parent)) {
-                needed.insert(parent.to_owned(), matches!(step.subject, Subject::Pruned(_)));
-            }
+            needed.insert(raw_path::parent(path).to_owned(), matches!(step.subject, Subject::Pruned(_)));
         }
         while let Some((folder, is_for_pruned)) = needed.pop_last() {
             let has_own_fate = |step: &Step| step.verdict != Verdict::Done && !matches!(step.verdict, Verdict::Lost(_));
@@ -193,17 +193,16 @@ impl Files<'_> {
     }
 
     fn block_orphans(&mut self) {
-        let mut missing: BTreeSet<&Path> = BTreeSet::new();
+        let mut missing: HashSet<&[u8]> = HashSet::new();
         for (path, step) in &mut self.steps {
             let is_undecided = step.conflict().is_some_and(|conflict| conflict.choice.is_none());
-            if step.writes() && !step.target.is_absent() && path.parent().is_some_and(|parent| missing.contains(parent))
-            {
+            if step.writes() && !step.target.is_absent() && missing.contains(raw_path::bytes(raw_path::parent(path))) {
                 step.verdict = Verdict::Blocked(Blocked::NoFolder);
             }
             if step.target.is_folder() && !step.outcome().is_folder() && !is_undecided
                 || step.now.is_folder() && !step.outcome().is_folder()
             {
-                missing.insert(path);
+                missing.insert(raw_path::bytes(path));
             }
         }
     }

@@ -95,6 +95,9 @@ impl Snapshot {
 
     /// The same places as they are now. Outside resources are read only if `call_out` says so.
     pub fn again(&self, history: &History, call_out: bool) -> Result<Taken> {
+        if self.roots.iter().any(|root| !root.reach.is_named()) {
+            crate::disk::start_workers();
+        }
         let mut scanner = Scanner::new(history, self.salt, history.settings.snapshot_time);
         let mut readings = Vec::new();
         let still_there = self.repositories.iter().map(|reading| reading.repository.clone()).filter(Repository::exists);

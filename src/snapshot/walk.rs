@@ -4,6 +4,7 @@
 
 use std::ffi::OsStr;
 use std::fs::File;
+use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -99,30 +100,29 @@ fn os(name: &BString) -> &OsStr {
     OsStr::from_bytes(name)
 }
 
+/// The mode of an entry that has not been looked at yet, or turned out not to be there.
+const NOTHING: u32 = 0;
+
+/// Gives `entries` exactly these names, keeping what is known of each. True if it had others.
+fn take_names(entries: &mut Listing<Node>, names: Vec<BString>) -> bool {
+    if entries.iter().map(|(name, _)| name).eq(&names) {
+        return false;
+    }
+    let (unknown, mut known) =
+        (Node { mode: NOTHING, ..Node::new_folder() }, std::mem::take(entries).into_iter().peekable());
+    entries.extend(names.into_iter().map(|name| {
+        while known.next_if(|(other, _)| *other < name).is_some() {}
+        known.next_if(|(other, _)| *other == name).unwrap_or_else(|| (name, unknown.clone()))
+    }));
+    true
+}
+
 impl Walk<'_> {
     pub fn root_place(&self) -> Place {
         Place {
             tier: Tier::Working,
             depth: 0,
             in_git_dir: self.root.iter().any(|name| name.as_bytes().ends_with(b".git")),
-        }
-    }
-
-    /// Fills in what `node` needs besides its `stat`. `known` is its entry in the parent's cached listing.
-    pub fn describe(&self, parent: BorrowedFd, name: &OsStr, node: &mut Node, known: Option<&Node>) {
-        match known.filter(|known| known.vouches_for(node)) {
-            Some(known) if node.is_folder() => (node.xattrs, node.settled) = (known.xattrs.clone(), true),
-            Some(known) if known.unsaved().is_none() => {
-                node.clone_from(known);
-                if node.stamp.size > CHUNK && !node.sparse {
-                    self.tally.large_bytes_cached.fetch_add(node.stamp.size, Relaxed);
-                }
-            }
-            _ if node.is_link() => {
-                node.body = disk::read_link(parent, name);
-                node.settled = disk::is_settled(&node.stamp, self.started_ns);
-            }
-            _ => {}
         }
     }
 
@@ -152,23 +152,22 @@ impl Walk<'_> {
             node.settled = disk::is_settled(&node.stamp, self.started_ns);
         }
         let known = cached.and_then(|cached| Page::entries::<Node>(&cached.leaves));
-        let cache_is_sound = known.is_some();
-        let known = known.unwrap_or_default();
-        let names_are_known = cache_is_sound && cached.is_some_and(|cached| cached.stamp == Some(node.stamp));
-        let (names, stamp) = if names_are_known {
-            (known.iter().map(|(name, _)| name.clone()).collect(), Some(node.stamp))
-        } else {
-            (disk::list_names(&handle).ok()?, (node.settled && disk::tracks_changes(&handle)).then_some(node.stamp))
-        };
-        let mut entries = self.look_at_all(&handle, names, &known, names_are_known).ok()?;
+        let cached = cached.filter(|_| known.is_some());
+        let mut entries = known.unwrap_or_default();
+        let old_folders: Vec<_> = entries.iter().filter(|(_, node)| node.is_folder()).cloned().collect();
+        let names_are_known = cached.is_some_and(|cached| cached.stamp == Some(node.stamp));
+        let stamp = (names_are_known || node.settled && disk::tracks_changes(&handle)).then_some(node.stamp);
+        let names_changed = !names_are_known && take_names(&mut entries, disk::list_names(&handle).ok()?);
+        let has_changed = self.refresh_all(&handle, &mut entries).ok()? || names_changed;
         if entries.binary_search_by(|(name, _)| name.as_slice().cmp(b".git")).is_ok() {
             self.tally.work_trees.lock().unwrap_or_else(PoisonError::into_inner).push(path.clone());
         }
         let below = self.enter_children(handle.as_fd(), &path, &mut entries, place);
 
-        let is_complete = entries.iter().all(|(_, node)| node.unsaved().is_none_or(Why::is_expected));
+        let is_complete = || entries.iter().all(|(_, node)| node.unsaved().is_none_or(Why::is_expected));
+        let has_same_folders = || entries.iter().filter(|(_, node)| node.is_folder()).eq(&old_folders);
         if let Some(cached) =
-            cached.filter(|cached| cache_is_sound && cached.stamp == stamp && is_complete && entries == known)
+            cached.filter(|cached| !has_changed && cached.stamp == stamp && has_same_folders() && is_complete())
         {
             node.body = Body::Folder(cached.hash);
             return None;
@@ -176,40 +175,50 @@ impl Walk<'_> {
         let is_still_folder = |name: &BString| {
             entries.binary_search_by(|(other, _)| other.cmp(name)).is_ok_and(|at| entries[at].1.is_folder())
         };
-        let vanished = known
+        let vanished = old_folders
             .iter()
-            .filter(|(name, old)| old.is_folder() && !is_still_folder(name))
+            .filter(|(name, _)| !is_still_folder(name))
             .map(|(name, _)| path.join(os(name)))
             .collect();
-        Some(Folder { path, place, stamp, entries, below, vanished, cache_is_sound })
+        Some(Folder { path, place, stamp, entries, below, vanished, cache_is_sound: cached.is_some() })
     }
 
-    fn look_at_all(
-        &self,
-        folder: &File,
-        names: Vec<BString>,
-        known: &Listing<Node>,
-        in_step: bool,
-    ) -> std::io::Result<Listing<Node>> {
-        const WORTH_SHARING: usize = 512;
-        self.tally.entries.fetch_add(names.len() as u64, Relaxed);
-        let look = |(at, name): (usize, BString)| {
-            let mut node = match disk::stat_at(folder, os(&name)) {
-                Ok(node) => node?,
-                Err(error) => return Some(Err(error)),
-            };
-            let at = if in_step { Some(at) } else { known.binary_search_by(|(other, _)| other.cmp(&name)).ok() };
-            self.describe(folder.as_fd(), os(&name), &mut node, at.map(|at| &known[at].1));
-            Some(Ok((name, node)))
+    /// Brings each entry up to date with one `stat`. True if any but a folder changed.
+    fn refresh_all(&self, folder: &File, entries: &mut Listing<Node>) -> io::Result<bool> {
+        const SHARE: usize = 256;
+        self.tally.entries.fetch_add(entries.len() as u64, Relaxed);
+        let refresh_some = |some: &mut [(BString, Node)]| {
+            some.iter_mut().try_fold(false, |any, (name, node)| Ok(self.refresh(folder, os(name), node)? || any))
         };
-        if names.len() >= WORTH_SHARING {
-            return names.into_par_iter().enumerate().filter_map(look).collect();
+        let has_changed: io::Result<bool> = match entries.len() {
+            ..=SHARE => refresh_some(entries),
+            _ => entries.par_chunks_mut(SHARE).map(refresh_some).try_reduce(|| false, |one, other| Ok(one || other)),
+        };
+        entries.retain(|(_, node)| node.mode != NOTHING);
+        has_changed
+    }
+
+    fn refresh(&self, folder: &File, name: &OsStr, node: &mut Node) -> io::Result<bool> {
+        let Some(mut seen) = disk::stat_at(folder, name)? else {
+            node.mode = NOTHING;
+            return Ok(true);
+        };
+        match node.vouches_for(&seen) {
+            true if node.is_folder() => node.body = seen.body,
+            true if node.unsaved().is_none() => {
+                if node.stamp.size > CHUNK && !node.sparse {
+                    self.tally.large_bytes_cached.fetch_add(node.stamp.size, Relaxed);
+                }
+            }
+            _ => {
+                if seen.is_link() {
+                    seen.body = disk::read_link(folder, name);
+                    seen.settled = disk::is_settled(&seen.stamp, self.started_ns);
+                }
+                return Ok(std::mem::replace(node, seen) != *node);
+            }
         }
-        let mut entries = Vec::with_capacity(names.len());
-        for entry in names.into_iter().enumerate().filter_map(look) {
-            entries.push(entry?);
-        }
-        Ok(entries)
+        Ok(false)
     }
 
     fn enter_children(

@@ -7,6 +7,8 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::time::Duration;
 
 use anyhow::Result;
 use bstr::BString;
@@ -80,10 +82,12 @@ pub(super) fn for_each<'o, 'p: 'o>(
     work: impl Fn(&Op, &OwnedFd) -> io::Result<()> + Sync,
 ) {
     let ops: Vec<&Op> = ops.filter(|op| !op.has_failed()).collect();
-    let runs: Vec<_> =
-        ops.chunk_by(|one, next| one.staged.parent() == next.staged.parent()).flat_map(|run| run.chunks(256)).collect();
+    let runs: Vec<_> = ops
+        .chunk_by(|one, next| raw_path::are_siblings(&one.staged, &next.staged))
+        .flat_map(|run| run.chunks(256))
+        .collect();
     let do_run = |run: &&[&Op]| {
-        let folder = disk::open_folder(run[0].staged.parent().unwrap_or(Path::new("/")));
+        let folder = disk::open_folder(raw_path::parent(&run[0].staged));
         for op in *run {
             if let Err(error) = folder
                 .as_ref()
@@ -104,10 +108,10 @@ pub(super) fn for_each<'o, 'p: 'o>(
 impl<'p> FileWork<'p> {
     pub fn new(plan: &'p Plan, token: i64, progress: &'p Progress) -> Self {
         let mut steps: Vec<_> = plan.writes().filter_map(|step| Some((step.subject.file()?, step))).collect();
-        steps.sort_by_key(|(path, _)| *path);
-        let mut staged_folders: HashMap<&Path, PathBuf> = HashMap::new();
+        steps.sort_by(|(one, _), (other, _)| raw_path::compare(one, other));
+        let mut staged_folders: HashMap<&[u8], PathBuf> = HashMap::new();
         let mut op_of = |(path, step): (&'p Path, &'p Step)| {
-            let carrier = path.parent().and_then(|parent| staged_folders.get(parent));
+            let carrier = staged_folders.get(raw_path::bytes(raw_path::parent(path)));
             let how = match (&step.now, &step.target) {
                 _ if carrier.is_some() => How::Carried,
                 (State::Absent, _) => How::Create,
@@ -120,7 +124,7 @@ impl<'p> FileWork<'p> {
                 |folder| folder.join(path.file_name().unwrap_or_default()),
             );
             if step.target.is_folder() && how != How::Adjust {
-                staged_folders.insert(path, staged.clone());
+                staged_folders.insert(raw_path::bytes(path), staged.clone());
             }
             Op { step, path, how, staged, object: None, became: OnceLock::new(), failure: OnceLock::new() }
         };
@@ -160,6 +164,22 @@ impl<'p> FileWork<'p> {
             }
         }
         Ok(())
+    }
+
+    /// Runs `work` while the disk already writes what is finished, so that the sync afterwards has little left to do.
+    pub fn while_syncing(&self, work: impl FnOnce()) {
+        const PAUSE: Duration = Duration::from_millis(20);
+        if self.is_small() {
+            return work();
+        }
+        let (working, finished) = channel::<()>();
+        std::thread::scope(|scope| {
+            scope.spawn(move || {
+                while finished.recv_timeout(PAUSE) == Err(RecvTimeoutError::Timeout) && self.sync_volumes().is_ok() {}
+            });
+            let _working = working;
+            work();
+        });
     }
 
     pub fn open_touched_folders(&self) -> impl Iterator<Item = File> {

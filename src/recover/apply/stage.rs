@@ -1,6 +1,6 @@
 //! Building each new entry beside its place. A new folder is built whole, so that one rename brings back all in it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
 use std::io;
 use std::os::fd::OwnedFd;
@@ -12,7 +12,7 @@ use rustix::fs::{AtFlags, Mode, OFlags};
 use super::files::{FileWork, How, Op, for_each};
 use super::{Intent, metadata};
 use crate::history::History;
-use crate::model::{Body, Node, sqlite_family};
+use crate::model::{Body, Node, raw_path, sqlite_family};
 use crate::store::Damaged;
 use crate::text::visible_path;
 use crate::{database, disk};
@@ -32,10 +32,17 @@ impl FileWork<'_> {
         let leaders = self.leaders_of_linked_files();
         let leader_of = |op: &Op| leaders.get(&link_group(op)?).filter(|leader| leader.path != op.path);
 
-        for_each(folders(), false, |op, parent| Ok(rustix::fs::mkdirat(parent, op.staged_name(), Mode::RWXU)?));
-        for_each(staging().filter(|op| !op.step.target.is_folder() && leader_of(op).is_none()), true, |op, parent| {
-            self.build(op, parent)
+        let mut levels: BTreeMap<usize, Vec<&Op>> = BTreeMap::new();
+        folders().for_each(|op| {
+            levels.entry(memchr::memchr_iter(b'/', raw_path::bytes(op.path)).count()).or_default().push(op)
         });
+        for level in levels.values() {
+            for_each(level.iter().copied(), true, |op, parent| {
+                Ok(rustix::fs::mkdirat(parent, op.staged_name(), Mode::RWXU)?)
+            });
+        }
+        let unlinked = staging().filter(|op| !op.step.target.is_folder() && leader_of(op).is_none());
+        self.while_syncing(|| for_each(unlinked, true, |op, parent| self.build(op, parent)));
         for_each(staging().filter(|op| leader_of(op).is_some()), false, |op, parent| {
             let linked = leader_of(op)
                 .filter(|leader| !leader.has_failed())
@@ -52,10 +59,12 @@ impl FileWork<'_> {
         }
         self.spread_failures();
         // Children first, since a folder may be about to become read-only.
-        for_each(folders().rev(), false, |op, parent| {
-            let folder = disk::open_child(parent, op.staged_name())?;
-            op.target().map_or(Ok(()), |node| metadata::dress(&folder, node, true))
-        });
+        for level in levels.values().rev() {
+            for_each(level.iter().copied(), true, |op, parent| {
+                let folder = disk::open_child(parent, op.staged_name())?;
+                op.target().map_or(Ok(()), |node| metadata::dress(&folder, node, true))
+            });
+        }
         if !self.is_small() {
             self.sync_volumes()?;
         }

@@ -20,7 +20,15 @@ pub(super) fn agents(history: &History, plan: &Plan, failures: &[Failure]) -> Re
         Subject::Path(path) => crate::git::is_inside_git_dir(path),
         subject => matches!(subject, Subject::Pruned(_) | Subject::Staged { .. }),
     };
-    let written: Vec<_> = plan.writes().filter(|step| !is_gits_own(step) && !failed.contains(&step.subject)).collect();
+    let mut written: Vec<_> =
+        plan.writes().filter(|step| !is_gits_own(step) && !failed.contains(&step.subject)).collect();
+    if written.len() > MOST_NAMED {
+        // A folder that came or went stands for all that is in it.
+        let is_inside = |step: &Step, folder: &Step| {
+            step.subject.file().zip(folder.subject.file()).is_some_and(|(path, folder)| path.starts_with(folder))
+        };
+        written.dedup_by(|step, above| !above.only_adjusts() && is_inside(step, above));
+    }
     if written.is_empty() || plan.kind == Kind::Copy {
         return Ok(());
     }
