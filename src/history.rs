@@ -70,7 +70,10 @@ impl<'a> History<'a> {
     /// Sets the reserve aside again, if there is plenty of room.
     pub fn keep_reserve(&self) {
         let path = self.dir.join(RESERVE);
-        if !path.exists() && disk::free_bytes(&self.dir).is_ok_and(|free| free > 4 * RESERVE_BYTES) {
+        if !path.exists()
+            && disk::free_bytes(&self.dir)
+                .is_ok_and(|free| free > self.settings.min_free_bytes.saturating_add(4 * RESERVE_BYTES))
+        {
             // Random bytes, which no file system can compress away.
             let mut filler = vec![0; RESERVE_BYTES as usize];
             blake3::Hasher::new().finalize_xof().fill(&mut filler);

@@ -3,13 +3,13 @@
 //! Every hook is a new process, so a connection neither checkpoints nor syncs unless it is asked to.
 
 use std::os::unix::fs::FileExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
 use rusqlite::config::DbConfig;
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
-use rusqlite::{Connection, ErrorCode, OpenFlags, ToSql, Transaction, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, OpenFlags, ToSql, Transaction, TransactionBehavior, ffi};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -33,6 +33,10 @@ pub struct NewerFormat(pub u32);
 pub fn open(store: &Path) -> Result<Connection> {
     let path = store.join(FILE);
     if !path.exists() {
+        // A log without its database would be replayed into the new one. The database is always made first.
+        if log_of(store).exists() && !path.exists() {
+            return Err(ruin("the database is missing"));
+        }
         create(store)?;
     }
     let db = connect(&path)?;
@@ -40,12 +44,24 @@ pub fn open(store: &Path) -> Result<Connection> {
     if format > FORMAT {
         return Err(NewerFormat(format).into());
     }
+    if format == 0 {
+        return Err(ruin("the database is empty"));
+    }
     db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
     db.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0; PRAGMA cache_size = -16000; PRAGMA temp_store = MEMORY; PRAGMA mmap_size = 268435456")?;
     if format < FORMAT {
         migrate(&db)?;
     }
     Ok(db)
+}
+
+pub fn log_of(store: &Path) -> PathBuf {
+    raw_path::with_suffix(&store.join(FILE), "-wal")
+}
+
+/// An error that [`is_ruined`] knows.
+pub fn ruin(finding: &str) -> anyhow::Error {
+    rusqlite::Error::SqliteFailure(ffi::Error::new(ffi::SQLITE_CORRUPT), Some(finding.to_owned())).into()
 }
 
 fn connect(path: &Path) -> rusqlite::Result<Connection> {
@@ -126,8 +142,7 @@ fn transact<T>(db: &Connection, behavior: TransactionBehavior, work: impl FnOnce
 
 /// Empties a long log into the database, unless someone else is using it just now.
 pub fn shorten_log(db: &Connection, store: &Path) {
-    let log = raw_path::with_suffix(&store.join(FILE), "-wal");
-    if log.metadata().is_ok_and(|log| log.len() > LONGEST_LOG) {
+    if log_of(store).metadata().is_ok_and(|log| log.len() > LONGEST_LOG) {
         let _ = db.busy_timeout(Duration::ZERO);
         let _ = empty_log(db);
     }

@@ -47,9 +47,8 @@ pub fn post(store: &Path, note: &Note) -> Result<u64> {
 
 /// A value that changes whenever the journal may have.
 pub fn version(store: &Path) -> [Option<(u64, std::time::SystemTime)>; 2] {
-    let stamp =
-        |name: &str| store.join(name).metadata().ok().and_then(|file| Some((file.len(), file.modified().ok()?)));
-    [stamp(FILE), stamp(&format!("{}-wal", database::FILE))]
+    [store.join(FILE), database::log_of(store)]
+        .map(|file| file.metadata().ok().and_then(|file| Some((file.len(), file.modified().ok()?))))
 }
 
 impl Journal<'_> {

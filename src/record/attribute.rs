@@ -77,12 +77,11 @@ fn unexplained<'o>(
             claims.entry(other.id).or_default().insert(ours.subject.clone(), ours.before.clone());
         } else if their.before.alike(&ours.before) {
             ours.before = their.after.clone();
-        } else if their.after.alike(&ours.before) {
-            // It was done before our snapshot, and only reported after it.
-        } else if other.started_at >= action.started_at {
+        } else if other.id > action.id {
             ours.after = their.before.clone();
             break;
         } else if their.after.same(&ours.after) {
+            // It began before our snapshot, so its `before` is older than ours.
             ours.before = their.after.clone();
         }
     }

@@ -129,6 +129,7 @@ impl Recorder<'_> {
                 Some(found) => found.id,
                 None => journal.insert(Some(key), action)?,
             };
+            history.keep_reserve();
             let taken = Snapshot::take(history, risk, &action.cwd, history.settings.snapshot_time)?;
             database::write_durably(&history.db, || {
                 journal.set_watch(id, &taken.snapshot)?;

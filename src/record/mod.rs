@@ -124,7 +124,6 @@ impl<'a> Recorder<'a> {
         let is_large = self.settings.max_store_bytes.is_some_and(|limit| bytes_read > limit / 10);
         let is_due = is_large || last_id.abs_diff(since.unwrap_or(0)) >= every;
         if is_due || since.is_none() {
-            history.keep_reserve();
             let from = if is_due { last_id } else { 0 };
             disk::write_private(&path, &from.to_string())?;
             self.chores.extend(is_due.then_some(Chore::CleanUp));

@@ -115,6 +115,8 @@ pub enum Warning {
     },
     /// The resource's writer cannot make its write conditional.
     Unconditional(Subject),
+    /// Read again after the write, the resource was not what had been written.
+    Differs(Subject),
 }
 
 impl Step {
@@ -279,6 +281,13 @@ impl fmt::Display for Warning {
                     "{} (process {pid}) has {} open, and will go on using the file that is replaced.",
                     visible(program),
                     visible_path(path)
+                )
+            }
+            Self::Differs(subject) => {
+                write!(
+                    f,
+                    "{} now differs from what was written: the service reworded it, or someone else wrote too.",
+                    subject.label("/".as_ref())
                 )
             }
             Self::Unconditional(subject) => {

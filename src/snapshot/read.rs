@@ -55,7 +55,9 @@ impl Budget {
 
     /// Looks at the disk only once there is something to write to it.
     pub fn measure_room(&self, history: &History) {
-        let above_floor = |free: u64| free.saturating_sub(history.settings.min_free_bytes);
+        const FOR_THE_JOURNAL: u64 = 1 << 20;
+        let above_floor =
+            |free: u64| free.saturating_sub(history.settings.min_free_bytes).saturating_sub(FOR_THE_JOURNAL);
         self.room.get_or_init(|| Allowance::of(disk::free_bytes(&history.dir).ok().map(above_floor)));
     }
 

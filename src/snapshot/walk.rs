@@ -119,11 +119,11 @@ fn take_names(entries: &mut Listing<Node>, names: Vec<BString>) -> bool {
 
 impl Walk<'_> {
     pub fn root_place(&self) -> Place {
-        Place {
-            tier: Tier::Working,
-            depth: 0,
-            in_git_dir: self.root.iter().any(|name| name.as_bytes().ends_with(b".git")),
-        }
+        let in_git_dir = self.root.iter().any(|name| name.as_bytes().ends_with(b".git"));
+        let above = Place { tier: Tier::Working, depth: 0, in_git_dir };
+        // Among many targets, as in `rm -rf ~/.*`, a cache must wait its turn too.
+        let name = self.root.file_name().filter(|_| self.reach.is_named());
+        Place { depth: 0, ..name.map_or(above, |name| self.place_of(name.as_bytes(), above)) }
     }
 
     /// Walks the folder that `node` stands for. With `None`, the node's body says how that ended.
@@ -142,7 +142,7 @@ impl Walk<'_> {
             node.body = Body::Unsaved(why);
             return None;
         }
-        if is_late || self.puts_off && cached.is_none() && place.tier != Tier::Working {
+        if is_late || self.puts_off && cached.is_none() && place.tier != Tier::Working && place.depth > 0 {
             return None;
         }
         node.body = Body::Unsaved(Why::Unreadable);

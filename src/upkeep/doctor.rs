@@ -224,11 +224,7 @@ fn check_store(settings: &Settings, rehash: Option<&Progress>, checks: &mut Chec
 fn check_content(history: &History, progress: &Progress, checks: &mut Checks) -> Result<()> {
     let verified = verify(history, progress)?;
     if let Some(fault) = verified.database_fault {
-        return Err(rusqlite::Error::SqliteFailure(
-            rusqlite::ffi::Error::new(rusqlite::ffi::SQLITE_CORRUPT),
-            Some(fault),
-        )
-        .into());
+        return Err(database::ruin(&fault));
     }
     match verified.damaged_objects + verified.damaged_pages {
         0 => checks.add("content", Health::Ok, format!("{} rehashed", count(verified.objects, "object")), ""),

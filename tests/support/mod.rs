@@ -4,6 +4,8 @@
 
 #![allow(dead_code, reason = "each test binary uses its own part")]
 
+pub mod forem;
+
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
@@ -16,7 +18,8 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
-const NOBODY: u32 = 65_534;
+pub const NOBODY: u32 = 65_534;
+const PROGRAM_FOLDERS: &str = "/usr/local/bin:/opt/homebrew/bin:/usr/bin:/bin:/usr/sbin:/sbin";
 
 const FILES: &str = "
     mkdir -p ~/elsewhere/deep src docs data
@@ -39,7 +42,17 @@ const GIT_STATE: &str = "git for-each-ref; git symbolic-ref -q HEAD; git rev-par
     git stash list --format='%H %gs'; git fsck --connectivity-only --no-dangling 2>&1; true";
 
 /// A command that no analysis can see through, and that deletes `notes.txt`.
-pub const OPAQUE_RM: &str = "$(printf 'r%s' m) \"$(printf 'not%s' es.txt)\"";
+pub const OPAQUE_RM: &str = "eval \"$(echo ez abgrf.gkg | tr a-z n-za-m)\"";
+
+/// `command` in a form that no analysis can see through.
+pub fn opaque(command: &str) -> String {
+    let rotate =
+        |char: char| if char.is_ascii_lowercase() { ((char as u8 - b'a' + 13) % 26 + b'a') as char } else { char };
+    format!(
+        "eval \"$(echo {} | tr a-z n-za-m)\"",
+        shlex::try_quote(&command.chars().map(rotate).collect::<String>()).unwrap()
+    )
+}
 
 pub type Tree = BTreeMap<PathBuf, String>;
 
@@ -51,6 +64,19 @@ pub struct Sandbox {
     pub env: BTreeMap<String, String>,
     said: Mutex<String>,
     calls: AtomicU32,
+}
+
+/// Whether a test that needs something this machine may lack can run. With `DOOVER_TEST_ALL` set, it has to.
+pub fn can_run(needs: &str, is_there: bool) -> bool {
+    assert!(is_there || std::env::var_os("DOOVER_TEST_ALL").is_none(), "this test needs {needs}");
+    if !is_there {
+        let _ = writeln!(std::io::stderr(), "skipped a test that needs {needs}");
+    }
+    is_there
+}
+
+pub fn has_program(name: &str) -> bool {
+    can_run(name, PROGRAM_FOLDERS.split(':').any(|folder| Path::new(folder).join(name).exists()))
 }
 
 pub fn is_root() -> bool {
@@ -83,7 +109,7 @@ impl Sandbox {
             std::os::unix::fs::chown(folder, Some(NOBODY), Some(NOBODY)).unwrap();
         }
         let binary = shared_binary().to_owned();
-        let path = format!("{}:/usr/local/bin:/opt/homebrew/bin:/usr/bin:/bin", binary.parent().unwrap().display());
+        let path = format!("{}:{PROGRAM_FOLDERS}", binary.parent().unwrap().display());
         let env = [
             ("HOME", home.to_str().unwrap()),
             ("DOOVER_HOME", home.join(".doover").to_str().unwrap()),
@@ -120,7 +146,10 @@ impl Sandbox {
 
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
-        let cwd = [&self.project, &self.home].into_iter().find(|folder| folder.is_dir()).map_or(self.root.path(), |found| found);
+        let cwd = [&self.project, &self.home]
+            .into_iter()
+            .find(|folder| folder.is_dir())
+            .map_or(self.root.path(), |found| found);
         command.env_clear().envs(&self.env).current_dir(cwd).stdin(Stdio::null());
         if is_root() {
             command.uid(NOBODY).gid(NOBODY);
@@ -176,7 +205,8 @@ impl Sandbox {
     #[track_caller]
     pub fn hook(&self, arguments: &[&str], input: &[u8]) -> String {
         let mut command = self.command(&self.binary);
-        let mut child = command.arg("hook").args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut child =
+            command.arg("hook").args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let _ = child.stdin.take().unwrap().write_all(input);
         let output = child.wait_with_output().unwrap();
         assert_eq!(output.status.code(), Some(0), "the hook must exit 0");
@@ -210,7 +240,11 @@ impl Sandbox {
     pub fn after(&self, call: &Value, (status, ms): (i32, u128)) -> String {
         match status {
             0 => self.fire("PostToolUse", call, json!({ "duration_ms": ms, "tool_response": { "stdout": "" } })),
-            _ => self.fire("PostToolUseFailure", call, json!({ "duration_ms": ms, "error": format!("Exit code {status}") })),
+            _ => self.fire(
+                "PostToolUseFailure",
+                call,
+                json!({ "duration_ms": ms, "error": format!("Exit code {status}") }),
+            ),
         }
     }
 
@@ -232,7 +266,11 @@ impl Sandbox {
     }
 
     pub fn prompt(&self, text: &str) -> String {
-        self.fire("UserPromptSubmit", &json!({ "session_id": "session-1", "cwd": self.project }), json!({ "prompt": text }))
+        self.fire(
+            "UserPromptSubmit",
+            &json!({ "session_id": "session-1", "cwd": self.project }),
+            json!({ "prompt": text }),
+        )
     }
 
     /// All that the hooks have printed since this was last asked.
@@ -274,7 +312,13 @@ impl Sandbox {
     pub fn assert_tree(&self, wanted: &Tree, when: &str) {
         let now = self.tree();
         let differs = |path: &&PathBuf| wanted.get(*path) != now.get(*path);
-        let wrong: Vec<_> = wanted.keys().chain(now.keys()).filter(differs).take(4).map(|path| (path, wanted.get(path), now.get(path))).collect();
+        let wrong: Vec<_> = wanted
+            .keys()
+            .chain(now.keys())
+            .filter(differs)
+            .take(4)
+            .map(|path| (path, wanted.get(path), now.get(path)))
+            .collect();
         assert!(wrong.is_empty(), "{when}, these are (path, wanted, found): {wrong:#?}");
     }
 
@@ -291,6 +335,15 @@ impl Sandbox {
         self.assert_tree(&after, &format!("after redoing `{command}`"));
         self.doover(&format!("undo {id}"));
         self.assert_tree(&before, &format!("after undoing `{command}` again"));
+    }
+
+    /// Copies files of the manual's examples into the user's rules.
+    pub fn install_example(&self, files: &[&str]) {
+        self.sh("mkdir -p \"$DOOVER_HOME/registry.d\"");
+        for file in files {
+            let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/examples").join(file);
+            std::fs::copy(example, self.store().join("registry.d").join(file)).unwrap();
+        }
     }
 
     /// Every file in the store.

@@ -26,7 +26,7 @@ use bstr::BString;
 use serde::{Deserialize, Serialize};
 
 use super::planner::{plan, resumption};
-use super::{Plan, Request, Step, Verdict};
+use super::{Plan, Request, Step, Verdict, Warning};
 use crate::git::Git;
 use crate::history::History;
 use crate::model::{Action, ActionId, Change, Counts, Ending, Kind, State, Subject, now_ms, sqlite_family};
@@ -152,7 +152,16 @@ fn execute(history: &History, mut plan: Plan, progress: &Progress) -> Result<Out
     work.swap(&intent);
     let mut results = work.finish(history)?;
     results.extend(write_git(history, &plan, progress));
-    results.extend(write_outside(history, &plan, progress));
+    let outside = write_outside(history, &plan, progress);
+    let differs = |step: &&Step| match outside.get(&step.subject) {
+        Some(Ok(State::Value(became))) => {
+            step.target.value().is_some_and(|wanted| !outside::same_state(became, wanted))
+        }
+        _ => false,
+    };
+    let surprises: Vec<_> = plan.writes().filter(differs).map(|step| Warning::Differs(step.subject.clone())).collect();
+    plan.warnings.extend(surprises);
+    results.extend(outside);
     let failures = record_end(history, &plan, id, results)?;
     tell::agents(history, &plan, &failures)?;
     Ok(Outcome { plan, ended: Ended::Applied { action: Some(id), failures } })

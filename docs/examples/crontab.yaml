@@ -1,0 +1,10 @@
+# Undo for changes to your own crontab. Copy this file and crontab.sh into ~/.doover/registry.d.
+rules:
+  - id: crontab.table
+    match: { command: crontab }
+    effect: destructive
+    scope: { flag_args: [-u] }
+    resource:
+      key: { flag: -u, default: own }
+      read: [sh, crontab.sh, read, "{key}"]
+      write: [sh, crontab.sh, write, "{key}"]

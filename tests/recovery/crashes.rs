@@ -1,0 +1,220 @@
+//! Kills at every point, and many processes at once.
+//!
+//! `strace` kills the process on entering its Nth call of some kind, so that each kill lands at another known point.
+//! `DOOVER_TEST_KILLS` sets how many there are in all.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use crate::support::Sandbox;
+
+#[cfg(target_os = "linux")]
+mod kills {
+    use std::collections::BTreeSet;
+    use std::io::Write;
+    use std::os::unix::process::ExitStatusExt;
+    use std::process::Stdio;
+
+    use serde_json::json;
+
+    use crate::support::{Sandbox, Tree, event_of};
+
+    const CALLS: [&str; 16] = [
+        "openat",
+        "pwrite64",
+        "write",
+        "fsync",
+        "fdatasync",
+        "renameat2",
+        "renameat",
+        "unlinkat",
+        "unlink",
+        "mkdirat",
+        "fchmod",
+        "fchmodat",
+        "ftruncate",
+        "flock",
+        "fcntl",
+        "close",
+    ];
+    const ACCIDENT: &str = "rm -r tree notes.txt; for f in flat/*; do echo agent > $f; done; mkdir made; cp docs/* made; \
+        rm -r src; echo file > src; chmod u+w data; rm data/photo.jpg; chmod u-w data; ./nothing";
+
+    fn kills_for_each_of_three() -> usize {
+        std::env::var("DOOVER_TEST_KILLS").map_or(120_usize, |kills| kills.parse().unwrap()).div_ceil(3)
+    }
+
+    fn scene() -> Sandbox {
+        let sandbox = Sandbox::new();
+        sandbox.sh("mkdir -p tree/a tree/b flat; for n in $(seq 12); do echo $n | tee tree/a/$n tree/b/$n > flat/$n; done; chmod 555 data");
+        sandbox
+    }
+
+    /// Runs `round` with different kill points until that many kills have landed. It says whether its kill did.
+    fn at_many_points(round: impl Fn(&dyn Fn(&Sandbox, &str, &str) -> bool) -> bool) {
+        let (mut random, mut tried, mut landed) = (fastrand::Rng::with_seed(6), BTreeSet::new(), 0);
+        // For each call, a count that is known to be too high.
+        let mut beyond = [256; CALLS.len()];
+        while landed < kills_for_each_of_three() {
+            let untried = (0..CALLS.len())
+                .flat_map(|call| (1..beyond[call]).map(move |nth| (call, nth)))
+                .filter(|point| !tried.contains(point));
+            let untried: Vec<_> = untried.collect();
+            let Some(&(call, _)) = random.choice(&untried) else {
+                return assert!(landed > 30, "only {landed} kill points were found");
+            };
+            let call = if random.bool() {
+                call
+            } else {
+                random.choice(untried.iter().map(|(call, _)| *call).collect::<BTreeSet<_>>()).unwrap()
+            };
+            let counts: Vec<_> = untried.iter().filter(|(other, _)| *other == call).map(|(_, nth)| *nth).collect();
+            let nth = counts[(random.f64().powi(2) * counts.len() as f64) as usize];
+            tried.insert((call, nth));
+            let killed = |sandbox: &Sandbox, line: &str, input: &str| {
+                let mut strace = sandbox.command("strace");
+                strace.args([
+                    "-f",
+                    "-o",
+                    "/dev/null",
+                    "-e",
+                    &format!("trace=?{}", CALLS[call]),
+                    "-e",
+                    &format!("inject=?{}:signal=KILL:when={nth}", CALLS[call]),
+                ]);
+                let mut child = strace
+                    .arg(&sandbox.binary)
+                    .args(line.split(' '))
+                    .stdin(Stdio::piped())
+                    .stdout(Stdio::null())
+                    .spawn()
+                    .unwrap();
+                let _ = child.stdin.take().unwrap().write_all(input.as_bytes());
+                let was_killed = child.wait().unwrap().signal().is_some();
+                println!(
+                    "`{line}` at {} number {nth}: {}",
+                    CALLS[call],
+                    if was_killed { "killed" } else { "not reached" }
+                );
+                was_killed
+            };
+            if round(&killed) { landed += 1 } else { beyond[call] = nth }
+        }
+    }
+
+    fn assert_sound(sandbox: &Sandbox) {
+        let checks = sandbox.json("doctor --verify");
+        let is_fault = |check: &&serde_json::Value| check["health"] == "fault" && check["topic"] != "hooks";
+        assert_eq!(checks["checks"].as_array().unwrap().iter().find(is_fault), None);
+    }
+
+    fn assert_each_file_is_whole(sandbox: &Sandbox, old: &Tree, new: &Tree) {
+        for (path, state) in
+            sandbox.tree().iter().filter(|(path, _)| !path.to_string_lossy().contains(doover::disk::LITTER_PREFIX))
+        {
+            let is_folder = state.starts_with("40");
+            assert!(
+                is_folder || [old, new].iter().any(|tree| tree.get(path) == Some(state)),
+                "{path:?} is neither old nor new"
+            );
+        }
+    }
+
+    #[test]
+    fn an_undo_that_is_killed_leaves_whole_files_and_the_next_one_finishes() {
+        needs!("strace");
+        at_many_points(|killed| {
+            let sandbox = scene();
+            sandbox.agent("rm .env");
+            let before = sandbox.tree();
+            sandbox.agent(ACCIDENT);
+            let after = sandbox.tree();
+            let was_killed = killed(&sandbox, "undo 2", "");
+            assert_each_file_is_whole(&sandbox, &before, &after);
+            let is_over = sandbox.json("show 2")["undone"] == true;
+            sandbox.doover(if is_over { "undo 2" } else { "undo" });
+            sandbox.assert_tree(&before, "after the next undo");
+            sandbox.doover("redo");
+            sandbox.assert_tree(&after, "after one redo");
+            assert_sound(&sandbox);
+            was_killed
+        });
+    }
+
+    #[test]
+    fn a_hook_that_is_killed_leaves_a_snapshot_or_a_gap() {
+        needs!("strace");
+        let turn = std::cell::Cell::new(0);
+        at_many_points(|killed| {
+            let sandbox = scene();
+            let (before, call) = (sandbox.tree(), sandbox.shell_call(ACCIDENT));
+            turn.set(turn.get() + 1);
+            let kills_pre = turn.get() % 2 == 0;
+            let mut was_killed = kills_pre && killed(&sandbox, "hook pre", &event_of("PreToolUse", &call, json!({})));
+            if !kills_pre {
+                sandbox.before(&call);
+            }
+            let ended = sandbox.execute(&call);
+            match kills_pre {
+                true => drop(sandbox.after(&call, ended)),
+                false => was_killed = killed(&sandbox, "hook post", &event_of("PostToolUse", &call, json!({}))),
+            }
+            if sandbox.json("show 1")["gaps"] == json!([]) {
+                sandbox.doover("undo 1 --force");
+                sandbox.assert_tree(&before, "after undo");
+            } else {
+                assert!(
+                    kills_pre
+                        && sandbox.said().contains("did not finish")
+                        && sandbox.doover("show 1").contains("/project/")
+                );
+                sandbox.assert_round_trip("rm -r docs flat");
+            }
+            assert_sound(&sandbox);
+            was_killed
+        });
+    }
+
+    #[test]
+    fn a_cleanup_that_is_killed_loses_nothing() {
+        needs!("strace");
+        at_many_points(|killed| {
+            let sandbox = scene();
+            sandbox.sh("for n in 1 2 3; do head -c 300000 /dev/urandom > junk$n; done");
+            sandbox.agent("./nothing");
+            let doomed = sandbox.agent("rm junk*");
+            let before = sandbox.tree();
+            let id = sandbox.agent(ACCIDENT);
+            let was_killed = killed(&sandbox, &format!("forget {doomed}"), "");
+            assert_sound(&sandbox);
+            sandbox.doover("gc");
+            sandbox.doover(&format!("undo {id}"));
+            sandbox.assert_tree(&before, "after undo");
+            was_killed
+        });
+    }
+}
+
+#[test]
+fn sixteen_agents_beside_cleanup_lose_nothing() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("for a in $(seq 16); do mkdir agent$a; for n in 1 2 3; do head -c 40000 /dev/urandom > agent$a/$n; echo same > agent$a/same$n; done; done");
+    let (before, is_over) = (sandbox.tree(), AtomicBool::new(false));
+    let work = |agent: usize| {
+        for (file, opaque) in [(1, ""), (2, "./nothing; "), (3, "")] {
+            let mut call = sandbox.shell_call(&format!("{opaque}rm {file} same{file}"));
+            call["session_id"] = format!("agent{agent}").into();
+            call["cwd"] = serde_json::json!(sandbox.project.join(format!("agent{agent}")));
+            sandbox.perform(&call);
+        }
+    };
+    std::thread::scope(|scope| {
+        scope.spawn(|| std::iter::repeat_with(|| sandbox.doover("gc")).find(|_| is_over.load(Relaxed)));
+        let agents: Vec<_> = (1..=16).map(|agent| scope.spawn(move || work(agent))).collect();
+        let all_ended_well = agents.into_iter().map(|agent| agent.join().is_ok()).fold(true, |all, one| all && one);
+        is_over.store(true, Relaxed);
+        assert!(all_ended_well);
+    });
+    assert_eq!(sandbox.said(), "");
+    (0..48).for_each(|_| _ = sandbox.doover("undo"));
+    sandbox.assert_tree(&before, "after every undo");
+}

@@ -1,0 +1,31 @@
+//! The real binary, from hook to restore, in a scratch home.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+/// Ends the test early if a program that it needs is not installed.
+macro_rules! needs {
+    ($($program:literal),+) => {
+        if !($(crate::support::has_program($program))&&+) {
+            return;
+        }
+    };
+}
+
+mod cleanup;
+mod commands;
+mod conflicts;
+mod crashes;
+mod damage;
+mod databases;
+mod endings;
+mod git;
+mod hooks;
+mod limits;
+mod odd_files;
+mod outside;
+mod properties;
+mod round_trips;
+mod selecting;
+#[cfg(target_os = "linux")]
+mod volumes;
