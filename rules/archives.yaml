@@ -85,7 +85,7 @@ rules:
     effect: destructive
     scope: {paths: positional, strip_suffixes: .lz4, missing_suffix: .lz4}
     examples: ["lz4 a.txt => a.txt a.txt.lz4"]
-    cases: [*filter, *to-output]
+    cases: [*filter]
   - id: brotli
     match: {command: brotli}
     effect: destructive
@@ -128,6 +128,7 @@ rules:
       - curl -sLo a.txt https://example.com => destructive a.txt
       - curl -O --output-dir src https://example.com/x.tgz?v=1 => destructive src/x.tgz
     cases:
+      - {match: {args_any: ["*%output{*"]}, effect: unknown, examples: ["curl -w '%output{log}x' https://example.com"]}
       - {match: {flags_any: -K --config}, effect: unknown, examples: [curl -K options]}
       - {match: {args_any: ["DELETE", "delete", "-*XDELETE", "--request=DELETE"]}, effect: irreversible, reason: It asks a service to delete something., examples: [curl -X DELETE https://example.com/1]}
       - {match: {flags_any: -d -F -T -Q --data --data-raw --data-binary --data-urlencode --json --form --upload-file, flags_none: -G --get}, effect: externalizing, reason: It sends data to a service., examples: [curl -d x=1 https://example.com]}

@@ -71,7 +71,7 @@ rules:
     match: {command: redis-cli valkey-cli keydb-cli}
     effect: externalizing
     reason: *server
-    scope: {flag_args: -h -p -a -n -u --user --pass --pattern, path_flags: --rdb}
+    scope: {flag_args: -h -p -a -n -u --user --pass --pattern, attached_flags: --raw --tls --no-auth-warning, path_flags: --rdb}
     examples: [redis-cli lpush jobs 1]
     cases:
       - {match: {subcommand: ping|info|get|mget|keys|scan|ttl|type|exists|dbsize|hget|hgetall|lrange|llen|smembers|PING|INFO|GET|MGET|KEYS|SCAN|TTL|TYPE|EXISTS|DBSIZE|HGET|HGETALL|LRANGE|LLEN|SMEMBERS}, effect: safe, examples: [redis-cli -n 1 GET x]}

@@ -53,7 +53,7 @@ rules:
           - {id: git.tag-delete, match: {flags_any: -d -f --delete --force}, effect: destructive, scope: *repository, examples: ["git tag -d v1 => repository"]}
           - {id: git.tag-list, match: {flags_any: -l -n --list --contains --points-at --merged}, effect: safe, examples: [git tag -l 'v*']}
           - {id: git.tag-list, match: {max_operands: 0}, effect: safe, examples: [git tag]}
-      - {id: git.stash-list, match: {subcommand: stash list|show}, effect: safe, scope: {path_flags: --output}, examples: [git stash list]}
+      - {id: git.stash-list, match: {subcommand: stash list|show}, effect: safe, scope: {path_flags: --output}, examples: [git stash list, "git stash -m list => destructive project repository"]}
       - {id: git.stash-drop, match: {subcommand: stash drop|clear|store|create}, effect: destructive, scope: *repository, examples: ["git stash drop => repository"]}
       - {id: git.stash, match: {subcommand: stash}, effect: destructive, reason: It rewrites the work tree., scope: {project: true, repository: true, flag_args: -m --message}, examples: ["git stash -u => project repository", "git stash --all => . project repository"]}
       - id: git.reset
@@ -72,6 +72,7 @@ rules:
       - {id: git.runs-commands, match: {subcommand: rebase|pull|fetch|clone|push, flags_any: -x --exec --upload-pack --receive-pack}, effect: unknown, scope: {repository: true, line_flags: -x --exec}, examples: ["git rebase -x 'rm a.txt' main => a.txt repository"]}
       - {id: git.bisect-run, match: {subcommand: bisect|submodule run|foreach}, effect: unknown, scope: *repository, examples: ["git bisect run make => repository"]}
       - {id: git.submodule-status, match: {subcommand: submodule|bisect|sparse-checkout status|summary|log|list}, effect: safe, examples: [git submodule status]}
+      - {id: git.export, match: {subcommand: checkout-index, flags_any: --prefix}, effect: destructive, scope: {path_flags: --prefix, project: true}, examples: ["git checkout-index -a --prefix=out/ => out project"]}
       - id: git.work-tree
         match: {subcommand: checkout|switch|restore|merge|rebase|cherry-pick|revert|pull|am|apply|rm|mv|bisect|submodule|sparse-checkout|read-tree|checkout-index|rerere}
         effect: destructive

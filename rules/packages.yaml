@@ -9,7 +9,7 @@ rules:
     examples: [npm install, npm run build, "npm run clean => dist", "yarn clean => dist", "pnpm prisma migrate reset => irreversible project"]
     cases:
       - &version {match: {flags_any: --version -v -V, max_operands: 0}, effect: safe, scope: {known_flags: --version -v -V}, examples: [npm --version]}
-      - {match: {subcommand: ls|list|ll|view|info|outdated|why|explain|root|prefix|bin|whoami|search|ping|audit, flags_none: --fix, args_none: fix}, effect: safe, examples: [npm ls --depth=0, npm audit]}
+      - {match: {subcommand: ls|list|ll|view|info|outdated|why|explain|root|prefix|bin|whoami|search|ping|audit, flags_none: --fix, args_none: fix}, effect: safe, examples: [npm ls --depth=0, npm audit, "npm --loglevel info ci => unknown"]}
       - {match: {subcommand: config get|list}, effect: safe, examples: [npm config get registry]}
       - {match: {subcommand: config set|delete}, effect: unknown, scope: {also: ~/.npmrc}, examples: ["npm config set a b => ~/.npmrc"]}
       - {match: {subcommand: exec|dlx|x}, effect: unknown, scope: {runs: command, flag_args: -p --package}, examples: ["pnpm exec rimraf dist => dist"]}
@@ -86,7 +86,8 @@ rules:
       - *version
       - *publish
       - {match: {subcommand: version|search|locate-project|help}, effect: safe, examples: [cargo search x]}
-      - {match: {args_any: clean, flags_none: --dry-run, max_operands: 2}, effect: destructive, reason: &cleans It removes build output., scope: {also: ^Cargo.toml/target $CARGO_TARGET_DIR, path_flags: --target-dir}, examples: ["cargo clean => target"]}
+      - {match: {subcommand: "+* clean", flags_none: --dry-run}, effect: destructive, reason: &cleans It removes build output., scope: &target {also: ^Cargo.toml/target $CARGO_TARGET_DIR, path_flags: --target-dir}, examples: ["cargo +nightly clean => target"]}
+      - {match: {subcommand: clean, flags_none: --dry-run}, effect: destructive, reason: *cleans, scope: *target, examples: ["cargo clean => target", "cargo test clean => unknown"]}
       - {match: {subcommand: new|init}, effect: unknown, scope: *new, examples: ["cargo new --lib new => new"]}
   - id: rustup
     match: {command: rustup nvm fnm pyenv rbenv volta sdk}

@@ -20,6 +20,8 @@ pub struct Findings {
     pub detaches: bool,
     /// The line gives a file a second name.
     pub makes_links: bool,
+    /// The line changes permissions or owners.
+    pub changes_modes: bool,
     reasons: Vec<Reason>,
     /// Grows with each part that is not read-only.
     pub harms: usize,
@@ -79,8 +81,9 @@ impl Findings {
 
     /// Whether the line so far may have removed a folder, or closed one that `is_old`.
     pub fn threatens(&self, folder: &Path, is_old: bool) -> bool {
-        let harms =
-            |access: &Access| matches!(access, Access::Unlink | Access::Write) || is_old && *access == Access::Entry;
+        let harms = |access: &Access| {
+            matches!(access, Access::Unlink | Access::Write) || is_old && self.changes_modes && *access == Access::Entry
+        };
         folder.ancestors().any(|above| self.targets.get(above).is_some_and(harms))
     }
 

@@ -77,9 +77,20 @@ fn git_is_followed_to_the_repository_that_it_is_pointed_at() {
         let risk = scratch.risk(line);
         assert!(risk.repositories.contains(&ext) && risk.projects.contains(&ext), "{line}");
     }
+    scratch.write("proj/.git/config", format!("[remote \"origin\"]\n\turl = {}\n", ext.display()));
+    assert!(scratch.risk("git push").repositories.contains(&ext));
     assert!(scratch.risk("GIT_DIR=~/ext/.git git branch -D x").repositories.contains(&ext));
     assert_eq!(scratch.with_access("cd ~/ext/sub; git clean -fdX", Access::Write), words("~/ext"));
     assert_eq!(scratch.risk("git commit -C HEAD").repositories, [scratch.project]);
+}
+
+#[test]
+fn a_clean_reaches_ignored_folders_once_the_ignore_file_may_have_changed() {
+    Scratch::new().check(&[
+        ("git clean -fd", "project"),
+        ("git rm -rf . && git clean -fd", ". project repository"),
+        ("rm .gitignore; git stash -u", ". .gitignore project repository"),
+    ]);
 }
 
 #[test]

@@ -80,6 +80,8 @@ fn a_change_of_folder_may_fail() {
         ("mkdir new; cd new; rm x", "new new/x"),
         ("rm -r src; cd src; rm x", "src src/x x"),
         ("(cd src); rm x", "x"),
+        ("mkdir -p src; cd src; rm x", "src src/x"),
+        ("chmod 0 src; cd src; rm x", "src src/x x"),
         ("cd src | true; rm x", "x"),
         ("pushd ../ext; rm x; popd; rm y", "~/ext/x y"),
         ("cd src; cd -; rm x", "x"),

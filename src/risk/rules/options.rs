@@ -12,6 +12,8 @@ pub struct Options {
     pub subcommand: Vec<String>,
     /// An unknown argument may be a flag.
     pub unsure: bool,
+    /// A word of the subcommand may be the value of a flag that the rule does not know.
+    may_be_misread: bool,
 }
 
 /// A rule that matches a call, with the scope that it inherits.
@@ -38,14 +40,19 @@ impl Options {
     /// `depth` leading operands are the subcommand.
     pub fn parse(arguments: &[String], scope: &Scope, depth: usize) -> Self {
         let mut options = Self::default();
-        let mut rest = arguments.iter();
+        let (mut rest, mut may_await_value) = (arguments.iter(), false);
         while let Some(argument) = rest.next() {
             if argument == "--" {
                 options.operands.extend(rest.by_ref().cloned());
             } else if argument.len() > 1 && argument.starts_with('-') {
                 options.flag(argument, &mut rest, scope);
+                may_await_value = options
+                    .flags
+                    .last()
+                    .is_some_and(|(name, value)| value.is_none() && !scope.attached_flags.contains(name));
             } else {
                 options.unsure |= argument.starts_with(ANY);
+                options.may_be_misread |= std::mem::take(&mut may_await_value) && options.operands.len() < depth;
                 options.operands.push(argument.clone());
                 if (scope.runs.is_some() && !scope.after_dashes || scope.flags_first)
                     && options.operands.len() > depth + scope.skip
@@ -193,6 +200,7 @@ impl Matcher<'_> {
         let has_argument =
             |list: &Words| self.arguments.iter().any(|argument| list.iter().any(|like| is_like(like, argument)));
         (when.flags_any.is_empty() || has_flag)
+            && !(options.may_be_misread && rule.effect == Effect::Safe)
             && !options.has_any(when.flags_none.iter())
             && when.max_operands.is_none_or(|most| options.operands.len() <= most)
             && (when.last_operand.is_empty()

@@ -5,9 +5,9 @@ use super::{Analysis, conditions, listing};
 use crate::risk::text::{self, ANY, SOME};
 
 /// Builtins that touch no file and no state that the analysis follows.
-const HARMLESS: [&str; 20] = [
-    "bg", "bind", "caller", "compgen", "complete", "dirs", "fg", "help", "jobs", "rehash", "setopt", "shopt", "times",
-    "type", "ulimit", "umask", "unalias", "unsetopt", "wait", "whence",
+const HARMLESS: [&str; 19] = [
+    "bg", "bind", "caller", "complete", "dirs", "fg", "help", "jobs", "rehash", "setopt", "shopt", "times", "type",
+    "ulimit", "umask", "unalias", "unsetopt", "wait", "whence",
 ];
 
 fn is_flag(word: &str) -> bool {

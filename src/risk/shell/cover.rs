@@ -205,7 +205,9 @@ impl Analysis<'_> {
     }
 
     pub(super) fn is_crowded(&self, folder: &str) -> bool {
-        let is_named = |variable| self.env.get(variable).is_some_and(|value| text::tidy(value) == folder);
+        let is_it =
+            |value: &String| text::tidy(value) == folder || disk::real(value).is_some_and(|real| real == folder);
+        let is_named = |variable| self.env.get(variable).is_some_and(is_it);
         disk::is_shared(folder) || is_named("HOME") || is_named("TMPDIR")
     }
 

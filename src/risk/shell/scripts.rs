@@ -27,7 +27,8 @@ impl Analysis<'_> {
         // A script gets half of what is left, so that a long one does not hide the rest of the line.
         let reserved = self.steps / 2;
         self.steps -= reserved;
-        let was_zsh = std::mem::replace(&mut self.may_be_zsh, false);
+        let is_zsh = child.own("0").is_some_and(|name| name.ends_with("zsh"));
+        let was_zsh = std::mem::replace(&mut self.may_be_zsh, is_zsh);
         let mut outputs: Vec<String> = self.whole_shell(source, child).into_iter().map(|end| end.output).collect();
         self.may_be_zsh = was_zsh;
         self.steps += reserved;

@@ -37,6 +37,12 @@ fn is_plain_setting(setting: &str) -> bool {
         || PLAIN_SETTINGS.split(' ').any(|start| name.starts_with(start))
 }
 
+/// The last value of a key in the text of a git configuration.
+fn setting<'c>(config: &'c str, key: &str) -> Option<&'c str> {
+    let mut settings = config.lines().filter_map(|line| line.split_once('='));
+    Some(settings.rfind(|(name, _)| name.trim().eq_ignore_ascii_case(key))?.1.trim().trim_matches('"'))
+}
+
 /// The folder that holds a work tree's hooks and settings.
 fn common_folder(root: &str) -> String {
     let follow = |folder: &str, file: &str| {
@@ -141,13 +147,7 @@ impl Analysis<'_> {
         }
         let second = options.subcommand.get(1).map_or("", String::as_str);
         match (subcommand, second) {
-            ("clean", _)
-                if options.has("-x -X")
-                    || options.flags.iter().filter(|(flag, _)| flag == "-f" || flag == "--force").count() > 1 =>
-            {
-                self.cover_work_tree(tree)
-            }
-            ("stash", _) if options.has("-a --all") => self.cover_work_tree(tree),
+            ("clean" | "stash", _) if self.reaches_ignored(call, subcommand) => self.cover_work_tree(tree),
             ("worktree", "remove" | "move") => self.cover_linked_trees(call, &folders),
             ("clone", _) => self.cover_clone(call),
             ("init", _) => self.cover(
@@ -158,21 +158,45 @@ impl Analysis<'_> {
                 ),
                 Access::Write,
             ),
-            ("push", _) => {
-                let local = options
-                    .operands
-                    .first()
-                    .map(|remote| text::join(&world.cwd, remote))
-                    .filter(|path| disk::exists(&text::below(path, ".git")));
-                local.into_iter().for_each(|path| self.cover_repository(&World::new(path)));
-            }
+            ("push", _) => self.cover_local_remote(call, &folders),
             _ => {}
         }
+    }
+
+    /// Whether a `git clean` or a `git stash` may take files that git ignores now.
+    fn reaches_ignored(&mut self, call: &Call, subcommand: &str) -> bool {
+        let options = &call.options;
+        let forced = options.flags.iter().filter(|(flag, _)| flag == "-f" || flag == "--force").count();
+        let (takes_untracked, takes_all) = match subcommand {
+            "clean" => (true, options.has("-x -X") || forced > 1),
+            _ => (options.has("-u --include-untracked"), options.has("-a --all")),
+        };
+        let root = self.work_tree_root(&call.world);
+        let ignore_files = [&root, &call.world.cwd].map(|folder| text::to_path(folder).join(".gitignore"));
+        let may_ignore_less =
+            call.follows_wide_change || ignore_files.iter().any(|file| self.found.threatens(file, false));
+        call.rule.effect == Effect::Destructive && (takes_all || takes_untracked && may_ignore_less)
     }
 
     fn cover_work_tree(&mut self, tree: &World) {
         let root = self.work_tree_root(tree);
         self.cover(tree, &root, Access::Write);
+    }
+
+    /// A remote that is a folder on this machine is a repository that can be saved.
+    fn cover_local_remote(&mut self, call: &Call, git_folders: &[String]) {
+        let remote = call.options.operands.first().map_or("origin", String::as_str);
+        let configs = git_folders.iter().filter_map(|folder| disk::read(&text::below(folder, "config")));
+        let address = |config: String| {
+            let section = config.split(&format!("[remote \"{remote}\"]")).nth(1)?.split("\n[").next()?;
+            setting(section, "url").map(str::to_owned)
+        };
+        for address in configs.filter_map(address).chain([remote.to_owned()]) {
+            let folder = text::join(&call.world.cwd, address.trim_start_matches("file://").trim_end_matches("/.git"));
+            if disk::exists(&text::below(&folder, ".git")) {
+                self.cover_repository(&World::new(folder));
+            }
+        }
     }
 
     fn cover_clone(&mut self, call: &Call) {
@@ -211,13 +235,7 @@ impl Analysis<'_> {
             text::below(&home, ".config/git/config"),
         ];
         let moved = files.iter().filter_map(|file| disk::read(file)).find_map(|config| {
-            let settings = config.lines().filter_map(|line| line.split_once('='));
-            let value = settings
-                .rev()
-                .find(|(name, _)| name.trim().eq_ignore_ascii_case("hookspath"))?
-                .1
-                .trim()
-                .trim_matches('"');
+            let value = setting(&config, "hookspath")?;
             Some(value.strip_prefix('~').map_or_else(|| value.to_owned(), |rest| home.clone() + rest))
         });
         let root = disk::folder_holding(&world.cwd, ".git").unwrap_or_default();

@@ -40,6 +40,8 @@ struct Call<'c> {
     rule: &'c Rule,
     scope: Scope,
     options: Options,
+    /// An earlier part of the line may have changed any file of a project.
+    follows_wide_change: bool,
 }
 
 impl Rule {
@@ -184,7 +186,8 @@ impl Analysis<'_> {
         for folder in options.values_of(&scope.dir_flags) {
             self.enter(&mut world, &folder);
         }
-        Some(Call { world, name, arguments, rule, scope, options })
+        let follows_wide_change = !self.found.projects.is_empty();
+        Some(Call { world, name, arguments, rule, scope, options, follows_wide_change })
     }
 
     /// Changes folder as a program does, with links resolved by the kernel.

@@ -5,7 +5,7 @@ use crate::risk::rules::{Paths, Reach, Scope};
 use crate::risk::shell::Analysis;
 use crate::risk::syntax::braces;
 use crate::risk::text::{self, SOME};
-use crate::risk::{Access, disk};
+use crate::risk::{Access, Effect, disk};
 
 /// The names that a program makes from that of an operand.
 fn derived(name: &str, scope: &Scope) -> Vec<String> {
@@ -36,6 +36,7 @@ impl Analysis<'_> {
             self.note_content(&files, &self.input.clone());
         }
         named.extend(scope.also.iter().flat_map(|path| self.fixed_paths(call, path)));
+        self.found.changes_modes |= scope.access == Reach::Entry && call.rule.effect == Effect::Destructive;
         match scope.access {
             Reach::Sources => {
                 named.iter().for_each(|name| self.cover_sources(world, name.strip_suffix("/...").unwrap_or(name)))

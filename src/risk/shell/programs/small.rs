@@ -59,6 +59,10 @@ impl Analysis<'_> {
                 self.nested(&call.world, |this| this.by_rules(&call.world, name, arguments, Some(&rule)));
             }
         }
+        if let Some(module) = module.and_then(|at| call.arguments.get(at)).map(|name| name.replace('.', "/")) {
+            self.guess_from_file(&call.world, &format!("{module}.py"));
+            self.guess_from_file(&call.world, &format!("{module}/__main__.py"));
+        }
         if let Some(script) = script {
             self.guess_from_file(&call.world, script);
         }

@@ -46,6 +46,7 @@ impl Analysis<'_> {
         for name in call.options.values("-u --unset").iter().filter(|_| call.name == "env") {
             world.set_all(name, Vec::new());
         }
+        words = words.strip_prefix(&["-".to_owned()]).unwrap_or(words);
         while let Some((name, value)) =
             words.first().and_then(|word| word.split_once('=')).filter(|(name, _)| text::is_name(name))
         {
@@ -84,6 +85,9 @@ impl Analysis<'_> {
                 return format!("{ANY}\n");
             }
             let takes_value = if is_long { flag.ends_with("file") } else { flag.ends_with(['o', 'O']) };
+            if is_long && takes_value {
+                self.opaque(&call.world, "It runs a start-up file.");
+            }
             letters += if is_long { "" } else { flag };
             rest = rest.get(1 + usize::from(takes_value)..).unwrap_or_default();
         }
