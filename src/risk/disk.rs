@@ -69,12 +69,14 @@ pub enum Kind {
 }
 
 pub struct Disk {
-    /// What is left of the time for listing folders.
+    /// The time allowed for listing folders, and how much of it is gone.
     time: Option<Duration>,
+    spent: Duration,
     /// Paths that the line may have made by now, and those among them whose content it sets.
     made: BTreeSet<String>,
     filled: BTreeSet<String>,
-    /// Those two are kept with links resolved, so that any name for a folder finds them.
+    removed: BTreeSet<String>,
+    /// Those three are kept with links resolved, so that any name for a folder finds them.
     real_folders: RefCell<BTreeMap<String, String>>,
 }
 
@@ -121,7 +123,14 @@ pub fn folder_holding(folder: &str, name: &str) -> Option<String> {
 
 impl Disk {
     pub fn new(time: Option<Duration>) -> Self {
-        Self { time, made: BTreeSet::new(), filled: BTreeSet::new(), real_folders: RefCell::default() }
+        Self {
+            time,
+            spent: Duration::ZERO,
+            made: BTreeSet::new(),
+            filled: BTreeSet::new(),
+            removed: BTreeSet::new(),
+            real_folders: RefCell::default(),
+        }
     }
 
     /// A folder's path with links resolved, as far as it exists.
@@ -138,7 +147,7 @@ impl Disk {
     }
 
     /// The entry that a path names, and what it leads to if it is a link.
-    fn places(&self, path: &str) -> impl Iterator<Item = String> + use<> {
+    pub fn places(&self, path: &str) -> impl Iterator<Item = String> + use<> {
         let entry = text::tidy(&text::below(&self.real_folder(text::folder_of(path)), text::base_name(path)));
         let leads_to = text::to_path(&entry).is_symlink().then(|| self.real_folder(&entry));
         [entry].into_iter().chain(leads_to)
@@ -155,19 +164,36 @@ impl Disk {
 
     /// Whether the line may have changed what is at or below `path`, by writing to it or above it.
     pub fn is_rewritten(&self, path: &str) -> bool {
-        !self.filled.is_empty()
+        self.is_at_or_below(path, &self.filled)
+    }
+
+    pub fn note_removed(&mut self, path: &str) {
+        let entry = self.places(path).next();
+        self.removed.extend(entry);
+    }
+
+    pub fn may_be_gone(&self, path: &str) -> bool {
+        self.is_at_or_below(path, &self.removed) || self.is_rewritten(path)
+    }
+
+    fn is_at_or_below(&self, path: &str, tops: &BTreeSet<String>) -> bool {
+        !tops.is_empty()
             && self.places(path).any(|place| {
                 let mut above = place.match_indices('/').map(|(at, _)| &place[..at.max(1)]);
-                self.filled.contains(&place) || above.any(|folder| self.filled.contains(folder))
+                tops.contains(&place) || above.any(|folder| tops.contains(folder))
             })
     }
 
     /// Runs `work` on the clock for listing. It is told when its time is up.
     pub fn timed<T>(&mut self, work: impl FnOnce(&Self, &dyn Fn() -> bool) -> T) -> T {
-        let (start, time) = (Instant::now(), self.time);
-        let result = work(self, &|| time.is_some_and(|time| start.elapsed() >= time));
-        self.time = time.map(|time| time.saturating_sub(start.elapsed()));
+        let (start, left) = (Instant::now(), self.time.map(|time| time - self.spent));
+        let result = work(self, &|| left.is_some_and(|left| start.elapsed() >= left));
+        self.spent += start.elapsed().min(left.unwrap_or(Duration::MAX));
         result
+    }
+
+    pub fn time_spent(&self) -> Duration {
+        self.spent
     }
 
     /// The entries of a folder in order, or `None` if time is up. One with an unknown name stands

@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
-use doover::risk::Effect;
+use doover::risk::{Access, Effect};
 
 use crate::grammar::Grammar;
 use crate::scratch::Scratch;
@@ -49,6 +49,7 @@ fn past_a_limit_the_line_is_opaque_and_what_comes_before_is_covered() {
         nested("case a in a) ", "\nesac", 30),
         "true; ".repeat(100_000),
         "f() { f; f; }; f".to_owned(),
+        "cd a b ?; ".repeat(200) + "rm x",
         "x='eval \"$x\"; eval \"$x\"'; eval \"$x\"".to_owned(),
         format!("rm {}", "{a,b}".repeat(40)),
         format!("{} true", "env ".repeat(5000)),
@@ -62,18 +63,29 @@ fn past_a_limit_the_line_is_opaque_and_what_comes_before_is_covered() {
 }
 
 #[test]
+fn a_script_that_is_too_involved_does_not_hide_the_rest_of_the_line() {
+    let scratch = Scratch::new();
+    scratch.write("proj/long.sh", "f() { f; f; }; f; rm ~/ext/a.txt");
+    scratch.check(&[("sh long.sh; rm -r ~/ext/sub", "~/ext/sub project")]);
+    assert!(scratch.with_access("sh long.sh", Access::Likely).contains("~/ext/a.txt"));
+}
+
+#[test]
 fn growth_that_would_exhaust_memory_is_cut_off() {
     let scratch = Scratch::new();
-    let doubling = format!("x=abcdefgh; {} rm one", "x=$x$x; ".repeat(60));
-    let forking = (0..40).map(|number| format!("test -e f && v{number}=1; ")).collect::<String>() + "rm one";
-    scratch.check(&[
-        ("cat <<'' ", ""),
-        (&doubling, "one"),
-        (&forking, "one"),
-        ("while true; do x=$x$x.; cd ..; done; :", ""),
-        (&format!("echo {}; rm one", "{".repeat(5000) + &"}".repeat(5000)), "one"),
-        (&format!("cat > one <<'E'\n{}E", "a line of text\n".repeat(100_000)), "one"),
-    ]);
+    let lines = [
+        "rm one; cat <<'' ".to_owned(),
+        format!("rm one; x=abcdefgh; {}", "x=$x$x; ".repeat(60)),
+        format!("rm one; {}", (0..40).map(|number| format!("test -e f && v{number}=1; ")).collect::<String>()),
+        format!("rm one; x='a '; {} echo {}", "x=$x$x; ".repeat(16), "$x ".repeat(2000)),
+        "rm one; while true; do x=$x$x.; cd ..; done".to_owned(),
+        format!("rm one; echo {}{}", "{".repeat(5000), "}".repeat(5000)),
+        format!("cat <<E\n$(rm one)\n{}E", "$HOME\n".repeat(60_000)),
+        format!("cat > one <<'E'\n{}E", "a line of text\n".repeat(100_000)),
+    ];
+    for line in lines {
+        assert!(scratch.saved(&scratch.risk(&line)).contains("one"), "{line:.40}");
+    }
 }
 
 #[test]

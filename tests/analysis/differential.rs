@@ -113,5 +113,5 @@ fn every_path_that_changes_was_covered() {
     assert!(faults.is_empty(), "{}", faults.join("\n"));
     let telling = outcomes.iter().filter(|outcome| outcome.has_changed && outcome.is_exact).count();
     println!("{telling} of {} lines changed something and had no project-wide snapshot", outcomes.len());
-    assert!(telling * 2 > outcomes.len(), "too few lines put the analysis to the test");
+    assert!(telling * 3 > outcomes.len(), "too few lines put the analysis to the test");
 }

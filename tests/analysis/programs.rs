@@ -38,6 +38,8 @@ fn copies_and_links_land_where_the_program_puts_them() {
     scratch.write("proj/new/dist/main.c", "");
     scratch.check(&[
         ("mv src out", "src out/src"),
+        ("ln -sf ~/.profile out/a.txt; echo > dist/main.c", "out/a.txt dist/main.c ~/.profile"),
+        ("rm out/a.txt; touch ~/ext/a*", "out/a.txt ~/ext/a.txt ~/ext/a*"),
         ("touch ~/ext/sub/d; cp out/sub/* src", "~/ext/sub/d src/c.txt src/d"),
         ("ln -sfn src out", "out"),
         ("ln -sf a.txt out", "out/a.txt"),

@@ -80,6 +80,8 @@ fn a_change_of_folder_may_fail() {
         ("mkdir new; cd new; rm x", "new new/x"),
         ("rm -r src; cd src; rm x", "src src/x x"),
         ("(cd src); rm x", "x"),
+        ("cd src 2>/dev/null; rm x", "src/x"),
+        ("cd src 2>none/log; rm x", "none/log src/x x"),
         ("mkdir -p src; cd src; rm x", "src src/x"),
         ("chmod 0 src; cd src; rm x", "src src/x x"),
         ("cd src | true; rm x", "x"),

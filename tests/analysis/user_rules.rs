@@ -22,6 +22,7 @@ fn a_rule_adds_cover_and_cannot_take_it_away() {
     effect: destructive
     scope: {paths: positional-last, globs: true, skip: 1, flag_args: [-n], path_flags: [--log], recursive_flags: [-r]}
   - {id: peek, match: {command: peek}, effect: safe, undo: none}
+  - {id: lamp, match: {command: lamp, subcommand: on, flags_any: [-9, -y]}, effect: safe, scope: {paths: none}}
   - {id: ship, match: {command: ship}, effect: irreversible}
   - {id: rm, match: {command: rm}, effect: safe}
   - {id: python, match: {command: python3}, effect: safe}
@@ -35,6 +36,7 @@ fn a_rule_adds_cover_and_cannot_take_it_away() {
         ("pack into name one", "project"),
         ("peek a.txt", ""),
         ("ship", "project"),
+        ("lamp on -9", ""),
         ("rm a.txt", "a.txt"),
         ("python3 x.py", "project"),
     ]);

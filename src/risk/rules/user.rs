@@ -82,7 +82,9 @@ fn read(file: &Path) -> Result<(String, Vec<Rule>), (Option<usize>, String)> {
         return Err((None, "not a regular file".to_owned()));
     }
     let source = fs::read_to_string(file).map_err(|error| (None, error.to_string()))?;
-    let parsed = serde_saphyr::from_str::<Option<RuleFile>>(&source).map_err(|error| {
+    // A subcommand may be called `on` or `no`.
+    let options = serde_saphyr::options! { strict_booleans: true };
+    let parsed = serde_saphyr::from_str_with_options::<Option<RuleFile>>(&source, options).map_err(|error| {
         let line = error.location().map(|location| location.line() as usize);
         (line, error.without_snippet().to_string())
     })?;

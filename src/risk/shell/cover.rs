@@ -14,6 +14,8 @@ const DISKS: [&str; 10] = ["sd", "hd", "vd", "xvd", "nvme", "mmcblk", "disk", "r
 #[derive(PartialEq)]
 pub struct Alias {
     name: String,
+    /// The name with the links among its parents resolved.
+    entry: String,
     original: String,
     /// Writing to the name itself writes to the original, not only writing through it.
     is_link: bool,
@@ -48,6 +50,11 @@ impl Analysis<'_> {
 
     /// Covers an absolute path, and says whether it may be a file.
     pub(super) fn cover_path(&mut self, world: &World, path: &str, access: Access) -> bool {
+        // The kernel takes no longer path.
+        if path.len() > libc::PATH_MAX as usize * 4 {
+            self.give_up(world);
+            return true;
+        }
         if self.is_device(path) {
             return false;
         }
@@ -82,7 +89,8 @@ impl Analysis<'_> {
     }
 
     pub(super) fn note_alias(&mut self, world: &World, name: &str, original: &str, is_link: bool) {
-        let alias = Alias { name: text::tidy(name), original: original.to_owned(), is_link };
+        let entry = self.disk.places(name).next().unwrap_or_default();
+        let alias = Alias { name: text::tidy(name), entry, original: original.to_owned(), is_link };
         self.found.makes_links |= is_link;
         // Nothing can be reached through the copy of a plain file.
         if !is_link
@@ -105,10 +113,13 @@ impl Analysis<'_> {
         if self.aliases.is_empty() {
             return Vec::new();
         }
-        let spelled = path.replace("/./", "/");
-        let tidy = text::tidy(path);
+        let followed = if access == Access::Unlink { 1 } else { 2 };
+        let places = self.disk.places(path).take(followed);
+        let spellings: Vec<String> = [path.replace("/./", "/"), text::tidy(path)].into_iter().chain(places).collect();
         let through = |alias: &Alias| {
-            let rest = text::within(&spelled, &alias.name).or_else(|| text::within(&tidy, &alias.name))?;
+            let rest = spellings
+                .iter()
+                .find_map(|path| text::within(path, &alias.name).or(text::within(path, &alias.entry)))?;
             let original = format!("{}{rest}", alias.original.trim_end_matches('/'));
             let passes_a_link = || {
                 let known = text::to_path(&original[..original.find(text::is_unknown).unwrap_or(original.len())]);
@@ -129,6 +140,8 @@ impl Analysis<'_> {
                 let access = if enters && access == Access::Unlink { Access::Write } else { access };
                 if access == Access::Write || access == Access::Entry && !disk::exists(path) {
                     self.disk.note_made(path, access == Access::Write);
+                } else if access == Access::Unlink {
+                    self.disk.note_removed(path);
                 }
                 self.found.add(&text::to_path(path), access);
                 // `chmod` and `touch` act on what a link leads to.

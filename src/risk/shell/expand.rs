@@ -6,9 +6,9 @@ use std::ffi::{CStr, CString};
 
 use brush_parser::word::{Parameter, ParameterExpr, WordPiece};
 
-use super::Analysis;
 use super::parameter::Value;
 use super::world::{MAX_VALUE, World};
+use super::{Analysis, MAX_EXPANDED};
 use crate::risk::syntax::{self, Lifted, braces};
 use crate::risk::text::{self, ANY, SOME};
 
@@ -113,7 +113,7 @@ impl Analysis<'_> {
                 self.expand_into(world, &word, false, &mut fields);
             }
             all.extend(fields.finish());
-            if all.len() > MAX_FIELDS {
+            if all.len() > MAX_FIELDS || all.len() > 1 && !self.has_room_for(&word) {
                 all.push(ANY.into());
                 break;
             }
@@ -206,6 +206,9 @@ impl Analysis<'_> {
     }
 
     pub(super) fn push_value(&mut self, mut value: Value, quoted: bool, fields: &mut Fields) {
+        if self.expanded >= MAX_EXPANDED || !value.items.iter().all(|item| self.has_room_for(item)) {
+            value = Value::one(ANY);
+        }
         for item in value.items.iter_mut().filter(|_| !quoted && fields.separators.is_some()) {
             *item = self.with_its_words(item);
         }
@@ -221,6 +224,20 @@ impl Analysis<'_> {
     fn placeholder(&mut self, world: &mut World, index: usize, quoted: bool, fields: &mut Fields) {
         match self.lifted.get(index).cloned() {
             Some(Lifted::Literal(literal)) => fields.push(&literal, true),
+            // Of a long document, only what may run or assign is looked at.
+            Some(Lifted::Document(body)) if body.len() > MAX_VALUE => {
+                for (number, _) in body.split("${").skip(1).filter_map(|rest| rest.split_once('}')) {
+                    if let Some(index) = number
+                        .parse()
+                        .ok()
+                        .and_then(syntax::placeholder_index)
+                        .filter(|&inner| inner > index && self.spend(world))
+                    {
+                        self.placeholder(world, index, true, &mut Fields::default());
+                    }
+                }
+                fields.push(&ANY.to_string(), true);
+            }
             Some(Lifted::Document(body)) => self.pieces(world, syntax::document(&body), true, fields),
             Some(Lifted::Command { masked, source }) => {
                 let mut outputs = self.outputs(world, None, |this, worlds| this.run_masked(&masked, &source, worlds));

@@ -7,6 +7,9 @@ use super::world::World;
 use crate::risk::disk;
 use crate::risk::text::{self, ANY, FRESH};
 
+/// A `cd` that may lead to more folders than this leads to an unknown one.
+const MAX_FOLDERS: usize = 2000;
+
 impl Analysis<'_> {
     pub(super) fn change_folder(&mut self, name: &str, arguments: &[String], mut world: World) -> Vec<World> {
         let is_flag = |word: &&String| {
@@ -52,6 +55,9 @@ impl Analysis<'_> {
                 .filter(|folder| !folder.is_empty())
                 .map(|folder| text::join(&text::join(&world.cwd, folder), to));
             paths.extend(found.filter(|path| disk::is_folder(path)));
+        }
+        if paths.len() > MAX_FOLDERS {
+            return (ANY.into(), false);
         }
         let settle = |path: &String| {
             let tidy = text::tidy(path);

@@ -3,14 +3,18 @@
 //! A listing is worked out only when something is written to one of its items, so
 //! `find . | xargs grep x` walks nothing.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
-use std::time::Instant;
 
 use super::Analysis;
 use super::programs::Search;
 use super::world::World;
 use crate::risk::disk::{self, MAX_MATCHES};
 use crate::risk::text::{self, ANY, SOME};
+
+/// Past these, a value with listings in it is known only up to their folders.
+const MAX_LISTINGS_IN_VALUE: usize = 8;
+const MAX_RESOLVED: usize = 8 << 20;
 
 #[derive(Clone, PartialEq)]
 pub enum Listing {
@@ -130,28 +134,29 @@ impl Analysis<'_> {
 
     /// Each text that a value with listings in it may be.
     pub(super) fn resolve(&mut self, value: &str) -> Vec<String> {
+        if value.matches(text::is_listing).count() > MAX_LISTINGS_IN_VALUE {
+            return vec![known_start(value)];
+        }
         let Some((index, mark)) = value.chars().find_map(|c| Some((text::listing_index(c)?, c))) else {
             return vec![value.to_owned()];
         };
-        let (items, mut all) = (self.items(index), Vec::new());
+        let items = self.items(index);
+        let others = value.chars().filter_map(text::listing_index).skip(1);
+        let count = others.fold(items.len(), |count, index| count.saturating_mul(self.items(index).len()));
+        if count > 2 * MAX_MATCHES || count * value.len() > MAX_RESOLVED || self.is_late() {
+            let folders: BTreeSet<&str> =
+                items.iter().map(|item| &item[..item.rfind('/').map_or(0, |at| at + 1)]).collect();
+            let start = known_start(value);
+            let has_items_next = value[start.len() - ANY.len_utf8()..].starts_with(mark) && start.len() < 4096;
+            let with_folder = |folder: &&str| known_start(&start.replacen(ANY, folder, 1));
+            return if has_items_next { folders.iter().map(with_folder).collect() } else { vec![start] };
+        }
         // To take `"$(ls -d build*)"/*` for `/*` while there are matches would be a false alarm.
         let leads = value.strip_prefix(mark).and_then(|rest| rest.strip_prefix('/'));
         let spares_root =
             items.len() > 1 && leads.is_some_and(|rest| rest.is_empty() || rest.starts_with(text::is_wildcard));
-        for item in items.iter().filter(|item| !(spares_root && item.is_empty())) {
-            all.extend(self.resolve(&value.replacen(mark, item, 1)));
-            if all.len() > 2 * MAX_MATCHES || Instant::now() > self.deadline {
-                let folders = items
-                    .iter()
-                    .map(|item| item[..item.rfind('/').map_or(0, |at| at + 1)].to_owned() + &ANY.to_string());
-                let mut starts: Vec<String> =
-                    folders.map(|folder| known_start(&value.replacen(mark, &folder, 1))).collect();
-                starts.sort();
-                starts.dedup();
-                return starts;
-            }
-        }
-        all
+        let kept = items.iter().filter(|item| !(spares_root && item.is_empty()));
+        kept.flat_map(|item| self.resolve(&value.replacen(mark, item, 1))).collect()
     }
 
     /// The items of a listing, none of which has a listing in it.
@@ -234,12 +239,11 @@ impl Analysis<'_> {
 
     /// Applies `change` to each text that a value may be.
     pub(super) fn map_value(&mut self, value: &str, change: impl Fn(&str) -> String) -> String {
-        let is_late = |deadline| Instant::now() > deadline;
         let items = self.resolve(value);
         let changed = items
             .iter()
             .filter(|item| !item.is_empty() || items.len() == 1)
-            .map(|item| if is_late(self.deadline) { ANY.into() } else { change(item) });
+            .map(|item| if self.is_late() { ANY.into() } else { change(item) });
         let changed = changed.collect();
         self.one_of(changed)
     }
@@ -271,12 +275,16 @@ impl Analysis<'_> {
                 all.push(field.clone());
             } else if field.contains(text::is_listing) || world.cwd.contains(text::is_listing) {
                 all.push(self.defer(Listing::Glob { cwd: world.cwd.clone(), pattern: field.clone(), entered: false }));
-            } else if !text::is_known(&text::join(&world.cwd, field)) || all.len() > MAX_MATCHES {
+            } else if !text::is_known(&text::join(&world.cwd, field)) || all.len() > MAX_MATCHES || self.is_late() {
                 all.push(field.replace(text::is_wildcard, &SOME.to_string()));
             } else {
                 let found = self.off_the_clock(|disk| disk.glob(&world.cwd, field));
-                // A match that needs a shell option may not be there, and then the pattern stays.
-                let is_sure = |path: &String| text::fits(field, path, false) && !text::base_name(path).starts_with('.');
+                // A match may need a shell option, or be gone by then. Without one, the pattern stays.
+                let is_sure = |path: &String| {
+                    text::fits(field, path, false)
+                        && !text::base_name(path).starts_with('.')
+                        && (!text::is_known(path) || !self.disk.may_be_gone(&text::join(&world.cwd, path)))
+                };
                 if !found.iter().any(is_sure) && !field.starts_with('-') || found.is_empty() {
                     all.push(text::literal(field));
                 }

@@ -39,6 +39,8 @@ use world::World;
 const MAX_STEPS: usize = 20_000;
 /// The time for all of them, beyond that for listing folders.
 const MAX_TIME: Duration = Duration::from_millis(500);
+/// The most text that all expansions together may produce.
+const MAX_EXPANDED: usize = 32 << 20;
 /// How deep compound commands, functions, scripts and wrappers may nest, all told.
 const MAX_DEPTH: usize = 48;
 
@@ -67,6 +69,7 @@ pub fn analyse(command: &str, setting: &Setting, user_rules: &[Rule]) -> Risk {
         read_names: Vec::new(),
         has_unknown_target: false,
         steps: MAX_STEPS,
+        expanded: 0,
         deadline: Instant::now() + MAX_TIME,
         gave_up: false,
         depth: 0,
@@ -109,6 +112,7 @@ struct Analysis<'a> {
     read_names: Vec<(String, String)>,
     has_unknown_target: bool,
     steps: usize,
+    expanded: usize,
     deadline: Instant,
     gave_up: bool,
     depth: usize,
@@ -176,12 +180,22 @@ impl Analysis<'_> {
 
     /// Accounts for one step. Without steps or time left, the rest of the line is opaque.
     fn spend(&mut self, world: &World) -> bool {
-        let can_go_on = self.steps > 0 && Instant::now() < self.deadline;
+        let can_go_on = self.steps > 0 && !self.is_late();
         self.steps = self.steps.saturating_sub(1);
         if !can_go_on {
             self.give_up(world);
         }
         can_go_on
+    }
+
+    fn is_late(&self) -> bool {
+        Instant::now() > self.deadline
+    }
+
+    /// Accounts for the text of one expansion, and says whether there is room for it.
+    fn has_room_for(&mut self, text: &str) -> bool {
+        self.expanded += text.len() + size_of::<String>() * text.matches([' ', '\n']).count();
+        self.expanded < MAX_EXPANDED
     }
 
     fn give_up(&mut self, world: &World) {
@@ -230,9 +244,9 @@ impl Analysis<'_> {
 
     /// Runs `work` that lists folders, whose time is counted apart.
     fn off_the_clock<T>(&mut self, work: impl FnOnce(&mut Disk) -> T) -> T {
-        let start = Instant::now();
+        let before = self.disk.time_spent();
         let result = work(&mut self.disk);
-        self.deadline += start.elapsed();
+        self.deadline += self.disk.time_spent() - before;
         result
     }
 }

@@ -1,6 +1,7 @@
 //! Shell code that arrives as text: the line itself, `eval`, `sh -c`, scripts and traps.
 
 use std::rc::Rc;
+use std::time::Instant;
 
 use brush_parser::ast::Program;
 
@@ -25,13 +26,20 @@ impl Analysis<'_> {
     /// Runs source in a new shell, and returns what it prints.
     pub(super) fn child_shell(&mut self, source: &str, child: World) -> String {
         // A script gets half of what is left, so that a long one does not hide the rest of the line.
-        let reserved = self.steps / 2;
+        let (reserved, reserved_time) = (self.steps / 2, self.deadline.saturating_duration_since(Instant::now()) / 2);
         self.steps -= reserved;
+        self.deadline -= reserved_time;
+        let (start, had_given_up) = (World::new(child.cwd.clone()), std::mem::take(&mut self.gave_up));
         let is_zsh = child.own("0").is_some_and(|name| name.ends_with("zsh"));
         let was_zsh = std::mem::replace(&mut self.may_be_zsh, is_zsh);
         let mut outputs: Vec<String> = self.whole_shell(source, child).into_iter().map(|end| end.output).collect();
         self.may_be_zsh = was_zsh;
         self.steps += reserved;
+        self.deadline += reserved_time;
+        if self.gave_up {
+            self.guess_from_code(&start, source);
+        }
+        self.gave_up |= had_given_up;
         outputs.dedup();
         match &outputs[..] {
             [only] => only.clone(),

@@ -16,6 +16,8 @@ pub struct Streams {
     input: Option<String>,
     /// The files that take standard output. Empty if it goes to something else.
     output: Option<Vec<String>>,
+    /// A file is opened. If that fails, the command is not run.
+    may_fail: bool,
 }
 
 const DECLARATIONS: [&str; 5] = ["declare", "export", "local", "readonly", "typeset"];
@@ -167,6 +169,7 @@ impl Analysis<'_> {
                 IoRedirect::File(descriptor, kind, to) => self.redirect(world, *descriptor, kind, to, &mut streams),
                 IoRedirect::OutputAndError(word, appends) => {
                     let names = self.redirect_names(world, &word.value);
+                    streams.may_fail |= opens_file(&names);
                     streams.output = Some(self.write_to(world, &names, if *appends { "&>>" } else { "&>" }));
                 }
                 IoRedirect::HereString(descriptor, word) => {
@@ -195,6 +198,7 @@ impl Analysis<'_> {
             }
             To::Fd(_) => Vec::new(),
         };
+        streams.may_fail |= matches!(to, To::Filename(_)) && opens_file(&names);
         let operator = match kind {
             Kind::Read | Kind::DuplicateInput => {
                 if descriptor.unwrap_or(0) == 0 {
@@ -246,8 +250,27 @@ impl Analysis<'_> {
         files
     }
 
-    /// Runs `work` with redirected streams, and remembers what it writes to files.
+    /// Runs `work` with redirected streams, unless they cannot be opened.
     pub(super) fn through(
+        &mut self,
+        streams: Streams,
+        world: World,
+        work: impl FnOnce(&mut Self, World) -> Vec<World>,
+    ) -> Vec<World> {
+        let skipped = streams.may_fail.then(|| world.clone());
+        let mut ends = self.remembering_output(streams, world, work);
+        if let Some(skipped) = skipped {
+            ends.iter_mut().for_each(|end| end.succeeded = end.succeeded.filter(|&succeeded| !succeeded));
+            let is_same =
+                |end: &World| (&end.cwd, &end.variables, end.flow) == (&skipped.cwd, &skipped.variables, skipped.flow);
+            if !ends.iter().any(is_same) {
+                ends.push(skipped.ending(Some(false)));
+            }
+        }
+        ends
+    }
+
+    fn remembering_output(
         &mut self,
         streams: Streams,
         mut world: World,
@@ -273,6 +296,10 @@ impl Analysis<'_> {
             }
         }
     }
+}
+
+fn opens_file(names: &[String]) -> bool {
+    !matches!(names, [only] if only.starts_with("/dev/"))
 }
 
 fn name_of(assignment: &Assignment) -> &str {
