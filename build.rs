@@ -6,13 +6,16 @@ mod effect;
 #[path = "src/risk/rules/format.rs"]
 mod format;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::error::Error;
 use std::path::PathBuf;
 use std::{env, fs};
 
 use effect::Effect;
 use format::{Rule, RuleFile};
+
+/// A rule with more cases than this is also stored once for each subcommand.
+const MANY_CASES: usize = 8;
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=rules");
@@ -21,12 +24,13 @@ fn main() -> Result<(), Box<dyn Error>> {
     for mut rule in read_rules()? {
         let names = std::mem::take(&mut rule.when.command.0);
         count += prepare(&mut rule)?;
-        let start = encoded.len();
-        encoded.extend(postcard::to_stdvec(&rule)?);
-        for name in names {
-            if spans.insert(name.clone(), start).is_some() {
-                return Err(format!("two rules match the command {name}").into());
+        for (suffix, bytes) in encodings(rule)? {
+            for name in &names {
+                if spans.insert(format!("{name}{suffix}"), encoded.len()).is_some() {
+                    return Err(format!("two rules match the command {name}").into());
+                }
             }
+            encoded.extend(bytes);
         }
     }
     let (mut names, mut index) = (String::new(), Vec::new());
@@ -40,6 +44,23 @@ fn main() -> Result<(), Box<dyn Error>> {
         "const COUNT: usize = {count};\nstatic NAMES: &str = {names:?};\nstatic INDEX: &[[usize; 3]] = &{index:?};\n"
     );
     Ok(fs::write(out.join("rules.rs"), table)?)
+}
+
+/// The whole rule, and under ` SUBCOMMAND` the rule with only the cases that can match that.
+fn encodings(mut rule: Rule) -> postcard::Result<Vec<(String, Vec<u8>)>> {
+    let mut all = vec![(String::new(), postcard::to_stdvec(&rule)?)];
+    let cases = std::mem::take(&mut rule.cases);
+    let first_words = |case: &Rule| -> Vec<String> {
+        case.when.subcommand.first().map_or("*", String::as_str).split('|').map(str::to_owned).collect()
+    };
+    let is_pattern = |word: &String| word.contains(['*', '?', '[']);
+    let words: BTreeSet<String> = cases.iter().flat_map(first_words).filter(|word| !is_pattern(word)).collect();
+    for word in words.iter().filter(|_| cases.len() > MANY_CASES) {
+        let can_match = |case: &&Rule| first_words(case).iter().any(|first| first == word || is_pattern(first));
+        rule.cases = cases.iter().filter(can_match).cloned().collect();
+        all.push((format!(" {word}"), postcard::to_stdvec(&rule)?));
+    }
+    Ok(all)
 }
 
 fn read_rules() -> Result<Vec<Rule>, Box<dyn Error>> {

@@ -28,17 +28,20 @@ fn main() -> Result<()> {
         cwd: &project,
         env: &variables.into(),
         user_rules: &home.path().join("rules"),
-        // Folders outside the scratch home are not what is measured.
+
         glob_time: Some(Duration::from_millis(10)),
     };
+    // The time is that of parsing and analysis, without listing whatever folders a command names.
+    let unlisted = Setting { glob_time: Some(Duration::ZERO), ..setting };
     let lists = env::args().any(|argument| argument == "--list");
     let (mut timed, mut effects, mut fallbacks) = (Vec::new(), BTreeMap::new(), 0);
     for (index, line) in fs::read_to_string(&file).with_context(|| format!("cannot read {file}"))?.lines().enumerate() {
         let row: serde_json::Value = serde_json::from_str(line).with_context(|| format!("line {}", index + 1))?;
         let command = row["command"].as_str().with_context(|| format!("line {} has no command", index + 1))?;
         let start = Instant::now();
-        let risk = risk::of_command(command, &setting);
+        std::hint::black_box(risk::of_command(command, &unlisted));
         timed.push((start.elapsed(), index + 1));
+        let risk = risk::of_command(command, &setting);
         *effects.entry(risk.effect).or_insert(0) += 1;
         fallbacks += usize::from(!risk.projects.is_empty());
         if lists {

@@ -16,7 +16,7 @@ pub struct RuleFile {
     pub rules: Vec<Rule>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Rule {
     #[serde(default)]
@@ -43,7 +43,7 @@ fn unknown() -> Effect {
     Effect::Unknown
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Match {
     pub command: Words,
@@ -157,7 +157,7 @@ pub enum Reader {
     Xargs,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ResourceRule {
     pub key: Key,
@@ -168,7 +168,7 @@ pub struct ResourceRule {
 }
 
 /// Where in a call the key of a resource is found.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(untagged, expecting = "an argument's name, or one of `operand`, `flag` and `constant`")]
 pub enum Key {
     Argument(String),

@@ -16,16 +16,19 @@ pub fn shipped_rule_count() -> usize {
     COUNT
 }
 
-/// The shipped rule for a program. `python3.12` and `mkfs.ext4` fall to `python` and `mkfs`.
-pub fn shipped(program: &str) -> Option<Rule> {
-    let find = |name: &str| {
-        let found = INDEX.binary_search_by(|&[start, end, _]| NAMES[start..end].cmp(name));
-        postcard::from_bytes(&ENCODED[INDEX[found.ok()?][2]..]).ok()
+/// The shipped rule for a call. `python3.12` and `mkfs.ext4` fall to `python` and `mkfs`.
+pub fn shipped(program: &str, arguments: &[String]) -> Option<Rule> {
+    let unversioned = program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+    let family = match unversioned {
+        "python" | "pypy" | "pip" | "perl" | "ruby" | "php" | "lua" => unversioned,
+        _ if program.starts_with("mkfs.") => "mkfs",
+        _ if program.contains(' ') => return None,
+        _ => program,
     };
-    let family = |name: &&str| program.starts_with(name);
-    find(program).or_else(|| {
-        let versioned = program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
-        let known = ["python", "pypy", "pip", "perl", "ruby", "php", "lua"].contains(&versioned);
-        find(known.then_some(versioned).or(["mkfs."].into_iter().find(family))?.trim_end_matches('.'))
-    })
+    arguments.first().and_then(|subcommand| decode(&format!("{family} {subcommand}"))).or_else(|| decode(family))
+}
+
+fn decode(name: &str) -> Option<Rule> {
+    let found = INDEX.binary_search_by(|&[start, end, _]| NAMES[start..end].cmp(name)).ok()?;
+    postcard::from_bytes(&ENCODED[INDEX[found][2]..]).ok()
 }

@@ -71,7 +71,7 @@ impl Analysis<'_> {
             self.opaque(world, "A variable that it sets makes programs run other code.");
         }
         let name = text::base_name(program);
-        let shipped = rules::shipped(name);
+        let shipped = rules::shipped(name, arguments);
         let file = self.own_file(world, program, shipped.is_some());
         let script = file.as_ref().and_then(|file| self.program_file(world, file, arguments));
         let output = self.nested(world, |this| this.by_rules(world, name, arguments, shipped.as_ref())).flatten();

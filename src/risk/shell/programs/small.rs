@@ -55,7 +55,7 @@ impl Analysis<'_> {
         let start = module.or_else(|| call.arguments.iter().position(|argument| Some(argument) == script));
         if let Some((name, arguments)) = start.and_then(|at| call.arguments[at..].split_first()) {
             let name = text::base_name(name);
-            if let Some(rule) = rules::shipped(name).filter(|rule| rule.effect >= Effect::Destructive) {
+            if let Some(rule) = rules::shipped(name, arguments).filter(|rule| rule.effect >= Effect::Destructive) {
                 self.nested(&call.world, |this| this.by_rules(&call.world, name, arguments, Some(&rule)));
             }
         }

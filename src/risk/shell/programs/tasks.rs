@@ -143,7 +143,7 @@ impl Analysis<'_> {
         }
         // yarn, pnpm and bun run an installed program where no script has the name.
         let is_own_verb = ["install", "link", "unlink", "test", "init", "patch", "env"].contains(&name.as_str());
-        if !is_script && !is_own_verb && call.name != "npm" && rules::shipped(name).is_some() {
+        if !is_script && !is_own_verb && call.name != "npm" && rules::shipped(name, arguments).is_some() {
             let start = call.arguments.iter().position(|argument| argument == name).unwrap_or_default();
             self.launch(&call.world, &call.arguments[start..]);
         }
