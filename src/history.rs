@@ -111,7 +111,7 @@ impl<'a> History<'a> {
 
 impl Drop for History<'_> {
     fn drop(&mut self) {
-        database::shorten_log(&self.db, &self.dir);
+        database::shorten_log(&self.dir);
     }
 }
 

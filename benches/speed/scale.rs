@@ -17,7 +17,7 @@ pub fn run(options: &Options) {
         ("8,000 files, 110 MB", USUAL),
         ("80,000 files, 1.1 GB", Shape { files: 80_000, ..USUAL }),
         ("8,000 files, 1.1 GB", Shape { mean_bytes: 137_500, ..USUAL }),
-        ("100,000 files, 100 MB", Shape { files: 99_950, mean_bytes: 1_000, ..USUAL }),
+        ("100,000 files, 100 MB", Shape { files: 100_000, mean_bytes: 1_000, ..USUAL }),
     ];
     for (name, shape) in trees {
         time_tree(options, name, |tree| shape.build(tree));

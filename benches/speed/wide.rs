@@ -37,7 +37,9 @@ pub fn time_tree(options: &Options, name: &str, build: impl FnOnce(&Path)) {
     settle();
     let shadow = 2 * median(9, || shadow_git(&scratch));
     let edited = median(9, || tool.around(OPAQUE, || scratch.sh("echo more >> tree/edited.txt")));
+    tool.peak_bytes.set(0);
     let removal = tool.around("rm -rf tree", || scratch.sh("rm -rf tree"));
+    let removal = format!("{}, {}", show(removal), size(tool.peak_bytes.get()));
     settle();
     let undo = tool.run("undo");
     row(&[
@@ -48,7 +50,7 @@ pub fn time_tree(options: &Options, name: &str, build: impl FnOnce(&Path)) {
         show(walks),
         show(shadow),
         show(edited),
-        show(removal),
+        removal,
         show(undo),
     ]);
 }

@@ -1,7 +1,7 @@
 # Undo for changes to your own crontab. Copy this file and crontab.sh into ~/.doover/registry.d.
 rules:
   - id: crontab.table
-    match: { command: crontab }
+    match: { command: crontab, flags_none: [-l] }
     effect: destructive
     scope: { flag_args: [-u] }
     resource:

@@ -65,8 +65,8 @@ CREATE TABLE reverts (
 ) WITHOUT ROWID;
 CREATE INDEX reverts_by_action ON reverts (action);
 
--- A restore that has started and not ended.
-CREATE TABLE intents (action INTEGER PRIMARY KEY, progress BLOB NOT NULL);
+-- The restore that has started and not ended. The restore lock allows only one.
+CREATE TABLE intents (id INTEGER PRIMARY KEY CHECK (id = 1), action INTEGER, progress BLOB NOT NULL);
 
 -- Hook calls that led to no action.
 CREATE TABLE troubles (at INTEGER NOT NULL, text TEXT NOT NULL, PRIMARY KEY (at, text)) WITHOUT ROWID;

@@ -141,10 +141,13 @@ fn transact<T>(db: &Connection, behavior: TransactionBehavior, work: impl FnOnce
 }
 
 /// Empties a long log into the database, unless someone else is using it just now.
-pub fn shorten_log(db: &Connection, store: &Path) {
+pub fn shorten_log(store: &Path) {
     if log_of(store).metadata().is_ok_and(|log| log.len() > LONGEST_LOG) {
-        let _ = db.busy_timeout(Duration::ZERO);
-        let _ = empty_log(db);
+        // A connection of its own, so that the caller's stays patient.
+        let hasty = connect(&store.join(FILE)).and_then(|db| db.busy_timeout(Duration::ZERO).map(|()| db));
+        let _ = hasty.and_then(|db| {
+            db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true).and_then(|_| empty_log(&db))
+        });
     }
 }
 

@@ -108,8 +108,8 @@ pub fn read_xattrs(file: &File) -> Vec<(BString, BString)> {
     xattrs
 }
 
-/// Makes the file's attributes `wanted`, as far as the user and the file system may.
-pub fn write_xattrs(file: &File, wanted: &[(BString, BString)]) {
+/// Makes the file's attributes `wanted`, as far as the user and the file system may. True if they were not.
+pub fn write_xattrs(file: &File, wanted: &[(BString, BString)]) -> bool {
     let present = read_xattrs(file);
     for (name, _) in present.iter().filter(|pair| !wanted.contains(pair)) {
         let _ = file.remove_xattr(OsStr::from_bytes(name));
@@ -117,4 +117,5 @@ pub fn write_xattrs(file: &File, wanted: &[(BString, BString)]) {
     for (name, value) in wanted.iter().filter(|pair| !present.contains(pair)) {
         let _ = file.set_xattr(OsStr::from_bytes(name), value);
     }
+    present != wanted
 }

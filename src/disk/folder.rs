@@ -68,13 +68,21 @@ pub fn open_child(parent: impl AsFd, name: &OsStr) -> io::Result<File> {
     Ok(rustix::fs::openat(parent, name, AS_FOLDER, Mode::empty())?.into())
 }
 
+pub fn open_to_list(folder: &Path) -> io::Result<File> {
+    open_parent(folder).and_then(|(parent, name)| open_child(parent, name))
+}
+
 /// The names in a newly opened folder, sorted, without doover's own litter.
 pub fn list_names(folder: &File) -> io::Result<Vec<BString>> {
+    list_where(folder, |name| !name.starts_with(super::LITTER_PREFIX.as_bytes()))
+}
+
+pub fn list_where(folder: &File, is_wanted: impl Fn(&[u8]) -> bool) -> io::Result<Vec<BString>> {
     let mut names = Vec::new();
     for entry in rustix::fs::Dir::new(folder.try_clone()?)? {
         let entry = entry?;
         let name = entry.file_name().to_bytes();
-        if name != b"." && name != b".." && !name.starts_with(super::LITTER_PREFIX.as_bytes()) {
+        if name != b"." && name != b".." && is_wanted(name) {
             names.push(BString::from(name));
         }
     }

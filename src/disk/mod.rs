@@ -16,7 +16,10 @@ pub use content::{CHUNK, hash_bytes, hash_file, hash_in_chunks, write_at};
 pub use entry::{
     TICK, is_settled, node_of, now_ns, open_file, read_link, read_xattrs, stat_at, stat_open, write_xattrs,
 };
-pub use folder::{list_names, open_child, open_folder, open_parent, resolve, resolve_parents, tracks_changes};
+pub use folder::{
+    list_names, list_where, open_child, open_folder, open_parent, open_to_list, resolve, resolve_parents,
+    tracks_changes,
+};
 pub use process::{holders, output_within, spawn_detached};
 
 /// The names of doover's files that stand beside the user's during a restore start with this.

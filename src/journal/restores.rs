@@ -50,18 +50,19 @@ impl Journal<'_> {
         Ok(self.standing_restores(target)?.iter().any(|(_, whole)| *whole))
     }
 
-    pub fn set_intent(&self, restore: ActionId, progress: &impl Serialize) -> Result<()> {
-        self.execute("INSERT OR REPLACE INTO intents VALUES (?, ?)", params![restore, Packed(progress)]).map(drop)
+    /// `restore` is `None` until the restore has an entry of its own.
+    pub fn set_intent(&self, restore: Option<ActionId>, progress: &impl Serialize) -> Result<()> {
+        self.execute("INSERT OR REPLACE INTO intents VALUES (1, ?, ?)", params![restore, Packed(progress)]).map(drop)
     }
 
-    /// The restore that is under way or was killed. The restore lock allows only one.
-    pub fn intent<T: DeserializeOwned>(&self) -> Result<Option<(ActionId, T)>> {
+    /// The restore that is under way or was killed.
+    pub fn intent<T: DeserializeOwned>(&self) -> Result<Option<(Option<ActionId>, T)>> {
         Ok(self
             .rows("SELECT action, progress FROM intents", [], |row| Ok((row.get(0)?, row.get::<_, Packed<T>>(1)?.0)))?
             .pop())
     }
 
-    pub fn end_intent(&self, restore: ActionId) -> Result<()> {
-        self.execute("DELETE FROM intents WHERE action = ?", [restore]).map(drop)
+    pub fn end_intent(&self) -> Result<()> {
+        self.execute("DELETE FROM intents", []).map(drop)
     }
 }

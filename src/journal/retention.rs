@@ -18,7 +18,7 @@ pub struct Candidate {
     pub text_bytes: u64,
 }
 
-const MUST_STAY: &str = "pin IS NOT NULL OR id IN (SELECT action FROM intents UNION SELECT target FROM reverts JOIN intents USING (action))";
+const MUST_STAY: &str = "pin IS NOT NULL OR id IN (SELECT action FROM intents WHERE action NOTNULL UNION SELECT target FROM reverts JOIN intents USING (action))";
 
 impl Journal<'_> {
     /// Every action, newest first.
@@ -49,7 +49,6 @@ impl Journal<'_> {
             "UPDATE actions SET description = NULL WHERE id IN (SELECT action FROM reverts WHERE target = ?1)",
             "DELETE FROM changes WHERE action = ?1",
             "DELETE FROM watches WHERE action = ?1",
-            "DELETE FROM intents WHERE action = ?1",
             "DELETE FROM reverts WHERE target = ?1 OR action = ?1",
             "DELETE FROM actions WHERE id = ?1",
         ];

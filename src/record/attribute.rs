@@ -44,10 +44,12 @@ pub(super) fn own_changes(
     let (mut own, mut claims) = (BTreeMap::new(), Claims::new());
     for (subject, (change, is_reversed)) in candidates {
         let is_companion = !is_reversed && change.kind() == ChangeKind::Unchanged;
+        // Of two actions that only may have made a change, the one that ended first keeps it.
+        let is_a_guess = change.uncertain && !change.named && !is_reversed;
         let recorded = history.journal().changes_of(&subject, first_other - 1)?;
         let mut theirs: Vec<_> = recorded
             .iter()
-            .filter(|one| !one.change.uncertain)
+            .filter(|one| !one.change.uncertain || is_a_guess)
             .filter_map(|one| Some((*order.get(&one.action)?, &one.change)))
             .collect();
         theirs.sort_by_key(|((at, _), _)| *at);

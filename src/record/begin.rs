@@ -142,9 +142,13 @@ impl Recorder<'_> {
 
     fn shelter_if_threatened(&mut self, risk: &Risk, key: &str) {
         let settings = self.settings;
-        if snapshot::threatens_store(risk, settings) {
+        if snapshot::threatens(risk, &settings.home) {
             let (shelter, spare) = (settings.shelter(), shelter::spare_binary(settings));
-            match shelter::evacuate(settings, key, settings.snapshot_time) {
+            let moved = match snapshot::threatens(risk, &shelter) {
+                true => Err(anyhow::anyhow!("it reaches /var/tmp too")),
+                false => shelter::evacuate(settings, key, settings.snapshot_time),
+            };
+            match moved {
                 Ok(()) => self.say(&format!(
                     "this command can delete doover's own store, so the store waits in {}. To get your files back, run: {} undo",
                     shelter.display(),

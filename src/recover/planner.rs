@@ -19,7 +19,7 @@ use crate::{database, disk, outside};
 
 /// Call [`crate::record::settle`] first, so that actions with no certain end have their changes.
 pub fn plan(history: &History, request: &Request) -> Result<Plan> {
-    let unfinished = history.journal().intent::<Intent>()?.map(|(restore, _)| restore);
+    let unfinished = history.journal().intent::<Intent>()?.and_then(|(restore, _)| restore);
     let mut plan = database::read(&history.db, || match (&request.what, unfinished) {
         // To go further back would be a surprise to someone who is only trying again.
         (What::Newest { .. } | What::RedoNewest { .. }, Some(restore)) => resumption(history, restore),

@@ -209,6 +209,6 @@ impl Files<'_> {
 }
 
 fn children_of(folder: &Path) -> Option<Vec<PathBuf>> {
-    let handle = disk::open_parent(folder).and_then(|(parent, name)| disk::open_child(parent, name)).ok()?;
+    let handle = disk::open_to_list(folder).ok()?;
     Some(disk::list_names(&handle).ok()?.iter().map(|name| folder.join(OsStr::from_bytes(name))).collect())
 }

@@ -27,7 +27,7 @@ use crate::text::visible_path;
 
 pub use cache::Caches;
 pub use compare::Found;
-pub use scope::{Reach, Root, project_of, threatens_store};
+pub use scope::{Reach, Root, project_of, threatens};
 
 use scan::Scanner;
 use scope::Scope;

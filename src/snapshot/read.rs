@@ -18,6 +18,7 @@ use super::Reach;
 use super::cache::LargeFile;
 use super::walk::{Folder, Tier};
 use crate::disk::{self, CHUNK};
+use crate::git;
 use crate::history::History;
 use crate::model::{Body, Node, Why, now_ms};
 use crate::store::{Batch, HOLD_FROM, Holder};
@@ -61,10 +62,10 @@ impl Budget {
         self.room.get_or_init(|| Allowance::of(disk::free_bytes(&history.dir).ok().map(above_floor)));
     }
 
-    fn spend(&self, bytes: u64) -> Result<(), Why> {
+    fn spend(&self, files: u64, bytes: u64) -> Result<(), Why> {
         /// What a file's rows take in the database and its log.
         const OVERHEAD: u64 = 512;
-        self.files.take(1, Why::TooManyFiles)?;
+        self.files.take(files, Why::TooManyFiles)?;
         self.bytes.take(bytes, Why::TooManyBytes)?;
         self.room.get().map_or(Ok(()), |room| room.take(bytes + OVERHEAD, Why::NoRoom))?;
         self.bytes_read.fetch_add(bytes, Relaxed);
@@ -149,7 +150,7 @@ impl Reader<'_> {
                 (file, node) = open()?;
             }
         }
-        self.spend(&file, &node, job.reach)?;
+        self.spend(&file, &node, job)?;
         for attempt in 1..=TRIES {
             let saved = self.batch.save_file(&file, node.stamp.size, self.budget.deadline);
             let held_still = disk::stat_open(&file).is_ok_and(|after| after.stamp == node.stamp);
@@ -172,13 +173,16 @@ impl Reader<'_> {
         Err(Why::Unreadable)
     }
 
-    fn spend(&self, file: &File, node: &Node, reach: Reach) -> Result<(), Why> {
+    fn spend(&self, file: &File, node: &Node, job: &Job) -> Result<(), Why> {
         let on_disk = || file.metadata().map_or(node.stamp.size, |found| found.blocks() * 512);
         let bytes = if node.sparse { on_disk() } else { node.stamp.size };
-        if bytes > CHUNK && !reach.is_named() {
+        if bytes > CHUNK && !job.reach.is_named() {
             self.share.take(bytes, Why::OverShare)?;
         }
-        self.budget.spend(bytes)
+        // Git's few files of its own do not take the place of the user's.
+        let is_gits_own =
+            job.tier == Tier::Working && (job.folder.ends_with(".git") || git::is_inside_git_dir(job.folder));
+        self.budget.spend(u64::from(!is_gits_own), bytes)
     }
 
     /// Deals with a large file in one of the ways that cost nothing, if one applies.

@@ -58,15 +58,15 @@ pub fn project_of(folder: &Path, settings: &Settings) -> PathBuf {
     inside_home.find(|above| above.join(".git").symlink_metadata().is_ok()).unwrap_or(folder).to_owned()
 }
 
-/// Whether the command may delete or change the store itself.
-pub fn threatens_store(risk: &Risk, settings: &Settings) -> bool {
+/// Whether the command may delete or change a store in this folder.
+pub fn threatens(risk: &Risk, store: &Path) -> bool {
     let mut certain = risk.targets.iter().filter(|target| matches!(target.access, Access::Unlink | Access::Write));
     certain.any(|target| {
-        places_of(target).any(|path| match path.strip_prefix(&settings.home) {
+        places_of(target).any(|path| match path.strip_prefix(store) {
             Ok(inside) => {
                 !inside.starts_with(USER_RULES) && !inside.starts_with(CONFIG_FILE) && path.symlink_metadata().is_ok()
             }
-            Err(_) => settings.home.starts_with(path),
+            Err(_) => store.starts_with(path),
         })
     })
 }

@@ -199,13 +199,8 @@ fn check_store(settings: &Settings, rehash: Option<&Progress>, checks: &mut Chec
             "Delete that folder once you need nothing from it.",
         );
     }
-    if let Some((restore, ())) = history.journal().intent()? {
-        checks.add(
-            "store",
-            Health::Fault,
-            format!("restore #{restore} did not finish"),
-            "Run `doover undo` to finish it.",
-        );
+    if history.journal().intent::<()>()?.is_some() {
+        checks.add("store", Health::Fault, "a restore did not finish", "Run `doover undo` to finish it.");
     }
     if status.newest.is_none() {
         checks.add(

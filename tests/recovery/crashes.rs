@@ -210,9 +210,9 @@ fn sixteen_agents_beside_cleanup_lose_nothing() {
     std::thread::scope(|scope| {
         scope.spawn(|| std::iter::repeat_with(|| sandbox.doover("gc")).find(|_| is_over.load(Relaxed)));
         let agents: Vec<_> = (1..=16).map(|agent| scope.spawn(move || work(agent))).collect();
-        let all_ended_well = agents.into_iter().map(|agent| agent.join().is_ok()).fold(true, |all, one| all && one);
+        let ended_well = agents.into_iter().filter_map(|agent| agent.join().ok()).count();
         is_over.store(true, Relaxed);
-        assert!(all_ended_well);
+        assert_eq!(ended_well, 16);
     });
     assert_eq!(sandbox.said(), "");
     (0..48).for_each(|_| _ = sandbox.doover("undo"));

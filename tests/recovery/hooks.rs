@@ -28,7 +28,7 @@ fn it_exits_0_and_says_so_when_the_store_cannot_be_used() {
     let mut sandbox = Sandbox::new();
     sandbox.set("DOOVER_HOME", sandbox.project.join("notes.txt/store").to_str().unwrap());
     assert!(sandbox.before(&sandbox.shell_call("rm -r docs")).contains("not covered"));
-    sandbox.set("DOOVER_HOME", &sandbox.home.to_string_lossy().into_owned());
+    sandbox.set("DOOVER_HOME", &sandbox.env["HOME"].clone());
     assert!(sandbox.before(&sandbox.shell_call("rm -r docs")).contains("a folder of its own"));
 }
 

@@ -14,7 +14,7 @@ use anyhow::Result;
 use bstr::BString;
 use rayon::prelude::*;
 
-use super::{Intent, Progress, Results, litter, metadata};
+use super::{Progress, Results};
 use crate::disk;
 use crate::history::History;
 use crate::model::{Node, State, raw_path};
@@ -71,8 +71,12 @@ pub(super) struct FileWork<'p> {
     pub progress: &'p Progress,
 }
 
+pub(super) fn staged_prefix(token: i64) -> String {
+    format!("{}{token:x}-", disk::LITTER_PREFIX)
+}
+
 pub(super) fn staged_name(path: &Path, token: i64) -> OsString {
-    format!("{}{token:x}-{}", disk::LITTER_PREFIX, &blake3::hash(raw_path::bytes(path)).to_hex()[..12]).into()
+    (staged_prefix(token) + &blake3::hash(raw_path::bytes(path)).to_hex()[..12]).into()
 }
 
 /// Runs `work` on each op that has not failed, with a handle of the folder that holds its staged name.
@@ -182,24 +186,28 @@ impl<'p> FileWork<'p> {
         });
     }
 
-    pub fn open_touched_folders(&self) -> impl Iterator<Item = File> {
-        self.touched_folders().into_iter().filter_map(|folder| {
-            disk::open_parent(folder).and_then(|(parent, name)| disk::open_child(parent, name)).ok()
+    /// Makes the staged files durable while `work` runs, since a sync is mostly waiting.
+    pub fn sync_during(&self, work: impl FnOnce() -> Result<()>) -> Result<()> {
+        if self.is_small() {
+            return work();
+        }
+        std::thread::scope(|scope| {
+            let sync = scope.spawn(|| self.sync_volumes());
+            let worked = work();
+            sync.join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+                .map_err(|error| anyhow::anyhow!("the restored files could not be synced: {error}"))
+                .and(worked)
         })
+    }
+
+    pub fn open_touched_folders(&self) -> impl Iterator<Item = File> {
+        self.touched_folders().into_iter().filter_map(|folder| disk::open_to_list(folder).ok())
     }
 
     /// With so few, syncing each is quicker than syncing all that anyone wrote to the disk.
     pub fn is_small(&self) -> bool {
         self.ops.len() <= 24
-    }
-
-    /// Takes away all that was staged, when nothing has been swapped.
-    pub fn clear_up(&self, intent: &Intent) {
-        self.ops
-            .iter()
-            .filter(|op| op.stages() && op.how != How::Carried)
-            .for_each(|op| litter::remove_staged(&op.staged));
-        metadata::relock(&intent.unlocked);
     }
 
     pub fn finish(self, history: &History) -> Result<Results> {

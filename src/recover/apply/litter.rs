@@ -8,15 +8,26 @@ use std::path::Path;
 
 use rustix::fs::{AtFlags, Mode};
 
-use super::files::staged_name;
+use super::files::{staged_name, staged_prefix};
 use super::swap::{holds, rename_into_void};
 use super::{Intent, metadata};
 use crate::disk;
-use crate::model::{Body, Change, Node};
+use crate::model::{Body, Change, Node, raw_path};
 use crate::text::visible_path;
 
-/// Clears up after a restore that was killed. `intended` are its changes.
-pub(super) fn clear(intended: &[Change], intent: &Intent) {
+/// Clears up after a restore that swapped nothing, so that every staged name is its own.
+pub(super) fn clear_staged(intent: &Intent) {
+    let prefix = staged_prefix(intent.token);
+    for folder in intent.folders.iter().map(|folder| raw_path::from_bytes(folder)) {
+        let names = disk::open_to_list(folder)
+            .and_then(|folder| disk::list_where(&folder, |name| name.starts_with(prefix.as_bytes())));
+        names.iter().flatten().for_each(|name| remove_staged(&folder.join(OsStr::from_bytes(name))));
+    }
+    metadata::relock(&intent.unlocked);
+}
+
+/// Clears up after a restore that was killed while it swapped. `intended` are its changes.
+pub(super) fn clear_after_swapping(intended: &[Change], intent: &Intent) {
     metadata::unlock(&intent.unlocked);
     for (path, change) in intended.iter().filter_map(|change| Some((change.subject.file()?, change))) {
         let name = staged_name(path, intent.token);
@@ -29,9 +40,8 @@ pub(super) fn clear(intended: &[Change], intent: &Intent) {
                 holds(&parent, &name, before) && rustix::fs::unlinkat(&parent, &name, flags).is_ok()
             }
             (before, after) => {
-                let is_staged = !intent.is_swapping
-                    || before.is_none()
-                    || after.is_some_and(|after| is_staged_copy(&parent, &name, &litter, after));
+                let is_staged =
+                    before.is_none() || after.is_some_and(|after| is_staged_copy(&parent, &name, &litter, after));
                 is_staged && remove_below(parent.as_fd(), &name).is_ok()
             }
         };

@@ -13,7 +13,7 @@ use crate::model::{Node, raw_path};
 
 const SET_ID_BITS: u32 = 0o6000;
 
-fn mode(permissions: u32) -> Mode {
+pub(super) fn mode(permissions: u32) -> Mode {
     Mode::from_bits_truncate(permissions as _)
 }
 
@@ -37,9 +37,11 @@ fn own(node: &Node, present: &Node, chown: impl Fn(Option<Uid>, Option<Gid>) -> 
 }
 
 pub(super) fn dress(file: &File, node: &Node, with_mtime: bool) -> io::Result<()> {
-    let permissions = own(node, &disk::stat_open(file)?, |user, group| rustix::fs::fchown(file, user, group));
-    disk::write_xattrs(file, &node.xattrs);
-    tolerate_plain_file_systems(rustix::fs::fchmod(file, mode(permissions)))?;
+    let present = disk::stat_open(file)?;
+    let permissions = own(node, &present, |user, group| rustix::fs::fchown(file, user, group));
+    if disk::write_xattrs(file, &node.xattrs) || permissions != present.permissions() {
+        tolerate_plain_file_systems(rustix::fs::fchmod(file, mode(permissions)))?;
+    }
     if with_mtime { tolerate_plain_file_systems(rustix::fs::futimens(file, &times_of(node))) } else { Ok(()) }
 }
 

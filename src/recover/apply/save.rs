@@ -16,8 +16,8 @@ fn displaces_file(step: &Step) -> bool {
     step.writes() && step.now.node().is_some_and(Node::is_file) && !step.only_adjusts()
 }
 
-/// `None` if a file is no longer what the plan found.
-pub(super) fn displaced(history: &History, plan: &mut Plan) -> Result<Option<Batch>> {
+/// False if a file is no longer what the plan found.
+pub(super) fn displaced(history: &History, plan: &mut Plan) -> Result<bool> {
     let batch = history.store().batch().rewriting();
     let mut work = Vec::new();
     database::read(&history.db, || {
@@ -41,8 +41,7 @@ pub(super) fn displaced(history: &History, plan: &mut Plan) -> Result<Option<Bat
     } else {
         disk::on_workers(|| work.into_par_iter().map(save_one).collect())
     };
-    let saved = saved.map_err(|error| explain_if_full(history, plan, error))?;
-    Ok(saved.into_iter().all(|is_as_found| is_as_found).then_some(batch))
+    if saved?.contains(&false) { Ok(false) } else { batch.commit(&history.db, || Ok(true)) }
 }
 
 fn save(step: &mut Step, stored: Option<Object>, batch: &Batch) -> io::Result<bool> {

@@ -18,8 +18,7 @@ use crate::text::visible_path;
 use crate::{database, disk};
 
 impl FileWork<'_> {
-    /// False if a path is no longer what the plan found.
-    pub fn stage(&mut self, history: &History, intent: &Intent) -> Result<bool> {
+    pub fn stage(&mut self, history: &History, intent: &Intent) -> Result<()> {
         database::read(&history.db, || {
             for op in self.ops.iter_mut().filter(|op| op.stages()) {
                 op.object = op.step.target.node().map(|node| history.store().object_of(node)).transpose()?.flatten();
@@ -65,10 +64,7 @@ impl FileWork<'_> {
                 op.target().map_or(Ok(()), |node| metadata::dress(&folder, node, true))
             });
         }
-        if !self.is_small() {
-            self.sync_volumes()?;
-        }
-        Ok(self.is_as_found())
+        Ok(())
     }
 
     fn leaders_of_linked_files(&self) -> HashMap<(u64, i64, u64), &Op<'_>> {
@@ -99,7 +95,9 @@ impl FileWork<'_> {
     fn build_file(&self, op: &Op, node: &Node, parent: &OwnedFd, keeps_mtime: bool) -> io::Result<()> {
         let object = op.object.as_ref().ok_or(Damaged)?;
         let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
-        let file = File::from(rustix::fs::openat(parent, op.staged_name(), flags, Mode::RUSR | Mode::WUSR)?);
+        // Attributes can be set only on a file that its owner may write. Most files get their mode here, at no cost.
+        let mode = metadata::mode(node.permissions() & 0o777 | 0o600);
+        let file = File::from(rustix::fs::openat(parent, op.staged_name(), flags, mode)?);
         let hash = object.copy_to(&file, node.sparse)?;
         if node.content().is_none() {
             let _ = op.became.set(Node { body: Body::File(hash), ..node.clone() });
@@ -121,7 +119,7 @@ impl FileWork<'_> {
     }
 
     /// One last look at everything before the first swap, so that a late change stops all of the plan, not part of it.
-    fn is_as_found(&self) -> bool {
+    pub fn is_as_found(&self) -> bool {
         let moved = std::sync::atomic::AtomicBool::new(false);
         for_each(self.ops.iter().filter(|op| op.how != How::Carried), true, |op, parent| {
             let is_same = match (disk::stat_at(parent, op.name())?, op.step.now.node()) {

@@ -1,0 +1,121 @@
+//! A restore's own entry in the journal: what it sets out to do, and then what it did.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::{Failure, Intent, Results};
+use crate::database;
+use crate::history::History;
+use crate::model::{Action, ActionId, Change, Counts, Ending, Kind, State, Subject, now_ms, sqlite_family};
+use crate::recover::{Blocked, Plan, Step, Verdict};
+use crate::risk::Effect;
+use crate::text::shorten;
+
+const DESCRIPTION_COLUMNS: usize = 200;
+
+/// The plan's writes as changes. The unchanged files of a database go along, so that a redo treats them as one too.
+fn intended_changes(plan: &Plan) -> Vec<Change> {
+    let step_of = |path: &Path| {
+        plan.steps
+            .binary_search_by(|step| step.subject.cmp(&Subject::Path(path.to_owned())))
+            .ok()
+            .map(|at| &plan.steps[at])
+    };
+    let is_companion = |step: &Step| {
+        let members = step.subject.file().map(|path| sqlite_family(path).map(|member| step_of(&member)));
+        members.is_some_and(|members| {
+            members.iter().all(Option::is_some) && members.iter().flatten().any(|member| member.writes())
+        })
+    };
+    let recorded =
+        plan.steps.iter().filter(|step| step.writes() || step.verdict == Verdict::Done && is_companion(step));
+    recorded
+        .map(|step| Change {
+            named: true,
+            ..Change::new(step.subject.clone(), step.now.clone(), unstamped(step.outcome().clone()))
+        })
+        .collect()
+}
+
+/// A state that is about to be written has a stamp that no file will have.
+fn unstamped(mut state: State) -> State {
+    if let State::Node(node) = &mut state {
+        node.settled = false;
+    }
+    state
+}
+
+/// Records every change that the plan is about to make, on disk before the first one is.
+pub(super) fn record_start(history: &History, plan: &Plan, intent: &Intent) -> Result<ActionId> {
+    let journal = history.journal();
+    database::write_durably(&history.db, || {
+        let id = plan.resumes.map_or_else(|| add_action(history, plan), Ok)?;
+        journal.set_intent(Some(id), intent).map(|()| id)
+    })
+}
+
+fn add_action(history: &History, plan: &Plan) -> Result<ActionId> {
+    let (journal, changes) = (history.journal(), intended_changes(plan));
+    let only_action = plan.actions.first().filter(|_| plan.actions.len() == 1);
+    let mut action = Action {
+        kind: plan.kind,
+        agent: "doover".to_owned(),
+        cwd: plan.project.clone(),
+        project: plan.project.clone(),
+        command: plan.title(),
+        description: only_action.map(|action| shorten(&action.command, DESCRIPTION_COLUMNS).into_owned()),
+        effect: Effect::Mutating,
+        started_at: now_ms(),
+        counts: Counts::of(&changes),
+        ..Action::default()
+    };
+    action.id = journal.insert(None, &action)?;
+    journal.update(&action)?;
+    journal.set_changes(action.id, &changes)?;
+    set_reverts(history, plan, action.id, false).map(|()| action.id)
+}
+
+fn set_reverts(history: &History, plan: &Plan, id: ActionId, whole: bool) -> Result<()> {
+    let targets: Vec<_> = plan.actions.iter().filter(|_| plan.kind != Kind::Copy).map(|action| action.id).collect();
+    history.journal().set_reverts(id, &targets, whole)
+}
+
+pub(super) fn record_end(history: &History, plan: &Plan, id: ActionId, results: Results) -> Result<Vec<Failure>> {
+    let journal = history.journal();
+    let failure = |(subject, result): (&Subject, &Result<State, String>)| {
+        Some(Failure { subject: subject.clone(), reason: result.as_ref().err()?.clone() })
+    };
+    let failures: Vec<_> = results.iter().filter_map(failure).collect();
+    database::write(&history.db, || {
+        let mut action = journal.action(id)?;
+        let skipped: BTreeSet<_> = plan
+            .steps
+            .iter()
+            .filter(|step| !step.writes() && step.verdict != Verdict::Done)
+            .map(|step| &step.subject)
+            .collect();
+        if !results.is_empty() || plan.resumes.is_some() {
+            let mut changes = journal.changes(id)?;
+            changes.retain_mut(|change| match results.get(&change.subject) {
+                Some(result) => result.as_ref().map(|became| change.after = became.clone()).is_ok(),
+                None => !skipped.contains(&change.subject),
+            });
+            journal.set_changes(id, &changes)?;
+            action.counts = Counts::of(&changes);
+        }
+        let is_blocked =
+            plan.steps.iter().any(|step| matches!(step.verdict, Verdict::Blocked(Blocked::Unreachable(_))));
+        set_reverts(history, plan, id, plan.is_whole && failures.is_empty() && !is_blocked)?;
+        let now = now_ms();
+        journal.update(&Action {
+            ended_at: Some(now),
+            duration_ms: Some(now - action.started_at),
+            ending: Ending::Finished,
+            ..action
+        })?;
+        journal.end_intent()
+    })?;
+    Ok(failures)
+}
