@@ -41,7 +41,7 @@ pub struct Filter {
 }
 
 impl Filter {
-    fn conditions(&self) -> (String, Vec<Value>) {
+    pub(super) fn conditions(&self) -> (String, Vec<Value>) {
         let (mut sql, mut values) = ("1".to_owned(), Vec::new());
         let mut require = |condition: &str, bound: &[Value]| {
             sql += &format!(" AND ({condition})");
@@ -168,7 +168,7 @@ impl Journal<'_> {
         .map(drop)
     }
 
-    fn select(&self, condition: &str, params: impl rusqlite::Params) -> Result<Vec<Action>> {
+    pub(super) fn select(&self, condition: &str, params: impl rusqlite::Params) -> Result<Vec<Action>> {
         self.rows(&format!("{SELECT} WHERE {condition}"), params, read_action)
     }
 

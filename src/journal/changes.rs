@@ -30,12 +30,12 @@ fn read_change(row: &Row) -> rusqlite::Result<Recorded> {
     Ok(Recorded { row: row.get(0)?, action: row.get(1)?, change })
 }
 
-fn subject_columns(subject: &Subject) -> (Option<&[u8]>, Option<Packed<&Subject>>) {
+pub(super) fn subject_columns(subject: &Subject) -> (Option<&[u8]>, Option<Packed<&Subject>>) {
     (subject.path().map(raw_path::bytes), (!matches!(subject, Subject::Path(_))).then_some(Packed(subject)))
 }
 
 impl Journal<'_> {
-    fn select_changes(&self, condition: &str, params: impl rusqlite::Params) -> Result<Vec<Recorded>> {
+    pub(super) fn select_changes(&self, condition: &str, params: impl rusqlite::Params) -> Result<Vec<Recorded>> {
         self.rows(&format!("{SELECT} WHERE {condition}"), params, read_change)
     }
 
@@ -76,15 +76,6 @@ impl Journal<'_> {
         let mut found = self.select_changes("path IS NULL AND action > ? ORDER BY action", [since])?;
         found.retain(|recorded| matches!(&recorded.change.subject, Subject::Pruned(path) if path.starts_with(git_dir)));
         Ok(found)
-    }
-
-    /// A page of the paths that agents deleted, newest first, from below the row `before`.
-    pub fn deletions(&self, before: Option<i64>, limit: usize) -> Result<Vec<Recorded>> {
-        self.select_changes(
-            "id < ? AND kind = 'deleted' AND subject IS NULL
-             AND (SELECT kind FROM actions WHERE actions.id = action) IN ('shell', 'edit') ORDER BY id DESC LIMIT ?",
-            params![before.unwrap_or(i64::MAX), limit],
-        )
     }
 
     /// A page of all changes, in the order in which they were written, from above the row `after`.

@@ -1,6 +1,7 @@
 //! The history: actions, what each changed, and which took which back.
 
 mod actions;
+mod browse;
 mod changes;
 pub mod inbox;
 mod restores;
@@ -12,6 +13,7 @@ use std::path::Path;
 use rusqlite::Connection;
 
 pub use actions::Filter;
+pub use browse::Towards;
 pub use changes::Recorded;
 pub use retention::Candidate;
 

@@ -10,6 +10,7 @@
 //! ```
 
 mod apply;
+pub mod browse;
 mod content;
 mod judge;
 mod observe;

@@ -1,0 +1,350 @@
+//! Looking through the history with the disk in mind: what could be taken back, what is still gone, and what a file
+//! has been. Nothing here writes or calls out, and memory does not grow with the size of an action.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::judge::Judge;
+use super::observe::observe;
+use super::{Cause, Conflict, NothingToDo, Request, Step, Verdict, What, plan, states_now};
+use crate::git::is_inside_git_dir;
+use crate::history::History;
+use crate::journal::{Filter, Towards};
+use crate::model::{Action, ActionId, Change, ChangeKind, Hash, Kind, Node, State, Subject, Why};
+use crate::risk::Effect;
+
+/// An action with more changes is judged a page at a time, without the checks that relate one path to another.
+const MOST_PLANNED_WHOLE: usize = 2_000;
+
+/// Says whether slow work should go on. If not, what it gives is incomplete and is to be thrown away.
+pub type IsWanted<'a> = &'a dyn Fn() -> bool;
+
+fn glance(what: What) -> Request {
+    Request { glance: true, ..Request::new(what) }
+}
+
+/// Visits each step of an undo of `action`, as it would be now.
+pub fn each_step(history: &History, action: &Action, is_wanted: IsWanted, mut visit: impl FnMut(&Step)) -> Result<()> {
+    let request = &glance(What::Actions(vec![action.id]));
+    if action.counts.total() <= MOST_PLANNED_WHOLE {
+        return plan(history, request).map(|plan| plan.steps.iter().for_each(visit));
+    }
+    for page in history.journal().change_pages(action.id).take_while(|_| is_wanted()) {
+        let mut page = page?;
+        // The refs of a repository that is gone come back with its files.
+        page.retain(|change| {
+            !matches!(change.subject, Subject::Outside(_)) && change.subject.git_dir().is_none_or(Path::is_dir)
+        });
+        let asked: Vec<_> = page.iter().map(|change| (&change.subject, vec![&change.after, &change.before])).collect();
+        for (seen, change) in observe(history.settings, &asked, false).into_iter().zip(page) {
+            let chain = vec![(action.id, change)];
+            visit(&Judge { history, request }.step(&chain[0].1.subject, &chain, seen)?);
+        }
+    }
+    Ok(())
+}
+
+/// How an action stands against the disk now.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Standing {
+    pub restorable: usize,
+    pub conflicts: usize,
+    pub first_conflict: Option<(Subject, Conflict)>,
+    /// Changes of an action with an unknown end, which may be someone else's.
+    pub doubtful: usize,
+    /// What cannot come back.
+    pub lost: usize,
+    /// The newest restore that took it back and still stands, and whether that took all of it.
+    pub undone_by: Option<(ActionId, bool)>,
+}
+
+impl Standing {
+    pub fn of(history: &History, action: &Action, is_wanted: IsWanted) -> Result<Self> {
+        let undone_by = history.journal().standing_restores(action.id)?.first().copied();
+        // An outside resource is not asked, so the journal has to speak for it.
+        let restorable = if undone_by.is_some_and(|(_, whole)| whole) { 0 } else { action.counts.outside };
+        let mut standing = Self { undone_by, restorable, ..Self::default() };
+        each_step(history, action, is_wanted, |step| match step.verdict {
+            Verdict::Restore => standing.restorable += 1,
+            Verdict::Conflict(Conflict { cause: Cause::UncertainEnd, .. }) => standing.doubtful += 1,
+            Verdict::Conflict(conflict) => {
+                standing.conflicts += 1;
+                standing.first_conflict.get_or_insert_with(|| (step.subject.clone(), conflict));
+            }
+            Verdict::Lost(_) | Verdict::Blocked(_) => standing.lost += 1,
+            Verdict::Done | Verdict::Stays(_) => {}
+        })?;
+        Ok(standing)
+    }
+
+    /// Taken back, though a merge or later work may have left the files different from before.
+    pub fn is_undone(&self) -> bool {
+        self.restorable == 0
+            && self.undone_by.map_or(self.conflicts + self.doubtful + self.lost == 0, |(_, whole)| whole)
+    }
+}
+
+/// The action that a bare undo would take, going by the journal alone.
+pub fn likely_undo(history: &History, project: Option<&Path>) -> Result<Option<Action>> {
+    let project = project.map(Path::to_owned);
+    let filter = Filter { project, kind: Some(Kind::Shell), destroys: true, ..Filter::default() };
+    history.journal().newest(&filter, |action| Ok(!history.journal().is_reverted(action.id)?))
+}
+
+/// The action that a bare undo would take.
+pub fn next_undo(history: &History, project: Option<&Path>) -> Result<Option<ActionId>> {
+    if let Some(large) = likely_undo(history, project)?.filter(|action| action.counts.total() > MOST_PLANNED_WHOLE) {
+        return Ok(Some(large.id));
+    }
+    match plan(history, &glance(What::Newest { project: project.map(Path::to_owned) })) {
+        Err(error) if error.is::<NothingToDo>() => Ok(None),
+        plan => Ok(plan?.actions.first().map(|action| action.id)),
+    }
+}
+
+/// A state that actions can be filtered by.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Only {
+    #[default]
+    Any,
+    Changed,
+    Destroyed,
+    CanUndo,
+    Conflict,
+    Undone,
+    BeyondUndo,
+    PartlyCovered,
+    EndUnknown,
+    Pinned,
+}
+
+impl Only {
+    pub const ALL: [Self; 10] = {
+        use Only::*;
+        [Any, Changed, Destroyed, CanUndo, Conflict, Undone, BeyondUndo, PartlyCovered, EndUnknown, Pinned]
+    };
+
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::Any => "any",
+            Self::Changed => "changed something",
+            Self::Destroyed => "deleted or overwrote",
+            Self::CanUndo => "can undo",
+            Self::Conflict => "conflict",
+            Self::Undone => "undone",
+            Self::BeyondUndo => "beyond undo",
+            Self::PartlyCovered => "partly covered",
+            Self::EndUnknown => "end unknown",
+            Self::Pinned => "pinned",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Query {
+    pub filter: Filter,
+    pub only: Only,
+}
+
+/// A stretch of the actions that a query lists.
+#[derive(Debug, Default)]
+pub struct Window {
+    /// Newest first.
+    pub actions: Vec<Action>,
+    pub has_newer: bool,
+    pub has_older: bool,
+}
+
+impl Query {
+    /// Up to `reach` actions that are newer than `anchor`, and as many that are not.
+    pub fn window(&self, history: &History, anchor: ActionId, reach: usize, is_wanted: IsWanted) -> Result<Window> {
+        let mut actions = self.beside(history, anchor, Towards::Newer, reach, is_wanted)?;
+        let older = self.beside(history, anchor.saturating_add(1), Towards::Older, reach, is_wanted)?;
+        let (has_newer, has_older) = (actions.len() == reach, older.len() == reach);
+        actions.reverse();
+        actions.extend(older);
+        Ok(Window { actions, has_newer, has_older })
+    }
+
+    /// Up to `limit` actions on one side of `from`, nearest first.
+    pub fn beside(
+        &self,
+        history: &History,
+        mut from: ActionId,
+        towards: Towards,
+        limit: usize,
+        is_wanted: IsWanted,
+    ) -> Result<Vec<Action>> {
+        let filter = Filter {
+            changed: matches!(self.only, Only::Changed | Only::CanUndo | Only::Conflict | Only::Undone),
+            destroys: self.only == Only::Destroyed,
+            with_gaps: self.only == Only::PartlyCovered,
+            pinned: self.only == Only::Pinned,
+            ..self.filter.clone()
+        };
+        let mut found = Vec::new();
+        while found.len() < limit && is_wanted() {
+            let page = history.journal().beside(&filter, from, towards, limit)?;
+            let Some(last) = page.last() else { break };
+            from = last.id;
+            for action in page {
+                if found.len() < limit && self.admits(history, &action, is_wanted)? {
+                    found.push(action);
+                }
+            }
+        }
+        Ok(found)
+    }
+
+    /// For the states that the journal cannot filter by.
+    fn admits(&self, history: &History, action: &Action, is_wanted: IsWanted) -> Result<bool> {
+        let standing = || Standing::of(history, action, is_wanted);
+        Ok(match self.only {
+            Only::CanUndo => standing().map(|now| now.restorable > 0 && now.conflicts == 0)?,
+            Only::Conflict => standing().map(|now| now.conflicts > 0 && !now.is_undone())?,
+            Only::Undone => standing()?.is_undone(),
+            Only::BeyondUndo => action.beyond_undo().next().is_some(),
+            Only::EndUnknown => has_unknown_end(action),
+            _ => true,
+        })
+    }
+}
+
+/// It could have changed something, and nothing says that it is over.
+pub fn has_unknown_end(action: &Action) -> bool {
+    action.ending.is_uncertain() && action.effect != Effect::Safe
+}
+
+/// What makes a file the same one under another name.
+#[derive(PartialEq, Eq, Hash)]
+enum Identity {
+    Inode(u64, u64, i64),
+    Content(Hash),
+}
+
+fn identities(node: &Node) -> impl Iterator<Item = Identity> {
+    let inode = (!node.is_folder()).then_some(Identity::Inode(node.stamp.inode, node.stamp.size, node.stamp.mtime));
+    inode.into_iter().chain(node.content().filter(|_| node.size() > 0).map(Identity::Content))
+}
+
+/// The files that an action moved: each old path with its new one.
+pub fn renames(history: &History, action: &Action) -> Result<BTreeMap<PathBuf, PathBuf>> {
+    if action.counts.created == 0 || action.counts.deleted == 0 {
+        return Ok(BTreeMap::new());
+    }
+    let (mut arrivals, mut by_identity, mut renames) = (Vec::new(), HashMap::new(), BTreeMap::new());
+    for wanted in [ChangeKind::Created, ChangeKind::Deleted] {
+        for page in history.journal().change_pages(action.id) {
+            for change in page?.into_iter().filter(|change| change.kind() == wanted) {
+                match (change.subject, change.before, change.after) {
+                    (Subject::Path(path), _, State::Node(node)) => {
+                        by_identity.extend(identities(&node).map(|identity| (identity, arrivals.len())));
+                        arrivals.push(Some(path));
+                    }
+                    (Subject::Path(path), State::Node(node), _) => {
+                        let arrival = identities(&node).find_map(|known| arrivals[*by_identity.get(&known)?].take());
+                        renames.extend(arrival.map(|arrival| (path, arrival)));
+                    }
+                    _ => {}
+                }
+            }
+        }
+    }
+    Ok(renames)
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct LostFile {
+    pub action: ActionId,
+    pub path: PathBuf,
+    pub size: u64,
+    /// Why it cannot come back, if it cannot.
+    pub unsaved: Option<Why>,
+}
+
+/// Visits the files that agents deleted and that are still missing, the latest deletion first. One that was only moved
+/// is not lost while it is in its new place.
+pub fn each_lost_file(
+    history: &History,
+    project: Option<&Path>,
+    mut visit: impl FnMut(&Action, LostFile) -> ControlFlow<()>,
+) -> Result<()> {
+    let journal = history.journal();
+    let is_there = |path: &Path| path.symlink_metadata().is_ok();
+    for id in journal.deleters(&Filter { project: project.map(Path::to_owned), ..Filter::default() })? {
+        let action = journal.action(id)?;
+        let moved = renames(history, &action)?;
+        for page in journal.change_pages(id) {
+            for change in page?.into_iter().filter(|change| change.kind() == ChangeKind::Deleted) {
+                let unsaved = change.lost();
+                let (Subject::Path(path), State::Node(node)) = (change.subject, change.before) else { continue };
+                let is_lost = (!node.is_folder() || unsaved.is_some())
+                    && !is_inside_git_dir(&path)
+                    && !is_there(&path)
+                    && !moved.get(&path).is_some_and(|new| is_there(new))
+                    && !journal.is_deleted_again(&path, id)?;
+                if is_lost && visit(&action, LostFile { action: id, path, size: node.size(), unsaved }).is_break() {
+                    return Ok(());
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Moment {
+    Before(ActionId),
+    After(ActionId),
+    Now,
+}
+
+/// `None` if that is not known, as for an outside resource now.
+pub fn state_at(history: &History, subject: &Subject, moment: Moment) -> Result<Option<State>> {
+    let last_until =
+        |action| Ok::<_, anyhow::Error>(history.journal().change_until(subject, action)?.map(|it| it.change));
+    Ok(match moment {
+        Moment::Before(action) => last_until(action)?.map(|change| change.before),
+        Moment::After(action) => last_until(action)?.map(|change| change.after),
+        Moment::Now => last_until(ActionId::MAX)?.and_then(|change| states_now(history.settings, &[change]).pop()?),
+    })
+}
+
+/// One state that a path has been in.
+#[derive(Clone, Debug)]
+pub struct Version {
+    pub action: Action,
+    /// The action made it. Otherwise the action found it, and no one on record made it.
+    pub after: bool,
+    pub state: State,
+    pub is_current: bool,
+}
+
+impl Version {
+    pub fn moment(&self) -> Moment {
+        if self.after { Moment::After(self.action.id) } else { Moment::Before(self.action.id) }
+    }
+}
+
+/// Newest first.
+pub fn versions(history: &History, path: &Path) -> Result<Vec<Version>> {
+    let subject = Subject::Path(path.to_owned());
+    let now = state_at(history, &subject, Moment::Now)?;
+    let mut versions: Vec<Version> = Vec::new();
+    for recorded in history.journal().changes_of(&subject, 0)? {
+        let action = history.journal().action(recorded.action)?;
+        let Change { before, after, .. } = recorded.change;
+        for (state, after) in [(before, false), (after, true)] {
+            let is_new = versions.last().is_none_or(|last| !last.state.alike(&state));
+            if is_new && (after || !state.is_absent()) {
+                let is_current = now.as_ref().is_some_and(|now| now.alike(&state));
+                versions.push(Version { action: action.clone(), after, state, is_current });
+            }
+        }
+    }
+    versions.reverse();
+    Ok(versions)
+}
