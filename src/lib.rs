@@ -10,9 +10,11 @@
 pub mod cli;
 pub mod clients;
 pub mod database;
+pub mod demo;
 pub mod diff;
 pub mod disk;
 pub mod git;
+pub mod highlight;
 pub mod history;
 pub mod journal;
 pub mod model;
@@ -26,4 +28,5 @@ pub mod shelter;
 pub mod snapshot;
 pub mod store;
 pub mod text;
+pub mod tui;
 pub mod upkeep;

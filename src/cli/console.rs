@@ -2,20 +2,61 @@
 
 use std::io::IsTerminal;
 
-use anyhow::{Result, bail};
+use anyhow::{Context as _, Result, ensure};
+use clap::Parser;
 
-use super::output::Out;
-use super::{Context, Exit};
+use super::output::{BOLD, DIM, Out};
+use super::{Context, Exit, arguments, log};
+use crate::demo::Demo;
 use crate::model::ActionId;
+use crate::text::visible_path;
+use crate::tui::{self, Launch};
 
 pub(super) fn has_terminal() -> bool {
     std::io::stdin().is_terminal() && std::io::stdout().is_terminal()
 }
 
-pub(super) fn open(_context: &Context, _id: Option<ActionId>) -> Result<Exit> {
-    bail!("this build has no console; use `doover log` and `doover undo`")
+pub(super) fn open(context: &Context, action: Option<ActionId>) -> Result<Exit> {
+    ensure!(
+        has_terminal() && !context.json,
+        "the console needs a terminal; without one, use `doover log` and `doover undo`"
+    );
+    if let Some(action) = action {
+        context.history()?.journal().action(action)?;
+    }
+    tui::run(Launch { settings: context.settings.clone(), cwd: context.cwd.clone(), action }).map(|()| Exit::Done)
 }
 
-pub(super) fn demo(_context: &Context, _keep: bool, _out: &mut Out) -> Result<Exit> {
-    bail!("this build has no console; use `doover log` and `doover undo`")
+pub(super) fn demo(context: &Context, keep: bool, out: &mut Out) -> Result<Exit> {
+    let program = std::env::current_exe().context("cannot find doover's own program")?;
+    let mut demo =
+        super::output::with_progress("Staging an incident", |_| Demo::stage(&program, &context.settings.env))?;
+    if keep {
+        demo.keep();
+    }
+    let staged = &Context { settings: demo.settings.clone(), cwd: demo.project.clone(), json: context.json };
+    if has_terminal() && !context.json {
+        open(staged, None)?;
+    } else {
+        if !context.json {
+            out.styled_line(
+                BOLD,
+                "An agent was asked to free up space in a small shop's project, and deleted its photos.",
+            )?;
+            out.line("This is its history. On a terminal, `doover demo` opens the recovery console on it.\n")?;
+        }
+        log::log(staged, &arguments::Log::parse_from(["log", "-n", "0"]), out)?;
+    }
+    let (project, store) = (visible_path(&demo.project), visible_path(&demo.settings.home));
+    let [project, store] = [&project, &store].map(|path| shlex::try_quote(path).unwrap_or_default());
+    let kept = format!("The demo is kept. To go on with it: cd {project} && DOOVER_HOME={store} doover");
+    match (keep, context.json) {
+        (true, true) => super::output::warn(&kept),
+        (true, false) => out.line(kept)?,
+        (false, true) => {}
+        (false, false) => {
+            out.styled_line(DIM, "The demo's folder is removed. `doover init` protects your own work.")?
+        }
+    }
+    Ok(Exit::Done)
 }

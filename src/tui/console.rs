@@ -1,0 +1,194 @@
+//! The console as a whole: its state, and the three things that happen to it: input, answers and time.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant, SystemTime};
+
+use ratatui::layout::Rect;
+
+use super::state::{
+    Dialog, DiffPane, Files, Lost, Notice, Overview, Pane, Place, Review, Screen, Timeline, Tone, Versions,
+};
+use super::work::{Answer, Lane, Message, Workers};
+use crate::highlight::{Paint, Theme, ThemeName};
+use crate::journal::inbox;
+use crate::model::{Action, ActionId};
+use crate::settings::Settings;
+use crate::{database, text};
+
+/// How often the journal's files are looked at for news, and how often progress is drawn.
+const PULSE: Duration = Duration::from_millis(250);
+const PROGRESS_PULSE: Duration = Duration::from_millis(60);
+
+pub struct Launch {
+    pub settings: Settings,
+    pub cwd: PathBuf,
+    /// The action to open on, instead of the one that a bare undo would take.
+    pub action: Option<ActionId>,
+}
+
+/// Something that only the owner of the terminal can do.
+pub(super) enum Errand {
+    Quit,
+    Suspend,
+    Page(String),
+    Copy(String),
+    Repaint,
+}
+
+pub struct Console {
+    pub theme: Theme,
+    pub(super) settings: Arc<Settings>,
+    pub(super) cwd: PathBuf,
+    /// The project that the console opened on, which the filter can return to.
+    pub(super) project: Option<PathBuf>,
+    pub(super) workers: Workers,
+
+    pub(super) place: Place,
+    pub(super) is_zoomed: bool,
+    pub(super) timeline: Timeline,
+    pub(super) files: Option<Files>,
+    pub(super) diff: DiffPane,
+    pub(super) lost: Lost,
+    pub(super) versions: Option<Versions>,
+    pub(super) review: Option<Review>,
+    pub(super) overview: Option<Overview>,
+    pub(super) command_paint: Option<(ActionId, Vec<Paint>)>,
+    pub(super) detail_top: usize,
+    pub(super) sought: String,
+    pub(super) dialog: Option<Dialog>,
+    pub(super) notice: Option<Notice>,
+    pub(super) errand: Option<Errand>,
+    /// The inside of each pane, as last drawn.
+    pub(super) areas: Vec<(Pane, Rect)>,
+    /// The selection is no longer the console's to choose.
+    pub(super) is_touched: bool,
+
+    /// Grows whenever the journal or the disk may have changed. All that was read under an older one is read again.
+    pub(super) look: u64,
+    pub(super) settle_at: Option<Instant>,
+    journal_version: [Option<(u64, SystemTime)>; 2],
+}
+
+impl Console {
+    /// Starts reading at once, and returns without waiting.
+    pub fn new(launch: Launch) -> Self {
+        let settings = Arc::new(launch.settings);
+        let mut console = Self {
+            theme: Theme::named(ThemeName::Mono, false),
+            journal_version: inbox::version(&settings.store()),
+            workers: Workers::new(settings.clone()),
+            settings,
+            cwd: launch.cwd,
+            project: None,
+            place: Place { screen: Screen::Timeline, focus: Pane::List },
+            is_zoomed: false,
+            timeline: Timeline::default(),
+            files: None,
+            diff: DiffPane::default(),
+            lost: Lost::default(),
+            versions: None,
+            review: None,
+            overview: None,
+            command_paint: None,
+            detail_top: 0,
+            sought: String::new(),
+            dialog: None,
+            notice: None,
+            errand: None,
+            areas: Vec::new(),
+            is_touched: false,
+            look: 0,
+            settle_at: None,
+        };
+        console.open(launch.action);
+        console
+    }
+
+    /// Takes in answers until no work is left. Gives whether there were any.
+    pub fn finish_work(&mut self) -> bool {
+        let was_busy = !self.workers.is_idle();
+        while !self.workers.is_idle() {
+            if let Ok(Message::Answer(answer)) = self.workers.inbox.recv() {
+                self.take(answer);
+            }
+        }
+        was_busy
+    }
+
+    /// Notices what time has brought. Gives whether there is anything new to draw.
+    pub fn tick(&mut self) -> bool {
+        if self.is_writing() {
+            return true;
+        }
+        // An agent that never pauses must not keep a slow read from ever finishing.
+        let is_reading =
+            [Lane::Opening, Lane::Timeline, Lane::Files, Lane::List].map(|lane| self.workers.is_busy(lane));
+        if !is_reading.contains(&true) && inbox::version(&self.settings.store()) != self.journal_version {
+            self.look_again();
+        }
+        self.load();
+        false
+    }
+
+    pub(super) fn pulse(&self) -> Duration {
+        if self.is_writing() { PROGRESS_PULSE } else { PULSE }
+    }
+
+    pub(super) fn look_again(&mut self) {
+        (self.look, self.journal_version) = (self.look + 1, inbox::version(&self.settings.store()));
+    }
+
+    /// Gives whether it was still wanted.
+    pub(super) fn take(&mut self, answer: Answer) -> bool {
+        if !self.workers.accept(&answer) {
+            return false;
+        }
+        match answer.effect {
+            Ok(effect) => effect(self),
+            Err(error) => self.fail(answer.lane, &error),
+        }
+        self.load();
+        true
+    }
+
+    fn fail(&mut self, lane: Lane, error: &anyhow::Error) {
+        let next_step = match () {
+            () if database::is_ruined(error) => "`doover doctor --verify` sets a damaged journal aside.",
+            () if database::is_full(error) => "Free 2 MiB on the store's disk, then run `doover gc`.",
+            () if error.is::<crate::recover::NothingToDo>() => "",
+            () => "Ctrl-l tries again, and `doover doctor` checks the store.",
+        };
+        let mut said = text::visible(&format!("{error:#}. {next_step}")).trim_end().to_owned();
+        said.get_mut(..1).into_iter().for_each(str::make_ascii_uppercase);
+        match self.review.as_mut().filter(|_| matches!(lane, Lane::Plan | Lane::Write)) {
+            Some(review) => (review.error, review.progress) = (Some(said), None),
+            None => self.say(Tone::Bad, said),
+        }
+    }
+
+    pub(super) fn say(&mut self, tone: Tone, text: impl Into<String>) {
+        self.notice = Some(Notice { tone, text: text.into() });
+    }
+
+    pub(super) fn is_writing(&self) -> bool {
+        self.review.as_ref().is_some_and(|review| review.progress.is_some())
+    }
+
+    /// The action that the screen is about.
+    pub(super) fn action(&self) -> Option<&Action> {
+        match self.place.screen {
+            Screen::Timeline => self.timeline.selected(),
+            Screen::Lost => self.lost.selected().map(|(_, action)| action),
+            Screen::History => self.versions.as_ref()?.selected().map(|version| &version.action),
+            Screen::Plan => None,
+        }
+    }
+
+    /// The files pane, unless it still shows the action that was selected before.
+    pub(super) fn current_files(&self) -> Option<&Files> {
+        self.files
+            .as_ref()
+            .filter(|files| Some(files.tree.action.id) == self.timeline.selected().map(|action| action.id))
+    }
+}

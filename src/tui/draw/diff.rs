@@ -1,0 +1,169 @@
+//! The diff, in one column or two.
+
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+
+use super::parts::{Canvas, Spans, Titles, join, number, prose, span};
+use crate::diff::LineKind;
+use crate::highlight::{self, Look, Row, TextDiff, Theme};
+use crate::text::count;
+use crate::tui::Console;
+use crate::tui::state::{DiffPane, Motion};
+
+/// In a narrower column, a line has one number instead of two.
+const BOTH_NUMBERS_FROM: u16 = 72;
+
+/// Which line numbers a column shows.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Numbers {
+    Old,
+    New,
+    Either,
+    Both,
+}
+
+struct Column {
+    area: Rect,
+    numbers: Numbers,
+    digits: usize,
+}
+
+impl Column {
+    /// The numbers, each with a space after it, and then the sign and a space.
+    fn gutter(&self) -> usize {
+        (self.digits + 1) * if self.numbers == Numbers::Both { 2 } else { 1 } + 2
+    }
+
+    fn text_width(&self) -> usize {
+        usize::from(self.area.width).saturating_sub(self.gutter()).max(1)
+    }
+}
+
+impl Console {
+    pub(super) fn draw_diff(&mut self, canvas: &mut Canvas, area: Rect) -> Titles {
+        let theme = canvas.theme;
+        let Some(preview) = self.diff.preview.clone() else {
+            return Titles { name: "Diff".to_owned(), ..Titles::default() };
+        };
+        let notes: Vec<_> =
+            preview.notes.iter().flat_map(|note| prose("", note, theme.muted, area.width.into())).collect();
+        let taken = (notes.len() as u16).min(area.height);
+        canvas.lines(area, notes);
+        let mut titles =
+            Titles { name: preview.title, right: vec![span(preview.caption, theme.muted)], ..Titles::default() };
+        let Some(text) = preview.text else { return titles };
+
+        let area = Rect { y: area.y + taken, height: area.height - taken, ..area };
+        let columns = columns(&text, area, self.diff.is_split());
+        self.diff.size = (columns[0].text_width(), area.height.into());
+        self.diff.scroll(Motion::Rows(0));
+        let view = View { pane: &self.diff, text: &text, sought: &self.sought, theme };
+        titles.scroll = (self.diff.top.0..view.draw(canvas, area, &columns), self.diff.rows().len());
+        let counts = [("+", text.added, theme.good), ("−", text.removed, theme.danger)];
+        let counts = counts.into_iter().filter(|(_, lines, _)| *lines > 0);
+        let counts = counts.map(|(sign, lines, style)| vec![span(format!("{sign}{}", number(lines)), style)]);
+        let pan = (self.diff.pan > 0 && !self.diff.wraps)
+            .then(|| vec![span(format!(" from column {}", number(self.diff.pan + 1)), theme.muted)]);
+        titles.beside = join(counts.chain(pan), Span::raw(" "));
+        titles
+    }
+}
+
+fn columns(text: &TextDiff, area: Rect, is_split: bool) -> Vec<Column> {
+    let highest = text.lines.iter().rev().take(8).flat_map(|line| [line.old_number, line.new_number]).flatten().max();
+    let digits = highest.unwrap_or(0).max(text.removed).to_string().len().max(2);
+    if is_split {
+        let left = Rect { width: area.width.saturating_sub(1) / 2, ..area };
+        let right = Rect { x: area.right() - left.width, ..left };
+        return vec![
+            Column { area: left, numbers: Numbers::Old, digits },
+            Column { area: right, numbers: Numbers::New, digits },
+        ];
+    }
+    let numbers = if area.width >= BOTH_NUMBERS_FROM && !text.is_one_sided() { Numbers::Both } else { Numbers::Either };
+    vec![Column { area, numbers, digits }]
+}
+
+struct View<'a> {
+    pane: &'a DiffPane,
+    text: &'a TextDiff,
+    sought: &'a str,
+    theme: &'a Theme,
+}
+
+impl View<'_> {
+    /// Gives the row after the last one drawn.
+    fn draw(&self, canvas: &mut Canvas, area: Rect, columns: &[Column]) -> usize {
+        let (rows, (first, first_piece)) = (self.pane.rows(), self.pane.top);
+        let pieces =
+            |row| (if row == first { first_piece } else { 0 }..self.pane.height_of(row)).map(move |piece| (row, piece));
+        let mut end = first;
+        for (y, (row, piece)) in (area.y..area.bottom()).zip((first..rows.len()).flat_map(pieces)) {
+            end = row + 1;
+            match rows[row] {
+                Row::Skipped(lines) => {
+                    let words =
+                        format!("{:>1$} {2}", "⋯", columns[0].gutter() - 1, count(lines as usize, "unchanged line"));
+                    canvas.row(area, (y - area.y).into(), vec![span(words, self.theme.faint)], Vec::new());
+                }
+                Row::Lines(lines) => {
+                    for (column, line) in columns.iter().zip(lines) {
+                        line.into_iter().for_each(|line| self.draw_line(canvas, column, y, line as usize, piece));
+                    }
+                    if let [left, _] = columns {
+                        canvas.buffer.set_string(left.area.right(), y, "│", self.theme.border);
+                    }
+                }
+            }
+        }
+        end
+    }
+
+    fn draw_line(&self, canvas: &mut Canvas, column: &Column, y: u16, line: usize, piece: usize) {
+        let (bytes, width) = (self.text.text(line), column.text_width());
+        // A whole file is easier to read without a tint.
+        let kind = if self.text.is_one_sided() { LineKind::Context } else { self.text.lines[line].kind };
+        let look = Look { sought: self.sought, ..Look::new(self.theme, self.pane.paint(line), kind) };
+        let range = match self.pane.wraps {
+            true => highlight::piece(bytes, width, piece),
+            false => highlight::after_columns(bytes, self.pane.pan)..bytes.len(),
+        };
+        let is_last_piece = range.end == bytes.len() && (piece == 0 || !range.is_empty());
+        let (text, is_whole) = highlight::spans(bytes, range, width, look);
+        let mut spans =
+            if piece == 0 { self.gutter(column, line) } else { vec![Span::raw(" ".repeat(column.gutter()))] };
+        spans.extend(text);
+        if kind != LineKind::Context && is_last_piece && is_whole && self.text.lacks_line_end(line) {
+            spans.push(span("  no line end", self.theme.faint));
+        }
+        canvas.buffer.set_style(Rect { y, height: 1, ..column.area }, look.tints().0);
+        canvas.buffer.set_line(column.area.x, y, &Line::from(spans), column.area.width);
+        if !is_whole && !self.pane.wraps {
+            canvas.buffer.set_string(column.area.right(), y, "›", self.theme.faint);
+        }
+    }
+
+    fn gutter(&self, column: &Column, at: usize) -> Spans {
+        let line = &self.text.lines[at];
+        let (sign, style) = match line.kind {
+            LineKind::Context => ("  ", self.theme.faint),
+            LineKind::Removed => ("- ", self.theme.danger),
+            LineKind::Added => ("+ ", self.theme.good),
+        };
+        let numbers = match column.numbers {
+            Numbers::Old => vec![line.old_number],
+            Numbers::New => vec![line.new_number],
+            Numbers::Either => vec![line.new_number.or(line.old_number)],
+            Numbers::Both => vec![line.old_number, line.new_number],
+        };
+        let padded = |number: Option<usize>| {
+            format!("{:>1$} ", number.map(|it| it.to_string()).unwrap_or_default(), column.digits)
+        };
+        let number_style = match self.pane.found {
+            Some(found) if found == at && !self.sought.is_empty() => self.theme.key,
+            _ if self.text.is_one_sided() => self.theme.faint,
+            _ => style,
+        };
+        vec![span(numbers.into_iter().map(padded).collect::<String>(), number_style), span(sign, style)]
+    }
+}

@@ -1,0 +1,130 @@
+//! How an action stands, in a sign and a word, and in a sentence. Each state has a sign of its own, so none needs colour.
+
+use ratatui::style::Style;
+use ratatui::text::Span;
+
+use super::parts::{Spans, join, number, span};
+use crate::highlight::Theme;
+use crate::model::{Action, Counts, Ending, Kind};
+use crate::recover::browse::{Standing, has_unknown_end};
+use crate::risk::Effect;
+use crate::text::count;
+
+/// From the most pressing to the least.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Flag {
+    Irreversible,
+    Undone,
+    Redone,
+    EndUnknown,
+    Conflict,
+    PartlyCovered,
+    BeyondUndo,
+    PartlyUndone,
+    CanUndo,
+    CanRedo,
+    Denied,
+    Pinned,
+}
+
+impl Flag {
+    pub const WIDEST: usize = 16;
+    pub const LEGEND: [Self; 8] = {
+        use Flag::*;
+        [CanUndo, Conflict, Undone, PartlyCovered, EndUnknown, BeyondUndo, Irreversible, Pinned]
+    };
+
+    pub fn look(self, theme: &Theme) -> (&'static str, &'static str, Style) {
+        match self {
+            Self::Irreversible => ("!", "irreversible", theme.danger),
+            Self::Undone => ("↶", "undone", theme.info),
+            Self::Redone => ("↷", "redone", theme.info),
+            Self::Conflict => ("≠", "conflict", theme.warning),
+            Self::PartlyCovered => ("◐", "partly covered", theme.warning),
+            Self::EndUnknown => ("…", "end unknown", theme.warning),
+            Self::BeyondUndo => ("↗", "beyond undo", theme.warning),
+            Self::PartlyUndone => ("↶", "partly undone", theme.info),
+            Self::CanUndo => ("✓", "can undo", theme.good),
+            Self::CanRedo => ("✓", "can redo", theme.good),
+            Self::Denied => ("×", "denied", theme.faint),
+            Self::Pinned => ("◆", "pinned", theme.accent),
+        }
+    }
+}
+
+/// Every flag that holds, the most pressing first, each with what it means here.
+pub fn flags_of(action: &Action, standing: Option<&Standing>) -> Vec<(Flag, String)> {
+    let beyond = action.beyond_undo().map(|reason| {
+        let flag = if reason.effect == Effect::Irreversible { Flag::Irreversible } else { Flag::BeyondUndo };
+        (flag, format!("Undo cannot reach this. {}", reason.text))
+    });
+    let gaps = action.gaps.iter().map(|gap| (Flag::PartlyCovered, format!("Not saved: {gap}.")));
+    let ending = match action.ending {
+        Ending::Denied => Some((Flag::Denied, "It was denied, so it never ran.")),
+        _ if !has_unknown_end(action) => None,
+        _ if action.kind.is_restore() => {
+            Some((Flag::EndUnknown, "This restore has not finished. The next one finishes it."))
+        }
+        _ => Some((Flag::EndUnknown, "It may still be running, so some of these changes may be someone else's.")),
+    };
+    let pin = action.pin.as_ref().map(|note| match note.as_str() {
+        "" => (Flag::Pinned, "Pinned, so it stays through any cleanup.".to_owned()),
+        note => (Flag::Pinned, format!("Pinned: {note}")),
+    });
+    let now = standing.filter(|_| action.counts.total() > 0).and_then(|standing| against_disk(action, standing));
+    let mut flags: Vec<_> =
+        beyond.chain(gaps).chain(ending.map(|(flag, words)| (flag, words.to_owned()))).chain(now).chain(pin).collect();
+    flags.sort_by_key(|(flag, _)| *flag);
+    flags
+}
+
+fn against_disk(action: &Action, standing: &Standing) -> Option<(Flag, String)> {
+    let is_undo = action.kind == Kind::Undo;
+    Some(match (standing.undone_by, &standing.first_conflict) {
+        (Some((by, _)), _) if standing.is_undone() && is_undo => (Flag::Redone, format!("Redone by #{by}.")),
+        (Some((by, _)), _) if standing.is_undone() => (Flag::Undone, format!("Undone by #{by}. r redoes it.")),
+        _ if standing.is_undone() => (Flag::Undone, "All that it changed is as it was before.".to_owned()),
+        (_, Some((subject, conflict))) => {
+            let others = if standing.conflicts > 1 {
+                format!(" And {}.", count(standing.conflicts - 1, "more conflict"))
+            } else {
+                String::new()
+            };
+            (Flag::Conflict, format!("{}: {conflict}.{others}", subject.label(&action.project)))
+        }
+        _ if standing.doubtful > 0 || standing.restorable == 0 && !action.gaps.is_empty() => return None,
+        _ if standing.lost > 0 && action.gaps.is_empty() => {
+            (Flag::PartlyCovered, format!("{} cannot be taken back. u shows why.", count(standing.lost, "change")))
+        }
+        (Some((by, false)), _) => (Flag::PartlyUndone, format!("Undone in part by #{by}. u takes back the rest.")),
+        _ if is_undo => (Flag::CanRedo, "This is an undo. r takes it back.".to_owned()),
+        _ if standing.lost > 0 => (Flag::CanUndo, "The rest can be undone.".to_owned()),
+        _ if action.counts.outside > 0 => (Flag::CanUndo, "Its old state is saved. u checks how it is now.".to_owned()),
+        _ => (Flag::CanUndo, format!("{} u takes all of that back.", in_words(action.counts))),
+    })
+}
+
+/// Such as `It deleted 214 files and changed 1.`
+fn in_words(counts: Counts) -> String {
+    let parts = [("deleted", counts.deleted), ("changed", counts.modified), ("created", counts.created)];
+    let mut parts: Vec<_> = (parts.into_iter().filter(|(_, amount)| *amount > 0).enumerate())
+        .map(|(nth, (verb, amount))| {
+            format!("{verb} {}", if nth == 0 { count(amount, "file") } else { number(amount) })
+        })
+        .collect();
+    parts.extend((counts.git > 0).then(|| "changed the repository".to_owned()));
+    let last = parts.pop().unwrap_or_default();
+    if parts.is_empty() { format!("It {last}.") } else { format!("It {} and {last}.", parts.join(", ")) }
+}
+
+/// Such as `−214 ~3 +1`.
+pub fn count_spans(counts: Counts, theme: &Theme) -> Spans {
+    let parts = [
+        ("−", counts.deleted, theme.danger),
+        ("~", counts.modified + counts.outside, theme.warning),
+        ("+", counts.created, theme.good),
+    ];
+    let signed = parts.into_iter().filter(|(_, amount, _)| *amount > 0);
+    let signed = signed.map(|(sign, amount, style)| vec![span(format!("{sign}{}", number(amount)), style)]);
+    join(signed.chain((counts.git > 0).then(|| vec![span("git", theme.info)])), Span::raw(" "))
+}

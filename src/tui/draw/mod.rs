@@ -1,0 +1,67 @@
+//! From state to a frame. Drawing only ever touches the rows that are on screen.
+
+mod bars;
+mod detail;
+mod dialogs;
+mod diff;
+mod files;
+mod flags;
+mod layout;
+mod lists;
+mod parts;
+mod plan;
+mod timeline;
+
+use ratatui::Frame;
+use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::text::Line;
+
+use super::Console;
+use super::state::{Pane, Screen};
+use parts::{Canvas, Titles};
+
+const SMALLEST: (u16, u16) = (36, 10);
+
+impl Console {
+    pub fn draw(&mut self, frame: &mut Frame) {
+        let (area, theme) = (frame.area(), self.theme.clone());
+        let canvas = &mut Canvas { buffer: frame.buffer_mut(), theme: &theme };
+        if area.width < SMALLEST.0 || area.height < SMALLEST.1 {
+            self.review.iter_mut().for_each(|review| review.is_shown = false);
+            let needs = format!("needs {}×{}", SMALLEST.0, SMALLEST.1);
+            return canvas.centre(area, vec![Line::from("Too small"), needs.into(), "q quits".into()]);
+        }
+        let [header, body, footer] =
+            Layout::vertical([Constraint::Length(1), Constraint::Fill(1), Constraint::Length(1)]).areas(area);
+        if self.place.focus != Pane::Detail {
+            self.detail_top = 0;
+        }
+        self.draw_panes(canvas, body);
+        self.draw_header(canvas, header);
+        let cursor = self.draw_footer(canvas, footer);
+        self.draw_dialog(canvas, body);
+        self.draw_notice(canvas, body);
+        cursor.into_iter().for_each(|cursor| frame.set_cursor_position(cursor));
+        self.load();
+    }
+
+    fn draw_panes(&mut self, canvas: &mut Canvas, body: Rect) {
+        let mut panes = self.arrange(canvas.theme, body);
+        // Where panes share a border, it is the focused one's.
+        panes.sort_by_key(|(pane, _)| *pane == self.place.focus);
+        self.areas = panes.iter().map(|(pane, area)| (*pane, canvas.frame(*area, *pane == self.place.focus))).collect();
+        for ((pane, outer), (_, inner)) in panes.into_iter().zip(self.areas.clone()) {
+            let is_focused = pane == self.place.focus;
+            let titles: Titles = match (pane, self.place.screen) {
+                (Pane::List, Screen::Timeline) => self.draw_timeline(canvas, inner, is_focused),
+                (Pane::List, Screen::Lost) => self.draw_lost(canvas, inner, is_focused),
+                (Pane::List, Screen::History) => self.draw_versions(canvas, inner, is_focused),
+                (Pane::List, Screen::Plan) => self.draw_steps(canvas, inner, is_focused),
+                (Pane::Detail, _) => self.draw_detail(canvas, inner),
+                (Pane::Files, _) => self.draw_files(canvas, inner, is_focused),
+                (Pane::Diff, _) => self.draw_diff(canvas, inner),
+            };
+            canvas.titles(outer, titles, is_focused);
+        }
+    }
+}

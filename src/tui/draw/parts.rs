@@ -1,0 +1,244 @@
+//! The pieces that every pane is drawn from: frames, rows, and text that is cut or wrapped to fit.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use bytesize::ByteSize;
+use chrono::{DateTime, Local};
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Margin, Rect};
+use ratatui::style::Style;
+use ratatui::symbols::merge::MergeStrategy;
+use ratatui::text::{Line, Span};
+use ratatui::widgets::{Block, BorderType, Clear, Widget};
+use unicode_segmentation::UnicodeSegmentation;
+use unicode_width::UnicodeWidthStr;
+
+use crate::highlight::{Look, Theme};
+use crate::model::Millis;
+use crate::text::{count, shorten, visible};
+use crate::tui::keys::{self, Command};
+use crate::{diff, highlight};
+
+/// The columns that a frame and its padding take.
+pub const FRAME: u16 = 4;
+/// No row is wider, so no more of a text is looked at.
+const LONGEST_ROW: usize = 1_000;
+
+pub type Spans = Vec<Span<'static>>;
+
+pub fn span(text: impl Into<Cow<'static, str>>, style: Style) -> Span<'static> {
+    Span::styled(text, style)
+}
+
+pub fn width_of(spans: &[Span]) -> usize {
+    spans.iter().map(Span::width).sum()
+}
+
+/// What a pane has on its frame.
+#[derive(Default)]
+pub struct Titles {
+    pub name: String,
+    pub beside: Spans,
+    pub right: Spans,
+    /// The rows on screen, and how many there are.
+    pub scroll: (Range<usize>, usize),
+}
+
+pub struct Canvas<'a> {
+    pub buffer: &'a mut Buffer,
+    pub theme: &'a Theme,
+}
+
+impl Canvas<'_> {
+    /// Gives the room inside.
+    pub fn frame(&mut self, area: Rect, is_focused: bool) -> Rect {
+        let style = if is_focused { self.theme.focused_border } else { self.theme.border };
+        let block = Block::bordered().border_type(BorderType::Rounded).merge_borders(MergeStrategy::Fuzzy);
+        block.border_style(Style::reset().patch(style)).render(area, self.buffer);
+        area.inner(Margin::new(FRAME / 2, 1))
+    }
+
+    /// A frame over the middle of `area`, with room for so many columns and rows.
+    pub fn window(&mut self, area: Rect, width: usize, height: usize, titles: Titles) -> Rect {
+        self.buffer.set_style(area, Style::reset().patch(self.theme.border));
+        let size = |inside: usize, frame: u16, most: u16| (inside + usize::from(frame)).min(most.into()) as u16;
+        let (width, height) = (size(width, FRAME + 2, area.width), size(height, 2, area.height));
+        let outer = Rect::new(area.x + (area.width - width) / 2, area.y + (area.height - height) / 2, width, height);
+        Clear.render(outer.outer(Margin::new(1, 0)).intersection(area), self.buffer);
+        let inner = self.frame(outer, true);
+        self.titles(outer, titles, true);
+        inner.inner(Margin::new(1, 0))
+    }
+
+    pub fn titles(&mut self, outer: Rect, titles: Titles, is_focused: bool) {
+        let room = usize::from(outer.width.saturating_sub(FRAME + 2));
+        let name = shorten_start(&titles.name, room);
+        let right_width = Some(width_of(&titles.right)).filter(|width| *width > 0 && name.width() + width + 3 <= room);
+        let mut left = vec![span(name, if is_focused { self.theme.focused_title } else { self.theme.strong })];
+        left.extend((!titles.beside.is_empty()).then(|| Span::raw("  ")).into_iter().chain(titles.beside));
+        let left = fit(left, room - right_width.map_or(0, |width| width + 3));
+        let mut put = |x: u16, spans: Spans| {
+            let padded: Line = [Span::raw(" ")].into_iter().chain(spans).chain([Span::raw(" ")]).collect();
+            self.buffer.set_line(x, outer.y, &padded.style(Style::reset()), outer.width);
+        };
+        if !titles.name.is_empty() {
+            put(outer.x + 1, left);
+        }
+        if let Some(width) = right_width {
+            put(outer.right() - width as u16 - 3, titles.right);
+        }
+        self.thumb(outer, titles.scroll, is_focused);
+    }
+
+    fn thumb(&mut self, outer: Rect, (shown, all): (Range<usize>, usize), is_focused: bool) {
+        let track = usize::from(outer.height.saturating_sub(2));
+        if shown.len() >= all || track == 0 {
+            return;
+        }
+        let length = (track * shown.len() / all).max(1);
+        let start = ((track - length) * shown.start / (all - shown.len())).min(track - length);
+        let style = Style::reset().patch(if is_focused { self.theme.focused_border } else { self.theme.faint });
+        (start..start + length)
+            .for_each(|y| self.buffer.set_string(outer.right() - 1, outer.y + 1 + y as u16, "┃", style));
+    }
+
+    /// `left` gives way to `right` if both do not fit.
+    pub fn row(&mut self, area: Rect, line: usize, left: Spans, right: Spans) {
+        if line >= area.height.into() {
+            return;
+        }
+        let (y, right) = (area.y + line as u16, fit(right, area.width.into()));
+        let taken = width_of(&right) as u16;
+        let room = area.width.saturating_sub(if taken > 0 { taken + 1 } else { 0 });
+        self.buffer.set_line(area.x, y, &fit(left, room.into()).into(), room);
+        self.buffer.set_line(area.right() - taken, y, &right.into(), taken);
+    }
+
+    /// The bar in the margin tells the selected row even without colour.
+    pub fn select(&mut self, area: Rect, line: usize, is_focused: bool) {
+        let row = Rect { y: area.y + line as u16, height: 1, ..area }.intersection(area);
+        if !row.is_empty() {
+            let (band, bar) = match is_focused {
+                true => (self.theme.selection, self.theme.accent),
+                false => (self.theme.idle_selection, self.theme.faint),
+            };
+            self.buffer.set_string(row.x - 1, row.y, "▌", bar);
+            self.buffer.set_style(row.outer(Margin::new(1, 0)), band);
+        }
+    }
+
+    pub fn lines(&mut self, area: Rect, lines: impl IntoIterator<Item = Spans>) {
+        lines
+            .into_iter()
+            .take(area.height.into())
+            .enumerate()
+            .for_each(|(at, line)| self.row(area, at, line, Vec::new()));
+    }
+
+    pub fn centre(&mut self, area: Rect, lines: Vec<Line>) {
+        let top = area.height.saturating_sub(lines.len() as u16) / 2;
+        lines
+            .into_iter()
+            .zip(area.rows().skip(top.into()))
+            .for_each(|(line, row)| line.centered().render(row, self.buffer));
+    }
+
+    /// For a pane with nothing in it: what that means, and what to do.
+    pub fn explain(&mut self, area: Rect, headline: &str, advice: &[&str]) {
+        let width = usize::from(area.width).min(64);
+        let advice =
+            advice.iter().flat_map(|text| [Vec::new()].into_iter().chain(prose("", text, self.theme.muted, width)));
+        self.centre(
+            area,
+            prose("", headline, self.theme.strong, width).into_iter().chain(advice).map(Line::from).collect(),
+        );
+    }
+}
+
+/// At most `width` wide, with `…` where it was cut.
+pub fn fit(mut spans: Spans, width: usize) -> Spans {
+    if width_of(&spans) <= width {
+        return spans;
+    }
+    let mut room = width;
+    let cut = spans.iter().position(|span| {
+        span.width() >= room || {
+            room -= span.width();
+            false
+        }
+    });
+    spans.truncate(cut.map_or(0, |cut| cut + 1));
+    if let Some(last) = spans.last_mut() {
+        last.content = shorten(&format!("{}  ", last.content), room).into_owned().into();
+    }
+    spans
+}
+
+/// For paths, whose end says the most.
+pub fn shorten_start(text: &str, width: usize) -> String {
+    if text.width() <= width {
+        return text.to_owned();
+    }
+    let mut used = 1;
+    let fits = |(_, grapheme): &(usize, &str)| {
+        used += grapheme.width();
+        used <= width
+    };
+    let start = text.grapheme_indices(true).rev().take_while(fits).last().map_or(text.len(), |(at, _)| at);
+    format!("…{}", &text[start..])
+}
+
+/// A path with its folder in the background.
+pub fn path_spans(label: &str, width: usize, sought: &str, theme: &Theme) -> Spans {
+    let label = shorten_start(label, width);
+    let (folder, name) = label.split_at(label.trim_end_matches('/').rfind('/').map_or(0, |slash| slash + 1));
+    [marked(folder, theme.muted, sought, theme), marked(name, Style::new(), sought, theme)].concat()
+}
+
+/// The first line of a person's text, made visible, with what they search for marked.
+pub fn marked(text: &str, style: Style, sought: &str, theme: &Theme) -> Spans {
+    let text = text.trim_start_matches('\n');
+    let start = &text[..text.floor_char_boundary(LONGEST_ROW)];
+    let line = start.lines().next().unwrap_or_default().as_bytes();
+    let look = Look { sought, ..Look::new(theme, None, diff::LineKind::Context) };
+    let (mut spans, _) = highlight::spans(line, 0..line.len(), LONGEST_ROW, look);
+    spans.iter_mut().for_each(|span| span.style = style.patch(span.style));
+    spans.extend((line.len() < text.trim_end().len()).then(|| span(" …", theme.faint)));
+    spans
+}
+
+/// Wrapped text, hanging from a sign.
+pub fn prose(sign: &str, text: &str, style: Style, width: usize) -> Vec<Spans> {
+    let (first, rest) = if sign.is_empty() { (String::new(), "") } else { (format!("{sign} "), "  ") };
+    let options = textwrap::Options::new(width.max(4)).initial_indent(&first).subsequent_indent(rest);
+    textwrap::wrap(&visible(text), options).into_iter().map(|line| vec![span(line.into_owned(), style)]).collect()
+}
+
+/// A command's key, and what it does.
+pub fn key_hint(command: Command, word: Option<String>, theme: &Theme) -> Spans {
+    let (key, usual) = keys::hint(command);
+    vec![span(key, theme.key), span(format!(" {}", word.as_deref().unwrap_or(usual)), theme.muted)]
+}
+
+pub fn join(parts: impl IntoIterator<Item = Spans>, between: Span<'static>) -> Spans {
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(&between)
+}
+
+/// Such as `1,204`.
+pub fn number(n: usize) -> String {
+    count(n, "").split(' ').next().unwrap_or_default().to_owned()
+}
+
+pub fn size(bytes: u64) -> String {
+    ByteSize(bytes).to_string().replace(".0 ", " ")
+}
+
+/// With the date, unless it is today's.
+pub fn clock(at: Millis, format: &str) -> String {
+    let Some(time) = DateTime::from_timestamp_millis(at).map(|time| time.with_timezone(&Local)) else {
+        return String::new();
+    };
+    let date = if time.date_naive() == Local::now().date_naive() { "" } else { "%b %-d " };
+    time.format(&format!("{date}{format}")).to_string()
+}

@@ -1,0 +1,134 @@
+//! The files pane: a tree, with what is folded and what is marked.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::{Cursor, Entry, EntryKind, FileFlag, Tree};
+use crate::model::Subject;
+use crate::recover::Request;
+
+pub struct Files {
+    pub tree: Arc<Tree>,
+    /// Empty until the disk has been looked at.
+    pub flags: Vec<FileFlag>,
+    /// The entries that are not folded away.
+    pub rows: Vec<usize>,
+    pub cursor: Cursor,
+    pub folded: BTreeSet<usize>,
+    /// For each entry. A folder is marked through what it holds.
+    marks: Vec<bool>,
+}
+
+impl Files {
+    pub fn new(tree: Tree) -> Self {
+        let marks = vec![false; tree.entries.len()];
+        let (flags, rows, folded) = Default::default();
+        let mut files = Self { tree: Arc::new(tree), flags, rows, cursor: Cursor::default(), folded, marks };
+        files.select(files.leaf_from(0).unwrap_or(0));
+        files
+    }
+
+    /// Takes over the place, folds and marks from an earlier tree of the same action.
+    pub fn carry_over(&mut self, earlier: &Self) {
+        let tree = self.tree.clone();
+        let named = |entry: &Entry| (entry.subject.clone(), entry.subject.is_none().then(|| entry.name.clone()));
+        let places: BTreeMap<_, _> = tree.entries.iter().map(named).zip(0..).collect();
+        let now_at = |at: usize| places.get(&named(&earlier.tree.entries[at])).copied();
+        self.folded = earlier.folded.iter().copied().filter_map(now_at).collect();
+        (0..earlier.marks.len())
+            .filter(|at| earlier.marks[*at])
+            .filter_map(now_at)
+            .for_each(|at| self.marks[at] = true);
+        self.cursor = earlier.cursor;
+        self.select(earlier.at().and_then(now_at).unwrap_or(0));
+    }
+
+    pub fn at(&self) -> Option<usize> {
+        self.rows.get(self.cursor.at).copied()
+    }
+
+    /// The selected file, or the first in the selected folder.
+    pub fn leaf(&self) -> Option<&Entry> {
+        self.tree.entries.get(self.leaf_from(self.at()?)?)
+    }
+
+    fn is_leaf(&self, at: &usize) -> bool {
+        self.tree.entries[*at].kind != EntryKind::Folder
+    }
+
+    fn leaf_from(&self, at: usize) -> Option<usize> {
+        (at..self.marks.len()).find(|at| self.is_leaf(at))
+    }
+
+    /// Unfolds whatever hides it.
+    pub fn select(&mut self, entry: usize) {
+        let entries = &self.tree.entries;
+        self.folded.retain(|folder| !(folder + 1..entries[*folder].end).contains(&entry));
+        let next = |at: &usize| Some(if self.folded.contains(at) { entries.get(*at)?.end } else { at + 1 });
+        self.rows = std::iter::successors(Some(0), next).take_while(|at| *at < entries.len()).collect();
+        self.cursor.at = self.rows.partition_point(|row| *row < entry);
+    }
+
+    /// Gives whether there was another file that way.
+    pub fn step_to_file(&mut self, direction: isize) -> bool {
+        let next = self.at().and_then(|at| match direction {
+            1 => self.leaf_from(self.leaf_from(at)? + 1),
+            _ => (0..at).rfind(|at| self.is_leaf(at)),
+        });
+        next.map(|entry| self.select(entry)).is_some()
+    }
+
+    /// Gives whether a folder was selected.
+    pub fn toggle_fold(&mut self) -> bool {
+        let Some(folder) = self.at().filter(|at| !self.is_leaf(at)) else { return false };
+        if !self.folded.remove(&folder) {
+            self.folded.insert(folder);
+        }
+        self.select(folder);
+        true
+    }
+
+    /// Of the files at and below this entry: how many are marked, and how many are not.
+    pub fn marks_in(&self, at: usize) -> (usize, usize) {
+        self.count_marks(at..self.tree.entries[at].end)
+    }
+
+    fn count_marks(&self, range: std::ops::Range<usize>) -> (usize, usize) {
+        match self.marks[range.clone()].iter().filter(|mark| **mark).count() {
+            0 => (0, range.len()),
+            marked => (marked, range.filter(|at| self.is_leaf(at)).count() - marked),
+        }
+    }
+
+    pub fn marked(&self) -> usize {
+        self.marks.iter().filter(|mark| **mark).count()
+    }
+
+    /// Marks the selected entry, or the whole tree; or unmarks it, if all of it is marked.
+    pub fn toggle_marks(&mut self, whole_tree: bool) {
+        let Some(at) = self.at() else { return };
+        let range = if whole_tree { 0..self.marks.len() } else { at..self.tree.entries[at].end };
+        let (_, unmarked) = self.count_marks(range.clone());
+        range.for_each(|at| self.marks[at] = unmarked > 0 && self.is_leaf(&at));
+    }
+
+    pub fn clear_marks(&mut self) {
+        self.marks.fill(false);
+    }
+
+    /// Limits a request to what is marked.
+    pub fn limit(&self, request: &mut Request) {
+        let mut taken_to = 0;
+        for (at, entry) in self.tree.entries.iter().enumerate() {
+            let is_whole = at >= taken_to && entry.subject.is_some() && self.marks_in(at).1 == 0;
+            taken_to = if is_whole { entry.end } else { taken_to };
+            let companions = entry.companions.iter().filter(|_| self.marks[at]);
+            for subject in entry.subject.iter().filter(|_| is_whole).chain(companions) {
+                match subject {
+                    Subject::Path(path) => request.paths.push(path.clone()),
+                    other => request.subjects.push(other.clone()),
+                }
+            }
+        }
+    }
+}
