@@ -1,20 +1,25 @@
 //! `diff`, and the printing of diffs and commands for the other subcommands.
 
 use std::path::Path;
+use std::sync::OnceLock;
 
 use anyhow::Result;
 use bstr::ByteSlice;
 use bytesize::ByteSize;
+use ratatui::text::Span;
 use serde_json::json;
 
 use super::output::{BOLD, CYAN, GREEN, Out, RED};
 use super::{Context, Exit, arguments, json};
-use crate::diff::{self, Side};
-use crate::model::{State, Subject, raw_path};
+use crate::diff::{self, LineKind, Side};
+use crate::highlight::{self, Look, TextDiff, Theme};
+use crate::model::{Node, State, Subject, raw_path};
 use crate::recover::{self, Content};
 use crate::text::{visible, visible_bytes};
 
 const PLAIN_FILE: u32 = 0o100_644;
+/// Of each file. Syntax costs about a second for ten thousand lines, and the rest are still tinted.
+const MOST_LINES_PAINTED: usize = 5_000;
 
 /// One subject in two states.
 pub(super) struct Comparison<'a> {
@@ -60,8 +65,11 @@ impl Comparison<'_> {
         if !for_reading && !out.is_terminal {
             return out.raw(&patch);
         }
-        for line in patch.lines() {
+        let text = self.text().filter(|_| out.is_terminal && out.has_colour);
+        // The hunks of a text are drawn afresh, with its syntax.
+        for line in patch.lines().take_while(|line| text.is_none() || !line.starts_with(b"@@")) {
             let style = match line.first() {
+                _ if text.is_some() => BOLD,
                 Some(b'+') => GREEN,
                 Some(b'-') => RED,
                 Some(b'@') => CYAN,
@@ -70,12 +78,57 @@ impl Comparison<'_> {
             };
             out.styled_line(style, visible_bytes(&line.replace("\t", "    ")))?;
         }
-        Ok(())
+        text.map_or(Ok(()), |text| print_hunks(&text, out))
+    }
+
+    /// `None` unless the patch is one run of hunks.
+    fn text(&self) -> Option<TextDiff> {
+        let [old, new] = [&self.old, &self.new].map(|(state, content)| match content.bytes() {
+            Some(bytes) if diff::is_text(bytes) && state.node().is_none_or(Node::is_file) => Some(bytes.to_vec()),
+            _ => state.is_absent().then(Vec::new),
+        });
+        let name = match self.subject {
+            Subject::Path(path) => path,
+            Subject::Outside(_) => Path::new("json"),
+            _ => return None,
+        };
+        Some(TextDiff::new(name, old?, new?))
     }
 }
 
+/// The terminal is asked for its background once, and only if something is highlighted.
+fn theme() -> &'static Theme {
+    static THEME: OnceLock<Theme> = OnceLock::new();
+    THEME.get_or_init(|| Theme::for_terminal(|name| std::env::var(name).ok()))
+}
+
+fn print_hunks(text: &TextDiff, out: &mut Out) -> Result<()> {
+    let theme = theme();
+    let paints = text.paint(0..text.lines.len().min(MOST_LINES_PAINTED), &|| true).unwrap_or_default();
+    let mut hunks = text.hunks.iter().peekable();
+    for (at, line) in text.lines.iter().enumerate() {
+        if let Some((_, header)) = hunks.next_if(|(first, _)| *first == at) {
+            out.styled_line(CYAN, header)?;
+        }
+        let look = Look::new(theme, paints.get(at), line.kind);
+        let (sign, style) = look.sign();
+        out.line(highlight::for_stream(Span::styled(sign, look.tints().0.patch(style)), text.text(at), look))?;
+        if text.lacks_line_end(at) {
+            out.line("\\ No newline at end of file")?;
+        }
+    }
+    Ok(())
+}
+
 pub(super) fn print_command(command: &str, out: &mut Out) -> Result<()> {
-    command.lines().try_for_each(|line| out.styled_line(BOLD, visible(line)))
+    if !out.is_terminal || !out.has_colour {
+        return command.lines().try_for_each(|line| out.styled_line(BOLD, visible(line)));
+    }
+    let paints = highlight::paint_command(command);
+    command.lines().enumerate().try_for_each(|(at, line)| {
+        let look = Look::new(theme(), paints.get(at), LineKind::Context);
+        out.line(highlight::for_stream(Span::default(), line.as_bytes(), look))
+    })
 }
 
 pub(super) fn diff(context: &Context, arguments: &arguments::Diff, out: &mut Out) -> Result<Exit> {

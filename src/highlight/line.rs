@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use crossterm::terminal::{Clear, ClearType};
+use ratatui::backend::IntoCrossterm;
 use ratatui::style::Style;
 use ratatui::text::Span;
 use unicode_segmentation::UnicodeSegmentation;
@@ -44,6 +46,14 @@ impl<'a> Look<'a> {
             LineKind::Context => (Style::new(), Style::new()),
             LineKind::Removed => (self.theme.removed_line, self.theme.removed_word),
             LineKind::Added => (self.theme.added_line, self.theme.added_word),
+        }
+    }
+
+    pub fn sign(&self) -> (&'static str, Style) {
+        match self.kind {
+            LineKind::Context => (" ", self.theme.faint),
+            LineKind::Removed => ("-", self.theme.danger),
+            LineKind::Added => ("+", self.theme.good),
         }
     }
 
@@ -109,6 +119,14 @@ pub fn spans(line: &[u8], range: Range<usize>, width: usize, look: Look) -> (Vec
         }
     }
     (spans, end == range.end)
+}
+
+/// A whole line with its escape sequences, for printing outside the console. Its tint runs to the terminal's edge.
+pub fn for_stream(lead: Span, line: &[u8], look: Look) -> String {
+    let (tint, _) = look.tints();
+    let to_the_edge = tint.bg.map(|_| Span::styled(Clear(ClearType::UntilNewLine).to_string(), tint));
+    let all = [lead].into_iter().chain(spans(line, 0..line.len(), usize::MAX, look).0).chain(to_the_edge);
+    all.map(|span| span.style.into_crossterm().apply(&span.content).to_string()).collect()
 }
 
 /// Where the line goes on after its first `columns`.

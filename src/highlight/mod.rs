@@ -9,7 +9,7 @@ mod text_diff;
 mod theme;
 mod words;
 
-pub use line::{Look, Paint, after_columns, piece, piece_count, spans};
+pub use line::{Look, Paint, after_columns, for_stream, piece, piece_count, spans};
 pub use syntax::{Token, paint_command};
 pub use text_diff::{Row, TextDiff};
 pub use theme::{Theme, ThemeName};

@@ -8,6 +8,7 @@ use bstr::ByteSlice;
 use super::syntax::{self, Reader};
 use super::{LONG_LINE, Paint, words};
 use crate::diff::{self, Line, LineKind};
+use crate::text::visible_bytes;
 
 const CONTEXT: usize = 3;
 const BOM: &[u8] = "\u{feff}".as_bytes();
@@ -116,6 +117,25 @@ impl TextDiff {
         let text = self.lines[line].text(&self.old, &self.new);
         let without_return = text.strip_suffix(b"\r\n").filter(|_| !self.shows_returns);
         without_return.or(text.strip_suffix(b"\n")).unwrap_or(text)
+    }
+
+    /// As plain text with nothing hidden in it: the whole file if one side is empty, or else a unified diff.
+    pub fn plain(&self) -> String {
+        let (mut plain, mut hunks) = (String::new(), self.hunks.iter().peekable());
+        for (at, line) in self.lines.iter().enumerate() {
+            if !self.is_one_sided() {
+                plain.extend(hunks.next_if(|(first, _)| *first == at).map(|(_, header)| format!("{header}\n")));
+                plain.push(match line.kind {
+                    LineKind::Context => ' ',
+                    LineKind::Removed => '-',
+                    LineKind::Added => '+',
+                });
+            }
+            let cells: Vec<_> = self.text(at).split(|byte| *byte == b'\t').map(visible_bytes).collect();
+            plain += &cells.join("\t");
+            plain.push('\n');
+        }
+        plain
     }
 
     /// If the first line that changed is very long, as in a minified file: how far into it the change is.

@@ -12,7 +12,7 @@ use crossterm::event::{Event, KeyEvent, KeyEventKind};
 use super::Console;
 use super::console::Errand;
 use super::keys::{self, Command};
-use super::state::{Compare, Dialog, Pane, Preview, Purpose, Screen, Tone};
+use super::state::{Compare, Dialog, Pane, Purpose, Screen, Tone};
 use super::work::Lane;
 use crate::text::{shorten, visible, visible_path};
 
@@ -121,7 +121,7 @@ impl Console {
     fn page(&mut self) {
         let text = self.diff.preview.as_ref().and_then(|preview| preview.text.as_deref());
         let text = match text.filter(|_| !self.is_on_command()) {
-            Some(text) => Some(Preview::plain(text)),
+            Some(text) => Some(text.plain()),
             None => {
                 self.action().map(|action| action.command.lines().map(|line| format!("{}\n", visible(line))).collect())
             }

@@ -145,11 +145,7 @@ impl View<'_> {
 
     fn gutter(&self, column: &Column, at: usize) -> Spans {
         let line = &self.text.lines[at];
-        let (sign, style) = match line.kind {
-            LineKind::Context => ("  ", self.theme.faint),
-            LineKind::Removed => ("- ", self.theme.danger),
-            LineKind::Added => ("+ ", self.theme.good),
-        };
+        let (sign, style) = Look::new(self.theme, None, line.kind).sign();
         let numbers = match column.numbers {
             Numbers::Old => vec![line.old_number],
             Numbers::New => vec![line.new_number],
@@ -164,6 +160,6 @@ impl View<'_> {
             _ if self.text.is_one_sided() => self.theme.faint,
             _ => style,
         };
-        vec![span(numbers.into_iter().map(padded).collect::<String>(), number_style), span(sign, style)]
+        vec![span(numbers.into_iter().map(padded).collect::<String>(), number_style), span(sign, style), Span::raw(" ")]
     }
 }

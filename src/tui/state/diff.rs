@@ -3,7 +3,6 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::{Motion, Preview};
-use crate::diff::LineKind;
 use crate::highlight::{self, Paint, Row, TextDiff};
 
 /// Lines are painted this many at a time.
@@ -155,26 +154,5 @@ impl DiffPane {
             self.paints.retain(|page, _| shown.contains(page));
         }
         self.paints.insert(page, paints);
-    }
-}
-
-impl Preview {
-    /// As plain text with nothing hidden in it: the whole file if one side is empty, or else a unified diff.
-    pub fn plain(text: &TextDiff) -> String {
-        let (mut plain, mut hunks) = (String::new(), text.hunks.iter().peekable());
-        for (at, line) in text.lines.iter().enumerate() {
-            if !text.is_one_sided() {
-                plain.extend(hunks.next_if(|(first, _)| *first == at).map(|(_, header)| format!("{header}\n")));
-                plain.push(match line.kind {
-                    LineKind::Context => ' ',
-                    LineKind::Removed => '-',
-                    LineKind::Added => '+',
-                });
-            }
-            let cells: Vec<_> = text.text(at).split(|byte| *byte == b'\t').map(crate::text::visible_bytes).collect();
-            plain += &cells.join("\t");
-            plain.push('\n');
-        }
-        plain
     }
 }
