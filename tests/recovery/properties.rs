@@ -47,7 +47,7 @@ fn agent_runs(sandbox: &Sandbox, random: &mut Rng, script: &str) -> i64 {
 }
 
 fn seeds(usual: u64) -> std::ops::Range<u64> {
-    0..std::env::var("DOOVER_TEST_SEEDS").map_or(usual, |seeds| seeds.parse().unwrap())
+    0..std::env::var("DOOVER_TEST_HISTORIES").map_or(usual, |seeds| seeds.parse().unwrap())
 }
 
 #[test]
