@@ -16,6 +16,7 @@ pub(super) fn explain(context: &Context, words: &[String], out: &mut Out) -> Res
         words => shlex::try_join(words.iter().map(String::as_str))?,
     };
     let risk = record::risk_of_command(&context.settings, &command, &context.cwd);
+    risk.rule_faults.iter().for_each(|fault| super::output::warn(&fault.to_string()));
     let mut projects: Vec<_> =
         risk.projects.iter().map(|folder| snapshot::project_of(&disk::resolve(folder), &context.settings)).collect();
     projects.dedup();

@@ -13,7 +13,7 @@ use crate::model::{Action, Gap, Kind, Subject, Why, now_ms};
 use crate::risk::{self, Access, Effect, Risk, Target};
 use crate::settings::Settings;
 use crate::snapshot::{self, Snapshot, Taken};
-use crate::text::{shorten, visible_path};
+use crate::text::{shorten, visible, visible_path};
 use crate::{database, disk, secrets, shelter};
 
 const COMMAND_BYTES: usize = 32 << 10;
@@ -93,6 +93,9 @@ impl Recorder<'_> {
         let mut action = self.describe(call, &risk);
         for reason in risk.reasons.iter().filter(|reason| reason.effect == Effect::Irreversible) {
             self.say_once(&[&reason.text], &format!("undo cannot reach all of this. {}", reason.text));
+        }
+        for fault in risk.rule_faults.iter().map(|fault| visible(&fault.to_string()).into_owned()) {
+            self.say_once(&[&fault], &format!("a rule of yours is not in force: {fault}"));
         }
         if !snapshot::is_needed(&risk) {
             return self.post(&Note::Began { call: key, action: Box::new(action) });

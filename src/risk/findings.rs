@@ -100,6 +100,7 @@ impl Findings {
             repositories: self.repositories.into_iter().collect(),
             resources: self.resources.into_iter().collect(),
             reasons: self.reasons,
+            rule_faults: Vec::new(),
             detaches: self.detaches,
         }
     }

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::findings::Findings;
+use super::rules::user::UserRules;
 use super::rules::{Key, Rule};
 use super::{Effect, Resource, Risk, text};
 
@@ -19,11 +20,11 @@ const REMOVALS: &str = "archive ban cancel charge clear delete destroy drop eras
     purge refund remove reset revoke terminate transfer trash truncate uninstall unpublish wipe";
 const SQL_WRITES: &str = "alter create delete drop grant insert replace revoke truncate update";
 
-pub fn judge(tool: &str, arguments: &Value, user_rules: &[Rule]) -> Risk {
+pub fn judge(tool: &str, arguments: &Value, user_rules: &UserRules) -> Risk {
     let mut found = Findings::default();
     let names_it = |rule: &&Rule| rule.when.tool.as_ref().is_some_and(|name| is_called(tool, name));
     let mut is_covered = false;
-    for rule in user_rules.iter().filter(names_it) {
+    for rule in user_rules.near("tool").filter(names_it) {
         let Some(resource) = &rule.resource else {
             found.note_rule(rule.effect, &rule.id, rule.reason.as_deref());
             is_covered = true;

@@ -18,6 +18,8 @@ pub struct Risk {
     pub reasons: Vec<Reason>,
     /// Part of the line may go on running after the shell returns.
     pub detaches: bool,
+    /// Faults in those of the user's rule files that bear on the command.
+    pub rule_faults: Vec<super::RuleFault>,
 }
 
 /// A path that the command may create, change or remove. It need not exist.

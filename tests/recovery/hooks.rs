@@ -144,6 +144,15 @@ fn the_agent_is_told_of_a_restore_once() {
 }
 
 #[test]
+fn a_broken_rule_is_said_when_a_command_needs_it() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("mkdir -p ~/.doover/registry.d; printf 'rules:\\n  - id: z\\n    match: {command: zap}\\n    effect: nope\\n' > ~/.doover/registry.d/z.yaml");
+    let said =
+        ["ls", "zap x", "zap y"].map(|command| sandbox.before(&sandbox.shell_call(command)).contains("z.yaml:4"));
+    assert_eq!(said, [false, true, false]);
+}
+
+#[test]
 fn an_irreversible_command_is_flagged_with_its_reason() {
     let sandbox = Sandbox::new();
     let call = sandbox.shell_call("git push --force origin main");

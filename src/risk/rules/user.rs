@@ -1,5 +1,6 @@
 //! The user's own rule files. A broken file or rule is left out, and the others still count.
 
+use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 use std::{fmt, fs, io};
 
@@ -32,41 +33,96 @@ pub struct ResourcePrograms {
 
 /// Every fault in the rule files of a folder, which need not exist.
 pub fn check_user_rules(dir: &Path) -> Vec<RuleFault> {
-    load(dir).1
+    let rules = UserRules::read(dir);
+    (0..rules.files.len()).flat_map(|at| rules.parsed(at).faults.clone()).collect()
 }
 
 /// The programs of the user's rule with the id `rule`.
 pub fn resource_programs(user_rules: &Path, rule: &str) -> Option<ResourcePrograms> {
-    let mut rules = load(user_rules).0.into_iter();
-    let resource = rules.find_map(|found| found.resource.filter(|_| found.id == rule))?;
-    Some(ResourcePrograms { read: resource.read, write: resource.write, conditional: resource.conditional })
+    let rules = UserRules::read(user_rules);
+    let resource = rules.near("resource").find_map(|found| found.resource.as_ref().filter(|_| found.id == rule))?;
+    Some(ResourcePrograms {
+        read: resource.read.clone(),
+        write: resource.write.clone(),
+        conditional: resource.conditional,
+    })
 }
 
-pub fn load(dir: &Path) -> (Vec<Rule>, Vec<RuleFault>) {
-    let (mut rules, mut faults) = (Vec::new(), Vec::new());
-    let mut fault = |file: &Path, line, message| {
-        faults.push(RuleFault { file: file.to_owned(), line, message });
-    };
-    let files = rule_files(dir).unwrap_or_else(|error| {
-        if error.kind() != io::ErrorKind::NotFound {
-            fault(dir, None, error.to_string());
-        }
-        Vec::new()
-    });
-    for file in files {
-        match read(&file) {
-            Err((line, message)) => fault(&file, line, message),
-            Ok((source, found)) => {
-                for rule in found {
-                    match flaw(&rule, &rules) {
-                        Some(message) => fault(&file, Some(line_of(&source, &rule)), message.to_owned()),
-                        None => rules.push(rule),
-                    }
-                }
-            }
-        }
+/// A file is parsed only once a word in it is asked for, so rules for other programs cost the hook next to nothing.
+pub struct UserRules {
+    files: Vec<Source>,
+}
+
+struct Source {
+    path: PathBuf,
+    text: Result<String, String>,
+    parsed: OnceCell<Parsed>,
+}
+
+#[derive(Default)]
+struct Parsed {
+    rules: Vec<Rule>,
+    faults: Vec<RuleFault>,
+}
+
+impl UserRules {
+    pub fn read(dir: &Path) -> Self {
+        let source = |path: PathBuf, text: io::Result<String>| Source {
+            path,
+            text: text.map_err(|error| error.to_string()),
+            parsed: OnceCell::new(),
+        };
+        let text_of = |file: &Path| {
+            if file.is_file() { fs::read_to_string(file) } else { Err(io::Error::other("not a regular file")) }
+        };
+        let files = match rule_files(dir) {
+            Ok(files) => files.into_iter().map(|file| source(file.clone(), text_of(&file))).collect(),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
+            Err(error) => vec![source(dir.to_owned(), Err(error))],
+        };
+        Self { files }
     }
-    (rules, faults)
+
+    /// The rules of every file that has `word` in it.
+    pub fn near<'a>(&'a self, word: &str) -> impl Iterator<Item = &'a Rule> + Clone + use<'a> {
+        self.near_in(self.files.len(), word)
+    }
+
+    fn near_in<'a>(&'a self, files: usize, word: &str) -> impl Iterator<Item = &'a Rule> + Clone + use<'a> {
+        let is_near = |at: &usize| self.files[*at].text.as_ref().map_or(true, |text| has_word(text, word));
+        let found: Vec<_> = (0..files).filter(is_near).map(|at| &self.parsed(at).rules).collect();
+        found.into_iter().flatten()
+    }
+
+    /// The faults of the files that were asked for.
+    pub fn faults_met(&self) -> Vec<RuleFault> {
+        self.files.iter().filter_map(|file| file.parsed.get()).flat_map(|parsed| parsed.faults.clone()).collect()
+    }
+
+    fn parsed(&self, at: usize) -> &Parsed {
+        let Source { path, text, parsed } = &self.files[at];
+        let fault = |line, message: &str| RuleFault { file: path.clone(), line, message: message.to_owned() };
+        parsed.get_or_init(|| {
+            match text.as_ref().map_err(|message| (None, message.clone())).and_then(|text| Ok((text, parse(text)?))) {
+                Err((line, message)) => Parsed { rules: Vec::new(), faults: vec![fault(line, &message)] },
+                Ok((text, found)) => found.into_iter().fold(Parsed::default(), |mut parsed, rule| {
+                    let is_twin = |other: &Rule| other.id == rule.id && other.resource.is_some();
+                    let id_is_taken = || parsed.rules.iter().any(is_twin) || self.near_in(at, "resource").any(is_twin);
+                    match flaw(&rule, id_is_taken) {
+                        Some(message) => parsed.faults.push(fault(Some(line_of(text, &rule)), message)),
+                        None => parsed.rules.push(rule),
+                    }
+                    parsed
+                }),
+            }
+        })
+    }
+}
+
+fn has_word(text: &str, word: &str) -> bool {
+    let is_edge = |byte: Option<&u8>| byte.is_none_or(|byte| !byte.is_ascii_alphanumeric());
+    let text = text.as_bytes();
+    memchr::memmem::find_iter(text, word).any(|at| is_edge(text[..at].last()) && is_edge(text.get(at + word.len())))
 }
 
 fn rule_files(dir: &Path) -> io::Result<Vec<PathBuf>> {
@@ -77,21 +133,17 @@ fn rule_files(dir: &Path) -> io::Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-fn read(file: &Path) -> Result<(String, Vec<Rule>), (Option<usize>, String)> {
-    if !file.is_file() {
-        return Err((None, "not a regular file".to_owned()));
-    }
-    let source = fs::read_to_string(file).map_err(|error| (None, error.to_string()))?;
+fn parse(source: &str) -> Result<Vec<Rule>, (Option<usize>, String)> {
     // A subcommand may be called `on` or `no`.
     let options = serde_saphyr::options! { strict_booleans: true };
-    let parsed = serde_saphyr::from_str_with_options::<Option<RuleFile>>(&source, options).map_err(|error| {
+    let parsed = serde_saphyr::from_str_with_options::<Option<RuleFile>>(source, options).map_err(|error| {
         let line = error.location().map(|location| location.line() as usize);
         (line, error.without_snippet().to_string())
     })?;
-    Ok((source, parsed.unwrap_or_default().rules))
+    Ok(parsed.unwrap_or_default().rules)
 }
 
-fn flaw(rule: &Rule, earlier: &[Rule]) -> Option<&'static str> {
+fn flaw(rule: &Rule, id_is_taken: impl FnOnce() -> bool) -> Option<&'static str> {
     let when = &rule.when;
     if rule.id.is_empty() {
         return Some("a rule needs an `id`");
@@ -106,7 +158,7 @@ fn flaw(rule: &Rule, earlier: &[Rule]) -> Option<&'static str> {
     if resource.read.is_empty() || resource.write.is_empty() {
         return Some("a `resource` needs a `read` and a `write` program");
     }
-    if earlier.iter().any(|other| other.id == rule.id && other.resource.is_some()) {
+    if id_is_taken() {
         return Some("another rule with a `resource` has this `id`");
     }
     match (&resource.key, &when.tool) {

@@ -28,7 +28,7 @@ use brush_parser::ast::{FunctionBody, Program};
 
 use super::disk::Disk;
 use super::findings::Findings;
-use super::rules::Rule;
+use super::rules::user::UserRules;
 use super::syntax::Lifted;
 use super::text::{self, ANY};
 use super::{Risk, Setting};
@@ -46,7 +46,7 @@ const MAX_DEPTH: usize = 48;
 
 const TOO_INVOLVED: &str = "The line is too long or too involved to follow to its end.";
 
-pub fn analyse(command: &str, setting: &Setting, user_rules: &[Rule]) -> Risk {
+pub fn analyse(command: &str, setting: &Setting, user_rules: &UserRules) -> Risk {
     let shell = setting.env.get("CLAUDE_CODE_SHELL").or(setting.env.get("SHELL"));
     let cwd = text::from_path(setting.cwd);
     let mut analysis = Analysis {
@@ -87,7 +87,7 @@ pub fn analyse(command: &str, setting: &Setting, user_rules: &[Rule]) -> Risk {
 
 struct Analysis<'a> {
     env: &'a BTreeMap<String, String>,
-    user_rules: &'a [Rule],
+    user_rules: &'a UserRules,
     /// The folder in which the line starts.
     start: String,
     may_be_zsh: bool,

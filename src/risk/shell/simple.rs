@@ -239,7 +239,7 @@ impl Analysis<'_> {
                 false => (Effect::Destructive, "A redirect overwrites a file."),
             };
             self.found.note(effect, None, reason);
-            let rules = self.user_rules.iter();
+            let rules = self.user_rules.near("redirect");
             for rule in rules.filter(|rule| rule.when.redirect.as_deref() == Some(operator) && rule.effect > effect) {
                 self.found.note_rule(rule.effect, &rule.id, rule.reason.as_deref());
                 if rule.effect == Effect::Unknown {

@@ -136,7 +136,8 @@ impl Analysis<'_> {
 
     /// Applies the shipped rule and the user's. `None` if none matches.
     fn by_rules(&mut self, world: &World, name: &str, arguments: &[String], shipped: Option<&Rule>) -> Option<String> {
-        let user_rules = self.user_rules.iter().filter(|rule| rule.when.command.iter().any(|command| command == name));
+        let user_rules =
+            self.user_rules.near(name).filter(|rule| rule.when.command.iter().any(|command| command == name));
         if let Some(rule) = shipped.filter(|rule| rule.only_reads() && user_rules.clone().next().is_none()) {
             self.found.note_rule(rule.effect, &rule.id, rule.reason.as_deref());
             return Some(self.output_of(world, name, arguments));
