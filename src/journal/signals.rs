@@ -38,7 +38,7 @@ impl Signals {
         }
     }
 
-    /// Notes that a call has a snapshot, so that its end has work to do.
+    /// Notes that the end of a call has work to do.
     pub fn mark_open(&self, call: &str) -> io::Result<()> {
         self.create(&self.path("open", call), &disk::private_file()).map(drop)
     }

@@ -98,6 +98,10 @@ impl Recorder<'_> {
             self.say_once(&[&fault], &format!("a rule of yours is not in force: {fault}"));
         }
         if !snapshot::is_needed(&risk) {
+            // It matters whether something beyond undo ran or was denied.
+            if risk.effect > Effect::Safe {
+                self.signals().mark_open(&key)?;
+            }
             return self.post(&Note::Began { call: key, action: Box::new(action) });
         }
         // Until the snapshot is in, the action says that it is missing. So a hook that is killed leaves a true record.

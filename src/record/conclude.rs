@@ -6,7 +6,7 @@ use super::{attribute, harm};
 use crate::database;
 use crate::history::History;
 use crate::model::{Action, Body, Change, Counts, Ending, Gap, Millis, Node, State, Why, now_ms};
-use crate::snapshot::{Found, Snapshot};
+use crate::snapshot::{Found, Root, Snapshot};
 
 /// An action whose end never comes is looked at for this long. After that it would only be blamed for other work.
 const LONGEST_WATCH: Millis = 12 * 3_600_000;
@@ -23,13 +23,14 @@ pub(super) enum Look {
 
 /// Brings up to date the changes of every action that has no certain end. Call it before showing or undoing anything.
 pub fn settle(history: &History) -> Result<()> {
+    let mut just_scanned = Vec::new();
     for mut action in history.journal().watched()? {
         let is_old = now_ms() - action.started_at > LONGEST_WATCH;
         if is_old && action.ending == Ending::Open {
             action.ending = Ending::Interrupted;
         }
         action.ended_at = action.ended_at.or(is_old.then(now_ms));
-        match conclude(history, &mut action, Look::Meanwhile) {
+        match conclude(history, &mut action, Look::Meanwhile, &mut just_scanned) {
             // What is on record can still be shown and undone.
             Err(error) if database::is_full(&error) || error.is::<crate::store::Damaged>() => {}
             concluded => drop(concluded?),
@@ -52,11 +53,16 @@ pub(super) fn dismiss(history: &History, action: &mut Action) -> Result<()> {
 }
 
 /// Gives the number of bytes that were read.
-pub(super) fn conclude(history: &History, action: &mut Action, look: Look) -> Result<u64> {
+pub(super) fn conclude(
+    history: &History,
+    action: &mut Action,
+    look: Look,
+    just_scanned: &mut Vec<Root>,
+) -> Result<u64> {
     let (journal, store) = (history.journal(), history.store());
     let Some(before) = journal.watch::<Snapshot>(action.id)? else { return journal.update(action).map(|()| 0) };
     let on_record = journal.action(action.id)?;
-    let after = before.again(history, look == Look::Last)?;
+    let after = before.again(history, look == Look::Last, just_scanned)?;
     let mut found = database::read(&history.db, || before.changes(&after.snapshot, store))?;
     drop_what_came_before_the_start(&mut found, action, &before);
 

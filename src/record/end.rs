@@ -90,7 +90,7 @@ impl Recorder<'_> {
             Ending::Denied => dismiss(history, &mut action)?,
             Ending::Background => history.journal().update(&action)?,
             _ => {
-                let bytes_read = conclude(history, &mut action, Look::Last)?;
+                let bytes_read = conclude(history, &mut action, Look::Last, &mut Vec::new())?;
                 self.schedule_cleanup(history, bytes_read)?;
             }
         }

@@ -40,5 +40,7 @@ pub(super) fn destroys(history: &History, action: &Action, changes: &[Change]) -
 fn was_appended_to(history: &History, old: &Node, new: &Node) -> bool {
     let length = (old.size() as usize).min(COMPARED_BYTES);
     let start_of = |node: &Node| Some(history.store().object_of(node).ok()??.peek(length));
-    new.size() > old.size() && start_of(old).is_some_and(|start| Some(start) == start_of(new))
+    let has_same_start =
+        || start_of(old).zip(start_of(new)).map_or(old.stamp.inode == new.stamp.inode, |(old, new)| old == new);
+    new.size() > old.size() && has_same_start()
 }

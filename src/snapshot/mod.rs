@@ -94,7 +94,8 @@ impl Snapshot {
     }
 
     /// The same places as they are now. Outside resources are read only if `call_out` says so.
-    pub fn again(&self, history: &History, call_out: bool) -> Result<Taken> {
+    /// `just_scanned` saves several snapshots of one project from each walking it.
+    pub fn again(&self, history: &History, call_out: bool, just_scanned: &mut Vec<Root>) -> Result<Taken> {
         if self.roots.iter().any(|root| !root.reach.is_named()) {
             crate::disk::start_workers();
         }
@@ -105,8 +106,14 @@ impl Snapshot {
         scanner.tracked_build_folders.extend(self.repositories.iter().flat_map(Reading::tracked_build_folders));
 
         let mut roots = self.roots.clone();
-        for group in roots.chunk_by_mut(|one, next| one.reach.is_named() == next.reach.is_named()) {
-            scanner.scan_again(group)?;
+        for group in roots.chunk_by_mut(|one, next| one.reach.is_named() && next.reach.is_named()) {
+            match just_scanned.iter().find(|known| (&known.path, known.reach) == (&group[0].path, group[0].reach)) {
+                Some(known) => group[0].clone_from(known),
+                None => {
+                    scanner.scan_again(group)?;
+                    just_scanned.extend(group.iter().filter(|root| !root.reach.is_named()).cloned());
+                }
+            }
         }
         let resources: Vec<_> =
             self.resources.iter().map(|(resource, _)| resource.clone()).filter(|_| call_out).collect();

@@ -77,6 +77,16 @@ fn a_denied_command_closes_with_no_changes() {
 }
 
 #[test]
+fn a_denied_command_is_not_called_irreversible() {
+    let sandbox = Sandbox::new();
+    let call = sandbox.shell_call("kubectl delete pod web");
+    sandbox.before(&call);
+    sandbox.fire("PermissionDenied", &call, json!({}));
+    let log = sandbox.doover("log");
+    assert!(log.contains("[denied]") && !log.contains("irreversible"), "{log}");
+}
+
+#[test]
 fn what_a_detached_child_deletes_later_can_be_undone() {
     let sandbox = Sandbox::new();
     let call = sandbox.shell_call("echo new > docs/faq.md; (sleep 1; rm notes.txt) &");
