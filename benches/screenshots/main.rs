@@ -29,12 +29,12 @@ struct Scene<'a> {
 const TO_THE_RENAME: &str = "/sed -i\r";
 
 const SCENES: [(&str, Scene); 8] = [
-    ("timeline", Scene { size: (160, 45), theme: "dark", keys: &[TO_THE_RENAME, "\x1b"] }),
-    ("side-by-side", Scene { size: (160, 45), theme: "dark", keys: &[TO_THE_RENAME, "\x1b", "ll", "s"] }),
-    ("plan", Scene { size: (132, 30), theme: "dark", keys: &[TO_THE_RENAME, "u", "m", "k"] }),
+    ("timeline", Scene { size: (140, 37), theme: "dark", keys: &[TO_THE_RENAME, "\x1b"] }),
+    ("side-by-side", Scene { size: (164, 35), theme: "dark", keys: &[TO_THE_RENAME, "\x1b", "ll", "s"] }),
+    ("plan", Scene { size: (132, 34), theme: "dark", keys: &[TO_THE_RENAME, "u", "m", "k"] }),
     ("lost-files", Scene { size: (132, 30), theme: "dark", keys: &["2"] }),
     ("history", Scene { size: (132, 30), theme: "dark", keys: &[TO_THE_RENAME, "\x1b", "H", "j"] }),
-    ("light", Scene { size: (160, 45), theme: "light", keys: &[TO_THE_RENAME, "\x1b"] }),
+    ("light", Scene { size: (160, 45), theme: "light", keys: &["l", "jj j j ", "g", "j"] }),
     ("small", Scene { size: (80, 24), theme: "dark", keys: &[] }),
     ("small-plan", Scene { size: (80, 24), theme: "light", keys: &["u"] }),
 ];

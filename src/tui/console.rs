@@ -13,6 +13,7 @@ use super::work::{Answer, Lane, Message, Workers};
 use crate::highlight::{Paint, Theme, ThemeName};
 use crate::journal::inbox;
 use crate::model::{Action, ActionId};
+use crate::recover::NothingToDo;
 use crate::settings::Settings;
 use crate::{database, text};
 
@@ -122,9 +123,9 @@ impl Console {
             return true;
         }
         // An agent that never pauses must not keep a slow read from ever finishing.
-        let is_reading =
-            [Lane::Opening, Lane::Timeline, Lane::Files, Lane::List].map(|lane| self.workers.is_busy(lane));
-        if !is_reading.contains(&true) && inbox::version(&self.settings.store()) != self.journal_version {
+        let slow_lanes = [Lane::Opening, Lane::Timeline, Lane::Files, Lane::Flags, Lane::Preview, Lane::List];
+        let is_reading = slow_lanes.into_iter().any(|lane| self.workers.is_busy(lane));
+        if !is_reading && inbox::version(&self.settings.store()) != self.journal_version {
             self.look_again();
         }
         self.load();
@@ -153,15 +154,20 @@ impl Console {
     }
 
     fn fail(&mut self, lane: Lane, error: &anyhow::Error) {
+        let is_nothing_to_do = error.is::<NothingToDo>();
         let next_step = match () {
             () if database::is_ruined(error) => "`doover doctor --verify` sets a damaged journal aside.",
             () if database::is_full(error) => "Free 2 MiB on the store's disk, then run `doover gc`.",
-            () if error.is::<crate::recover::NothingToDo>() => "",
+            () if is_nothing_to_do => "",
             () => "Ctrl-l tries again, and `doover doctor` checks the store.",
         };
         let mut said = text::visible(&format!("{error:#}. {next_step}")).trim_end().to_owned();
         said.get_mut(..1).into_iter().for_each(str::make_ascii_uppercase);
         match self.review.as_mut().filter(|_| matches!(lane, Lane::Plan | Lane::Write)) {
+            Some(_) if is_nothing_to_do => {
+                self.close_review();
+                self.say(Tone::Hint, said);
+            }
             Some(review) => (review.error, review.progress) = (Some(said), None),
             None => self.say(Tone::Bad, said),
         }

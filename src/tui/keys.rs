@@ -104,7 +104,7 @@ pub fn bindings() -> Vec<Binding> {
         row(Topic::Plan, &[("m", Choose(Choice::Merge))], "merge", "Conflict: merge, keeping later edits"),
         row(Topic::Plan, &[("e", Choose(Choice::Keep))], "keep mine", "Conflict: keep the file as it is"),
         row(Topic::Plan, &[("O", Choose(Choice::Overwrite))], "overwrite", "Conflict: overwrite, saving it first"),
-        row(Topic::Plan, &[("a", ChooseForAll)], "same for the rest", "The last choice for all still open"),
+        row(Topic::Plan, &[("a", ChooseForAll)], "same for the rest", "Repeat the last choice for the rest"),
         row(Topic::Find, &[("1", Timeline)], "timeline", "The timeline"),
         row(Topic::Find, &[("2", Lost)], "lost files", "Lost files: deleted, still missing"),
         row(Topic::Find, &[("H", History)], "history", "Every version of this file"),

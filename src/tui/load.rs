@@ -47,7 +47,7 @@ impl Console {
                 console
                     .timeline
                     .set_query(browse::Query { filter: Filter { project, ..Filter::default() }, ..Default::default() });
-                first.into_iter().for_each(|action| console.timeline.jump_to(action));
+                first.into_iter().for_each(|action| console.timeline.reveal(action));
                 (console.is_touched, console.settle_at) =
                     (console.is_touched || wanted.is_some(), Some(Instant::now()));
                 if let Some(ruins) = ruins.as_deref().map(crate::text::visible_path) {
@@ -75,7 +75,7 @@ impl Console {
             },
             |console, (has_news, pause, next)| {
                 console.settle_at = pause.map(|pause| Instant::now() + pause);
-                next.filter(|_| !console.is_touched).into_iter().for_each(|action| console.timeline.jump_to(action));
+                next.filter(|_| !console.is_touched).into_iter().for_each(|action| console.timeline.reveal(action));
                 console.is_touched = true;
                 if has_news {
                     console.look_again();

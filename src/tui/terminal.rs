@@ -141,14 +141,23 @@ fn serve(console: &mut Console, mut screen: Screen, is_lent: &AtomicBool) -> Res
 }
 
 /// Gives the screen back, unless the errand was to quit.
-fn run_errand(console: &mut Console, screen: Screen, errand: Errand, is_lent: &AtomicBool) -> Result<Option<Screen>> {
+fn run_errand(
+    console: &mut Console,
+    mut screen: Screen,
+    errand: Errand,
+    is_lent: &AtomicBool,
+) -> Result<Option<Screen>> {
     let (screen, result) = match errand {
         Errand::Quit => return Ok(None),
         Errand::Copy(text) => {
             execute!(io::stdout(), CopyToClipboard::to_clipboard_from(text))?;
             return Ok(Some(screen));
         }
-        Errand::Repaint => screen.lend(|| Ok(()))?,
+        Errand::Repaint => {
+            let size = screen.0.size()?;
+            screen.0.resize(size.into())?;
+            return Ok(Some(screen));
+        }
         Errand::Suspend => screen.lend(|| Ok(signal_hook::low_level::raise(SIGSTOP)?))?,
         Errand::Page(text) => {
             is_lent.store(true, Relaxed);

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
 
 /// Only ever waited out by a test that is about to fail.
-const PATIENCE: Duration = Duration::from_secs(60);
+const PATIENCE: Duration = Duration::from_secs(30);
 
 pub const DARK: [[u8; 3]; 2] = [[0xd5, 0xda, 0xe5], [0x14, 0x16, 0x1c]];
 pub const LIGHT: [[u8; 3]; 2] = [[0x22, 0x27, 0x33], [0xff, 0xff, 0xff]];

@@ -137,7 +137,7 @@ impl Console {
             return;
         };
         if text.len() > MOST_COPIED_BYTES {
-            return self.say(Tone::Hint, "This is too long for a terminal's clipboard. o opens it in the pager.");
+            return self.say(Tone::Hint, "This is too long for a terminal's clipboard. Press o for the pager.");
         }
         let what = path.map_or("the command".into(), |path| shorten(&visible_path(path), 200).into_owned());
         self.say(Tone::Good, format!("Copied {what}"));

@@ -73,7 +73,7 @@ impl Console {
             _ => self.go_sideways(1),
         }
         if self.place.screen == Screen::Plan {
-            self.say(Tone::Hint, "Enter never writes. y applies the plan.");
+            self.say(Tone::Hint, "Enter never writes. Press y to apply the plan.");
         }
     }
 
@@ -93,7 +93,7 @@ impl Console {
             Screen::Lost => self.switch_to(Screen::Timeline),
             Screen::Timeline if self.marked_files() + self.timeline.marks.len() > 0 => self.clear_marks(),
             Screen::Timeline if self.timeline.query != unfiltered => self.timeline.set_query(unfiltered),
-            Screen::Timeline => self.say(Tone::Hint, "This is the top. q quits."),
+            Screen::Timeline => self.say(Tone::Hint, "There is nothing to go back to. Press q to quit."),
         }
     }
 

@@ -52,12 +52,10 @@ impl Console {
             Again(_) => unless(!self.sought.is_empty(), "Nothing has been searched for. Press /."),
             Scroll(_) | Hunk(_) | Wrap => has_text(),
             Pan(_) => has_text().or(unless(!self.diff.wraps, "Lines are wrapped. Press w to scroll sideways instead.")),
-            Split => has_text().or_else(|| {
-                unless(
-                    self.diff.wants_split || !self.diff.text()?.is_one_sided(),
-                    "This file has only one side to show.",
-                )
-            }),
+            Split if self.diff.wants_split => None,
+            Split => {
+                has_text().or_else(|| unless(!self.diff.text()?.is_one_sided(), "This file has only one side to show."))
+            }
             Compare if screen == Screen::Lost => Some("A lost file has only its old content.".to_owned()),
             Compare | File(_) => unless(self.diff.preview.is_some(), "There are no files here."),
             Pager if self.is_on_command() => None,

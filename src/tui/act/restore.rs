@@ -65,7 +65,7 @@ impl Console {
         self.replan();
     }
 
-    pub(super) fn close_review(&mut self) {
+    pub(in crate::tui) fn close_review(&mut self) {
         self.workers.cancel(Lane::Plan);
         self.review.take().into_iter().for_each(|review| self.move_to(review.came_from));
     }

@@ -49,7 +49,7 @@ impl Console {
             },
             |console, found| match found {
                 Some(action) if console.timeline.position() == Some(action.id) => console.select_sought_file(),
-                Some(action) => console.timeline.jump_to(action.id),
+                Some(action) => console.timeline.reveal(action.id),
                 None => console.miss(),
             },
         );

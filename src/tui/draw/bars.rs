@@ -143,7 +143,7 @@ impl Console {
             (Command::Undo, _) => format!("undo #{}", self.action()?.id),
             (Command::Back, Screen::Plan) if self.place.focus == Pane::List => "cancel".to_owned(),
             (Command::Open, _) if self.current_files().is_some() => "files".to_owned(),
-            (Command::Split, _) if self.diff.is_split() => "unified".to_owned(),
+            (Command::Split, _) if self.diff.wants_split => "unified".to_owned(),
             (Command::Pin, _) => self.action()?.pin.as_ref().map(|_| "unpin".to_owned())?,
             _ => return None,
         })
@@ -158,7 +158,7 @@ impl Console {
         };
         let lines = prose(sign, &notice.text, style, usize::from(body.width) - 4);
         let height = lines.len().min(body.height.into()) as u16;
-        let width = lines.iter().map(|line| width_of(line)).max().unwrap_or(0) as u16 + 2;
+        let width = if let [only] = lines.as_slice() { width_of(only) as u16 + 2 } else { body.width - 2 };
         let area = Rect::new(body.x + 1, body.bottom() - height, width, height).intersection(body);
         Clear.render(area, canvas.buffer);
         canvas.lines(area.inner(Margin::new(1, 0)), lines);

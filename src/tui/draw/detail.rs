@@ -70,7 +70,12 @@ impl Console {
         };
         let mut lines = self.command_rows(action, theme, width, most);
         lines.extend((!is_brief).then(Vec::new));
-        let flags = flags_of(action, self.timeline.standing(action.id));
+        // Elsewhere the keys act on one file, so how the whole action stands would mislead.
+        let is_timeline = self.place.screen == Screen::Timeline;
+        let flags = flags_of(action, self.timeline.standing(action.id).filter(|_| is_timeline));
+        if let Some((_, prompt)) = action.prompt.as_ref().filter(|_| is_brief && !is_timeline) {
+            lines.push(marked(&format!("Prompt: {prompt}"), theme.muted, "", theme));
+        }
         for (flag, words) in &flags {
             let (sign, _, style) = flag.look(theme);
             let is_calm = matches!(flag, Flag::Denied | Flag::Pinned);

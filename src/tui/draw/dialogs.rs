@@ -15,7 +15,7 @@ use crate::tui::keys::{self, Topic};
 use crate::tui::state::{Dialog, Field, FilterMenu, Report, homely};
 
 const KEYS_WIDTH: usize = 15;
-const HELP_COLUMN: usize = 55;
+const HELP_COLUMN: usize = 57;
 const WINDOW_WIDTH: usize = 60;
 const MOST_FAILURES_SHOWN: usize = 4;
 
@@ -114,13 +114,15 @@ fn help_sections(theme: &Theme) -> Vec<Vec<Spans>> {
         let entry = |(sign, words, style)| span(format!("{sign} {words:0$}", Flag::WIDEST), style);
         flags.iter().map(|flag| entry(flag.look(theme))).collect()
     });
-    Topic::ALL.into_iter().map(of_topic).chain([[heading("Flags")].into_iter().chain(legend).collect()]).collect()
+    let mut sections: Vec<_> = Topic::ALL.into_iter().map(of_topic).collect();
+    sections.insert(sections.len() / 2, [heading("Flags")].into_iter().chain(legend).collect());
+    sections
 }
 
 fn draw_help(canvas: &mut Canvas, body: Rect, top: &mut usize) {
     let sections = help_sections(canvas.theme);
     let halves = if usize::from(body.width) >= 2 * HELP_COLUMN + 6 { 2 } else { 1 };
-    let (first, second) = sections.split_at(if halves == 2 { sections.len() / 2 } else { sections.len() });
+    let (first, second) = sections.split_at(if halves == 2 { sections.len().div_ceil(2) } else { sections.len() });
     let columns =
         [first, second].map(|sections| [vec![Vec::new()], sections.join(&Vec::new()), vec![Vec::new()]].concat());
     let rows = columns.iter().map(Vec::len).max().unwrap_or(0);

@@ -107,11 +107,11 @@ impl View<'_> {
                     canvas.row(area, (y - area.y).into(), vec![span(words, self.theme.faint)], Vec::new());
                 }
                 Row::Lines(lines) => {
-                    for (column, line) in columns.iter().zip(lines) {
-                        line.into_iter().for_each(|line| self.draw_line(canvas, column, y, line as usize, piece));
-                    }
                     if let [left, _] = columns {
                         canvas.buffer.set_string(left.area.right(), y, "│", self.theme.border);
+                    }
+                    for (column, line) in columns.iter().zip(lines) {
+                        line.into_iter().for_each(|line| self.draw_line(canvas, column, y, line as usize, piece));
                     }
                 }
             }

@@ -24,9 +24,13 @@ impl Console {
             canvas.lines(area, [vec![span("Reading…", theme.faint)]]);
             return Titles { name, ..Titles::default() };
         };
-        let shown = files.cursor.show(files.rows.len(), area.height.into());
+        let (shown, marks) = (files.cursor.show(files.rows.len(), area.height.into()), files.marked());
         for (line, at) in files.rows[shown.clone()].iter().enumerate() {
-            let left = name_of(files, *at, &self.sought, theme);
+            let left = [
+                Vec::from_iter((marks > 0).then(|| mark_of(files, *at, theme))),
+                name_of(files, *at, &self.sought, theme),
+            ]
+            .concat();
             let flag = files.flags.get(*at).copied().unwrap_or_default();
             let right =
                 facts_of(&files.tree.entries[*at], flag, files.folded.contains(at), area.width >= ROOMY_FROM, theme);
@@ -36,12 +40,21 @@ impl Console {
         if !files.rows.is_empty() {
             canvas.select(area, files.cursor.at - shown.start, is_focused);
         }
-        let right = match files.marked() {
+        let right = match marks {
             0 => count_spans(files.tree.action.counts, theme),
             marked => vec![span(format!("● {} marked", number(marked)), theme.accent)],
         };
         Titles { name, right, scroll: (shown, files.rows.len()), ..Titles::default() }
     }
+}
+
+fn mark_of(files: &Files, at: usize, theme: &Theme) -> Span<'static> {
+    let mark = match files.marks_in(at) {
+        (0, _) => "  ",
+        (_, 0) => "● ",
+        _ => "○ ",
+    };
+    span(mark, theme.accent)
 }
 
 fn name_of(files: &Files, at: usize, sought: &str, theme: &Theme) -> Spans {
@@ -56,13 +69,9 @@ fn name_of(files: &Files, at: usize, sought: &str, theme: &Theme) -> Spans {
             _ => span("~ ", theme.warning),
         },
     };
-    let mark = match files.marks_in(at) {
-        (0, _) => "",
-        (_, 0) => "● ",
-        _ => "○ ",
-    };
+
     let style = if entry.kind == EntryKind::Folder { theme.accent } else { Style::new() };
-    let mut spans = vec![Span::raw("  ".repeat(entry.depth.min(DEEPEST_INDENT))), sign, span(mark, theme.accent)];
+    let mut spans = vec![Span::raw("  ".repeat(entry.depth.min(DEEPEST_INDENT))), sign];
     spans.extend(marked(&entry.name, style, sought, theme));
     if let (EntryKind::Renamed, Some(old)) = (entry.kind, entry.companions.first()) {
         spans.push(span(format!("  from {}", old.label(&files.tree.action.project)), theme.muted));
@@ -96,7 +105,7 @@ fn facts_of(entry: &Entry, flag: FileFlag, is_folded: bool, is_roomy: bool, them
     let bytes = Vec::from_iter(has_size.then(|| span(size(entry.bytes), theme.faint)));
     if !is_roomy {
         let sign = Vec::from_iter(flag.map(|(sign, _, style)| span(sign, style)));
-        return join([sign, if amount.is_empty() { bytes } else { amount }], Span::raw(" "));
+        return join([if amount.is_empty() { bytes } else { amount }, sign], Span::raw(" "));
     }
     // An open folder's flag would only repeat those below it.
     let words = flag.filter(|_| entry.kind != EntryKind::Folder || is_folded);

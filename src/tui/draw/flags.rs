@@ -82,25 +82,25 @@ fn against_disk(action: &Action, standing: &Standing) -> Option<(Flag, String)> 
     let is_undo = action.kind == Kind::Undo;
     Some(match (standing.undone_by, &standing.first_conflict) {
         (Some((by, _)), _) if standing.is_undone() && is_undo => (Flag::Redone, format!("Redone by #{by}.")),
-        (Some((by, _)), _) if standing.is_undone() => (Flag::Undone, format!("Undone by #{by}. r redoes it.")),
+        (Some((by, _)), _) if standing.is_undone() => (Flag::Undone, format!("Undone by #{by}. Press r to redo it.")),
         _ if standing.is_undone() => (Flag::Undone, "All that it changed is as it was before.".to_owned()),
         (_, Some((subject, conflict))) => {
-            let others = if standing.conflicts > 1 {
-                format!(" And {}.", count(standing.conflicts - 1, "more conflict"))
-            } else {
-                String::new()
-            };
-            (Flag::Conflict, format!("{}: {conflict}.{others}", subject.label(&action.project)))
+            let others =
+                if standing.conflicts > 1 { format!(" (1 of {})", number(standing.conflicts)) } else { String::new() };
+            (Flag::Conflict, format!("{}: {conflict}{others}.", subject.label(&action.project)))
         }
         _ if standing.doubtful > 0 || standing.restorable == 0 && !action.gaps.is_empty() => return None,
-        _ if standing.lost > 0 && action.gaps.is_empty() => {
-            (Flag::PartlyCovered, format!("{} cannot be taken back. u shows why.", count(standing.lost, "change")))
-        }
-        (Some((by, false)), _) => (Flag::PartlyUndone, format!("Undone in part by #{by}. u takes back the rest.")),
-        _ if is_undo => (Flag::CanRedo, "This is an undo. r takes it back.".to_owned()),
+        _ if standing.lost > 0 && action.gaps.is_empty() => (
+            Flag::PartlyCovered,
+            format!("{} cannot be taken back. Press u to see why.", count(standing.lost, "change")),
+        ),
+        (Some((by, false)), _) => (Flag::PartlyUndone, format!("Undone in part by #{by}. Press u for the rest.")),
+        _ if is_undo => (Flag::CanRedo, "This is an undo. Press r to take it back.".to_owned()),
         _ if standing.lost > 0 => (Flag::CanUndo, "The rest can be undone.".to_owned()),
-        _ if action.counts.outside > 0 => (Flag::CanUndo, "Its old state is saved. u checks how it is now.".to_owned()),
-        _ => (Flag::CanUndo, format!("{} u takes all of that back.", in_words(action.counts))),
+        _ if action.counts.outside > 0 => {
+            (Flag::CanUndo, "Its old state is saved. Press u to check how it is now.".to_owned())
+        }
+        _ => (Flag::CanUndo, format!("{} That can be undone.", in_words(action.counts))),
     })
 }
 

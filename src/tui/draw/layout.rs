@@ -8,6 +8,7 @@ use crate::tui::Console;
 use crate::tui::state::{Pane, Screen};
 
 const TWO_COLUMNS_FROM: u16 = 120;
+const WIDEST_LIST: u16 = 90;
 const ALL_PANES_FROM: (u16, u16) = (80, 18);
 
 /// The first `rows` inside a frame, and the rest. With `shares`, the two have one border between them.
@@ -52,8 +53,8 @@ impl Console {
 
     fn arrange_columns(&self, theme: &Theme, body: Rect) -> Vec<(Pane, Rect)> {
         // Two sides of a diff need the room more than the list does.
-        let percent = if self.diff.is_split() { 30 } else { 44 };
-        let (list, right) = cut_left(body, share(body.width, percent).min(90), false);
+        let width = if self.diff.wants_split { share(body.width, 30) } else { share(body.width, 44).max(56) };
+        let (list, right) = cut_left(body, width.min(WIDEST_LIST), false);
         if !self.has_changes() {
             return vec![(Pane::List, list), (Pane::Detail, right)];
         }
@@ -76,7 +77,7 @@ impl Console {
         }
         let (detail, below) = cut_top(below, (body.height / 8).max(3), true);
         let mut panes = vec![(Pane::List, list), (Pane::Detail, detail), (Pane::Diff, below)];
-        if self.place.screen == Screen::Timeline && !(self.diff.is_split() && self.place.focus != Pane::Files) {
+        if self.place.screen == Screen::Timeline && !(self.diff.wants_split && self.place.focus != Pane::Files) {
             let percent = if self.place.focus == Pane::Diff { 28 } else { 40 };
             let (files, diff) = cut_left(below, share(below.width, percent), true);
             panes.splice(2.., [(Pane::Files, files), (Pane::Diff, diff)]);
@@ -95,8 +96,14 @@ impl Console {
         } else if is_one_pane {
             return vec![(Pane::Detail, summary), (self.place.focus, below)];
         }
-        let percent = if self.diff.is_split() { 28 } else { 44 };
-        let (steps, diff) = cut_left(below, share(below.width, percent).min(90), !is_wide);
+        // In a narrow terminal, the diff needs the room only where there is something to decide.
+        let is_routine = sheet.is_some_and(|sheet| !sheet.has_remarks) && self.place.focus == Pane::List;
+        let percent = match () {
+            () if self.diff.wants_split => 28,
+            () if is_routine && !is_wide => 52,
+            () => 44,
+        };
+        let (steps, diff) = cut_left(below, share(below.width, percent).min(WIDEST_LIST), !is_wide);
         vec![(Pane::Detail, summary), (Pane::List, steps), (Pane::Diff, diff)]
     }
 }

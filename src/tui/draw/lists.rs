@@ -10,7 +10,7 @@ use crate::text::{count, visible};
 use crate::tui::Console;
 
 /// A narrower list leaves out the time.
-const ROOMY_FROM: u16 = 56;
+const ROOMY_FROM: u16 = 52;
 
 impl Console {
     pub(super) fn draw_lost(&mut self, canvas: &mut Canvas, area: Rect, is_focused: bool) -> Titles {

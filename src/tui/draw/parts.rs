@@ -25,6 +25,9 @@ pub const FRAME: u16 = 4;
 /// No row is wider, so no more of a text is looked at.
 const LONGEST_ROW: usize = 1_000;
 
+/// What stands beside a title is left out sooner than cut to less than this.
+const SHORTEST_BESIDE: usize = 16;
+
 pub type Spans = Vec<Span<'static>>;
 
 pub fn span(text: impl Into<Cow<'static, str>>, style: Style) -> Span<'static> {
@@ -75,9 +78,12 @@ impl Canvas<'_> {
         let room = usize::from(outer.width.saturating_sub(FRAME + 2));
         let name = shorten_start(&titles.name, room);
         let right_width = Some(width_of(&titles.right)).filter(|width| *width > 0 && name.width() + width + 3 <= room);
+        let room = room - right_width.map_or(0, |width| width + 3);
+        let has_beside =
+            !titles.beside.is_empty() && name.width() + 2 + width_of(&titles.beside).min(SHORTEST_BESIDE) <= room;
         let mut left = vec![span(name, if is_focused { self.theme.focused_title } else { self.theme.strong })];
-        left.extend((!titles.beside.is_empty()).then(|| Span::raw("  ")).into_iter().chain(titles.beside));
-        let left = fit(left, room - right_width.map_or(0, |width| width + 3));
+        left.extend([Span::raw("  ")].into_iter().chain(titles.beside).filter(|_| has_beside));
+        let left = fit(left, room);
         let mut put = |x: u16, spans: Spans| {
             let padded: Line = [Span::raw(" ")].into_iter().chain(spans).chain([Span::raw(" ")]).collect();
             self.buffer.set_line(x, outer.y, &padded.style(Style::reset()), outer.width);
@@ -191,7 +197,11 @@ pub fn shorten_start(text: &str, width: usize) -> String {
 
 /// A path with its folder in the background.
 pub fn path_spans(label: &str, width: usize, sought: &str, theme: &Theme) -> Spans {
-    let label = shorten_start(label, width);
+    let mut label = shorten_start(label, width);
+    // Half a folder's name is only noise.
+    if let Some(slash) = label.trim_end_matches('/').find('/').filter(|_| label.starts_with('…')) {
+        label.replace_range('…'.len_utf8()..slash, "");
+    }
     let (folder, name) = label.split_at(label.trim_end_matches('/').rfind('/').map_or(0, |slash| slash + 1));
     [marked(folder, theme.muted, sought, theme), marked(name, Style::new(), sought, theme)].concat()
 }

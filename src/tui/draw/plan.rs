@@ -18,7 +18,8 @@ use crate::tui::state::{Review, Sheet, Tally, homely};
 /// Of each of the actions and the warnings, while the summary has to share its room.
 const MOST_LISTED: usize = 3;
 const MOST_LISTED_IN_FULL: usize = 500;
-const VERB_WIDTH: usize = 12;
+
+const SIZES_FROM: u16 = 44;
 
 /// What a plan does or did, such as `brings back 214 files (12 MiB)`.
 pub fn tally_spans(tally: Tally, is_done: bool, theme: &Theme) -> Vec<Span<'static>> {
@@ -126,19 +127,21 @@ impl Console {
         let theme = canvas.theme;
         let Some(Review { sheet: Some(sheet), cursor, .. }) = &mut self.review else { return Titles::default() };
         let shown = cursor.show(sheet.rows.len(), area.height.into());
+        let verb_width = if sheet.has_remarks { "overwrite " } else { "restore " }.len();
         for (line, step) in shown.clone().filter_map(|row| sheet.step(row)).enumerate() {
             let (sign, style) = look_of(step, theme);
             let slash =
                 if step.target.is_folder() || step.target.is_absent() && step.now.is_folder() { "/" } else { "" };
-            let room = usize::from(area.width).saturating_sub(VERB_WIDTH);
+            let room = usize::from(area.width).saturating_sub(verb_width + 2);
             let label = path_spans(&(step.subject.label(&sheet.plan.project) + slash), room, &self.sought, theme);
             let bytes = step.target.node().filter(|node| node.is_file()).map(Node::size);
             let right = Vec::from_iter(bytes.map(|bytes| span(size(bytes), theme.faint)));
-            let right = if width_of(&label) + width_of(&right) < room { right } else { Vec::new() };
+            let right =
+                if area.width >= SIZES_FROM && width_of(&label) + width_of(&right) < room { right } else { Vec::new() };
             canvas.row(
                 area,
                 line,
-                [vec![span(format!("{sign} {:1$}", step.verb(), VERB_WIDTH - 2), style)], label].concat(),
+                [vec![span(format!("{sign} {:1$}", step.verb(), verb_width), style)], label].concat(),
                 right,
             );
         }

@@ -15,7 +15,7 @@ use crate::tui::state::{TimelineRow, homely};
 
 const ROOMY_FROM: u16 = 24;
 /// In a narrower list, flags are signs without their words.
-const WORDS_FROM: u16 = 56;
+const WORDS_FROM: u16 = 52;
 
 impl Console {
     pub(super) fn draw_timeline(&mut self, canvas: &mut Canvas, area: Rect, is_focused: bool) -> Titles {
@@ -26,7 +26,7 @@ impl Console {
         for (line, row) in timeline.rows[shown.clone()].iter().enumerate() {
             let (left, right) = match row {
                 TimelineRow::Space => continue,
-                TimelineRow::Prompt(at) => self.prompt_row(&timeline.window.actions[*at], theme),
+                TimelineRow::Prompt(at) => self.prompt_row(&timeline.window.actions[*at], area.width, theme),
                 TimelineRow::Action(at) => self.action_row(&timeline.window.actions[*at], id_width, area.width, theme),
                 TimelineRow::Fold(range) => {
                     let words = format!(" {:>id_width$} {} that changed nothing", "▸", count(range.len(), "command"));
@@ -49,7 +49,7 @@ impl Console {
         }
     }
 
-    fn prompt_row(&self, action: &Action, theme: &Theme) -> (Spans, Spans) {
+    fn prompt_row(&self, action: &Action, width: u16, theme: &Theme) -> (Spans, Spans) {
         let left = match &action.prompt {
             Some((_, text)) => marked(text, theme.strong, "", theme),
             None if action.kind.is_restore() => vec![span("Taken back", theme.strong)],
@@ -57,13 +57,8 @@ impl Console {
         };
         let project = action.project.file_name().filter(|_| self.timeline.query.filter.project.is_none());
         let project = project.map(|name| format!("{} · ", visible(&name.to_string_lossy()))).unwrap_or_default();
-        (
-            left,
-            vec![span(
-                format!(" {project}{} · {}", visible(&action.agent), clock(action.started_at, "%H:%M")),
-                theme.faint,
-            )],
-        )
+        let who = if width >= WORDS_FROM { format!("{project}{} · ", visible(&action.agent)) } else { project };
+        (left, vec![span(format!(" {who}{}", clock(action.started_at, "%H:%M")), theme.faint)])
     }
 
     fn action_row(&self, action: &Action, id_width: usize, width: u16, theme: &Theme) -> (Spans, Spans) {
@@ -87,7 +82,7 @@ impl Console {
             (sign, _, style) => vec![span(sign, style)],
         });
         let signs = join(signs, Span::raw(" "));
-        let padding = if width >= WORDS_FROM { Flag::WIDEST } else { 1 }.saturating_sub(width_of(&signs));
+        let padding = if width >= WORDS_FROM { Flag::WIDEST } else { 3 }.saturating_sub(width_of(&signs));
         let mut right = count_spans(action.counts, theme);
         if !right.is_empty() || !signs.is_empty() {
             right.extend([Span::raw("  ")].into_iter().chain(signs).chain([Span::raw(" ".repeat(padding))]));
@@ -111,7 +106,7 @@ impl Console {
             return canvas.explain(
                 area,
                 "No action matches the filter.",
-                &["f changes the filter, and Esc clears it."],
+                &["Press f to change the filter, or Esc to clear it."],
             );
         }
         let first = match self.overview.as_ref().map(|overview| &overview.hook_trouble) {

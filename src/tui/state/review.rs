@@ -71,6 +71,8 @@ impl Sheet {
                 && [&step.now, &step.target].iter().any(|state| state.is_absent())
                 && [&step.now, &step.target].iter().any(|state| state.is_folder());
             if is_routine && only_holds {
+                // One row stands for all the inside of a repository.
+                rows.extend(step.subject.file().is_some_and(|folder| folder.ends_with(".git")).then_some(*at));
                 continue;
             }
             tally.add(step);

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
 use super::{Cursor, Motion};
-use crate::model::{Action, ActionId};
+use crate::model::{Action, ActionId, Ending};
 use crate::recover::browse::{Query, Standing, Window, has_unknown_end};
 
 /// How many actions are loaded on each side of the anchor. It grows where folds leave too few rows.
@@ -56,6 +56,7 @@ fn is_idle(action: &Action) -> bool {
     action.counts.total() == 0
         && action.gaps.is_empty()
         && action.pin.is_none()
+        && action.ending != Ending::Denied
         && action.beyond_undo().next().is_none()
         && !has_unknown_end(action)
 }
@@ -88,11 +89,16 @@ impl Timeline {
             .map(|row| &self.window.actions[row.actions().start])
     }
 
+    /// Selects this action even if it is folded away.
+    pub fn reveal(&mut self, action: ActionId) {
+        self.unfolded.insert(action);
+        self.jump_to(action);
+    }
+
     /// Selects this action, or the nearest, once the window around it is loaded.
-    pub fn jump_to(&mut self, action: ActionId) {
+    fn jump_to(&mut self, action: ActionId) {
         if self.window.actions.iter().any(|loaded| loaded.id == action) {
             self.goal = None;
-            self.unfolded.insert(action);
             self.lay_out(Some(action));
         } else {
             (self.anchor, self.reach, self.goal) = (action, REACH.start, Some(action));
@@ -105,8 +111,7 @@ impl Timeline {
     }
 
     pub fn set_window(&mut self, window: Window) {
-        let selected = self.goal.or(self.position());
-        self.unfolded.extend(self.goal.take());
+        let selected = self.goal.take().or(self.position());
         (self.window, self.is_loaded) = (window, true);
         let (actions, recent) = (&self.window.actions, &mut self.recent);
         if !self.window.has_newer {
@@ -180,10 +185,12 @@ impl Timeline {
         let is_short = self.window.has_newer && self.cursor.at < spare
             || self.window.has_older && self.cursor.at + spare > self.rows.len();
         let Some(here) = self.position().filter(|_| is_short && self.goal.is_none()) else { return };
-        if self.anchor == here {
+        let selected = &self.window.actions[self.rows[self.cursor.at].actions()];
+        if (selected[selected.len() - 1].id..=here).contains(&self.anchor) {
             self.reach = (self.reach * 2).min(REACH.end);
+        } else {
+            self.anchor = here;
         }
-        self.anchor = here;
     }
 
     /// Unfolds a fold, or folds the idle commands around this one. Gives whether there was any.

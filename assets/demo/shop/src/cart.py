@@ -26,7 +26,7 @@ class Cart:
         return sum(prices, Decimal(0))
 
     def total(self) -> Decimal:
-        # Prices are stored net, so the rate goes on last.
+        # The rate goes on last.
         rate = rate_for(self.region)
         return round(self.net() * (1 + rate), 2)
 
