@@ -140,17 +140,19 @@ impl Console {
         (self.look, self.journal_version) = (self.look + 1, inbox::version(&self.settings.store()));
     }
 
-    /// Gives whether it was still wanted.
+    /// Gives whether there is anything new to draw.
     pub(super) fn take(&mut self, answer: Answer) -> bool {
         if !self.workers.accept(&answer) {
             return false;
         }
+        // What a routine look at unfinished actions finds, it has the other lanes read.
+        let is_routine = answer.lane == Lane::Settle && self.is_touched && answer.effect.is_ok();
         match answer.effect {
             Ok(effect) => effect(self),
             Err(error) => self.fail(answer.lane, &error),
         }
         self.load();
-        true
+        !is_routine
     }
 
     fn fail(&mut self, lane: Lane, error: &anyhow::Error) {

@@ -16,7 +16,8 @@ use crossterm::event::{
 use crossterm::terminal::{self, Clear, ClearType, EnterAlternateScreen, LeaveAlternateScreen};
 use crossterm::{cursor, execute};
 use ratatui::backend::CrosstermBackend;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGSTOP, SIGTERM, SIGTSTP};
+use rustix::process::{Signal, kill_current_process_group};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP};
 use signal_hook::iterator::Signals;
 
 use super::console::Errand;
@@ -52,7 +53,15 @@ impl Screen {
     /// Gives the terminal back for as long as `work` takes.
     fn lend<T>(self, work: impl FnOnce() -> T) -> io::Result<(Self, T)> {
         drop(self);
-        let result = work();
+        // Meanwhile Ctrl-z stops the whole job, as it does for any program.
+        // SAFETY: a zeroed action is the default one, and what is put back is what was taken out.
+        let result = unsafe {
+            let (default, mut ours): (libc::sigaction, libc::sigaction) = std::mem::zeroed();
+            libc::sigaction(SIGTSTP, &default, &mut ours);
+            let result = work();
+            libc::sigaction(SIGTSTP, &ours, std::ptr::null_mut());
+            result
+        };
         Ok((Self::take()?, result))
     }
 }
@@ -158,7 +167,7 @@ fn run_errand(
             screen.0.resize(size.into())?;
             return Ok(Some(screen));
         }
-        Errand::Suspend => screen.lend(|| Ok(signal_hook::low_level::raise(SIGSTOP)?))?,
+        Errand::Suspend => screen.lend(|| Ok(kill_current_process_group(Signal::TSTP)?))?,
         Errand::Page(text) => {
             is_lent.store(true, Relaxed);
             let paged = screen.lend(|| page(console.settings.env.get("PAGER"), &text));
@@ -206,10 +215,8 @@ fn forward_signals(outbox: Sender<Message>, is_lent: Arc<AtomicBool>) -> io::Res
     std::thread::spawn(move || {
         for signal in signals.forever() {
             // Keys pressed in the pager send these to the console too.
-            match signal {
-                SIGINT | SIGQUIT if is_lent.load(Relaxed) => {}
-                SIGTSTP if is_lent.load(Relaxed) => drop(signal_hook::low_level::raise(SIGSTOP)),
-                _ => drop(outbox.send(Message::Signal(signal))),
+            if !(matches!(signal, SIGINT | SIGQUIT) && is_lent.load(Relaxed)) {
+                let _ = outbox.send(Message::Signal(signal));
             }
         }
     });

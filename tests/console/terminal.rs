@@ -96,14 +96,12 @@ fn the_terminal_is_restored_on_every_way_out() {
 #[test]
 fn suspending_gives_the_terminal_back_until_it_is_resumed() {
     let sandbox = with_deleted_notes();
-    let mut console = open(&sandbox);
-    console.send("\x1a");
-    let state = format!("ps -o stat= -p {} 2>/dev/null || cut -d' ' -f3 /proc/{0}/stat", console.pid());
-    while !sandbox.sh(&state).contains('T') {}
-    console.wait_until("the shell's screen", Pty::is_restored);
-    console.signal(Signal::CONT);
-    console.wait_for("rm notes.txt");
-    console.press("?", "Take back");
+    let mut console = Pty::start(&["bash", "--norc", "-i"], &sandbox.project, &sandbox.env, (120, 30));
+    console.press("sh -c 'doover; echo ended'\n", "u undo #");
+    console.press("\x1a", "Stopped");
+    assert!(!console.screen().alternate_screen());
+    console.press("fg\n", "rm notes.txt");
+    console.press("q", "\nended");
 }
 
 #[test]

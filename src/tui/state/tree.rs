@@ -90,13 +90,13 @@ impl Tree {
                 leaves.add(change, &action.project, lines, origin.map(|old| old.as_path()), is_moved);
             }
         }
-        let Leaves { files, repository, outside, .. } = leaves;
+        let Leaves { mut files, mut repository, outside, .. } = leaves;
+        repository.sort_by_key(|leaf| matches!(leaf.kind, EntryKind::Bundle(_)));
         let mut tree = Self { entries: Vec::with_capacity(files.len() + files.len() / 8), action };
         let project = tree.action.project.clone();
-        let (inside, elsewhere): (Vec<_>, Vec<_>) = files
-            .into_iter()
-            .partition(|leaf| leaf.path().is_some_and(|path| path.starts_with(&project) && path != project));
-        tree.nest(&mut inside.into_iter(), &project, 0);
+        let is_inside = |path: &Path| path.starts_with(&project) && path != project;
+        let elsewhere: Vec<_> = files.extract_if(.., |leaf| !leaf.path().is_some_and(is_inside)).collect();
+        tree.nest(&mut files.into_iter(), &project, 0);
         let first_elsewhere = tree.entries.len();
         tree.nest(&mut elsewhere.into_iter(), Path::new("/"), 0);
         for entry in tree.entries[first_elsewhere..].iter_mut().filter(|entry| entry.depth == 0) {
@@ -232,7 +232,7 @@ impl Leaves {
                     bundle.companions.push(change.subject);
                 }
                 (Subject::Pruned(_), None) => {
-                    self.repository.push(leaf("pruned objects", EntryKind::Bundle(kind), change.subject));
+                    self.repository.push(leaf("objects and logs", EntryKind::Bundle(kind), change.subject));
                 }
                 (Subject::Outside(_), _) => self.outside.push(leaf(&label, EntryKind::Changed(kind), change.subject)),
                 _ => self.repository.push(leaf(
