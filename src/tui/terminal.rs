@@ -91,6 +91,7 @@ fn give_back() {
 
 /// Runs the console until the person quits.
 pub fn run(launch: Launch) -> Result<()> {
+    return_large_blocks();
     let mut console = Console::new(launch);
     let settings = console.settings.clone();
     let is_lent = Arc::new(AtomicBool::new(false));
@@ -221,6 +222,15 @@ fn forward_signals(outbox: Sender<Message>, is_lent: Arc<AtomicBool>) -> io::Res
         }
     });
     Ok(())
+}
+
+/// Once it has seen large blocks freed, glibc keeps them, and apart for each thread. Fixing its threshold stops that.
+fn return_large_blocks() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it takes plain numbers.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 128 << 10);
+    }
 }
 
 /// A panic on a worker is shown in the console. One on this thread is printed after the terminal is given back.
