@@ -17,6 +17,7 @@ fn search_finds_commands_and_paths_and_goes_round() {
     console.press("n").has_selected("cat src/cart.py").press("n").has_selected("Edit src/cart.py");
     console.press("N").has_selected("cat src/cart.py");
     console.press("/vase-02\r").has_selected("rm -rf photos/").sees("▌ ** vase-02.jpg");
+    assert_eq!(Some(console.cell_of("vase-02").bg), console.console.theme.found.bg);
     console.press("/no such thing").sees("Nothing here matches");
 }
 

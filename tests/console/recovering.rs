@@ -50,6 +50,18 @@ fn only_y_on_a_plan_that_was_seen_writes() {
 }
 
 #[test]
+fn a_restore_shows_its_progress_and_takes_no_other_command_meanwhile() {
+    let sandbox = Sandbox::new();
+    sandbox.agent("rm -r docs");
+    let mut console = Driver::on(&sandbox);
+    console.press("u").console.handle(&key('y'));
+    console.console.handle(&key('\x1b'));
+    console.draw().sees("Plan  undo #1 ** writing").sees("The restore is under way").lacks("y apply");
+    assert!(["Checking once more", "Restoring "].iter().any(|words| console.text().contains(words)));
+    console.settle().sees("Brought back 2 files").lacks("under way");
+}
+
+#[test]
 fn each_conflict_takes_a_choice_of_its_own() {
     let sandbox = conflicted();
     let mut console = Driver::on(&sandbox);

@@ -136,6 +136,7 @@ impl Console {
     }
 
     fn conclude(&mut self, sheet: Sheet, ended: Ended) {
+        self.notice = None;
         self.look_again();
         let Some(review) = &mut self.review else { return };
         let Ended::Applied { action, failures } = ended else {

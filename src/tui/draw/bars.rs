@@ -44,10 +44,14 @@ impl Console {
     /// The most important first.
     fn headlines(&self, theme: &Theme) -> Vec<Span<'static>> {
         let Some(overview) = &self.overview else { return Vec::new() };
-        let flags: Vec<_> =
-            self.timeline.recent.iter().map(|action| flags_of(action, self.timeline.standing(action.id))).collect();
-        let having = |wanted| flags.iter().filter(|flags| flags.iter().any(|(flag, _)| *flag == wanted)).count();
-        let (conflicts, irreversible) = (having(Flag::Conflict), having(Flag::Irreversible));
+        let (mut conflicts, mut irreversible) = (0, 0);
+        for action in &self.timeline.recent {
+            let standing = self.timeline.standing(action.id);
+            let flags = flags_of(action, standing);
+            let has = |wanted| flags.iter().any(|(flag, _)| *flag == wanted);
+            conflicts += standing.filter(|_| has(Flag::Conflict)).map_or(0, |standing| standing.conflicts);
+            irreversible += usize::from(has(Flag::Irreversible));
+        }
         let limit = self.settings.max_store_bytes.map(|limit| format!(" of {}", size(limit))).unwrap_or_default();
         let facts = [
             overview

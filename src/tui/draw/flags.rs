@@ -85,9 +85,12 @@ fn against_disk(action: &Action, standing: &Standing) -> Option<(Flag, String)> 
         (Some((by, _)), _) if standing.is_undone() => (Flag::Undone, format!("Undone by #{by}. Press r to redo it.")),
         _ if standing.is_undone() => (Flag::Undone, "All that it changed is as it was before.".to_owned()),
         (_, Some((subject, conflict))) => {
-            let others =
-                if standing.conflicts > 1 { format!(" (1 of {})", number(standing.conflicts)) } else { String::new() };
-            (Flag::Conflict, format!("{}: {conflict}{others}.", subject.label(&action.project)))
+            let all = if standing.conflicts > 1 {
+                format!("{}. ", count(standing.conflicts, "conflict"))
+            } else {
+                String::new()
+            };
+            (Flag::Conflict, format!("{all}{}: {conflict}.", subject.label(&action.project)))
         }
         _ if standing.doubtful > 0 || standing.restorable == 0 && !action.gaps.is_empty() => return None,
         _ if standing.lost > 0 && action.gaps.is_empty() => (

@@ -7,7 +7,7 @@ use bytesize::ByteSize;
 use chrono::{DateTime, Local};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Rect};
-use ratatui::style::Style;
+use ratatui::style::{Color, Style};
 use ratatui::symbols::merge::MergeStrategy;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Clear, Widget};
@@ -130,7 +130,12 @@ impl Canvas<'_> {
                 false => (self.theme.idle_selection, self.theme.faint),
             };
             self.buffer.set_string(row.x - 1, row.y, "▌", bar);
-            self.buffer.set_style(row.outer(Margin::new(1, 0)), band);
+            // A match of the search keeps its own background.
+            for position in row.outer(Margin::new(1, 0)).intersection(self.buffer.area).positions() {
+                if self.buffer[position].bg == Color::Reset {
+                    self.buffer[position].set_style(band);
+                }
+            }
         }
     }
 
