@@ -114,4 +114,5 @@ rules:
     scope: {flag_args: -c}
     examples: [doover undo, doover run -- rm a.txt]
     cases:
+      - {id: doover.recording, match: {subcommand: undo|redo|run, flags_none: --dry-run}, effect: safe, reason: It adds its own entry to the journal., examples: [doover redo]}
       - {match: {subcommand: forget|gc, flags_none: --dry-run}, effect: irreversible, reason: It erases history that doover has saved., examples: [doover forget 3]}

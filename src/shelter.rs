@@ -5,10 +5,12 @@
 
 use std::fs;
 use std::io;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
+use bstr::BString;
 
 use crate::history::{lock_store, prepare_folder};
 use crate::model::{raw_path, sqlite_family};
@@ -19,6 +21,8 @@ use crate::{database, disk};
 const NOTE: &str = "MOVED.txt";
 /// In the shelter: the call that it is sheltering from.
 const THREAT: &str = "threat";
+/// In the shelter: the folders above the store's home, with their modes.
+const PARENTS: &str = "parents";
 const LONGEST_STAY: Duration = Duration::from_secs(24 * 3600);
 
 /// Where a copy of the program waits, in case the command deletes that too.
@@ -34,6 +38,9 @@ pub fn evacuate(settings: &Settings, call: &str, time: Option<Duration>) -> Resu
 
     let (store, _lock) = lock_store(settings, fs::File::try_lock)?;
     disk::write_private(&store.join(THREAT), call)?;
+    let mode_of = |parent: &Path| Some((BString::from(raw_path::bytes(parent)), parent.metadata().ok()?.mode()));
+    let parents: Vec<_> = settings.home.ancestors().skip(1).filter_map(mode_of).collect();
+    disk::write_private(&store.join(PARENTS), &serde_json::to_string(&parents)?)?;
     if store != shelter && fs::rename(&store, &shelter).is_err() {
         let staging = raw_path::with_suffix(&shelter, ".partial");
         let _ = fs::remove_dir_all(&staging);
@@ -64,8 +71,17 @@ pub fn remove_old_spare(settings: &Settings, age: Duration) {
     }
 }
 
-/// Moves a sheltered store home if the threat has passed. `ended` is a call that is known to be over.
-pub fn come_home(settings: &Settings, ended: Option<&str>) -> Result<()> {
+/// What gives reason to think that the threat has passed.
+#[derive(Clone, Copy)]
+pub enum Occasion<'a> {
+    AnyEvent,
+    CallEnded(&'a str),
+    /// The store's own folder being gone counts only then, since the command may have more to delete.
+    PersonAsks,
+}
+
+/// Moves a sheltered store home if the threat has passed.
+pub fn come_home(settings: &Settings, occasion: Occasion) -> Result<()> {
     let (shelter, home) = (settings.shelter(), &settings.home);
     let is_due = || {
         let threat = shelter.join(THREAT);
@@ -73,7 +89,12 @@ pub fn come_home(settings: &Settings, ended: Option<&str>) -> Result<()> {
             .metadata()
             .and_then(|file| file.modified())
             .map_or(true, |at| at.elapsed().is_ok_and(|stay| stay > LONGEST_STAY));
-        is_stale || !home.join(NOTE).exists() || fs::read_to_string(threat).ok().as_deref() == ended
+        is_stale
+            || match occasion {
+                Occasion::AnyEvent => false,
+                Occasion::CallEnded(call) => fs::read_to_string(threat).is_ok_and(|threatening| threatening == call),
+                Occasion::PersonAsks => !home.join(NOTE).exists(),
+            }
     };
     if settings.store() != shelter || !is_due() {
         return Ok(());
@@ -82,6 +103,7 @@ pub fn come_home(settings: &Settings, ended: Option<&str>) -> Result<()> {
     if store != shelter {
         return Ok(());
     }
+    remake_parents(&shelter)?;
     prepare_folder(home)?;
     // Settings that were written at home meanwhile are the newer ones.
     for name in [CONFIG_FILE, USER_RULES].into_iter().filter(|name| is_newer(&home.join(name), &shelter.join(THREAT))) {
@@ -96,6 +118,20 @@ pub fn come_home(settings: &Settings, ended: Option<&str>) -> Result<()> {
         fs::rename(&shelter, &leaving)?;
         fs::remove_dir_all(leaving)?;
     }
+    Ok(())
+}
+
+/// Undo has to find the folders above the store as they were, or it would take their new modes for later work.
+fn remake_parents(shelter: &Path) -> Result<()> {
+    let recorded = fs::read(shelter.join(PARENTS)).unwrap_or_default();
+    for (parent, mode) in serde_json::from_slice::<Vec<(BString, u32)>>(&recorded).unwrap_or_default().iter().rev() {
+        let parent = raw_path::from_bytes(parent);
+        if !parent.exists() {
+            fs::create_dir(parent)?;
+            fs::set_permissions(parent, fs::Permissions::from_mode(*mode))?;
+        }
+    }
+    let _ = fs::remove_file(shelter.join(PARENTS));
     Ok(())
 }
 

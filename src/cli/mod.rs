@@ -50,7 +50,7 @@ impl Context {
         // The folder that the person is in may be the very one that was deleted.
         let cwd = std::env::current_dir()
             .unwrap_or_else(|_| settings.env.get("PWD").map_or(settings.user_home.clone(), PathBuf::from));
-        if let Err(error) = shelter::come_home(&settings, None) {
+        if let Err(error) = shelter::come_home(&settings, shelter::Occasion::PersonAsks) {
             output::warn(&format!("the store stays in {} for now: {error:#}", settings.shelter().display()));
         }
         Ok(Self { settings, cwd, json })

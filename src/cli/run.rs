@@ -58,7 +58,7 @@ pub(super) fn run(context: &Context, arguments: &arguments::Run) -> Result<u8> {
 
 fn report(recorder: &mut Recorder, result: Result<()>) {
     if let Err(error) = result {
-        recorder.complain(&format!("{error:#}"));
+        recorder.report(&error);
     }
     recorder
         .reply

@@ -1,5 +1,6 @@
 //! A repository's HEAD, refs, stash and index, read and written through git itself, so that its formats and locks hold.
 
+mod config;
 mod files;
 mod read;
 mod repository;
@@ -11,15 +12,20 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use bstr::ByteSlice;
 
 use crate::disk;
 use crate::settings::Settings;
 use crate::text::visible_bytes;
 
+pub use config::{is_config, merge_config};
 pub use files::{Fate, fate_of, is_inside_git_dir};
-pub use read::{Reading, cached_listings, drop_cached_readings, stash_place};
+pub use read::{Reading, cached_listings, changed_no_later_than, drop_cached_readings, stash_place};
 pub use repository::Repository;
 pub use write::Update;
+
+/// Starts the value of a ref that names another ref.
+pub const SYMBOLIC: &[u8] = b"ref: ";
 
 /// Runs git on one git folder, with the repository's hooks and monitors switched off.
 pub struct Git<'a> {
@@ -71,6 +77,14 @@ impl<'a> Git<'a> {
     pub fn has_objects(&self, ids: &[&[u8]]) -> bool {
         let arguments = ["rev-list", "--objects", "--quiet", "--stdin", "--not", "--branches", "--tags"];
         ids.is_empty() || self.run(&arguments, &[&ids.join(&b'\n')[..], b"\n"].concat()).is_ok()
+    }
+
+    /// Whether a work tree has this branch checked out. The only branch is not, in that sense: it was there before its first commit.
+    pub fn is_in_use(&self, branch: &[u8]) -> bool {
+        let list = self
+            .run(&["for-each-ref", "--format=%(refname) %(if)%(worktreepath)%(then)in use%(end)", "refs/heads"], b"")
+            .unwrap_or_default();
+        list.lines().count() > 1 && list.lines().any(|line| line.strip_suffix(b" in use") == Some(branch))
     }
 
     /// Those of `ids` that are not in the repository.

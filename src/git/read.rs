@@ -8,7 +8,7 @@ use rusqlite::{OptionalExtension, params};
 use rustix::fs::CWD;
 use serde::{Deserialize, Serialize};
 
-use super::{Git, Repository};
+use super::{Git, Repository, SYMBOLIC};
 use crate::database::{self, Packed};
 use crate::disk;
 use crate::history::History;
@@ -16,6 +16,8 @@ use crate::model::{Change, Hash, State, Subject, raw_path};
 use crate::store::{Listing, NewPages, Store};
 
 pub(super) const STASH_REF: &str = "refs/stash";
+/// The flags of an index entry, each with the tags by which `ls-files -v` tells it.
+pub(super) const INDEX_FLAGS: [(&[u8], &str); 2] = [(b"Ss", "--skip-worktree"), (b"hs", "--assume-unchanged")];
 /// Starts the name of a stash entry in the listing of refs.
 const STASH_ENTRY: &[u8] = b"stash/";
 
@@ -24,8 +26,6 @@ pub struct Reading {
     pub repository: Repository,
     refs: Answer,
     index: Answer,
-    /// When any of it last changed, in nanoseconds.
-    pub touched_at: i64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -39,13 +39,11 @@ struct Fingerprint {
     hasher: blake3::Hasher,
     started_ns: i64,
     is_settled: bool,
-    touched_at: i64,
 }
 
 impl Fingerprint {
     fn of(paths: &[PathBuf], extra: &[u8]) -> Self {
-        let mut fingerprint =
-            Self { hasher: blake3::Hasher::new(), started_ns: disk::now_ns(), is_settled: true, touched_at: 0 };
+        let mut fingerprint = Self { hasher: blake3::Hasher::new(), started_ns: disk::now_ns(), is_settled: true };
         fingerprint.hasher.update(extra);
         paths.iter().for_each(|path| fingerprint.add(path));
         fingerprint
@@ -53,7 +51,6 @@ impl Fingerprint {
 
     fn add(&mut self, path: &Path) {
         let Ok(Some(node)) = disk::stat_at(CWD, path.as_os_str()) else {
-            // A file that is gone may have gone just now.
             self.hasher.update(b"-");
             return;
         };
@@ -62,7 +59,6 @@ impl Fingerprint {
             [stamp.inode as i64, stamp.size as i64, stamp.mtime, stamp.ctime].map(i64::to_le_bytes).as_flattened(),
         );
         self.is_settled &= disk::is_settled(&stamp, self.started_ns) && !node.is_link();
-        self.touched_at = self.touched_at.max(stamp.ctime);
         if node.is_folder() {
             path.read_dir().into_iter().flatten().flatten().for_each(|entry| self.add(&entry.path()));
         }
@@ -89,9 +85,7 @@ impl Reading {
         };
         let Some(index) = cached(history, &index_file[0], &of_index, read_index)? else { return Ok(None) };
 
-        let folder_changed_at = disk::stat_at(CWD, git_dir.as_os_str())?.map_or(i64::MAX, |folder| folder.stamp.ctime);
-        let touched_at = of_refs.touched_at.max(of_index.touched_at).max(folder_changed_at);
-        Ok(Some(Self { repository: repository.clone(), refs, index, touched_at }))
+        Ok(Some(Self { repository: repository.clone(), refs, index }))
     }
 
     pub fn tracked_build_folders(&self) -> impl Iterator<Item = PathBuf> {
@@ -126,6 +120,17 @@ impl Reading {
         }
         Ok(changes)
     }
+}
+
+/// The latest moment at which a subject of a repository can have changed, in nanoseconds.
+pub fn changed_no_later_than(subject: &Subject) -> i64 {
+    let file = match subject {
+        Subject::Ref { git_dir, name } => git_dir.join(raw_path::from_bytes(name)),
+        Subject::Stash { git_dir, .. } => git_dir.join("logs").join(STASH_REF),
+        Subject::Staged { git_dir, .. } => git_dir.join("index"),
+        _ => return i64::MAX,
+    };
+    disk::stat_at(CWD, file.as_os_str()).ok().flatten().map_or(i64::MAX, |file| file.stamp.ctime)
 }
 
 fn build_folders_in(index: &Listing<BString>, skip_dirs: &[String]) -> Vec<BString> {
@@ -190,7 +195,7 @@ impl Git<'_> {
     /// HEAD, the refs and the stash entries.
     fn refs(&self) -> Result<Listing<BString>> {
         let mut listing: Listing<BString> = Vec::new();
-        let symbolic = |target: &[u8]| BString::from([b"ref: ", target].concat());
+        let symbolic = |target: &[u8]| BString::from([SYMBOLIC, target].concat());
         let mut head = None;
         for line in
             self.run(&["for-each-ref", "--format=%(HEAD)%00%(objectname)%00%(refname)%00%(symref)"], b"")?.lines()
@@ -199,11 +204,12 @@ impl Git<'_> {
             if mark == b"*" {
                 head = Some(symbolic(name));
             }
-            if name != STASH_REF.as_bytes() {
+            // With its log expired, the stash is just a ref.
+            let stash = if name == STASH_REF.as_bytes() { self.stash()? } else { Vec::new() };
+            if stash.is_empty() {
                 listing.push((name.into(), if target.is_empty() { id.into() } else { symbolic(target) }));
-                continue;
             }
-            for (place, (commit, message)) in self.stash()?.into_iter().enumerate() {
+            for (place, (commit, message)) in stash.into_iter().enumerate() {
                 listing.push((
                     [STASH_ENTRY, &commit].concat().into(),
                     [format!("{place} ").as_bytes(), &message].concat().into(),
@@ -235,11 +241,16 @@ impl Git<'_> {
 
     fn index(&self) -> Result<Listing<BString>> {
         let mut listing: Listing<BString> = Vec::new();
-        for (entry, name) in
-            self.run(&["ls-files", "--stage", "-z"], b"")?.split_str("\0").filter_map(|line| line.split_once_str("\t"))
+        for (entry, name) in self
+            .run(&["ls-files", "--stage", "-v", "-z"], b"")?
+            .split_str("\0")
+            .filter_map(|line| line.split_once_str("\t"))
         {
+            let (tag, entry) = entry.split_once_str(" ").unwrap_or_default();
+            let flags = INDEX_FLAGS.iter().filter(|(tags, _)| tags.contains_str(tag)).map(|(_, flag)| flag.as_bytes());
+            let entry = bstr::join(" ", [entry].into_iter().chain(flags));
             match listing.last_mut() {
-                Some((last, stages)) if last == name => stages.extend([b"\n", entry].concat()),
+                Some((last, stages)) if last == name => stages.extend([b"\n", &entry[..]].concat()),
                 _ => listing.push((name.into(), entry.into())),
             }
         }

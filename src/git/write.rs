@@ -7,12 +7,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow};
 use bstr::{BString, ByteSlice};
 
-use super::read::{STASH_REF, stash_place};
-use super::{Git, Repository};
+use super::read::{INDEX_FLAGS, STASH_REF, stash_place};
+use super::{Git, Repository, SYMBOLIC};
 use crate::model::{State, Subject, raw_path};
 
 const REFLOG_MESSAGE: &str = "doover: restore";
-const SYMBOLIC: &[u8] = b"ref: ";
 
 #[derive(Clone, Copy)]
 pub struct Update<'a> {
@@ -113,6 +112,10 @@ impl Git<'_> {
                 None => Ok(()),
             };
         };
+        if has_stash && entries.is_empty() {
+            // Git logs nothing for a ref that is set to the value it has.
+            self.run(&["update-ref", "-d", STASH_REF], b"")?;
+        }
         let above = &entries[place.min(entries.len())..];
         for (commit, message) in
             [(commit, message)].into_iter().chain(above.iter().map(|(commit, message)| (commit, message.as_slice())))
@@ -124,7 +127,7 @@ impl Git<'_> {
     }
 
     fn set_index<'u>(&self, updates: impl Iterator<Item = Update<'u>>) -> Result<()> {
-        let (mut input, mut work_tree) = (Vec::new(), None);
+        let (mut input, mut work_tree, mut flagged) = (Vec::new(), None, [Vec::new(), Vec::new()]);
         for update in updates {
             let Subject::Staged { name, path, .. } = update.subject else { continue };
             work_tree = work_tree.or(path.ancestors().nth(raw_path::from_bytes(name).iter().count()));
@@ -132,12 +135,20 @@ impl Git<'_> {
             let removal =
                 update.found.value().and_then(|found| found.split_str(" ").nth(1)).map(|id| [b"0 ", id].concat());
             for entry in removal.as_deref().into_iter().chain(update.wanted.value().unwrap_or_default().lines()) {
-                input.extend([entry, b"\t", name, b"\0"].concat());
+                input.extend([entry.split_str(" --").next().unwrap_or(entry), b"\t", name, b"\0"].concat());
+                for (names, _) in flagged.iter_mut().zip(INDEX_FLAGS).filter(|(_, (_, flag))| entry.contains_str(flag))
+                {
+                    names.extend([name, &b"\0"[..]].concat());
+                }
             }
         }
         let Some(work_tree) = work_tree else { return Ok(()) };
         let work_tree = if work_tree.is_dir() { work_tree } else { self.git_dir };
-        self.run_in(work_tree, &["update-index", "-z", "--index-info"], &input).map(drop)
+        self.run_in(work_tree, &["update-index", "-z", "--index-info"], &input)?;
+        let mut flags = INDEX_FLAGS.iter().zip(flagged).filter(|(_, names)| !names.is_empty());
+        flags.try_for_each(|((_, flag), names)| {
+            self.run_in(work_tree, &["update-index", flag, "-z", "--stdin"], &names).map(drop)
+        })
     }
 
     /// The folder that holds this repository's objects.

@@ -21,7 +21,7 @@ const SELECT: &str =
 /// Which actions to list. All the conditions that are set must hold.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Filter {
-    /// Ran in this project, or in one inside it.
+    /// Ran in this project or in one inside it, or changed something in it from elsewhere.
     pub project: Option<PathBuf>,
     pub session: Option<String>,
     pub agent: Option<String>,
@@ -53,7 +53,9 @@ impl Filter {
         };
         if let Some(project) = &self.project {
             // The plus keeps SQLite on the order of ids, where it can stop at the limit.
-            require("+project = ? OR +project >= ? AND +project < ?", &at_or_below(project));
+            let ran_there = "+project = ? OR +project >= ? AND +project < ?";
+            let reached_in = "+counts IS NOT NULL AND EXISTS (SELECT 1 FROM changes WHERE action = a.id AND (+path = ? OR +path >= ? AND +path < ?))";
+            require(&format!("{ran_there} OR {reached_in}"), &[at_or_below(project), at_or_below(project)].concat());
         }
         if let Some(path) = &self.path {
             require(
@@ -119,10 +121,25 @@ fn read_action(row: &Row) -> rusqlite::Result<Action> {
 }
 
 impl Journal<'_> {
+    /// Adds the action of a call, unless the same start has been reported already.
+    pub fn begin(&self, call: &str, action: &Action) -> Result<ActionId> {
+        const ECHO_MS: Millis = 10_000;
+        // Without ids of their own, two calls with the same command can be a moment apart.
+        let has_unique_ids = matches!(action.agent.as_str(), "claude" | "codex" | "cursor");
+        let sql = "SELECT id FROM actions WHERE call = ?1 AND (started_at = ?2 OR ?3 AND started_at > ?2 - ?4 AND ending = 'open' AND command = ?5)";
+        match self
+            .rows(sql, params![call, action.started_at, has_unique_ids, ECHO_MS, action.command], |row| row.get(0))?
+            .pop()
+        {
+            Some(id) => Ok(id),
+            None => self.insert(Some(call), action),
+        }
+    }
+
     /// Adds an action that is just beginning.
     pub fn insert(&self, call: Option<&str>, action: &Action) -> Result<ActionId> {
         self.execute(
-            "INSERT OR IGNORE INTO actions (call, kind, agent, session, subagent, prompt, cwd, project, command, description,
+            "INSERT INTO actions (call, kind, agent, session, subagent, prompt, cwd, project, command, description,
                  effect, reasons, started_at, ending, gaps, destroys)
              VALUES (?1, ?2, ?3, ?4, ?5, (SELECT id FROM prompts WHERE session = ?4 ORDER BY at DESC LIMIT 1), ?6, ?7, ?8, ?9,
                  ?10, ?11, ?12, ?13, ?14, 0)",

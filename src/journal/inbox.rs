@@ -72,7 +72,7 @@ impl Journal<'_> {
     /// Records a note without going through the inbox.
     pub fn take(&self, note: Note) -> Result<()> {
         match note {
-            Note::Began { call, action } => self.insert(Some(&call), &action).map(drop),
+            Note::Began { call, action } => self.begin(&call, &action).map(drop),
             Note::Prompt { session, at, text } => self
                 .execute(
                     "INSERT OR IGNORE INTO prompts (session, at, text) VALUES (?, ?, ?)",

@@ -47,6 +47,15 @@ impl Signals {
         self.path("open", call).exists()
     }
 
+    /// Notes that an open call has run, in case its end cannot be recorded. False if it is not open.
+    pub fn mark_ran(&self, call: &str) -> bool {
+        std::fs::File::options().write(true).open(self.path("open", call)).map(|marker| marker.set_len(1)).is_ok()
+    }
+
+    pub fn has_run(&self, call: &str) -> bool {
+        self.path("open", call).metadata().is_ok_and(|marker| marker.len() > 0)
+    }
+
     pub fn mark_closed(&self, call: &str) {
         let _ = std::fs::remove_file(self.path("open", call));
     }

@@ -28,7 +28,7 @@ pub enum Subject {
         git_dir: PathBuf,
         commit: BString,
     },
-    /// An index entry. Its value has one line of mode, object id and stage for each stage.
+    /// An index entry. Its value has one line of mode, object id, stage and flags for each stage.
     Staged {
         #[serde(with = "raw_path")]
         git_dir: PathBuf,
@@ -215,6 +215,14 @@ impl Change {
 
     pub fn kind(&self) -> ChangeKind {
         ChangeKind::between(&self.before, &self.after)
+    }
+
+    /// The action made a folder unreadable, so that what it did inside could not be seen.
+    pub fn locks_a_folder(&self) -> bool {
+        self.before.is_folder()
+            && self.before.unsaved().is_none()
+            && self.after.is_folder()
+            && self.after.unsaved() == Some(Why::Unreadable)
     }
 
     /// Why what the action destroyed cannot come back, if it cannot.

@@ -1,12 +1,14 @@
 //! Telling an action's own changes from those of the actions that ran while it was open.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::Result;
 
 use super::harm;
 use crate::history::History;
-use crate::model::{Action, ActionId, Change, ChangeKind, Counts, State, Subject};
+use crate::model::{Action, ActionId, Change, ChangeKind, Counts, Ending, State, Subject};
+use crate::risk::Effect;
+use crate::snapshot::{Reach, Snapshot};
 
 /// New `after` states for changes of other actions, which had taken in this one's work.
 type Claims = BTreeMap<ActionId, BTreeMap<Subject, State>>;
@@ -21,6 +23,7 @@ pub(super) fn own_changes(
     if found.is_empty() && earlier.is_empty() {
         return Ok(found);
     }
+    let found = without_what_running_actions_name(history, action, found)?;
     let mut others = history.journal().ended_since(action.started_at)?;
     others.retain(|other| other.id != action.id);
     if others.is_empty() && earlier.is_empty() {
@@ -66,6 +69,36 @@ pub(super) fn own_changes(
     Ok(own.into_values().collect())
 }
 
+/// An action that is still running will find the changes to its own targets, and has the better claim to them.
+fn without_what_running_actions_name(
+    history: &History,
+    action: &Action,
+    mut found: Vec<Change>,
+) -> Result<Vec<Change>> {
+    // In one agent's own sequence, a call that got no end is over once the next begins.
+    let may_be_running = |other: &Action| {
+        let is_another_agent = (&other.session, &other.subagent) != (&action.session, &action.subagent);
+        other.id != action.id && other.ended_at.is_none() && (other.ending == Ending::Background || is_another_agent)
+    };
+    let mut targets = BTreeSet::new();
+    for other in history.journal().watched()?.into_iter().filter(may_be_running) {
+        let roots = history.journal().watch::<Snapshot>(other.id)?.into_iter().flat_map(|snapshot| snapshot.roots);
+        // A target as wide as the project says nothing about who changed what in it.
+        targets.extend(
+            roots
+                .filter(|root| {
+                    root.reach.is_named() && root.reach != Reach::Entry && !action.project.starts_with(&root.path)
+                })
+                .map(|root| root.path),
+        );
+    }
+    let is_theirs = |change: &Change| {
+        !change.named && change.subject.file().is_some_and(|path| path.ancestors().any(|above| targets.contains(above)))
+    };
+    found.retain(|change| targets.is_empty() || !is_theirs(change));
+    Ok(found)
+}
+
 /// Follows one subject through the other actions' changes, and gives the first stretch that none of them accounts for.
 fn unexplained<'o>(
     action: &Action,
@@ -74,9 +107,12 @@ fn unexplained<'o>(
     claims: &mut Claims,
 ) -> Change {
     for (other, their) in theirs {
-        let has_better_claim = ours.named && !ours.uncertain && !their.named && !other.kind.is_restore();
-        if has_better_claim && their.after.same(&ours.after) {
+        let is_contested = !ours.uncertain && !their.named && !other.kind.is_restore() && their.after.same(&ours.after);
+        let is_better_understood = action.effect < Effect::Unknown && other.effect >= Effect::Unknown;
+        if is_contested && (ours.named || is_better_understood && ours.subject.file().is_none()) {
             claims.entry(other.id).or_default().insert(ours.subject.clone(), ours.before.clone());
+        } else if is_contested && is_better_understood && other.id < action.id {
+            // Either may have done it, as when `git reset` ran during a long test. Undoing either brings it back.
         } else if their.before.alike(&ours.before) {
             ours.before = their.after.clone();
         } else if other.id > action.id {

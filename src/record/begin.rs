@@ -90,6 +90,9 @@ impl Recorder<'_> {
         // The store has to exist before globs are expanded, or one that will match it would seem not to.
         history::prepare_folder(&self.settings.store()).context("this command is not covered")?;
         let (risk, key) = (self.risk_of(call), self.key_of(&call.id));
+        if risk.records_itself() {
+            return Ok(());
+        }
         let mut action = self.describe(call, &risk);
         for reason in risk.reasons.iter().filter(|reason| reason.effect == Effect::Irreversible) {
             self.say_once(&[&reason.text], &format!("undo cannot reach all of this. {}", reason.text));
@@ -98,11 +101,9 @@ impl Recorder<'_> {
             self.say_once(&[&fault], &format!("a rule of yours is not in force: {fault}"));
         }
         if !snapshot::is_needed(&risk) {
+            self.post(&Note::Began { call: key.clone(), action: Box::new(action) })?;
             // It matters whether something beyond undo ran or was denied.
-            if risk.effect > Effect::Safe {
-                self.signals().mark_open(&key)?;
-            }
-            return self.post(&Note::Began { call: key, action: Box::new(action) });
+            return if risk.effect > Effect::Safe { Ok(self.signals().mark_open(&key)?) } else { Ok(()) };
         }
         // Until the snapshot is in, the action says that it is missing. So a hook that is killed leaves a true record.
         action.gaps = uncovered(&risk, Why::HookFailed);
@@ -127,15 +128,11 @@ impl Recorder<'_> {
         self.signals().mark_open(key)?;
         self.with_history(|recorder, history| {
             let journal = history.journal();
-            let find = || {
-                Ok::<_, anyhow::Error>(
-                    journal.actions_of_call(key)?.into_iter().find(|found| found.started_at == action.started_at),
-                )
-            };
-            let id = match find()? {
-                Some(found) => found.id,
-                None => journal.insert(Some(key), action)?,
-            };
+            let id = database::write(&history.db, || journal.begin(key, action))?;
+            // A hook that is installed twice must not replace the first snapshot.
+            if let Some(snapshot) = journal.watch(id)? {
+                return Ok(Taken { snapshot, gaps: journal.action(id)?.gaps, named_gap: false, bytes_read: 0 });
+            }
             history.keep_reserve();
             let taken = Snapshot::take(history, risk, &action.cwd, history.settings.snapshot_time)?;
             database::write_durably(&history.db, || {

@@ -12,7 +12,7 @@ use crate::snapshot::{Found, Root, Snapshot};
 const LONGEST_WATCH: Millis = 12 * 3_600_000;
 
 /// Allows for the client's own delay in reporting an end, and for coarse clocks.
-const START_SLACK: Millis = 1_500;
+const START_SLACK: Millis = 1_000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Look {
@@ -25,11 +25,6 @@ pub(super) enum Look {
 pub fn settle(history: &History) -> Result<()> {
     let mut just_scanned = Vec::new();
     for mut action in history.journal().watched()? {
-        let is_old = now_ms() - action.started_at > LONGEST_WATCH;
-        if is_old && action.ending == Ending::Open {
-            action.ending = Ending::Interrupted;
-        }
-        action.ended_at = action.ended_at.or(is_old.then(now_ms));
         match conclude(history, &mut action, Look::Meanwhile, &mut just_scanned) {
             // What is on record can still be shown and undone.
             Err(error) if database::is_full(&error) || error.is::<crate::store::Damaged>() => {}
@@ -52,43 +47,72 @@ pub(super) fn dismiss(history: &History, action: &mut Action) -> Result<()> {
     before.map_or(Ok(()), |before| before.release_survivors(history.store()))
 }
 
-/// Gives the number of bytes that were read.
+/// Whether an action that was reported as denied left its mark all the same.
+pub(super) fn seems_to_have_run(history: &History, action: &Action) -> Result<bool> {
+    let Some(mut before) = history.journal().watch::<Snapshot>(action.id)? else { return Ok(false) };
+    before.roots.retain(|root| root.reach.is_named());
+    before.repositories.clear();
+    let found = before.changes(&before.again(history, false, &mut Vec::new())?.snapshot, history.store())?;
+    // An overlapping action may have left the changes of these paths to this one.
+    let overlaps = || Ok::<_, anyhow::Error>(history.journal().last_id()? > action.id);
+    let unexplained = attribute::own_changes(
+        history,
+        action,
+        found.into_iter().map(|found| Change { uncertain: true, ..found.change }).collect(),
+        &[],
+    )?;
+    Ok(unexplained.iter().any(|change| change.after.is_absent()) || !unexplained.is_empty() && overlaps()?)
+}
+
+#[derive(Default)]
+pub(super) struct Concluded {
+    pub bytes_read: u64,
+    /// What was destroyed without having been saved, and has not been named to the person yet.
+    pub losses: Vec<Gap>,
+}
+
 pub(super) fn conclude(
     history: &History,
     action: &mut Action,
     look: Look,
     just_scanned: &mut Vec<Root>,
-) -> Result<u64> {
+) -> Result<Concluded> {
     let (journal, store) = (history.journal(), history.store());
-    let Some(before) = journal.watch::<Snapshot>(action.id)? else { return journal.update(action).map(|()| 0) };
-    let on_record = journal.action(action.id)?;
+    let Some(before) = journal.watch::<Snapshot>(action.id)? else {
+        if look == Look::Last {
+            action.destroys = harm::destroys(history, action, &[]);
+            journal.update(action)?;
+        }
+        return Ok(Concluded::default());
+    };
+    let (as_listed, is_old) = (action.clone(), now_ms() - action.started_at > LONGEST_WATCH);
+    if is_old && action.ended_at.is_none() {
+        action.ended_at = Some(now_ms());
+        action.ending = if action.ending == Ending::Open { Ending::Interrupted } else { action.ending };
+    }
     let after = before.again(history, look == Look::Last, just_scanned)?;
-    let mut found = database::read(&history.db, || before.changes(&after.snapshot, store))?;
-    drop_what_came_before_the_start(&mut found, action, &before);
-
-    let is_certain = look == Look::Last && action.ending == Ending::Finished;
-    let mut changes: Vec<Change> =
-        found.into_iter().map(|found| Change { uncertain: !is_certain, ..found.change }).collect();
+    let found = database::read(&history.db, || before.changes(&after.snapshot, store))?;
+    let mut changes = by_their_times(found, action, &before, look);
     let batch = store.batch();
     for change in &mut changes {
         if let State::Node(node @ Node { body: Body::Held(_), .. }) = &mut change.before {
             store.secure(node, &batch);
         }
     }
-    let is_cut_short = after.gaps.iter().any(|gap| gap.why == Why::Unlisted);
-    let is_final = match look {
-        Look::Last => !before.detaches && !is_cut_short,
-        Look::Meanwhile => now_ms() - action.started_at > LONGEST_WATCH,
-    };
+    // What could not be seen now is looked for again later.
+    let is_blind = after.gaps.iter().any(|gap| gap.why == Why::Unlisted) || changes.iter().any(Change::locks_a_folder);
+    let is_over = look == Look::Last || action.ending == Ending::Finished;
+    let is_final = is_over && !before.detaches && !is_blind || is_old;
     for name in after.gaps.iter().filter(|gap| gap.why == Why::ReadFailed).flat_map(|gap| &gap.names) {
         Gap::note(&mut action.gaps, Why::ReadFailed, || name.clone());
     }
+    // It may run git, which should not happen while the journal is locked.
     let destroys_before_attribution = harm::destroys(history, action, &changes);
 
-    batch.commit(&history.db, || {
+    let losses = batch.commit(&history.db, || {
         // The hook that closes it may have come first while this was only a look.
-        if look == Look::Meanwhile && journal.find(action.id)?.as_ref() != Some(&on_record) {
-            return Ok(());
+        if look == Look::Meanwhile && journal.find(action.id)?.as_ref() != Some(&as_listed) {
+            return Ok(Vec::new());
         }
         let (earlier, count) = (journal.changes(action.id)?, changes.len());
         let changes = attribute::own_changes(history, action, changes, &earlier)?;
@@ -98,43 +122,56 @@ pub(super) fn conclude(
         if changes.len() != earlier.len() || !changes.iter().zip(&earlier).all(is_same) {
             journal.set_changes(action.id, &changes)?;
         }
-        note_losses(action, &changes);
+        let losses = note_losses(action, &changes);
         action.counts = Counts::of(&changes);
         action.destroys = if changes.len() == count && earlier.is_empty() {
             destroys_before_attribution
         } else {
             harm::destroys(history, action, &changes)
         };
-        if *action != on_record {
+        if look == Look::Last || *action != as_listed {
             journal.update(action)?;
         }
-        if is_final { journal.end_watch(action.id) } else { Ok(()) }
+        if is_final {
+            journal.end_watch(action.id)?;
+        }
+        Ok(losses)
     })?;
     if is_final {
         before.release_survivors(store)?;
     }
-    Ok(after.bytes_read)
+    Ok(Concluded { bytes_read: after.bytes_read, losses })
 }
 
-/// The client's duration leaves out the wait at a permission prompt, and what changed during that wait is someone else's.
-fn drop_what_came_before_the_start(found: &mut Vec<Found>, action: &Action, before: &Snapshot) {
-    let Some((end, duration)) = action.ended_at.zip(action.duration_ms).filter(|_| action.ending == Ending::Finished)
-    else {
-        return;
-    };
-    // A time before the snapshot means a file system with a clock of its own, which proves nothing.
-    let wait = before.ready_at - START_SLACK..end - duration - START_SLACK;
-    if wait.end > before.ready_at {
-        found.retain(|found| !wait.contains(&(found.no_later_than / 1_000_000)));
-    }
+/// Drops what happened before the command started, and marks what may have happened after it ended.
+fn by_their_times(found: Vec<Found>, action: &Action, before: &Snapshot, look: Look) -> Vec<Change> {
+    let end = action.ended_at.filter(|_| action.ending == Ending::Finished);
+    // The client's duration leaves out the wait at a permission prompt. A time before the snapshot means a file system
+    // with a clock of its own, which proves nothing.
+    let wait =
+        end.zip(action.duration_ms).map(|(end, duration)| before.ready_at - START_SLACK..end - duration - START_SLACK);
+    let wait = wait.filter(|wait| wait.end > before.ready_at);
+    let millis = |found: &Found| found.no_later_than / 1_000_000;
+    let came_earlier = |found: &Found| wait.as_ref().is_some_and(|wait| wait.contains(&millis(found)));
+    // If the command seems to have done nothing at all, it may rather be that its end was reported late.
+    let is_timing_doubtful = found.iter().all(came_earlier);
+    let kept = found.into_iter().filter(|found| !came_earlier(found) || is_timing_doubtful && found.change.named);
+    let is_certain =
+        |found: &Found| end.is_some_and(|end| look == Look::Last || millis(found) <= end) && !came_earlier(found);
+    kept.map(|found| Change { uncertain: !is_certain(&found), ..found.change }).collect()
 }
 
-/// Adds what was destroyed without having been saved, if the gaps do not have it already.
-fn note_losses(action: &mut Action, changes: &[Change]) {
-    let known: Vec<Why> = action.gaps.iter().map(|gap| gap.why).collect();
-    for (change, why) in
-        changes.iter().filter_map(|change| Some((change, change.lost()?))).filter(|(_, why)| !known.contains(why))
-    {
-        Gap::note(&mut action.gaps, why, || change.subject.label("/".as_ref()));
+/// Adds to the action's gaps what was destroyed without having been saved, and gives the part that is news.
+fn note_losses(action: &mut Action, changes: &[Change]) -> Vec<Gap> {
+    let (known, mut news): (Vec<Why>, _) = (action.gaps.iter().map(|gap| gap.why).collect(), Vec::new());
+    for (change, why) in changes.iter().filter_map(|change| Some((change, change.lost()?))) {
+        let name = || change.subject.label("/".as_ref());
+        if !known.contains(&why) {
+            Gap::note(&mut action.gaps, why, name);
+        }
+        if !known.contains(&why) || !change.named {
+            Gap::note(&mut news, why, name);
+        }
     }
+    news
 }

@@ -6,12 +6,13 @@ use anyhow::{Context, Result};
 
 use super::Recorder;
 use super::begin::{command_of, uncovered};
-use super::conclude::{Look, conclude, dismiss};
+use super::conclude::{Look, conclude, dismiss, seems_to_have_run};
 use crate::clients::{Call, CallEnd};
 use crate::history::History;
 use crate::journal::inbox::{End, Note};
 use crate::model::{Action, Ending, Kind, Why, now_ms};
 use crate::risk::Effect;
+use crate::shelter::Occasion;
 use crate::snapshot;
 
 fn end_of(how: CallEnd, duration: Option<Duration>) -> End {
@@ -27,7 +28,8 @@ fn end_of(how: CallEnd, duration: Option<Duration>) -> End {
 impl Recorder<'_> {
     pub fn end(&mut self, call: &Call, how: CallEnd, duration: Option<Duration>) -> Result<()> {
         let (key, end) = (self.key_of(&call.id), end_of(how, duration));
-        if self.signals().is_open(&key) {
+        let is_open = if how == CallEnd::Denied { self.signals().is_open(&key) } else { self.signals().mark_ran(&key) };
+        if is_open {
             return self.close(&key, end, Some(call));
         }
         let risk = self.risk_of(call);
@@ -65,12 +67,16 @@ impl Recorder<'_> {
             let Some(at) = waiting.iter().position(|action| end.ending != Ending::Denied || !is_running(action)) else {
                 return Ok(waiting.is_empty());
             };
+            // The hook that should have closed it may have been killed, or never been called.
+            let has_run = end.ending == Ending::Denied
+                && (recorder.signals().has_run(key) || seems_to_have_run(history, &waiting[at])?);
+            let end = if has_run { End { ending: Ending::Interrupted, ..end } } else { end };
             let action = recorder.close_action(history, waiting.remove(at), end, call)?;
             Ok(waiting.is_empty() && action.ended_at.is_some())
         });
         if is_over.context("what this command changed could not be recorded")? {
             self.signals().mark_closed(key);
-            self.bring_store_home(Some(key));
+            self.bring_store_home(Occasion::CallEnded(key));
         }
         Ok(())
     }
@@ -90,11 +96,13 @@ impl Recorder<'_> {
             Ending::Denied => dismiss(history, &mut action)?,
             Ending::Background => history.journal().update(&action)?,
             _ => {
-                let bytes_read = conclude(history, &mut action, Look::Last, &mut Vec::new())?;
-                self.schedule_cleanup(history, bytes_read)?;
+                let concluded = conclude(history, &mut action, Look::Last, &mut Vec::new())?;
+                self.schedule_cleanup(history, concluded.bytes_read)?;
+                concluded.losses.iter().for_each(|loss| self.tell_of_gap(&action.project, loss, true));
             }
         }
-        let is_untold = |why: Why| why == Why::HookFailed || known_gaps.iter().all(|known| known.why != why);
+        let is_untold =
+            |why: Why| why == Why::HookFailed || why.hides_changes() && known_gaps.iter().all(|known| known.why != why);
         for gap in action.gaps.iter().filter(|gap| is_untold(gap.why)) {
             self.tell_of_gap(&action.project, gap, true);
         }

@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
-use crate::git::Git;
+use crate::git::{Git, SYMBOLIC};
 use crate::history::History;
-use crate::model::{Action, Change, ChangeKind, Node, Subject, Why};
+use crate::model::{Action, Change, ChangeKind, Ending, Node, State, Subject, Why};
 use crate::risk::Effect;
 
 /// A larger file that grew is taken to have been appended to if its start is the same.
-const COMPARED_BYTES: usize = 1 << 20;
+const COMPARED_BYTES: usize = 16 << 20;
+const EXECUTE_BITS: u32 = 0o111;
 
 pub(super) fn destroys(history: &History, action: &Action, changes: &[Change]) -> bool {
     let is_harm = |change: &Change| match (&change.subject, change.kind()) {
@@ -18,12 +19,19 @@ pub(super) fn destroys(history: &History, action: &Action, changes: &[Change]) -
         _ if change.uncertain && !change.named => false,
         (Subject::Path(_), ChangeKind::Modified) => match (change.before.node(), change.after.node()) {
             (Some(old), Some(new)) if old.same_body(new) => {
-                changes.len() > 1 || old.mode & !new.mode != 0 || old.owner != new.owner
+                changes.len() > 1 || old.mode | new.mode & EXECUTE_BITS != new.mode || old.owner != new.owner
             }
             (Some(old), Some(new)) => !was_appended_to(history, old, new),
             _ => true,
         },
-        (Subject::Ref { name, .. }, _) if !name.starts_with(b"refs/heads/") && !name.starts_with(b"refs/tags/") => {
+        (Subject::Ref { name, .. }, _)
+            if name == "HEAD" && (is_symbolic(&change.before) || is_symbolic(&change.after)) =>
+        {
+            false
+        }
+        (Subject::Ref { name, .. }, _)
+            if name != "HEAD" && !name.starts_with(b"refs/heads/") && !name.starts_with(b"refs/tags/") =>
+        {
             false
         }
         (Subject::Ref { git_dir, name }, ChangeKind::Modified) => {
@@ -34,7 +42,14 @@ pub(super) fn destroys(history: &History, action: &Action, changes: &[Change]) -
         (Subject::Staged { .. }, _) => action.effect == Effect::Destructive,
         (_, kind) => kind != ChangeKind::Created,
     };
-    changes.iter().any(is_harm)
+    // What a command did unseen must not send a bare undo on to an older one.
+    let ran_unseen = action.ending == Ending::Finished
+        && action.gaps.iter().any(|gap| matches!(gap.why, Why::HookFailed | Why::Rewritten));
+    ran_unseen && action.effect >= Effect::Destructive || changes.iter().any(is_harm)
+}
+
+fn is_symbolic(head: &State) -> bool {
+    head.value().is_some_and(|value| value.starts_with(SYMBOLIC))
 }
 
 fn was_appended_to(history: &History, old: &Node, new: &Node) -> bool {

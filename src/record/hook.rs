@@ -7,6 +7,7 @@ use crate::clients::{Agent, CallEnd, Event, Happening};
 use crate::journal::inbox::Note;
 use crate::model::now_ms;
 use crate::settings::Settings;
+use crate::shelter::Occasion;
 use crate::{secrets, text};
 
 const PROMPT_COLUMNS: usize = 200;
@@ -16,9 +17,9 @@ impl<'a> Recorder<'a> {
     pub fn handle(settings: &'a Settings, event: &'a Event) -> Self {
         let mut recorder = Self::new(settings, event.agent.name(), &event.session, &event.cwd);
         recorder.subagent = event.subagent.as_deref();
-        recorder.bring_store_home(None);
+        recorder.bring_store_home(Occasion::AnyEvent);
         if let Err(error) = recorder.dispatch(event) {
-            recorder.complain(&format!("{error:#}"));
+            recorder.report(&error);
         }
         for fault in &settings.faults {
             recorder.say_once(&[fault], &format!("{fault}; the default is used"));

@@ -76,6 +76,14 @@ impl<'a> Recorder<'a> {
         }
     }
 
+    /// A newer store is not even told that it was refused.
+    pub fn report(&mut self, error: &anyhow::Error) {
+        match error.chain().any(|cause| cause.is::<database::NewerFormat>()) {
+            true => self.say(&format!("{error:#}")),
+            false => self.complain(&format!("{error:#}")),
+        }
+    }
+
     /// Reports a failure of doover's own, to the person and in the journal.
     pub fn complain(&mut self, text: &str) {
         let text = crate::text::visible(text).into_owned();
@@ -131,8 +139,8 @@ impl<'a> Recorder<'a> {
         Ok(())
     }
 
-    fn bring_store_home(&mut self, ended: Option<&str>) {
-        if let Err(error) = shelter::come_home(self.settings, ended) {
+    fn bring_store_home(&mut self, occasion: shelter::Occasion) {
+        if let Err(error) = shelter::come_home(self.settings, occasion) {
             self.complain(&format!("the store stays in {} for now: {error:#}", self.settings.shelter().display()));
         }
     }

@@ -7,7 +7,7 @@ use super::select::Chain;
 use super::{Blocked, Cause, Choice, Conflict, Request, Step, Verdict, content};
 use crate::history::History;
 use crate::model::{ActionId, Body, Change, ChangeKind, Node, State, Subject, Why};
-use crate::{diff, disk, outside};
+use crate::{diff, disk, git, outside};
 
 pub(super) struct Judge<'a> {
     pub history: &'a History<'a>,
@@ -37,6 +37,10 @@ fn is_at(state: &State, side: &State, change: &Change) -> bool {
         _ if change.before.alike(&change.after) && change.kind() != ChangeKind::Unchanged => state.same(side),
         _ => state.alike(side),
     }
+}
+
+fn is_git_config(subject: &Subject) -> bool {
+    subject.file().is_some_and(git::is_config)
 }
 
 fn follow<'c>(chain: &'c Chain, now: &State) -> Option<Snag<'c>> {
@@ -113,7 +117,14 @@ impl Judge<'_> {
             step.verdict = Verdict::Done;
             return Ok(());
         }
-        let choice = self.request.choice_for(&step.subject, merged.is_some());
+        // Git's own bookkeeping merges without being asked to.
+        let by_itself = (merged.is_some() && is_git_config(&step.subject)).then_some(Choice::Merge);
+        let choice = self
+            .request
+            .choices
+            .get(&step.subject)
+            .map_or(by_itself, |_| None)
+            .or(self.request.choice_for(&step.subject, merged.is_some()));
         step.verdict =
             Verdict::Conflict(Conflict { cause: self.cause(&step.subject, snag)?, merges: merged.is_some(), choice });
         if let Some(merged) = merged.filter(|_| choice == Some(Choice::Merge)) {
@@ -165,7 +176,8 @@ impl Judge<'_> {
                     }
                     let mut node = Node { mode, ..ours.clone() };
                     if !base.same_body(theirs) {
-                        let bytes = merge_bytes(diff::merge_text)?;
+                        let bytes =
+                            merge_bytes(if is_git_config(subject) { git::merge_config } else { diff::merge_text })?;
                         node.body = Body::File(disk::hash_bytes(&bytes));
                         (node.stamp.size, node.linked, made) = (bytes.len() as u64, false, Some(bytes));
                     }

@@ -16,9 +16,11 @@ mod judge;
 mod observe;
 mod plan;
 mod planner;
+mod repositories;
 mod request;
 mod select;
 mod structure;
+mod warnings;
 
 pub use apply::{Ended, Failure, Outcome, Progress, apply};
 pub use content::{Content, content};

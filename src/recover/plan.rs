@@ -25,6 +25,8 @@ pub struct Plan {
     pub(super) is_whole: bool,
     /// It finishes this restore, which was killed.
     pub resumes: Option<ActionId>,
+    /// It goes on where this restore could not see, and becomes part of it.
+    pub(super) extends: Option<ActionId>,
 }
 
 #[derive(Clone, Debug)]
@@ -113,6 +115,8 @@ pub enum Warning {
         pid: u32,
         program: String,
     },
+    /// The folder cannot be read, so what the action did in it is not known yet.
+    Unseen(PathBuf),
     /// The resource's writer cannot make its write conditional.
     Unconditional(Subject),
     /// Read again after the write, the resource was not what had been written.
@@ -210,8 +214,11 @@ impl Plan {
 
     /// Even if all goes well, not everything comes back.
     pub fn falls_short(&self) -> bool {
-        self.steps.iter().any(Step::falls_short)
-            || self.warnings.iter().any(|warning| matches!(warning, Warning::Uncovered { .. }))
+        let is_shortfall = |warning: &Warning| match warning {
+            Warning::Uncovered { gap, .. } => gap.why.hides_changes() || self.steps.is_empty(),
+            _ => false,
+        };
+        self.steps.iter().any(Step::falls_short) || self.warnings.iter().any(is_shortfall)
     }
 
     /// Such as `undo #4 #7`.
@@ -264,7 +271,7 @@ impl fmt::Display for Conflict {
                 return write!(f, "the command's end is unknown, so this may be someone else's work");
             }
             Cause::SameDatabase => return write!(f, "another file of this database changed later"),
-            Cause::InTheWay => return write!(f, "something else is in its place"),
+            Cause::InTheWay => return write!(f, "it is in use, or something else is in its place"),
         }
         f.write_str(if self.merges { "; merges cleanly" } else { "; does not merge" })
     }
@@ -283,6 +290,11 @@ impl fmt::Display for Warning {
                     visible_path(path)
                 )
             }
+            Self::Unseen(folder) => write!(
+                f,
+                "{} was left unreadable, so changes inside it are not known yet. Undo again afterwards to take them back.",
+                visible_path(folder)
+            ),
             Self::Differs(subject) => {
                 write!(
                     f,

@@ -1,6 +1,6 @@
 //! Making a plan: select the changes, look at the present, judge each subject, then reconcile the steps.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -8,14 +8,15 @@ use anyhow::Result;
 use super::apply::Intent;
 use super::judge::Judge;
 use super::observe::{look_at, observe};
+use super::repositories::{drop_pruned_without_repository, keep_git_consistent, rescue_git_objects};
 use super::select::{self, Chain, Selection};
 use super::structure::Files;
-use super::{NothingToDo, Plan, Request, Step, Verdict, Warning, What};
-use crate::git::{Git, Update};
+use super::warnings::{add_warnings_about_now, warnings_about, warnings_about_steps};
+use super::{Blocked, NothingToDo, Plan, Request, Step, Verdict, What};
 use crate::history::History;
 use crate::journal::Filter;
-use crate::model::{Action, ActionId, Kind, Node, State, Subject, Why};
-use crate::{database, disk, outside};
+use crate::model::{ActionId, Kind, Node, State, Subject, Why};
+use crate::{database, disk};
 
 /// Call [`crate::record::settle`] first, so that actions with no certain end have their changes.
 pub fn plan(history: &History, request: &Request) -> Result<Plan> {
@@ -46,28 +47,48 @@ fn newest_in_force(history: &History, request: &Request, project: Option<PathBuf
         Some(path) => Filter { path: Some(path.clone()), ..Filter::default() },
         None => Filter { project, kind: Some(Kind::Shell), ..Filter::default() },
     };
-    let mut found = None;
+    let (mut found, mut is_newest) = (None, true);
     journal.newest(&Filter { destroys: true, ..filter }, |action| {
         let restores = journal.standing_restores(action.id)?;
-        if restores.iter().any(|(_, whole)| *whole) {
+        // Walking back must not cost a look at all that is already undone.
+        if !std::mem::take(&mut is_newest) && restores.iter().any(|(_, whole)| *whole) {
             return Ok(false);
         }
         let in_place = Request { to: None, ..request.clone() };
         let plan =
             plan_of(history, &in_place, select::of_actions(history, request, Kind::Undo, vec![action.clone()])?)?;
-        let is_in_force = |step: &Step| match step.verdict {
-            Verdict::Done | Verdict::Lost(Why::BuildFolder) => false,
-            Verdict::Conflict(_) if !restores.is_empty() => false,
-            _ => !step.target.is_absent() || step.subject.file().is_none(),
-        };
-        found = plan.steps.iter().any(is_in_force).then_some(plan);
-        Ok(found.is_some())
+        let is_in_force =
+            if restores.is_empty() { is_still_in_force(&plan) } else { has_more_to_undo(history, &plan, &restores)? };
+        found = is_in_force.then_some(plan);
+        Ok(is_in_force)
     })?;
     match found {
         Some(plan) if request.to.is_some() => plan_of(history, request, select::of_actions(history, request, Kind::Undo, plan.actions)?),
         Some(plan) => Ok(plan),
         None => Err(NothingToDo(format!("nothing to undo: no command {place} deleted or overwrote anything that is still gone. `doover log --changed` lists every change")).into()),
     }
+}
+
+fn brings_back(step: &Step) -> bool {
+    !step.target.is_absent() || step.subject.file().is_none()
+}
+
+fn is_still_in_force(plan: &Plan) -> bool {
+    let is_outstanding =
+        |step: &Step| brings_back(step) && !matches!(step.verdict, Verdict::Done | Verdict::Lost(Why::BuildFolder));
+    plan.steps.iter().any(is_outstanding) || plan.steps.is_empty() && plan.falls_short()
+}
+
+/// After an undo in part, the rest is still to do. After a whole one, only what has been lost again outside doover is.
+fn has_more_to_undo(history: &History, plan: &Plan, restores: &[(ActionId, bool)]) -> Result<bool> {
+    let is_whole = restores.iter().any(|(_, whole)| *whole);
+    for step in plan.writes().filter(|step| brings_back(step) && (!is_whole || step.now.is_absent())) {
+        let last_on_record = history.journal().changes_of(&step.subject, plan.actions[0].id)?.pop();
+        if !is_whole || last_on_record.is_some_and(|last| !last.change.after.is_absent()) {
+            return Ok(true);
+        }
+    }
+    Ok(!is_whole && plan.steps.iter().any(|step| matches!(step.verdict, Verdict::Blocked(Blocked::Unreachable(_)))))
 }
 
 fn plan_of(history: &History, request: &Request, selection: Selection) -> Result<Plan> {
@@ -83,6 +104,7 @@ fn plan_of(history: &History, request: &Request, selection: Selection) -> Result
             let mut steps = judge_all(&judge, &chains)?;
             let rescues = rescue_git_objects(history, &mut steps, &chains)?;
             steps.extend(judge_all(&judge, &rescues)?);
+            keep_git_consistent(history, request, &mut steps);
             steps
         }
     };
@@ -104,7 +126,8 @@ fn plan_of(history: &History, request: &Request, selection: Selection) -> Result
     steps.sort_by(|one, other| one.subject.cmp(&other.subject));
 
     let kind = if request.to.is_some() { Kind::Copy } else { kind };
-    let warnings = warnings_about(&actions, request);
+    let mut warnings = warnings_about(&actions, request);
+    warnings.extend(warnings_about_steps(&steps));
     Ok(Plan {
         kind,
         actions,
@@ -114,6 +137,7 @@ fn plan_of(history: &History, request: &Request, selection: Selection) -> Result
         fingerprint: String::new(),
         is_whole: !request.is_partial(),
         resumes: None,
+        extends: None,
     }
     .seal())
 }
@@ -134,51 +158,6 @@ fn judge_all(judge: &Judge, chains: &BTreeMap<Subject, Chain>) -> Result<Vec<Ste
         judge.step(subject, chain, seen)
     };
     chains.iter().zip(seen).map(judge_one).collect()
-}
-
-/// Finds the objects that later actions pruned, if the refs that are coming back need any. What none can supply is lost.
-fn rescue_git_objects(
-    history: &History,
-    steps: &mut [Step],
-    chains: &BTreeMap<Subject, Chain>,
-) -> Result<BTreeMap<Subject, Chain>> {
-    let git_dirs: BTreeSet<PathBuf> =
-        steps.iter().filter(|step| step.writes()).filter_map(|step| Some(step.subject.git_dir()?.to_owned())).collect();
-    let mut rescues = BTreeMap::new();
-    for git_dir in &git_dirs {
-        let git = Git::new(history.settings, git_dir, Git::UNHURRIED);
-        let Some(common_dir) = git.common_dir() else { continue };
-        let is_ours = |step: &Step| step.writes() && step.subject.git_dir() == Some(git_dir);
-        let wanted: Vec<_> =
-            steps.iter().filter(|step| is_ours(step)).flat_map(|step| step.update().objects()).collect();
-        if git.has_objects(&wanted) {
-            continue;
-        }
-        let missing = git.missing(&wanted);
-        let since = chains.values().flatten().map(|(action, _)| *action).min().unwrap_or(0);
-        let pruned = history.journal().pruned_from(&common_dir.join("objects"), since - 1)?;
-        if pruned.is_empty() {
-            let needs_missing =
-                |step: &Step| step.update().objects().iter().any(|id| missing.iter().any(|gone| gone == id));
-            steps
-                .iter_mut()
-                .filter(|step| is_ours(step) && needs_missing(step))
-                .for_each(|step| step.verdict = Verdict::Lost(Why::Pruned));
-        }
-        let deletions =
-            pruned.into_iter().filter(|one| one.change.after.is_absent() && !chains.contains_key(&one.change.subject));
-        rescues.extend(deletions.map(|one| (one.change.subject.clone(), vec![(one.action, one.change)])));
-    }
-    Ok(rescues)
-}
-
-/// Objects alone, without the repository that they were in, would only make a broken `.git`.
-fn drop_pruned_without_repository(steps: &mut BTreeMap<PathBuf, Step>) {
-    let is_git_dir = |folder: &Path| folder.join("HEAD").is_file() || steps.contains_key(&folder.join("HEAD"));
-    let pruned = steps.iter().filter(|(_, step)| matches!(step.subject, Subject::Pruned(_))).map(|(path, _)| path);
-    for path in pruned.filter(|path| !path.ancestors().skip(1).any(is_git_dir)).cloned().collect::<Vec<_>>() {
-        steps.remove(&path);
-    }
 }
 
 /// Steps that write the old states below `folder`, laid out as they were in the project.
@@ -218,38 +197,4 @@ fn copies(judge: &Judge, chains: BTreeMap<Subject, Chain>, project: &Path, folde
         steps.push(Step { made, ..Step::new(subject, now, target, verdict) });
     }
     Ok(steps)
-}
-
-fn warnings_about(actions: &[Action], request: &Request) -> Vec<Warning> {
-    let mut warnings = Vec::new();
-    for action in actions.iter().filter(|_| !request.is_partial()) {
-        warnings.extend(
-            action.beyond_undo().map(|reason| Warning::BeyondUndo { action: action.id, reason: reason.text.clone() }),
-        );
-        let hiding = action.gaps.iter().filter(|gap| gap.why.hides_changes());
-        warnings.extend(hiding.map(|gap| Warning::Uncovered { action: action.id, gap: gap.clone() }));
-    }
-    warnings
-}
-
-fn add_warnings_about_now(history: &History, plan: &mut Plan) {
-    let displacing = plan.writes().filter(|step| step.now.node().is_some_and(Node::is_file) && !step.only_adjusts());
-    let displaced: BTreeSet<&Path> = displacing.filter_map(|step| step.subject.file()).collect();
-    let holders = if displaced.is_empty() { BTreeSet::new() } else { disk::holders(&displaced) };
-    let mut warnings: Vec<_> =
-        holders.into_iter().map(|(path, pid, program)| Warning::HeldOpen { path, pid, program }).collect();
-    for step in plan.writes() {
-        if let Subject::Outside(resource) = &step.subject
-            && outside::programs(history.settings, resource).is_ok_and(|programs| !programs.conditional)
-        {
-            warnings.push(Warning::Unconditional(step.subject.clone()));
-        }
-    }
-    plan.warnings.append(&mut warnings);
-}
-
-impl Step {
-    pub(super) fn update(&self) -> Update<'_> {
-        Update { subject: &self.subject, found: &self.now, wanted: &self.target }
-    }
 }

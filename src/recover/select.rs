@@ -52,7 +52,7 @@ pub(super) fn select(history: &History, request: &Request) -> Result<Selection> 
         What::Since(id) => (
             Kind::Undo,
             journal.actions(&Filter {
-                project: Some(journal.action(*id)?.project),
+                project: Some(project_since(history, &journal.action(*id)?)?),
                 oldest: Some(*id),
                 ..Filter::default()
             })?,
@@ -81,6 +81,23 @@ pub(super) fn select(history: &History, request: &Request) -> Result<Selection> 
     of_actions(history, request, kind, actions)
 }
 
+/// Outside a repository, each folder counts as a project, so the agent may have moved up within what is really one.
+fn project_since(history: &History, first: &Action) -> Result<PathBuf> {
+    let later = history.journal().actions(&Filter {
+        session: Some(first.session.clone()),
+        oldest: Some(first.id),
+        ..Filter::default()
+    })?;
+    let is_around = |project: &PathBuf| first.project.starts_with(project) && !history.settings.is_too_wide(project);
+    let widest = later
+        .into_iter()
+        .map(|action| action.project)
+        .filter(is_around)
+        .min()
+        .filter(|_| !first.project.join(".git").exists());
+    Ok(widest.unwrap_or_else(|| first.project.clone()))
+}
+
 pub(super) fn of_actions(history: &History, request: &Request, kind: Kind, actions: Vec<Action>) -> Result<Selection> {
     // Where actions overlap, the one that ended last has the last word.
     let mut newest_first: Vec<&Action> = actions.iter().rev().collect();
@@ -89,15 +106,9 @@ pub(super) fn of_actions(history: &History, request: &Request, kind: Kind, actio
     });
     let mut links = Vec::new();
     for action in newest_first {
-        let wanted = Wanted::of(request, action.id);
-        links.extend(
-            history
-                .journal()
-                .changes(action.id)?
-                .into_iter()
-                .filter(|change| wanted.takes(change))
-                .map(|change| (action.id, change)),
-        );
+        let changes = history.journal().changes(action.id)?;
+        let wanted = Wanted::of(request, action.id, &changes);
+        links.extend(changes.into_iter().filter(|change| wanted.takes(change)).map(|change| (action.id, change)));
     }
     // Each action's changes are in order already, so this stable sort only merges them.
     links.sort_by(|(_, one), (_, other)| one.subject.cmp(&other.subject));
@@ -130,12 +141,16 @@ struct Wanted<'r> {
 }
 
 impl<'r> Wanted<'r> {
-    fn of(request: &'r Request, action: ActionId) -> Self {
+    fn of(request: &'r Request, action: ActionId, changes: &[Change]) -> Self {
         let picks = if let What::Picked(picks) = &request.what { picks.as_slice() } else { &[] };
         let named = || request.paths.iter().chain(picks.iter().filter(|(id, _)| *id == action).map(|(_, path)| path));
+        let is_recorded = |path: &PathBuf| {
+            changes.binary_search_by(|change| change.subject.cmp(&Subject::Path(path.clone()))).is_ok()
+        };
+        let databases = named().map(|path| sqlite_family(path)).filter(|family| family.iter().all(is_recorded));
         Self {
             everything: !request.is_partial(),
-            paths: named().flat_map(|path| sqlite_family(path)).collect(),
+            paths: named().cloned().chain(databases.flatten()).collect(),
             parents: named().flat_map(|path| path.ancestors().skip(1)).collect(),
             subjects: request.subjects.iter().collect(),
         }

@@ -22,6 +22,14 @@ pub struct Risk {
     pub rule_faults: Vec<super::RuleFault>,
 }
 
+impl Risk {
+    /// The line does nothing but run a doover command that journals itself.
+    pub fn records_itself(&self) -> bool {
+        self.effect == Effect::Safe
+            && self.reasons.iter().any(|reason| reason.rule.as_deref() == Some("doover.recording"))
+    }
+}
+
 /// A path that the command may create, change or remove. It need not exist.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Target {

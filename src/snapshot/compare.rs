@@ -44,7 +44,9 @@ impl Snapshot {
             if let Some(new) = later.repositories.iter().find(|new| new.repository == old.repository) {
                 understood.push(&old.repository);
                 found.extend(
-                    old.changes(new, store)?.into_iter().map(|change| Found { change, no_later_than: new.touched_at }),
+                    old.changes(new, store)?
+                        .into_iter()
+                        .map(|change| Found { no_later_than: git::changed_no_later_than(&change.subject), change }),
                 );
             }
         }
@@ -85,6 +87,7 @@ impl Snapshot {
                 state.node().is_some_and(|node| node.is_file() && node.size() > 0 && node.size() % 512 == 0)
             };
             has_database_size(&change.before)
+                || has_database_size(&change.after)
                 || [b"-wal", b"-shm", b"rnal"].iter().any(|end| path.as_os_str().as_bytes().ends_with(*end))
         };
         let families: BTreeSet<_> = paths
@@ -94,6 +97,9 @@ impl Snapshot {
             .collect();
         for family in families {
             let database = match paths.get(&family[0]) {
+                Some(found) if found.change.before.node().is_none_or(|node| node.size() == 0) => {
+                    Some(found.change.after.clone())
+                }
                 Some(found) => Some(found.change.before.clone()),
                 None => self.state_of(&family[0], store)?,
             };
@@ -220,6 +226,14 @@ fn difference(old: Option<Node>, mut new: Option<Node>) -> Option<(State, State)
         }
     }
     let is_noise = match (unsaved(&old), unsaved(&new)) {
+        // The command could only unlink it, and did not.
+        _ if old
+            .as_ref()
+            .zip(new.as_ref())
+            .is_some_and(|(old, new)| matches!(old.body, Body::Held(_)) && old.stamp.inode == new.stamp.inode) =>
+        {
+            true
+        }
         (Some(Why::OwnStore), _) | (_, Some(Why::OwnStore)) => true,
         (Some(Why::Special), _) => new.is_none() || unsaved(&new).is_some(),
         (_, Some(why)) => old.is_none() && why.is_expected(),

@@ -70,6 +70,10 @@ impl Snapshot {
 
         let gaps_of_scope = scanner.gaps.len();
         scanner.scan(&mut named)?;
+        if discard_damaged_copies(history, &named)? {
+            scanner.gaps.truncate(gaps_of_scope);
+            scanner.scan(&mut named)?;
+        }
         let resources = read_resources(&mut scanner, &risk.resources);
         let named_gap = scanner.gaps.len() > gaps_of_scope;
 
@@ -145,6 +149,31 @@ impl Snapshot {
         }
         Ok(())
     }
+}
+
+/// A copy from an earlier snapshot is about to become the only one, so as much as is cheap gets checked. True if any failed.
+fn discard_damaged_copies(history: &History, named: &[Root]) -> Result<bool> {
+    const CHECKED_BYTES: u64 = 4 << 20;
+    /// What finding an object costs, in bytes that could be hashed instead.
+    const LOOKUP_BYTES: u64 = 16 << 10;
+    let (store, mut left, mut damaged) = (history.store(), CHECKED_BYTES, Vec::new());
+    let mut pending: Vec<Node> =
+        named.iter().filter(|root| root.reach != Reach::Entry).filter_map(|root| root.node.clone()).collect();
+    crate::database::read(&history.db, || {
+        while let Some(node) = pending.pop().filter(|_| left >= LOOKUP_BYTES) {
+            let Some(rest) = left.checked_sub(LOOKUP_BYTES + node.size()) else { continue };
+            left = rest;
+            match node.body {
+                Body::File(hash) if store.object(&hash)?.is_none_or(|object| object.verify().is_err()) => {
+                    damaged.push(hash)
+                }
+                Body::Folder(hash) => pending.extend(store.listing::<Node>(&hash)?.into_iter().map(|(_, node)| node)),
+                _ => {}
+            }
+        }
+        Ok(())
+    })?;
+    damaged.iter().try_for_each(|hash| store.discard(hash)).map(|()| !damaged.is_empty())
 }
 
 fn read_repositories(

@@ -81,9 +81,13 @@ impl<'a> Scanner<'a> {
         Ok(())
     }
 
-    /// A root that can no longer be seen keeps the state that it had.
+    /// A root that can no longer be seen keeps the state that it had, and counts as not listed.
     pub fn scan_again(&mut self, roots: &mut [Root]) -> Result<()> {
-        self.scan_group(roots, false).map(drop)
+        let seen = self.scan_group(roots, false)?;
+        for (root, _) in roots.iter().zip(seen).filter(|(_, is_seen)| !is_seen) {
+            Gap::note(&mut self.gaps, Why::Unlisted, || visible_path(&root.path).into_owned());
+        }
+        Ok(())
     }
 
     fn scan_group(&mut self, roots: &mut [Root], is_first: bool) -> Result<Vec<bool>> {

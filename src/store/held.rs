@@ -79,7 +79,12 @@ impl Store<'_> {
     pub fn secure(&self, node: &mut Node, batch: &Batch) {
         let Body::Held(key) = &node.body else { return };
         let link = link_path(self.dir, key);
-        match link_stat(&link).filter(|found| is_intact(found, node)) {
+        let found = link_stat(&link);
+        // It was written to while a prompt waited. The link has what the command then deleted.
+        if let Some(found) = found.as_ref().filter(|_| node.mode & 0o222 != 0) {
+            (node.stamp.size, node.stamp.mtime) = (found.stamp.size, found.stamp.mtime);
+        }
+        match found.filter(|found| is_intact(found, node)) {
             Some(found) if found.linked => {
                 let copied = File::open(&link).and_then(|file| batch.save_file(&file, node.stamp.size, None));
                 node.body = copied.map_or(Body::Unsaved(Why::NoRoom), Body::File);

@@ -82,7 +82,7 @@ fn a_store_of_a_newer_format_is_refused_untouched() {
         .unwrap()
         .pragma_update(None, "user_version", 99)
         .unwrap();
-    let checksums = || sandbox.sh("cd ~/.doover; find . -type f ! -path './signals/*' | sort | xargs cksum");
+    let checksums = || sandbox.sh("cd ~/.doover; find . -type f | sort | xargs cksum");
     let before = checksums();
     for command in ["ls", "rm -r docs"] {
         sandbox.perform(&sandbox.shell_call(command));
@@ -129,4 +129,26 @@ fn over_the_limits_the_most_precious_files_of_a_home_are_kept() {
     sandbox.agent("rm -rf ~/* ~/.[a-z]*");
     sandbox.exits(4, "undo");
     assert!(["src/app.py", ".env", "data/photo.jpg", "../elsewhere/deep/b.txt"].iter().all(|path| sandbox.has(path)));
+}
+
+#[test]
+fn the_home_folder_itself_comes_back_even_if_a_script_deleted_it() {
+    for command in ["rm -rf ~", "python3 -c \"import os, shutil; shutil.rmtree(os.path.expanduser('~'))\""] {
+        let sandbox = Sandbox::new();
+        sandbox.sh("chmod 750 ~");
+        let before = sandbox.tree();
+        assert!(sandbox.before(&sandbox.shell_call(command)).contains("/var/tmp/"));
+        sandbox.sh("rm -rf ~");
+        sandbox.doover("undo");
+        sandbox.assert_tree(&before, "after undo");
+    }
+}
+
+#[test]
+fn the_old_copy_of_a_named_target_is_checked_before_it_becomes_the_only_one() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("sleep 0.05");
+    sandbox.agent("./nothing");
+    spoil_the_photo(&sandbox, &std::fs::read(sandbox.project.join("data/photo.jpg")).unwrap());
+    sandbox.assert_round_trip("rm -r data");
 }

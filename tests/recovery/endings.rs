@@ -150,7 +150,44 @@ fn doover_run_by_the_agent_records_itself_once() {
     let sandbox = Sandbox::new();
     sandbox.agent("doover run -- rm -r docs");
     sandbox.agent("./nothing; doover undo");
-    assert_eq!(sandbox.json("log --changed").as_array().unwrap().len(), 2);
+    assert_eq!(["log", "log --changed"].map(|line| sandbox.json(line).as_array().unwrap().len()), [3, 2]);
     sandbox.exits(1, "undo");
     assert!(sandbox.has("docs/faq.md"));
+}
+
+#[test]
+fn a_command_whose_end_was_lost_is_not_taken_for_a_denied_one() {
+    let sandbox = Sandbox::new();
+    let call = sandbox.shell_call("rm notes.txt");
+    sandbox.before(&call);
+    sandbox.execute(&call);
+    sandbox.fire("PostToolBatch", &call, json!({ "tool_calls": [{ "tool_use_id": call["tool_use_id"] }] }));
+    sandbox.doover("undo");
+    assert!(sandbox.has("notes.txt"));
+}
+
+#[test]
+fn the_targets_of_a_running_command_are_its_own() {
+    let sandbox = Sandbox::new();
+    let (opaque, mut named) = (sandbox.shell_call(OPAQUE_RM), sandbox.shell_call("echo theirs > src/b.py"));
+    named["session_id"] = "second".into();
+    sandbox.before(&opaque);
+    sandbox.before(&named);
+    sandbox.execute(&named);
+    sandbox.after(&opaque, (sandbox.execute(&opaque).0, 60_000));
+    sandbox.doover("undo 1");
+    assert!(sandbox.has("notes.txt") && sandbox.has("src/b.py"));
+}
+
+#[test]
+fn an_end_that_is_reported_late_does_not_drop_a_named_change() {
+    let sandbox = Sandbox::new();
+    let call = sandbox.shell_call("echo agent > notes.txt");
+    sandbox.before(&call);
+    sandbox.execute(&call);
+    std::thread::sleep(Duration::from_millis(1_200));
+    sandbox.after(&call, (0, 1));
+    sandbox.exits(3, "undo");
+    sandbox.doover("undo --force");
+    assert_eq!(sandbox.read("notes.txt").unwrap(), "my notes\n");
 }

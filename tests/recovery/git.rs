@@ -192,3 +192,56 @@ fn capture_writes_nothing_into_the_repository_and_runs_none_of_its_programs() {
     sandbox.agent("./nothing");
     assert_eq!(sandbox.sh("find . -newer ~/stamp; ls ~ | grep ran || true"), "");
 }
+
+#[test]
+fn a_commit_made_while_the_prompt_waits_is_kept() {
+    needs!("git");
+    let sandbox = Sandbox::with_git();
+    let call = sandbox.shell_call("git branch -D topic");
+    sandbox.before(&call);
+    let head = sandbox.sh("git commit -qam mine; git rev-parse HEAD; sleep 1.2");
+    sandbox.after(&call, sandbox.execute(&call));
+    sandbox.doover("undo");
+    assert_eq!(sandbox.sh("git rev-parse -q --verify topic >/dev/null; git rev-parse HEAD"), head);
+}
+
+#[test]
+fn a_reset_during_an_opaque_command_is_its_own() {
+    needs!("git");
+    let sandbox = Sandbox::with_git();
+    let (before, calls) =
+        (sandbox.tree(), ["./tests", "git reset --hard HEAD~1"].map(|command| sandbox.shell_call(command)));
+    calls.iter().for_each(|call| _ = sandbox.before(call));
+    sandbox.execute(&calls[1]);
+    calls.iter().for_each(|call| _ = sandbox.after(call, (0, 60_000)));
+    sandbox.doover("undo 2");
+    sandbox.assert_tree(&before, "after undo");
+}
+
+#[test]
+fn an_expired_stash_and_index_flags_come_back() {
+    each_round_trips(
+        "git update-index --skip-worktree src/app.py",
+        &["git reflog expire --expire=now --all", "rm .git/index; git reset -q"],
+    );
+}
+
+#[test]
+fn a_branch_comes_back_with_its_upstream_after_other_settings_changed() {
+    needs!("git");
+    let sandbox = Sandbox::with_git();
+    sandbox.sh("git branch -q -u main topic");
+    sandbox.agent("git branch -D topic");
+    sandbox.sh("git config alias.st status");
+    sandbox.doover("undo");
+    assert_eq!(sandbox.sh("git config branch.topic.merge; git config alias.st"), "refs/heads/main\nstatus\n");
+}
+
+#[test]
+fn a_branch_that_is_checked_out_is_not_removed() {
+    needs!("git");
+    let sandbox = Sandbox::with_git();
+    sandbox.agent("git branch new");
+    sandbox.sh("git checkout -q new");
+    assert!(sandbox.exits(3, "undo 1").contains("in use"));
+}

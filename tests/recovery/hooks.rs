@@ -129,7 +129,7 @@ fn hooks_that_are_installed_twice_record_the_change_once() {
     (0..2).for_each(|_| _ = sandbox.before(&call));
     let ended = sandbox.execute(&call);
     (0..2).for_each(|_| _ = sandbox.after(&call, ended));
-    assert_eq!(sandbox.json("log --changed").as_array().unwrap().len(), 1);
+    assert_eq!(sandbox.json("log").as_array().unwrap().len(), 1);
     assert_eq!(sandbox.said(), "");
 }
 

@@ -157,3 +157,30 @@ fn large_git_packs_cost_no_space_until_they_are_deleted() {
     assert!(sandbox.json("status")["used_bytes"].as_u64().unwrap() < 2 << 20);
     sandbox.assert_round_trip(&opaque("rm -rf .git"));
 }
+
+#[test]
+fn a_write_through_a_hard_link_is_taken_back_under_every_name() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("ln notes.txt ~/elsewhere/twin");
+    sandbox.assert_round_trip("echo a much longer text > notes.txt");
+    sandbox.sh("test notes.txt -ef ~/elsewhere/twin");
+}
+
+#[test]
+fn what_a_command_did_behind_a_folder_that_it_locked() {
+    let sandbox = Sandbox::new();
+    sandbox.assert_round_trip("rm docs/faq.md; echo x > docs/guide.md; chmod 000 docs");
+    sandbox.assert_round_trip("find ~/elsewhere -depth -exec chmod 600 {} +");
+}
+
+#[test]
+fn a_large_file_that_grew_while_the_prompt_waited_comes_back_as_it_was_deleted() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("head -c 17000000 /dev/urandom > large");
+    let call = sandbox.shell_call("rm large");
+    sandbox.before(&call);
+    let sum = sandbox.sh("echo more >> large; cksum < large");
+    sandbox.after(&call, sandbox.execute(&call));
+    sandbox.doover("undo");
+    assert_eq!(sandbox.sh("cksum < large"), sum);
+}

@@ -147,3 +147,39 @@ fn a_dry_run_and_a_second_undo_change_nothing() {
     assert!(sandbox.doover("undo 1").contains("Nothing to do"));
     assert_eq!(sandbox.last_id(), 2);
 }
+
+#[test]
+fn a_command_that_reached_in_from_elsewhere_belongs_to_the_project() {
+    let sandbox = Sandbox::new();
+    let before = sandbox.tree();
+    sandbox.agent("rm notes.txt");
+    let mut call = sandbox.shell_call("rm -r project/docs");
+    call["cwd"] = json!(sandbox.home);
+    sandbox.perform(&call);
+    assert_eq!(sandbox.json("undo --dry-run")["actions"], json!([2]));
+    sandbox.doover("undo --since 1");
+    sandbox.assert_tree(&before, "after the rewind");
+}
+
+#[test]
+fn what_was_undone_and_then_lost_again_is_in_force() {
+    let sandbox = Sandbox::new();
+    sandbox.agent("rm -r docs");
+    sandbox.agent("rm notes.txt");
+    sandbox.doover("undo");
+    sandbox.sh("rm notes.txt");
+    sandbox.doover("undo");
+    assert!(sandbox.has("notes.txt") && !sandbox.has("docs"));
+}
+
+#[test]
+fn bare_undo_stops_once_at_a_command_that_was_not_covered() {
+    let sandbox = Sandbox::new();
+    sandbox.agent("rm -r docs");
+    let missed = sandbox.shell_call("rm notes.txt");
+    sandbox.after(&missed, sandbox.execute(&missed));
+    assert!(sandbox.exits(4, "undo").contains("notes.txt"));
+    assert!(!sandbox.has("docs"));
+    sandbox.doover("undo");
+    assert!(sandbox.has("docs"));
+}

@@ -38,7 +38,7 @@ const REPOSITORY: &str = "
     echo first >> docs/guide.md; git stash -q; echo second >> docs/guide.md; git stash -q
     echo staged >> src/util.py; git add src/util.py; echo unstaged >> docs/guide.md";
 
-const GIT_STATE: &str = "git for-each-ref; git symbolic-ref -q HEAD; git rev-parse -q --verify HEAD; git ls-files -s
+const GIT_STATE: &str = "git for-each-ref; git symbolic-ref -q HEAD; git rev-parse -q --verify HEAD; git ls-files -sv
     git stash list --format='%H %gs'; git fsck --connectivity-only --no-dangling 2>&1; true";
 
 /// A command that no analysis can see through, and that deletes `notes.txt`.

@@ -9,7 +9,7 @@ use super::{Failure, Intent, Results};
 use crate::database;
 use crate::history::History;
 use crate::model::{Action, ActionId, Change, Counts, Ending, Kind, State, Subject, now_ms, sqlite_family};
-use crate::recover::{Blocked, Plan, Step, Verdict};
+use crate::recover::{Blocked, Plan, Step, Verdict, Warning};
 use crate::risk::Effect;
 use crate::text::shorten;
 
@@ -51,7 +51,15 @@ fn unstamped(mut state: State) -> State {
 pub(super) fn record_start(history: &History, plan: &Plan, intent: &Intent) -> Result<ActionId> {
     let journal = history.journal();
     database::write_durably(&history.db, || {
-        let id = plan.resumes.map_or_else(|| add_action(history, plan), Ok)?;
+        let id = match (plan.resumes, plan.extends) {
+            (Some(id), _) => id,
+            (None, Some(id)) => {
+                let mut changes = [journal.changes(id)?, intended_changes(plan)].concat();
+                changes.sort_by(|one, other| one.subject.cmp(&other.subject));
+                journal.set_changes(id, &changes).map(|()| id)?
+            }
+            (None, None) => add_action(history, plan)?,
+        };
         journal.set_intent(Some(id), intent).map(|()| id)
     })
 }
@@ -96,7 +104,7 @@ pub(super) fn record_end(history: &History, plan: &Plan, id: ActionId, results: 
             .filter(|step| !step.writes() && step.verdict != Verdict::Done)
             .map(|step| &step.subject)
             .collect();
-        if !results.is_empty() || plan.resumes.is_some() {
+        if !results.is_empty() || plan.resumes.or(plan.extends).is_some() {
             let mut changes = journal.changes(id)?;
             changes.retain_mut(|change| match results.get(&change.subject) {
                 Some(result) => result.as_ref().map(|became| change.after = became.clone()).is_ok(),
@@ -105,9 +113,12 @@ pub(super) fn record_end(history: &History, plan: &Plan, id: ActionId, results: 
             journal.set_changes(id, &changes)?;
             action.counts = Counts::of(&changes);
         }
-        let is_blocked =
-            plan.steps.iter().any(|step| matches!(step.verdict, Verdict::Blocked(Blocked::Unreachable(_))));
-        set_reverts(history, plan, id, plan.is_whole && failures.is_empty() && !is_blocked)?;
+        let can_follow = |step: &Step| {
+            !step.writes() && matches!(step.verdict, Verdict::Conflict(_) | Verdict::Blocked(Blocked::Unreachable(_)))
+        };
+        let leaves_more = plan.steps.iter().any(can_follow)
+            || plan.warnings.iter().any(|warning| matches!(warning, Warning::Unseen(_)));
+        set_reverts(history, plan, id, plan.is_whole && failures.is_empty() && !leaves_more)?;
         let now = now_ms();
         journal.update(&Action {
             ended_at: Some(now),

@@ -27,6 +27,8 @@ pub(super) enum How {
     /// Created inside a folder that is itself staged, and so moved into place with it.
     Carried,
     Replace,
+    /// Written over in place, since the file has other names that only share its inode.
+    Rewrite,
     Remove,
     Adjust,
 }
@@ -53,7 +55,7 @@ impl Op<'_> {
     }
 
     pub fn stages(&self) -> bool {
-        matches!(self.how, How::Create | How::Carried | How::Replace)
+        matches!(self.how, How::Create | How::Carried | How::Replace | How::Rewrite)
     }
 
     pub fn staged_name(&self) -> &std::ffi::OsStr {
@@ -109,10 +111,18 @@ pub(super) fn for_each<'o, 'p: 'o>(
     }
 }
 
+/// The inode of a hard-linked file that was changed in place.
+fn shared_inode(step: &Step) -> Option<u64> {
+    let (now, target) = step.now.node().zip(step.target.node())?;
+    (now.linked && target.is_file() && now.stamp.inode == target.stamp.inode).then_some(now.stamp.inode)
+}
+
 impl<'p> FileWork<'p> {
     pub fn new(plan: &'p Plan, token: i64, progress: &'p Progress) -> Self {
         let mut steps: Vec<_> = plan.writes().filter_map(|step| Some((step.subject.file()?, step))).collect();
         steps.sort_by(|(one, _), (other, _)| raw_path::compare(one, other));
+        let mut names: HashMap<u64, usize> = HashMap::new();
+        steps.iter().filter_map(|(_, step)| shared_inode(step)).for_each(|inode| *names.entry(inode).or_default() += 1);
         let mut staged_folders: HashMap<&[u8], PathBuf> = HashMap::new();
         let mut op_of = |(path, step): (&'p Path, &'p Step)| {
             let carrier = staged_folders.get(raw_path::bytes(raw_path::parent(path)));
@@ -121,6 +131,7 @@ impl<'p> FileWork<'p> {
                 (State::Absent, _) => How::Create,
                 (_, State::Absent) => How::Remove,
                 _ if step.only_adjusts() => How::Adjust,
+                _ if shared_inode(step).is_some_and(|inode| names[&inode] == 1) => How::Rewrite,
                 _ => How::Replace,
             };
             let staged = carrier.map_or_else(

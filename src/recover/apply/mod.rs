@@ -28,10 +28,10 @@ use bstr::BString;
 use serde::{Deserialize, Serialize};
 
 use super::planner::{plan, resumption};
-use super::{Plan, Request, Verdict};
+use super::{Blocked, Plan, Request, Verdict, Warning, What};
 use crate::history::History;
 use crate::model::{ActionId, State, Subject, raw_path};
-use crate::{database, disk};
+use crate::{database, disk, record};
 
 use files::FileWork;
 
@@ -109,9 +109,34 @@ pub fn apply(history: &History, request: &Request, expect: Option<&str>, progres
     let outcome = match wanted {
         plan if is_stale(&plan) => return Ok(Outcome { plan, ended: Ended::Stale }),
         plan if plan.undecided().next().is_some() => Outcome { plan, ended: Ended::Refused },
-        plan => execute(history, plan, progress)?,
+        plan if expect.is_some() => execute(history, plan, progress)?,
+        plan => go_on_where_unseen(history, request, execute(history, plan, progress)?, progress)?,
     };
     if outcome.ended == Ended::Stale { Ok(Outcome { plan: plan(history, request)?, ..outcome }) } else { Ok(outcome) }
+}
+
+/// Once a folder is readable again, what the actions did inside it can be found, and is taken back as part of the same restore.
+fn go_on_where_unseen(history: &History, request: &Request, first: Outcome, progress: &Progress) -> Result<Outcome> {
+    let is_unseen = |warning: &Warning| matches!(warning, Warning::Unseen(_));
+    let Ended::Applied { action: Some(id), failures } = &first.ended else { return Ok(first) };
+    if !failures.is_empty() || request.is_partial() || !first.plan.warnings.iter().any(is_unseen) {
+        return Ok(first);
+    }
+    record::settle(history)?;
+    let same_actions =
+        Request { what: What::Actions(first.plan.actions.iter().map(|action| action.id).collect()), ..request.clone() };
+    let more = Plan { kind: first.plan.kind, extends: Some(*id), ..plan(history, &same_actions)? };
+    if more.undecided().next().is_some() {
+        return Ok(first);
+    }
+    let mut second = go_on_where_unseen(history, request, execute(history, more, progress)?, progress)?;
+    if second.ended == Ended::Stale {
+        return Ok(first);
+    }
+    second.plan.steps.retain(|step| step.verdict != Verdict::Done);
+    second.plan.steps.extend(first.plan.steps.into_iter().filter(|step| step.writes()));
+    second.plan.steps.sort_by(|one, other| one.subject.cmp(&other.subject));
+    Ok(second)
 }
 
 /// Clears the litter of a restore that was killed, and does the rest of it if it had begun to swap.
@@ -129,12 +154,12 @@ fn finish_killed_restore(history: &History, progress: &Progress) -> Result<Optio
 fn execute(history: &History, mut plan: Plan, progress: &Progress) -> Result<Outcome> {
     // A loss is put on record once, so that the next bare undo goes further back.
     let has_new_loss = plan.is_whole
-        && plan.steps.iter().any(|step| matches!(step.verdict, Verdict::Lost(_)))
-        && plan
-            .actions
-            .iter()
-            .any(|action| action.destroys && !history.journal().is_reverted(action.id).unwrap_or(true));
-    if plan.writes().next().is_none() && plan.resumes.is_none() && !has_new_loss {
+        && !plan.steps.iter().any(|step| matches!(step.verdict, Verdict::Blocked(Blocked::Unreachable(_))))
+        && plan.falls_short()
+        && plan.actions.iter().any(|action| {
+            action.destroys && history.journal().standing_restores(action.id).is_ok_and(|restores| restores.is_empty())
+        });
+    if plan.writes().next().is_none() && plan.resumes.or(plan.extends).is_none() && !has_new_loss {
         return Ok(Outcome { plan, ended: Ended::Applied { action: None, failures: Vec::new() } });
     }
     progress.done.store(0, Relaxed);
@@ -180,7 +205,10 @@ fn write_files(history: &History, plan: &Plan, progress: &Progress) -> Result<Op
             litter::clear_staged(&staging);
             let forgotten = database::write(&history.db, || match plan.resumes {
                 Some(restore) => journal.set_intent(Some(restore), &staging),
-                None => recorded.map_or(Ok(()), |id| journal.erase(id)).and_then(|()| journal.end_intent()),
+                None => recorded
+                    .filter(|_| plan.extends.is_none())
+                    .map_or(Ok(()), |id| journal.erase(id))
+                    .and_then(|()| journal.end_intent()),
             });
             stopped.map_err(|error| save::explain_if_full(history, plan, error)).and(forgotten).map(|()| None)
         }

@@ -3,11 +3,12 @@
 
 use std::collections::HashSet;
 use std::ffi::OsStr;
+use std::fs::File;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::sync::atomic::Ordering::Relaxed;
 
-use rustix::fs::{AtFlags, RenameFlags};
+use rustix::fs::{AtFlags, Mode, OFlags, RenameFlags};
 use rustix::io::Errno;
 
 use super::files::{FileWork, How, Op, for_each};
@@ -30,6 +31,7 @@ impl FileWork<'_> {
         };
         for_each(those(How::Create, false), true, |op, parent| rename_into_void(parent, op.staged_name(), op.name()));
         for_each(those(How::Replace, false), true, exchange);
+        for_each(those(How::Rewrite, false), false, rewrite);
 
         // After a move, the new name stays if the old one did not come back.
         let not_back: HashSet<_> =
@@ -49,7 +51,9 @@ impl FileWork<'_> {
             How::Remove => Ok(rustix::fs::unlinkat(parent, op.name(), AtFlags::REMOVEDIR)?),
             _ => exchange(op, parent),
         });
-        for op in self.ops.iter().filter(|op| op.has_failed() && matches!(op.how, How::Create | How::Replace)) {
+        for op in
+            self.ops.iter().filter(|op| op.has_failed() && matches!(op.how, How::Create | How::Replace | How::Rewrite))
+        {
             litter::remove_staged(&op.staged);
         }
         // If this fails, the files are whole all the same, and the store still has them.
@@ -112,6 +116,21 @@ fn replace_without_exchange(op: &Op, parent: &OwnedFd) -> io::Result<()> {
         delete(op, parent, op.name())?;
     }
     Ok(rustix::fs::renameat(parent, op.staged_name(), parent, op.name())?)
+}
+
+/// The one write that is not atomic. A new file in its place would leave the other names with what the action wrote.
+fn rewrite(op: &Op, parent: &OwnedFd) -> io::Result<()> {
+    let (mut staged, target) = (disk::open_file(parent, op.staged_name())?.0, op.target().ok_or_else(raced)?);
+    let flags = OFlags::WRONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    let mut file = File::from(rustix::fs::openat(parent, op.name(), flags, Mode::empty())?);
+    if !is_as_found(op, parent, op.name()) {
+        return Err(raced());
+    }
+    let length = io::copy(&mut staged, &mut file)?;
+    file.set_len(length)?;
+    metadata::dress(&file, target, false)?;
+    file.sync_all()?;
+    delete(op, parent, op.staged_name())
 }
 
 fn remove(op: &Op, parent: &OwnedFd) -> io::Result<()> {

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use crate::risk::disk;
 use crate::risk::shell::Analysis;
 use crate::risk::shell::world::World;
 use crate::risk::text::{self, ANY};
+use crate::risk::{Access, disk};
 
 /// The most names that are looked up for one text or one list of arguments.
 const MAX_CANDIDATES: usize = 400;
@@ -63,6 +63,38 @@ fn candidates(code: &str) -> Vec<String> {
     found.sort_by_key(|path| !path.starts_with(['/', '~', '$']) && !path.starts_with(".."));
     found.truncate(MAX_CANDIDATES);
     found
+}
+
+/// Whether code hands the home folder itself to a recursive delete. Merely naming it is no reason to save it.
+fn deletes_home(code: &str) -> bool {
+    const DELETES: [&str; 7] = ["rmtree(", "rmSync(", ".rm(", "remove_tree(", "rm_rf(", "rm -rf ", "rm -fr "];
+    const QUALIFIERS: [&str; 7] = ["require(os).", "os.", "path.", "pathlib.", "process.", "str(", "File."];
+    const HOMES: [&str; 12] = [
+        "~",
+        "$HOME",
+        "${HOME}",
+        "$ENV{HOME}",
+        "expanduser(~)",
+        "expand_path(~)",
+        "Path.home()",
+        "homedir()",
+        "environ[HOME]",
+        "getenv(HOME)",
+        "env.HOME",
+        "Dir.home",
+    ];
+    let is_home = |operand: &str| {
+        let bare: String = operand.chars().take(80).filter(|c| !"'\"` ".contains(*c)).collect();
+        let mut rest = bare.as_str();
+        while let Some(shorter) = QUALIFIERS.iter().find_map(|qualifier| rest.strip_prefix(qualifier)) {
+            rest = shorter;
+        }
+        HOMES
+            .iter()
+            .filter_map(|home| rest.strip_prefix(home))
+            .any(|end| end.trim_start_matches(['/', '*']).starts_with([')', ',', ';']))
+    };
+    DELETES.iter().flat_map(|delete| code.split(delete).skip(1)).any(is_home)
 }
 
 impl Analysis<'_> {
@@ -136,6 +168,9 @@ impl Analysis<'_> {
         let mut bases = Vec::new();
         if ["HOME", "home", "Home", "~"].iter().any(|word| code.contains(word)) {
             bases.push(self.home(world));
+            if deletes_home(code) {
+                self.found.add(&text::to_path(&bases[0]), Access::Write);
+            }
         }
         if ["pardir", ".parent", "dirname"].iter().any(|word| code.contains(word)) {
             bases.push("..".to_owned());
