@@ -141,6 +141,9 @@ pub(super) enum Command {
         #[arg(long)]
         dir: Option<PathBuf>,
     },
+    /// Print the licences of the syntax grammars that are built in
+    #[command(after_help = "Example:\n  doover licenses | less")]
+    Licenses,
     /// For clients: read one JSON event from standard input. Always exits 0
     #[command(after_help = "Example:\n  doover hook pre < event.json")]
     Hook {

@@ -134,6 +134,7 @@ fn dispatch(cli: Cli) -> Result<u8> {
             out.raw(&script).map(|()| Exit::Done)
         }
         Command::Man { dir } => arguments::man(dir.as_deref(), out).map(|()| Exit::Done),
+        Command::Licenses => out.raw(crate::highlight::grammar_licenses().as_bytes()).map(|()| Exit::Done),
         Command::Hook { .. } => Ok(Exit::Done),
     }?;
     // Whoever closed the pipe has read enough, but the status still says what happened.

@@ -10,7 +10,7 @@ mod theme;
 mod words;
 
 pub use line::{Look, Paint, after_columns, for_stream, piece, piece_count, spans};
-pub use syntax::{Token, paint_command};
+pub use syntax::{Token, grammar_licenses, paint_command};
 pub use text_diff::{Row, TextDiff};
 pub use theme::{Theme, ThemeName};
 

@@ -123,3 +123,13 @@ pub fn paint_command(command: &str) -> Vec<Paint> {
     };
     command.lines().take(MOST_COMMAND_LINES).map(paint).collect()
 }
+
+/// The licence of each bundled grammar, as Markdown.
+pub fn grammar_licenses() -> String {
+    let listing = two_face::acknowledgement::listing();
+    let sections = listing
+        .for_syntaxes()
+        .iter()
+        .map(|license| format!("## {}\n\n{}\n\n", license.rel_path.display(), license.text.trim()));
+    sections.collect()
+}

@@ -32,7 +32,7 @@ fn a_closed_pipe_ends_quietly() {
     let sandbox = Sandbox::new();
     sandbox.sh("seq 100000 > long");
     sandbox.agent("rm long");
-    for line in ["diff 1", "log", "man", "completions bash", "undo 1"] {
+    for line in ["diff 1", "log", "man", "licenses", "completions bash", "undo 1"] {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
         let output = sandbox
