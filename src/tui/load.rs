@@ -211,10 +211,9 @@ impl Console {
             Some(wanted) => path.starts_with(wanted),
             None => holds(raw_path::bytes(path.strip_prefix(&tree.action.project).unwrap_or(path)), &self.sought),
         };
-        let sought = tree
-            .entries
-            .iter()
-            .position(|entry| entry.kind != EntryKind::Folder && entry.path().is_some_and(is_sought));
+        let sought = tree.entries.iter().position(|entry| {
+            matches!(entry.kind, EntryKind::Changed(_) | EntryKind::Renamed) && entry.path().is_some_and(is_sought)
+        });
         match self.files.as_ref().filter(|earlier| earlier.tree.action.id == tree.action.id) {
             Some(earlier) => files.carry_over(earlier),
             None => sought.into_iter().for_each(|entry| files.select(entry)),
