@@ -104,13 +104,13 @@ fn plan_of(history: &History, request: &Request, selection: Selection) -> Result
             let mut steps = judge_all(&judge, &chains)?;
             let rescues = rescue_git_objects(history, &mut steps, &chains)?;
             steps.extend(judge_all(&judge, &rescues)?);
+            drop(chains);
             keep_git_consistent(history, request, &mut steps);
             steps
         }
     };
-    let (file_steps, mut other_steps): (Vec<_>, Vec<_>) =
-        steps.drain(..).partition(|step| step.subject.file().is_some());
-    let by_path = file_steps.into_iter().filter_map(|step| Some((step.subject.file()?.to_owned(), step)));
+    let mut other_steps: Vec<_> = steps.extract_if(.., |step| step.subject.file().is_none()).collect();
+    let by_path = steps.into_iter().filter_map(|step| Some((step.subject.file()?.to_owned(), step)));
     let mut files = Files { steps: by_path.collect(), request };
     drop_pruned_without_repository(&mut files.steps);
     files.reconcile();
@@ -122,7 +122,7 @@ fn plan_of(history: &History, request: &Request, selection: Selection) -> Result
             .and_then(|git_dir| files.steps.get(git_dir))
             .is_some_and(|folder| folder.writes() && folder.target.is_absent())
     });
-    steps.extend(files.steps.into_values().chain(other_steps));
+    let mut steps: Vec<_> = files.steps.into_values().chain(other_steps).collect();
     steps.sort_by(|one, other| one.subject.cmp(&other.subject));
 
     let kind = if request.to.is_some() { Kind::Copy } else { kind };
