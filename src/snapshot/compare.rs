@@ -1,6 +1,5 @@
 //! The difference of two snapshots. Folders with equal hashes are never opened.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -8,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::{Reach, Root, Snapshot};
-use crate::model::{Body, Change, Hash, Node, State, Subject, Why, sqlite_family};
+use crate::model::{Body, Change, Hash, Node, State, Subject, Why};
 use crate::store::Store;
 use crate::{git, outside};
 
@@ -17,8 +16,6 @@ pub struct Found {
     pub change: Change,
     pub no_later_than: i64,
 }
-
-type Changes = BTreeMap<PathBuf, Found>;
 
 struct Pair {
     path: PathBuf,
@@ -29,44 +26,42 @@ struct Pair {
     parent_ctime: i64,
 }
 
+/// Puts changes in the order of their subjects. Where roots overlap, the one that saved the path and names it knows best.
+pub(super) fn tidy(found: &mut Vec<Found>) {
+    let rank = |found: &Found| (found.change.before.unsaved().is_some(), !found.change.named);
+    found.sort_unstable_by(|one, other| {
+        one.change.subject.cmp(&other.change.subject).then_with(|| rank(one).cmp(&rank(other)))
+    });
+    found.dedup_by(|one, other| one.change.subject.cmp(&other.change.subject).is_eq());
+}
+
+/// The place of a path's change in a tidy list.
+pub(super) fn position(found: &[Found], path: &Path) -> Option<usize> {
+    let subject = Subject::Path(path.to_owned());
+    found.binary_search_by(|found| found.change.subject.cmp(&subject)).ok()
+}
+
 impl Snapshot {
     /// In the order of their subjects.
     pub fn changes(&self, later: &Self, store: Store) -> Result<Vec<Found>> {
-        let mut paths = Changes::new();
-        for (old, new) in self.roots.iter().zip(&later.roots) {
-            compare_root(old, new, store, &mut paths)?;
-        }
-        self.keep_databases_together(later, store, &mut paths)?;
-
         let mut found = Vec::new();
-        let mut understood = Vec::new();
-        for old in &self.repositories {
-            if let Some(new) = later.repositories.iter().find(|new| new.repository == old.repository) {
-                understood.push(&old.repository);
-                found.extend(
-                    old.changes(new, store)?
-                        .into_iter()
-                        .map(|change| Found { no_later_than: git::changed_no_later_than(&change.subject), change }),
-                );
-            }
+        for (old, new) in self.roots.iter().zip(&later.roots) {
+            compare_root(old, new, store, &mut found)?;
         }
-        let came_or_went = |path: &Path| {
-            paths.get(path).is_some_and(|found| found.change.before.is_folder() != found.change.after.is_folder())
-        };
-        let fates: Vec<_> =
-            paths.iter().map(|(path, found)| git::fate_of(path, &found.change, &understood, came_or_went)).collect();
-        for ((path, mut one), fate) in paths.into_iter().zip(fates) {
-            match fate {
-                git::Fate::Path => {}
-                git::Fate::Pruned => one.change.subject = Subject::Pruned(path),
-                git::Fate::GitsOwn => continue,
-            }
-            found.push(one);
+        tidy(&mut found);
+        self.keep_databases_together(later, store, &mut found)?;
+
+        let later_reading = |old: &git::Reading| later.repositories.iter().find(|new| new.repository == old.repository);
+        let readings: Vec<_> = self.repositories.iter().filter_map(|old| Some((old, later_reading(old)?))).collect();
+        sort_out_git_folders(&mut found, &readings.iter().map(|(old, _)| &old.repository).collect::<Vec<_>>());
+        for (old, new) in readings {
+            let dated = |change: Change| Found { no_later_than: git::changed_no_later_than(&change.subject), change };
+            found.extend(old.changes(new, store)?.into_iter().map(dated));
         }
-        for ((resource, old), (_, new)) in
-            self.resources.iter().filter_map(|old| Some((old, later.resources.iter().find(|new| new.0 == old.0)?)))
-        {
-            if !outside::same_state(old, new) {
+        for (resource, old) in &self.resources {
+            if let Some((_, new)) =
+                later.resources.iter().find(|(other, new)| other == resource && !outside::same_state(old, new))
+            {
                 let change = Change::new(
                     Subject::Outside(resource.clone()),
                     State::Value(old.clone()),
@@ -75,92 +70,30 @@ impl Snapshot {
                 found.push(Found { change: Change { named: true, ..change }, no_later_than: i64::MAX });
             }
         }
-        found.sort_by(|one, other| one.change.subject.cmp(&other.change.subject));
-        found.dedup_by(|one, other| one.change.subject == other.change.subject);
+        tidy(&mut found);
         Ok(found)
-    }
-
-    /// A database and its side files make sense only as a set, so all are recorded if one changed.
-    fn keep_databases_together(&self, later: &Self, store: Store, paths: &mut Changes) -> Result<()> {
-        let may_be_member = |path: &Path, change: &Change| {
-            let has_database_size = |state: &State| {
-                state.node().is_some_and(|node| node.is_file() && node.size() > 0 && node.size() % 512 == 0)
-            };
-            has_database_size(&change.before)
-                || has_database_size(&change.after)
-                || [b"-wal", b"-shm", b"rnal"].iter().any(|end| path.as_os_str().as_bytes().ends_with(*end))
-        };
-        let families: BTreeSet<_> = paths
-            .iter()
-            .filter(|(path, found)| may_be_member(path, &found.change))
-            .map(|(path, _)| sqlite_family(path))
-            .collect();
-        for family in families {
-            let database = match paths.get(&family[0]) {
-                Some(found) if found.change.before.node().is_none_or(|node| node.size() == 0) => {
-                    Some(found.change.after.clone())
-                }
-                Some(found) => Some(found.change.before.clone()),
-                None => self.state_of(&family[0], store)?,
-            };
-            let object =
-                database.as_ref().and_then(State::node).map(|node| store.object_of(node)).transpose()?.flatten();
-            if !object.is_some_and(|object| super::scope::is_sqlite_header(&object.peek(16))) {
-                continue;
-            }
-            // Merely reading a database makes its shared memory file and an empty log.
-            let is_scratch = |path: &PathBuf, change: &Change| {
-                *path == family[2]
-                    || *path == family[1]
-                        && [&change.before, &change.after]
-                            .iter()
-                            .all(|state| state.node().is_none_or(|node| node.size() == 0))
-            };
-            let real =
-                family.iter().filter_map(|member| paths.get(member).filter(|found| !is_scratch(member, &found.change)));
-            let Some(no_later_than) = real.map(|found| found.no_later_than).max() else {
-                family.iter().for_each(|member| drop(paths.remove(member)));
-                continue;
-            };
-            for member in family {
-                if let Some(found) = paths.get_mut(&member) {
-                    found.no_later_than = no_later_than;
-                } else if let (Some(before), Some(after)) =
-                    (self.state_of(&member, store)?, later.state_of(&member, store)?)
-                {
-                    paths.insert(
-                        member.clone(),
-                        Found { change: Change::new(Subject::Path(member), before, after), no_later_than },
-                    );
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// `None` if the snapshot does not know.
-    fn state_of(&self, path: &Path, store: Store) -> Result<Option<State>> {
-        'roots: for root in &self.roots {
-            let Ok(below) = path.strip_prefix(&root.path) else { continue };
-            let mut node = root.node.clone();
-            for name in below {
-                node = match node.map(|node| node.body) {
-                    Some(Body::Folder(hash)) if root.reach != Reach::Entry => store
-                        .listing::<Node>(&hash)?
-                        .into_iter()
-                        .find(|(other, _)| other == name.as_bytes())
-                        .map(|(_, node)| node),
-                    Some(Body::Folder(_) | Body::Unsaved(_)) => continue 'roots,
-                    _ => None,
-                };
-            }
-            return Ok(Some(node.into()));
-        }
-        Ok(None)
     }
 }
 
-fn compare_root(old: &Root, new: &Root, store: Store, changes: &mut Changes) -> Result<()> {
+fn sort_out_git_folders(found: &mut Vec<Found>, understood: &[&git::Repository]) {
+    let came_or_went = |path: &Path| {
+        position(found, path)
+            .is_some_and(|at| found[at].change.before.is_folder() != found[at].change.after.is_folder())
+    };
+    let fate = |Found { change, .. }: &Found| {
+        change.subject.file().map(|path| git::fate_of(path, change, understood, came_or_went))
+    };
+    let mut fates = found.iter().map(fate).collect::<Vec<_>>().into_iter();
+    found.retain_mut(|Found { change, .. }| match (fates.next().flatten(), &change.subject) {
+        (Some(git::Fate::Pruned), Subject::Path(path)) => {
+            change.subject = Subject::Pruned(path.clone());
+            true
+        }
+        (fate, _) => fate != Some(git::Fate::GitsOwn),
+    });
+}
+
+fn compare_root(old: &Root, new: &Root, store: Store, found: &mut Vec<Found>) -> Result<()> {
     let top = Pair {
         path: old.path.clone(),
         old: old.node.clone(),
@@ -191,15 +124,8 @@ fn compare_root(old: &Root, new: &Root, store: Store, changes: &mut Changes) -> 
             }
         }
         let Some((before, after)) = difference(pair.old, pair.new) else { continue };
-        // Roots overlap, and the one that saved the path knows best.
-        if changes
-            .get(&pair.path)
-            .is_none_or(|known| known.change.before.unsaved().is_some() && before.unsaved().is_none())
-        {
-            let change =
-                Change { named: old.reach.is_named(), ..Change::new(Subject::Path(pair.path.clone()), before, after) };
-            changes.insert(pair.path, Found { change, no_later_than });
-        }
+        let change = Change { named: old.reach.is_named(), ..Change::new(Subject::Path(pair.path), before, after) };
+        found.push(Found { change, no_later_than });
     }
     Ok(())
 }

@@ -4,6 +4,7 @@
 
 mod cache;
 mod compare;
+mod databases;
 mod ignored;
 mod read;
 mod scan;

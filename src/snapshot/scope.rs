@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use rustix::fs::CWD;
 use serde::{Deserialize, Serialize};
 
+use super::databases::family_on_disk;
 use crate::disk;
 use crate::git::Repository;
-use crate::model::{Gap, Node, Why, raw_path, sqlite_family};
+use crate::model::{Gap, Node, Why, raw_path};
 use crate::risk::{Access, Effect, Risk, Target};
 use crate::settings::{CONFIG_FILE, Settings, USER_RULES};
 use crate::text::visible_path;
@@ -84,17 +85,6 @@ fn places_of(target: &Target) -> impl Iterator<Item = PathBuf> {
 
 fn look(path: &Path) -> Option<Node> {
     disk::stat_at(CWD, path.as_os_str()).ok()?
-}
-
-fn is_sqlite(path: &Path) -> bool {
-    use std::io::Read;
-    let mut header = [0; 16];
-    disk::open_file(CWD, path.as_os_str()).and_then(|(mut file, _)| file.read_exact(&mut header)).is_ok()
-        && is_sqlite_header(&header)
-}
-
-pub fn is_sqlite_header(bytes: &[u8]) -> bool {
-    bytes.starts_with(b"SQLite format 3\0")
 }
 
 impl Scope {
@@ -190,11 +180,7 @@ fn add_target(roots: &mut BTreeMap<PathBuf, Reach>, path: PathBuf, node: Option<
         // Whatever appears here is the command's doing, and so are the parents that it makes.
         None => add(topmost_missing(&path).to_owned(), if reach == Reach::Entry { Reach::Target } else { reach }),
         Some(node) => {
-            let family = sqlite_family(&path);
-            let may_be_database = family[0] != path || node.stamp.size > 0 && node.stamp.size % 512 == 0;
-            if node.is_file() && may_be_database && is_sqlite(&family[0]) {
-                family.into_iter().for_each(|member| add(member, reach));
-            }
+            family_on_disk(&path, &node).into_iter().flatten().for_each(|member| add(member, reach));
             add(path, reach);
         }
     }
