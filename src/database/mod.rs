@@ -48,11 +48,16 @@ pub fn open(store: &Path) -> Result<Connection> {
         return Err(ruin("the database is empty"));
     }
     db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
-    db.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0; PRAGMA cache_size = -16000; PRAGMA temp_store = MEMORY; PRAGMA mmap_size = 268435456")?;
+    db.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0; PRAGMA temp_store = MEMORY")?;
     if format < FORMAT {
         migrate(&db)?;
     }
     Ok(db)
+}
+
+/// Trades memory for speed, for a connection that reads a whole project's listings or adds many objects.
+pub fn prepare_for_bulk(db: &Connection) -> Result<()> {
+    Ok(db.execute_batch("PRAGMA cache_size = -16000; PRAGMA mmap_size = 268435456")?)
 }
 
 pub fn log_of(store: &Path) -> PathBuf {

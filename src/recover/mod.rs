@@ -11,6 +11,7 @@
 
 mod apply;
 pub mod browse;
+mod by_path;
 mod content;
 mod judge;
 mod observe;

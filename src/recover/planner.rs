@@ -1,15 +1,15 @@
 //! Making a plan: select the changes, look at the present, judge each subject, then reconcile the steps.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use super::apply::Intent;
+use super::by_path::ByPath;
 use super::judge::Judge;
 use super::observe::{look_at, observe};
 use super::repositories::{drop_pruned_without_repository, keep_git_consistent, rescue_git_objects};
-use super::select::{self, Chain, Selection};
+use super::select::{self, Chain, Link, Selection, chains};
 use super::structure::Files;
 use super::warnings::{add_warnings_about_now, warnings_about, warnings_about_steps};
 use super::{Blocked, NothingToDo, Plan, Request, Step, Verdict, What};
@@ -92,38 +92,35 @@ fn has_more_to_undo(history: &History, plan: &Plan, restores: &[(ActionId, bool)
 }
 
 fn plan_of(history: &History, request: &Request, selection: Selection) -> Result<Plan> {
-    let Selection { kind, actions, mut chains } = selection;
+    let Selection { kind, actions, mut links } = selection;
     let project = actions.first().map_or_else(|| history.settings.user_home.clone(), |action| action.project.clone());
     let judge = Judge { history, request };
     if request.glance && request.to.is_none() {
-        chains.retain(|subject, _| !matches!(subject, Subject::Outside(_)));
+        links.retain(|(_, change)| !matches!(change.subject, Subject::Outside(_)));
     }
     let mut steps = match &request.to {
-        Some(folder) => copies(&judge, chains, &project, folder)?,
+        Some(folder) => copies(&judge, &links, &project, folder)?,
         None => {
-            let mut steps = judge_all(&judge, &chains)?;
-            let rescues = rescue_git_objects(history, &mut steps, &chains)?;
+            let mut steps = judge_all(&judge, &links)?;
+            let rescues = rescue_git_objects(history, &mut steps, &links)?;
             steps.extend(judge_all(&judge, &rescues)?);
-            drop(chains);
             keep_git_consistent(history, request, &mut steps);
+            drop_pruned_without_repository(&mut steps);
             steps
         }
     };
-    let mut other_steps: Vec<_> = steps.extract_if(.., |step| step.subject.file().is_none()).collect();
-    let by_path = steps.into_iter().filter_map(|step| Some((step.subject.file()?.to_owned(), step)));
-    let mut files = Files { steps: by_path.collect(), request };
-    drop_pruned_without_repository(&mut files.steps);
+    drop(links);
+    let other_steps: Vec<_> = steps.extract_if(.., |step| step.subject.file().is_none()).collect();
+    let mut files = Files { steps: ByPath::new(steps), request };
     files.reconcile();
     // A repository that goes takes its refs with it.
-    other_steps.retain(|step| {
-        !step
-            .subject
-            .git_dir()
-            .and_then(|git_dir| files.steps.get(git_dir))
-            .is_some_and(|folder| folder.writes() && folder.target.is_absent())
-    });
-    let mut steps: Vec<_> = files.steps.into_values().chain(other_steps).collect();
-    steps.sort_by(|one, other| one.subject.cmp(&other.subject));
+    let is_going =
+        |git_dir: &Path| files.steps.get(git_dir).is_some_and(|folder| folder.writes() && folder.target.is_absent());
+    let other_steps: Vec<_> =
+        other_steps.into_iter().filter(|step| !step.subject.git_dir().is_some_and(is_going)).collect();
+    let mut steps = files.steps.into_steps();
+    steps.extend(other_steps);
+    steps.sort_unstable_by(|one, other| one.subject.cmp(&other.subject));
 
     let kind = if request.to.is_some() { Kind::Copy } else { kind };
     let mut warnings = warnings_about(&actions, request);
@@ -142,27 +139,35 @@ fn plan_of(history: &History, request: &Request, selection: Selection) -> Result
     .seal())
 }
 
-fn judge_all(judge: &Judge, chains: &BTreeMap<Subject, Chain>) -> Result<Vec<Step>> {
-    let known =
-        |chain| Vec::from_iter(<&Chain>::into_iter(chain).flat_map(|(_, change)| [&change.after, &change.before]));
-    let asked: Vec<_> = chains.iter().map(|(subject, chain)| (subject, known(chain))).collect();
-    let seen = observe(judge.history.settings, &asked, true);
+fn judge_all(judge: &Judge, links: &[Link]) -> Result<Vec<Step>> {
+    /// Enough files to keep the workers busy. Looking at all of them first would only take memory.
+    const AT_ONCE: usize = 4096;
     let is_coming_back = |git_dir: &Path| {
-        chains.get(&Subject::Path(git_dir.join("HEAD"))).is_some_and(|chain| chain[0].1.after.is_absent())
+        let head = Subject::Path(git_dir.join("HEAD"));
+        links
+            .get(links.partition_point(|(_, change)| change.subject < head))
+            .is_some_and(|(_, newest)| newest.subject == head && newest.after.is_absent())
     };
-    let judge_one = |((subject, chain), seen): ((&Subject, &Chain), Result<State, _>)| {
-        // A repository that this plan restores will be as it was left. Git checks that before it writes.
-        let seen = seen.or_else(|blocked| {
-            if subject.git_dir().is_some_and(is_coming_back) { Ok(chain[0].1.after.clone()) } else { Err(blocked) }
-        });
-        judge.step(subject, chain, seen)
-    };
-    chains.iter().zip(seen).map(judge_one).collect()
+    let all: Vec<&Chain> = chains(links).collect();
+    let (files, others) = all.split_at(all.partition_point(|chain| chain[0].1.subject.file().is_some()));
+    let mut steps = Vec::with_capacity(all.len());
+    for some in files.chunks(AT_ONCE).chain([others]) {
+        let known =
+            |chain| <&Chain>::into_iter(chain).flat_map(|(_, change)| [&change.after, &change.before]).collect();
+        let asked: Vec<_> = some.iter().map(|chain| (&chain[0].1.subject, known(chain))).collect();
+        for (chain, seen) in some.iter().zip(observe(judge.history.settings, &asked, true)) {
+            let newest = &chain[0].1;
+            // A repository that this plan restores will be as it was left. Git checks that before it writes.
+            let is_assumed = seen.is_err() && newest.subject.git_dir().is_some_and(is_coming_back);
+            steps.push(judge.step(&newest.subject, chain, if is_assumed { Ok(newest.after.clone()) } else { seen })?);
+        }
+    }
+    Ok(steps)
 }
 
 /// Steps that write the old states below `folder`, laid out as they were in the project.
-fn copies(judge: &Judge, chains: BTreeMap<Subject, Chain>, project: &Path, folder: &Path) -> Result<Vec<Step>> {
-    let mut olds: Vec<_> = chains.into_values().filter_map(|mut chain| chain.pop()).map(|(_, change)| change).collect();
+fn copies(judge: &Judge, links: &[Link], project: &Path, folder: &Path) -> Result<Vec<Step>> {
+    let mut olds: Vec<_> = chains(links).filter_map(<[Link]>::last).map(|(_, change)| change).collect();
     olds.retain(|change| {
         !change.before.is_absent() && matches!(change.subject, Subject::Path(_) | Subject::Outside(_))
     });

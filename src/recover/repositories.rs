@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::select::Chain;
+use super::select::Link;
 use super::{Request, Step, Verdict};
 use crate::git::{Git, Update};
 use crate::history::History;
-use crate::model::{Subject, Why};
+use crate::model::{Subject, Why, raw_path};
 
 impl Step {
     pub(super) fn update(&self) -> Update<'_> {
@@ -18,11 +18,7 @@ impl Step {
 }
 
 /// Finds the objects that later actions pruned, if the refs that are coming back need any. What none can supply is lost.
-pub(super) fn rescue_git_objects(
-    history: &History,
-    steps: &mut [Step],
-    chains: &BTreeMap<Subject, Chain>,
-) -> Result<BTreeMap<Subject, Chain>> {
+pub(super) fn rescue_git_objects(history: &History, steps: &mut [Step], links: &[Link]) -> Result<Vec<Link>> {
     let git_dirs: BTreeSet<PathBuf> =
         steps.iter().filter(|step| step.writes()).filter_map(|step| Some(step.subject.git_dir()?.to_owned())).collect();
     let mut rescues = BTreeMap::new();
@@ -36,7 +32,7 @@ pub(super) fn rescue_git_objects(
             continue;
         }
         let missing = git.missing(&wanted);
-        let since = chains.values().flatten().map(|(action, _)| *action).min().unwrap_or(0);
+        let since = links.iter().map(|(action, _)| *action).min().unwrap_or(0);
         let pruned = history.journal().pruned_from(&common_dir.join("objects"), since - 1)?;
         if pruned.is_empty() {
             let needs_missing =
@@ -46,20 +42,20 @@ pub(super) fn rescue_git_objects(
                 .filter(|step| is_ours(step) && needs_missing(step))
                 .for_each(|step| step.verdict = Verdict::Lost(Why::Pruned));
         }
+        let is_selected = |subject: &Subject| links.binary_search_by(|(_, change)| change.subject.cmp(subject)).is_ok();
         let deletions =
-            pruned.into_iter().filter(|one| one.change.after.is_absent() && !chains.contains_key(&one.change.subject));
-        rescues.extend(deletions.map(|one| (one.change.subject.clone(), vec![(one.action, one.change)])));
+            pruned.into_iter().filter(|one| one.change.after.is_absent() && !is_selected(&one.change.subject));
+        rescues.extend(deletions.map(|one| (one.change.subject.clone(), (one.action, one.change))));
     }
-    Ok(rescues)
+    Ok(rescues.into_values().collect())
 }
 
 /// Objects alone, without the repository that they were in, would only make a broken `.git`.
-pub(super) fn drop_pruned_without_repository(steps: &mut BTreeMap<PathBuf, Step>) {
-    let is_git_dir = |folder: &Path| folder.join("HEAD").is_file() || steps.contains_key(&folder.join("HEAD"));
-    let pruned = steps.iter().filter(|(_, step)| matches!(step.subject, Subject::Pruned(_))).map(|(path, _)| path);
-    for path in pruned.filter(|path| !path.ancestors().skip(1).any(is_git_dir)).cloned().collect::<Vec<_>>() {
-        steps.remove(&path);
-    }
+pub(super) fn drop_pruned_without_repository(steps: &mut Vec<Step>) {
+    let heads = steps.iter().map(Step::path).filter(|path| raw_path::bytes(path).ends_with(b"/HEAD"));
+    let coming_back: BTreeSet<PathBuf> = heads.map(|head| raw_path::parent(head).to_owned()).collect();
+    let is_git_dir = |folder: &Path| coming_back.contains(folder) || folder.join("HEAD").is_file();
+    steps.retain(|step| !matches!(&step.subject, Subject::Pruned(path) if !path.ancestors().skip(1).any(is_git_dir)));
 }
 
 /// A branch that is checked out is in use, and the log of a branch that stays lost would name missing objects.
@@ -69,7 +65,7 @@ pub(super) fn keep_git_consistent(history: &History, request: &Request, steps: &
     }
     let is_head = |subject: &Subject| {
         matches!(subject, Subject::Ref { name, .. } if name == "HEAD")
-            || subject.file().is_some_and(|path| path.ends_with("HEAD"))
+            || subject.file().is_some_and(|path| raw_path::bytes(path).ends_with(b"/HEAD"))
     };
     let moves_head = steps.iter().any(|step| step.writes() && is_head(&step.subject));
     let removals =

@@ -1,6 +1,6 @@
 //! From a request to the changes that it takes back.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
@@ -13,14 +13,26 @@ use crate::model::{Action, ActionId, Change, Kind, Subject, sqlite_family};
 use crate::snapshot::project_of;
 use crate::text::visible_path;
 
+pub(super) type Link = (ActionId, Change);
+
 /// One subject's changes, newest first. It is never empty.
-pub(super) type Chain = Vec<(ActionId, Change)>;
+pub(super) type Chain = [Link];
+
+pub(super) fn chains(links: &[Link]) -> impl Iterator<Item = &Chain> {
+    links.chunk_by(|(_, one), (_, next)| one.subject.cmp(&next.subject).is_eq())
+}
+
+/// Keeps the order within each subject.
+pub(super) fn sort_links(links: &mut [Link]) {
+    links.sort_by(|(_, one), (_, other)| one.subject.cmp(&other.subject));
+}
 
 pub(super) struct Selection {
     pub kind: Kind,
     /// Oldest first.
     pub actions: Vec<Action>,
-    pub chains: BTreeMap<Subject, Chain>,
+    /// The chains, in the order of their subjects.
+    pub links: Vec<Link>,
 }
 
 /// The project that a person in `cwd` means: the repository, or a folder that an agent has worked in. `None` outside any.
@@ -108,20 +120,15 @@ pub(super) fn of_actions(history: &History, request: &Request, kind: Kind, actio
     for action in newest_first {
         let changes = history.journal().changes(action.id)?;
         let wanted = Wanted::of(request, action.id, &changes);
+        links.reserve(changes.len());
         links.extend(changes.into_iter().filter(|change| wanted.takes(change)).map(|change| (action.id, change)));
     }
-    // Each action's changes are in order already, so this stable sort only merges them.
-    links.sort_by(|(_, one), (_, other)| one.subject.cmp(&other.subject));
-    let mut sorted: Vec<(Subject, Chain)> = Vec::with_capacity(links.len());
-    for link in links {
-        match sorted.last_mut() {
-            Some((subject, chain)) if *subject == link.1.subject => chain.push(link),
-            _ => sorted.push((link.1.subject.clone(), vec![link])),
-        }
+    if actions.len() > 1 {
+        sort_links(&mut links);
     }
-    let chains = BTreeMap::from_iter(sorted);
-    let is_matched =
-        |path: &&PathBuf| chains.keys().any(|subject| subject.path().is_some_and(|changed| changed.starts_with(path)));
+    let is_matched = |path: &&PathBuf| {
+        links.iter().any(|(_, change)| change.subject.path().is_some_and(|changed| changed.starts_with(path)))
+    };
     if let Some(path) = request.paths.iter().find(|path| !is_matched(path)) {
         let path = visible_path(path);
         return Err(NothingToDo(format!(
@@ -129,7 +136,7 @@ pub(super) fn of_actions(history: &History, request: &Request, kind: Kind, actio
         ))
         .into());
     }
-    Ok(Selection { kind, actions, chains })
+    Ok(Selection { kind, actions, links })
 }
 
 /// The part of one action that a request asks for.
@@ -186,26 +193,25 @@ fn undo_to_redo(history: &History, id: ActionId) -> Result<Action> {
 
 /// One change that leads from the wanted version to the last one on record, so that only unrecorded work is a conflict.
 fn version(history: &History, id: ActionId, path: &Path, after: bool) -> Result<Selection> {
-    let mut chains = BTreeMap::new();
+    let mut links = Vec::new();
     for subject in sqlite_family(path).map(Subject::Path) {
         let recorded = history.journal().changes_of(&subject, id - 1)?;
         if let (Some(first), Some(last)) = (recorded.first().filter(|first| first.action == id), recorded.last()) {
             let wanted = if after { &first.change.after } else { &first.change.before };
-            chains.insert(subject, vec![(last.action, Change { before: wanted.clone(), ..last.change.clone() })]);
+            links.push((last.action, Change { before: wanted.clone(), ..last.change.clone() }));
         }
     }
-    if chains.is_empty() {
+    sort_links(&mut links);
+    if links.is_empty() {
         return Err(NothingToDo(format!("#{id} did not change {}", visible_path(path))).into());
     }
-    Ok(Selection { kind: Kind::Undo, actions: vec![history.journal().action(id)?], chains })
+    Ok(Selection { kind: Kind::Undo, actions: vec![history.journal().action(id)?], links })
 }
 
 /// What a restore that was killed had set out to do.
 pub(super) fn unfinished(history: &History, restore: ActionId) -> Result<Selection> {
     let journal = history.journal();
-    let reversed = |intent: Change| {
-        (intent.subject.clone(), vec![(restore, Change::new(intent.subject, intent.after, intent.before))])
-    };
+    let reversed = |intent: Change| (restore, Change::new(intent.subject, intent.after, intent.before));
     Ok(Selection {
         kind: journal.action(restore)?.kind,
         actions: journal
@@ -213,6 +219,6 @@ pub(super) fn unfinished(history: &History, restore: ActionId) -> Result<Selecti
             .into_iter()
             .filter_map(|id| journal.find(id).transpose())
             .collect::<Result<_>>()?,
-        chains: journal.changes(restore)?.into_iter().map(reversed).collect(),
+        links: journal.changes(restore)?.into_iter().map(reversed).collect(),
     })
 }

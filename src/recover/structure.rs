@@ -2,17 +2,17 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsStr;
-use std::ops::Bound;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use super::by_path::ByPath;
 use super::observe::look_at;
 use super::{Blocked, Cause, Choice, Conflict, Request, Stays, Step, Verdict};
 use crate::disk;
 use crate::model::{Node, State, Subject, Why, raw_path, sqlite_family};
 
 pub(super) struct Files<'r> {
-    pub steps: BTreeMap<PathBuf, Step>,
+    pub steps: ByPath,
     pub request: &'r Request,
 }
 
@@ -31,56 +31,49 @@ impl Files<'_> {
         self.block_orphans();
     }
 
-    fn below(&mut self, folder: &Path) -> impl Iterator<Item = &mut Step> {
-        let after = self.steps.range_mut::<Path, _>((Bound::Excluded(folder), Bound::Unbounded));
-        after.take_while(move |(path, _)| path.starts_with(folder)).map(|(_, step)| step)
-    }
-
     /// Half of one version and half of another is a corrupt database, so its files share one fate.
     fn keep_databases_whole(&mut self) {
-        let logs = self.steps.keys().filter(|path| raw_path::bytes(path).ends_with(b"-wal"));
-        let families: Vec<_> = logs
-            .map(|log| sqlite_family(log))
-            .filter(|family| family.iter().all(|member| self.steps.contains_key(member)))
-            .collect();
-        for family in families {
-            let (wal, shm) = (&family[1], &family[2]);
+        let logs = self.steps.iter().map(Step::path).filter(|path| raw_path::bytes(path).ends_with(b"-wal"));
+        let members_of = |log| {
+            sqlite_family(log).iter().map(|member| self.steps.get(member).cloned()).collect::<Option<Vec<Step>>>()
+        };
+        for mut members in logs.filter_map(members_of).collect::<Vec<_>>() {
             let is_empty = |state: &State| state.node().is_none_or(|node| node.size() == 0);
-            // Any reader changes these two, so they are never the cause of a conflict, or of a restore.
-            let is_scratch = |member: &PathBuf, step: &Step| {
-                member == shm || member == wal && is_empty(&step.now) && is_empty(&step.target)
-            };
-            let real: Vec<Step> = family
+            // Any reader changes the shared memory and makes an empty log, so these cause neither a conflict nor a restore.
+            let is_real = [true, !is_empty(&members[1].now) || !is_empty(&members[1].target), false, true];
+            let real: Vec<Verdict> = members
                 .iter()
-                .filter(|member| !is_scratch(member, &self.steps[*member]))
-                .map(|member| self.steps[member].clone())
+                .zip(is_real)
+                .filter(|(_, is_real)| *is_real)
+                .map(|(step, _)| step.verdict.clone())
                 .collect();
-            let hopeless = real.iter().find(|step| matches!(step.verdict, Verdict::Lost(_) | Verdict::Blocked(_)));
-            let choices: Vec<_> = real.iter().filter_map(Step::conflict).map(|conflict| conflict.choice).collect();
-            let chosen =
-                family.iter().find_map(|member| self.request.choices.get(&self.steps[member].subject)).copied();
-            let choice = choices.first().map(|first| chosen.filter(|choice| *choice != Choice::Merge).or(*first));
-            for member in &family {
-                let Some(step) = self.steps.get_mut(member) else { continue };
-                let cause = step
-                    .conflict()
-                    .filter(|_| !is_scratch(member, step))
-                    .map_or(Cause::SameDatabase, |conflict| conflict.cause);
+            let hopeless = real.iter().find(|verdict| matches!(verdict, Verdict::Lost(_) | Verdict::Blocked(_)));
+            let chosen = members
+                .iter()
+                .find_map(|step| self.request.choices.get(&step.subject).copied())
+                .filter(|choice| *choice != Choice::Merge);
+            let choice = real.iter().find_map(|verdict| match verdict {
+                Verdict::Conflict(conflict) => Some(chosen.or(conflict.choice)),
+                _ => None,
+            });
+            for (step, is_real) in members.iter_mut().zip(is_real) {
+                let cause = step.conflict().filter(|_| is_real).map_or(Cause::SameDatabase, |conflict| conflict.cause);
                 step.verdict = match (hopeless, choice) {
-                    _ if step.now.alike(&step.target) || real.iter().all(|step| step.verdict == Verdict::Done) => {
+                    _ if step.now.alike(&step.target) || real.iter().all(|verdict| *verdict == Verdict::Done) => {
                         Verdict::Done
                     }
-                    (Some(hopeless), _) => hopeless.verdict.clone(),
+                    (Some(hopeless), _) => hopeless.clone(),
                     (None, Some(choice)) => Verdict::Conflict(Conflict { cause, merges: false, choice }),
                     (None, None) => Verdict::Restore,
                 };
             }
+            self.steps.set(members);
         }
     }
 
     /// After a move, the new name must not go unless the old one comes back.
     fn spare_possible_last_copies(&mut self) {
-        let staying = || self.steps.values().filter(|step| step.falls_short());
+        let staying = || self.steps.iter().filter(|step| step.falls_short());
         let has_losses = staying()
             .any(|step| matches!(step.verdict, Verdict::Lost(why) if why != Why::BuildFolder && why != Why::Damaged));
         let contents: HashSet<_> =
@@ -92,17 +85,17 @@ impl Files<'_> {
             .collect();
         // Where names ignore case, two steps can be about one and the same file.
         let only_names =
-            self.steps.values().filter(|step| step.verdict == Verdict::Done).filter_map(|step| step.now.node());
+            self.steps.iter().filter(|step| step.verdict == Verdict::Done).filter_map(|step| step.now.node());
         let only_names: HashSet<_> =
             only_names.filter(|node| !node.linked).map(|node| (node.stamp.inode, node.stamp.ctime)).collect();
 
-        let mut spared_folder: Option<&Path> = None;
-        for (path, step) in self.steps.iter_mut().filter(|(_, step)| step.writes() && step.target.is_absent()) {
+        let mut spared_folder: Option<PathBuf> = None;
+        for step in self.steps.iter_mut().filter(|step| step.writes() && step.target.is_absent()) {
             let Some(now) = step.now.node() else { continue };
             let is_moved_folder = now.is_folder() && moved_folders.contains(&now.stamp.inode);
-            let is_inside = spared_folder.is_some_and(|folder| path.starts_with(folder));
+            let is_inside = spared_folder.as_ref().is_some_and(|folder| step.path().starts_with(folder));
             if is_moved_folder && !is_inside {
-                spared_folder = Some(path);
+                spared_folder = Some(step.path().to_owned());
             }
             let is_copy = now.content().is_some_and(|hash| contents.contains(&hash))
                 || only_names.contains(&(now.stamp.inode, now.stamp.ctime));
@@ -113,16 +106,17 @@ impl Files<'_> {
     }
 
     fn add_missing_parents(&mut self) {
-        let puts = self.steps.iter().filter(|(_, step)| {
+        let puts = self.steps.iter().filter(|step| {
             !step.target.is_absent()
                 && (step.writes() || step.conflict().is_some_and(|conflict| conflict.choice.is_none()))
         });
         let mut needed: BTreeMap<PathBuf, bool> = BTreeMap::new();
         let mut puts: Vec<_> = puts.collect();
-        puts.dedup_by(|(one, _), (other, _)| raw_path::are_siblings(one, other));
-        for (path, step) in puts {
-            needed.insert(raw_path::parent(path).to_owned(), matches!(step.subject, Subject::Pruned(_)));
+        puts.dedup_by(|one, other| raw_path::are_siblings(one.path(), other.path()));
+        for step in puts {
+            needed.insert(raw_path::parent(step.path()).to_owned(), matches!(step.subject, Subject::Pruned(_)));
         }
+        let mut parents = Vec::new();
         while let Some((folder, is_for_pruned)) = needed.pop_last() {
             let has_own_fate = |step: &Step| step.verdict != Verdict::Done && !matches!(step.verdict, Verdict::Lost(_));
             let now = match self.steps.get(&folder) {
@@ -137,22 +131,20 @@ impl Files<'_> {
                 _ => Verdict::in_the_way(self.request, &subject),
             };
             needed.extend(folder.parent().map(|parent| (parent.to_owned(), is_for_pruned)));
-            self.steps.insert(folder, Step::new(subject, now, State::Node(Node::new_folder()), verdict));
+            parents.push(Step::new(subject, now, State::Node(Node::new_folder()), verdict));
         }
+        self.steps.set(parents);
     }
 
     fn keep_folders_with_other_work(&mut self) {
-        let leaving = self
-            .steps
-            .iter()
-            .rev()
-            .filter(|(_, step)| step.writes() && step.now.is_folder() && !step.target.is_folder());
-        for folder in leaving.map(|(path, _)| path.clone()).collect::<Vec<_>>() {
+        let leaving =
+            self.steps.iter().rev().filter(|step| step.writes() && step.now.is_folder() && !step.target.is_folder());
+        for folder in leaving.map(|step| step.path().to_owned()).collect::<Vec<_>>() {
             let is_leaving = |child: &PathBuf| self.steps.get(child).is_some_and(|step| step.outcome().is_absent());
             if children_of(&folder).is_some_and(|children| children.iter().all(is_leaving)) {
                 continue;
             }
-            let step = &self.steps[&folder];
+            let Some(step) = self.steps.get(&folder) else { continue };
             let verdict = match (step.target.is_absent(), step.conflict()) {
                 (true, None) => Verdict::Stays(Stays::HoldsOtherWork),
                 (_, Some(_)) => step.verdict.clone(),
@@ -165,11 +157,14 @@ impl Files<'_> {
                 verdict
             };
             if folder.ends_with(".git") && !is_overwritten {
-                self.below(&folder)
+                self.steps
+                    .below(&folder)
                     .filter(|step| step.writes())
                     .for_each(|step| step.verdict = Verdict::Stays(Stays::RepositoryInUse));
             }
-            self.steps.entry(folder).and_modify(|step| step.verdict = verdict);
+            if let Some(step) = self.steps.get_mut(&folder) {
+                step.verdict = verdict;
+            }
         }
     }
 
@@ -185,24 +180,27 @@ impl Files<'_> {
                     return false;
                 };
                 pending.extend(now.is_folder().then(|| child.clone()));
-                removals.push((child.clone(), Step::new(Subject::Path(child), now, State::Absent, Verdict::Restore)));
+                removals.push(Step::new(Subject::Path(child), now, State::Absent, Verdict::Restore));
             }
         }
-        self.steps.extend(removals);
+        self.steps.set(removals);
         true
     }
 
     fn block_orphans(&mut self) {
-        let mut missing: HashSet<&[u8]> = HashSet::new();
-        for (path, step) in &mut self.steps {
+        let mut missing: HashSet<Vec<u8>> = HashSet::new();
+        for step in self.steps.iter_mut() {
             let is_undecided = step.conflict().is_some_and(|conflict| conflict.choice.is_none());
-            if step.writes() && !step.target.is_absent() && missing.contains(raw_path::bytes(raw_path::parent(path))) {
+            if step.writes()
+                && !step.target.is_absent()
+                && missing.contains(raw_path::bytes(raw_path::parent(step.path())))
+            {
                 step.verdict = Verdict::Blocked(Blocked::NoFolder);
             }
             if step.target.is_folder() && !step.outcome().is_folder() && !is_undecided
                 || step.now.is_folder() && !step.outcome().is_folder()
             {
-                missing.insert(raw_path::bytes(path));
+                missing.insert(raw_path::bytes(step.path()).to_vec());
             }
         }
     }

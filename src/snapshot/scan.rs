@@ -97,6 +97,9 @@ impl<'a> Scanner<'a> {
         let caches = Caches(self.history.store());
         let mut scanning: Vec<_> = roots.iter_mut().map(look_at_root).collect();
         let mut cache = CachedFolders::new();
+        if entered(&scanning).next().is_some() {
+            database::prepare_for_bulk(&self.history.db)?;
+        }
         database::read(&self.history.db, || {
             entered(&scanning).try_for_each(|root| caches.load(&root.path, root.reach != Reach::Shallow, &mut cache))
         })?;

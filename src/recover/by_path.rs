@@ -1,0 +1,77 @@
+//! The file steps of a plan, found by path. A sorted list, since a map would hold a large plan twice while it is built.
+
+use std::ops::Deref;
+use std::path::Path;
+
+use super::Step;
+use crate::model::raw_path;
+
+/// Each folder comes just before what is in it.
+pub(super) struct ByPath(Vec<Step>);
+
+impl Step {
+    /// Empty if the subject is not a file or folder.
+    pub(super) fn path(&self) -> &Path {
+        self.subject.file().unwrap_or(Path::new(""))
+    }
+}
+
+impl ByPath {
+    pub fn new(mut steps: Vec<Step>) -> Self {
+        steps.sort_unstable_by(|one, other| {
+            raw_path::compare(one.path(), other.path()).then_with(|| one.subject.cmp(&other.subject))
+        });
+        // One action may have pruned a file that another deleted with its whole repository.
+        steps.dedup_by(|one, other| raw_path::bytes(one.path()) == raw_path::bytes(other.path()));
+        Self(steps)
+    }
+
+    fn position(&self, path: &Path) -> Option<usize> {
+        self.0.binary_search_by(|step| raw_path::compare(step.path(), path)).ok()
+    }
+
+    pub fn get(&self, path: &Path) -> Option<&Step> {
+        self.position(path).map(|at| &self.0[at])
+    }
+
+    pub fn get_mut(&mut self, path: &Path) -> Option<&mut Step> {
+        self.position(path).map(|at| &mut self.0[at])
+    }
+
+    /// The caller leaves their subjects as they are.
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Step> {
+        self.0.iter_mut()
+    }
+
+    pub fn below(&mut self, folder: &Path) -> impl Iterator<Item = &mut Step> {
+        let first = self.position(folder).map_or(self.0.len(), |at| at + 1);
+        self.0[first..].iter_mut().take_while(move |step| step.path().starts_with(folder))
+    }
+
+    /// Adds steps, in place of any for the same paths.
+    pub fn set(&mut self, steps: Vec<Step>) {
+        let mut added = Vec::new();
+        for step in steps {
+            match self.get_mut(step.path()) {
+                Some(known) => *known = step,
+                None => added.push(step),
+            }
+        }
+        if !added.is_empty() {
+            self.0.append(&mut added);
+            *self = Self::new(std::mem::take(&mut self.0));
+        }
+    }
+
+    pub fn into_steps(self) -> Vec<Step> {
+        self.0
+    }
+}
+
+impl Deref for ByPath {
+    type Target = [Step];
+
+    fn deref(&self) -> &[Step] {
+        &self.0
+    }
+}
