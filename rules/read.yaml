@@ -112,7 +112,7 @@ rules:
     effect: safe
     reason: doover records what it does itself.
     scope: {flag_args: -c}
-    examples: [doover undo, doover run -- rm a.txt]
+    examples: [doover log, doover undo --dry-run]
     cases:
-      - {id: doover.recording, match: {subcommand: undo|redo|run, flags_none: --dry-run}, effect: safe, reason: It adds its own entry to the journal., examples: [doover redo]}
+      - {id: doover.recording, match: {subcommand: undo|redo|run, flags_none: --dry-run}, effect: safe, reason: It adds its own entry to the journal., examples: [doover undo, doover run -- rm a.txt]}
       - {match: {subcommand: forget|gc, flags_none: --dry-run}, effect: irreversible, reason: It erases history that doover has saved., examples: [doover forget 3]}

@@ -123,6 +123,11 @@ pub fn run(options: &Options) {
         settle();
         took
     };
+    let plain_copy = || {
+        scratch.sh("rm -rf ../copy");
+        settle();
+        time(scratch.command("sh").args(["-c", "cp -R tree ../copy && sync"]), "")
+    };
     let lose_one = || std::fs::remove_file(USUAL.file(&tree, 4_321)).unwrap();
     race.row("Undo one file after an opaque command", 9, &|tool| undo_after(tool, OPAQUE, &lose_one), None, None);
     race.row(
@@ -130,7 +135,7 @@ pub fn run(options: &Options) {
         7,
         &|tool| undo_after(tool, "rm -rf tree", &|| std::fs::remove_dir_all(&tree).unwrap()),
         None,
-        None,
+        Some(&plain_copy),
     );
 
     let remove_large = |tool: &Tool| {

@@ -8,4 +8,6 @@ mod odd_input;
 mod patches;
 mod reading_events;
 mod replies;
+#[path = "../support/mod.rs"]
+mod support;
 mod terminal_text;

@@ -28,6 +28,9 @@ fn state(path: &Path) -> Option<(u32, Vec<u8>)> {
 }
 
 fn git_applies(changes: &[Change]) {
+    if !crate::support::has_program("git") {
+        return;
+    }
     let folder = tempfile::tempdir().unwrap();
     let at = |name: &[u8]| folder.path().join(OsStr::from_bytes(name));
     let mut patches = Vec::new();

@@ -4,6 +4,7 @@ use rustix::process::Signal;
 
 use crate::pty::{LIGHT, Pty};
 use crate::support::Sandbox;
+use crate::support::forem::Forem;
 
 fn open(sandbox: &Sandbox) -> Pty {
     let mut console = Pty::start(&[sandbox.binary.to_str().unwrap()], &sandbox.project, &sandbox.env, (120, 30));
@@ -41,6 +42,23 @@ fn a_conflict_is_merged() {
     console.press("m", "y apply");
     console.press("y", "Merged 1 file");
     assert_eq!(sandbox.read("src/app.py").unwrap(), before + "mine\n");
+}
+
+#[test]
+fn an_articles_title_is_taken_back_and_its_later_body_kept() {
+    let mut sandbox = Sandbox::new();
+    let Some(forem) = Forem::start(&mut sandbox) else { return };
+    forem.agent_sets(&sandbox, "title", "Clickbait");
+    forem.set("body_markdown", "A better body.");
+    let requests = forem.requests();
+    let mut console = open(&sandbox);
+    console.wait_for("On rivers");
+    assert_eq!(forem.requests(), requests, "browsing does not call out");
+    console.press("u", "1 conflict to decide");
+    console.press("m", "y apply");
+    console.press("y", "1 outside resource");
+    console.wait_for("Done");
+    assert_eq!([forem.get("title"), forem.get("body_markdown")], ["On rivers", "A better body."]);
 }
 
 #[test]

@@ -68,6 +68,9 @@ fn idle_commands_are_folded_until_they_are_opened() {
 
 #[test]
 fn files_form_a_tree_with_renames_refs_and_no_insides_of_git() {
+    if !crate::support::has_program("git") {
+        return;
+    }
     let sandbox = Sandbox::with_git();
     sandbox.agent("mv docs/faq.md src/questions.md; git branch -D topic; rm -r ~/elsewhere/deep");
     let mut console = Driver::on(&sandbox);

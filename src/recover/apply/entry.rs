@@ -47,10 +47,10 @@ fn unstamped(mut state: State) -> State {
     state
 }
 
-/// Records every change that the plan is about to make, on disk before the first one is.
+/// Records every change that the plan is about to make.
 pub(super) fn record_start(history: &History, plan: &Plan, intent: &Intent) -> Result<ActionId> {
     let journal = history.journal();
-    database::write_durably(&history.db, || {
+    database::write(&history.db, || {
         let id = match (plan.resumes, plan.extends) {
             (Some(id), _) => id,
             (None, Some(id)) => {

@@ -197,21 +197,6 @@ impl<'p> FileWork<'p> {
         });
     }
 
-    /// Makes the staged files durable while `work` runs, since a sync is mostly waiting.
-    pub fn sync_during(&self, work: impl FnOnce() -> Result<()>) -> Result<()> {
-        if self.is_small() {
-            return work();
-        }
-        std::thread::scope(|scope| {
-            let sync = scope.spawn(|| self.sync_volumes());
-            let worked = work();
-            sync.join()
-                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-                .map_err(|error| anyhow::anyhow!("the restored files could not be synced: {error}"))
-                .and(worked)
-        })
-    }
-
     pub fn open_touched_folders(&self) -> impl Iterator<Item = File> {
         self.touched_folders().into_iter().filter_map(|folder| disk::open_to_list(folder).ok())
     }

@@ -2,12 +2,12 @@
 //!
 //! 1. Take the restore lock, and make the plan afresh.
 //! 2. Save all that will be replaced or removed. Note where files will be staged.
-//! 3. Stage each new file beside its place, checking its hash.
-//! 4. Journal every change that is about to be made. Sync the journal and the staged files.
+//! 3. Stage each new file beside its place, checking its hash. Meanwhile, journal every change that is to be made.
+//! 4. Sync the staged files and the journal.
 //! 5. Swap each path in one step, and look at what came out.
 //! 6. Set refs and outside resources, each only if it still is what was found.
 //!
-//! A kill before 5 leaves only litter. A later one leaves whole files and a journal entry, which the next restore finishes.
+//! A kill leaves whole files. The next restore clears the litter, and finishes what the journal says was begun.
 
 mod beyond_files;
 mod entry;
@@ -139,7 +139,7 @@ fn go_on_where_unseen(history: &History, request: &Request, first: Outcome, prog
     Ok(second)
 }
 
-/// Clears the litter of a restore that was killed, and does the rest of it if it had begun to swap.
+/// Clears the litter of a restore that was killed, and does the rest of it if it had got into the journal.
 fn finish_killed_restore(history: &History, progress: &Progress) -> Result<Option<Outcome>> {
     let journal = history.journal();
     let Some((restore, intent)) = journal.intent::<Intent>()? else { return Ok(None) };
@@ -188,12 +188,13 @@ fn write_files(history: &History, plan: &Plan, progress: &Progress) -> Result<Op
     let mut recorded = None;
     let mut prepare = || {
         database::write_durably(&history.db, || journal.set_intent(plan.resumes, &staging))?;
-        work.stage(history, &staging)?;
-        work.sync_during(|| {
-            recorded = Some(entry::record_start(history, plan, &swapping)?);
+        work.find_objects(history)?;
+        work.stage_during(&staging, || {
+            recorded = Some(entry::record_start(history, plan, &staging)?);
             database::shorten_log(&history.dir);
             Ok(())
         })?;
+        database::write_durably(&history.db, || journal.set_intent(recorded, &swapping))?;
         Ok(recorded.filter(|_| work.is_as_found()))
     };
     match prepare() {

@@ -6,7 +6,7 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::sync::atomic::Ordering::Relaxed;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 use rustix::fs::{AtFlags, Mode, OFlags};
 
 use super::files::{FileWork, How, Op, for_each};
@@ -18,13 +18,29 @@ use crate::text::visible_path;
 use crate::{database, disk};
 
 impl FileWork<'_> {
-    pub fn stage(&mut self, history: &History, intent: &Intent) -> Result<()> {
+    pub fn find_objects(&mut self, history: &History) -> Result<()> {
         database::read(&history.db, || {
             for op in self.ops.iter_mut().filter(|op| op.stages()) {
                 op.object = op.step.target.node().map(|node| history.store().object_of(node)).transpose()?.flatten();
             }
             Ok(())
-        })?;
+        })
+    }
+
+    /// Stages everything and makes it durable, while this thread does `work`.
+    pub fn stage_during(&self, intent: &Intent, work: impl FnOnce() -> Result<()>) -> Result<()> {
+        if self.is_small() {
+            return work().and_then(|()| self.stage(intent));
+        }
+        let sync = || self.sync_volumes().map_err(|error| anyhow!("the restored files could not be synced: {error}"));
+        std::thread::scope(|scope| {
+            let staging = scope.spawn(|| self.stage(intent).and_then(|()| sync()));
+            let worked = work();
+            staging.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).and(worked)
+        })
+    }
+
+    fn stage(&self, intent: &Intent) -> Result<()> {
         metadata::unlock(&intent.unlocked);
         let staging = || self.ops.iter().filter(|op| op.stages());
         let folders = || staging().filter(|op| op.step.target.is_folder());
