@@ -83,6 +83,7 @@ pub struct Gap {
 impl Gap {
     const NAMES_KEPT: usize = 20;
     const NAMES_SHOWN: usize = 3;
+    const NAME_BYTES_SHOWN: usize = 200;
 
     /// Adds one name to the gap in `gaps` that has this reason.
     pub fn note(gaps: &mut Vec<Self>, why: Why, name: impl FnOnce() -> String) {
@@ -105,7 +106,10 @@ impl Gap {
 impl fmt::Display for Gap {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let shown = &self.names[..self.names.len().min(Self::NAMES_SHOWN)];
-        f.write_str(&shown.join(", "))?;
+        for (at, name) in shown.iter().enumerate() {
+            let start = name.ceil_char_boundary(name.len().saturating_sub(Self::NAME_BYTES_SHOWN));
+            write!(f, "{}{}{}", if at > 0 { ", " } else { "" }, if start > 0 { "…" } else { "" }, &name[start..])?;
+        }
         if self.count > shown.len() {
             write!(f, " and {} more", self.count - shown.len())?;
         }

@@ -1,8 +1,5 @@
 //! Input that brush-parser misreads, rejects or never finishes is still answered and covered.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
-
 use doover::risk::{Access, Effect};
 
 use crate::grammar::Grammar;
@@ -92,7 +89,7 @@ fn growth_that_would_exhaust_memory_is_cut_off() {
 #[cfg(target_os = "linux")]
 fn names_that_are_not_utf8_keep_their_bytes() {
     let scratch = Scratch::new();
-    let path = scratch.project.join(OsStr::from_bytes(b"src/bad\xff"));
+    let path = scratch.project.join(doover::model::raw_path::from_bytes(b"src/bad\xff"));
     std::fs::write(&path, "").unwrap();
     for line in ["rm src/bad*", r"rm $'src/bad\xff'"] {
         assert_eq!(scratch.risk(line).targets[0].path, path, "{line}");
