@@ -189,3 +189,13 @@ fn a_store_that_cannot_be_opened_is_reported_in_the_console() {
     sandbox.agent("rm notes.txt");
     console.press("\x0c").has_selected("rm notes.txt");
 }
+
+#[test]
+fn work_after_an_undo_is_no_conflict_for_the_header_and_home_is_a_tilde() {
+    let sandbox = Sandbox::new();
+    sandbox.agent("rm notes.txt");
+    sandbox.doover("undo");
+    sandbox.sh("echo more >> notes.txt");
+    sandbox.agent("rm ~/elsewhere/a.txt");
+    Driver::on(&sandbox).sees("1 file gone").lacks("1 conflict").press("2").sees("− ~/elsewhere/a.txt");
+}

@@ -49,7 +49,10 @@ impl Console {
             let standing = self.timeline.standing(action.id);
             let flags = flags_of(action, standing);
             let has = |wanted| flags.iter().any(|(flag, _)| *flag == wanted);
-            conflicts += standing.filter(|_| has(Flag::Conflict)).map_or(0, |standing| standing.conflicts);
+            // Work that follows an undo is the point of it, and nothing to be alarmed by.
+            conflicts += standing
+                .filter(|_| has(Flag::Conflict) && !action.kind.is_restore())
+                .map_or(0, |standing| standing.conflicts);
             irreversible += usize::from(has(Flag::Irreversible));
         }
         let limit = self.settings.max_store_bytes.map(|limit| format!(" of {}", size(limit))).unwrap_or_default();

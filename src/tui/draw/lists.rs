@@ -8,6 +8,7 @@ use super::parts::{Canvas, Titles, clock, marked, number, path_spans, size, span
 use crate::model::Subject;
 use crate::text::{count, visible};
 use crate::tui::Console;
+use crate::tui::state::homely;
 
 /// A narrower list leaves out the time.
 const ROOMY_FROM: u16 = 52;
@@ -34,7 +35,10 @@ impl Console {
             let is_marked = lost.marks.contains(&(file.action, file.path.clone()));
             let sign = if is_marked { span("● ", theme.accent) } else { span("− ", theme.danger) };
             let room = usize::from(area.width).saturating_sub(width_of(&right) + 3);
-            let label = Subject::Path(file.path.clone()).label(&action.project);
+            let label = match file.path.starts_with(&action.project) {
+                true => Subject::Path(file.path.clone()).label(&action.project),
+                false => homely(&file.path, &self.settings),
+            };
             canvas.row(area, line, [vec![sign], path_spans(&label, room, &lost.sought, theme)].concat(), right);
         }
         match (page.files.is_empty(), lost.sought.as_str()) {
