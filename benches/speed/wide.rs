@@ -9,6 +9,9 @@ use crate::scale::fill_journal;
 use crate::tree::{Shape, USUAL};
 use crate::{Options, floor};
 
+const COMMIT_ALL: &str =
+    "git add -Af; git -c user.name=speed -c user.email=speed@example.com -c gc.auto=0 commit -qm tree; git gc -q";
+
 pub const TREE_COLUMNS: [&str; 9] = [
     "Tree",
     "First snapshot",
@@ -25,6 +28,10 @@ pub fn time_tree(options: &Options, name: &str, build: impl FnOnce(&Path)) {
     let scratch = Scratch::new(options);
     let (tree, tool) = (scratch.project.join("tree"), scratch.tool(&options.binary, "ours"));
     build(&tree);
+    // Shadow git would pass over a repository inside the project, so the project itself becomes one like it.
+    if tree.join(".git").exists() {
+        scratch.sh(&format!("rm -rf tree/.git; {COMMIT_ALL}"));
+    }
     settle();
     let (start, mut first) = (Instant::now(), Duration::ZERO);
     tool.around(OPAQUE, || first = start.elapsed());
@@ -113,7 +120,7 @@ pub fn replay(options: &Options) {
     let Some(corpus) = &options.corpus else { return };
     let scratch = Scratch::new(options);
     USUAL.build(&scratch.project);
-    scratch.sh("git add -A; git -c user.name=speed -c user.email=speed@example.com commit -qm tree; git gc -q");
+    scratch.sh(COMMIT_ALL);
     let tool = scratch.tool(&options.binary, "ours");
     settle();
     tool.around(OPAQUE, || {});
