@@ -39,29 +39,25 @@ mod kills {
     const ACCIDENT: &str = "rm -r tree notes.txt; for f in flat/*; do echo agent > $f; done; mkdir made; cp docs/* made; \
         rm -r src; echo file > src; chmod u+w data; rm data/photo.jpg; chmod u-w data; ./nothing";
 
-    fn kills_for_each_of_three() -> usize {
-        std::env::var("DOOVER_TEST_KILLS").map_or(120_usize, |kills| kills.parse().unwrap()).div_ceil(3)
-    }
-
     fn scene() -> Sandbox {
         let sandbox = Sandbox::new();
         sandbox.sh("mkdir -p tree/a tree/b flat; for n in $(seq 12); do echo $n | tee tree/a/$n tree/b/$n > flat/$n; done; chmod 555 data");
         sandbox
     }
 
-    /// Runs `round` with different kill points until that many kills have landed. It says whether its kill did.
-    fn at_many_points(round: impl Fn(&dyn Fn(&Sandbox, &str, &str) -> bool) -> bool) {
+    /// Runs `round` with different kill points until its share of the kills has landed. It says whether its kill did.
+    fn at_many_points(percent: usize, round: impl Fn(&dyn Fn(&Sandbox, &str, &str) -> bool) -> bool) {
+        let in_all = std::env::var("DOOVER_TEST_KILLS").map_or(120, |kills| kills.parse().unwrap());
         let (mut random, mut tried, mut landed) = (fastrand::Rng::with_seed(6), BTreeSet::new(), 0);
         // For each call, a count that is known to be too high.
         let mut beyond = [256; CALLS.len()];
-        while landed < kills_for_each_of_three() {
+        while landed * 100 < percent * in_all {
             let untried = (0..CALLS.len())
                 .flat_map(|call| (1..beyond[call]).map(move |nth| (call, nth)))
                 .filter(|point| !tried.contains(point));
             let untried: Vec<_> = untried.collect();
-            let Some(&(call, _)) = random.choice(&untried) else {
-                return assert!(landed > 30, "only {landed} kill points were found");
-            };
+            let &(call, _) =
+                random.choice(&untried).unwrap_or_else(|| panic!("only {landed} kill points exist: ask for fewer"));
             let call = if random.bool() {
                 call
             } else {
@@ -122,7 +118,7 @@ mod kills {
     #[test]
     fn an_undo_that_is_killed_leaves_whole_files_and_the_next_one_finishes() {
         needs!("strace");
-        at_many_points(|killed| {
+        at_many_points(35, |killed| {
             let sandbox = scene();
             sandbox.agent("rm .env");
             let before = sandbox.tree();
@@ -143,12 +139,14 @@ mod kills {
     #[test]
     fn a_hook_that_is_killed_leaves_a_snapshot_or_a_gap() {
         needs!("strace");
-        let turn = std::cell::Cell::new(0);
-        at_many_points(|killed| {
+        kill_hooks(true);
+        kill_hooks(false);
+    }
+
+    fn kill_hooks(kills_pre: bool) {
+        at_many_points(16, |killed| {
             let sandbox = scene();
             let (before, call) = (sandbox.tree(), sandbox.shell_call(ACCIDENT));
-            turn.set(turn.get() + 1);
-            let kills_pre = turn.get() % 2 == 0;
             let mut was_killed = kills_pre && killed(&sandbox, "hook pre", &event_of("PreToolUse", &call, json!({})));
             if !kills_pre {
                 sandbox.before(&call);
@@ -177,7 +175,7 @@ mod kills {
     #[test]
     fn a_cleanup_that_is_killed_loses_nothing() {
         needs!("strace");
-        at_many_points(|killed| {
+        at_many_points(33, |killed| {
             let sandbox = scene();
             sandbox.sh("for n in 1 2 3; do head -c 300000 /dev/urandom > junk$n; done");
             sandbox.agent("./nothing");
