@@ -119,8 +119,12 @@ impl Reader<'_> {
         // Small files stay in the order of the walk, so that neighbours share their folder's handle.
         jobs.sort_by_key(|job| (job.tier, if job.node.stamp.size > CHUNK { job.node.stamp.size } else { 0 }));
         let together = |one: &Job, next: &Job| next.node.stamp.size <= CHUNK && std::ptr::eq(one.folder, next.folder);
-        let runs = jobs.chunk_by_mut(together).flat_map(|run| run.chunks_mut(64));
-        disk::on_workers(|| runs.par_bridge().for_each(|run| self.read_run(run)));
+        // Each rank ends before the next begins, or a thread that is ahead would spend what a slower one still needs.
+        let rank = |job: &Job| (job.tier, job.node.stamp.size > CHUNK);
+        for ranked in jobs.chunk_by_mut(|one, next| rank(one) == rank(next)) {
+            let runs = ranked.chunk_by_mut(together).flat_map(|run| run.chunks_mut(64));
+            disk::on_workers(|| runs.par_bridge().for_each(|run| self.read_run(run)));
+        }
     }
 
     fn read_run(&self, jobs: &mut [Job]) {
