@@ -100,7 +100,7 @@ fn flags_of(history: &History, action: &Action) -> Result<Vec<(Style, &'static s
         (beyond == Some(Effect::Externalizing), YELLOW, "beyond undo"),
         (!action.gaps.is_empty(), YELLOW, "partly covered"),
         (
-            action.ending.is_uncertain() && action.effect != Effect::Safe,
+            crate::recover::browse::has_unknown_end(action),
             YELLOW,
             if action.kind.is_restore() { "unfinished" } else { "end unknown" },
         ),

@@ -180,13 +180,12 @@ impl Report<'_> {
             let (verb, remark) = failed
                 .get(&step.subject)
                 .map_or((step.verb(), step.remark()), |reason| ("failed", Some(visible(reason).into_owned())));
-            let slash =
-                if step.target.is_folder() || step.target.is_absent() && step.now.is_folder() { "/" } else { "" };
+
             let remark = remark.map(|remark| format!("  {}", out.paint(DIM, remark))).unwrap_or_default();
             out.line(format_args!(
-                "  {:<10}{}{slash}{remark}",
+                "  {:<10}{}{remark}",
                 out.paint(style_of(verb), verb),
-                step.subject.label(&self.plan.project)
+                step.label(&self.plan.project)
             ))
         };
         routine[..shown].iter().try_for_each(|step| print(step, out))?;

@@ -1,11 +1,11 @@
 //! A plan: what a restore would write, what it found, and what stands in its way.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use crate::model::{Action, ActionId, Body, ChangeKind, Gap, Kind, State, Subject, Why};
+use crate::model::{Action, ActionId, Body, ChangeKind, Gap, Kind, Node, State, Subject, Why};
 use crate::text::{visible, visible_path};
 
 #[derive(Clone, Debug)]
@@ -160,6 +160,22 @@ impl Step {
         self.now.node().zip(self.target.node()).is_some_and(|(now, target)| now.same_body(target))
     }
 
+    /// Writing it takes a file's bytes away.
+    pub(super) fn displaces_file(&self) -> bool {
+        self.writes() && self.now.node().is_some_and(Node::is_file) && !self.only_adjusts()
+    }
+
+    /// It is a conflict that has no choice yet.
+    pub fn is_undecided(&self) -> bool {
+        self.conflict().is_some_and(|conflict| conflict.choice.is_none())
+    }
+
+    /// Its subject's label, with a slash after a folder.
+    pub fn label(&self, base: &Path) -> String {
+        let is_folder = self.target.is_folder() || self.target.is_absent() && self.now.is_folder();
+        self.subject.label(base) + if is_folder { "/" } else { "" }
+    }
+
     /// One word for what happens to the subject.
     pub fn verb(&self) -> &'static str {
         match &self.verdict {
@@ -209,7 +225,7 @@ impl Plan {
 
     /// The conflicts that have no choice yet. One is enough to refuse the plan.
     pub fn undecided(&self) -> impl Iterator<Item = &Step> {
-        self.steps.iter().filter(|step| step.conflict().is_some_and(|conflict| conflict.choice.is_none()))
+        self.steps.iter().filter(|step| step.is_undecided())
     }
 
     /// Even if all goes well, not everything comes back.

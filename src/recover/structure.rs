@@ -106,10 +106,7 @@ impl Files<'_> {
     }
 
     fn add_missing_parents(&mut self) {
-        let puts = self.steps.iter().filter(|step| {
-            !step.target.is_absent()
-                && (step.writes() || step.conflict().is_some_and(|conflict| conflict.choice.is_none()))
-        });
+        let puts = self.steps.iter().filter(|step| !step.target.is_absent() && (step.writes() || step.is_undecided()));
         let mut needed: BTreeMap<PathBuf, bool> = BTreeMap::new();
         let mut puts: Vec<_> = puts.collect();
         puts.dedup_by(|one, other| raw_path::are_siblings(one.path(), other.path()));
@@ -190,14 +187,13 @@ impl Files<'_> {
     fn block_orphans(&mut self) {
         let mut missing: HashSet<Vec<u8>> = HashSet::new();
         for step in self.steps.iter_mut() {
-            let is_undecided = step.conflict().is_some_and(|conflict| conflict.choice.is_none());
             if step.writes()
                 && !step.target.is_absent()
                 && missing.contains(raw_path::bytes(raw_path::parent(step.path())))
             {
                 step.verdict = Verdict::Blocked(Blocked::NoFolder);
             }
-            if step.target.is_folder() && !step.outcome().is_folder() && !is_undecided
+            if step.target.is_folder() && !step.outcome().is_folder() && !step.is_undecided()
                 || step.now.is_folder() && !step.outcome().is_folder()
             {
                 missing.insert(raw_path::bytes(step.path()).to_vec());

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::{Plan, Request, Step, Warning};
 use crate::history::History;
-use crate::model::{Action, Node, State, Subject, Why};
+use crate::model::{Action, State, Subject, Why};
 use crate::{disk, outside};
 
 pub(super) fn warnings_about(actions: &[Action], request: &Request) -> Vec<Warning> {
@@ -33,7 +33,7 @@ pub(super) fn warnings_about_steps(steps: &[Step]) -> impl Iterator<Item = Warni
 }
 
 pub(super) fn add_warnings_about_now(history: &History, plan: &mut Plan) {
-    let displacing = plan.writes().filter(|step| step.now.node().is_some_and(Node::is_file) && !step.only_adjusts());
+    let displacing = plan.steps.iter().filter(|step| step.displaces_file());
     let displaced: BTreeSet<&Path> = displacing.filter_map(|step| step.subject.file()).collect();
     let holders = if displaced.is_empty() { BTreeSet::new() } else { disk::holders(&displaced) };
     let mut warnings: Vec<_> =

@@ -9,7 +9,7 @@ use std::path::Path;
 use rustix::fs::{AtFlags, Mode};
 
 use super::files::{staged_name, staged_prefix};
-use super::swap::{holds, rename_into_void};
+use super::swap::{hash_of, holds, rename_into_void};
 use super::{Intent, metadata};
 use crate::disk;
 use crate::model::{Body, Change, Node, raw_path};
@@ -53,9 +53,8 @@ pub(super) fn clear_after_swapping(intended: &[Change], intent: &Intent) {
 }
 
 fn is_staged_copy(parent: &OwnedFd, name: &OsStr, litter: &Node, target: &Node) -> bool {
-    let hash = || disk::open_file(parent, name).and_then(|(file, node)| disk::hash_file(&file, node.stamp.size)).ok();
     match &target.body {
-        Body::File(wanted) => hash() == Some(*wanted),
+        Body::File(wanted) => hash_of(parent, name) == Some(*wanted),
         _ => (litter.mode, litter.size()) == (target.mode, target.size()),
     }
 }

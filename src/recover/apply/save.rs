@@ -12,10 +12,6 @@ use crate::store::{Batch, Object};
 use crate::text::visible_path;
 use crate::{database, disk};
 
-fn displaces_file(step: &Step) -> bool {
-    step.writes() && step.now.node().is_some_and(Node::is_file) && !step.only_adjusts()
-}
-
 /// False if a file is no longer what the plan found.
 pub(super) fn displaced(history: &History, plan: &mut Plan) -> Result<bool> {
     let batch = history.store().batch().rewriting();
@@ -25,7 +21,7 @@ pub(super) fn displaced(history: &History, plan: &mut Plan) -> Result<bool> {
             if let Some(bytes) = &step.made {
                 batch.save_bytes(bytes)?;
             }
-            if displaces_file(step) {
+            if step.displaces_file() {
                 let stored = step.now.content().map(|hash| history.store().object(&hash)).transpose()?.flatten();
                 work.push((step, stored));
             }
@@ -69,7 +65,7 @@ pub(super) fn explain_if_full(history: &History, plan: &Plan, error: anyhow::Err
         return error;
     }
     let to_save: u64 =
-        plan.steps.iter().filter(|step| displaces_file(step)).filter_map(|step| step.now.node()).map(Node::size).sum();
+        plan.steps.iter().filter(|step| step.displaces_file()).filter_map(|step| step.now.node()).map(Node::size).sum();
     let needed = to_save + JOURNAL_BYTES_PER_STEP * plan.steps.len() as u64 + (1 << 20);
     anyhow::anyhow!(
         "the disk that holds {} is full, and a restore first saves what it replaces. Nothing was changed. Free {} there and try again",

@@ -152,19 +152,19 @@ fn is_as_found(op: &Op, parent: &OwnedFd, name: &OsStr) -> bool {
 
 /// Whether `name` is the very entry that `found` describes, although a rename has changed its ctime.
 pub(super) fn holds(parent: &OwnedFd, name: &OsStr, found: &Node) -> bool {
-    let has_same_hash = || {
-        disk::open_file(parent, name).and_then(|(file, node)| disk::hash_file(&file, node.stamp.size)).ok()
-            == found.content()
-    };
     match disk::stat_at(parent, name) {
         Ok(Some(seen)) if found.is_folder() => seen.is_folder(),
         Ok(Some(seen)) => {
             seen.mode == found.mode
                 && seen.stamp.same_bytes(&found.stamp)
-                && (found.settled || !found.is_file() || has_same_hash())
+                && (found.settled || !found.is_file() || hash_of(parent, name) == found.content())
         }
         _ => false,
     }
+}
+
+pub(super) fn hash_of(parent: &OwnedFd, name: &OsStr) -> Option<crate::model::Hash> {
+    disk::open_file(parent, name).and_then(|(file, node)| disk::hash_file(&file, node.stamp.size)).ok()
 }
 
 fn adjust(op: &Op, parent: &OwnedFd) -> io::Result<()> {

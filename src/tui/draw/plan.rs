@@ -130,10 +130,9 @@ impl Console {
         let verb_width = if sheet.has_remarks { "overwrite " } else { "restore " }.len();
         for (line, step) in shown.clone().filter_map(|row| sheet.step(row)).enumerate() {
             let (sign, style) = look_of(step, theme);
-            let slash =
-                if step.target.is_folder() || step.target.is_absent() && step.now.is_folder() { "/" } else { "" };
+
             let room = usize::from(area.width).saturating_sub(verb_width + 2);
-            let label = path_spans(&(step.subject.label(&sheet.plan.project) + slash), room, &self.sought, theme);
+            let label = path_spans(&step.label(&sheet.plan.project), room, &self.sought, theme);
             let bytes = step.target.node().filter(|node| node.is_file()).map(Node::size);
             let right = Vec::from_iter(bytes.map(|bytes| span(size(bytes), theme.faint)));
             let right =

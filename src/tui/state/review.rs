@@ -118,7 +118,7 @@ impl Review {
 
     /// Goes on to the next conflict that has no choice, if there is one.
     pub fn set_sheet(&mut self, sheet: Sheet) {
-        let is_open = |row| sheet.step(row).and_then(Step::conflict).is_some_and(|conflict| conflict.choice.is_none());
+        let is_open = |row| sheet.step(row).is_some_and(Step::is_undecided);
         let last = sheet.rows.len().saturating_sub(1);
         self.cursor.at =
             super::find_round(sheet.rows.len(), self.cursor.at, 1, is_open).unwrap_or(self.cursor.at.min(last));
