@@ -26,7 +26,10 @@ fn main() -> Result<(), Box<dyn Error>> {
         count += prepare(&mut rule)?;
         for (suffix, bytes) in encodings(rule)? {
             for name in &names {
-                if spans.insert(format!("{name}{suffix}"), encoded.len()).is_some() {
+                if spans
+                    .insert(format!("{name}{suffix}"), encoded.len())
+                    .is_some()
+                {
                     return Err(format!("two rules match the command {name}").into());
                 }
             }
@@ -51,12 +54,26 @@ fn encodings(mut rule: Rule) -> postcard::Result<Vec<(String, Vec<u8>)>> {
     let mut all = vec![(String::new(), postcard::to_stdvec(&rule)?)];
     let cases = std::mem::take(&mut rule.cases);
     let first_words = |case: &Rule| -> Vec<String> {
-        case.when.subcommand.first().map_or("*", String::as_str).split('|').map(str::to_owned).collect()
+        case.when
+            .subcommand
+            .first()
+            .map_or("*", String::as_str)
+            .split('|')
+            .map(str::to_owned)
+            .collect()
     };
     let is_pattern = |word: &String| word.contains(['*', '?', '[']);
-    let words: BTreeSet<String> = cases.iter().flat_map(first_words).filter(|word| !is_pattern(word)).collect();
+    let words: BTreeSet<String> = cases
+        .iter()
+        .flat_map(first_words)
+        .filter(|word| !is_pattern(word))
+        .collect();
     for word in words.iter().filter(|_| cases.len() > MANY_CASES) {
-        let can_match = |case: &&Rule| first_words(case).iter().any(|first| first == word || is_pattern(first));
+        let can_match = |case: &&Rule| {
+            first_words(case)
+                .iter()
+                .any(|first| first == word || is_pattern(first))
+        };
         rule.cases = cases.iter().filter(can_match).cloned().collect();
         all.push((format!(" {word}"), postcard::to_stdvec(&rule)?));
     }
@@ -68,7 +85,10 @@ fn read_rules() -> Result<Vec<Rule>, Box<dyn Error>> {
     for entry in fs::read_dir("rules")? {
         paths.push(entry?.path());
     }
-    paths.retain(|path| path.extension().is_some_and(|extension| extension == "yaml"));
+    paths.retain(|path| {
+        path.extension()
+            .is_some_and(|extension| extension == "yaml")
+    });
     paths.sort();
     let mut rules = Vec::new();
     for path in paths {

@@ -78,14 +78,21 @@ impl Project {
         let history = History::open(&settings).unwrap();
         let add = |nth: usize| {
             let gone = State::Node(Node::new_file(blake3::hash(b""), 0));
-            let change = Change::new(Subject::Path(project.folder.join(format!("old/{nth}.txt"))), gone, State::Absent);
+            let change = Change::new(
+                Subject::Path(project.folder.join(format!("old/{nth}.txt"))),
+                gone,
+                State::Absent,
+            );
             let changes = Vec::from_iter(nth.is_multiple_of(4).then_some(change));
             let mut action = Action {
                 agent: "claude".to_owned(),
                 session: format!("session-{}", nth / 200),
                 cwd: project.folder.clone(),
                 project: project.folder.clone(),
-                command: format!("{} old/{nth}.txt", if changes.is_empty() { "cat" } else { "rm" }),
+                command: format!(
+                    "{} old/{nth}.txt",
+                    if changes.is_empty() { "cat" } else { "rm" }
+                ),
                 started_at: now_ms() - (actions - nth) as i64 * 1_000,
                 ending: Ending::Finished,
                 counts: Counts::of(&changes),
@@ -138,14 +145,26 @@ fn selection(console: &Pty) -> String {
         .lines()
         .enumerate()
         .filter_map(|(row, line)| {
-            Some(format!("{row}{}", line.rsplit_once('▌')?.1.chars().take(30).collect::<String>()))
+            Some(format!(
+                "{row}{}",
+                line.rsplit_once('▌')?
+                    .1
+                    .chars()
+                    .take(30)
+                    .collect::<String>()
+            ))
         })
         .collect()
 }
 
 /// The selected row of the list on the left.
 fn left_selection(console: &Pty) -> String {
-    console.text().lines().filter(|line| line.starts_with("│▌")).flat_map(|line| line.chars().take(60)).collect()
+    console
+        .text()
+        .lines()
+        .filter(|line| line.starts_with("│▌"))
+        .flat_map(|line| line.chars().take(60))
+        .collect()
 }
 
 /// Some rows from the lower right, which move with each key in a diff.
@@ -172,10 +191,18 @@ fn hold(name: &str, console: &mut Pty, key: &str, watched: fn(&Pty) -> String) {
 
 /// From /proc, so only on Linux.
 fn peak_memory(console: &Pty) -> String {
-    let status = std::fs::read_to_string(format!("/proc/{}/status", console.pid())).unwrap_or_default();
-    let kib =
-        status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse::<f64>().ok());
-    kib.map_or("unknown".to_owned(), |kib| format!("{:.0} MB", kib * 1024.0 / 1e6))
+    let status =
+        std::fs::read_to_string(format!("/proc/{}/status", console.pid())).unwrap_or_default();
+    let kib = status.lines().find_map(|line| {
+        line.strip_prefix("VmHWM:")?
+            .split_whitespace()
+            .next()?
+            .parse::<f64>()
+            .ok()
+    });
+    kib.map_or("unknown".to_owned(), |kib| {
+        format!("{:.0} MB", kib * 1024.0 / 1e6)
+    })
 }
 
 fn processor_time(console: &Pty) -> Option<Duration> {
@@ -188,7 +215,11 @@ fn processor_time(console: &Pty) -> Option<Duration> {
             .ok()
             .map(Duration::from_nanos)
     };
-    std::fs::read_dir(format!("/proc/{}/task", console.pid())).ok()?.flatten().map(of_thread).sum()
+    std::fs::read_dir(format!("/proc/{}/task", console.pid()))
+        .ok()?
+        .flatten()
+        .map(of_thread)
+        .sum()
 }
 
 fn idle(console: &mut Pty) {
@@ -197,8 +228,13 @@ fn idle(console: &mut Pty) {
     console.wait_for_quiet(IDLE);
     let used = processor_time(console)
         .zip(before)
-        .map_or("unknown".to_owned(), |(after, before)| format!("{:.1?}", after - before));
-    println!("idle for {IDLE:?}: {used} of processor time, {} bytes drawn", console.written.len() - written);
+        .map_or("unknown".to_owned(), |(after, before)| {
+            format!("{:.1?}", after - before)
+        });
+    println!(
+        "idle for {IDLE:?}: {used} of processor time, {} bytes drawn",
+        console.written.len() - written
+    );
 }
 
 fn long_history() {
@@ -206,23 +242,45 @@ fn long_history() {
     first_frames([&few, &many]);
     let mut console = many.open();
     console.wait_for("rm last.txt");
-    hold("j through 100,000 actions", &mut console, "j", left_selection);
+    hold(
+        "j through 100,000 actions",
+        &mut console,
+        "j",
+        left_selection,
+    );
     idle(&mut console);
 }
 
 fn large_action() {
     let project = Project::new();
-    (0..50_000)
-        .for_each(|nth| project.write(&format!("tree/{:03}/{nth}.py", nth / 250), &format!("value: int = {nth}\n")));
+    (0..50_000).for_each(|nth| {
+        project.write(
+            &format!("tree/{:03}/{nth}.py", nth / 250),
+            &format!("value: int = {nth}\n"),
+        )
+    });
     project.record("rm -r tree");
     let (start, mut console) = (Instant::now(), project.open());
     console.wait_for("0.py");
-    println!("the tree of 50,000 files is on screen after {:.0?}", start.elapsed());
+    println!(
+        "the tree of 50,000 files is on screen after {:.0?}",
+        start.elapsed()
+    );
     console.send("l");
-    hold("j through an action of 50,000 files", &mut console, "j", selection);
+    hold(
+        "j through an action of 50,000 files",
+        &mut console,
+        "j",
+        selection,
+    );
     console.press("2", "Lost files");
     console.wait_for("tree/000/0.py");
-    hold("j through 50,000 lost files", &mut console, "j", left_selection);
+    hold(
+        "j through 50,000 lost files",
+        &mut console,
+        "j",
+        left_selection,
+    );
     let start = Instant::now();
     console.press("1u", "Brings back 50,000 files");
     println!("its plan is on screen after {:.0?}", start.elapsed());
@@ -231,19 +289,33 @@ fn large_action() {
 
 fn large_diff() {
     let project = Project::new();
-    let line = |nth| format!("export const value{nth} = compute(\"name {nth}\", {nth} * rate); // the value\n");
+    let line = |nth| {
+        format!("export const value{nth} = compute(\"name {nth}\", {nth} * rate); // the value\n")
+    };
     project.write("large.ts", &(0..50_000).map(line).collect::<String>());
     project.record("sed s/rate/tax/ large.ts > new.ts; mv new.ts large.ts");
     let mut console = project.open();
     console.wait_for("+50,000 −50,000");
-    hold("J through a diff of 100,000 lines", &mut console, "J", diff_rows);
+    hold(
+        "J through a diff of 100,000 lines",
+        &mut console,
+        "J",
+        diff_rows,
+    );
     console.press("s", "unified");
-    hold("Ctrl-d through it, side by side", &mut console, "\x04", diff_rows);
+    hold(
+        "Ctrl-d through it, side by side",
+        &mut console,
+        "\x04",
+        diff_rows,
+    );
 }
 
 fn minified_file() {
     let project = Project::new();
-    let line: String = (0..170_000).map(|nth| format!("function f{nth}(a){{return a}};")).collect();
+    let line: String = (0..170_000)
+        .map(|nth| format!("function f{nth}(a){{return a}};"))
+        .collect();
     assert!(line.len() > 4_900_000);
     project.write("bundle.min.js", &line);
     project.record("sed s/f7000/g7000/ bundle.min.js > new.js; mv new.js bundle.min.js");
@@ -251,7 +323,12 @@ fn minified_file() {
     console.wait_for("g7000");
     hold("> along one line of 5 MB", &mut console, ">", diff_rows);
     console.press("w", "function f20(");
-    hold("Ctrl-d through it, wrapped", &mut console, "\x04", diff_rows);
+    hold(
+        "Ctrl-d through it, wrapped",
+        &mut console,
+        "\x04",
+        diff_rows,
+    );
 }
 
 fn main() {

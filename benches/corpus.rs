@@ -10,7 +10,10 @@ use anyhow::{Context, Result};
 use doover::risk::{self, Setting};
 
 fn main() -> Result<()> {
-    let Some(file) = env::args().skip(1).find(|argument| !argument.starts_with("--")) else {
+    let Some(file) = env::args()
+        .skip(1)
+        .find(|argument| !argument.starts_with("--"))
+    else {
         println!("Give a JSONL file of commands: cargo bench --bench corpus -- FILE");
         return Ok(());
     };
@@ -32,12 +35,22 @@ fn main() -> Result<()> {
         glob_time: Some(Duration::from_millis(10)),
     };
     // The time is that of parsing and analysis, without listing whatever folders a command names.
-    let unlisted = Setting { glob_time: Some(Duration::ZERO), ..setting };
+    let unlisted = Setting {
+        glob_time: Some(Duration::ZERO),
+        ..setting
+    };
     let lists = env::args().any(|argument| argument == "--list");
     let (mut timed, mut effects, mut fallbacks) = (Vec::new(), BTreeMap::new(), 0);
-    for (index, line) in fs::read_to_string(&file).with_context(|| format!("cannot read {file}"))?.lines().enumerate() {
-        let row: serde_json::Value = serde_json::from_str(line).with_context(|| format!("line {}", index + 1))?;
-        let command = row["command"].as_str().with_context(|| format!("line {} has no command", index + 1))?;
+    for (index, line) in fs::read_to_string(&file)
+        .with_context(|| format!("cannot read {file}"))?
+        .lines()
+        .enumerate()
+    {
+        let row: serde_json::Value =
+            serde_json::from_str(line).with_context(|| format!("line {}", index + 1))?;
+        let command = row["command"]
+            .as_str()
+            .with_context(|| format!("line {} has no command", index + 1))?;
         let start = Instant::now();
         std::hint::black_box(risk::of_command(command, &unlisted));
         timed.push((start.elapsed(), index + 1));
@@ -45,15 +58,33 @@ fn main() -> Result<()> {
         *effects.entry(risk.effect).or_insert(0) += 1;
         fallbacks += usize::from(!risk.projects.is_empty());
         if lists {
-            let reasons: Vec<&str> = risk.reasons.iter().map(|reason| reason.text.as_str()).collect();
-            println!("{}\t{}\t{}\t{command:?}", risk.effect, risk.projects.len(), reasons.join(" "));
+            let reasons: Vec<&str> = risk
+                .reasons
+                .iter()
+                .map(|reason| reason.text.as_str())
+                .collect();
+            println!(
+                "{}\t{}\t{}\t{command:?}",
+                risk.effect,
+                risk.projects.len(),
+                reasons.join(" ")
+            );
         }
     }
     let first = timed.first().context("the file has no commands")?.0;
     timed.sort();
     let (count, (slowest, line)) = (timed.len(), timed[timed.len() - 1]);
-    println!("{count} commands, {} rules: {effects:?}", risk::shipped_rule_count());
-    println!("project-wide snapshot: {fallbacks} ({:.1}%)", 100.0 * fallbacks as f64 / count as f64);
-    println!("first (cold) {first:.1?}, median {:.1?}, slowest {slowest:.1?} (line {line})", timed[count / 2].0);
+    println!(
+        "{count} commands, {} rules: {effects:?}",
+        risk::shipped_rule_count()
+    );
+    println!(
+        "project-wide snapshot: {fallbacks} ({:.1}%)",
+        100.0 * fallbacks as f64 / count as f64
+    );
+    println!(
+        "first (cold) {first:.1?}, median {:.1?}, slowest {slowest:.1?} (line {line})",
+        timed[count / 2].0
+    );
     Ok(())
 }

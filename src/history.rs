@@ -43,12 +43,23 @@ impl<'a> History<'a> {
             }),
             opened => opened,
         };
-        opened.with_context(|| format!("cannot open the store in {}", visible_path(&settings.store())))
+        opened.with_context(|| {
+            format!(
+                "cannot open the store in {}",
+                visible_path(&settings.store())
+            )
+        })
     }
 
     fn open_as_it_is(settings: &'a Settings) -> Result<Self> {
         let (dir, lock) = lock_store(settings, File::try_lock_shared)?;
-        let history = Self { settings, db: database::open(&dir)?, dir, set_aside: None, lock };
+        let history = Self {
+            settings,
+            db: database::open(&dir)?,
+            dir,
+            set_aside: None,
+            lock,
+        };
         match history.journal().drain_inbox() {
             Err(error) if database::is_ruined(&error) => return Err(error),
             // What is left in the inbox waits there; reading the rest must work on a full disk.
@@ -71,13 +82,19 @@ impl<'a> History<'a> {
     pub fn keep_reserve(&self) {
         let path = self.dir.join(RESERVE);
         if !path.exists()
-            && disk::free_bytes(&self.dir)
-                .is_ok_and(|free| free > self.settings.min_free_bytes.saturating_add(4 * RESERVE_BYTES))
+            && disk::free_bytes(&self.dir).is_ok_and(|free| {
+                free > self
+                    .settings
+                    .min_free_bytes
+                    .saturating_add(4 * RESERVE_BYTES)
+            })
         {
             // Random bytes, which no file system can compress away.
             let mut filler = vec![0; RESERVE_BYTES as usize];
             blake3::Hasher::new().finalize_xof().fill(&mut filler);
-            let _ = disk::private_file().open(path).and_then(|file| disk::write_at(&file, 0, &filler, false));
+            let _ = disk::private_file()
+                .open(path)
+                .and_then(|file| disk::write_at(&file, 0, &filler, false));
         }
     }
 
@@ -124,7 +141,8 @@ pub fn lock_store(
         let dir = settings.store();
         prepare_folder(&dir)?;
         let file = disk::private_file().open(dir.join(LOCK))?;
-        disk::wait_for_lock(PATIENCE, || lock(&file)).context("another doover process holds its lock")?;
+        disk::wait_for_lock(PATIENCE, || lock(&file))
+            .context("another doover process holds its lock")?;
         if settings.store() == dir {
             return Ok((dir, file));
         }
@@ -140,20 +158,28 @@ pub fn prepare_folder(dir: &Path) -> std::io::Result<()> {
     }
     let close = |()| match dir.metadata()?.permissions().mode() & STICKY {
         0 => std::fs::set_permissions(dir, std::fs::Permissions::from_mode(0o700)),
-        _ => Err(std::io::Error::other("it is shared with other users, and the store needs a folder of its own")),
+        _ => Err(std::io::Error::other(
+            "it is shared with other users, and the store needs a folder of its own",
+        )),
     };
     let named = |error: std::io::Error| {
-        std::io::Error::new(error.kind(), format!("cannot use {} as the store: {error}", visible_path(dir)))
+        std::io::Error::new(
+            error.kind(),
+            format!("cannot use {} as the store: {error}", visible_path(dir)),
+        )
     };
-    disk::create_private_folder(dir).and_then(close).map_err(named)
+    disk::create_private_folder(dir)
+        .and_then(close)
+        .map_err(named)
 }
 
 /// Moves a ruined database, with the content that only it could name, into a folder of its own.
 /// Gives `None` if it turns out to be sound, as when another process has done this already.
 pub fn set_aside(settings: &Settings) -> Result<Option<PathBuf>> {
     let (dir, _lock) = lock_store(settings, File::try_lock)?;
-    let verdict = database::open(&dir)
-        .and_then(|db| Ok(db.query_row("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0))?));
+    let verdict = database::open(&dir).and_then(|db| {
+        Ok(db.query_row("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0))?)
+    });
     match verdict {
         Ok(verdict) if verdict == "ok" => return Ok(None),
         Err(error) if !database::is_ruined(&error) => return Err(error),
@@ -162,8 +188,9 @@ pub fn set_aside(settings: &Settings) -> Result<Option<PathBuf>> {
     let ruins = dir.join(format!("{RUINS_PREFIX}{}", now_ms()));
     disk::create_private_folder(&ruins)?;
     // The database goes last: until it is gone, the next process starts this over.
-    let parts =
-        sqlite_family(Path::new(database::FILE)).into_iter().chain([store::PACKS, store::HELD].map(PathBuf::from));
+    let parts = sqlite_family(Path::new(database::FILE))
+        .into_iter()
+        .chain([store::PACKS, store::HELD].map(PathBuf::from));
     for part in parts.rev().filter(|part| dir.join(part).exists()) {
         std::fs::rename(dir.join(&part), ruins.join(&part))?;
     }

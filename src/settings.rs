@@ -57,10 +57,15 @@ pub struct Settings {
 impl Settings {
     pub fn from_process() -> anyhow::Result<Self> {
         let text = |raw: std::ffi::OsString| raw.into_string().ok();
-        let mut env: BTreeMap<_, _> =
-            std::env::vars_os().filter_map(|(name, value)| text(name).zip(text(value))).collect();
+        let mut env: BTreeMap<_, _> = std::env::vars_os()
+            .filter_map(|(name, value)| text(name).zip(text(value)))
+            .collect();
         if env.get("HOME").is_none_or(String::is_empty) {
-            env.extend(std::env::home_dir().and_then(|home| text(home.into())).map(|home| ("HOME".to_owned(), home)));
+            env.extend(
+                std::env::home_dir()
+                    .and_then(|home| text(home.into()))
+                    .map(|home| ("HOME".to_owned(), home)),
+            );
         }
         Self::resolve(env)
     }
@@ -69,7 +74,8 @@ impl Settings {
         let variable = |name: &str| env.get(name).filter(|value| !value.is_empty());
         let user_home = disk::resolve(Path::new(variable("HOME").context("HOME is not set")?));
         // Hooks start in many folders, so a relative store is taken from the home folder.
-        let home = variable("DOOVER_HOME").map_or(".doover", |home| home.strip_prefix("~/").unwrap_or(home));
+        let home = variable("DOOVER_HOME")
+            .map_or(".doover", |home| home.strip_prefix("~/").unwrap_or(home));
         let mut settings = Self {
             home: disk::resolve(&user_home.join(home)),
             user_home,
@@ -88,16 +94,26 @@ impl Settings {
             faults: Vec::new(),
         };
         if settings.is_too_wide(&settings.home) {
-            bail!("DOOVER_HOME is {}, but the store needs a folder of its own", visible_path(&settings.home));
+            bail!(
+                "DOOVER_HOME is {}, but the store needs a folder of its own",
+                visible_path(&settings.home)
+            );
         }
         let config = settings.store().join(CONFIG_FILE);
         if let Err(error) = settings.read_config(&config) {
-            settings.faults.push(format!("{}: {}", visible_path(&config), visible(&format!("{error:#}"))));
+            settings.faults.push(format!(
+                "{}: {}",
+                visible_path(&config),
+                visible(&format!("{error:#}"))
+            ));
         }
         for key in KEYS {
             let name = format!("DOOVER_{}", key.to_uppercase());
-            if let Some(value) =
-                settings.env.get(&name).filter(|value| key == "skip_dirs" || !value.is_empty()).cloned()
+            if let Some(value) = settings
+                .env
+                .get(&name)
+                .filter(|value| key == "skip_dirs" || !value.is_empty())
+                .cloned()
             {
                 settings.set_or_complain(key, &value, &name);
             }
@@ -112,15 +128,27 @@ impl Settings {
         };
         let text = without_bom(&text);
         let table: toml::Table = text.parse().map_err(|error: toml::de::Error| {
-            let line = text[..error.span().map_or(0, |span| span.start)].matches('\n').count() + 1;
+            let line = text[..error.span().map_or(0, |span| span.start)]
+                .matches('\n')
+                .count()
+                + 1;
             anyhow::anyhow!("line {line}: {}", error.message())
         })?;
         for (key, value) in table {
-            let plain = |value: &toml::Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-            let value = value
-                .as_array()
-                .map_or_else(|| plain(&value), |items| items.iter().map(plain).collect::<Vec<_>>().join(","));
-            self.set_or_complain(&key, &value, &format!("{}: {}", visible_path(path), visible(&key)));
+            let plain = |value: &toml::Value| {
+                value
+                    .as_str()
+                    .map_or_else(|| value.to_string(), str::to_owned)
+            };
+            let value = value.as_array().map_or_else(
+                || plain(&value),
+                |items| items.iter().map(plain).collect::<Vec<_>>().join(","),
+            );
+            self.set_or_complain(
+                &key,
+                &value,
+                &format!("{}: {}", visible_path(path), visible(&key)),
+            );
         }
         Ok(())
     }
@@ -133,7 +161,12 @@ impl Settings {
 
     fn set(&mut self, key: &str, value: &str) -> anyhow::Result<()> {
         let limit = |amount: u64| (amount > 0).then_some(amount);
-        let number = || value.parse().map(limit).with_context(|| format!("{value:?} is not a whole number"));
+        let number = || {
+            value
+                .parse()
+                .map(limit)
+                .with_context(|| format!("{value:?} is not a whole number"))
+        };
         let size = || match value.parse::<bytesize::ByteSize>() {
             Ok(size) => Ok(limit(size.as_u64())),
             Err(_) => bail!("{value:?} is not a size such as 500MB or 2GiB"),
@@ -143,8 +176,12 @@ impl Settings {
             _ => bail!("{value:?} is neither {no} nor {yes}"),
         };
         match key {
-            "max_snapshot_ms" => self.snapshot_time = number()?.map(|ms| Duration::from_millis(ms.min(86_400_000))),
-            "max_glob_ms" => self.glob_time = number()?.map(|ms| Duration::from_millis(ms.min(86_400_000))),
+            "max_snapshot_ms" => {
+                self.snapshot_time = number()?.map(|ms| Duration::from_millis(ms.min(86_400_000)))
+            }
+            "max_glob_ms" => {
+                self.glob_time = number()?.map(|ms| Duration::from_millis(ms.min(86_400_000)))
+            }
             "max_files" => self.max_files = number()?,
             "max_bytes" => self.max_bytes = size()?,
             "max_store_bytes" => self.max_store_bytes = size()?,
@@ -162,13 +199,23 @@ impl Settings {
     /// Where the store is now: at home, or in its shelter while a command threatens it.
     pub fn store(&self) -> PathBuf {
         let shelter = self.shelter();
-        if shelter.is_dir() && shelter.parent().is_some_and(is_private) { shelter } else { self.home.clone() }
+        if shelter.is_dir() && shelter.parent().is_some_and(is_private) {
+            shelter
+        } else {
+            self.home.clone()
+        }
     }
 
     pub fn shelter(&self) -> PathBuf {
         let digest = blake3::hash(crate::model::raw_path::bytes(&self.home)).to_hex();
-        let var_tmp = if cfg!(target_os = "macos") { "/private/var/tmp" } else { "/var/tmp" };
-        Path::new(var_tmp).join(format!("doover-{}", rustix::process::geteuid().as_raw())).join(&digest[..16])
+        let var_tmp = if cfg!(target_os = "macos") {
+            "/private/var/tmp"
+        } else {
+            "/var/tmp"
+        };
+        Path::new(var_tmp)
+            .join(format!("doover-{}", rustix::process::geteuid().as_raw()))
+            .join(&digest[..16])
     }
 
     pub fn user_rules(&self) -> PathBuf {
@@ -180,7 +227,9 @@ impl Settings {
         const SLACK: Duration = Duration::from_secs(13);
         self.snapshot_time
             .zip(self.glob_time)
-            .map_or(Duration::from_secs(590), |(snapshot, globs)| snapshot + globs + SLACK)
+            .map_or(Duration::from_secs(590), |(snapshot, globs)| {
+                snapshot + globs + SLACK
+            })
     }
 
     /// The timeout to give a client, which the deadline stays well inside.
@@ -198,7 +247,9 @@ impl Settings {
 pub fn is_private(folder: &Path) -> bool {
     use std::os::unix::fs::MetadataExt;
     let owner = rustix::process::geteuid().as_raw();
-    folder.symlink_metadata().is_ok_and(|found| found.is_dir() && found.uid() == owner && found.mode() & 0o077 == 0)
+    folder
+        .symlink_metadata()
+        .is_ok_and(|found| found.is_dir() && found.uid() == owner && found.mode() & 0o077 == 0)
 }
 
 fn list(names: &str) -> Vec<String> {

@@ -34,12 +34,26 @@ pub fn evacuate(settings: &Settings, call: &str, time: Option<Duration>) -> Resu
     let (shelter, deadline) = (settings.shelter(), time.map(|time| Instant::now() + time));
     let yard = shelter.parent().context("the shelter has no parent")?;
     let _ = disk::create_private_folder(yard);
-    ensure!(is_private(yard), "{} is not a private folder of this user", yard.display());
+    ensure!(
+        is_private(yard),
+        "{} is not a private folder of this user",
+        yard.display()
+    );
 
     let (store, _lock) = lock_store(settings, fs::File::try_lock)?;
     disk::write_private(&store.join(THREAT), call)?;
-    let mode_of = |parent: &Path| Some((BString::from(raw_path::bytes(parent)), parent.metadata().ok()?.mode()));
-    let parents: Vec<_> = settings.home.ancestors().skip(1).filter_map(mode_of).collect();
+    let mode_of = |parent: &Path| {
+        Some((
+            BString::from(raw_path::bytes(parent)),
+            parent.metadata().ok()?.mode(),
+        ))
+    };
+    let parents: Vec<_> = settings
+        .home
+        .ancestors()
+        .skip(1)
+        .filter_map(mode_of)
+        .collect();
     disk::write_private(&store.join(PARENTS), &serde_json::to_string(&parents)?)?;
     if store != shelter && fs::rename(&store, &shelter).is_err() {
         let staging = raw_path::with_suffix(&shelter, ".partial");
@@ -64,8 +78,10 @@ pub fn evacuate(settings: &Settings, call: &str, time: Option<Duration>) -> Resu
 
 pub fn remove_old_spare(settings: &Settings, age: Duration) {
     let spare = spare_binary(settings);
-    let is_old =
-        spare.metadata().and_then(|file| file.modified()).is_ok_and(|at| at.elapsed().is_ok_and(|old| old > age));
+    let is_old = spare
+        .metadata()
+        .and_then(|file| file.modified())
+        .is_ok_and(|at| at.elapsed().is_ok_and(|old| old > age));
     if is_old && spare.parent().is_some_and(is_private) {
         let _ = fs::remove_file(spare);
     }
@@ -88,11 +104,15 @@ pub fn come_home(settings: &Settings, occasion: Occasion) -> Result<()> {
         let is_stale = threat
             .metadata()
             .and_then(|file| file.modified())
-            .map_or(true, |at| at.elapsed().is_ok_and(|stay| stay > LONGEST_STAY));
+            .map_or(true, |at| {
+                at.elapsed().is_ok_and(|stay| stay > LONGEST_STAY)
+            });
         is_stale
             || match occasion {
                 Occasion::AnyEvent => false,
-                Occasion::CallEnded(call) => fs::read_to_string(threat).is_ok_and(|threatening| threatening == call),
+                Occasion::CallEnded(call) => {
+                    fs::read_to_string(threat).is_ok_and(|threatening| threatening == call)
+                }
                 Occasion::PersonAsks => !home.join(NOTE).exists(),
             }
     };
@@ -106,7 +126,10 @@ pub fn come_home(settings: &Settings, occasion: Occasion) -> Result<()> {
     remake_parents(&shelter)?;
     prepare_folder(home)?;
     // Settings that were written at home meanwhile are the newer ones.
-    for name in [CONFIG_FILE, USER_RULES].into_iter().filter(|name| is_newer(&home.join(name), &shelter.join(THREAT))) {
+    for name in [CONFIG_FILE, USER_RULES]
+        .into_iter()
+        .filter(|name| is_newer(&home.join(name), &shelter.join(THREAT)))
+    {
         copy_tree(&home.join(name), &shelter.join(name))?;
     }
     let _ = fs::remove_file(home.join(NOTE));
@@ -124,7 +147,11 @@ pub fn come_home(settings: &Settings, occasion: Occasion) -> Result<()> {
 /// Undo has to find the folders above the store as they were, or it would take their new modes for later work.
 fn remake_parents(shelter: &Path) -> Result<()> {
     let recorded = fs::read(shelter.join(PARENTS)).unwrap_or_default();
-    for (parent, mode) in serde_json::from_slice::<Vec<(BString, u32)>>(&recorded).unwrap_or_default().iter().rev() {
+    for (parent, mode) in serde_json::from_slice::<Vec<(BString, u32)>>(&recorded)
+        .unwrap_or_default()
+        .iter()
+        .rev()
+    {
         let parent = raw_path::from_bytes(parent);
         if !parent.exists() {
             fs::create_dir(parent)?;
@@ -153,14 +180,21 @@ fn copy_store(from: &Path, to: &Path, deadline: Option<Instant>) -> Result<bool>
             disk::create_private_folder(&to.join(&name))?;
             let files = source.read_dir()?.flatten();
             content.extend(files.map(|file| {
-                (file.metadata().and_then(|file| file.modified()).ok(), Path::new(&name).join(file.file_name()))
+                (
+                    file.metadata().and_then(|file| file.modified()).ok(),
+                    Path::new(&name).join(file.file_name()),
+                )
             }));
         } else {
             copy_tree(&source, &to.join(name))?;
         }
     }
     content.sort();
-    for (_, file) in content.iter().rev().filter(|(_, file)| !to.join(file).exists()) {
+    for (_, file) in content
+        .iter()
+        .rev()
+        .filter(|(_, file)| !to.join(file).exists())
+    {
         if deadline.is_some_and(|deadline| Instant::now() > deadline) {
             return Ok(true);
         }
@@ -173,9 +207,9 @@ fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
     let source = from.symlink_metadata()?;
     if source.is_dir() {
         disk::create_private_folder(to)?;
-        return from
-            .read_dir()?
-            .try_for_each(|entry| entry.and_then(|entry| copy_tree(&entry.path(), &to.join(entry.file_name()))));
+        return from.read_dir()?.try_for_each(|entry| {
+            entry.and_then(|entry| copy_tree(&entry.path(), &to.join(entry.file_name())))
+        });
     }
     let partial = raw_path::with_suffix(to, ".partial");
     let _ = fs::remove_file(&partial);

@@ -11,7 +11,9 @@ const FONT_SIZE: f32 = 20.0;
 const CELL: (usize, usize) = (12, 26);
 const BASELINE: i32 = 20;
 const MARGIN: usize = 18;
-const ANSI: [u32; 8] = [0x22_262f, 0xe0_6c75, 0x98_c379, 0xe5_c07b, 0x61_afef, 0xc6_78dd, 0x56_b6c2, 0xd5_dae5];
+const ANSI: [u32; 8] = [
+    0x22_262f, 0xe0_6c75, 0x98_c379, 0xe5_c07b, 0x61_afef, 0xc6_78dd, 0x56_b6c2, 0xd5_dae5,
+];
 
 pub struct Fonts {
     /// Regular, bold and italic.
@@ -22,20 +24,38 @@ pub struct Fonts {
 impl Fonts {
     pub fn find() -> Self {
         let load = |name: &str| {
-            let found =
-                Command::new("fc-match").args(["--format=%{file}", name]).output().expect("fontconfig's fc-match");
-            Font::from_bytes(std::fs::read(String::from_utf8(found.stdout).unwrap()).unwrap(), FontSettings::default())
-                .unwrap()
+            let found = Command::new("fc-match")
+                .args(["--format=%{file}", name])
+                .output()
+                .expect("fontconfig's fc-match");
+            Font::from_bytes(
+                std::fs::read(String::from_utf8(found.stdout).unwrap()).unwrap(),
+                FontSettings::default(),
+            )
+            .unwrap()
         };
         Self {
-            faces: ["JetBrains Mono:regular", "JetBrains Mono:bold", "JetBrains Mono:italic"].map(load),
+            faces: [
+                "JetBrains Mono:regular",
+                "JetBrains Mono:bold",
+                "JetBrains Mono:italic",
+            ]
+            .map(load),
             fallbacks: ["DejaVu Sans Mono", "DejaVu Sans"].map(load),
         }
     }
 
     fn for_cell(&self, cell: &vt100::Cell, letter: char) -> &Font {
-        let face = &self.faces[if cell.bold() { 1 } else { 2 * usize::from(cell.italic()) }];
-        [face].into_iter().chain(&self.fallbacks).find(|font| font.has_glyph(letter)).unwrap_or(face)
+        let face = &self.faces[if cell.bold() {
+            1
+        } else {
+            2 * usize::from(cell.italic())
+        }];
+        [face]
+            .into_iter()
+            .chain(&self.fallbacks)
+            .find(|font| font.has_glyph(letter))
+            .unwrap_or(face)
     }
 }
 
@@ -43,47 +63,91 @@ fn rgb(colour: vt100::Color, default: Rgb) -> Rgb {
     match colour {
         vt100::Color::Default => default,
         vt100::Color::Rgb(red, green, blue) => [red, green, blue],
-        vt100::Color::Idx(index) => [16, 8, 0].map(|shift| (ANSI[usize::from(index % 8)] >> shift) as u8),
+        vt100::Color::Idx(index) => {
+            [16, 8, 0].map(|shift| (ANSI[usize::from(index % 8)] >> shift) as u8)
+        }
     }
 }
 
 fn blend(under: Rgb, over: Rgb, cover: u8) -> Rgb {
-    let mix =
-        |under: u8, over: u8| (u32::from(under) * u32::from(255 - cover) + u32::from(over) * u32::from(cover)) / 255;
+    let mix = |under: u8, over: u8| {
+        (u32::from(under) * u32::from(255 - cover) + u32::from(over) * u32::from(cover)) / 255
+    };
     [0, 1, 2].map(|channel| mix(under[channel], over[channel]) as u8)
 }
 
 /// The ink and the paper of a cell.
 fn colours_of(cell: &vt100::Cell, [text, background]: [Rgb; 2]) -> (Rgb, Rgb) {
     let (ink, paper) = (rgb(cell.fgcolor(), text), rgb(cell.bgcolor(), background));
-    let (ink, paper) = if cell.inverse() { (paper, ink) } else { (ink, paper) };
-    (if cell.dim() { blend(paper, ink, 150) } else { ink }, paper)
+    let (ink, paper) = if cell.inverse() {
+        (paper, ink)
+    } else {
+        (ink, paper)
+    };
+    (
+        if cell.dim() {
+            blend(paper, ink, 150)
+        } else {
+            ink
+        },
+        paper,
+    )
 }
 
 pub fn save(screen: &vt100::Screen, defaults: [Rgb; 2], fonts: &Fonts, file: &Path) {
     let (rows, cols) = (screen.size().0.get(), screen.size().1.get());
-    let (width, height) = (usize::from(cols) * CELL.0 + 2 * MARGIN, usize::from(rows) * CELL.1 + 2 * MARGIN);
+    let (width, height) = (
+        usize::from(cols) * CELL.0 + 2 * MARGIN,
+        usize::from(rows) * CELL.1 + 2 * MARGIN,
+    );
     let mut pixels = vec![defaults[1]; width * height];
-    let cells = (0..rows).flat_map(|row| (0..cols).map(move |col| (row, col))).map(|(row, col)| {
-        (MARGIN + usize::from(col) * CELL.0, MARGIN + usize::from(row) * CELL.1, screen.cell(row, col).unwrap())
-    });
+    let cells = (0..rows)
+        .flat_map(|row| (0..cols).map(move |col| (row, col)))
+        .map(|(row, col)| {
+            (
+                MARGIN + usize::from(col) * CELL.0,
+                MARGIN + usize::from(row) * CELL.1,
+                screen.cell(row, col).unwrap(),
+            )
+        });
     for (x, y, cell) in cells.clone() {
-        (y..y + CELL.1).for_each(|y| pixels[y * width + x..][..CELL.0].fill(colours_of(cell, defaults).1));
+        (y..y + CELL.1)
+            .for_each(|y| pixels[y * width + x..][..CELL.0].fill(colours_of(cell, defaults).1));
     }
     for (x, y, cell) in cells {
-        let Some(letter) = cell.contents().chars().next() else { continue };
+        let Some(letter) = cell.contents().chars().next() else {
+            continue;
+        };
         let (glyph, cover) = fonts.for_cell(cell, letter).rasterize(letter, FONT_SIZE);
-        let (left, top) = (x as i32 + glyph.xmin, y as i32 + BASELINE - glyph.ymin - glyph.height as i32);
+        let (left, top) = (
+            x as i32 + glyph.xmin,
+            y as i32 + BASELINE - glyph.ymin - glyph.height as i32,
+        );
         for (at, cover) in cover.into_iter().enumerate() {
-            let (column, row) = (left as usize + at % glyph.width, top as usize + at / glyph.width);
+            let (column, row) = (
+                left as usize + at % glyph.width,
+                top as usize + at / glyph.width,
+            );
             // Lines and blocks reach past their cell, so as to meet at any line height.
             if (y..y + CELL.1).contains(&row) {
-                pixels[row * width + column] = blend(pixels[row * width + column], colours_of(cell, defaults).0, cover);
+                pixels[row * width + column] = blend(
+                    pixels[row * width + column],
+                    colours_of(cell, defaults).0,
+                    cover,
+                );
             }
         }
     }
-    let mut encoder = png::Encoder::new(std::fs::File::create(file).unwrap(), width as u32, height as u32);
+    let mut encoder = png::Encoder::new(
+        std::fs::File::create(file).unwrap(),
+        width as u32,
+        height as u32,
+    );
     encoder.set_color(png::ColorType::Rgb);
     encoder.set_filter(png::Filter::NoFilter);
-    encoder.write_header().unwrap().write_image_data(pixels.as_flattened()).unwrap();
+    encoder
+        .write_header()
+        .unwrap()
+        .write_image_data(pixels.as_flattened())
+        .unwrap();
 }

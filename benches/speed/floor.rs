@@ -36,9 +36,11 @@ pub fn run_if_asked() -> bool {
             let pack = Mutex::new(File::create(to).unwrap());
             visit(File::open(tree).unwrap().as_fd(), &|folder, name| {
                 let mut bytes = Vec::new();
-                File::from(rustix::fs::openat(folder, name, OFlags::RDONLY, Mode::empty()).unwrap())
-                    .read_to_end(&mut bytes)
-                    .unwrap();
+                File::from(
+                    rustix::fs::openat(folder, name, OFlags::RDONLY, Mode::empty()).unwrap(),
+                )
+                .read_to_end(&mut bytes)
+                .unwrap();
                 pack.lock().unwrap().write_all(&bytes).unwrap();
             });
             pack.into_inner().unwrap().sync_data().unwrap();
@@ -49,14 +51,24 @@ pub fn run_if_asked() -> bool {
 }
 
 fn visit(folder: BorrowedFd, each_file: &(impl Fn(BorrowedFd, &CStr) + Sync)) {
-    let entries: Vec<_> =
-        Dir::read_from(folder).unwrap().flatten().filter(|entry| ![c".", c".."].contains(&entry.file_name())).collect();
+    let entries: Vec<_> = Dir::read_from(folder)
+        .unwrap()
+        .flatten()
+        .filter(|entry| ![c".", c".."].contains(&entry.file_name()))
+        .collect();
     entries.par_iter().for_each(|entry| {
         let name = entry.file_name();
-        match FileType::from_raw_mode(rustix::fs::statat(folder, name, AtFlags::SYMLINK_NOFOLLOW).unwrap().st_mode) {
-            FileType::Directory => {
-                visit(rustix::fs::openat(folder, name, OFlags::DIRECTORY, Mode::empty()).unwrap().as_fd(), each_file)
-            }
+        match FileType::from_raw_mode(
+            rustix::fs::statat(folder, name, AtFlags::SYMLINK_NOFOLLOW)
+                .unwrap()
+                .st_mode,
+        ) {
+            FileType::Directory => visit(
+                rustix::fs::openat(folder, name, OFlags::DIRECTORY, Mode::empty())
+                    .unwrap()
+                    .as_fd(),
+                each_file,
+            ),
             FileType::RegularFile => each_file(folder, name),
             _ => {}
         }

@@ -60,7 +60,13 @@ impl Scratch {
     }
 
     pub fn tool<'a>(&'a self, binary: &'a Path, store: &str) -> Tool<'a> {
-        Tool { scratch: self, binary, store: self.path(store), calls: Cell::new(0), peak_bytes: Cell::new(0) }
+        Tool {
+            scratch: self,
+            binary,
+            store: self.path(store),
+            calls: Cell::new(0),
+            peak_bytes: Cell::new(0),
+        }
     }
 }
 
@@ -68,7 +74,10 @@ impl Tool<'_> {
     pub fn run_on(&self, arguments: &[&str], input: &str) -> Duration {
         let mut command = self.scratch.command(self.binary);
         // A cleanup in the background would be charged to whatever is timed next.
-        command.args(arguments).env("DOOVER_HOME", &self.store).env("DOOVER_GC_EVERY", "0");
+        command
+            .args(arguments)
+            .env("DOOVER_HOME", &self.store)
+            .env("DOOVER_GC_EVERY", "0");
         let (took, peak_bytes) = measure(&mut command, input);
         self.peak_bytes.set(self.peak_bytes.get().max(peak_bytes));
         took
@@ -104,8 +113,17 @@ impl Tool<'_> {
         fn size(path: &Path) -> u64 {
             use std::os::unix::fs::MetadataExt;
             let found = path.symlink_metadata().unwrap();
-            let below = path.read_dir().into_iter().flatten().map(|entry| size(&entry.unwrap().path()));
-            below.sum::<u64>() + if found.is_file() && found.nlink() == 1 { found.len() } else { 0 }
+            let below = path
+                .read_dir()
+                .into_iter()
+                .flatten()
+                .map(|entry| size(&entry.unwrap().path()));
+            below.sum::<u64>()
+                + if found.is_file() && found.nlink() == 1 {
+                    found.len()
+                } else {
+                    0
+                }
         }
         size(&self.store)
     }
@@ -133,10 +151,17 @@ pub fn time(command: &mut Command, input: &str) -> Duration {
     measure(command, input).0
 }
 
-#[allow(clippy::zombie_processes, reason = "wait4 reaps it, and tells its memory too")]
+#[allow(
+    clippy::zombie_processes,
+    reason = "wait4 reaps it, and tells its memory too"
+)]
 fn measure(command: &mut Command, input: &str) -> (Duration, u64) {
     let start = Instant::now();
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .spawn()
+        .unwrap();
     let _ = child.stdin.take().unwrap().write_all(input.as_bytes());
     // SAFETY: all zeros is a valid `rusage`, and both pointers are valid for the call.
     let (status, usage) = unsafe {
@@ -146,7 +171,10 @@ fn measure(command: &mut Command, input: &str) -> (Duration, u64) {
     };
     let took = start.elapsed();
     assert_eq!(status, 0, "{command:?} failed");
-    (took, usage.ru_maxrss as u64 * if cfg!(target_os = "macos") { 1 } else { 1024 })
+    (
+        took,
+        usage.ru_maxrss as u64 * if cfg!(target_os = "macos") { 1 } else { 1024 },
+    )
 }
 
 pub fn percentile(mut times: Vec<Duration>, percent: usize) -> Duration {
@@ -171,7 +199,11 @@ pub fn size(bytes: u64) -> String {
 }
 
 pub fn heading(columns: &[&str]) {
-    println!("\n| {} |\n|{}", columns.join(" | "), "---|".repeat(columns.len()));
+    println!(
+        "\n| {} |\n|{}",
+        columns.join(" | "),
+        "---|".repeat(columns.len())
+    );
 }
 
 pub fn row(cells: &[String]) {

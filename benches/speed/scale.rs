@@ -15,9 +15,28 @@ pub fn run(options: &Options) {
     heading(&TREE_COLUMNS);
     let trees = [
         ("8,000 files, 110 MB", USUAL),
-        ("80,000 files, 1.1 GB", Shape { files: 80_000, ..USUAL }),
-        ("8,000 files, 1.1 GB", Shape { mean_bytes: 137_500, ..USUAL }),
-        ("100,000 files, 100 MB", Shape { files: 100_000, mean_bytes: 1_000, ..USUAL }),
+        (
+            "80,000 files, 1.1 GB",
+            Shape {
+                files: 80_000,
+                ..USUAL
+            },
+        ),
+        (
+            "8,000 files, 1.1 GB",
+            Shape {
+                mean_bytes: 137_500,
+                ..USUAL
+            },
+        ),
+        (
+            "100,000 files, 100 MB",
+            Shape {
+                files: 100_000,
+                mean_bytes: 1_000,
+                ..USUAL
+            },
+        ),
     ];
     for (name, shape) in trees {
         time_tree(options, name, |tree| shape.build(tree));
@@ -30,7 +49,11 @@ pub fn run(options: &Options) {
 pub fn fill_journal(scratch: &Scratch, tool: &Tool, actions: usize) {
     let text = |path: &std::path::Path| path.to_str().unwrap().to_owned();
     let settings = Settings::resolve(
-        [("HOME".to_owned(), text(&scratch.path(""))), ("DOOVER_HOME".to_owned(), text(&tool.store))].into(),
+        [
+            ("HOME".to_owned(), text(&scratch.path(""))),
+            ("DOOVER_HOME".to_owned(), text(&tool.store)),
+        ]
+        .into(),
     )
     .unwrap();
     let history = History::open(&settings).unwrap();
@@ -38,14 +61,21 @@ pub fn fill_journal(scratch: &Scratch, tool: &Tool, actions: usize) {
     let fill = || {
         for number in 0..actions {
             let change = |file| {
-                let version = |of: usize| State::Node(Node::new_file(blake3::hash(&of.to_le_bytes()), 100));
+                let version =
+                    |of: usize| State::Node(Node::new_file(blake3::hash(&of.to_le_bytes()), 100));
                 Change::new(
-                    Subject::Path(scratch.project.join(format!("old/{}/{file}.rs", number % 997))),
+                    Subject::Path(
+                        scratch
+                            .project
+                            .join(format!("old/{}/{file}.rs", number % 997)),
+                    ),
                     version(number),
                     version(number + 1),
                 )
             };
-            let changes: Vec<_> = (0..if number % 5 == 0 { 3 } else { 0 }).map(change).collect();
+            let changes: Vec<_> = (0..if number % 5 == 0 { 3 } else { 0 })
+                .map(change)
+                .collect();
             let mut action = Action {
                 agent: "claude".to_owned(),
                 session: format!("session-{}", number / 500),
@@ -59,7 +89,10 @@ pub fn fill_journal(scratch: &Scratch, tool: &Tool, actions: usize) {
                 destroys: !changes.is_empty(),
                 ..Action::default()
             };
-            action.id = journal.insert(Some(&blake3::hash(&number.to_le_bytes()).to_hex()[..20]), &action)?;
+            action.id = journal.insert(
+                Some(&blake3::hash(&number.to_le_bytes()).to_hex()[..20]),
+                &action,
+            )?;
             journal.update(&action)?;
             journal.set_changes(action.id, &changes)?;
         }
@@ -70,8 +103,15 @@ pub fn fill_journal(scratch: &Scratch, tool: &Tool, actions: usize) {
 
 fn long_journal(options: &Options) {
     let scratch = Scratch::new(options);
-    Shape { files: 200, ..USUAL }.build(&scratch.project);
-    let tools = [scratch.tool(&options.binary, "empty"), scratch.tool(&options.binary, "long")];
+    Shape {
+        files: 200,
+        ..USUAL
+    }
+    .build(&scratch.project);
+    let tools = [
+        scratch.tool(&options.binary, "empty"),
+        scratch.tool(&options.binary, "long"),
+    ];
     fill_journal(&scratch, &tools[1], 100_000);
     settle();
     let undo = |tool: &Tool| {
@@ -89,24 +129,50 @@ fn long_journal(options: &Options) {
     heading(&["Journal", "New", "100,000 actions", "Ratio"]);
     for (name, work) in works {
         let [new, long] = [&tools[0], &tools[1]].map(|tool| median(31, || work(tool)));
-        row(&[name.to_owned(), show(new), show(long), format!("{:.2}", long.div_duration_f64(new))]);
+        row(&[
+            name.to_owned(),
+            show(new),
+            show(long),
+            format!("{:.2}", long.div_duration_f64(new)),
+        ]);
     }
 }
 
 fn heavy_projects(options: &Options) {
-    heading(&["Project", "First command", "Median of the next 10", "Store after them"]);
+    heading(&[
+        "Project",
+        "First command",
+        "Median of the next 10",
+        "Store after them",
+    ]);
     let report = |name: &str, prepare: &dyn Fn(&Scratch), command: &str| {
         let scratch = Scratch::new(options);
-        Shape { files: 200, ..USUAL }.build(&scratch.project);
+        Shape {
+            files: 200,
+            ..USUAL
+        }
+        .build(&scratch.project);
         prepare(&scratch);
         let tool = scratch.tool(&options.binary, "ours");
         settle();
         let once = || tool.around(OPAQUE, || scratch.sh(command));
         let (first, later) = (once(), median(10, once));
-        row(&[name.to_owned(), show(first), show(later), size(tool.store_bytes())]);
+        row(&[
+            name.to_owned(),
+            show(first),
+            show(later),
+            size(tool.store_bytes()),
+        ]);
     };
     let with_large_packs = |scratch: &Scratch| {
-        (0..4).for_each(|pack| large_file(&scratch.project.join(format!(".git/objects/pack/pack-{pack}.pack")), 512));
+        (0..4).for_each(|pack| {
+            large_file(
+                &scratch
+                    .project
+                    .join(format!(".git/objects/pack/pack-{pack}.pack")),
+                512,
+            )
+        });
         scratch.sh("chmod 444 .git/objects/pack/*");
     };
     report("2 GB of git packs", &with_large_packs, "true");

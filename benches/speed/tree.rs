@@ -12,7 +12,12 @@ pub struct Shape {
 }
 
 /// 8,000 files and 110 MB.
-pub const USUAL: Shape = Shape { files: 8_000, mean_bytes: 13_750, files_per_folder: 10, folders_per_folder: 6 };
+pub const USUAL: Shape = Shape {
+    files: 8_000,
+    mean_bytes: 13_750,
+    files_per_folder: 10,
+    folders_per_folder: 6,
+};
 
 impl Shape {
     pub fn file(&self, root: &Path, number: usize) -> PathBuf {
@@ -21,15 +26,26 @@ impl Shape {
             names.push(format!("module_{}", (folder - 1) % self.folders_per_folder));
             folder = (folder - 1) / self.folders_per_folder;
         }
-        root.join(names.iter().rev().collect::<PathBuf>()).join(format!("source_{number}.rs"))
+        root.join(names.iter().rev().collect::<PathBuf>())
+            .join(format!("source_{number}.rs"))
     }
 
     pub fn build(&self, root: &Path) {
         let mut random = fastrand::Rng::with_seed(7);
-        let words: Vec<String> =
-            (0..4_000).map(|_| (0..random.usize(2..12)).map(|_| random.lowercase()).collect()).collect();
+        let words: Vec<String> = (0..4_000)
+            .map(|_| {
+                (0..random.usize(2..12))
+                    .map(|_| random.lowercase())
+                    .collect()
+            })
+            .collect();
         let text: String = (0..600_000)
-            .flat_map(|at| [words[random.usize(..words.len())].as_str(), if at % 8 == 7 { "\n" } else { " " }])
+            .flat_map(|at| {
+                [
+                    words[random.usize(..words.len())].as_str(),
+                    if at % 8 == 7 { "\n" } else { " " },
+                ]
+            })
             .collect();
         for number in 0..self.files {
             let path = self.file(root, number);

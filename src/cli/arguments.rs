@@ -68,7 +68,9 @@ pub(super) enum Command {
         id: ActionId,
     },
     /// Show how the paths that an action changed differ, from before it to now
-    #[command(after_help = "Examples:\n  doover diff 37 src\n  doover diff 37 --after > change.patch")]
+    #[command(
+        after_help = "Examples:\n  doover diff 37 src\n  doover diff 37 --after > change.patch"
+    )]
     Diff(Diff),
     /// Take actions back, unless that would cost later work
     ///
@@ -126,7 +128,9 @@ pub(super) enum Command {
         command: Vec<String>,
     },
     /// Run a command and record it, for any agent or person
-    #[command(after_help = "Examples:\n  doover run -- ./migrate.sh --all\n  doover run -c 'rm -rf build/*'")]
+    #[command(
+        after_help = "Examples:\n  doover run -- ./migrate.sh --all\n  doover run -c 'rm -rf build/*'"
+    )]
     Run(Run),
     /// Print a completion script
     #[command(after_help = "Example:\n  doover completions zsh > ~/.zfunc/_doover")]
@@ -135,7 +139,9 @@ pub(super) enum Command {
         shell: clap_complete::Shell,
     },
     /// Print the man page
-    #[command(after_help = "Examples:\n  doover man | man -l -\n  doover man --dir ~/.local/share/man/man1")]
+    #[command(
+        after_help = "Examples:\n  doover man | man -l -\n  doover man --dir ~/.local/share/man/man1"
+    )]
     Man {
         /// Write a page for each command into this folder instead
         #[arg(long)]
@@ -253,7 +259,12 @@ pub(super) struct How {
 #[derive(Args)]
 pub(super) struct Run {
     /// A shell line to run with bash
-    #[arg(short = 'c', value_name = "LINE", conflicts_with = "program", required_unless_present = "program")]
+    #[arg(
+        short = 'c',
+        value_name = "LINE",
+        conflicts_with = "program",
+        required_unless_present = "program"
+    )]
     pub line: Option<String>,
     /// The name to show on the timeline
     #[arg(long, value_name = "NAME", default_value = "run")]
@@ -271,7 +282,8 @@ fn action_id(text: &str) -> Result<ActionId, &'static str> {
 
 pub(super) fn man(dir: Option<&Path>, out: &mut Out) -> anyhow::Result<()> {
     match dir {
-        Some(dir) => Ok(std::fs::create_dir_all(dir).and_then(|()| clap_mangen::generate_to(Cli::command(), dir))?),
+        Some(dir) => Ok(std::fs::create_dir_all(dir)
+            .and_then(|()| clap_mangen::generate_to(Cli::command(), dir))?),
         None => {
             let mut page = Vec::new();
             clap_mangen::Man::new(Cli::command()).render(&mut page)?;

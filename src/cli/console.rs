@@ -24,17 +24,27 @@ pub(super) fn open(context: &Context, action: Option<ActionId>) -> Result<Exit> 
     if let Some(action) = action {
         context.history()?.journal().action(action)?;
     }
-    tui::run(Launch { settings: context.settings.clone(), cwd: context.cwd.clone(), action }).map(|()| Exit::Done)
+    tui::run(Launch {
+        settings: context.settings.clone(),
+        cwd: context.cwd.clone(),
+        action,
+    })
+    .map(|()| Exit::Done)
 }
 
 pub(super) fn demo(context: &Context, keep: bool, out: &mut Out) -> Result<Exit> {
     let program = std::env::current_exe().context("cannot find doover's own program")?;
-    let mut demo =
-        super::output::with_progress("Staging an incident", |_| Demo::stage(&program, &context.settings.env))?;
+    let mut demo = super::output::with_progress("Staging an incident", |_| {
+        Demo::stage(&program, &context.settings.env)
+    })?;
     if keep {
         demo.keep();
     }
-    let staged = &Context { settings: demo.settings.clone(), cwd: demo.project.clone(), json: context.json };
+    let staged = &Context {
+        settings: demo.settings.clone(),
+        cwd: demo.project.clone(),
+        json: context.json,
+    };
     if has_terminal() && !context.json {
         open(staged, None)?;
     } else {
@@ -47,16 +57,22 @@ pub(super) fn demo(context: &Context, keep: bool, out: &mut Out) -> Result<Exit>
         }
         log::log(staged, &arguments::Log::parse_from(["log", "-n", "0"]), out)?;
     }
-    let (project, store) = (visible_path(&demo.project), visible_path(&demo.settings.home));
-    let [project, store] = [&project, &store].map(|path| shlex::try_quote(path).unwrap_or_default());
-    let kept = format!("The demo is kept. To go on with it: cd {project} && DOOVER_HOME={store} doover");
+    let (project, store) = (
+        visible_path(&demo.project),
+        visible_path(&demo.settings.home),
+    );
+    let [project, store] =
+        [&project, &store].map(|path| shlex::try_quote(path).unwrap_or_default());
+    let kept =
+        format!("The demo is kept. To go on with it: cd {project} && DOOVER_HOME={store} doover");
     match (keep, context.json) {
         (true, true) => super::output::warn(&kept),
         (true, false) => out.line(kept)?,
         (false, true) => {}
-        (false, false) => {
-            out.styled_line(DIM, "The demo's folder is removed. `doover init` protects your own work.")?
-        }
+        (false, false) => out.styled_line(
+            DIM,
+            "The demo's folder is removed. `doover init` protects your own work.",
+        )?,
     }
     Ok(Exit::Done)
 }

@@ -33,27 +33,38 @@ impl Comparison<'_> {
     /// For a file, a patch that `git apply` takes. For anything else, comment lines that it passes over.
     pub fn patch(&self) -> Vec<u8> {
         let label = self.subject.label(self.project);
-        let obstacle = [&self.old.1, &self.new.1].into_iter().find_map(|content| match content {
-            Content::TooLarge(size) => Some(format!("too large to compare ({})", ByteSize(*size))),
-            Content::Unavailable(why) => Some(format!("not saved: {why}")),
-            _ => None,
-        });
+        let obstacle = [&self.old.1, &self.new.1]
+            .into_iter()
+            .find_map(|content| match content {
+                Content::TooLarge(size) => {
+                    Some(format!("too large to compare ({})", ByteSize(*size)))
+                }
+                Content::Unavailable(why) => Some(format!("not saved: {why}")),
+                _ => None,
+            });
         if let Some(obstacle) = obstacle {
             return format!("# {label}: {obstacle}\n").into_bytes();
         }
         let [old, new] = [&self.old, &self.new].map(|(state, content)| {
-            Some(Side { mode: state.node().map_or(PLAIN_FILE, |node| node.mode), bytes: content.bytes()? })
+            Some(Side {
+                mode: state.node().map_or(PLAIN_FILE, |node| node.mode),
+                bytes: content.bytes()?,
+            })
         });
         match self.subject {
             _ if old.is_none() && new.is_none() => Vec::new(),
             Subject::Path(path) => {
-                let name = path.strip_prefix(self.project).or(path.strip_prefix("/")).unwrap_or(path);
+                let name = path
+                    .strip_prefix(self.project)
+                    .or(path.strip_prefix("/"))
+                    .unwrap_or(path);
                 diff::patch(raw_path::bytes(name), old, new)
             }
             Subject::Outside(_) => diff::patch(label.replace(' ', "/").as_bytes(), old, new),
             Subject::Pruned(_) => Vec::new(),
             _ => {
-                let [old, new] = [old, new].map(|side| side.map_or("none".into(), |side| visible_bytes(side.bytes)));
+                let [old, new] = [old, new]
+                    .map(|side| side.map_or("none".into(), |side| visible_bytes(side.bytes)));
                 format!("# {label}: {old} -> {new}\n").into_bytes()
             }
         }
@@ -67,7 +78,10 @@ impl Comparison<'_> {
         }
         let text = self.text().filter(|_| out.is_terminal && out.has_colour);
         // The hunks of a text are drawn afresh, with its syntax.
-        for line in patch.lines().take_while(|line| text.is_none() || !line.starts_with(b"@@")) {
+        for line in patch
+            .lines()
+            .take_while(|line| text.is_none() || !line.starts_with(b"@@"))
+        {
             let style = match line.first() {
                 _ if text.is_some() => BOLD,
                 Some(b'+') => GREEN,
@@ -84,7 +98,9 @@ impl Comparison<'_> {
     /// `None` unless the patch is one run of hunks.
     fn text(&self) -> Option<TextDiff> {
         let [old, new] = [&self.old, &self.new].map(|(state, content)| match content.bytes() {
-            Some(bytes) if diff::is_text(bytes) && state.node().is_none_or(Node::is_file) => Some(bytes.to_vec()),
+            Some(bytes) if diff::is_text(bytes) && state.node().is_none_or(Node::is_file) => {
+                Some(bytes.to_vec())
+            }
             _ => state.is_absent().then(Vec::new),
         });
         let name = match self.subject {
@@ -104,7 +120,9 @@ fn theme() -> &'static Theme {
 
 fn print_hunks(text: &TextDiff, out: &mut Out) -> Result<()> {
     let theme = theme();
-    let paints = text.paint(0..text.lines.len().min(MOST_LINES_PAINTED), &|| true).unwrap_or_default();
+    let paints = text
+        .paint(0..text.lines.len().min(MOST_LINES_PAINTED), &|| true)
+        .unwrap_or_default();
     let mut hunks = text.hunks.iter().peekable();
     for (at, line) in text.lines.iter().enumerate() {
         if let Some((_, header)) = hunks.next_if(|(first, _)| *first == at) {
@@ -112,7 +130,11 @@ fn print_hunks(text: &TextDiff, out: &mut Out) -> Result<()> {
         }
         let look = Look::new(theme, paints.get(at), line.kind);
         let (sign, style) = look.sign();
-        out.line(highlight::for_stream(Span::styled(sign, look.tints().0.patch(style)), text.text(at), look))?;
+        out.line(highlight::for_stream(
+            Span::styled(sign, look.tints().0.patch(style)),
+            text.text(at),
+            look,
+        ))?;
         if text.lacks_line_end(at) {
             out.line("\\ No newline at end of file")?;
         }
@@ -122,19 +144,29 @@ fn print_hunks(text: &TextDiff, out: &mut Out) -> Result<()> {
 
 pub(super) fn print_command(command: &str, out: &mut Out) -> Result<()> {
     if !out.is_terminal || !out.has_colour {
-        return command.lines().try_for_each(|line| out.styled_line(BOLD, visible(line)));
+        return command
+            .lines()
+            .try_for_each(|line| out.styled_line(BOLD, visible(line)));
     }
     let paints = highlight::paint_command(command);
     command.lines().enumerate().try_for_each(|(at, line)| {
         let look = Look::new(theme(), paints.get(at), LineKind::Context);
-        out.line(highlight::for_stream(Span::default(), line.as_bytes(), look))
+        out.line(highlight::for_stream(
+            Span::default(),
+            line.as_bytes(),
+            look,
+        ))
     })
 }
 
 pub(super) fn diff(context: &Context, arguments: &arguments::Diff, out: &mut Out) -> Result<Exit> {
     let history = context.settled_history()?;
     let action = history.journal().action(arguments.id)?;
-    let wanted: Vec<_> = arguments.paths.iter().map(|path| context.locate(path)).collect();
+    let wanted: Vec<_> = arguments
+        .paths
+        .iter()
+        .map(|path| context.locate(path))
+        .collect();
     let mut changes = history.journal().changes(action.id)?;
     changes.retain(|change| match change.subject.path() {
         path if wanted.is_empty() => !path.is_some_and(crate::git::is_inside_git_dir),
@@ -145,16 +177,29 @@ pub(super) fn diff(context: &Context, arguments: &arguments::Diff, out: &mut Out
         "#{} changed none of those paths; `doover show {0}` lists what it did change",
         action.id
     );
-    let now = if arguments.after { Vec::new() } else { recover::states_now(&context.settings, &changes) };
+    let now = if arguments.after {
+        Vec::new()
+    } else {
+        recover::states_now(&context.settings, &changes)
+    };
     let mut diffs = Vec::new();
     for (at, change) in changes.iter().enumerate() {
         // An outside resource is not asked just for a diff, so it is shown as the action left it.
-        let new = now.get(at).and_then(Option::as_ref).unwrap_or(&change.after);
+        let new = now
+            .get(at)
+            .and_then(Option::as_ref)
+            .unwrap_or(&change.after);
         if change.before.alike(new) {
             continue;
         }
-        let [old, new] = [&change.before, new].map(|state| (state, recover::content(&history, &change.subject, state)));
-        let comparison = Comparison { subject: &change.subject, project: &action.project, old, new };
+        let [old, new] = [&change.before, new]
+            .map(|state| (state, recover::content(&history, &change.subject, state)));
+        let comparison = Comparison {
+            subject: &change.subject,
+            project: &action.project,
+            old,
+            new,
+        };
         if context.json {
             diffs.push(json::with(
                 json::subject(&change.subject, &action.project),

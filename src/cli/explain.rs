@@ -16,9 +16,14 @@ pub(super) fn explain(context: &Context, words: &[String], out: &mut Out) -> Res
         words => shlex::try_join(words.iter().map(String::as_str))?,
     };
     let risk = record::risk_of_command(&context.settings, &command, &context.cwd);
-    risk.rule_faults.iter().for_each(|fault| super::output::warn(&fault.to_string()));
-    let mut projects: Vec<_> =
-        risk.projects.iter().map(|folder| snapshot::project_of(&disk::resolve(folder), &context.settings)).collect();
+    risk.rule_faults
+        .iter()
+        .for_each(|fault| super::output::warn(&fault.to_string()));
+    let mut projects: Vec<_> = risk
+        .projects
+        .iter()
+        .map(|folder| snapshot::project_of(&disk::resolve(folder), &context.settings))
+        .collect();
     projects.dedup();
     let targets = |likely: bool| {
         risk.targets
@@ -42,23 +47,45 @@ pub(super) fn explain(context: &Context, words: &[String], out: &mut Out) -> Res
     out.field("Effect", out.paint(BOLD, risk.effect))?;
     let saved = targets(false)
         .map(|path| (visible_path(&path).into_owned(), ""))
-        .chain(projects.iter().map(|path| (visible_path(path).into_owned(), "  the whole project")))
-        .chain(risk.repositories.iter().map(|path| (visible_path(path).into_owned(), "  git's refs, stash and index")))
         .chain(
-            risk.resources
+            projects
                 .iter()
-                .map(|resource| (Subject::Outside(resource.clone()).label(&context.cwd), "  an outside resource")),
+                .map(|path| (visible_path(path).into_owned(), "  the whole project")),
         )
-        .chain(targets(true).map(|path| (visible_path(&path).into_owned(), "  a guess, saved last")));
+        .chain(risk.repositories.iter().map(|path| {
+            (
+                visible_path(path).into_owned(),
+                "  git's refs, stash and index",
+            )
+        }))
+        .chain(risk.resources.iter().map(|resource| {
+            (
+                Subject::Outside(resource.clone()).label(&context.cwd),
+                "  an outside resource",
+            )
+        }))
+        .chain(
+            targets(true).map(|path| (visible_path(&path).into_owned(), "  a guess, saved last")),
+        );
     for (at, (name, remark)) in saved.enumerate() {
-        out.field(if at == 0 { "Saves" } else { "" }, format_args!("{name}{}", out.paint(DIM, remark)))?;
+        out.field(
+            if at == 0 { "Saves" } else { "" },
+            format_args!("{name}{}", out.paint(DIM, remark)),
+        )?;
     }
     if !snapshot::is_needed(&risk) {
         out.field("Saves", "nothing")?;
     }
     for (at, reason) in risk.reasons.iter().enumerate() {
-        let rule = reason.rule.as_ref().map(|rule| format!("  rule {}", visible(rule))).unwrap_or_default();
-        out.field(if at == 0 { "Why" } else { "" }, format_args!("{}{}", visible(&reason.text), out.paint(DIM, rule)))?;
+        let rule = reason
+            .rule
+            .as_ref()
+            .map(|rule| format!("  rule {}", visible(rule)))
+            .unwrap_or_default();
+        out.field(
+            if at == 0 { "Why" } else { "" },
+            format_args!("{}{}", visible(&reason.text), out.paint(DIM, rule)),
+        )?;
     }
     Ok(Exit::Done)
 }

@@ -21,21 +21,31 @@ pub(super) fn main(words: &[String]) -> ExitCode {
     let reply = std::panic::catch_unwind(|| {
         let settings = Settings::from_process()?;
         match words {
-            [chore, folder] if chore == WARM => record::warm(&settings, Path::new(folder)).map(|()| None),
-            [chore] if chore == CLEAN_UP => upkeep::clean_up_if_due(&History::open(&settings)?).map(|()| None),
+            [chore, folder] if chore == WARM => {
+                record::warm(&settings, Path::new(folder)).map(|()| None)
+            }
+            [chore] if chore == CLEAN_UP => {
+                upkeep::clean_up_if_due(&History::open(&settings)?).map(|()| None)
+            }
             _ => Ok(respond(&settings, words)),
         }
     });
     let excuse = |cause: String| {
-        Reply { to_person: Some(format!("doover: this command is not covered: {cause}")), ..Reply::default() }
-            .render(None)
+        Reply {
+            to_person: Some(format!("doover: this command is not covered: {cause}")),
+            ..Reply::default()
+        }
+        .render(None)
     };
     let reply = match reply {
         Ok(Ok(reply)) => reply,
         Ok(Err(error)) => excuse(format!("{error:#}")),
-        Err(panic) => {
-            excuse(format!("a bug in doover ({})", panic.downcast_ref::<String>().map_or("panic", String::as_str)))
-        }
+        Err(panic) => excuse(format!(
+            "a bug in doover ({})",
+            panic
+                .downcast_ref::<String>()
+                .map_or("panic", String::as_str)
+        )),
     };
     if let Some(reply) = reply {
         let _ = writeln!(std::io::stdout(), "{reply}");
@@ -45,12 +55,15 @@ pub(super) fn main(words: &[String]) -> ExitCode {
 
 fn respond(settings: &Settings, words: &[String]) -> Option<String> {
     leave_quietly_on_signals(settings.hook_deadline().as_secs() as u32);
-    let event = parse(words).and_then(|(phase, agent)| Ok(clients::read_event(std::io::stdin().lock(), phase, agent)?));
+    let event = parse(words)
+        .and_then(|(phase, agent)| Ok(clients::read_event(std::io::stdin().lock(), phase, agent)?));
     let recorder = match &event {
         Ok(event) => Recorder::handle(settings, event),
         Err(error) => {
             let mut recorder = Recorder::new(settings, "", "", Path::new("/"));
-            recorder.complain(&format!("a hook call was not understood, so nothing was saved for it: {error:#}"));
+            recorder.complain(&format!(
+                "a hook call was not understood, so nothing was saved for it: {error:#}"
+            ));
             recorder
         }
     };
@@ -60,7 +73,9 @@ fn respond(settings: &Settings, words: &[String]) -> Option<String> {
 
 fn parse(words: &[String]) -> Result<(Phase, Option<Agent>)> {
     let words: Vec<&str> = words.iter().flat_map(|word| word.splitn(2, '=')).collect();
-    let (phase, options) = words.split_first().context("`doover hook` needs pre, post or event")?;
+    let (phase, options) = words
+        .split_first()
+        .context("`doover hook` needs pre, post or event")?;
     let phase = match *phase {
         "pre" => Phase::Pre,
         "post" => Phase::Post,
@@ -68,13 +83,18 @@ fn parse(words: &[String]) -> Result<(Phase, Option<Agent>)> {
         other => bail!("`doover hook` takes pre, post or event, not {other:?}"),
     };
     // An option from another version is no reason to save nothing.
-    let agent = options.windows(2).find(|pair| pair[0] == "--agent").and_then(|pair| pair[1].parse().ok());
+    let agent = options
+        .windows(2)
+        .find(|pair| pair[0] == "--agent")
+        .and_then(|pair| pair[1].parse().ok());
     Ok((phase, agent))
 }
 
 pub(super) fn start_chores(chores: &[Chore]) {
     for chore in chores {
-        let Ok(program) = std::env::current_exe() else { return };
+        let Ok(program) = std::env::current_exe() else {
+            return;
+        };
         let mut command = Command::new(program);
         match chore {
             Chore::Warm(folder) => command.args(["hook", WARM]).arg(folder),
@@ -95,7 +115,13 @@ fn leave_quietly_on_signals(deadline_seconds: u32) {
             libc::_exit(0);
         }
     }
-    for signal in [libc::SIGALRM, libc::SIGTERM, libc::SIGABRT, libc::SIGBUS, libc::SIGXFSZ] {
+    for signal in [
+        libc::SIGALRM,
+        libc::SIGTERM,
+        libc::SIGABRT,
+        libc::SIGBUS,
+        libc::SIGXFSZ,
+    ] {
         // SAFETY: the handler only makes calls that are safe in one.
         unsafe { libc::signal(signal, leave as *const () as libc::sighandler_t) };
     }

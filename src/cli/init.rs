@@ -13,13 +13,24 @@ use crate::text::{visible, visible_path};
 use crate::upkeep;
 
 pub(super) fn init(context: &Context, arguments: &arguments::Init, out: &mut Out) -> Result<Exit> {
-    let (agent, places): (Agent, _) = (arguments.agent.parse()?, upkeep::places(&context.settings, &context.cwd));
-    let scope = if arguments.project { Scope::Project } else { Scope::User };
+    let (agent, places): (Agent, _) = (
+        arguments.agent.parse()?,
+        upkeep::places(&context.settings, &context.cwd),
+    );
+    let scope = if arguments.project {
+        Scope::Project
+    } else {
+        Scope::User
+    };
     let edit = match arguments.remove {
         true => clients::plan_removal(agent, scope, &places)?,
-        false => {
-            clients::plan_install(agent, scope, &places, &std::env::current_exe()?, context.settings.client_timeout())?
-        }
+        false => clients::plan_install(
+            agent,
+            scope,
+            &places,
+            &std::env::current_exe()?,
+            context.settings.client_timeout(),
+        )?,
     };
     let writes = edit.changes() && !arguments.dry_run;
     if writes {
@@ -40,8 +51,13 @@ pub(super) fn init(context: &Context, arguments: &arguments::Init, out: &mut Out
             let [old, new] = [edit.before.as_ref(), Some(&edit.after)]
                 .map(|text| text.map_or(Content::None, |text| Content::Bytes(text.clone().into())));
             let subject = &Subject::Path(edit.path.clone());
-            Comparison { subject, project: &places.project, old: (&State::Absent, old), new: (&State::Absent, new) }
-                .print(true, out)?;
+            Comparison {
+                subject,
+                project: &places.project,
+                old: (&State::Absent, old),
+                new: (&State::Absent, new),
+            }
+            .print(true, out)?;
             out.line(format_args!("\nDry run: {file} was not changed."))?;
         }
         (true, true) => out.line(format_args!(
@@ -57,6 +73,8 @@ pub(super) fn init(context: &Context, arguments: &arguments::Init, out: &mut Out
             ))?;
         }
     }
-    edit.notes.iter().try_for_each(|note| out.styled_line(YELLOW, visible(note)))?;
+    edit.notes
+        .iter()
+        .try_for_each(|note| out.styled_line(YELLOW, visible(note)))?;
     Ok(Exit::Done)
 }

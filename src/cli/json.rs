@@ -65,11 +65,18 @@ pub fn subject(subject: &Subject, project: &Path) -> Value {
 
 fn state(state: &State) -> Value {
     let Some(node) = state.node() else {
-        return state.value().map(|value| json!({ "type": "value", "size": value.len() })).into();
+        return state
+            .value()
+            .map(|value| json!({ "type": "value", "size": value.len() }))
+            .into();
     };
-    let kind = [(node.is_file(), "file"), (node.is_folder(), "folder"), (node.is_link(), "link")]
-        .into_iter()
-        .find(|(is, _)| *is);
+    let kind = [
+        (node.is_file(), "file"),
+        (node.is_folder(), "folder"),
+        (node.is_link(), "link"),
+    ]
+    .into_iter()
+    .find(|(is, _)| *is);
     json!({ "type": kind.map_or("special", |(_, kind)| kind), "mode": format!("{:o}", node.permissions()), "size": node.size() })
 }
 
@@ -90,7 +97,9 @@ pub fn change(change: &Change, project: &Path) -> Value {
 }
 
 pub fn step(step: &Step, plan: &Plan, diff: Option<String>) -> Value {
-    let conflict = step.conflict().map(|conflict| with(json!(conflict.cause), json!({ "merges": conflict.merges })));
+    let conflict = step
+        .conflict()
+        .map(|conflict| with(json!(conflict.cause), json!({ "merges": conflict.merges })));
     let details = json!({
         "step": step.verb(), "reason": step.remark(), "conflict": conflict,
         "now": state(&step.now), "target": state(&step.target), "diff": diff,

@@ -27,7 +27,11 @@ pub(super) fn log(context: &Context, arguments: &arguments::Log, out: &mut Out) 
     let history = context.settled_history()?;
     let filter = Filter {
         path: arguments.path.as_deref().map(|path| context.locate(path)),
-        session: arguments.session.as_deref().map(|session| history.journal().session_named(session)).transpose()?,
+        session: arguments
+            .session
+            .as_deref()
+            .map(|session| history.journal().session_named(session))
+            .transpose()?,
         changed: arguments.changed,
         limit: (arguments.limit > 0).then_some(arguments.limit),
         ..Filter::default()
@@ -35,7 +39,10 @@ pub(super) fn log(context: &Context, arguments: &arguments::Log, out: &mut Out) 
     let actions = history.journal().actions(&filter)?;
     if context.json {
         let rows = crate::database::read(&history.db, || {
-            actions.iter().map(|action| json::action(&history, action)).collect::<Result<Vec<_>>>()
+            actions
+                .iter()
+                .map(|action| json::action(&history, action))
+                .collect::<Result<Vec<_>>>()
         })?;
         drop(history);
         return out.json(&rows).map(|()| Exit::Done);
@@ -49,7 +56,10 @@ pub(super) fn log(context: &Context, arguments: &arguments::Log, out: &mut Out) 
         });
     }
     let flags = crate::database::read(&history.db, || {
-        actions.iter().map(|action| flags_of(&history, action)).collect::<Result<Vec<_>>>()
+        actions
+            .iter()
+            .map(|action| flags_of(&history, action))
+            .collect::<Result<Vec<_>>>()
     })?;
     // A pager must not keep cleanup waiting.
     drop(history);
@@ -58,16 +68,25 @@ pub(super) fn log(context: &Context, arguments: &arguments::Log, out: &mut Out) 
     let agent_width = width_of(|action| action.agent.len());
     let counts_width = width_of(|action| summary(action.counts).len());
     for (action, flags) in actions.iter().zip(flags) {
-        let flags: String =
-            flags.into_iter().map(|(style, flag)| format!("  {}", out.paint(style, format!("[{flag}]")))).collect();
+        let flags: String = flags
+            .into_iter()
+            .map(|(style, flag)| format!("  {}", out.paint(style, format!("[{flag}]"))))
+            .collect();
         out.line(format_args!(
             "{:<id_width$}  {}  {:<agent_width$}  {:<counts_width$}  {}{flags}",
             out.paint(YELLOW, format!("#{}", action.id)),
             out.paint(DIM, local_time(action.started_at, "%b %d %H:%M")),
             out.paint(DIM, visible(&action.agent)),
-            out.paint(if action.counts.deleted > 0 { RED } else { CYAN }, summary(action.counts)),
             out.paint(
-                if action.counts.total() > 0 { Style::new() } else { DIM },
+                if action.counts.deleted > 0 { RED } else { CYAN },
+                summary(action.counts)
+            ),
+            out.paint(
+                if action.counts.total() > 0 {
+                    Style::new()
+                } else {
+                    DIM
+                },
                 shorten(&visible(&action.command), COMMAND_COLUMNS)
             ),
         ))?;
@@ -92,7 +111,11 @@ fn summary(counts: Counts) -> String {
 }
 
 fn flags_of(history: &History, action: &Action) -> Result<Vec<(Style, &'static str)>> {
-    let restores = if action.counts.total() > 0 { history.journal().standing_restores(action.id)? } else { Vec::new() };
+    let restores = if action.counts.total() > 0 {
+        history.journal().standing_restores(action.id)?
+    } else {
+        Vec::new()
+    };
     let is_undone = restores.iter().any(|(_, whole)| *whole);
     let beyond = action.beyond_undo().map(|reason| reason.effect).max();
     let flags = [
@@ -102,14 +125,22 @@ fn flags_of(history: &History, action: &Action) -> Result<Vec<(Style, &'static s
         (
             crate::recover::browse::has_unknown_end(action),
             YELLOW,
-            if action.kind.is_restore() { "unfinished" } else { "end unknown" },
+            if action.kind.is_restore() {
+                "unfinished"
+            } else {
+                "end unknown"
+            },
         ),
         (action.ending == Ending::Denied, DIM, "denied"),
         (is_undone, GREEN, "undone"),
         (!is_undone && !restores.is_empty(), GREEN, "partly undone"),
         (action.pin.is_some(), CYAN, "pinned"),
     ];
-    Ok(flags.into_iter().filter(|(holds, ..)| *holds).map(|(_, style, flag)| (style, flag)).collect())
+    Ok(flags
+        .into_iter()
+        .filter(|(holds, ..)| *holds)
+        .map(|(_, style, flag)| (style, flag))
+        .collect())
 }
 
 pub(super) fn show(context: &Context, id: ActionId, out: &mut Out) -> Result<Exit> {
@@ -118,9 +149,15 @@ pub(super) fn show(context: &Context, id: ActionId, out: &mut Out) -> Result<Exi
     let mut changes = history.journal().changes(id)?;
     changes.retain(|change| change.kind() != ChangeKind::Unchanged);
     if context.json {
-        let changes: Vec<_> = changes.iter().map(|change| json::change(change, &action.project)).collect();
+        let changes: Vec<_> = changes
+            .iter()
+            .map(|change| json::change(change, &action.project))
+            .collect();
         return out
-            .json(&json::with(json::action(&history, &action)?, json!({ "changes": changes })))
+            .json(&json::with(
+                json::action(&history, &action)?,
+                json!({ "changes": changes }),
+            ))
             .map(|()| Exit::Done);
     }
     out.styled_line(YELLOW.bold(), format_args!("#{id}"))?;
@@ -129,16 +166,34 @@ pub(super) fn show(context: &Context, id: ActionId, out: &mut Out) -> Result<Exi
     show_facts(&history, &action, out)?;
     out.line("")?;
     if changes.is_empty() {
-        return out.styled_line(DIM, "No change is on record.").map(|()| Exit::Done);
+        return out
+            .styled_line(DIM, "No change is on record.")
+            .map(|()| Exit::Done);
     }
     // What matters most in a deleted repository is not its thousands of objects.
     changes.sort_by_cached_key(|change| {
-        matches!(change.subject, Subject::Pruned(_)) || change.subject.file().is_some_and(crate::git::is_inside_git_dir)
+        matches!(change.subject, Subject::Pruned(_))
+            || change
+                .subject
+                .file()
+                .is_some_and(crate::git::is_inside_git_dir)
     });
-    let shown = if out.is_terminal { changes.len().min(MOST_CHANGES_SHOWN) } else { changes.len() };
-    changes[..shown].iter().try_for_each(|change| show_change(change, &action, out))?;
+    let shown = if out.is_terminal {
+        changes.len().min(MOST_CHANGES_SHOWN)
+    } else {
+        changes.len()
+    };
+    changes[..shown]
+        .iter()
+        .try_for_each(|change| show_change(change, &action, out))?;
     if shown < changes.len() {
-        out.styled_line(DIM, format_args!("and {}; in a pipe, all are listed", count(changes.len() - shown, "other")))?;
+        out.styled_line(
+            DIM,
+            format_args!(
+                "and {}; in a pipe, all are listed",
+                count(changes.len() - shown, "other")
+            ),
+        )?;
     }
     Ok(Exit::Done)
 }
@@ -152,8 +207,15 @@ fn show_facts(history: &History, action: &Action, out: &mut Out) -> Result<()> {
         (Ending::Interrupted, _) => "interrupted".to_owned(),
         (Ending::Denied, _) => "denied, so it never ran".to_owned(),
     };
-    let duration = action.duration_ms.map(|ms| format!(", {ms} ms")).unwrap_or_default();
-    let subagent = action.subagent.as_ref().map(|id| format!(" (subagent {id})")).unwrap_or_default();
+    let duration = action
+        .duration_ms
+        .map(|ms| format!(", {ms} ms"))
+        .unwrap_or_default();
+    let subagent = action
+        .subagent
+        .as_ref()
+        .map(|id| format!(" (subagent {id})"))
+        .unwrap_or_default();
     let restores: Vec<_> = history
         .journal()
         .standing_restores(action.id)?
@@ -163,21 +225,47 @@ fn show_facts(history: &History, action: &Action, out: &mut Out) -> Result<()> {
     let fields = [
         ("About", action.description.clone()),
         ("Prompt", action.prompt.clone().map(|(_, text)| text)),
-        ("When", Some(format!("{}, {ending}{duration}", local_time(action.started_at, "%Y-%m-%d %H:%M:%S")))),
+        (
+            "When",
+            Some(format!(
+                "{}, {ending}{duration}",
+                local_time(action.started_at, "%Y-%m-%d %H:%M:%S")
+            )),
+        ),
         ("Agent", Some(format!("{}{subagent}", action.agent))),
         ("Session", Some(action.session.clone())),
-        ("Folder", Some(crate::text::visible_path(&action.cwd).into_owned())),
-        ("Effect", Some(action.effect.to_string()).filter(|_| !action.kind.is_restore())),
+        (
+            "Folder",
+            Some(crate::text::visible_path(&action.cwd).into_owned()),
+        ),
+        (
+            "Effect",
+            Some(action.effect.to_string()).filter(|_| !action.kind.is_restore()),
+        ),
         ("Undone by", Some(restores.join(", "))),
-        ("Pinned", action.pin.clone().map(|note| if note.is_empty() { "yes".to_owned() } else { note })),
+        (
+            "Pinned",
+            action.pin.clone().map(|note| {
+                if note.is_empty() {
+                    "yes".to_owned()
+                } else {
+                    note
+                }
+            }),
+        ),
     ];
     for (label, value) in fields {
-        value.filter(|value| !value.is_empty()).map_or(Ok(()), |value| out.field(label, visible(&value)))?;
+        value
+            .filter(|value| !value.is_empty())
+            .map_or(Ok(()), |value| out.field(label, visible(&value)))?;
     }
     for reason in action.beyond_undo() {
         out.field("No undo", out.paint(RED, visible(&reason.text)))?;
     }
-    action.gaps.iter().try_for_each(|gap| out.field("Not saved", out.paint(YELLOW, gap)))
+    action
+        .gaps
+        .iter()
+        .try_for_each(|gap| out.field("Not saved", out.paint(YELLOW, gap)))
 }
 
 fn show_change(change: &Change, action: &Action, out: &mut Out) -> Result<()> {
@@ -189,23 +277,36 @@ fn show_change(change: &Change, action: &Action, out: &mut Out) -> Result<()> {
     let slash = if state.is_folder() { "/" } else { "" };
     let remark = match (change.lost(), state.node()) {
         (Some(why), _) => format!("  {}", out.paint(YELLOW, format!("not saved: {why}"))),
-        (None, Some(node)) if node.is_file() => format!("  {}", out.paint(DIM, ByteSize(node.size()))),
+        (None, Some(node)) if node.is_file() => {
+            format!("  {}", out.paint(DIM, ByteSize(node.size())))
+        }
         _ => String::new(),
     };
-    out.line(format_args!("{:<10}{}{slash}{remark}", out.paint(style, word), change.subject.label(&action.project)))
+    out.line(format_args!(
+        "{:<10}{}{slash}{remark}",
+        out.paint(style, word),
+        change.subject.label(&action.project)
+    ))
 }
 
-pub(super) fn pin(context: &Context, id: ActionId, note: Option<&str>, out: &mut Out) -> Result<Exit> {
+pub(super) fn pin(
+    context: &Context,
+    id: ActionId,
+    note: Option<&str>,
+    out: &mut Out,
+) -> Result<Exit> {
     let history = context.history()?;
     history.journal().set_pin(id, note)?;
     match (context.json, note) {
         (true, _) => out.json(&json::action(&history, &history.journal().action(id)?)?)?,
-        (false, Some(_)) => {
-            out.line(format_args!("{} It stays through any cleanup.", out.paint(BOLD, format!("Pinned #{id}."))))?
-        }
-        (false, None) => {
-            out.line(format_args!("{} It expires like any other action.", out.paint(BOLD, format!("Unpinned #{id}."))))?
-        }
+        (false, Some(_)) => out.line(format_args!(
+            "{} It stays through any cleanup.",
+            out.paint(BOLD, format!("Pinned #{id}."))
+        ))?,
+        (false, None) => out.line(format_args!(
+            "{} It expires like any other action.",
+            out.paint(BOLD, format!("Unpinned #{id}."))
+        ))?,
     }
     Ok(Exit::Done)
 }

@@ -48,12 +48,23 @@ impl Context {
     fn new(json: bool) -> Result<Self> {
         let settings = Settings::from_process()?;
         // The folder that the person is in may be the very one that was deleted.
-        let cwd = std::env::current_dir()
-            .unwrap_or_else(|_| settings.env.get("PWD").map_or(settings.user_home.clone(), PathBuf::from));
+        let cwd = std::env::current_dir().unwrap_or_else(|_| {
+            settings
+                .env
+                .get("PWD")
+                .map_or(settings.user_home.clone(), PathBuf::from)
+        });
         if let Err(error) = shelter::come_home(&settings, shelter::Occasion::PersonAsks) {
-            output::warn(&format!("the store stays in {} for now: {error:#}", settings.shelter().display()));
+            output::warn(&format!(
+                "the store stays in {} for now: {error:#}",
+                settings.shelter().display()
+            ));
         }
-        Ok(Self { settings, cwd, json })
+        Ok(Self {
+            settings,
+            cwd,
+            json,
+        })
     }
 
     fn history(&self) -> Result<History<'_>> {
@@ -84,7 +95,9 @@ pub fn main() -> ExitCode {
     // A hook runs around every command, and must exit 0 even on a usage error. So it goes first, without clap.
     let mut words = std::env::args_os().skip(1);
     if words.next().is_some_and(|word| word == "hook") {
-        let words: Vec<String> = words.map(|word| word.to_string_lossy().into_owned()).collect();
+        let words: Vec<String> = words
+            .map(|word| word.to_string_lossy().into_owned())
+            .collect();
         if !words.iter().any(|word| word == "--help" || word == "-h") {
             return hook::main(&words);
         }
@@ -103,12 +116,21 @@ pub fn main() -> ExitCode {
 
 fn dispatch(cli: Cli) -> Result<u8> {
     let context = &Context::new(cli.json)?;
-    let command = cli.command.unwrap_or_else(|| match console::has_terminal() && !cli.json {
-        true => Command::Tui { id: None },
-        false => Command::Log(arguments::Log::parse_from(["log"])),
-    });
-    if !matches!(command, Command::Doctor { .. } | Command::Gc { .. } | Command::Demo { .. }) {
-        context.settings.faults.iter().for_each(|fault| output::warn(&format!("{fault}; the default is used")));
+    let command = cli
+        .command
+        .unwrap_or_else(|| match console::has_terminal() && !cli.json {
+            true => Command::Tui { id: None },
+            false => Command::Log(arguments::Log::parse_from(["log"])),
+        });
+    if !matches!(
+        command,
+        Command::Doctor { .. } | Command::Gc { .. } | Command::Demo { .. }
+    ) {
+        context
+            .settings
+            .faults
+            .iter()
+            .for_each(|fault| output::warn(&format!("{fault}; the default is used")));
     }
     let out = &mut Out::new();
     let exit = match command {
@@ -118,7 +140,9 @@ fn dispatch(cli: Cli) -> Result<u8> {
         Command::Init(arguments) => init::init(context, &arguments, out),
         Command::Log(arguments) => log::log(context, &arguments, out),
         Command::Show { id } => log::show(context, id, out),
-        Command::Pin { id, note } => log::pin(context, id, Some(note.as_deref().unwrap_or_default()), out),
+        Command::Pin { id, note } => {
+            log::pin(context, id, Some(note.as_deref().unwrap_or_default()), out)
+        }
         Command::Unpin { id } => log::pin(context, id, None, out),
         Command::Diff(arguments) => diff::diff(context, &arguments, out),
         Command::Undo(arguments) => restore::undo(context, &arguments, out),
@@ -134,10 +158,18 @@ fn dispatch(cli: Cli) -> Result<u8> {
             out.raw(&script).map(|()| Exit::Done)
         }
         Command::Man { dir } => arguments::man(dir.as_deref(), out).map(|()| Exit::Done),
-        Command::Licenses => out.raw(crate::highlight::grammar_licenses().as_bytes()).map(|()| Exit::Done),
+        Command::Licenses => out
+            .raw(crate::highlight::grammar_licenses().as_bytes())
+            .map(|()| Exit::Done),
         Command::Hook { .. } => Ok(Exit::Done),
     }?;
     // Whoever closed the pipe has read enough, but the status still says what happened.
-    out.finish().or_else(|error| if output::is_closed_pipe(&error) { Ok(()) } else { Err(error) })?;
+    out.finish().or_else(|error| {
+        if output::is_closed_pipe(&error) {
+            Ok(())
+        } else {
+            Err(error)
+        }
+    })?;
     Ok(exit as u8)
 }

@@ -40,7 +40,11 @@ impl Out {
     pub fn new() -> Self {
         let stdout = io::stdout();
         let has_colour = anstream::AutoStream::choice(&stdout) != anstream::ColorChoice::Never;
-        Self { has_colour, is_terminal: stdout.is_terminal(), writer: BufWriter::with_capacity(1 << 16, stdout) }
+        Self {
+            has_colour,
+            is_terminal: stdout.is_terminal(),
+            writer: BufWriter::with_capacity(1 << 16, stdout),
+        }
     }
 
     pub fn paint<T>(&self, style: Style, text: T) -> Painted<T> {
@@ -69,11 +73,16 @@ impl Out {
     pub fn json(&mut self, value: &impl serde::Serialize) -> Result<()> {
         let text = serde_json::to_string_pretty(value)?;
         for run in text.split_inclusive(|char: char| char > '~') {
-            match run.char_indices().next_back().filter(|(at, char)| *char > '~' && visible(&run[*at..]) != run[*at..])
+            match run
+                .char_indices()
+                .next_back()
+                .filter(|(at, char)| *char > '~' && visible(&run[*at..]) != run[*at..])
             {
                 Some((at, char)) => {
                     self.raw(&run.as_bytes()[..at])?;
-                    char.encode_utf16(&mut [0; 2]).iter().try_for_each(|unit| write!(self.writer, "\\u{unit:04x}"))?;
+                    char.encode_utf16(&mut [0; 2])
+                        .iter()
+                        .try_for_each(|unit| write!(self.writer, "\\u{unit:04x}"))?;
                 }
                 None => self.raw(run.as_bytes())?,
             }
@@ -87,11 +96,17 @@ impl Out {
 }
 
 pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+    error
+        .downcast_ref::<io::Error>()
+        .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
 }
 
 pub fn warn(message: &str) {
-    let _ = writeln!(anstream::stderr(), "{YELLOW}doover:{YELLOW:#} {}", visible(message));
+    let _ = writeln!(
+        anstream::stderr(),
+        "{YELLOW}doover:{YELLOW:#} {}",
+        visible(message)
+    );
 }
 
 pub fn fail(error: &anyhow::Error, as_json: bool) {
@@ -101,7 +116,11 @@ pub fn fail(error: &anyhow::Error, as_json: bool) {
     } else if crate::database::is_full(error) {
         message += "; free 2 MiB on the store's disk, then run `doover gc`";
     }
-    let _ = writeln!(anstream::stderr(), "{RED}doover:{RED:#} {}", visible(&message));
+    let _ = writeln!(
+        anstream::stderr(),
+        "{RED}doover:{RED:#} {}",
+        visible(&message)
+    );
     if as_json {
         let _ = Out::new().json(&serde_json::json!({ "error": message }));
     }
@@ -120,11 +139,15 @@ pub fn with_progress<T>(label: &'static str, work: impl FnOnce(&Progress) -> T) 
             let (mut wait, mut bar) = (QUIET_START, None);
             while finished.recv_timeout(wait) == Err(RecvTimeoutError::Timeout) {
                 let bar = bar.get_or_insert_with(|| {
-                    indicatif::ProgressBar::new_spinner().with_finish(indicatif::ProgressFinish::AndClear)
+                    indicatif::ProgressBar::new_spinner()
+                        .with_finish(indicatif::ProgressFinish::AndClear)
                 });
                 bar.set_message(match progress.total.load(Relaxed) {
                     0 => label.to_owned(),
-                    total => format!("{label} {} of {total}", progress.done.load(Relaxed).min(total)),
+                    total => format!(
+                        "{label} {} of {total}",
+                        progress.done.load(Relaxed).min(total)
+                    ),
                 });
                 bar.tick();
                 wait = Duration::from_millis(80);

@@ -25,12 +25,21 @@ pub(super) fn undo(context: &Context, arguments: &arguments::Undo, out: &mut Out
     let what = match (arguments.since, &arguments.session) {
         (Some(id), _) => What::Since(id),
         (_, Some(session)) => What::Session(session.clone()),
-        _ if arguments.ids.is_empty() => What::Newest { project: recover::project_here(&history, &context.cwd)? },
+        _ if arguments.ids.is_empty() => What::Newest {
+            project: recover::project_here(&history, &context.cwd)?,
+        },
         _ => What::Actions(arguments.ids.clone()),
     };
     let request = Request {
-        paths: arguments.path.iter().map(|path| context.locate(path)).collect(),
-        to: arguments.to.as_ref().map(|folder| crate::disk::resolve(&context.cwd.join(folder))),
+        paths: arguments
+            .path
+            .iter()
+            .map(|path| context.locate(path))
+            .collect(),
+        to: arguments
+            .to
+            .as_ref()
+            .map(|folder| crate::disk::resolve(&context.cwd.join(folder))),
         ..Request::new(what)
     };
     restore(context, &history, request, &arguments.how, out)
@@ -40,7 +49,9 @@ pub(super) fn redo(context: &Context, arguments: &arguments::Redo, out: &mut Out
     let history = context.settled_history()?;
     let what = match arguments.id {
         Some(id) => What::Redo(id),
-        None => What::RedoNewest { project: recover::project_here(&history, &context.cwd)? },
+        None => What::RedoNewest {
+            project: recover::project_here(&history, &context.cwd)?,
+        },
     };
     restore(context, &history, Request::new(what), &arguments.how, out)
 }
@@ -52,11 +63,22 @@ fn restore(
     how: &arguments::How,
     out: &mut Out,
 ) -> Result<Exit> {
-    request.policy = Policy { merge: how.merge, force: how.force, skip: how.skip_conflicts };
+    request.policy = Policy {
+        merge: how.merge,
+        force: how.force,
+        skip: how.skip_conflicts,
+    };
     let (plan, ended) = if how.dry_run {
         let plan = output::with_progress("Checking", |_| recover::plan(history, &request))?;
-        let is_stale = how.expect.as_ref().is_some_and(|expected| *expected != plan.fingerprint);
-        let ended = if is_stale { Some(Ended::Stale) } else { plan.undecided().next().map(|_| Ended::Refused) };
+        let is_stale = how
+            .expect
+            .as_ref()
+            .is_some_and(|expected| *expected != plan.fingerprint);
+        let ended = if is_stale {
+            Some(Ended::Stale)
+        } else {
+            plan.undecided().next().map(|_| Ended::Refused)
+        };
         (plan, ended)
     } else {
         let outcome = output::with_progress("Restoring", |progress| {
@@ -64,8 +86,17 @@ fn restore(
         })?;
         (outcome.plan, Some(outcome.ended))
     };
-    let report = Report { history, plan: &plan, ended: ended.as_ref(), is_dry_run: how.dry_run };
-    match if context.json { report.as_json(out) } else { report.as_text(out) } {
+    let report = Report {
+        history,
+        plan: &plan,
+        ended: ended.as_ref(),
+        is_dry_run: how.dry_run,
+    };
+    match if context.json {
+        report.as_json(out)
+    } else {
+        report.as_text(out)
+    } {
         Err(error) if !output::is_closed_pipe(&error) => Err(error),
         _ => Ok(report.exit()),
     }
@@ -96,7 +127,10 @@ impl Report<'_> {
     }
 
     fn steps(&self) -> impl Iterator<Item = &Step> {
-        self.plan.steps.iter().filter(|step| step.verdict != Verdict::Done)
+        self.plan
+            .steps
+            .iter()
+            .filter(|step| step.verdict != Verdict::Done)
     }
 
     fn comparison<'s>(&'s self, step: &'s Step) -> Comparison<'s> {
@@ -112,13 +146,17 @@ impl Report<'_> {
     fn as_json(&self, out: &mut Out) -> Result<()> {
         let mut diff_bytes = 0;
         let mut step_of = |step: &Step| {
-            let has_diff = diff_bytes < MOST_DIFF_BYTES && (step.writes() || step.conflict().is_some());
+            let has_diff =
+                diff_bytes < MOST_DIFF_BYTES && (step.writes() || step.conflict().is_some());
             let diff = has_diff.then(|| self.comparison(step).patch().to_str_lossy().into_owned());
             diff_bytes += diff.as_ref().map_or(0, String::len);
             json::step(step, self.plan, diff)
         };
         let failure = |failure: &Failure| {
-            json::with(json::subject(&failure.subject, &self.plan.project), json!({ "reason": failure.reason }))
+            json::with(
+                json::subject(&failure.subject, &self.plan.project),
+                json!({ "reason": failure.reason }),
+            )
         };
         let (result, action) = match self.ended {
             None => ("planned", None),
@@ -144,33 +182,59 @@ impl Report<'_> {
             [only] => format!(
                 "  {}",
                 shorten(
-                    &visible(only.description.as_ref().filter(|_| only.kind.is_restore()).unwrap_or(&only.command)),
+                    &visible(
+                        only.description
+                            .as_ref()
+                            .filter(|_| only.kind.is_restore())
+                            .unwrap_or(&only.command)
+                    ),
                     100
                 )
             ),
             _ => String::new(),
         };
-        out.line(format_args!("{}{command}", out.paint(BOLD, self.plan.title())))?;
+        out.line(format_args!(
+            "{}{command}",
+            out.paint(BOLD, self.plan.title())
+        ))?;
         self.list_steps(out)?;
         if self.is_dry_run {
-            let is_edit =
-                |step: &&Step| !step.now.is_absent() && !step.target.is_absent() && step.subject.git_dir().is_none();
-            for step in self.steps().filter(|step| step.writes() || step.conflict().is_some()).filter(is_edit) {
+            let is_edit = |step: &&Step| {
+                !step.now.is_absent()
+                    && !step.target.is_absent()
+                    && step.subject.git_dir().is_none()
+            };
+            for step in self
+                .steps()
+                .filter(|step| step.writes() || step.conflict().is_some())
+                .filter(is_edit)
+            {
                 out.line("")?;
                 self.comparison(step).print(true, out)?;
             }
         }
         out.line("")?;
-        self.plan.warnings.iter().try_for_each(|warning| out.styled_line(YELLOW, warning))?;
+        self.plan
+            .warnings
+            .iter()
+            .try_for_each(|warning| out.styled_line(YELLOW, warning))?;
         self.conclude(out)
     }
 
     fn list_steps(&self, out: &mut Out) -> Result<()> {
-        let failed: BTreeMap<&Subject, &str> =
-            self.failures().iter().map(|failure| (&failure.subject, failure.reason.as_str())).collect();
-        let is_routine = |step: &&Step| step.verdict == Verdict::Restore && !failed.contains_key(&step.subject);
+        let failed: BTreeMap<&Subject, &str> = self
+            .failures()
+            .iter()
+            .map(|failure| (&failure.subject, failure.reason.as_str()))
+            .collect();
+        let is_routine =
+            |step: &&Step| step.verdict == Verdict::Restore && !failed.contains_key(&step.subject);
         let (mut routine, notable): (Vec<_>, Vec<_>) = self.steps().partition(is_routine);
-        routine.sort_by_cached_key(|step| step.subject.file().is_some_and(crate::git::is_inside_git_dir));
+        routine.sort_by_cached_key(|step| {
+            step.subject
+                .file()
+                .is_some_and(crate::git::is_inside_git_dir)
+        });
         let shown = match self.ended {
             _ if self.is_dry_run => routine.len(),
             Some(Ended::Refused) => 0,
@@ -179,18 +243,27 @@ impl Report<'_> {
         let print = |step: &Step, out: &mut Out| {
             let (verb, remark) = failed
                 .get(&step.subject)
-                .map_or((step.verb(), step.remark()), |reason| ("failed", Some(visible(reason).into_owned())));
+                .map_or((step.verb(), step.remark()), |reason| {
+                    ("failed", Some(visible(reason).into_owned()))
+                });
 
-            let remark = remark.map(|remark| format!("  {}", out.paint(DIM, remark))).unwrap_or_default();
+            let remark = remark
+                .map(|remark| format!("  {}", out.paint(DIM, remark)))
+                .unwrap_or_default();
             out.line(format_args!(
                 "  {:<10}{}{remark}",
                 out.paint(style_of(verb), verb),
                 step.label(&self.plan.project)
             ))
         };
-        routine[..shown].iter().try_for_each(|step| print(step, out))?;
+        routine[..shown]
+            .iter()
+            .try_for_each(|step| print(step, out))?;
         if shown > 0 && shown < routine.len() {
-            out.styled_line(DIM, format_args!("  and {}", count(routine.len() - shown, "other")))?;
+            out.styled_line(
+                DIM,
+                format_args!("  and {}", count(routine.len() - shown, "other")),
+            )?;
         }
         notable.iter().try_for_each(|step| print(step, out))
     }
@@ -198,7 +271,8 @@ impl Report<'_> {
     fn conclude(&self, out: &mut Out) -> Result<()> {
         let plan = self.plan;
         let written = plan.writes().count().saturating_sub(self.failures().len());
-        let short = plan.steps.iter().filter(|step| step.falls_short()).count() + self.failures().len();
+        let short =
+            plan.steps.iter().filter(|step| step.falls_short()).count() + self.failures().len();
         match self.ended {
             Some(Ended::Stale) => out.styled_line(
                 RED,
@@ -230,24 +304,49 @@ impl Report<'_> {
 
     fn explain_refusal(&self, out: &mut Out) -> Result<()> {
         let conflicts = self.plan.undecided().count();
-        let merging =
-            self.plan.undecided().filter(|step| step.conflict().is_some_and(|conflict| conflict.merges)).count();
+        let merging = self
+            .plan
+            .undecided()
+            .filter(|step| step.conflict().is_some_and(|conflict| conflict.merges))
+            .count();
         let is_copy = self.plan.kind == Kind::Copy;
-        out.styled_line(RED, format_args!("Nothing was written: {} with later work.", count(conflicts, "conflict")))?;
+        out.styled_line(
+            RED,
+            format_args!(
+                "Nothing was written: {} with later work.",
+                count(conflicts, "conflict")
+            ),
+        )?;
         let options = [
             (
                 merging > 0,
                 "--merge",
-                format!("keeps the later edits and takes back the rest ({merging} of {conflicts} merge cleanly)"),
+                format!(
+                    "keeps the later edits and takes back the rest ({merging} of {conflicts} merge cleanly)"
+                ),
             ),
-            (true, "--skip-conflicts", "leaves those as they are, and does the rest".to_owned()),
-            (!is_copy, "--force", "overwrites them; what it replaces is saved first".to_owned()),
-            (self.plan.kind == Kind::Undo, "--to DIR", "writes the old files to another folder".to_owned()),
+            (
+                true,
+                "--skip-conflicts",
+                "leaves those as they are, and does the rest".to_owned(),
+            ),
+            (
+                !is_copy,
+                "--force",
+                "overwrites them; what it replaces is saved first".to_owned(),
+            ),
+            (
+                self.plan.kind == Kind::Undo,
+                "--to DIR",
+                "writes the old files to another folder".to_owned(),
+            ),
         ];
         options
             .into_iter()
             .filter(|(applies, ..)| *applies)
-            .try_for_each(|(_, option, effect)| out.line(format_args!("  {:<18}{effect}", out.paint(BOLD, option))))
+            .try_for_each(|(_, option, effect)| {
+                out.line(format_args!("  {:<18}{effect}", out.paint(BOLD, option)))
+            })
     }
 }
 

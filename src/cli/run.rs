@@ -17,14 +17,16 @@ const NOT_FOUND: i32 = 127;
 const CANNOT_RUN: i32 = 126;
 
 pub(super) fn run(context: &Context, arguments: &arguments::Run) -> Result<u8> {
-    let words = arguments
-        .line
-        .as_ref()
-        .map_or_else(|| arguments.program.clone(), |line| ["bash", "-c", line].map(Into::into).to_vec());
+    let words = arguments.line.as_ref().map_or_else(
+        || arguments.program.clone(),
+        |line| ["bash", "-c", line].map(Into::into).to_vec(),
+    );
     let command = match &arguments.line {
         Some(line) => line.clone(),
-        None => String::from_utf8_lossy(&shlex::bytes::try_join(words.iter().map(|word| word.as_encoded_bytes()))?)
-            .into_owned(),
+        None => String::from_utf8_lossy(&shlex::bytes::try_join(
+            words.iter().map(|word| word.as_encoded_bytes()),
+        )?)
+        .into_owned(),
     };
     let call = Call {
         id: format!("{}-{}", std::process::id(), crate::model::now_ms()),
@@ -33,7 +35,8 @@ pub(super) fn run(context: &Context, arguments: &arguments::Run) -> Result<u8> {
         work: Work::Shell { command },
     };
     let of_agent = context.settings.env.get("CLAUDE_CODE_SESSION_ID").cloned();
-    let session = of_agent.unwrap_or_else(|| format!("run-{}", std::os::unix::process::parent_id()));
+    let session =
+        of_agent.unwrap_or_else(|| format!("run-{}", std::os::unix::process::parent_id()));
     let mut recorder = Recorder::new(&context.settings, &arguments.agent, &session, &context.cwd);
     let begun = recorder.begin(&call);
     report(&mut recorder, begun);
@@ -44,10 +47,20 @@ pub(super) fn run(context: &Context, arguments: &arguments::Run) -> Result<u8> {
     }
     let start = Instant::now();
     let status = match Command::new(&words[0]).args(&words[1..]).status() {
-        Ok(status) => status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1),
+        Ok(status) => status
+            .code()
+            .or(status.signal().map(|signal| 128 + signal))
+            .unwrap_or(1),
         Err(error) => {
-            output::warn(&format!("cannot run {}: {error}", words[0].to_string_lossy()));
-            if error.kind() == std::io::ErrorKind::NotFound { NOT_FOUND } else { CANNOT_RUN }
+            output::warn(&format!(
+                "cannot run {}: {error}",
+                words[0].to_string_lossy()
+            ));
+            if error.kind() == std::io::ErrorKind::NotFound {
+                NOT_FOUND
+            } else {
+                CANNOT_RUN
+            }
         }
     };
     let ended = recorder.end(&call, CallEnd::Exited(Some(status)), Some(start.elapsed()));

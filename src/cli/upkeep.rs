@@ -30,33 +30,67 @@ pub(super) fn status(context: &Context, out: &mut Out) -> Result<Exit> {
         }))?;
         return Ok(Exit::Done);
     }
-    let limit = settings.max_store_bytes.map(|limit| format!(" of {}", ByteSize(limit))).unwrap_or_default();
+    let limit = settings
+        .max_store_bytes
+        .map(|limit| format!(" of {}", ByteSize(limit)))
+        .unwrap_or_default();
     let kept = settings
         .keep_days
-        .map_or("kept at any age".to_owned(), |days| format!("kept for {}", count(days as usize, "day")));
+        .map_or("kept at any age".to_owned(), |days| {
+            format!("kept for {}", count(days as usize, "day"))
+        });
     out.field("Store", visible_path(&status.store))?;
-    out.field("Size", format_args!("{}{limit}", ByteSize(status.used_bytes)))?;
+    out.field(
+        "Size",
+        format_args!("{}{limit}", ByteSize(status.used_bytes)),
+    )?;
     out.field(
         "Headroom",
-        format_args!("{} ({} free on its disk)", ByteSize(status.headroom_bytes), ByteSize(status.free_bytes)),
+        format_args!(
+            "{} ({} free on its disk)",
+            ByteSize(status.headroom_bytes),
+            ByteSize(status.free_bytes)
+        ),
     )?;
-    out.field("History", format_args!("{}, {} pinned, {kept}", count(status.actions, "action"), status.pinned))?;
+    out.field(
+        "History",
+        format_args!(
+            "{}, {} pinned, {kept}",
+            count(status.actions, "action"),
+            status.pinned
+        ),
+    )?;
     out.field(
         "Newest",
         status.newest.map_or("none yet".to_owned(), |action| {
-            format!("#{}, {}", action.id, local_time(action.started_at, "%b %d %H:%M"))
+            format!(
+                "#{}, {}",
+                action.id,
+                local_time(action.started_at, "%b %d %H:%M")
+            )
         }),
     )?;
     if status.with_gaps.is_empty() {
         out.field("Gaps", "none in the last day")?;
     }
     for action in &status.with_gaps {
-        action.gaps.iter().try_for_each(|gap| out.field("Gap", out.paint(YELLOW, format!("#{} {gap}", action.id))))?;
+        action.gaps.iter().try_for_each(|gap| {
+            out.field("Gap", out.paint(YELLOW, format!("#{} {gap}", action.id)))
+        })?;
     }
     for (at, text) in &status.troubles {
-        out.field("Trouble", out.paint(YELLOW, format!("{} {}", local_time(*at, "%H:%M"), visible(text))))?;
+        out.field(
+            "Trouble",
+            out.paint(
+                YELLOW,
+                format!("{} {}", local_time(*at, "%H:%M"), visible(text)),
+            ),
+        )?;
     }
-    status.ruins.iter().try_for_each(|ruins| out.field("Damaged", visible_path(ruins)))?;
+    status
+        .ruins
+        .iter()
+        .try_for_each(|ruins| out.field("Damaged", visible_path(ruins)))?;
     Ok(Exit::Done)
 }
 
@@ -74,29 +108,63 @@ pub(super) fn doctor(context: &Context, verify: bool, out: &mut Out) -> Result<E
             Health::Warning => (YELLOW, "warning"),
             Health::Fault => (RED, "FAULT"),
         };
-        out.line(format_args!("{:<9}{:<10}{}", out.paint(style, word), out.paint(DIM, check.topic), check.finding))?;
-        check.remedy.iter().try_for_each(|remedy| out.line(format_args!("{:19}{remedy}", "")))?;
+        out.line(format_args!(
+            "{:<9}{:<10}{}",
+            out.paint(style, word),
+            out.paint(DIM, check.topic),
+            check.finding
+        ))?;
+        check
+            .remedy
+            .iter()
+            .try_for_each(|remedy| out.line(format_args!("{:19}{remedy}", "")))?;
     }
     Ok(if is_healthy { Exit::Done } else { Exit::Error })
 }
 
-pub(super) fn gc(context: &Context, keep_days: Option<u64>, dry_run: bool, out: &mut Out) -> Result<Exit> {
+pub(super) fn gc(
+    context: &Context,
+    keep_days: Option<u64>,
+    dry_run: bool,
+    out: &mut Out,
+) -> Result<Exit> {
     let history = context.history()?;
-    let keep_days = keep_days.map_or(context.settings.keep_days, |days| (days > 0).then_some(days));
+    let keep_days = keep_days.map_or(context.settings.keep_days, |days| {
+        (days > 0).then_some(days)
+    });
     let cleanup = output::with_progress("Cleaning up", |_| {
         let plan = CleanupPlan::new(&history, keep_days)?;
-        if dry_run { Ok(plan.forecast()) } else { plan.carry_out() }
-    })?;
-    let (actions, bytes, used) =
-        (count(cleanup.actions_erased, "action"), ByteSize(cleanup.bytes_freed), upkeep::usage(&history.dir));
-    match (context.json, dry_run) {
-        (true, _) => out.json(&json::with(json!({ "applied": !dry_run, "used_bytes": used }), json!(cleanup)))?,
-        (false, true) => out.line(format_args!("Dry run: this would erase {actions} and free about {bytes}."))?,
-        (false, false) => {
-            out.line(format_args!("Erased {actions} and freed {bytes}. The store takes {}.", ByteSize(used)))?
+        if dry_run {
+            Ok(plan.forecast())
+        } else {
+            plan.carry_out()
         }
+    })?;
+    let (actions, bytes, used) = (
+        count(cleanup.actions_erased, "action"),
+        ByteSize(cleanup.bytes_freed),
+        upkeep::usage(&history.dir),
+    );
+    match (context.json, dry_run) {
+        (true, _) => out.json(&json::with(
+            json!({ "applied": !dry_run, "used_bytes": used }),
+            json!(cleanup),
+        ))?,
+        (false, true) => out.line(format_args!(
+            "Dry run: this would erase {actions} and free about {bytes}."
+        ))?,
+        (false, false) => out.line(format_args!(
+            "Erased {actions} and freed {bytes}. The store takes {}.",
+            ByteSize(used)
+        ))?,
     }
-    if !context.json && !dry_run && context.settings.max_store_bytes.is_some_and(|limit| used > limit) {
+    if !context.json
+        && !dry_run
+        && context
+            .settings
+            .max_store_bytes
+            .is_some_and(|limit| used > limit)
+    {
         out.styled_line(
             YELLOW,
             "It is still over its limit: pins, the last hour and the projects in use are never evicted for space.",

@@ -9,11 +9,24 @@ use super::sieve::{CUT, WireError, text};
 use super::{Call, Work};
 
 /// Where a file tool's input names its file.
-pub const PATH_FIELDS: &[&str] = &["file_path", "notebook_path", "path", "filePath", "target_file"];
+pub const PATH_FIELDS: &[&str] = &[
+    "file_path",
+    "notebook_path",
+    "path",
+    "filePath",
+    "target_file",
+];
 /// Where a shell tool's input names the folder to run in.
 pub const FOLDER_FIELDS: &[&str] = &["dir_path", "working_directory", "workdir"];
 
-const SHELL_TOOLS: &[&str] = &["Bash", "Monitor", "Shell", "bash", "shell", "run_shell_command"];
+const SHELL_TOOLS: &[&str] = &[
+    "Bash",
+    "Monitor",
+    "Shell",
+    "bash",
+    "shell",
+    "run_shell_command",
+];
 const FILE_TOOLS: &[&str] = &[
     "Write",
     "Edit",
@@ -49,8 +62,14 @@ pub fn read(payload: &Value, input: Value, cwd: &mut PathBuf) -> Result<Option<C
     } else {
         return Ok(None);
     };
-    let id = text(payload, &["tool_use_id"]).map_or_else(|| digest(&tool, &own_folder, &work), str::to_owned);
-    Ok(Some(Call { id, tool, description, work }))
+    let id = text(payload, &["tool_use_id"])
+        .map_or_else(|| digest(&tool, &own_folder, &work), str::to_owned);
+    Ok(Some(Call {
+        id,
+        tool,
+        description,
+        work,
+    }))
 }
 
 /// Gemini's MCP tools are named as the other clients name them, so that one rule serves all.
@@ -79,22 +98,35 @@ fn resolve(cwd: &Path, path: &str) -> PathBuf {
 
 fn file_work(input: &Value, cwd: &Path) -> Result<Work, WireError> {
     if let Some(path) = text(input, PATH_FIELDS) {
-        return Ok(Work::Files { paths: vec![resolve(cwd, path)] });
+        return Ok(Work::Files {
+            paths: vec![resolve(cwd, path)],
+        });
     }
-    let patch = text(input, &["command", "input", "patch"]).ok_or(WireError::Missing("tool_input.file_path"))?;
+    let patch = text(input, &["command", "input", "patch"])
+        .ok_or(WireError::Missing("tool_input.file_path"))?;
     // Where the files cannot be told, the call stands as a program that nothing is known about.
-    Ok(patch_work(patch, cwd).unwrap_or(Work::Shell { command: "apply_patch".into() }))
+    Ok(patch_work(patch, cwd).unwrap_or(Work::Shell {
+        command: "apply_patch".into(),
+    }))
 }
 
 /// The files that a patch in Codex's format adds, changes, deletes or moves to.
 fn patch_work(patch: &str, cwd: &Path) -> Option<Work> {
-    const HEADERS: [&str; 4] = ["*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:"];
+    const HEADERS: [&str; 4] = [
+        "*** Add File:",
+        "*** Update File:",
+        "*** Delete File:",
+        "*** Move to:",
+    ];
     const MAX_PATH_BYTES: usize = 1 << 20;
 
     let mut paths = BTreeSet::new();
     let mut bytes = 0;
     for line in patch.lines() {
-        if let Some(path) = HEADERS.iter().find_map(|header| line.trim_start().strip_prefix(header)) {
+        if let Some(path) = HEADERS
+            .iter()
+            .find_map(|header| line.trim_start().strip_prefix(header))
+        {
             let path = resolve(cwd, path.trim());
             bytes += path.as_os_str().len();
             if bytes > MAX_PATH_BYTES {
@@ -103,18 +135,25 @@ fn patch_work(patch: &str, cwd: &Path) -> Option<Work> {
             paths.insert(path);
         }
     }
-    (!paths.is_empty() && !patch.ends_with(CUT)).then(|| Work::Files { paths: paths.into_iter().collect() })
+    (!paths.is_empty() && !patch.ends_with(CUT)).then(|| Work::Files {
+        paths: paths.into_iter().collect(),
+    })
 }
 
 /// A command that is `apply_patch` with a literal here-document, and nothing else.
 fn patch_through_shell(command: &str, cwd: &Path) -> Option<Work> {
-    let (opening, rest) = command.trim().strip_prefix("apply_patch")?.split_once('\n')?;
+    let (opening, rest) = command
+        .trim()
+        .strip_prefix("apply_patch")?
+        .split_once('\n')?;
     let (patch, closing) = rest.rsplit_once('\n')?;
     let word = opening.trim().strip_prefix("<<")?.trim_start();
     let tag = word.trim_matches(['\'', '"']);
     let is_literal = tag != word || !patch.contains(['$', '`', '\\']);
     let is_whole = tag == closing
-        && tag.chars().all(|letter| letter.is_alphanumeric() || letter == '_')
+        && tag
+            .chars()
+            .all(|letter| letter.is_alphanumeric() || letter == '_')
         && !patch.lines().any(|line| line == tag);
     patch_work(patch, cwd).filter(|_| is_literal && is_whole)
 }
@@ -127,7 +166,9 @@ fn digest(tool: &str, folder: &str, work: &Work) -> String {
     add(folder.as_bytes());
     match work {
         Work::Shell { command } => add(command.as_bytes()),
-        Work::Files { paths } => paths.iter().for_each(|path| add(path.as_os_str().as_encoded_bytes())),
+        Work::Files { paths } => paths
+            .iter()
+            .for_each(|path| add(path.as_os_str().as_encoded_bytes())),
         Work::Outside { arguments } => {
             let mut sorted = arguments.clone();
             sorted.sort_all_objects();

@@ -21,8 +21,8 @@ pub fn of_call(agent: Agent, event: &str, payload: &Value, input: &Value) -> Cal
         || input["is_background"] == true
         || input["mode"] == "async"
         || input["detach"] == true;
-    let is_shell =
-        !text(payload, &["tool_name", "toolName"]).is_some_and(|tool| tool.to_ascii_lowercase().starts_with("mcp"));
+    let is_shell = !text(payload, &["tool_name", "toolName"])
+        .is_some_and(|tool| tool.to_ascii_lowercase().starts_with("mcp"));
     let response = &payload["tool_response"];
     match (event, agent) {
         ("permissiondenied", _) => CallEnd::Denied,
@@ -31,9 +31,10 @@ pub fn of_call(agent: Agent, event: &str, payload: &Value, input: &Value) -> Cal
         (_, Agent::Claude) if is_shell => of_claude_success(response),
         (_, Agent::Claude) => CallEnd::Exited(Some(0)),
         (_, Agent::Gemini) => of_gemini_call(response),
-        (_, Agent::Cursor) => {
-            CallEnd::Exited(text(payload, &["tool_output"]).and_then(|output| number_after(output, "\"exitCode\":")))
-        }
+        (_, Agent::Cursor) => CallEnd::Exited(
+            text(payload, &["tool_output"])
+                .and_then(|output| number_after(output, "\"exitCode\":")),
+        ),
         (_, Agent::Codex | Agent::Copilot) => CallEnd::Exited(None),
     }
 }
@@ -41,8 +42,11 @@ pub fn of_call(agent: Agent, event: &str, payload: &Value, input: &Value) -> Cal
 fn of_failure(payload: &Value) -> CallEnd {
     let error = text(payload, &["error"]).unwrap_or_default();
     let mut lines = error.lines();
-    let status = lines.next().and_then(|line| number_after(line, "Exit code "));
-    let timed_out = matches!(status, Some(137 | 143)) && lines.any(|line| line.starts_with("Command timed out"));
+    let status = lines
+        .next()
+        .and_then(|line| number_after(line, "Exit code "));
+    let timed_out = matches!(status, Some(137 | 143))
+        && lines.any(|line| line.starts_with("Command timed out"));
     if payload["failure_type"] == "permission_denied" {
         CallEnd::Denied
     } else if timed_out || payload["is_interrupt"] == true || payload["failure_type"] == "timeout" {
@@ -69,9 +73,15 @@ fn of_gemini_call(response: &Value) -> CallEnd {
     };
     let report = content.trim_start_matches("<untrusted_context>\n");
     let opens_with = |openings: &[&str]| openings.iter().any(|opening| report.starts_with(opening));
-    if opens_with(&["Command moved to background", "Command is running in background"]) {
+    if opens_with(&[
+        "Command moved to background",
+        "Command is running in background",
+    ]) {
         CallEnd::StillRunning
-    } else if opens_with(&["Command was cancelled", "Command was automatically cancelled"]) {
+    } else if opens_with(&[
+        "Command was cancelled",
+        "Command was automatically cancelled",
+    ]) {
         CallEnd::Interrupted
     } else {
         let succeeded = response["error"].is_null() && !report.contains("\nSignal: ");
@@ -83,8 +93,8 @@ fn of_gemini_call(response: &Value) -> CallEnd {
 pub fn of_background_tasks(prompt: &str) -> Option<Vec<(String, Option<i32>)>> {
     let notices = prompt.trim_start().strip_prefix("<task-notification>")?;
     let ended = notices.split("<task-notification>").filter_map(|notice| {
-        let stated =
-            element(notice, "summary").and_then(|summary| number_after(summary.rsplit('"').next()?, "exit code "));
+        let stated = element(notice, "summary")
+            .and_then(|summary| number_after(summary.rsplit('"').next()?, "exit code "));
         let status = match element(notice, "status")? {
             "running" | "pending" => return None,
             "completed" => stated.or(Some(0)),
@@ -103,5 +113,9 @@ fn element<'a>(notice: &'a str, name: &str) -> Option<&'a str> {
 /// The number after the last `label`.
 fn number_after(text: &str, label: &str) -> Option<i32> {
     let (_, rest) = text.rsplit_once(label)?;
-    rest.trim_start().split(|letter: char| !letter.is_ascii_digit() && letter != '-').next()?.parse().ok()
+    rest.trim_start()
+        .split(|letter: char| !letter.is_ascii_digit() && letter != '-')
+        .next()?
+        .parse()
+        .ok()
 }

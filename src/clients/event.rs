@@ -14,7 +14,13 @@ pub enum Agent {
 }
 
 impl Agent {
-    pub const ALL: [Self; 5] = [Self::Claude, Self::Codex, Self::Gemini, Self::Cursor, Self::Copilot];
+    pub const ALL: [Self; 5] = [
+        Self::Claude,
+        Self::Codex,
+        Self::Gemini,
+        Self::Cursor,
+        Self::Copilot,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -35,7 +41,10 @@ impl FromStr for Agent {
     type Err = UnknownAgent;
 
     fn from_str(name: &str) -> Result<Self, UnknownAgent> {
-        Self::ALL.into_iter().find(|agent| agent.name().eq_ignore_ascii_case(name)).ok_or(UnknownAgent)
+        Self::ALL
+            .into_iter()
+            .find(|agent| agent.name().eq_ignore_ascii_case(name))
+            .ok_or(UnknownAgent)
     }
 }
 

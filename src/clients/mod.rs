@@ -10,7 +10,8 @@ mod wire;
 
 pub use event::{Agent, Call, CallEnd, Event, Happening, Reply, UnknownAgent, Work};
 pub use install::{
-    InstallError, Installation, Places, Scope, SettingsEdit, SettingsFault, inspect, plan_install, plan_removal,
+    InstallError, Installation, Places, Scope, SettingsEdit, SettingsFault, inspect, plan_install,
+    plan_removal,
 };
 pub use sieve::WireError;
 pub use wire::{Phase, read_event};

@@ -20,7 +20,9 @@ impl Event {
             Agent::Gemini => &["AfterTool"],
             Agent::Cursor | Agent::Copilot => &["PostToolUse"],
         };
-        events.iter().any(|name| name.eq_ignore_ascii_case(&self.name))
+        events
+            .iter()
+            .any(|name| name.eq_ignore_ascii_case(&self.name))
     }
 
     /// Elsewhere a request to ask is not known to work, or can count as a refusal.

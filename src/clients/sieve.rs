@@ -65,7 +65,11 @@ pub enum Keep {
 
 /// Stops at the object's closing brace, so it does not wait for the stream to end.
 pub fn read_object(input: impl BufRead, fields: fn(&str) -> Keep) -> Result<Value, WireError> {
-    let mut sieve = Sieve { input, offset: 0, allowance: ALLOWANCE };
+    let mut sieve = Sieve {
+        input,
+        offset: 0,
+        allowance: ALLOWANCE,
+    };
     for byte in "\u{feff}".bytes() {
         if sieve.input.fill_buf()?.first() == Some(&byte) {
             sieve.advance(1);
@@ -81,7 +85,8 @@ pub fn read_object(input: impl BufRead, fields: fn(&str) -> Keep) -> Result<Valu
 
 /// The first of these fields that holds any text.
 pub fn text<'a>(object: &'a Value, keys: &[&str]) -> Option<&'a str> {
-    keys.iter().find_map(|key| object[key].as_str().filter(|text| !text.is_empty()))
+    keys.iter()
+        .find_map(|key| object[key].as_str().filter(|text| !text.is_empty()))
 }
 
 struct Sieve<R> {
@@ -95,7 +100,11 @@ impl<R: BufRead> Sieve<R> {
         if self.offset > 1 << 30 {
             return Err(WireError::TooLarge);
         }
-        while self.input.fill_buf().is_err_and(|error| error.kind() == io::ErrorKind::Interrupted) {}
+        while self
+            .input
+            .fill_buf()
+            .is_err_and(|error| error.kind() == io::ErrorKind::Interrupted)
+        {}
         match self.input.fill_buf()? {
             [] => Err(WireError::Unfinished(self.offset)),
             bytes => Ok(bytes),
@@ -108,7 +117,11 @@ impl<R: BufRead> Sieve<R> {
     }
 
     /// Passes bytes to `sink` up to the one that `find` stops at, and returns that one unread.
-    fn until(&mut self, find: impl Fn(&[u8]) -> Option<usize>, mut sink: impl FnMut(&[u8])) -> Result<u8, WireError> {
+    fn until(
+        &mut self,
+        find: impl Fn(&[u8]) -> Option<usize>,
+        mut sink: impl FnMut(&[u8]),
+    ) -> Result<u8, WireError> {
         loop {
             let buffer = self.buffer()?;
             let length = find(buffer).unwrap_or(buffer.len());
@@ -122,7 +135,10 @@ impl<R: BufRead> Sieve<R> {
     }
 
     fn peek(&mut self) -> Result<u8, WireError> {
-        self.until(|bytes| bytes.iter().position(|byte| !byte.is_ascii_whitespace()), |_| {})
+        self.until(
+            |bytes| bytes.iter().position(|byte| !byte.is_ascii_whitespace()),
+            |_| {},
+        )
     }
 
     fn malformed(&self) -> WireError {
@@ -137,7 +153,9 @@ impl<R: BufRead> Sieve<R> {
 
     fn value(&mut self, keep: Keep, depth: usize) -> Result<Value, WireError> {
         match (self.peek()?, keep) {
-            (b'"', Keep::Scalar(limit) | Keep::OrAny(limit)) => self.string(limit).map(Value::String),
+            (b'"', Keep::Scalar(limit) | Keep::OrAny(limit)) => {
+                self.string(limit).map(Value::String)
+            }
             (_, Keep::OrAny(_)) => self.value(Keep::Any, depth),
             (b'"', Keep::FieldsOrText(_)) => self.string(LONGEST).map(Value::String),
             (b'"', Keep::Ends) => self.string_ends().map(Value::String),
@@ -205,7 +223,11 @@ impl<R: BufRead> Sieve<R> {
         let mut kept = Vec::new();
         self.members(b']', |sieve| {
             let has_room = matches!(item, Keep::Any) || kept.len() < MAX_ITEMS;
-            let keep = if has_room { sieve.afford(item, 0) } else { Keep::Nothing };
+            let keep = if has_room {
+                sieve.afford(item, 0)
+            } else {
+                Keep::Nothing
+            };
             let value = sieve.value(keep, depth + 1)?;
             if !matches!(keep, Keep::Nothing) {
                 kept.push(value);
@@ -219,7 +241,11 @@ impl<R: BufRead> Sieve<R> {
     fn literal(&mut self) -> Result<Value, WireError> {
         let mut word = Vec::new();
         self.until(
-            |bytes| bytes.iter().position(|byte| !byte.is_ascii_alphanumeric() && !b"+-.".contains(byte)),
+            |bytes| {
+                bytes
+                    .iter()
+                    .position(|byte| !byte.is_ascii_alphanumeric() && !b"+-.".contains(byte))
+            },
             |bytes| _ = fill(&mut word, bytes, END_BYTES),
         )?;
         if word.is_empty() {
@@ -232,10 +258,17 @@ impl<R: BufRead> Sieve<R> {
     fn skip(&mut self) -> Result<(), WireError> {
         let mut open = 0_u64;
         loop {
-            match self.until(|bytes| bytes.iter().position(|byte| b"\"{}[]".contains(byte)), |_| {})? {
+            match self.until(
+                |bytes| bytes.iter().position(|byte| b"\"{}[]".contains(byte)),
+                |_| {},
+            )? {
                 b'"' => self.raw_string(|_| {})?,
                 bracket => {
-                    open = if matches!(bracket, b'{' | b'[') { open + 1 } else { open - 1 };
+                    open = if matches!(bracket, b'{' | b'[') {
+                        open + 1
+                    } else {
+                        open - 1
+                    };
                     self.advance(1);
                 }
             }
@@ -298,7 +331,10 @@ impl<R: BufRead> Sieve<R> {
             end.drain(..end.len().saturating_sub(END_BYTES));
         })?;
         start.append(&mut end);
-        Ok(start.to_str_lossy().replace("\\n", "\n").replace("\\\"", "\""))
+        Ok(start
+            .to_str_lossy()
+            .replace("\\n", "\n")
+            .replace("\\\"", "\""))
     }
 }
 
@@ -311,7 +347,11 @@ fn fill<'a>(kept: &mut Vec<u8>, bytes: &'a [u8], limit: usize) -> &'a [u8] {
 
 /// Whether the byte after `bytes` is escaped, given whether their first one was.
 fn ends_in_escape(bytes: &[u8], began_escaped: bool) -> bool {
-    let backslashes = bytes.iter().rev().take_while(|&&byte| byte == b'\\').count();
+    let backslashes = bytes
+        .iter()
+        .rev()
+        .take_while(|&&byte| byte == b'\\')
+        .count();
     (backslashes % 2 == 1) != (began_escaped && backslashes == bytes.len())
 }
 

@@ -26,9 +26,15 @@ const PATH: Keep = Keep::Scalar(64 << 10);
 ///
 /// `agent` is the client that the hook was installed for. Other clients also run the hooks in
 /// Claude Code's settings, so there the payload decides.
-pub fn read_event(input: impl Read, phase: Phase, agent: Option<Agent>) -> Result<Event, WireError> {
+pub fn read_event(
+    input: impl Read,
+    phase: Phase,
+    agent: Option<Agent>,
+) -> Result<Event, WireError> {
     let mut payload = sieve::read_object(BufReader::with_capacity(64 << 10, input), payload_field)?;
-    let agent = agent.filter(|&agent| agent != Agent::Claude).unwrap_or_else(|| sender(&payload));
+    let agent = agent
+        .filter(|&agent| agent != Agent::Claude)
+        .unwrap_or_else(|| sender(&payload));
     let name = text(&payload, &["hook_event_name", "hookEventName"])
         .unwrap_or_else(|| implied_name(&payload, phase))
         .to_owned();
@@ -42,25 +48,36 @@ pub fn read_event(input: impl Read, phase: Phase, agent: Option<Agent>) -> Resul
             let prompt = text(&payload, &["prompt"]).unwrap_or_default();
             match endings::of_background_tasks(prompt) {
                 Some(calls) => Happening::BackgroundEnded { calls },
-                None => Happening::Prompt { text: prompt.to_owned() },
+                None => Happening::Prompt {
+                    text: prompt.to_owned(),
+                },
             }
         }
         "pretooluse" | "beforetool" | "beforeshellexecution" => {
             calls::read(&payload, input, &mut cwd)?.map_or(Happening::Other, Happening::Before)
         }
-        after @ ("posttooluse" | "posttoolusefailure" | "permissiondenied" | "aftertool" | "aftershellexecution") => {
+        after @ ("posttooluse"
+        | "posttoolusefailure"
+        | "permissiondenied"
+        | "aftertool"
+        | "aftershellexecution") => {
             let end = endings::of_call(agent, after, &payload, &input);
             let duration = duration(&payload);
-            calls::read(&payload, input, &mut cwd)?.map_or(Happening::Other, |call| Happening::After {
-                call,
-                end,
-                duration,
+            calls::read(&payload, input, &mut cwd)?.map_or(Happening::Other, |call| {
+                Happening::After {
+                    call,
+                    end,
+                    duration,
+                }
             })
         }
         "posttoolbatch" => {
             let calls = payload["tool_calls"].as_array().into_iter().flatten();
             Happening::Settled {
-                calls: calls.filter_map(|call| text(call, &["tool_use_id"])).map(str::to_owned).collect(),
+                calls: calls
+                    .filter_map(|call| text(call, &["tool_use_id"]))
+                    .map(str::to_owned)
+                    .collect(),
             }
         }
         _ => Happening::Other,
@@ -68,7 +85,9 @@ pub fn read_event(input: impl Read, phase: Phase, agent: Option<Agent>) -> Resul
     Ok(Event {
         agent,
         name,
-        session: text(&payload, &["session_id", "sessionId", "conversation_id"]).unwrap_or_default().to_owned(),
+        session: text(&payload, &["session_id", "sessionId", "conversation_id"])
+            .unwrap_or_default()
+            .to_owned(),
         subagent: text(&payload, &["agent_id"]).map(str::to_owned),
         cwd,
         happening,
@@ -77,9 +96,10 @@ pub fn read_event(input: impl Read, phase: Phase, agent: Option<Agent>) -> Resul
 
 fn payload_field(key: &str) -> Keep {
     match key {
-        "hook_event_name" | "hookEventName" | "session_id" | "sessionId" | "conversation_id" | "agent_id"
-        | "tool_name" | "toolName" | "tool_use_id" | "duration_ms" | "duration" | "is_interrupt" | "failure_type"
-        | "cursor_version" | "turn_id" | "timestamp" | "transcript_path" | "source" | "reason" => NAME,
+        "hook_event_name" | "hookEventName" | "session_id" | "sessionId" | "conversation_id"
+        | "agent_id" | "tool_name" | "toolName" | "tool_use_id" | "duration_ms" | "duration"
+        | "is_interrupt" | "failure_type" | "cursor_version" | "turn_id" | "timestamp"
+        | "transcript_path" | "source" | "reason" => NAME,
         "cwd" => PATH,
         "workspace_roots" => Keep::Items(&Keep::Scalar(4 << 10)),
         "prompt" => Keep::Scalar(256 << 10),
@@ -97,17 +117,27 @@ fn payload_field(key: &str) -> Keep {
 fn input_field(key: &str) -> Keep {
     match key {
         "command" => Keep::OrAny(LONGEST),
-        _ if calls::PATH_FIELDS.contains(&key) || calls::FOLDER_FIELDS.contains(&key) => Keep::OrAny(64 << 10),
+        _ if calls::PATH_FIELDS.contains(&key) || calls::FOLDER_FIELDS.contains(&key) => {
+            Keep::OrAny(64 << 10)
+        }
         _ => Keep::Any,
     }
 }
 
 fn batch_field(key: &str) -> Keep {
-    if key == "tool_use_id" { NAME } else { Keep::Nothing }
+    if key == "tool_use_id" {
+        NAME
+    } else {
+        Keep::Nothing
+    }
 }
 
 fn mcp_field(key: &str) -> Keep {
-    if matches!(key, "server_name" | "tool_name") { NAME } else { Keep::Nothing }
+    if matches!(key, "server_name" | "tool_name") {
+        NAME
+    } else {
+        Keep::Nothing
+    }
 }
 
 fn sender(payload: &Value) -> Agent {
@@ -144,7 +174,9 @@ fn implied_name(payload: &Value, phase: Phase) -> &'static str {
 /// Copilot and Cursor may send the arguments as JSON inside a string. Cursor's shell events have
 /// the command at the top.
 fn take_tool_input(payload: &mut Value) -> Result<Value, WireError> {
-    let input = ["tool_input", "toolArgs", "command"].iter().find_map(|key| payload.get_mut(key).map(Value::take));
+    let input = ["tool_input", "toolArgs", "command"]
+        .iter()
+        .find_map(|key| payload.get_mut(key).map(Value::take));
     match input.unwrap_or_default() {
         Value::String(json) if is_object(&json) => sieve::read_object(json.as_bytes(), input_field),
         Value::String(command) => Ok(Value::from_iter([("command", command)])),
@@ -161,12 +193,17 @@ fn folder(payload: &Value) -> Result<PathBuf, WireError> {
 }
 
 fn duration(payload: &Value) -> Option<Duration> {
-    let milliseconds = payload["duration_ms"].as_f64().or(payload["duration"].as_f64())?;
+    let milliseconds = payload["duration_ms"]
+        .as_f64()
+        .or(payload["duration"].as_f64())?;
     // No command runs for a year, and callers subtract this from the present.
-    (0.0..3e10).contains(&milliseconds).then(|| Duration::from_micros((milliseconds * 1e3) as u64))
+    (0.0..3e10)
+        .contains(&milliseconds)
+        .then(|| Duration::from_micros((milliseconds * 1e3) as u64))
 }
 
 /// Tells an object's JSON from a shell group such as `{ make; }`.
 fn is_object(text: &str) -> bool {
-    text.strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with(['"', '}']))
+    text.strip_prefix('{')
+        .is_some_and(|rest| rest.trim_start().starts_with(['"', '}']))
 }

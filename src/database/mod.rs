@@ -27,7 +27,9 @@ const LONGEST_LOG: u64 = 384 << 10;
 const PATIENCE: Duration = Duration::from_secs(10);
 
 #[derive(Debug, thiserror::Error)]
-#[error("the store has format {0}, but this doover reads up to format {FORMAT}; it was left untouched. Upgrade doover")]
+#[error(
+    "the store has format {0}, but this doover reads up to format {FORMAT}; it was left untouched. Upgrade doover"
+)]
 pub struct NewerFormat(pub u32);
 
 pub fn open(store: &Path) -> Result<Connection> {
@@ -48,7 +50,9 @@ pub fn open(store: &Path) -> Result<Connection> {
         return Err(ruin("the database is empty"));
     }
     db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
-    db.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0; PRAGMA temp_store = MEMORY")?;
+    db.execute_batch(
+        "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0; PRAGMA temp_store = MEMORY",
+    )?;
     if format < FORMAT {
         migrate(&db)?;
     }
@@ -66,12 +70,18 @@ pub fn log_of(store: &Path) -> PathBuf {
 
 /// An error that [`is_ruined`] knows.
 pub fn ruin(finding: &str) -> anyhow::Error {
-    rusqlite::Error::SqliteFailure(ffi::Error::new(ffi::SQLITE_CORRUPT), Some(finding.to_owned())).into()
+    rusqlite::Error::SqliteFailure(
+        ffi::Error::new(ffi::SQLITE_CORRUPT),
+        Some(finding.to_owned()),
+    )
+    .into()
 }
 
 fn connect(path: &Path) -> rusqlite::Result<Connection> {
-    let mut db =
-        Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+    let mut db = Connection::open_with_flags(
+        path,
+        OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX,
+    )?;
     db.set_prepared_statement_cache_capacity(48);
     db.busy_handler(Some(|tries: i32| {
         const PAUSE: Duration = Duration::from_micros(500);
@@ -83,16 +93,22 @@ fn connect(path: &Path) -> rusqlite::Result<Connection> {
 
 /// Builds the file aside and then links it in, since hooks race to be the first.
 fn create(store: &Path) -> Result<()> {
-    let fresh = tempfile::Builder::new().prefix(disk::LITTER_PREFIX).tempfile_in(store)?;
+    let fresh = tempfile::Builder::new()
+        .prefix(disk::LITTER_PREFIX)
+        .tempfile_in(store)?;
     let db = connect(fresh.path())?;
-    db.execute_batch("PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY; PRAGMA auto_vacuum = INCREMENTAL")?;
+    db.execute_batch(
+        "PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY; PRAGMA auto_vacuum = INCREMENTAL",
+    )?;
     migrate(&db)?;
     db.execute_batch("PRAGMA journal_mode = WAL")?;
     drop(db);
     fresh.as_file().sync_data()?;
     // Closing any descriptor of a database drops this process's locks on it, so it is closed before it has a name.
     match fresh.into_temp_path().persist_noclobber(store.join(FILE)) {
-        Err(error) if error.error.kind() != std::io::ErrorKind::AlreadyExists => Err(error.error.into()),
+        Err(error) if error.error.kind() != std::io::ErrorKind::AlreadyExists => {
+            Err(error.error.into())
+        }
         _ => Ok(()),
     }
 }
@@ -100,7 +116,10 @@ fn create(store: &Path) -> Result<()> {
 fn migrate(db: &Connection) -> Result<()> {
     write(db, || {
         let format: usize = db.pragma_query_value(None, "user_version", |row| row.get(0))?;
-        MIGRATIONS.iter().skip(format).try_for_each(|step| db.execute_batch(step))?;
+        MIGRATIONS
+            .iter()
+            .skip(format)
+            .try_for_each(|step| db.execute_batch(step))?;
         Ok(db.pragma_update(None, "user_version", FORMAT)?)
     })
 }
@@ -108,7 +127,8 @@ fn migrate(db: &Connection) -> Result<()> {
 /// Refuses a newer store without the cost of SQLite. The process must have no connection open.
 pub fn check_format(store: &Path) -> Result<(), NewerFormat> {
     let mut header = [0; 64];
-    let read = std::fs::File::open(store.join(FILE)).and_then(|file| file.read_exact_at(&mut header, 0));
+    let read =
+        std::fs::File::open(store.join(FILE)).and_then(|file| file.read_exact_at(&mut header, 0));
     let format = u32::from_be_bytes([header[60], header[61], header[62], header[63]]);
     if read.is_ok() && header.starts_with(b"SQLite format 3\0") && format > FORMAT {
         Err(NewerFormat(format))
@@ -135,7 +155,11 @@ pub fn read<T>(db: &Connection, work: impl FnOnce() -> Result<T>) -> Result<T> {
     transact(db, TransactionBehavior::Deferred, work)
 }
 
-fn transact<T>(db: &Connection, behavior: TransactionBehavior, work: impl FnOnce() -> Result<T>) -> Result<T> {
+fn transact<T>(
+    db: &Connection,
+    behavior: TransactionBehavior,
+    work: impl FnOnce() -> Result<T>,
+) -> Result<T> {
     if !db.is_autocommit() {
         return work();
     }
@@ -147,11 +171,16 @@ fn transact<T>(db: &Connection, behavior: TransactionBehavior, work: impl FnOnce
 
 /// Empties a long log into the database, unless someone else is using it just now.
 pub fn shorten_log(store: &Path) {
-    if log_of(store).metadata().is_ok_and(|log| log.len() > LONGEST_LOG) {
+    if log_of(store)
+        .metadata()
+        .is_ok_and(|log| log.len() > LONGEST_LOG)
+    {
         // A connection of its own, so that the caller's stays patient.
-        let hasty = connect(&store.join(FILE)).and_then(|db| db.busy_timeout(Duration::ZERO).map(|()| db));
+        let hasty =
+            connect(&store.join(FILE)).and_then(|db| db.busy_timeout(Duration::ZERO).map(|()| db));
         let _ = hasty.and_then(|db| {
-            db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true).and_then(|_| empty_log(&db))
+            db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)
+                .and_then(|_| empty_log(&db))
         });
     }
 }
@@ -161,16 +190,28 @@ pub fn empty_log(db: &Connection) -> rusqlite::Result<()> {
 }
 
 fn has_code(error: &anyhow::Error, codes: &[ErrorCode]) -> bool {
-    let code = |cause: &(dyn std::error::Error + 'static)| cause.downcast_ref::<rusqlite::Error>()?.sqlite_error_code();
-    error.chain().filter_map(code).any(|code| codes.contains(&code))
+    let code = |cause: &(dyn std::error::Error + 'static)| {
+        cause.downcast_ref::<rusqlite::Error>()?.sqlite_error_code()
+    };
+    error
+        .chain()
+        .filter_map(code)
+        .any(|code| codes.contains(&code))
 }
 
 pub fn is_ruined(error: &anyhow::Error) -> bool {
-    has_code(error, &[ErrorCode::NotADatabase, ErrorCode::DatabaseCorrupt])
+    has_code(
+        error,
+        &[ErrorCode::NotADatabase, ErrorCode::DatabaseCorrupt],
+    )
 }
 
 pub fn is_full(error: &anyhow::Error) -> bool {
-    has_code(error, &[ErrorCode::DiskFull]) || error.chain().filter_map(|cause| cause.downcast_ref()).any(disk::is_full)
+    has_code(error, &[ErrorCode::DiskFull])
+        || error
+            .chain()
+            .filter_map(|cause| cause.downcast_ref())
+            .any(disk::is_full)
 }
 
 /// A column that holds postcard.
@@ -179,14 +220,17 @@ pub struct Packed<T>(pub T);
 impl<T: Serialize> ToSql for Packed<T> {
     fn to_sql(&self, column: Assign) -> rusqlite::Result<()> {
         column.assign_transient_blob(
-            postcard::to_stdvec(&self.0).map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?,
+            postcard::to_stdvec(&self.0)
+                .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?,
         )
     }
 }
 
 impl<T: DeserializeOwned> FromSql for Packed<T> {
     fn column_result(value: ValueRef) -> FromSqlResult<Self> {
-        postcard::from_bytes(value.as_blob()?).map(Self).map_err(FromSqlError::other)
+        postcard::from_bytes(value.as_blob()?)
+            .map(Self)
+            .map_err(FromSqlError::other)
     }
 }
 
@@ -195,8 +239,8 @@ pub struct Json<T>(pub T);
 
 impl<T: Serialize> ToSql for Json<T> {
     fn to_sql(&self, column: Assign) -> rusqlite::Result<()> {
-        let text =
-            serde_json::to_string(&self.0).map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?;
+        let text = serde_json::to_string(&self.0)
+            .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?;
         column.assign_transient_text(text.trim_matches('"'))
     }
 }
@@ -204,8 +248,11 @@ impl<T: Serialize> ToSql for Json<T> {
 impl<T: DeserializeOwned> FromSql for Json<T> {
     fn column_result(value: ValueRef) -> FromSqlResult<Self> {
         let text = value.as_str()?;
-        let parsed =
-            if text.starts_with(['[', '{']) { serde_json::from_str(text) } else { serde_json::from_value(text.into()) };
+        let parsed = if text.starts_with(['[', '{']) {
+            serde_json::from_str(text)
+        } else {
+            serde_json::from_value(text.into())
+        };
         parsed.map(Self).map_err(FromSqlError::other)
     }
 }

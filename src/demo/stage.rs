@@ -26,15 +26,30 @@ pub(super) struct Stage<'a> {
 
 impl<'a> Stage<'a> {
     pub fn new(doover: &'a Path, env: &BTreeMap<String, String>, project: &'a Path) -> Self {
-        Self { doover, env: env.clone(), project, agent: "claude", calls: 0 }
+        Self {
+            doover,
+            env: env.clone(),
+            project,
+            agent: "claude",
+            calls: 0,
+        }
     }
 
     fn run(&self, program: impl AsRef<OsStr>, arguments: &[&str], input: &str) -> Result<()> {
         let mut command = Command::new(program);
-        command.args(arguments).env_clear().envs(&self.env).current_dir(self.project);
+        command
+            .args(arguments)
+            .env_clear()
+            .envs(&self.env)
+            .current_dir(self.project);
         let output = disk::output_within(&mut command, input.as_bytes(), PATIENCE, MOST_OUTPUT)?;
         let complaint = String::from_utf8_lossy(&output.stderr);
-        ensure!(output.status.success(), "`{}` failed: {}", arguments.join(" "), complaint.trim());
+        ensure!(
+            output.status.success(),
+            "`{}` failed: {}",
+            arguments.join(" "),
+            complaint.trim()
+        );
         Ok(())
     }
 
@@ -54,12 +69,15 @@ impl<'a> Stage<'a> {
     }
 
     fn fire(&self, phase: &str, event: &str, parts: &[&Value]) -> Result<()> {
-        let mut payload =
-            json!({ "session_id": format!("demo-{}", self.agent), "cwd": self.project, "hook_event_name": event });
+        let mut payload = json!({ "session_id": format!("demo-{}", self.agent), "cwd": self.project, "hook_event_name": event });
         for (name, value) in parts.iter().filter_map(|part| part.as_object()).flatten() {
             payload[name] = value.clone();
         }
-        self.run(self.doover, &["hook", phase, "--agent", self.agent], &payload.to_string())
+        self.run(
+            self.doover,
+            &["hook", phase, "--agent", self.agent],
+            &payload.to_string(),
+        )
     }
 
     pub fn prompt(&mut self, agent: &'static str, text: &str) -> Result<()> {
@@ -75,33 +93,53 @@ impl<'a> Stage<'a> {
 
     /// A command that the person refuses.
     pub fn deny(&mut self, command: &str, description: &str) -> Result<()> {
-        let call = self.announce("Bash", json!({ "command": command, "description": description }))?;
+        let call = self.announce(
+            "Bash",
+            json!({ "command": command, "description": description }),
+        )?;
         self.fire("event", "PermissionDenied", &[&call])
     }
 
     /// Announces a call, lets `effect` happen, and reports its end.
-    pub fn call(&mut self, tool: &str, input: Value, effect: impl FnOnce(&Self) -> Result<()>) -> Result<()> {
+    pub fn call(
+        &mut self,
+        tool: &str,
+        input: Value,
+        effect: impl FnOnce(&Self) -> Result<()>,
+    ) -> Result<()> {
         let call = self.announce(tool, input)?;
         let start = Instant::now();
         effect(self)?;
         self.fire(
             "post",
             "PostToolUse",
-            &[&call, &json!({ "duration_ms": start.elapsed().as_millis(), "tool_response": {} })],
+            &[
+                &call,
+                &json!({ "duration_ms": start.elapsed().as_millis(), "tool_response": {} }),
+            ],
         )
     }
 
     pub fn shell(&mut self, command: &str, description: &str) -> Result<()> {
-        self.call("Bash", json!({ "command": command, "description": description }), |stage| stage.by_hand(command))
+        self.call(
+            "Bash",
+            json!({ "command": command, "description": description }),
+            |stage| stage.by_hand(command),
+        )
     }
 
     /// Journals a command that is never run.
     pub fn pretend(&mut self, command: &str, description: &str) -> Result<()> {
-        self.call("Bash", json!({ "command": command, "description": description }), |_| Ok(()))
+        self.call(
+            "Bash",
+            json!({ "command": command, "description": description }),
+            |_| Ok(()),
+        )
     }
 
     pub fn edit(&mut self, path: &str, old: &str, new: &str) -> Result<()> {
-        let input = json!({ "file_path": self.project.join(path), "old_string": old, "new_string": new });
+        let input =
+            json!({ "file_path": self.project.join(path), "old_string": old, "new_string": new });
         self.call("Edit", input, |stage| stage.replace(path, old, new))
     }
 

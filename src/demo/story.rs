@@ -22,13 +22,28 @@ pub(super) fn play(stage: &mut Stage) -> Result<()> {
 /// Gives whether there is a repository.
 fn set_the_scene(stage: &Stage) -> Result<bool> {
     stage.doover(&["init"])?;
-    stage.write("src/cart.py", include_str!("../../assets/demo/shop/src/cart.py"))?;
-    stage.write("src/order.py", include_str!("../../assets/demo/shop/src/order.py"))?;
-    stage.write("src/pricing.py", include_str!("../../assets/demo/shop/src/pricing.py"))?;
-    stage.write("scripts/serve.sh", include_str!("../../assets/demo/shop/scripts/serve.sh"))?;
+    stage.write(
+        "src/cart.py",
+        include_str!("../../assets/demo/shop/src/cart.py"),
+    )?;
+    stage.write(
+        "src/order.py",
+        include_str!("../../assets/demo/shop/src/order.py"),
+    )?;
+    stage.write(
+        "src/pricing.py",
+        include_str!("../../assets/demo/shop/src/pricing.py"),
+    )?;
+    stage.write(
+        "scripts/serve.sh",
+        include_str!("../../assets/demo/shop/scripts/serve.sh"),
+    )?;
     stage.by_hand(include_str!("../../assets/demo/setup.sh"))?;
     for (folder, shots, least_bytes) in [("products", 6, 40_000), ("raw", 2, 300_000)] {
-        for name in PRODUCTS.iter().flat_map(|product| (1..=shots).map(move |shot| format!("{product}-{shot:02}"))) {
+        for name in PRODUCTS
+            .iter()
+            .flat_map(|product| (1..=shots).map(move |shot| format!("{product}-{shot:02}")))
+        {
             let path = format!("photos/{folder}/{name}.jpg");
             stage.write(&path, photo(&path, least_bytes))?;
         }
@@ -38,8 +53,16 @@ fn set_the_scene(stage: &Stage) -> Result<bool> {
 
 /// Bytes that differ for each name, as photos do.
 fn photo(name: &str, least_bytes: usize) -> Vec<u8> {
-    let mut bytes = vec![0; least_bytes + least_bytes * usize::from(blake3::hash(name.as_bytes()).as_bytes()[0]) / 200];
-    blake3::Hasher::new().update(name.as_bytes()).finalize_xof().fill(&mut bytes);
+    let mut bytes =
+        vec![
+            0;
+            least_bytes
+                + least_bytes * usize::from(blake3::hash(name.as_bytes()).as_bytes()[0]) / 200
+        ];
+    blake3::Hasher::new()
+        .update(name.as_bytes())
+        .finalize_xof()
+        .fill(&mut bytes);
     [JPEG_START, &bytes].concat()
 }
 
@@ -47,7 +70,10 @@ fn tidy_the_docs(stage: &mut Stage, has_git: bool) -> Result<()> {
     stage.prompt("codex", "tidy the docs and drop old branches")?;
     stage.shell("ls docs", "List the docs")?;
     stage.shell("cat docs/notes.md", "Read the notes")?;
-    stage.shell("mv docs/notes.md docs/checkout.md", "Name the notes after their subject")?;
+    stage.shell(
+        "mv docs/notes.md docs/checkout.md",
+        "Name the notes after their subject",
+    )?;
     if has_git {
         stage.shell("git branch -D gift-cards", "Drop a stale branch")?;
     }
@@ -59,7 +85,12 @@ fn tidy_the_docs(stage: &mut Stage, has_git: bool) -> Result<()> {
 fn open_the_checkout(stage: &mut Stage) -> Result<()> {
     stage.prompt("claude", "let guests check out, and announce it")?;
     stage.edit("config.toml", "guest = false", "guest = true")?;
-    stage.doover(&["pin", &stage.last_action()?, "--note", "the settings from before the launch"])?;
+    stage.doover(&[
+        "pin",
+        &stage.last_action()?,
+        "--note",
+        "the settings from before the launch",
+    ])?;
     let article = json!({ "title": "Guest checkout is here", "body": "Twelve new glazes.", "published": true });
     let input = json!({ "slug": "spring", "title": article["title"] });
     stage.call("mcp__blog__update_article", input, |stage| {
@@ -73,7 +104,10 @@ fn rename_rate(stage: &mut Stage) -> Result<()> {
     stage.shell("grep -rn rate src", "Find each use of rate")?;
     stage.shell("cat src/cart.py", "Read the cart")?;
     stage.shell("wc -l src/*.py", "Size up the sources")?;
-    stage.shell("sed -i.bak 's/rate/tax/g' src/*.py && rm src/*.bak", "Rename rate to tax")?;
+    stage.shell(
+        "sed -i.bak 's/rate/tax/g' src/*.py && rm src/*.bak",
+        "Rename rate to tax",
+    )?;
     stage.edit("src/cart.py", "self.net() >= 50", "self.net() >= 40")?;
     stage.replace("src/order.py", "{tax:.0%} VAT", "{tax:.1%} VAT")
 }
@@ -86,7 +120,9 @@ fn free_some_space(stage: &mut Stage) -> Result<()> {
 
     // A limit far below the usual one makes a real gap out of a small file.
     stage.write("logs/access.log", "GET /cart 200\n".repeat(20_000))?;
-    stage.env.insert("DOOVER_MAX_BYTES".to_owned(), "64KiB".to_owned());
+    stage
+        .env
+        .insert("DOOVER_MAX_BYTES".to_owned(), "64KiB".to_owned());
     stage.shell(": > logs/access.log", "Empty the access log")?;
     stage.env.remove("DOOVER_MAX_BYTES");
 

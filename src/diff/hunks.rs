@@ -48,7 +48,11 @@ impl Hunk {
 impl Line {
     /// This line's bytes, given the inputs of the diff.
     pub fn text<'a>(&self, old: &'a [u8], new: &'a [u8]) -> &'a [u8] {
-        let side = if self.kind == LineKind::Added { new } else { old };
+        let side = if self.kind == LineKind::Added {
+            new
+        } else {
+            old
+        };
         &side[self.bytes.clone()]
     }
 }
@@ -57,7 +61,10 @@ impl Line {
 pub fn hunks(old: &[u8], new: &[u8], context: usize) -> Vec<Hunk> {
     let (old, new) = (Lines::of(old), Lines::of(new));
     let context = context.min(old.starts.len());
-    group_diff_ops(compare(&old, &new), context).iter().filter_map(|group| hunk(group, &old, &new)).collect()
+    group_diff_ops(compare(&old, &new), context)
+        .iter()
+        .filter_map(|group| hunk(group, &old, &new))
+        .collect()
 }
 
 /// How many lines were added, and how many removed.
@@ -65,7 +72,9 @@ pub fn line_counts(old: &[u8], new: &[u8]) -> (usize, usize) {
     compare(&Lines::of(old), &Lines::of(new))
         .iter()
         .filter(|op| op.tag() != DiffTag::Equal)
-        .fold((0, 0), |(added, removed), op| (added + op.new_range().len(), removed + op.old_range().len()))
+        .fold((0, 0), |(added, removed), op| {
+            (added + op.new_range().len(), removed + op.old_range().len())
+        })
 }
 
 /// Split at `\n` alone, as git does. `similar` would also split at a lone `\r`.
@@ -90,7 +99,10 @@ impl<'a> Lines<'a> {
     }
 
     fn slices(&self) -> Vec<&'a [u8]> {
-        self.starts.windows(2).map(|ends| &self.bytes[ends[0]..ends[1]]).collect()
+        self.starts
+            .windows(2)
+            .map(|ends| &self.bytes[ends[0]..ends[1]])
+            .collect()
     }
 }
 
@@ -108,12 +120,20 @@ fn hunk(group: &[DiffOp], old: &Lines, new: &Lines) -> Option<Hunk> {
     let mut lines = Vec::new();
     for op in group {
         let equal = op.tag() == DiffTag::Equal;
-        lines.extend(op.old_range().zip(op.new_range().start..).map(|(at, new_at)| Line {
-            kind: if equal { LineKind::Context } else { LineKind::Removed },
-            old_number: Some(at + 1),
-            new_number: equal.then_some(new_at + 1),
-            bytes: old.range(at),
-        }));
+        lines.extend(
+            op.old_range()
+                .zip(op.new_range().start..)
+                .map(|(at, new_at)| Line {
+                    kind: if equal {
+                        LineKind::Context
+                    } else {
+                        LineKind::Removed
+                    },
+                    old_number: Some(at + 1),
+                    new_number: equal.then_some(new_at + 1),
+                    bytes: old.range(at),
+                }),
+        );
         if !equal {
             lines.extend(op.new_range().map(|at| Line {
                 kind: LineKind::Added,

@@ -19,7 +19,9 @@ pub const MAX_MERGE_LINES: usize = 100_000;
 pub fn merge_text(base: &[u8], ours: &[u8], theirs: &[u8]) -> Option<Vec<u8>> {
     let fits = |bytes: &[u8]| {
         is_text(bytes)
-            && memchr::memchr2_iter(b'\n', b'\r', bytes).filter(|&at| !bytes[at..].starts_with(b"\r\n")).count()
+            && memchr::memchr2_iter(b'\n', b'\r', bytes)
+                .filter(|&at| !bytes[at..].starts_with(b"\r\n"))
+                .count()
                 <= MAX_MERGE_LINES
     };
     if ![base, ours, theirs].into_iter().all(fits) {
@@ -42,7 +44,14 @@ pub fn merge_json(base: &[u8], ours: &[u8], theirs: &[u8]) -> Option<Vec<u8>> {
     let merged = merge_value(Some(base), Some(our_value), Some(theirs), 0).ok()??;
     // Whatever surrounds our value stays: a byte order mark, the final line end.
     let start = memchr::memmem::find(ours, our_value.as_bytes())?;
-    Some([&ours[..start], merged.as_bytes(), &ours[start + our_value.len()..]].concat())
+    Some(
+        [
+            &ours[..start],
+            merged.as_bytes(),
+            &ours[start + our_value.len()..],
+        ]
+        .concat(),
+    )
 }
 
 /// Objects that both sides changed are followed this deep. Each level reads its text again.
@@ -54,7 +63,9 @@ type Fields<'a> = BTreeMap<String, &'a RawValue>;
 
 fn document(bytes: &[u8]) -> Option<&str> {
     let text = str::from_utf8(bytes).ok().filter(|_| is_text(bytes))?;
-    serde_json::from_str::<&RawValue>(without_bom(text)).ok().map(RawValue::get)
+    serde_json::from_str::<&RawValue>(without_bom(text))
+        .ok()
+        .map(RawValue::get)
 }
 
 /// Values are JSON text, and `None` is a field that is absent.
@@ -83,14 +94,20 @@ fn same(left: Option<&str>, right: Option<&str>) -> bool {
     let value = |text: Option<&str>| serde_json::from_str::<Value>(text?).ok();
     // Longer numbers can differ and still parse to the same float.
     let is_exact = |text: Option<&str>| {
-        let mut numbers = text.unwrap_or_default().split(|letter: char| !letter.is_ascii_digit() && letter != '.');
+        let mut numbers = text
+            .unwrap_or_default()
+            .split(|letter: char| !letter.is_ascii_digit() && letter != '.');
         numbers.all(|number| number.len() <= f64::DIGITS as usize)
     };
-    left == right || (is_exact(left) && is_exact(right) && value(left).is_some_and(|left| Some(left) == value(right)))
+    left == right
+        || (is_exact(left)
+            && is_exact(right)
+            && value(left).is_some_and(|left| Some(left) == value(right)))
 }
 
 fn merge_string(base: &str, ours: &str, theirs: &str) -> Option<String> {
-    let [base, ours, theirs] = [base, ours, theirs].map(|text| serde_json::from_str::<String>(text).ok());
+    let [base, ours, theirs] =
+        [base, ours, theirs].map(|text| serde_json::from_str::<String>(text).ok());
     let merged = merge_text(base?.as_bytes(), ours?.as_bytes(), theirs?.as_bytes())?;
     serde_json::to_string(str::from_utf8(&merged).ok()?).ok()
 }
@@ -101,11 +118,13 @@ fn merge_object(base: &str, ours: &str, theirs: &str, depth: usize) -> Option<St
     let closing = &inside[inside.trim_end().len()..];
     let colon = if opening.is_empty() { ":" } else { ": " };
 
-    let [base, ours, theirs] = [base, ours, theirs].map(|text| serde_json::from_str::<Fields>(text).ok());
+    let [base, ours, theirs] =
+        [base, ours, theirs].map(|text| serde_json::from_str::<Fields>(text).ok());
     let (base, ours, theirs) = (base?, ours?, theirs?);
     let mut members = Vec::new();
     for key in key_order(&ours, &theirs) {
-        let [base, ours, theirs] = [&base, &ours, &theirs].map(|fields| fields.get(key).map(|raw| raw.get()));
+        let [base, ours, theirs] =
+            [&base, &ours, &theirs].map(|fields| fields.get(key).map(|raw| raw.get()));
         if let Some(value) = merge_value(base, ours, theirs, depth + 1).ok()? {
             members.push(format!("{opening}{}{colon}{value}", Value::from(key)));
         }
@@ -120,7 +139,10 @@ fn key_order<'a>(ours: &'a Fields, theirs: &'a Fields) -> impl Iterator<Item = &
     let mut their_fields: Vec<_> = theirs.iter().collect();
     their_fields.sort_by_key(|(_, value)| place_of(value));
 
-    let mut placed: Vec<_> = ours.iter().map(|(key, value)| (key, place_of(value))).collect();
+    let mut placed: Vec<_> = ours
+        .iter()
+        .map(|(key, value)| (key, place_of(value)))
+        .collect();
     let mut place = 0;
     for (key, _) in their_fields {
         match ours.get(key) {

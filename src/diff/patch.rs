@@ -87,5 +87,9 @@ fn name(prefix: &str, path: &[u8]) -> String {
             _ => name.push_str(&format!("\\{byte:03o}")),
         }
     }
-    if name.contains('\\') { format!("\"{name}\"") } else { name }
+    if name.contains('\\') {
+        format!("\"{name}\"")
+    } else {
+        name
+    }
 }

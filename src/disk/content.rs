@@ -24,7 +24,9 @@ pub fn hash_bytes(bytes: &[u8]) -> Hash {
     let offsets = (0..).step_by(CHUNK as usize);
     combine(
         bytes.len() as u64,
-        offsets.zip(bytes.chunks(CHUNK as usize)).map(|(offset, chunk)| hash_of_chunk(offset, chunk)),
+        offsets
+            .zip(bytes.chunks(CHUNK as usize))
+            .map(|(offset, chunk)| hash_of_chunk(offset, chunk)),
     )
 }
 
@@ -38,7 +40,11 @@ pub fn hash_file(file: &File, size: u64) -> io::Result<Hash> {
 }
 
 /// Hashes a file larger than one chunk, and hands each chunk that holds data to `each`, with its offset.
-pub fn hash_in_chunks(file: &File, size: u64, each: impl Fn(u64, &[u8]) -> io::Result<()> + Sync) -> io::Result<Hash> {
+pub fn hash_in_chunks(
+    file: &File,
+    size: u64,
+    each: impl Fn(u64, &[u8]) -> io::Result<()> + Sync,
+) -> io::Result<Hash> {
     let offsets = chunks_with_data(file, size);
     let hash_chunk = |buffer: &mut Vec<u8>, offset: u64| {
         buffer.resize(CHUNK.min(size - offset) as usize, 0);
@@ -46,8 +52,13 @@ pub fn hash_in_chunks(file: &File, size: u64, each: impl Fn(u64, &[u8]) -> io::R
         each(offset, buffer)?;
         Ok(hash_of_chunk(offset, buffer))
     };
-    let hashes: io::Result<Vec<_>> =
-        super::on_workers(|| offsets.into_par_iter().with_min_len(4).map_init(Vec::new, hash_chunk).collect());
+    let hashes: io::Result<Vec<_>> = super::on_workers(|| {
+        offsets
+            .into_par_iter()
+            .with_min_len(4)
+            .map_init(Vec::new, hash_chunk)
+            .collect()
+    });
     Ok(combine(size, hashes?))
 }
 
@@ -73,7 +84,8 @@ fn chunks_with_data(file: &File, size: u64) -> Vec<u64> {
             Ok(_) | Err(Errno::NXIO) => break,
             Err(_) => next,
         };
-        let hole = rustix::fs::seek(file, SeekFrom::Hole(data)).map_or(size, |hole| hole.clamp(data + 1, size));
+        let hole = rustix::fs::seek(file, SeekFrom::Hole(data))
+            .map_or(size, |hole| hole.clamp(data + 1, size));
         offsets.extend((data / CHUNK..hole.div_ceil(CHUNK)).map(|chunk| chunk * CHUNK));
         next = hole.next_multiple_of(CHUNK);
     }
@@ -81,14 +93,20 @@ fn chunks_with_data(file: &File, size: u64) -> Vec<u64> {
 }
 
 fn is_zeros(bytes: &[u8]) -> bool {
-    bytes.chunks(BLOCK).all(|block| block == &[0; BLOCK][..block.len()])
+    bytes
+        .chunks(BLOCK)
+        .all(|block| block == &[0; BLOCK][..block.len()])
 }
 
 /// Writes into a new file. With `sparse`, blocks of zeros are left as holes, so the caller sets the length.
 pub fn write_at(file: &File, offset: u64, bytes: &[u8], sparse: bool) -> io::Result<()> {
     let mut run_start = 0;
     if sparse {
-        for (at, block) in bytes.chunks(BLOCK).enumerate().filter(|(_, block)| is_zeros(block)) {
+        for (at, block) in bytes
+            .chunks(BLOCK)
+            .enumerate()
+            .filter(|(_, block)| is_zeros(block))
+        {
             file.write_all_at(&bytes[run_start..at * BLOCK], offset + run_start as u64)?;
             run_start = at * BLOCK + block.len();
         }

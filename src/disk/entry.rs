@@ -19,20 +19,30 @@ pub const TICK: Duration = Duration::from_millis(20);
 const SECOND_NS: i64 = 1_000_000_000;
 
 pub fn now_ns() -> i64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_nanos() as i64)
+    SystemTime::now()
+        .duration_since(UNIX_EPOCH)
+        .map_or(0, |since| since.as_nanos() as i64)
 }
 
 /// Whether a write after the time `now` is sure to leave another stamp.
 pub fn is_settled(stamp: &Stamp, now: i64) -> bool {
     let counts_in_seconds = stamp.ctime % SECOND_NS == 0;
-    let tick = if counts_in_seconds { 2 * SECOND_NS } else { TICK.as_nanos() as i64 };
+    let tick = if counts_in_seconds {
+        2 * SECOND_NS
+    } else {
+        TICK.as_nanos() as i64
+    };
     stamp.ctime.saturating_add(tick) < now
 }
 
 /// What `stat` alone tells. A body that has to be read starts out as a gap, and stays one if time runs out.
-#[allow(clippy::unnecessary_cast, reason = "the fields' types differ between platforms")]
+#[allow(
+    clippy::unnecessary_cast,
+    reason = "the fields' types differ between platforms"
+)]
 pub fn node_of(stat: &Stat) -> Node {
-    let nanoseconds = |seconds: i64, fraction: i64| seconds.saturating_mul(SECOND_NS).saturating_add(fraction);
+    let nanoseconds =
+        |seconds: i64, fraction: i64| seconds.saturating_mul(SECOND_NS).saturating_add(fraction);
     let kind = FileType::from_raw_mode(stat.st_mode);
     let is_file = kind == FileType::RegularFile;
     Node {
@@ -72,7 +82,8 @@ pub fn stat_open(file: &File) -> io::Result<Node> {
 
 /// Opens a regular file for reading, and describes the very file that was opened.
 pub fn open_file(folder: impl AsFd, name: &OsStr) -> io::Result<(File, Node)> {
-    let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
+    let flags =
+        OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
     let file = File::from(rustix::fs::openat(folder, name, flags, Mode::empty())?);
     let now = now_ns();
     let mut node = stat_open(&file)?;
@@ -94,11 +105,21 @@ pub fn read_link(folder: impl AsFd, name: &OsStr) -> Body {
 /// Attributes that the system assigns by itself. They are neither compared nor restored.
 fn is_systems_own(name: &[u8]) -> bool {
     let is_label = name.starts_with(b"security.") && name != b"security.capability";
-    is_label || [&b"com.apple.provenance"[..], b"com.apple.lastuseddate#PS", b"com.apple.macl"].contains(&name)
+    is_label
+        || [
+            &b"com.apple.provenance"[..],
+            b"com.apple.lastuseddate#PS",
+            b"com.apple.macl",
+        ]
+        .contains(&name)
 }
 
 pub fn read_xattrs(file: &File) -> Vec<(BString, BString)> {
-    let names = file.list_xattr().into_iter().flatten().filter(|name| !is_systems_own(name.as_bytes()));
+    let names = file
+        .list_xattr()
+        .into_iter()
+        .flatten()
+        .filter(|name| !is_systems_own(name.as_bytes()));
     let read = |name: std::ffi::OsString| {
         let value = file.get_xattr(&name).ok()??;
         Some((name.into_vec().into(), value.into()))

@@ -10,7 +10,9 @@ use bstr::BString;
 use rustix::fs::{CWD, Mode, OFlags};
 use rustix::io::Errno;
 
-const AS_FOLDER: OFlags = OFlags::DIRECTORY.union(OFlags::NOFOLLOW).union(OFlags::CLOEXEC);
+const AS_FOLDER: OFlags = OFlags::DIRECTORY
+    .union(OFlags::NOFOLLOW)
+    .union(OFlags::CLOEXEC);
 
 /// Enough to name entries relative to a folder, even one that may be searched but not listed.
 #[cfg(target_os = "linux")]
@@ -35,13 +37,22 @@ pub fn open_folder(path: &Path) -> io::Result<OwnedFd> {
 fn open_folder_at_once(path: &Path) -> rustix::io::Result<OwnedFd> {
     const LONGEST_CALL: usize = 4_000;
     let open = |from: std::os::fd::BorrowedFd, part: &[u8]| {
-        rustix::fs::openat2(from, part, TO_SEARCH, Mode::empty(), rustix::fs::ResolveFlags::NO_SYMLINKS)
+        rustix::fs::openat2(
+            from,
+            part,
+            TO_SEARCH,
+            Mode::empty(),
+            rustix::fs::ResolveFlags::NO_SYMLINKS,
+        )
     };
     let mut rest = crate::model::raw_path::bytes(path);
     let mut reached: Option<OwnedFd> = None;
     while rest.len() > LONGEST_CALL {
         let cut = memchr::memrchr(b'/', &rest[..LONGEST_CALL]).ok_or(Errno::NAMETOOLONG)?;
-        reached = Some(open(reached.as_ref().map_or(CWD, AsFd::as_fd), &rest[..cut])?);
+        reached = Some(open(
+            reached.as_ref().map_or(CWD, AsFd::as_fd),
+            &rest[..cut],
+        )?);
         rest = &rest[cut + 1..];
     }
     open(reached.as_ref().map_or(CWD, AsFd::as_fd), rest)
@@ -54,7 +65,9 @@ fn open_folder_at_once(_path: &Path) -> rustix::io::Result<OwnedFd> {
 
 fn open_folder_by_steps(path: &Path) -> rustix::io::Result<OwnedFd> {
     let root = rustix::fs::openat(CWD, "/", TO_SEARCH, Mode::empty())?;
-    path.iter().skip(1).try_fold(root, |folder, name| rustix::fs::openat(folder, name, TO_SEARCH, Mode::empty()))
+    path.iter().skip(1).try_fold(root, |folder, name| {
+        rustix::fs::openat(folder, name, TO_SEARCH, Mode::empty())
+    })
 }
 
 /// The folder that holds `path`, and the name of `path` in it.
@@ -74,7 +87,9 @@ pub fn open_to_list(folder: &Path) -> io::Result<File> {
 
 /// The names in a newly opened folder, sorted, without doover's own litter.
 pub fn list_names(folder: &File) -> io::Result<Vec<BString>> {
-    list_where(folder, |name| !name.starts_with(super::LITTER_PREFIX.as_bytes()))
+    list_where(folder, |name| {
+        !name.starts_with(super::LITTER_PREFIX.as_bytes())
+    })
 }
 
 pub fn list_where(folder: &File, is_wanted: impl Fn(&[u8]) -> bool) -> io::Result<Vec<BString>> {
@@ -93,21 +108,36 @@ pub fn list_where(folder: &File, is_wanted: impl Fn(&[u8]) -> bool) -> io::Resul
 /// Whether this file system is known to stamp a folder each time a name in it comes or goes.
 #[cfg(target_os = "linux")]
 pub fn tracks_changes(folder: &File) -> bool {
-    const EXT_XFS_BTRFS_TMPFS_F2FS_ZFS_OVERLAY: [u32; 7] =
-        [0xEF53, 0x5846_5342, 0x9123_683E, 0x0102_1994, 0xF2F5_2010, 0x2FC1_2FC1, 0x794C_7630];
+    const EXT_XFS_BTRFS_TMPFS_F2FS_ZFS_OVERLAY: [u32; 7] = [
+        0xEF53,
+        0x5846_5342,
+        0x9123_683E,
+        0x0102_1994,
+        0xF2F5_2010,
+        0x2FC1_2FC1,
+        0x794C_7630,
+    ];
     rustix::fs::fstatfs(folder)
         .is_ok_and(|volume| EXT_XFS_BTRFS_TMPFS_F2FS_ZFS_OVERLAY.contains(&(volume.f_type as u32)))
 }
 
 #[cfg(not(target_os = "linux"))]
 pub fn tracks_changes(folder: &File) -> bool {
-    rustix::fs::fstatfs(folder).is_ok_and(|volume| volume.f_fstypename.starts_with(&b"apfs\0".map(|byte| byte as _)))
+    rustix::fs::fstatfs(folder).is_ok_and(|volume| {
+        volume
+            .f_fstypename
+            .starts_with(&b"apfs\0".map(|byte| byte as _))
+    })
 }
 
 /// `path` with every link and `..` resolved as far as it exists, and the rest taken as written.
 pub fn resolve(path: &Path) -> PathBuf {
     const MAX_LINKS: usize = 40;
-    let mut pending: Vec<PathBuf> = path.components().rev().map(|part| PathBuf::from(&part)).collect();
+    let mut pending: Vec<PathBuf> = path
+        .components()
+        .rev()
+        .map(|part| PathBuf::from(&part))
+        .collect();
     let mut resolved = PathBuf::from("/");
     let mut links = 0;
     while let Some(part) = pending.pop() {

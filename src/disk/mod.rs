@@ -14,11 +14,12 @@ use std::time::{Duration, Instant};
 
 pub use content::{CHUNK, hash_bytes, hash_file, hash_in_chunks, write_at};
 pub use entry::{
-    TICK, is_settled, node_of, now_ns, open_file, read_link, read_xattrs, stat_at, stat_open, write_xattrs,
+    TICK, is_settled, node_of, now_ns, open_file, read_link, read_xattrs, stat_at, stat_open,
+    write_xattrs,
 };
 pub use folder::{
-    list_names, list_where, open_child, open_folder, open_parent, open_to_list, resolve, resolve_parents,
-    tracks_changes,
+    list_names, list_where, open_child, open_folder, open_parent, open_to_list, resolve,
+    resolve_parents, tracks_changes,
 };
 pub use process::{holders, output_within, spawn_detached};
 
@@ -42,7 +43,11 @@ pub fn start_workers() -> Option<&'static rayon::ThreadPool> {
     let pool = POOL.get_or_init(|| {
         raise_open_file_limit();
         let threads = std::thread::available_parallelism().map_or(2, |cores| cores.get().min(8));
-        rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(128 << 20).build().ok()
+        rayon::ThreadPoolBuilder::new()
+            .num_threads(threads)
+            .stack_size(128 << 20)
+            .build()
+            .ok()
     });
     pool.as_ref()
 }
@@ -53,7 +58,13 @@ fn raise_open_file_limit() {
     let limit = getrlimit(Resource::Nofile);
     let wanted = limit.maximum.unwrap_or(u64::MAX).min(10_000);
     if limit.current.is_some_and(|current| current < wanted) {
-        let _ = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), ..limit });
+        let _ = setrlimit(
+            Resource::Nofile,
+            Rlimit {
+                current: Some(wanted),
+                ..limit
+            },
+        );
     }
 }
 
@@ -69,7 +80,10 @@ pub fn private_file() -> OpenOptions {
 }
 
 pub fn write_private(path: &Path, text: &str) -> io::Result<()> {
-    io::Write::write_all(&mut private_file().truncate(true).open(path)?, text.as_bytes())
+    io::Write::write_all(
+        &mut private_file().truncate(true).open(path)?,
+        text.as_bytes(),
+    )
 }
 
 pub fn free_bytes(path: &Path) -> io::Result<u64> {
@@ -78,15 +92,23 @@ pub fn free_bytes(path: &Path) -> io::Result<u64> {
 }
 
 pub fn is_full(error: &io::Error) -> bool {
-    matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded)
+    matches!(
+        error.kind(),
+        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded
+    )
 }
 
 /// Tries `lock` until it succeeds or `patience` runs out.
-pub fn wait_for_lock(patience: Duration, lock: impl Fn() -> Result<(), TryLockError>) -> io::Result<()> {
+pub fn wait_for_lock(
+    patience: Duration,
+    lock: impl Fn() -> Result<(), TryLockError>,
+) -> io::Result<()> {
     let start = Instant::now();
     loop {
         match lock() {
-            Err(TryLockError::WouldBlock) if start.elapsed() < patience => std::thread::sleep(Duration::from_millis(1)),
+            Err(TryLockError::WouldBlock) if start.elapsed() < patience => {
+                std::thread::sleep(Duration::from_millis(1))
+            }
             result => return Ok(result?),
         }
     }
@@ -97,7 +119,12 @@ pub fn start_writeback(file: &File) {
     #[cfg(target_os = "linux")]
     // SAFETY: the descriptor is open, and the call takes no pointers.
     unsafe {
-        libc::sync_file_range(std::os::fd::AsRawFd::as_raw_fd(file), 0, 0, libc::SYNC_FILE_RANGE_WRITE);
+        libc::sync_file_range(
+            std::os::fd::AsRawFd::as_raw_fd(file),
+            0,
+            0,
+            libc::SYNC_FILE_RANGE_WRITE,
+        );
     }
     #[cfg(not(target_os = "linux"))]
     let _ = file;

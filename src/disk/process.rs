@@ -13,7 +13,12 @@ use rustix::process::{Pid, Signal};
 const STDERR_KEPT: usize = 4096;
 
 /// Runs `command` to its end. Past `time`, or past `max_bytes` of output, it is killed along with its children.
-pub fn output_within(command: &mut Command, input: &[u8], time: Duration, max_bytes: usize) -> io::Result<Output> {
+pub fn output_within(
+    command: &mut Command,
+    input: &[u8],
+    time: Duration,
+    max_bytes: usize,
+) -> io::Result<Output> {
     let deadline = Instant::now() + time;
     let stdin = if input.is_empty() {
         Stdio::null()
@@ -24,18 +29,36 @@ pub fn output_within(command: &mut Command, input: &[u8], time: Duration, max_by
         file.rewind()?;
         file.into()
     };
-    let mut child = command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0).spawn()?;
-    let pipes = [child.stdout.take().map(Into::into), child.stderr.take().map(Into::into)];
-    let ended = drain(pipes.map(|pipe: Option<std::os::fd::OwnedFd>| pipe.map(Into::into)), deadline, max_bytes)
-        .and_then(|[stdout, stderr]| {
-            loop {
-                match child.try_wait()? {
-                    Some(status) => return Ok(Output { status, stdout, stderr }),
-                    None if Instant::now() > deadline => return Err(io::ErrorKind::TimedOut.into()),
-                    None => std::thread::sleep(Duration::from_micros(50)),
+    let mut child = command
+        .stdin(stdin)
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .process_group(0)
+        .spawn()?;
+    let pipes = [
+        child.stdout.take().map(Into::into),
+        child.stderr.take().map(Into::into),
+    ];
+    let ended = drain(
+        pipes.map(|pipe: Option<std::os::fd::OwnedFd>| pipe.map(Into::into)),
+        deadline,
+        max_bytes,
+    )
+    .and_then(|[stdout, stderr]| {
+        loop {
+            match child.try_wait()? {
+                Some(status) => {
+                    return Ok(Output {
+                        status,
+                        stdout,
+                        stderr,
+                    });
                 }
+                None if Instant::now() > deadline => return Err(io::ErrorKind::TimedOut.into()),
+                None => std::thread::sleep(Duration::from_micros(50)),
             }
-        });
+        }
+    });
     if ended.is_err() {
         let _ = rustix::process::kill_process_group(Pid::from_child(&child), Signal::KILL);
         let _ = child.wait();
@@ -43,15 +66,33 @@ pub fn output_within(command: &mut Command, input: &[u8], time: Duration, max_by
     ended
 }
 
-fn drain(mut pipes: [Option<io::PipeReader>; 2], deadline: Instant, max_bytes: usize) -> io::Result<[Vec<u8>; 2]> {
+fn drain(
+    mut pipes: [Option<io::PipeReader>; 2],
+    deadline: Instant,
+    max_bytes: usize,
+) -> io::Result<[Vec<u8>; 2]> {
     let mut collected = [Vec::new(), Vec::new()];
     let mut buffer = vec![0; 1 << 16];
     while pipes.iter().any(Option::is_some) {
-        let left = deadline.checked_duration_since(Instant::now()).ok_or(io::ErrorKind::TimedOut)?;
-        let mut polls: Vec<_> = pipes.iter().flatten().map(|pipe| PollFd::new(pipe, PollFlags::IN)).collect();
-        rustix::io::retry_on_intr(|| rustix::event::poll(&mut polls, Timespec::try_from(left).ok().as_ref()))?;
-        let ready: Vec<bool> = polls.iter().map(|poll| !poll.revents().is_empty()).collect();
-        let open = pipes.iter_mut().zip(&mut collected).filter(|(pipe, _)| pipe.is_some());
+        let left = deadline
+            .checked_duration_since(Instant::now())
+            .ok_or(io::ErrorKind::TimedOut)?;
+        let mut polls: Vec<_> = pipes
+            .iter()
+            .flatten()
+            .map(|pipe| PollFd::new(pipe, PollFlags::IN))
+            .collect();
+        rustix::io::retry_on_intr(|| {
+            rustix::event::poll(&mut polls, Timespec::try_from(left).ok().as_ref())
+        })?;
+        let ready: Vec<bool> = polls
+            .iter()
+            .map(|poll| !poll.revents().is_empty())
+            .collect();
+        let open = pipes
+            .iter_mut()
+            .zip(&mut collected)
+            .filter(|(pipe, _)| pipe.is_some());
         for ((pipe, bytes), _) in open.zip(ready).filter(|(_, ready)| *ready) {
             match pipe.as_mut().map_or(Ok(0), |pipe| pipe.read(&mut buffer))? {
                 0 => *pipe = None,
@@ -60,7 +101,10 @@ fn drain(mut pipes: [Option<io::PipeReader>; 2], deadline: Instant, max_bytes: u
         }
         collected[1].truncate(STDERR_KEPT);
         if collected[0].len() > max_bytes {
-            return Err(io::Error::other(format!("it printed more than {}", bytesize::ByteSize(max_bytes as u64))));
+            return Err(io::Error::other(format!(
+                "it printed more than {}",
+                bytesize::ByteSize(max_bytes as u64)
+            )));
         }
     }
     Ok(collected)
@@ -76,7 +120,13 @@ pub fn spawn_detached(command: &mut Command) -> io::Result<()> {
             Ok(())
         });
     }
-    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).current_dir("/").spawn().map(drop)
+    command
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .current_dir("/")
+        .spawn()
+        .map(drop)
 }
 
 /// Which of `files` another process has open, each with that process's id and name.
@@ -84,11 +134,20 @@ pub fn spawn_detached(command: &mut Command) -> io::Result<()> {
 pub fn holders(files: &BTreeSet<&Path>) -> BTreeSet<(PathBuf, u32, String)> {
     let mut found = BTreeSet::new();
     for process in std::fs::read_dir("/proc").into_iter().flatten().flatten() {
-        let pid = process.file_name().to_str().and_then(|name| name.parse().ok());
-        let Some(pid) = pid.filter(|pid| *pid != std::process::id()) else { continue };
-        let descriptors = std::fs::read_dir(process.path().join("fd")).into_iter().flatten().flatten();
-        for file in
-            descriptors.filter_map(|link| link.path().read_link().ok()).filter(|file| files.contains(file.as_path()))
+        let pid = process
+            .file_name()
+            .to_str()
+            .and_then(|name| name.parse().ok());
+        let Some(pid) = pid.filter(|pid| *pid != std::process::id()) else {
+            continue;
+        };
+        let descriptors = std::fs::read_dir(process.path().join("fd"))
+            .into_iter()
+            .flatten()
+            .flatten();
+        for file in descriptors
+            .filter_map(|link| link.path().read_link().ok())
+            .filter(|file| files.contains(file.as_path()))
         {
             let name = std::fs::read_to_string(process.path().join("comm")).unwrap_or_default();
             found.insert((file, pid, name.trim_end().to_owned()));
@@ -101,9 +160,11 @@ pub fn holders(files: &BTreeSet<&Path>) -> BTreeSet<(PathBuf, u32, String)> {
 pub fn holders(files: &BTreeSet<&Path>) -> BTreeSet<(PathBuf, u32, String)> {
     const MOST_ASKED: usize = 200;
     let mut lsof = Command::new("lsof");
-    lsof.args(["-Fpcn", "--"]).args(files.iter().take(MOST_ASKED));
-    let output =
-        output_within(&mut lsof, b"", Duration::from_secs(2), 1 << 20).map(|output| output.stdout).unwrap_or_default();
+    lsof.args(["-Fpcn", "--"])
+        .args(files.iter().take(MOST_ASKED));
+    let output = output_within(&mut lsof, b"", Duration::from_secs(2), 1 << 20)
+        .map(|output| output.stdout)
+        .unwrap_or_default();
     let (mut found, mut pid, mut name) = (BTreeSet::new(), 0, String::new());
     for line in String::from_utf8_lossy(&output).lines() {
         match line.split_at_checked(1) {

@@ -10,7 +10,10 @@ pub fn is_config(path: &Path) -> bool {
 
 fn sections(config: &[u8]) -> Vec<Vec<u8>> {
     let lines: Vec<&[u8]> = config.lines_with_terminator().collect();
-    lines.chunk_by(|_, next| !next.starts_with(b"[")).map(<[&[u8]]>::concat).collect()
+    lines
+        .chunk_by(|_, next| !next.starts_with(b"["))
+        .map(<[&[u8]]>::concat)
+        .collect()
 }
 
 /// A three-way merge of lines, or failing that of whole sections.
@@ -21,9 +24,14 @@ pub fn merge_config(base: &[u8], ours: &[u8], theirs: &[u8]) -> Option<Vec<u8>> 
             merged.remove(merged.iter().position(|section| section == dropped)?);
         }
         for added in theirs.into_iter().filter(|section| !base.contains(section)) {
-            match merged.iter().find(|section| section.lines().next() == added.lines().next()) {
+            match merged
+                .iter()
+                .find(|section| section.lines().next() == added.lines().next())
+            {
                 Some(namesake) if *namesake == added => {}
-                None if merged.last().is_none_or(|last| last.ends_with(b"\n")) => merged.push(added),
+                None if merged.last().is_none_or(|last| last.ends_with(b"\n")) => {
+                    merged.push(added)
+                }
                 _ => return None,
             }
         }

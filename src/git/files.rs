@@ -42,28 +42,55 @@ pub fn is_inside_git_dir(path: &Path) -> bool {
 }
 
 /// `understood` are the repositories whose state was read both before and after.
-pub fn fate_of(path: &Path, change: &Change, understood: &[&Repository], came_or_went: impl Fn(&Path) -> bool) -> Fate {
-    let is_understood =
-        |folder: &Path| understood.iter().any(|known| known.git_dir == folder || known.common_dir == folder);
+pub fn fate_of(
+    path: &Path,
+    change: &Change,
+    understood: &[&Repository],
+    came_or_went: impl Fn(&Path) -> bool,
+) -> Fate {
+    let is_understood = |folder: &Path| {
+        understood
+            .iter()
+            .any(|known| known.git_dir == folder || known.common_dir == folder)
+    };
     let is_git_dir = |folder: &Path| folder.ends_with(".git") || is_understood(folder);
-    let may_be_inside = is_inside_git_dir(path) || understood.iter().any(|known| path.starts_with(&known.common_dir));
-    let Some(git_dir) = path.ancestors().skip(1).take_while(|_| may_be_inside).find(|above| is_git_dir(above)) else {
+    let may_be_inside = is_inside_git_dir(path)
+        || understood
+            .iter()
+            .any(|known| path.starts_with(&known.common_dir));
+    let Some(git_dir) = path
+        .ancestors()
+        .skip(1)
+        .take_while(|_| may_be_inside)
+        .find(|above| is_git_dir(above))
+    else {
         return Fate::Path;
     };
     let mut inside = path.strip_prefix(git_dir).unwrap_or(path);
-    if let Some(name) = inside.strip_prefix("worktrees").ok().and_then(|rest| rest.iter().next()) {
+    if let Some(name) = inside
+        .strip_prefix("worktrees")
+        .ok()
+        .and_then(|rest| rest.iter().next())
+    {
         let worktree = git_dir.join("worktrees").join(name);
         if came_or_went(&worktree) {
             return Fate::Path;
         }
         inside = path.strip_prefix(worktree).unwrap_or(inside);
     }
-    if came_or_went(git_dir) { Fate::Path } else { fate_inside(inside, change, is_understood(git_dir)) }
+    if came_or_went(git_dir) {
+        Fate::Path
+    } else {
+        fate_inside(inside, change, is_understood(git_dir))
+    }
 }
 
 fn fate_inside(inside: &Path, change: &Change, is_understood: bool) -> Fate {
     let name = inside.file_name().unwrap_or_default().as_bytes();
-    let saved_file = change.before.node().filter(|node| node.is_file() && node.unsaved().is_none());
+    let saved_file = change
+        .before
+        .node()
+        .filter(|node| node.is_file() && node.unsaved().is_none());
     let was_pruned = saved_file.is_some() && change.after.is_absent();
     let in_objects = inside.starts_with("objects")
         || inside.starts_with("lfs")
@@ -77,12 +104,24 @@ fn fate_inside(inside: &Path, change: &Change, is_understood: bool) -> Fate {
         () if in_objects => {
             let was_overwritten = saved_file.is_some_and(|node| matches!(node.body, Body::File(_)))
                 && change.before.content() != change.after.content();
-            let was_wrecked = !is_understood && !change.before.is_absent() && change.after.is_absent();
-            if was_overwritten || was_wrecked { Fate::Path } else { Fate::GitsOwn }
+            let was_wrecked =
+                !is_understood && !change.before.is_absent() && change.after.is_absent();
+            if was_overwritten || was_wrecked {
+                Fate::Path
+            } else {
+                Fate::GitsOwn
+            }
         }
         () if !is_understood => Fate::Path,
-        () if inside.starts_with("logs") && was_pruned && inside != Path::new("logs/refs/stash") => Fate::Pruned,
-        () if STATE_FILES.iter().any(|own| inside.starts_with(own)) || name.starts_with(b"sharedindex.") => {
+        () if inside.starts_with("logs")
+            && was_pruned
+            && inside != Path::new("logs/refs/stash") =>
+        {
+            Fate::Pruned
+        }
+        () if STATE_FILES.iter().any(|own| inside.starts_with(own))
+            || name.starts_with(b"sharedindex.") =>
+        {
             Fate::GitsOwn
         }
         () => Fate::Path,

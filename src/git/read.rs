@@ -17,7 +17,8 @@ use crate::store::{Listing, NewPages, Store};
 
 pub(super) const STASH_REF: &str = "refs/stash";
 /// The flags of an index entry, each with the tags by which `ls-files -v` tells it.
-pub(super) const INDEX_FLAGS: [(&[u8], &str); 2] = [(b"Ss", "--skip-worktree"), (b"hs", "--assume-unchanged")];
+pub(super) const INDEX_FLAGS: [(&[u8], &str); 2] =
+    [(b"Ss", "--skip-worktree"), (b"hs", "--assume-unchanged")];
 /// Starts the name of a stash entry in the listing of refs.
 const STASH_ENTRY: &[u8] = b"stash/";
 
@@ -43,7 +44,11 @@ struct Fingerprint {
 
 impl Fingerprint {
     fn of(paths: &[PathBuf], extra: &[u8]) -> Self {
-        let mut fingerprint = Self { hasher: blake3::Hasher::new(), started_ns: disk::now_ns(), is_settled: true };
+        let mut fingerprint = Self {
+            hasher: blake3::Hasher::new(),
+            started_ns: disk::now_ns(),
+            is_settled: true,
+        };
         fingerprint.hasher.update(extra);
         paths.iter().for_each(|path| fingerprint.add(path));
         fingerprint
@@ -56,11 +61,22 @@ impl Fingerprint {
         };
         let stamp = node.stamp;
         self.hasher.update(
-            [stamp.inode as i64, stamp.size as i64, stamp.mtime, stamp.ctime].map(i64::to_le_bytes).as_flattened(),
+            [
+                stamp.inode as i64,
+                stamp.size as i64,
+                stamp.mtime,
+                stamp.ctime,
+            ]
+            .map(i64::to_le_bytes)
+            .as_flattened(),
         );
         self.is_settled &= disk::is_settled(&stamp, self.started_ns) && !node.is_link();
         if node.is_folder() {
-            path.read_dir().into_iter().flatten().flatten().for_each(|entry| self.add(&entry.path()));
+            path.read_dir()
+                .into_iter()
+                .flatten()
+                .flatten()
+                .for_each(|entry| self.add(&entry.path()));
         }
     }
 }
@@ -68,12 +84,20 @@ impl Fingerprint {
 impl Reading {
     /// `None` if git cannot read the repository.
     pub fn of(history: &History, git: &Git, repository: &Repository) -> Result<Option<Self>> {
-        let Repository { git_dir, common_dir, .. } = repository;
-        let shared = ["refs", "packed-refs", "reftable", "logs/refs/stash"].map(|name| common_dir.join(name));
+        let Repository {
+            git_dir,
+            common_dir,
+            ..
+        } = repository;
+        let shared = ["refs", "packed-refs", "reftable", "logs/refs/stash"]
+            .map(|name| common_dir.join(name));
         let own = ["HEAD", "refs", "reftable"].map(|name| git_dir.join(name));
         let own = &own[..if git_dir == common_dir { 1 } else { own.len() }];
         let of_refs = Fingerprint::of(&[&shared[..], own].concat(), b"");
-        let Some(refs) = cached(history, &own[0], &of_refs, || Ok((git.refs()?, Vec::new())))? else { return Ok(None) };
+        let Some(refs) = cached(history, &own[0], &of_refs, || Ok((git.refs()?, Vec::new())))?
+        else {
+            return Ok(None);
+        };
 
         let skip_dirs = &history.settings.skip_dirs;
         let index_file = [git_dir.join("index")];
@@ -83,13 +107,22 @@ impl Reading {
                 .map(|index| (build_folders_in(&index, skip_dirs), index))
                 .map(|(folders, index)| (index, folders))
         };
-        let Some(index) = cached(history, &index_file[0], &of_index, read_index)? else { return Ok(None) };
+        let Some(index) = cached(history, &index_file[0], &of_index, read_index)? else {
+            return Ok(None);
+        };
 
-        Ok(Some(Self { repository: repository.clone(), refs, index }))
+        Ok(Some(Self {
+            repository: repository.clone(),
+            refs,
+            index,
+        }))
     }
 
     pub fn tracked_build_folders(&self) -> impl Iterator<Item = PathBuf> {
-        self.index.build_folders.iter().map(|folder| self.repository.work_tree.join(raw_path::from_bytes(folder)))
+        self.index
+            .build_folders
+            .iter()
+            .map(|folder| self.repository.work_tree.join(raw_path::from_bytes(folder)))
     }
 
     pub fn listings(&self) -> [Hash; 2] {
@@ -97,12 +130,22 @@ impl Reading {
     }
 
     pub fn changes(&self, later: &Self, store: Store) -> Result<Vec<Change>> {
-        let Repository { work_tree, git_dir, common_dir } = &self.repository;
+        let Repository {
+            work_tree,
+            git_dir,
+            common_dir,
+        } = &self.repository;
         let change = |subject, old: Option<BString>, new: Option<BString>| {
-            Change::new(subject, old.map_or(State::Absent, State::Value), new.map_or(State::Absent, State::Value))
+            Change::new(
+                subject,
+                old.map_or(State::Absent, State::Value),
+                new.map_or(State::Absent, State::Value),
+            )
         };
         let mut changes = Vec::new();
-        for (name, old, new) in store.differences(Some(&self.refs.listing), Some(&later.refs.listing))? {
+        for (name, old, new) in
+            store.differences(Some(&self.refs.listing), Some(&later.refs.listing))?
+        {
             let is_per_worktree = ["HEAD", "refs/bisect/", "refs/worktree/", "refs/rewritten/"]
                 .iter()
                 .any(|own| name.starts_with_str(own));
@@ -110,13 +153,30 @@ impl Reading {
             match name.strip_prefix(STASH_ENTRY) {
                 // It only moved up or down the list.
                 Some(_) if old.is_some() && new.is_some() => {}
-                Some(commit) => changes.push(change(Subject::Stash { git_dir, commit: commit.into() }, old, new)),
+                Some(commit) => changes.push(change(
+                    Subject::Stash {
+                        git_dir,
+                        commit: commit.into(),
+                    },
+                    old,
+                    new,
+                )),
                 None => changes.push(change(Subject::Ref { git_dir, name }, old, new)),
             }
         }
-        for (name, old, new) in store.differences(Some(&self.index.listing), Some(&later.index.listing))? {
+        for (name, old, new) in
+            store.differences(Some(&self.index.listing), Some(&later.index.listing))?
+        {
             let path = work_tree.join(raw_path::from_bytes(&name));
-            changes.push(change(Subject::Staged { git_dir: git_dir.clone(), name, path }, old, new));
+            changes.push(change(
+                Subject::Staged {
+                    git_dir: git_dir.clone(),
+                    name,
+                    path,
+                },
+                old,
+                new,
+            ));
         }
         Ok(changes)
     }
@@ -130,17 +190,32 @@ pub fn changed_no_later_than(subject: &Subject) -> i64 {
         Subject::Staged { git_dir, .. } => git_dir.join("index"),
         _ => return i64::MAX,
     };
-    disk::stat_at(CWD, file.as_os_str()).ok().flatten().map_or(i64::MAX, |file| file.stamp.ctime)
+    disk::stat_at(CWD, file.as_os_str())
+        .ok()
+        .flatten()
+        .map_or(i64::MAX, |file| file.stamp.ctime)
 }
 
 fn build_folders_in(index: &Listing<BString>, skip_dirs: &[String]) -> Vec<BString> {
-    let mut folders: Vec<&[u8]> = index.iter().filter_map(|(name, _)| Some(name.rsplit_once_str("/")?.0)).collect();
+    let mut folders: Vec<&[u8]> = index
+        .iter()
+        .filter_map(|(name, _)| Some(name.rsplit_once_str("/")?.0))
+        .collect();
     folders.dedup();
     let is_build_folder = |folder: &&Path| {
-        folder.file_name().is_some_and(|name| skip_dirs.iter().any(|skipped| name == skipped.as_str()))
+        folder
+            .file_name()
+            .is_some_and(|name| skip_dirs.iter().any(|skipped| name == skipped.as_str()))
     };
-    let found = folders.into_iter().flat_map(|folder| raw_path::from_bytes(folder).ancestors()).filter(is_build_folder);
-    found.collect::<std::collections::BTreeSet<_>>().into_iter().map(|folder| raw_path::bytes(folder).into()).collect()
+    let found = folders
+        .into_iter()
+        .flat_map(|folder| raw_path::from_bytes(folder).ancestors())
+        .filter(is_build_folder);
+    found
+        .collect::<std::collections::BTreeSet<_>>()
+        .into_iter()
+        .map(|folder| raw_path::bytes(folder).into())
+        .collect()
 }
 
 fn cached(
@@ -150,15 +225,24 @@ fn cached(
     ask_git: impl FnOnce() -> Result<(Listing<BString>, Vec<BString>)>,
 ) -> Result<Option<Answer>> {
     let (db, digest) = (&history.db, fingerprint.hasher.finalize());
-    let mut select = db.prepare_cached("SELECT answer FROM git_reads WHERE file = ? AND fingerprint = ?")?;
-    if let Some(Packed(answer)) =
-        select.query_row(params![raw_path::bytes(file), digest.as_bytes()], |row| row.get(0)).optional()?
+    let mut select =
+        db.prepare_cached("SELECT answer FROM git_reads WHERE file = ? AND fingerprint = ?")?;
+    if let Some(Packed(answer)) = select
+        .query_row(params![raw_path::bytes(file), digest.as_bytes()], |row| {
+            row.get(0)
+        })
+        .optional()?
     {
         return Ok(Some(answer));
     }
-    let Ok((listing, build_folders)) = ask_git() else { return Ok(None) };
+    let Ok((listing, build_folders)) = ask_git() else {
+        return Ok(None);
+    };
     let mut pages = NewPages::default();
-    let answer = Answer { listing: pages.add(&listing, |_| false), build_folders };
+    let answer = Answer {
+        listing: pages.add(&listing, |_| false),
+        build_folders,
+    };
     database::write(db, || {
         history.store().insert_pages(&pages)?;
         if fingerprint.is_settled {
@@ -175,20 +259,33 @@ fn cached(
 pub fn cached_listings(store: Store) -> Result<Vec<(PathBuf, Hash)>> {
     let mut select = store.db.prepare("SELECT file, answer FROM git_reads")?;
     let rows = select.query_map([], |row| {
-        Ok((raw_path::from_bytes(row.get_ref(0)?.as_blob()?).to_owned(), row.get::<_, Packed<Answer>>(1)?.0.listing))
+        Ok((
+            raw_path::from_bytes(row.get_ref(0)?.as_blob()?).to_owned(),
+            row.get::<_, Packed<Answer>>(1)?.0.listing,
+        ))
     })?;
     Ok(rows.collect::<Result<_, _>>()?)
 }
 
 pub fn drop_cached_readings(store: Store, file: &Path) -> Result<()> {
-    store.db.execute("DELETE FROM git_reads WHERE file = ?", [raw_path::bytes(file)])?;
+    store.db.execute(
+        "DELETE FROM git_reads WHERE file = ?",
+        [raw_path::bytes(file)],
+    )?;
     Ok(())
 }
 
 /// The two parts of a stash entry's value: its place, counted from the oldest, and its message.
 pub fn stash_place(value: &[u8]) -> (usize, &[u8]) {
     let (place, message) = value.split_once_str(" ").unwrap_or_default();
-    (place.to_str().ok().and_then(|place| place.parse().ok()).unwrap_or(usize::MAX), message)
+    (
+        place
+            .to_str()
+            .ok()
+            .and_then(|place| place.parse().ok())
+            .unwrap_or(usize::MAX),
+        message,
+    )
 }
 
 impl Git<'_> {
@@ -197,17 +294,37 @@ impl Git<'_> {
         let mut listing: Listing<BString> = Vec::new();
         let symbolic = |target: &[u8]| BString::from([SYMBOLIC, target].concat());
         let mut head = None;
-        for line in
-            self.run(&["for-each-ref", "--format=%(HEAD)%00%(objectname)%00%(refname)%00%(symref)"], b"")?.lines()
+        for line in self
+            .run(
+                &[
+                    "for-each-ref",
+                    "--format=%(HEAD)%00%(objectname)%00%(refname)%00%(symref)",
+                ],
+                b"",
+            )?
+            .lines()
         {
-            let [mark, id, name, target] = line.split_str("\0").collect::<Vec<_>>()[..] else { continue };
+            let [mark, id, name, target] = line.split_str("\0").collect::<Vec<_>>()[..] else {
+                continue;
+            };
             if mark == b"*" {
                 head = Some(symbolic(name));
             }
             // With its log expired, the stash is just a ref.
-            let stash = if name == STASH_REF.as_bytes() { self.stash()? } else { Vec::new() };
+            let stash = if name == STASH_REF.as_bytes() {
+                self.stash()?
+            } else {
+                Vec::new()
+            };
             if stash.is_empty() {
-                listing.push((name.into(), if target.is_empty() { id.into() } else { symbolic(target) }));
+                listing.push((
+                    name.into(),
+                    if target.is_empty() {
+                        id.into()
+                    } else {
+                        symbolic(target)
+                    },
+                ));
             }
             for (place, (commit, message)) in stash.into_iter().enumerate() {
                 listing.push((
@@ -216,11 +333,18 @@ impl Git<'_> {
                 ));
             }
         }
-        let head = match head
-            .map_or_else(|| self.run(&["symbolic-ref", "-q", "HEAD"], b"").map(|name| symbolic(name.trim_ascii())), Ok)
-        {
+        let head = match head.map_or_else(
+            || {
+                self.run(&["symbolic-ref", "-q", "HEAD"], b"")
+                    .map(|name| symbolic(name.trim_ascii()))
+            },
+            Ok,
+        ) {
             Ok(head) => head,
-            Err(_) => self.run(&["rev-parse", "--verify", "HEAD"], b"")?.trim_ascii().into(),
+            Err(_) => self
+                .run(&["rev-parse", "--verify", "HEAD"], b"")?
+                .trim_ascii()
+                .into(),
         };
         listing.push(("HEAD".into(), head));
         listing.sort();
@@ -230,7 +354,10 @@ impl Git<'_> {
 
     /// Each entry's commit and message, oldest first. There must be a stash.
     pub(super) fn stash(&self) -> Result<Vec<(BString, BString)>> {
-        let log = self.run(&["log", "--walk-reflogs", "--format=%H %gs", STASH_REF, "--"], b"")?;
+        let log = self.run(
+            &["log", "--walk-reflogs", "--format=%H %gs", STASH_REF, "--"],
+            b"",
+        )?;
         Ok(log
             .lines()
             .rev()
@@ -247,7 +374,10 @@ impl Git<'_> {
             .filter_map(|line| line.split_once_str("\t"))
         {
             let (tag, entry) = entry.split_once_str(" ").unwrap_or_default();
-            let flags = INDEX_FLAGS.iter().filter(|(tags, _)| tags.contains_str(tag)).map(|(_, flag)| flag.as_bytes());
+            let flags = INDEX_FLAGS
+                .iter()
+                .filter(|(tags, _)| tags.contains_str(tag))
+                .map(|(_, flag)| flag.as_bytes());
             let entry = bstr::join(" ", [entry].into_iter().chain(flags));
             match listing.last_mut() {
                 Some((last, stages)) if last == name => stages.extend([b"\n", &entry[..]].concat()),
@@ -260,8 +390,16 @@ impl Git<'_> {
     /// The present state of subjects of this git folder.
     pub fn states_of(&self, subjects: &[&Subject]) -> Result<Vec<State>> {
         let is_staged = |subject: &&Subject| matches!(subject, Subject::Staged { .. });
-        let index = if subjects.iter().any(is_staged) { self.index()? } else { Vec::new() };
-        let refs = if subjects.iter().all(is_staged) { Vec::new() } else { self.refs()? };
+        let index = if subjects.iter().any(is_staged) {
+            self.index()?
+        } else {
+            Vec::new()
+        };
+        let refs = if subjects.iter().all(is_staged) {
+            Vec::new()
+        } else {
+            self.refs()?
+        };
         let state_in = |listing: &Listing<BString>, name: &[u8]| match listing
             .binary_search_by(|(other, _)| other.as_slice().cmp(name))
         {

@@ -22,10 +22,14 @@ pub struct Repository {
 
 /// The folder that a one-line file such as `.git` or `commondir` points to.
 fn pointed_to(file: &Path, prefix: &str) -> Option<PathBuf> {
-    file.metadata().ok().filter(|found| found.is_file() && found.len() < 8192)?;
+    file.metadata()
+        .ok()
+        .filter(|found| found.is_file() && found.len() < 8192)?;
     let text = std::fs::read(file).ok()?;
     let target = text.strip_prefix(prefix.as_bytes())?.trim_ascii();
-    Some(disk::resolve(&file.parent()?.join(raw_path::from_bytes(target))))
+    Some(disk::resolve(
+        &file.parent()?.join(raw_path::from_bytes(target)),
+    ))
 }
 
 impl Repository {
@@ -48,8 +52,14 @@ impl Repository {
     }
 
     pub fn with_git_dir(work_tree: &Path, git_dir: PathBuf) -> Option<Self> {
-        let common_dir = pointed_to(&git_dir.join("commondir"), "").unwrap_or_else(|| git_dir.clone());
-        Some(Self { work_tree: work_tree.to_owned(), git_dir, common_dir }).filter(Self::exists)
+        let common_dir =
+            pointed_to(&git_dir.join("commondir"), "").unwrap_or_else(|| git_dir.clone());
+        Some(Self {
+            work_tree: work_tree.to_owned(),
+            git_dir,
+            common_dir,
+        })
+        .filter(Self::exists)
     }
 
     pub fn exists(&self) -> bool {

@@ -37,7 +37,12 @@ pub struct Look<'a> {
 
 impl<'a> Look<'a> {
     pub fn new(theme: &'a Theme, paint: Option<&'a Paint>, kind: LineKind) -> Self {
-        Self { theme, paint, kind, sought: "" }
+        Self {
+            theme,
+            paint,
+            kind,
+            sought: "",
+        }
     }
 
     /// The style of the whole line, and that of its changed words.
@@ -60,10 +65,14 @@ impl<'a> Look<'a> {
     fn style_at(&self, at: usize) -> Style {
         let (line, word) = self.tints();
         let Some(paint) = self.paint else { return line };
-        let token = paint.tokens.get(paint.tokens.partition_point(|(end, _)| *end <= at));
+        let token = paint
+            .tokens
+            .get(paint.tokens.partition_point(|(end, _)| *end <= at));
         let is_changed = paint.changed.iter().any(|stretch| stretch.contains(&at));
         // The grey of a comment would be lost on the stronger tint.
-        let token = token.map(|(_, token)| *token).filter(|token| !is_changed || *token != Token::Comment);
+        let token = token
+            .map(|(_, token)| *token)
+            .filter(|token| !is_changed || *token != Token::Comment);
         let style = token.map_or(line, |token| self.theme.token(token).patch(line));
         if is_changed { style.patch(word) } else { style }
     }
@@ -79,9 +88,13 @@ struct Glyph<'a> {
 
 fn glyphs(line: &[u8], range: Range<usize>) -> impl Iterator<Item = Glyph<'_>> {
     let (mut at, mut column) = (range.start, 0);
-    let units = line[range]
-        .utf8_chunks()
-        .flat_map(|chunk| chunk.valid().graphemes(true).map(Ok).chain(chunk.invalid().chunks(1).map(Err)));
+    let units = line[range].utf8_chunks().flat_map(|chunk| {
+        chunk
+            .valid()
+            .graphemes(true)
+            .map(Ok)
+            .chain(chunk.invalid().chunks(1).map(Err))
+    });
     units.map(move |unit| {
         let (text, length) = match unit {
             Ok("\t") if line.len() > LONG_LINE => (Cow::Borrowed(" "), 1),
@@ -89,15 +102,29 @@ fn glyphs(line: &[u8], range: Range<usize>) -> impl Iterator<Item = Glyph<'_>> {
             Ok(grapheme) => (visible(grapheme), grapheme.len()),
             Err(byte) => (visible_bytes(byte), 1),
         };
-        let glyph = Glyph { at, width: text.width(), is_escape: matches!(text, Cow::Owned(_)), text };
+        let glyph = Glyph {
+            at,
+            width: text.width(),
+            is_escape: matches!(text, Cow::Owned(_)),
+            text,
+        };
         (at, column) = (at + length, column + glyph.width);
         glyph
     })
 }
 
 /// As much of `range` of the line as fits in `width` columns, and whether that was all of it.
-pub fn spans(line: &[u8], range: Range<usize>, width: usize, look: Look) -> (Vec<Span<'static>>, bool) {
-    let end = range.end.min(range.start.saturating_add(width.saturating_add(1).saturating_mul(MOST_BYTES_A_COLUMN)));
+pub fn spans(
+    line: &[u8],
+    range: Range<usize>,
+    width: usize,
+    look: Look,
+) -> (Vec<Span<'static>>, bool) {
+    let end = range.end.min(
+        range
+            .start
+            .saturating_add(width.saturating_add(1).saturating_mul(MOST_BYTES_A_COLUMN)),
+    );
     let (mut spans, mut used, mut found_until) = (Vec::<Span>::new(), 0, 0);
     for glyph in glyphs(line, range.start..end) {
         used += glyph.width;
@@ -124,9 +151,15 @@ pub fn spans(line: &[u8], range: Range<usize>, width: usize, look: Look) -> (Vec
 /// A whole line with its escape sequences, for printing outside the console. Its tint runs to the terminal's edge.
 pub fn for_stream(lead: Span, line: &[u8], look: Look) -> String {
     let (tint, _) = look.tints();
-    let to_the_edge = tint.bg.map(|_| Span::styled(Clear(ClearType::UntilNewLine).to_string(), tint));
-    let all = [lead].into_iter().chain(spans(line, 0..line.len(), usize::MAX, look).0).chain(to_the_edge);
-    all.map(|span| span.style.into_crossterm().apply(&span.content).to_string()).collect()
+    let to_the_edge = tint
+        .bg
+        .map(|_| Span::styled(Clear(ClearType::UntilNewLine).to_string(), tint));
+    let all = [lead]
+        .into_iter()
+        .chain(spans(line, 0..line.len(), usize::MAX, look).0)
+        .chain(to_the_edge);
+    all.map(|span| span.style.into_crossterm().apply(&span.content).to_string())
+        .collect()
 }
 
 /// Where the line goes on after its first `columns`.
@@ -139,7 +172,11 @@ pub fn after_columns(line: &[u8], columns: usize) -> usize {
 
 /// How many rows the line takes when it is wrapped.
 pub fn piece_count(line: &[u8], width: usize) -> usize {
-    if line.len() > LONG_LINE { line.len().div_ceil(width.max(1)) } else { piece_starts(line, width).count() }
+    if line.len() > LONG_LINE {
+        line.len().div_ceil(width.max(1))
+    } else {
+        piece_starts(line, width).count()
+    }
 }
 
 /// The part of the line that is in its `nth` row when it is wrapped.
@@ -162,11 +199,17 @@ fn overflow(line: &[u8], start: usize, width: usize) -> Option<usize> {
         used += glyph.width;
         used > width && glyph.at > start
     };
-    glyphs(line, start..line.len()).find(is_over).map(|glyph| glyph.at)
+    glyphs(line, start..line.len())
+        .find(is_over)
+        .map(|glyph| glyph.at)
 }
 
 /// The start of the character at or after `at`.
 fn boundary(line: &[u8], at: usize) -> usize {
     let at = at.min(line.len());
-    at + line[at..].iter().take(3).take_while(|byte| **byte & 0xc0 == 0x80).count()
+    at + line[at..]
+        .iter()
+        .take(3)
+        .take_while(|byte| **byte & 0xc0 == 0x80)
+        .count()
 }

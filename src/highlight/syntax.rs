@@ -29,12 +29,24 @@ pub enum Token {
 }
 
 const SCOPES: [(Token, &str); 9] = [
-    (Token::Plain, "keyword.operator, meta.interpolation, meta.template.expression, string.unquoted.argument"),
+    (
+        Token::Plain,
+        "keyword.operator, meta.interpolation, meta.template.expression, string.unquoted.argument",
+    ),
     (Token::Comment, "comment, markup.quote"),
-    (Token::Keyword, "keyword, storage, keyword.operator.word, keyword.operator.logical, variable.language"),
+    (
+        Token::Keyword,
+        "keyword, storage, keyword.operator.word, keyword.operator.logical, variable.language",
+    ),
     (Token::String, "string, markup.raw"),
-    (Token::Constant, "constant, support.constant, variable.parameter.option, markup.bold, markup.italic"),
-    (Token::Function, "entity.name.function, support.function, variable.function, entity.name.tag, markup.underline"),
+    (
+        Token::Constant,
+        "constant, support.constant, variable.parameter.option, markup.bold, markup.italic",
+    ),
+    (
+        Token::Function,
+        "entity.name.function, support.function, variable.function, entity.name.tag, markup.underline",
+    ),
     (
         Token::Type,
         "entity.name, entity.other.inherited-class, support.type, support.class, variable.other.readwrite.shell",
@@ -57,10 +69,22 @@ fn grammars() -> &'static Grammars {
     GRAMMARS.get_or_init(|| {
         let item = |((_, scopes), place): (&(Token, &str), u8)| ThemeItem {
             scope: scopes.parse().expect("the selectors are valid"),
-            style: StyleModifier { foreground: Some(Color { r: place, ..Color::BLACK }), ..StyleModifier::default() },
+            style: StyleModifier {
+                foreground: Some(Color {
+                    r: place,
+                    ..Color::BLACK
+                }),
+                ..StyleModifier::default()
+            },
         };
-        let classifier = Theme { scopes: SCOPES.iter().zip(0..).map(item).collect(), ..Theme::default() };
-        Grammars { set: two_face::syntax::extra_newlines(), classifier }
+        let classifier = Theme {
+            scopes: SCOPES.iter().zip(0..).map(item).collect(),
+            ..Theme::default()
+        };
+        Grammars {
+            set: two_face::syntax::extra_newlines(),
+            classifier,
+        }
     })
 }
 
@@ -68,10 +92,13 @@ fn grammars() -> &'static Grammars {
 pub(super) fn language_of(name: &Path, text: &[u8]) -> Option<&'static SyntaxReference> {
     let set = &grammars().set;
     let by_name = [name.file_name(), name.extension()].into_iter().flatten();
-    by_name.filter_map(|part| set.find_syntax_by_extension(part.to_str()?)).next().or_else(|| {
-        let first_line = text[..text.len().min(LONG_LINE)].lines().next()?;
-        set.find_syntax_by_first_line(first_line.to_str().ok()?)
-    })
+    by_name
+        .filter_map(|part| set.find_syntax_by_extension(part.to_str()?))
+        .next()
+        .or_else(|| {
+            let first_line = text[..text.len().min(LONG_LINE)].lines().next()?;
+            set.find_syntax_by_first_line(first_line.to_str().ok()?)
+        })
 }
 
 /// Reads lines of one text, cheaply if they are asked for in order.
@@ -84,14 +111,26 @@ pub(super) struct Reader<'t> {
 
 impl<'t> Reader<'t> {
     pub fn new(text: &'t [u8], language: &'static SyntaxReference) -> Self {
-        Self { text, language, parser: HighlightLines::new(language, &grammars().classifier), parsed_to: 0 }
+        Self {
+            text,
+            language,
+            parser: HighlightLines::new(language, &grammars().classifier),
+            parsed_to: 0,
+        }
     }
 
     /// Where each token of the line ends. `None` once it is no longer wanted.
-    pub fn tokens(&mut self, line: Range<usize>, is_wanted: &dyn Fn() -> bool) -> Option<Vec<(usize, Token)>> {
+    pub fn tokens(
+        &mut self,
+        line: Range<usize>,
+        is_wanted: &dyn Fn() -> bool,
+    ) -> Option<Vec<(usize, Token)>> {
         let passed_over = &self.text[self.parsed_to..line.start];
         if let Some(line_end) = memchr::memrchr_iter(b'\n', passed_over).nth(LOOK_BACK) {
-            *self = Self { parsed_to: self.parsed_to + line_end + 1, ..Self::new(self.text, self.language) };
+            *self = Self {
+                parsed_to: self.parsed_to + line_end + 1,
+                ..Self::new(self.text, self.language)
+            };
         }
         let mut tokens = Vec::new();
         for line in self.text[self.parsed_to..line.end].lines_with_terminator() {
@@ -115,21 +154,32 @@ impl<'t> Reader<'t> {
 
 /// The paint for each line of a shell command. The lines of a very long one that are left over stay plain.
 pub fn paint_command(command: &str) -> Vec<Paint> {
-    let Some(shell) = language_of(Path::new("sh"), b"") else { return Vec::new() };
+    let Some(shell) = language_of(Path::new("sh"), b"") else {
+        return Vec::new();
+    };
     let mut reader = Reader::new(command.as_bytes(), shell);
     let paint = |line: &str| Paint {
-        tokens: reader.parse(format!("{line}\n").as_bytes()).unwrap_or_default(),
+        tokens: reader
+            .parse(format!("{line}\n").as_bytes())
+            .unwrap_or_default(),
         ..Paint::default()
     };
-    command.lines().take(MOST_COMMAND_LINES).map(paint).collect()
+    command
+        .lines()
+        .take(MOST_COMMAND_LINES)
+        .map(paint)
+        .collect()
 }
 
 /// The licence of each bundled grammar, as Markdown.
 pub fn grammar_licenses() -> String {
     let listing = two_face::acknowledgement::listing();
-    let sections = listing
-        .for_syntaxes()
-        .iter()
-        .map(|license| format!("## {}\n\n{}\n\n", license.rel_path.display(), license.text.trim()));
+    let sections = listing.for_syntaxes().iter().map(|license| {
+        format!(
+            "## {}\n\n{}\n\n",
+            license.rel_path.display(),
+            license.text.trim()
+        )
+    });
     sections.collect()
 }

@@ -25,7 +25,11 @@ pub enum Row {
 
 impl Row {
     pub fn lines(self) -> impl Iterator<Item = usize> {
-        let lines = if let Self::Lines(lines) = self { lines } else { [None; 2] };
+        let lines = if let Self::Lines(lines) = self {
+            lines
+        } else {
+            [None; 2]
+        };
         lines.into_iter().flatten().map(|line| line as usize)
     }
 }
@@ -56,17 +60,32 @@ pub struct TextDiff {
 impl TextDiff {
     /// `name` tells the language.
     pub fn new(name: &Path, mut old: Vec<u8>, mut new: Vec<u8>) -> Self {
-        if [&old, &new].iter().all(|side| side.is_empty() || side.starts_with(BOM)) {
-            [&mut old, &mut new].into_iter().for_each(|side| drop(side.drain(..BOM.len().min(side.len()))));
+        if [&old, &new]
+            .iter()
+            .all(|side| side.is_empty() || side.starts_with(BOM))
+        {
+            [&mut old, &mut new]
+                .into_iter()
+                .for_each(|side| drop(side.drain(..BOM.len().min(side.len()))));
         }
-        let shows_returns = !old.is_empty() && !new.is_empty() && old.contains_str("\r\n") != new.contains_str("\r\n");
+        let shows_returns = !old.is_empty()
+            && !new.is_empty()
+            && old.contains_str("\r\n") != new.contains_str("\r\n");
         let hunks = diff::hunks(&old, &new, CONTEXT);
-        let mut this = Self { name: name.to_owned(), old, new, shows_returns, ..Self::default() };
+        let mut this = Self {
+            name: name.to_owned(),
+            old,
+            new,
+            shows_returns,
+            ..Self::default()
+        };
         let mut shown_to = 0;
         for hunk in hunks {
             if hunk.old.start > shown_to {
                 let skipped = Row::Skipped((hunk.old.start - shown_to) as u32);
-                [&mut this.unified, &mut this.split].into_iter().for_each(|rows| rows.push(skipped));
+                [&mut this.unified, &mut this.split]
+                    .into_iter()
+                    .for_each(|rows| rows.push(skipped));
             }
             shown_to = hunk.old.end;
             let first = this.lines.len();
@@ -82,16 +101,25 @@ impl TextDiff {
     }
 
     fn lay_out(&mut self, mut at: usize) {
-        self.unified.extend((at..self.lines.len()).map(|line| Row::Lines([Some(line as u32), None])));
+        self.unified
+            .extend((at..self.lines.len()).map(|line| Row::Lines([Some(line as u32), None])));
         while at < self.lines.len() {
-            let [context, removed, added] = [LineKind::Context, LineKind::Removed, LineKind::Added].map(|kind| {
-                let start = at;
-                at += self.lines[at..].iter().take_while(|line| line.kind == kind).count();
-                start..at
-            });
-            self.split.extend(context.map(|line| Row::Lines([Some(line as u32); 2])));
-            let opposite = |nth| Row::Lines([&removed, &added].map(|side| Some(side.clone().nth(nth)? as u32)));
-            self.split.extend((0..removed.len().max(added.len())).map(opposite));
+            let [context, removed, added] = [LineKind::Context, LineKind::Removed, LineKind::Added]
+                .map(|kind| {
+                    let start = at;
+                    at += self.lines[at..]
+                        .iter()
+                        .take_while(|line| line.kind == kind)
+                        .count();
+                    start..at
+                });
+            self.split
+                .extend(context.map(|line| Row::Lines([Some(line as u32); 2])));
+            let opposite = |nth| {
+                Row::Lines([&removed, &added].map(|side| Some(side.clone().nth(nth)? as u32)))
+            };
+            self.split
+                .extend((0..removed.len().max(added.len())).map(opposite));
             (self.removed, self.added) = (self.removed + removed.len(), self.added + added.len());
             if !removed.is_empty() && !added.is_empty() {
                 self.blocks.push(Block { removed, added });
@@ -100,7 +128,11 @@ impl TextDiff {
     }
 
     pub fn rows(&self, side_by_side: bool) -> &[Row] {
-        if side_by_side { &self.split } else { &self.unified }
+        if side_by_side {
+            &self.split
+        } else {
+            &self.unified
+        }
     }
 
     /// One side is empty, so this is a whole file more than it is a change.
@@ -124,14 +156,22 @@ impl TextDiff {
         let (mut plain, mut hunks) = (String::new(), self.hunks.iter().peekable());
         for (at, line) in self.lines.iter().enumerate() {
             if !self.is_one_sided() {
-                plain.extend(hunks.next_if(|(first, _)| *first == at).map(|(_, header)| format!("{header}\n")));
+                plain.extend(
+                    hunks
+                        .next_if(|(first, _)| *first == at)
+                        .map(|(_, header)| format!("{header}\n")),
+                );
                 plain.push(match line.kind {
                     LineKind::Context => ' ',
                     LineKind::Removed => '-',
                     LineKind::Added => '+',
                 });
             }
-            let cells: Vec<_> = self.text(at).split(|byte| *byte == b'\t').map(visible_bytes).collect();
+            let cells: Vec<_> = self
+                .text(at)
+                .split(|byte| *byte == b'\t')
+                .map(visible_bytes)
+                .collect();
             plain += &cells.join("\t");
             plain.push('\n');
         }
@@ -148,17 +188,31 @@ impl TextDiff {
     /// The paint of each of these lines, or `None` once it is no longer wanted.
     pub fn paint(&self, lines: Range<usize>, is_wanted: &dyn Fn() -> bool) -> Option<Vec<Paint>> {
         let mut paints = vec![Paint::default(); lines.len()];
-        if let Some(language) = syntax::language_of(&self.name, if self.new.is_empty() { &self.old } else { &self.new })
-        {
+        if let Some(language) = syntax::language_of(
+            &self.name,
+            if self.new.is_empty() {
+                &self.old
+            } else {
+                &self.new
+            },
+        ) {
             let mut readers = [&self.old, &self.new].map(|text| Reader::new(text, language));
             for (line, paint) in self.lines[lines.clone()].iter().zip(&mut paints) {
                 let reader = &mut readers[usize::from(line.kind == LineKind::Added)];
                 paint.tokens = reader.tokens(line.bytes.clone(), is_wanted)?;
             }
         }
-        let first = self.blocks.partition_point(|block| block.added.end <= lines.start);
-        for block in self.blocks[first..].iter().take_while(|block| block.removed.start < lines.end) {
-            for (line, changed) in self.changed_words(block, &lines).filter(|(line, _)| lines.contains(line)) {
+        let first = self
+            .blocks
+            .partition_point(|block| block.added.end <= lines.start);
+        for block in self.blocks[first..]
+            .iter()
+            .take_while(|block| block.removed.start < lines.end)
+        {
+            for (line, changed) in self
+                .changed_words(block, &lines)
+                .filter(|(line, _)| lines.contains(line))
+            {
                 paints[line - lines.start].changed = changed;
             }
         }
@@ -166,21 +220,32 @@ impl TextDiff {
     }
 
     /// Pairs each removed line with the next added one that is like it.
-    fn changed_words(&self, block: &Block, wanted: &Range<usize>) -> impl Iterator<Item = (usize, words::Stretches)> {
+    fn changed_words(
+        &self,
+        block: &Block,
+        wanted: &Range<usize>,
+    ) -> impl Iterator<Item = (usize, words::Stretches)> {
         let Block { removed, added } = block;
-        let searches = removed.len() != added.len() && removed.len() * added.len() <= MOST_PAIRS_TRIED;
+        let searches =
+            removed.len() != added.len() && removed.len() * added.len() <= MOST_PAIRS_TRIED;
         let mut unpaired = added.start;
         let pair = move |(old, opposite): (usize, usize)| {
             let mut candidates = match searches {
                 true => unpaired..added.end,
-                false if wanted.contains(&old) || wanted.contains(&opposite) => opposite..added.end.min(opposite + 1),
+                false if wanted.contains(&old) || wanted.contains(&opposite) => {
+                    opposite..added.end.min(opposite + 1)
+                }
                 false => return None,
             };
-            let (new, [in_old, in_new]) =
-                candidates.find_map(|new| Some((new, words::changed(self.text(old), self.text(new))?)))?;
+            let (new, [in_old, in_new]) = candidates
+                .find_map(|new| Some((new, words::changed(self.text(old), self.text(new))?)))?;
             unpaired = new + 1;
             Some([(old, in_old), (new, in_new)])
         };
-        removed.clone().zip(added.start..).filter_map(pair).flatten()
+        removed
+            .clone()
+            .zip(added.start..)
+            .filter_map(pair)
+            .flatten()
     }
 }

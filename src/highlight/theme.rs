@@ -52,8 +52,10 @@ impl Theme {
     pub fn for_terminal(variable: impl Fn(&str) -> Option<String>) -> Self {
         let variable = |name| variable(name).filter(|value| !value.is_empty());
         let term = variable("TERM").unwrap_or_default();
-        let has_full_colour =
-            matches!(variable("COLORTERM").as_deref(), Some("truecolor" | "24bit")) || term.ends_with("-direct");
+        let has_full_colour = matches!(
+            variable("COLORTERM").as_deref(),
+            Some("truecolor" | "24bit")
+        ) || term.ends_with("-direct");
         let name = match variable("DOOVER_THEME").as_deref() {
             _ if variable("NO_COLOR").is_some() => ThemeName::Mono,
             Some("dark") => ThemeName::Dark,
@@ -75,11 +77,20 @@ impl Theme {
         };
         let file: ThemeFile = toml::from_str(source).expect("the shipped themes are valid");
         let colour = |word: &str| {
-            let listed = file.palettes.get(palette).and_then(|palette| palette.get(word));
+            let listed = file
+                .palettes
+                .get(palette)
+                .and_then(|palette| palette.get(word));
             let spelling = listed.map_or(word, |both| &both[usize::from(!has_full_colour)]);
-            spelling.parse().expect("the shipped themes name only known colours")
+            spelling
+                .parse()
+                .expect("the shipped themes name only known colours")
         };
-        Self::from_roles(|role| file.styles.get(role).map_or(Style::new(), |words| parse_style(words, colour)))
+        Self::from_roles(|role| {
+            file.styles
+                .get(role)
+                .map_or(Style::new(), |words| parse_style(words, colour))
+        })
     }
 
     pub fn token(&self, token: Token) -> Style {

@@ -55,7 +55,10 @@ impl Filter {
             // The plus keeps SQLite on the order of ids, where it can stop at the limit.
             let ran_there = "+project = ? OR +project >= ? AND +project < ?";
             let reached_in = "+counts IS NOT NULL AND EXISTS (SELECT 1 FROM changes WHERE action = a.id AND (+path = ? OR +path >= ? AND +path < ?))";
-            require(&format!("{ran_there} OR {reached_in}"), &[at_or_below(project), at_or_below(project)].concat());
+            require(
+                &format!("{ran_there} OR {reached_in}"),
+                &[at_or_below(project), at_or_below(project)].concat(),
+            );
         }
         if let Some(path) = &self.path {
             require(
@@ -66,9 +69,14 @@ impl Filter {
         if let Some(text) = &self.text {
             let in_paths = "counts IS NOT NULL AND EXISTS (SELECT 1 FROM changes WHERE action = a.id AND instr(lower(CAST(path AS TEXT)), ?))";
             let wanted = [(); 3].map(|()| Value::from(text.to_ascii_lowercase()));
-            require(&format!("instr(lower(command), ?) OR instr(lower(description), ?) OR {in_paths}"), &wanted);
+            require(
+                &format!("instr(lower(command), ?) OR instr(lower(description), ?) OR {in_paths}"),
+                &wanted,
+            );
         }
-        let kind = self.kind.and_then(|kind| serde_json::to_value(kind).ok()?.as_str().map(str::to_owned));
+        let kind = self
+            .kind
+            .and_then(|kind| serde_json::to_value(kind).ok()?.as_str().map(str::to_owned));
         let compared = [
             ("a.session = ?", self.session.clone().map(Value::from)),
             ("agent = ?", self.agent.clone().map(Value::from)),
@@ -77,7 +85,9 @@ impl Filter {
             ("a.id < ?", self.before.map(Value::from)),
         ];
         for (condition, value) in compared {
-            value.into_iter().for_each(|value| require(condition, &[value]));
+            value
+                .into_iter()
+                .for_each(|value| require(condition, &[value]));
         }
         let flags = [
             (self.changed, "+counts IS NOT NULL"),
@@ -85,16 +95,24 @@ impl Filter {
             (self.pinned, "pin IS NOT NULL"),
             (self.with_gaps, "gaps IS NOT NULL"),
         ];
-        flags.into_iter().filter(|(wanted, _)| *wanted).for_each(|(_, condition)| require(condition, &[]));
+        flags
+            .into_iter()
+            .filter(|(wanted, _)| *wanted)
+            .for_each(|(_, condition)| require(condition, &[]));
         (sql, values)
     }
 }
 
 fn read_action(row: &Row) -> rusqlite::Result<Action> {
     fn json<T: DeserializeOwned + Default>(row: &Row, column: usize) -> rusqlite::Result<T> {
-        Ok(row.get::<_, Option<Json<T>>>(column)?.map(|value| value.0).unwrap_or_default())
+        Ok(row
+            .get::<_, Option<Json<T>>>(column)?
+            .map(|value| value.0)
+            .unwrap_or_default())
     }
-    let path = |column| Ok::<_, rusqlite::Error>(raw_path::from_bytes(row.get_ref(column)?.as_blob()?).to_owned());
+    let path = |column| {
+        Ok::<_, rusqlite::Error>(raw_path::from_bytes(row.get_ref(column)?.as_blob()?).to_owned())
+    };
     Ok(Action {
         id: row.get(0)?,
         kind: json(row, 1)?,
@@ -128,7 +146,17 @@ impl Journal<'_> {
         let has_unique_ids = matches!(action.agent.as_str(), "claude" | "codex" | "cursor");
         let sql = "SELECT id FROM actions WHERE call = ?1 AND (started_at = ?2 OR ?3 AND started_at > ?2 - ?4 AND ending = 'open' AND command = ?5)";
         match self
-            .rows(sql, params![call, action.started_at, has_unique_ids, ECHO_MS, action.command], |row| row.get(0))?
+            .rows(
+                sql,
+                params![
+                    call,
+                    action.started_at,
+                    has_unique_ids,
+                    ECHO_MS,
+                    action.command
+                ],
+                |row| row.get(0),
+            )?
             .pop()
         {
             Some(id) => Ok(id),
@@ -185,7 +213,11 @@ impl Journal<'_> {
         .map(drop)
     }
 
-    pub(super) fn select(&self, condition: &str, params: impl rusqlite::Params) -> Result<Vec<Action>> {
+    pub(super) fn select(
+        &self,
+        condition: &str,
+        params: impl rusqlite::Params,
+    ) -> Result<Vec<Action>> {
         self.rows(&format!("{SELECT} WHERE {condition}"), params, read_action)
     }
 
@@ -194,7 +226,8 @@ impl Journal<'_> {
     }
 
     pub fn action(&self, id: ActionId) -> Result<Action> {
-        self.find(id)?.with_context(|| format!("there is no action #{id}; `doover log` lists them"))
+        self.find(id)?
+            .with_context(|| format!("there is no action #{id}; `doover log` lists them"))
     }
 
     /// Newest first. A client without call ids can use one digest for several.
@@ -205,16 +238,34 @@ impl Journal<'_> {
     /// Newest first.
     pub fn actions(&self, filter: &Filter) -> Result<Vec<Action>> {
         let (conditions, mut values) = filter.conditions();
-        values.push(filter.limit.and_then(|limit| i64::try_from(limit).ok()).unwrap_or(-1).into());
-        self.select(&format!("{conditions} ORDER BY a.id DESC LIMIT ?"), params_from_iter(values))
+        values.push(
+            filter
+                .limit
+                .and_then(|limit| i64::try_from(limit).ok())
+                .unwrap_or(-1)
+                .into(),
+        );
+        self.select(
+            &format!("{conditions} ORDER BY a.id DESC LIMIT ?"),
+            params_from_iter(values),
+        )
     }
 
     /// The newest action that passes both `filter` and `wanted`.
-    pub fn newest(&self, filter: &Filter, mut wanted: impl FnMut(&Action) -> Result<bool>) -> Result<Option<Action>> {
-        let mut page = Filter { limit: Some(4), ..filter.clone() };
+    pub fn newest(
+        &self,
+        filter: &Filter,
+        mut wanted: impl FnMut(&Action) -> Result<bool>,
+    ) -> Result<Option<Action>> {
+        let mut page = Filter {
+            limit: Some(4),
+            ..filter.clone()
+        };
         loop {
             let actions = self.actions(&page)?;
-            let Some(last) = actions.last() else { return Ok(None) };
+            let Some(last) = actions.last() else {
+                return Ok(None);
+            };
             (page.before, page.limit) = (Some(last.id), Some(256));
             for action in actions {
                 if wanted(&action)? {
@@ -226,11 +277,17 @@ impl Journal<'_> {
 
     /// Actions with changes that ended at `since` or later, in the order in which they ended.
     pub fn ended_since(&self, since: Millis) -> Result<Vec<Action>> {
-        self.select("counts IS NOT NULL AND ended_at >= ? ORDER BY ended_at, a.id", [since])
+        self.select(
+            "counts IS NOT NULL AND ended_at >= ? ORDER BY ended_at, a.id",
+            [since],
+        )
     }
 
     pub fn has_project(&self, project: &Path) -> Result<bool> {
-        Ok(self.db.prepare_cached("SELECT 1 FROM actions WHERE project = ?")?.exists([raw_path::bytes(project)])?)
+        Ok(self
+            .db
+            .prepare_cached("SELECT 1 FROM actions WHERE project = ?")?
+            .exists([raw_path::bytes(project)])?)
     }
 
     /// The one session whose id is, or starts with, `given`.
@@ -239,9 +296,15 @@ impl Journal<'_> {
         let mut found: Vec<String> = self.rows(sql, [given], |row| row.get(0))?;
         match found.as_slice() {
             _ if given.is_empty() => bail!("the session id is empty"),
-            [] => bail!("there is no session {}; `doover show ID` names an action's session", visible(given)),
+            [] => bail!(
+                "there is no session {}; `doover show ID` names an action's session",
+                visible(given)
+            ),
             [first, _] if first != given => {
-                bail!("several sessions start with {}; give more of the id", visible(given))
+                bail!(
+                    "several sessions start with {}; give more of the id",
+                    visible(given)
+                )
             }
             _ => Ok(found.swap_remove(0)),
         }
@@ -252,23 +315,33 @@ impl Journal<'_> {
         self.action(id)?;
         let note = note.map(crate::secrets::mask);
         crate::database::write_durably(self.db, || {
-            self.execute("UPDATE actions SET pin = ? WHERE id = ?", params![note, id]).map(drop)
+            self.execute("UPDATE actions SET pin = ? WHERE id = ?", params![note, id])
+                .map(drop)
         })
     }
 
     pub fn set_watch(&self, id: ActionId, snapshot: &impl Serialize) -> Result<()> {
-        self.execute("INSERT OR REPLACE INTO watches VALUES (?, ?)", params![id, Packed(snapshot)]).map(drop)
+        self.execute(
+            "INSERT OR REPLACE INTO watches VALUES (?, ?)",
+            params![id, Packed(snapshot)],
+        )
+        .map(drop)
     }
 
     pub fn watch<T: DeserializeOwned>(&self, id: ActionId) -> Result<Option<T>> {
         Ok(self
-            .rows("SELECT snapshot FROM watches WHERE action = ?", [id], |row| row.get::<_, Packed<T>>(0))?
+            .rows(
+                "SELECT snapshot FROM watches WHERE action = ?",
+                [id],
+                |row| row.get::<_, Packed<T>>(0),
+            )?
             .pop()
             .map(|packed| packed.0))
     }
 
     pub fn end_watch(&self, id: ActionId) -> Result<()> {
-        self.execute("DELETE FROM watches WHERE action = ?", [id]).map(drop)
+        self.execute("DELETE FROM watches WHERE action = ?", [id])
+            .map(drop)
     }
 
     /// The actions whose changes are not final, oldest first.

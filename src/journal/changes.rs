@@ -9,7 +9,8 @@ use super::Journal;
 use crate::database::{Json, Packed};
 use crate::model::{ActionId, Change, Subject, raw_path};
 
-const SELECT: &str = "SELECT id, action, path, subject, before, after, named, uncertain FROM changes";
+const SELECT: &str =
+    "SELECT id, action, path, subject, before, after, named, uncertain FROM changes";
 
 /// A change, with its place in the journal.
 #[derive(Clone, Debug, PartialEq)]
@@ -26,23 +27,42 @@ fn read_change(row: &Row) -> rusqlite::Result<Recorded> {
         None => Subject::Path(raw_path::from_bytes(row.get_ref(2)?.as_blob()?).to_owned()),
     };
     let (Packed(before), Packed(after)) = (row.get(4)?, row.get(5)?);
-    let change = Change { subject, before, after, named: row.get(6)?, uncertain: row.get(7)? };
-    Ok(Recorded { row: row.get(0)?, action: row.get(1)?, change })
+    let change = Change {
+        subject,
+        before,
+        after,
+        named: row.get(6)?,
+        uncertain: row.get(7)?,
+    };
+    Ok(Recorded {
+        row: row.get(0)?,
+        action: row.get(1)?,
+        change,
+    })
 }
 
 pub(super) fn subject_columns(subject: &Subject) -> (Option<&[u8]>, Option<Packed<&Subject>>) {
-    (subject.path().map(raw_path::bytes), (!matches!(subject, Subject::Path(_))).then_some(Packed(subject)))
+    (
+        subject.path().map(raw_path::bytes),
+        (!matches!(subject, Subject::Path(_))).then_some(Packed(subject)),
+    )
 }
 
 impl Journal<'_> {
-    pub(super) fn select_changes(&self, condition: &str, params: impl rusqlite::Params) -> Result<Vec<Recorded>> {
+    pub(super) fn select_changes(
+        &self,
+        condition: &str,
+        params: impl rusqlite::Params,
+    ) -> Result<Vec<Recorded>> {
         self.rows(&format!("{SELECT} WHERE {condition}"), params, read_change)
     }
 
     /// Replaces an action's changes. They must be in the order of their subjects.
     pub fn set_changes(&self, action: ActionId, changes: &[Change]) -> Result<()> {
         self.execute("DELETE FROM changes WHERE action = ?", [action])?;
-        let mut insert = self.db.prepare_cached("INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)")?;
+        let mut insert = self
+            .db
+            .prepare_cached("INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)")?;
         for change in changes {
             let (path, subject) = subject_columns(&change.subject);
             let (before, after) = (Packed(&change.before), Packed(&change.after));
@@ -62,18 +82,26 @@ impl Journal<'_> {
 
     /// In the order of their subjects.
     pub fn changes(&self, action: ActionId) -> Result<Vec<Change>> {
-        self.rows(&format!("{SELECT} WHERE action = ? ORDER BY id"), [action], |row| Ok(read_change(row)?.change))
+        self.rows(
+            &format!("{SELECT} WHERE action = ? ORDER BY id"),
+            [action],
+            |row| Ok(read_change(row)?.change),
+        )
     }
 
     /// The changes of one subject by actions after `since`, oldest first.
     pub fn changes_of(&self, subject: &Subject, since: ActionId) -> Result<Vec<Recorded>> {
         let (path, packed) = subject_columns(subject);
-        self.select_changes("path IS ? AND action > ? AND subject IS ? ORDER BY action", params![path, since, packed])
+        self.select_changes(
+            "path IS ? AND action > ? AND subject IS ? ORDER BY action",
+            params![path, since, packed],
+        )
     }
 
     /// The objects and reflogs that actions after `since` pruned from a repository.
     pub fn pruned_from(&self, git_dir: &Path, since: ActionId) -> Result<Vec<Recorded>> {
-        let mut found = self.select_changes("path IS NULL AND action > ? ORDER BY action", [since])?;
+        let mut found =
+            self.select_changes("path IS NULL AND action > ? ORDER BY action", [since])?;
         found.retain(|recorded| matches!(&recorded.change.subject, Subject::Pruned(path) if path.starts_with(git_dir)));
         Ok(found)
     }

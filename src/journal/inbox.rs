@@ -20,10 +20,23 @@ const FILE: &str = "inbox";
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Note {
-    Prompt { session: String, at: Millis, text: String },
-    Began { call: String, action: Box<Action> },
-    Ended { call: String, end: End },
-    Trouble { at: Millis, text: String },
+    Prompt {
+        session: String,
+        at: Millis,
+        text: String,
+    },
+    Began {
+        call: String,
+        action: Box<Action>,
+    },
+    Ended {
+        call: String,
+        end: End,
+    },
+    Trouble {
+        at: Millis,
+        text: String,
+    },
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -47,8 +60,11 @@ pub fn post(store: &Path, note: &Note) -> Result<u64> {
 
 /// A value that changes whenever the journal may have.
 pub fn version(store: &Path) -> [Option<(u64, std::time::SystemTime)>; 2] {
-    [store.join(FILE), database::log_of(store)]
-        .map(|file| file.metadata().ok().and_then(|file| Some((file.len(), file.modified().ok()?))))
+    [store.join(FILE), database::log_of(store)].map(|file| {
+        file.metadata()
+            .ok()
+            .and_then(|file| Some((file.len(), file.modified().ok()?)))
+    })
 }
 
 impl Journal<'_> {
@@ -63,7 +79,9 @@ impl Journal<'_> {
             file.lock()?;
             let mut lines = Vec::new();
             file.read_to_end(&mut lines)?;
-            let notes = lines.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok());
+            let notes = lines
+                .split(|byte| *byte == b'\n')
+                .filter_map(|line| serde_json::from_slice(line).ok());
             notes.into_iter().try_for_each(|note| self.take(note))
         })?;
         Ok(file.set_len(0)?)
@@ -95,8 +113,10 @@ impl Journal<'_> {
 
     /// Hook calls that could not be understood or recorded, newest first.
     pub fn troubles(&self, since: Millis) -> Result<Vec<(Millis, String)>> {
-        self.rows("SELECT at, text FROM troubles WHERE at >= ? ORDER BY at DESC LIMIT 10", [since], |row| {
-            row.try_into()
-        })
+        self.rows(
+            "SELECT at, text FROM troubles WHERE at >= ? ORDER BY at DESC LIMIT 10",
+            [since],
+            |row| row.try_into(),
+        )
     }
 }

@@ -34,7 +34,11 @@ impl<'a> Journal<'a> {
         params: impl rusqlite::Params,
         read: impl FnMut(&rusqlite::Row) -> rusqlite::Result<T>,
     ) -> anyhow::Result<Vec<T>> {
-        Ok(self.db.prepare_cached(sql)?.query_map(params, read)?.collect::<Result<_, _>>()?)
+        Ok(self
+            .db
+            .prepare_cached(sql)?
+            .query_map(params, read)?
+            .collect::<Result<_, _>>()?)
     }
 
     fn execute(&self, sql: &str, params: impl rusqlite::Params) -> anyhow::Result<usize> {

@@ -14,12 +14,18 @@ use crate::model::ActionId;
 impl Journal<'_> {
     pub fn set_reverts(&self, restore: ActionId, targets: &[ActionId], whole: bool) -> Result<()> {
         let sql = "INSERT OR REPLACE INTO reverts VALUES (?, ?, ?)";
-        targets.iter().try_for_each(|target| self.execute(sql, params![target, restore, whole]).map(drop))
+        targets
+            .iter()
+            .try_for_each(|target| self.execute(sql, params![target, restore, whole]).map(drop))
     }
 
     /// The actions that a restore took back, oldest first.
     pub fn targets_of(&self, restore: ActionId) -> Result<Vec<ActionId>> {
-        self.rows("SELECT target FROM reverts WHERE action = ? ORDER BY target", [restore], |row| row.get(0))
+        self.rows(
+            "SELECT target FROM reverts WHERE action = ? ORDER BY target",
+            [restore],
+            |row| row.get(0),
+        )
     }
 
     /// The restores that took back all or part of `target` and have not been taken back themselves, newest first,
@@ -37,7 +43,10 @@ impl Journal<'_> {
         let mut restores: Vec<(ActionId, bool)> = self.rows(sql, [target], |row| row.try_into())?;
         for (restore, _) in &restores {
             if !stands.contains_key(restore) {
-                let reverted = self.standing_restores_with(*restore, stands)?.iter().any(|(_, whole)| *whole);
+                let reverted = self
+                    .standing_restores_with(*restore, stands)?
+                    .iter()
+                    .any(|(_, whole)| *whole);
                 stands.insert(*restore, !reverted);
             }
         }
@@ -47,18 +56,27 @@ impl Journal<'_> {
 
     /// Whether a restore that still stands took back the whole of `target`.
     pub fn is_reverted(&self, target: ActionId) -> Result<bool> {
-        Ok(self.standing_restores(target)?.iter().any(|(_, whole)| *whole))
+        Ok(self
+            .standing_restores(target)?
+            .iter()
+            .any(|(_, whole)| *whole))
     }
 
     /// `restore` is `None` until the restore has an entry of its own.
     pub fn set_intent(&self, restore: Option<ActionId>, progress: &impl Serialize) -> Result<()> {
-        self.execute("INSERT OR REPLACE INTO intents VALUES (1, ?, ?)", params![restore, Packed(progress)]).map(drop)
+        self.execute(
+            "INSERT OR REPLACE INTO intents VALUES (1, ?, ?)",
+            params![restore, Packed(progress)],
+        )
+        .map(drop)
     }
 
     /// The restore that is under way or was killed.
     pub fn intent<T: DeserializeOwned>(&self) -> Result<Option<(Option<ActionId>, T)>> {
         Ok(self
-            .rows("SELECT action, progress FROM intents", [], |row| Ok((row.get(0)?, row.get::<_, Packed<T>>(1)?.0)))?
+            .rows("SELECT action, progress FROM intents", [], |row| {
+                Ok((row.get(0)?, row.get::<_, Packed<T>>(1)?.0))
+            })?
             .pop())
     }
 

@@ -40,7 +40,12 @@ impl Journal<'_> {
     }
 
     pub fn must_stay(&self, id: ActionId) -> Result<bool> {
-        Ok(self.db.prepare_cached(&format!("SELECT 1 FROM actions WHERE id = ? AND ({MUST_STAY})"))?.exists([id])?)
+        Ok(self
+            .db
+            .prepare_cached(&format!(
+                "SELECT 1 FROM actions WHERE id = ? AND ({MUST_STAY})"
+            ))?
+            .exists([id])?)
     }
 
     pub fn erase(&self, id: ActionId) -> Result<()> {
@@ -52,7 +57,9 @@ impl Journal<'_> {
             "DELETE FROM reverts WHERE target = ?1 OR action = ?1",
             "DELETE FROM actions WHERE id = ?1",
         ];
-        statements.iter().try_for_each(|sql| self.execute(sql, [id]).map(drop))
+        statements
+            .iter()
+            .try_for_each(|sql| self.execute(sql, [id]).map(drop))
     }
 
     /// Erases troubles from before `cutoff`, and prompts that no action has or can still get.
@@ -68,7 +75,11 @@ impl Journal<'_> {
 
     /// How many actions there are, and how many of them are pinned.
     pub fn totals(&self) -> Result<(usize, usize)> {
-        Ok(self.db.query_row("SELECT count(*), count(pin) FROM actions", [], |row| row.try_into())?)
+        Ok(self
+            .db
+            .query_row("SELECT count(*), count(pin) FROM actions", [], |row| {
+                row.try_into()
+            })?)
     }
 
     /// The id of the newest action there has ever been.
@@ -82,6 +93,13 @@ impl Journal<'_> {
     }
 
     fn last_in(&self, table: &str) -> Result<i64> {
-        Ok(self.rows("SELECT seq FROM sqlite_sequence WHERE name = ?", [table], |row| row.get(0))?.pop().unwrap_or(0))
+        Ok(self
+            .rows(
+                "SELECT seq FROM sqlite_sequence WHERE name = ?",
+                [table],
+                |row| row.get(0),
+            )?
+            .pop()
+            .unwrap_or(0))
     }
 }

@@ -22,7 +22,10 @@ pub struct Signals {
 
 impl Signals {
     pub fn of(store: &Path, session: &str) -> Self {
-        Self { folder: store.join(FOLDER), session: digest(&[session]) }
+        Self {
+            folder: store.join(FOLDER),
+            session: digest(&[session]),
+        }
     }
 
     fn path(&self, kind: &str, key: &str) -> PathBuf {
@@ -40,7 +43,8 @@ impl Signals {
 
     /// Notes that the end of a call has work to do.
     pub fn mark_open(&self, call: &str) -> io::Result<()> {
-        self.create(&self.path("open", call), &disk::private_file()).map(drop)
+        self.create(&self.path("open", call), &disk::private_file())
+            .map(drop)
     }
 
     pub fn is_open(&self, call: &str) -> bool {
@@ -49,11 +53,17 @@ impl Signals {
 
     /// Notes that an open call has run, in case its end cannot be recorded. False if it is not open.
     pub fn mark_ran(&self, call: &str) -> bool {
-        std::fs::File::options().write(true).open(self.path("open", call)).map(|marker| marker.set_len(1)).is_ok()
+        std::fs::File::options()
+            .write(true)
+            .open(self.path("open", call))
+            .map(|marker| marker.set_len(1))
+            .is_ok()
     }
 
     pub fn has_run(&self, call: &str) -> bool {
-        self.path("open", call).metadata().is_ok_and(|marker| marker.len() > 0)
+        self.path("open", call)
+            .metadata()
+            .is_ok_and(|marker| marker.len() > 0)
     }
 
     pub fn mark_closed(&self, call: &str) {
@@ -69,12 +79,17 @@ impl Signals {
             .flatten()
             .flatten()
             .filter_map(|entry| entry.file_name().into_string().ok());
-        names.filter_map(|name| Some(name.strip_prefix(&prefix)?.to_owned())).collect()
+        names
+            .filter_map(|name| Some(name.strip_prefix(&prefix)?.to_owned()))
+            .collect()
     }
 
     /// True only the first time that this session meets `cause`, or if that cannot be known.
     pub fn is_news(&self, cause: &[&str]) -> bool {
-        let created = self.create(&self.path("said", &digest(cause)), disk::private_file().create_new(true));
+        let created = self.create(
+            &self.path("said", &digest(cause)),
+            disk::private_file().create_new(true),
+        );
         !created.is_err_and(|error| error.kind() == io::ErrorKind::AlreadyExists)
     }
 
@@ -91,31 +106,45 @@ impl Signals {
         let _ = std::fs::remove_file(taken);
         let notices = notice.ok()?;
         let lines: Vec<&str> = notices.lines().collect();
-        Some(match lines.split_at(lines.len().saturating_sub(MOST_NOTICES)) {
-            ([], newest) => newest.join("\n"),
-            (older, newest) => format!(
-                "doover restored files {} times before this, so any file may have changed.\n{}",
-                older.len(),
-                newest.join("\n")
-            ),
-        })
+        Some(
+            match lines.split_at(lines.len().saturating_sub(MOST_NOTICES)) {
+                ([], newest) => newest.join("\n"),
+                (older, newest) => format!(
+                    "doover restored files {} times before this, so any file may have changed.\n{}",
+                    older.len(),
+                    newest.join("\n")
+                ),
+            },
+        )
     }
 }
 
 /// Removes every signal older than `age`.
 pub fn expire(store: &Path, age: Duration) {
     remove_where(store, |entry| {
-        entry.metadata().and_then(|file| file.modified()).is_ok_and(|at| at.elapsed().is_ok_and(|old| old > age))
+        entry
+            .metadata()
+            .and_then(|file| file.modified())
+            .is_ok_and(|at| at.elapsed().is_ok_and(|old| old > age))
     });
 }
 
 /// Removes the notices that wait for agents, which name files.
 pub fn withdraw_notices(store: &Path) {
-    remove_where(store, |entry| entry.file_name().as_encoded_bytes().ends_with(b".notice."));
+    remove_where(store, |entry| {
+        entry.file_name().as_encoded_bytes().ends_with(b".notice.")
+    });
 }
 
 fn remove_where(store: &Path, condition: impl Fn(&std::fs::DirEntry) -> bool) {
-    for entry in store.join(FOLDER).read_dir().into_iter().flatten().flatten().filter(condition) {
+    for entry in store
+        .join(FOLDER)
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter(condition)
+    {
         let _ = std::fs::remove_file(entry.path());
     }
 }

@@ -14,7 +14,9 @@ pub type ActionId = i64;
 pub type Millis = i64;
 
 pub fn now_ms() -> Millis {
-    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as Millis)
+    SystemTime::now()
+        .duration_since(UNIX_EPOCH)
+        .map_or(0, |since| since.as_millis() as Millis)
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -76,11 +78,14 @@ impl Counts {
         for (at, change) in changes.iter().enumerate() {
             let next = changes.get(at + 1).and_then(|next| next.subject.file());
             let is_folder = |change: &Change| {
-                [&change.before, &change.after].iter().all(|state| state.is_folder() || state.is_absent())
+                [&change.before, &change.after]
+                    .iter()
+                    .all(|state| state.is_folder() || state.is_absent())
             };
             match (&change.subject, change.kind()) {
                 (_, ChangeKind::Unchanged) => {}
-                (Subject::Path(path), _) if is_folder(change) && next.is_some_and(|next| next.starts_with(path)) => {}
+                (Subject::Path(path), _)
+                    if is_folder(change) && next.is_some_and(|next| next.starts_with(path)) => {}
                 (Subject::Path(_), ChangeKind::Deleted) => counts.deleted += 1,
                 (Subject::Path(_), ChangeKind::Modified) => counts.modified += 1,
                 (Subject::Path(_), ChangeKind::Created) => counts.created += 1,
@@ -132,8 +137,8 @@ impl Action {
     /// Why undo cannot reach all that this action did.
     pub fn beyond_undo(&self) -> impl Iterator<Item = &Reason> {
         let ran = self.ending != Ending::Denied;
-        self.reasons
-            .iter()
-            .filter(move |reason| ran && matches!(reason.effect, Effect::Externalizing | Effect::Irreversible))
+        self.reasons.iter().filter(move |reason| {
+            ran && matches!(reason.effect, Effect::Externalizing | Effect::Irreversible)
+        })
     }
 }

@@ -85,7 +85,9 @@ impl Subject {
 
     pub fn git_dir(&self) -> Option<&Path> {
         match self {
-            Self::Ref { git_dir, .. } | Self::Stash { git_dir, .. } | Self::Staged { git_dir, .. } => Some(git_dir),
+            Self::Ref { git_dir, .. }
+            | Self::Stash { git_dir, .. }
+            | Self::Staged { git_dir, .. } => Some(git_dir),
             _ => None,
         }
     }
@@ -93,22 +95,34 @@ impl Subject {
     /// A name that is safe to print, with paths below `base` made relative to it.
     pub fn label(&self, base: &Path) -> String {
         let short = |path: &Path| match path.strip_prefix(base) {
-            Ok(rest) if !rest.as_os_str().is_empty() && base.parent().is_some() => visible_path(rest).into_owned(),
+            Ok(rest) if !rest.as_os_str().is_empty() && base.parent().is_some() => {
+                visible_path(rest).into_owned()
+            }
             _ => visible_path(path).into_owned(),
         };
         let name = match self {
             Self::Path(path) | Self::Pruned(path) => return short(path),
             Self::Staged { path, .. } => return format!("git index: {}", short(path)),
-            Self::Outside(resource) => return format!("{} {}", visible(&resource.rule), visible(&resource.key)),
-            Self::Stash { commit, .. } => format!("git stash {}", visible_bytes(&commit[..commit.len().min(8)])),
-            Self::Ref { name, .. } => match (name.strip_prefix(b"refs/heads/"), name.strip_prefix(b"refs/tags/")) {
+            Self::Outside(resource) => {
+                return format!("{} {}", visible(&resource.rule), visible(&resource.key));
+            }
+            Self::Stash { commit, .. } => format!(
+                "git stash {}",
+                visible_bytes(&commit[..commit.len().min(8)])
+            ),
+            Self::Ref { name, .. } => match (
+                name.strip_prefix(b"refs/heads/"),
+                name.strip_prefix(b"refs/tags/"),
+            ) {
                 (Some(branch), _) => format!("git branch {}", visible_bytes(branch)),
                 (_, Some(tag)) => format!("git tag {}", visible_bytes(tag)),
                 _ => format!("git {}", visible_bytes(name)),
             },
         };
         match self.git_dir() {
-            Some(git_dir) if git_dir.parent() != Some(base) => format!("{name} in {}", short(git_dir)),
+            Some(git_dir) if git_dir.parent() != Some(base) => {
+                format!("{name} in {}", short(git_dir))
+            }
             _ => name,
         }
     }
@@ -210,7 +224,13 @@ impl ChangeKind {
 
 impl Change {
     pub fn new(subject: Subject, before: State, after: State) -> Self {
-        Self { subject, before, after, named: false, uncertain: false }
+        Self {
+            subject,
+            before,
+            after,
+            named: false,
+            uncertain: false,
+        }
     }
 
     pub fn kind(&self) -> ChangeKind {
@@ -228,7 +248,10 @@ impl Change {
     /// Why what the action destroyed cannot come back, if it cannot.
     pub fn lost(&self) -> Option<Why> {
         let before = self.before.node()?;
-        let body_stayed = self.after.node().is_some_and(|after| after.same_body(before));
+        let body_stayed = self
+            .after
+            .node()
+            .is_some_and(|after| after.same_body(before));
         before.unsaved().filter(|_| !body_stayed)
     }
 }
@@ -238,8 +261,11 @@ pub const SQLITE_SIDE_FILES: [&str; 3] = ["-wal", "-shm", "-journal"];
 /// The database that `path` is, or is a side file of, followed by its side files.
 pub fn sqlite_family(path: &Path) -> [PathBuf; 4] {
     let name = raw_path::bytes(path);
-    let stem = SQLITE_SIDE_FILES.iter().find_map(|suffix| name.strip_suffix(suffix.as_bytes()));
+    let stem = SQLITE_SIDE_FILES
+        .iter()
+        .find_map(|suffix| name.strip_suffix(suffix.as_bytes()));
     let database = raw_path::from_bytes(stem.unwrap_or(name));
-    let [wal, shm, journal] = SQLITE_SIDE_FILES.map(|suffix| raw_path::with_suffix(database, suffix));
+    let [wal, shm, journal] =
+        SQLITE_SIDE_FILES.map(|suffix| raw_path::with_suffix(database, suffix));
     [database.to_owned(), wal, shm, journal]
 }

@@ -40,7 +40,10 @@ impl Why {
 
     /// Paths may have changed that the journal does not even list.
     pub fn hides_changes(self) -> bool {
-        matches!(self, Self::Unlisted | Self::HookFailed | Self::Rewritten | Self::ReadFailed)
+        matches!(
+            self,
+            Self::Unlisted | Self::HookFailed | Self::Rewritten | Self::ReadFailed
+        )
     }
 }
 
@@ -87,10 +90,17 @@ impl Gap {
 
     /// Adds one name to the gap in `gaps` that has this reason.
     pub fn note(gaps: &mut Vec<Self>, why: Why, name: impl FnOnce() -> String) {
-        let at = gaps.iter().position(|gap| gap.why == why).unwrap_or_else(|| {
-            gaps.push(Self { why, count: 0, names: Vec::new() });
-            gaps.len() - 1
-        });
+        let at = gaps
+            .iter()
+            .position(|gap| gap.why == why)
+            .unwrap_or_else(|| {
+                gaps.push(Self {
+                    why,
+                    count: 0,
+                    names: Vec::new(),
+                });
+                gaps.len() - 1
+            });
         let gap = &mut gaps[at];
         if gap.names.len() < Self::NAMES_KEPT {
             let name = name();
@@ -108,7 +118,13 @@ impl fmt::Display for Gap {
         let shown = &self.names[..self.names.len().min(Self::NAMES_SHOWN)];
         for (at, name) in shown.iter().enumerate() {
             let start = name.ceil_char_boundary(name.len().saturating_sub(Self::NAME_BYTES_SHOWN));
-            write!(f, "{}{}{}", if at > 0 { ", " } else { "" }, if start > 0 { "…" } else { "" }, &name[start..])?;
+            write!(
+                f,
+                "{}{}{}",
+                if at > 0 { ", " } else { "" },
+                if start > 0 { "…" } else { "" },
+                &name[start..]
+            )?;
         }
         if self.count > shown.len() {
             write!(f, " and {} more", self.count - shown.len())?;

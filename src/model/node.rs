@@ -71,13 +71,18 @@ impl Node {
     }
 
     fn made_up(body: Body, mode: u32, size: u64) -> Self {
-        static OWNER: LazyLock<(u32, u32)> = LazyLock::new(|| (geteuid().as_raw(), getegid().as_raw()));
+        static OWNER: LazyLock<(u32, u32)> =
+            LazyLock::new(|| (geteuid().as_raw(), getegid().as_raw()));
         let mtime = super::now_ms().saturating_mul(1_000_000);
         Self {
             body,
             mode,
             owner: *OWNER,
-            stamp: Stamp { size, mtime, ..Stamp::default() },
+            stamp: Stamp {
+                size,
+                mtime,
+                ..Stamp::default()
+            },
             settled: false,
             linked: false,
             sparse: false,
@@ -135,7 +140,8 @@ impl Node {
             (Body::Held(_), _) | (_, Body::Held(_)) => self.stamp.same_bytes(&other.stamp),
             (Body::Unsaved(_), _) | (_, Body::Unsaved(_)) => {
                 // A new ctime may hide a write that put the mtime back, unless a new mode accounts for it.
-                self.stamp == other.stamp || self.mode != other.mode && self.stamp.same_bytes(&other.stamp)
+                self.stamp == other.stamp
+                    || self.mode != other.mode && self.stamp.same_bytes(&other.stamp)
             }
             (ours, theirs) => ours == theirs,
         }

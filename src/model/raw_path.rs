@@ -19,10 +19,18 @@ pub fn from_bytes(bytes: &[u8]) -> &Path {
 /// The order of [`Path`] for paths that are spelt the journal's way, several times as fast: what is in a folder follows it.
 pub fn compare(one: &Path, other: &Path) -> Ordering {
     let (one, other) = (bytes(one), bytes(other));
-    let same_words =
-        one.as_chunks::<8>().0.iter().zip(other.as_chunks::<8>().0).take_while(|(one, other)| one == other).count();
+    let same_words = one
+        .as_chunks::<8>()
+        .0
+        .iter()
+        .zip(other.as_chunks::<8>().0)
+        .take_while(|(one, other)| one == other)
+        .count();
     let rank = |byte: &u8| if *byte == b'/' { 0 } else { *byte };
-    one[same_words * 8..].iter().map(rank).cmp(other[same_words * 8..].iter().map(rank))
+    one[same_words * 8..]
+        .iter()
+        .map(rank)
+        .cmp(other[same_words * 8..].iter().map(rank))
 }
 
 /// The folder that holds a path that is spelt the journal's way, without the cost of parsing it.

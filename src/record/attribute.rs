@@ -29,20 +29,35 @@ pub(super) fn own_changes(
     if others.is_empty() && earlier.is_empty() {
         return Ok(found);
     }
-    let first_other = others.iter().map(|other| other.id).min().unwrap_or(ActionId::MAX);
-    let order: HashMap<ActionId, (usize, &Action)> =
-        others.iter().enumerate().map(|(at, other)| (other.id, (at, other))).collect();
+    let first_other = others
+        .iter()
+        .map(|other| other.id)
+        .min()
+        .unwrap_or(ActionId::MAX);
+    let order: HashMap<ActionId, (usize, &Action)> = others
+        .iter()
+        .enumerate()
+        .map(|(at, other)| (other.id, (at, other)))
+        .collect();
 
     // A change that a later action reversed shows no difference any more, but it did happen.
     let is_settled = |change: &Change| action.ended_at.is_some() && !change.uncertain;
     let reversed = earlier
         .iter()
         .filter(|change| change.kind() != ChangeKind::Unchanged)
-        .map(|change| Change { after: change.before.clone(), ..change.clone() });
-    let was_reversed: BTreeMap<Subject, (Change, bool)> =
-        reversed.map(|change| (change.subject.clone(), (change, true))).collect();
+        .map(|change| Change {
+            after: change.before.clone(),
+            ..change.clone()
+        });
+    let was_reversed: BTreeMap<Subject, (Change, bool)> = reversed
+        .map(|change| (change.subject.clone(), (change, true)))
+        .collect();
     let mut candidates = was_reversed;
-    candidates.extend(found.into_iter().map(|change| (change.subject.clone(), (change, false))));
+    candidates.extend(
+        found
+            .into_iter()
+            .map(|change| (change.subject.clone(), (change, false))),
+    );
 
     let (mut own, mut claims) = (BTreeMap::new(), Claims::new());
     for (subject, (change, is_reversed)) in candidates {
@@ -56,14 +71,21 @@ pub(super) fn own_changes(
             .filter_map(|one| Some((*order.get(&one.action)?, &one.change)))
             .collect();
         theirs.sort_by_key(|((at, _), _)| *at);
-        let change =
-            unexplained(action, change, theirs.iter().map(|((_, other), change)| (*other, *change)), &mut claims);
+        let change = unexplained(
+            action,
+            change,
+            theirs.iter().map(|((_, other), change)| (*other, *change)),
+            &mut claims,
+        );
         if is_companion || change.kind() != ChangeKind::Unchanged {
             own.insert(subject, change);
         }
     }
     own.extend(
-        earlier.iter().filter(|change| is_settled(change)).map(|change| (change.subject.clone(), change.clone())),
+        earlier
+            .iter()
+            .filter(|change| is_settled(change))
+            .map(|change| (change.subject.clone(), change.clone())),
     );
     hand_over(history, claims)?;
     Ok(own.into_values().collect())
@@ -77,23 +99,41 @@ fn without_what_running_actions_name(
 ) -> Result<Vec<Change>> {
     // In one agent's own sequence, a call that got no end is over once the next begins.
     let may_be_running = |other: &Action| {
-        let is_another_agent = (&other.session, &other.subagent) != (&action.session, &action.subagent);
-        other.id != action.id && other.ended_at.is_none() && (other.ending == Ending::Background || is_another_agent)
+        let is_another_agent =
+            (&other.session, &other.subagent) != (&action.session, &action.subagent);
+        other.id != action.id
+            && other.ended_at.is_none()
+            && (other.ending == Ending::Background || is_another_agent)
     };
     let mut targets = BTreeSet::new();
-    for other in history.journal().watched()?.into_iter().filter(may_be_running) {
-        let roots = history.journal().watch::<Snapshot>(other.id)?.into_iter().flat_map(|snapshot| snapshot.roots);
+    for other in history
+        .journal()
+        .watched()?
+        .into_iter()
+        .filter(may_be_running)
+    {
+        let roots = history
+            .journal()
+            .watch::<Snapshot>(other.id)?
+            .into_iter()
+            .flat_map(|snapshot| snapshot.roots);
         // A target as wide as the project says nothing about who changed what in it.
         targets.extend(
             roots
                 .filter(|root| {
-                    root.reach.is_named() && root.reach != Reach::Entry && !action.project.starts_with(&root.path)
+                    root.reach.is_named()
+                        && root.reach != Reach::Entry
+                        && !action.project.starts_with(&root.path)
                 })
                 .map(|root| root.path),
         );
     }
     let is_theirs = |change: &Change| {
-        !change.named && change.subject.file().is_some_and(|path| path.ancestors().any(|above| targets.contains(above)))
+        !change.named
+            && change
+                .subject
+                .file()
+                .is_some_and(|path| path.ancestors().any(|above| targets.contains(above)))
     };
     found.retain(|change| targets.is_empty() || !is_theirs(change));
     Ok(found)
@@ -107,10 +147,17 @@ fn unexplained<'o>(
     claims: &mut Claims,
 ) -> Change {
     for (other, their) in theirs {
-        let is_contested = !ours.uncertain && !their.named && !other.kind.is_restore() && their.after.same(&ours.after);
-        let is_better_understood = action.effect < Effect::Unknown && other.effect >= Effect::Unknown;
+        let is_contested = !ours.uncertain
+            && !their.named
+            && !other.kind.is_restore()
+            && their.after.same(&ours.after);
+        let is_better_understood =
+            action.effect < Effect::Unknown && other.effect >= Effect::Unknown;
         if is_contested && (ours.named || is_better_understood && ours.subject.file().is_none()) {
-            claims.entry(other.id).or_default().insert(ours.subject.clone(), ours.before.clone());
+            claims
+                .entry(other.id)
+                .or_default()
+                .insert(ours.subject.clone(), ours.before.clone());
         } else if is_contested && is_better_understood && other.id < action.id {
             // Either may have done it, as when `git reset` ran during a long test. Undoing either brings it back.
         } else if their.before.alike(&ours.before) {

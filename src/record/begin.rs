@@ -21,7 +21,11 @@ const DESCRIPTION_COLUMNS: usize = 300;
 const ARGUMENT_COLUMNS: usize = 60;
 const WARMING_TIME: Duration = Duration::from_secs(60);
 
-fn with_setting<T>(settings: &Settings, cwd: &Path, analyse: impl FnOnce(&risk::Setting) -> T) -> T {
+fn with_setting<T>(
+    settings: &Settings,
+    cwd: &Path,
+    analyse: impl FnOnce(&risk::Setting) -> T,
+) -> T {
     analyse(&risk::Setting {
         cwd,
         env: &settings.env,
@@ -36,7 +40,10 @@ pub fn risk_of_command(settings: &Settings, command: &str, cwd: &Path) -> Risk {
 
 /// Fills the cache for the project around `cwd`, so that the first command finds little left to do.
 pub fn warm(settings: &Settings, cwd: &Path) -> Result<()> {
-    let risk = Risk { projects: vec![cwd.to_owned()], ..Risk::default() };
+    let risk = Risk {
+        projects: vec![cwd.to_owned()],
+        ..Risk::default()
+    };
     Snapshot::take(&History::open(settings)?, &risk, cwd, Some(WARMING_TIME)).map(drop)
 }
 
@@ -44,12 +51,22 @@ impl Recorder<'_> {
     pub(super) fn risk_of(&self, call: &Call) -> Risk {
         match &call.work {
             Work::Shell { command } => risk_of_command(self.settings, command, &self.cwd),
-            Work::Outside { arguments } => {
-                with_setting(self.settings, &self.cwd, |setting| risk::of_tool_call(&call.tool, arguments, setting))
-            }
+            Work::Outside { arguments } => with_setting(self.settings, &self.cwd, |setting| {
+                risk::of_tool_call(&call.tool, arguments, setting)
+            }),
             Work::Files { paths } => Risk {
-                effect: if paths.iter().any(|path| path.exists()) { Effect::Destructive } else { Effect::Mutating },
-                targets: paths.iter().map(|path| Target { path: path.clone(), access: Access::Write }).collect(),
+                effect: if paths.iter().any(|path| path.exists()) {
+                    Effect::Destructive
+                } else {
+                    Effect::Mutating
+                },
+                targets: paths
+                    .iter()
+                    .map(|path| Target {
+                        path: path.clone(),
+                        access: Access::Write,
+                    })
+                    .collect(),
                 ..Risk::default()
             },
         }
@@ -76,7 +93,9 @@ impl Recorder<'_> {
             reasons: risk
                 .reasons
                 .iter()
-                .filter(|reason| reason.effect >= Effect::Externalizing && reason.effect != Effect::Destructive)
+                .filter(|reason| {
+                    reason.effect >= Effect::Externalizing && reason.effect != Effect::Destructive
+                })
                 .cloned()
                 .collect(),
             started_at: now_ms(),
@@ -94,16 +113,37 @@ impl Recorder<'_> {
             return Ok(());
         }
         let mut action = self.describe(call, &risk);
-        for reason in risk.reasons.iter().filter(|reason| reason.effect == Effect::Irreversible) {
-            self.say_once(&[&reason.text], &format!("undo cannot reach all of this. {}", reason.text));
+        for reason in risk
+            .reasons
+            .iter()
+            .filter(|reason| reason.effect == Effect::Irreversible)
+        {
+            self.say_once(
+                &[&reason.text],
+                &format!("undo cannot reach all of this. {}", reason.text),
+            );
         }
-        for fault in risk.rule_faults.iter().map(|fault| visible(&fault.to_string()).into_owned()) {
-            self.say_once(&[&fault], &format!("a rule of yours is not in force: {fault}"));
+        for fault in risk
+            .rule_faults
+            .iter()
+            .map(|fault| visible(&fault.to_string()).into_owned())
+        {
+            self.say_once(
+                &[&fault],
+                &format!("a rule of yours is not in force: {fault}"),
+            );
         }
         if !snapshot::is_needed(&risk) {
-            self.post(&Note::Began { call: key.clone(), action: Box::new(action) })?;
+            self.post(&Note::Began {
+                call: key.clone(),
+                action: Box::new(action),
+            })?;
             // It matters whether something beyond undo ran or was denied.
-            return if risk.effect > Effect::Safe { Ok(self.signals().mark_open(&key)?) } else { Ok(()) };
+            return if risk.effect > Effect::Safe {
+                Ok(self.signals().mark_open(&key)?)
+            } else {
+                Ok(())
+            };
         }
         // Until the snapshot is in, the action says that it is missing. So a hook that is killed leaves a true record.
         action.gaps = uncovered(&risk, Why::HookFailed);
@@ -123,7 +163,10 @@ impl Recorder<'_> {
         if !risk.projects.is_empty() {
             disk::start_workers();
         }
-        let note = Note::Began { call: key.to_owned(), action: Box::new(action.clone()) };
+        let note = Note::Began {
+            call: key.to_owned(),
+            action: Box::new(action.clone()),
+        };
         self.post(&note)?;
         self.signals().mark_open(key)?;
         self.with_history(|recorder, history| {
@@ -131,13 +174,22 @@ impl Recorder<'_> {
             let id = database::write(&history.db, || journal.begin(key, action))?;
             // A hook that is installed twice must not replace the first snapshot.
             if let Some(snapshot) = journal.watch(id)? {
-                return Ok(Taken { snapshot, gaps: journal.action(id)?.gaps, named_gap: false, bytes_read: 0 });
+                return Ok(Taken {
+                    snapshot,
+                    gaps: journal.action(id)?.gaps,
+                    named_gap: false,
+                    bytes_read: 0,
+                });
             }
             history.keep_reserve();
             let taken = Snapshot::take(history, risk, &action.cwd, history.settings.snapshot_time)?;
             database::write_durably(&history.db, || {
                 journal.set_watch(id, &taken.snapshot)?;
-                journal.update(&Action { id, gaps: taken.gaps.clone(), ..action.clone() })
+                journal.update(&Action {
+                    id,
+                    gaps: taken.gaps.clone(),
+                    ..action.clone()
+                })
             })?;
             recorder.schedule_cleanup(history, taken.bytes_read)?;
             Ok(taken)
@@ -165,32 +217,56 @@ impl Recorder<'_> {
 
     /// A gap in the project-wide snapshot is one cause for as long as it lasts. Each named target is a cause of its own.
     pub(super) fn tell_of_gap(&mut self, project: &Path, gap: &Gap, is_named: bool) {
-        let place = if is_named { gap.names.join("\0") } else { project.to_string_lossy().into_owned() };
-        self.say_once(&[&format!("{:?}", gap.why), &place], &format!("not saved, so undo cannot bring it back: {gap}"));
+        let place = if is_named {
+            gap.names.join("\0")
+        } else {
+            project.to_string_lossy().into_owned()
+        };
+        self.say_once(
+            &[&format!("{:?}", gap.why), &place],
+            &format!("not saved, so undo cannot bring it back: {gap}"),
+        );
     }
 }
 
 fn reason_to_ask(taken: &Result<Taken>) -> Option<String> {
-    let is_standing =
-        |why: Why| matches!(why, Why::Unreadable | Why::Shallow | Why::Passthrough | Why::Churning | Why::OverShare);
+    let is_standing = |why: Why| {
+        matches!(
+            why,
+            Why::Unreadable | Why::Shallow | Why::Passthrough | Why::Churning | Why::OverShare
+        )
+    };
     match taken {
         Ok(taken) => taken
             .gaps
             .iter()
             .find(|gap| taken.named_gap || !is_standing(gap.why))
             .map(|gap| format!("doover could not save {gap}")),
-        Err(error) => Some(format!("doover could not save what this command puts at risk: {error:#}")),
+        Err(error) => Some(format!(
+            "doover could not save what this command puts at risk: {error:#}"
+        )),
     }
 }
 
 /// A gap that names all that is at risk.
 pub(super) fn uncovered(risk: &Risk, why: Why) -> Vec<Gap> {
-    let targets = risk.targets.iter().filter(|target| target.access != Access::Likely).map(|target| &target.path);
-    let paths =
-        targets.chain(&risk.projects).chain(&risk.repositories).map(|path: &PathBuf| visible_path(path).into_owned());
-    let resources = risk.resources.iter().map(|resource| Subject::Outside(resource.clone()).label(Path::new("/")));
+    let targets = risk
+        .targets
+        .iter()
+        .filter(|target| target.access != Access::Likely)
+        .map(|target| &target.path);
+    let paths = targets
+        .chain(&risk.projects)
+        .chain(&risk.repositories)
+        .map(|path: &PathBuf| visible_path(path).into_owned());
+    let resources = risk
+        .resources
+        .iter()
+        .map(|resource| Subject::Outside(resource.clone()).label(Path::new("/")));
     let mut gaps = Vec::new();
-    paths.chain(resources).for_each(|name| Gap::note(&mut gaps, why, || name));
+    paths
+        .chain(resources)
+        .for_each(|name| Gap::note(&mut gaps, why, || name));
     gaps
 }
 
@@ -201,16 +277,28 @@ pub(super) fn command_of(call: &Call, project: &Path) -> String {
             secrets::mask(&command[..command.floor_char_boundary(4 * COMMAND_BYTES)]).into_owned()
         }
         Work::Files { paths } => {
-            let names: Vec<_> =
-                paths.iter().map(|path| Subject::Path(disk::resolve_parents(path)).label(project)).collect();
+            let names: Vec<_> = paths
+                .iter()
+                .map(|path| Subject::Path(disk::resolve_parents(path)).label(project))
+                .collect();
             format!("{} {}", call.tool, names.join(" "))
         }
         Work::Outside { arguments } => {
             let field = |(name, value): (&String, &serde_json::Value)| {
-                let pair = secrets::mask(&format!("{}: {value}", serde_json::Value::from(name.as_str()))).into_owned();
+                let pair = secrets::mask(&format!(
+                    "{}: {value}",
+                    serde_json::Value::from(name.as_str())
+                ))
+                .into_owned();
                 shorten(&pair, ARGUMENT_COLUMNS).into_owned()
             };
-            let fields: Vec<_> = arguments.as_object().into_iter().flatten().take(12).map(field).collect();
+            let fields: Vec<_> = arguments
+                .as_object()
+                .into_iter()
+                .flatten()
+                .take(12)
+                .map(field)
+                .collect();
             format!("{} {{{}}}", call.tool, fields.join(", "))
         }
     };

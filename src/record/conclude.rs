@@ -49,19 +49,31 @@ pub(super) fn dismiss(history: &History, action: &mut Action) -> Result<()> {
 
 /// Whether an action that was reported as denied left its mark all the same.
 pub(super) fn seems_to_have_run(history: &History, action: &Action) -> Result<bool> {
-    let Some(mut before) = history.journal().watch::<Snapshot>(action.id)? else { return Ok(false) };
+    let Some(mut before) = history.journal().watch::<Snapshot>(action.id)? else {
+        return Ok(false);
+    };
     before.roots.retain(|root| root.reach.is_named());
     before.repositories.clear();
-    let found = before.changes(&before.again(history, false, &mut Vec::new())?.snapshot, history.store())?;
+    let found = before.changes(
+        &before.again(history, false, &mut Vec::new())?.snapshot,
+        history.store(),
+    )?;
     // An overlapping action may have left the changes of these paths to this one.
     let overlaps = || Ok::<_, anyhow::Error>(history.journal().last_id()? > action.id);
     let unexplained = attribute::own_changes(
         history,
         action,
-        found.into_iter().map(|found| Change { uncertain: true, ..found.change }).collect(),
+        found
+            .into_iter()
+            .map(|found| Change {
+                uncertain: true,
+                ..found.change
+            })
+            .collect(),
         &[],
     )?;
-    Ok(unexplained.iter().any(|change| change.after.is_absent()) || !unexplained.is_empty() && overlaps()?)
+    Ok(unexplained.iter().any(|change| change.after.is_absent())
+        || !unexplained.is_empty() && overlaps()?)
 }
 
 #[derive(Default)]
@@ -88,22 +100,38 @@ pub(super) fn conclude(
     let (as_listed, is_old) = (action.clone(), now_ms() - action.started_at > LONGEST_WATCH);
     if is_old && action.ended_at.is_none() {
         action.ended_at = Some(now_ms());
-        action.ending = if action.ending == Ending::Open { Ending::Interrupted } else { action.ending };
+        action.ending = if action.ending == Ending::Open {
+            Ending::Interrupted
+        } else {
+            action.ending
+        };
     }
     let after = before.again(history, look == Look::Last, just_scanned)?;
     let found = database::read(&history.db, || before.changes(&after.snapshot, store))?;
     let mut changes = by_their_times(found, action, &before, look);
     let batch = store.batch();
     for change in &mut changes {
-        if let State::Node(node @ Node { body: Body::Held(_), .. }) = &mut change.before {
+        if let State::Node(
+            node @ Node {
+                body: Body::Held(_),
+                ..
+            },
+        ) = &mut change.before
+        {
             store.secure(node, &batch);
         }
     }
     // What could not be seen now is looked for again later.
-    let is_blind = after.gaps.iter().any(|gap| gap.why == Why::Unlisted) || changes.iter().any(Change::locks_a_folder);
+    let is_blind = after.gaps.iter().any(|gap| gap.why == Why::Unlisted)
+        || changes.iter().any(Change::locks_a_folder);
     let is_over = look == Look::Last || action.ending == Ending::Finished;
     let is_final = is_over && !before.detaches && !is_blind || is_old;
-    for name in after.gaps.iter().filter(|gap| gap.why == Why::ReadFailed).flat_map(|gap| &gap.names) {
+    for name in after
+        .gaps
+        .iter()
+        .filter(|gap| gap.why == Why::ReadFailed)
+        .flat_map(|gap| &gap.names)
+    {
         Gap::note(&mut action.gaps, Why::ReadFailed, || name.clone());
     }
     // It may run git, which should not happen while the journal is locked.
@@ -117,7 +145,8 @@ pub(super) fn conclude(
         let (earlier, count) = (journal.changes(action.id)?, changes.len());
         let changes = attribute::own_changes(history, action, changes, &earlier)?;
         let is_same = |(one, other): (&Change, &Change)| {
-            (&one.subject, one.uncertain) == (&other.subject, other.uncertain) && one.after.same(&other.after)
+            (&one.subject, one.uncertain) == (&other.subject, other.uncertain)
+                && one.after.same(&other.after)
         };
         if changes.len() != earlier.len() || !changes.iter().zip(&earlier).all(is_same) {
             journal.set_changes(action.id, &changes)?;
@@ -140,31 +169,56 @@ pub(super) fn conclude(
     if is_final {
         before.release_survivors(store)?;
     }
-    Ok(Concluded { bytes_read: after.bytes_read, losses })
+    Ok(Concluded {
+        bytes_read: after.bytes_read,
+        losses,
+    })
 }
 
 /// Drops what happened before the command started, and marks what may have happened after it ended.
-fn by_their_times(found: Vec<Found>, action: &Action, before: &Snapshot, look: Look) -> Vec<Change> {
-    let end = action.ended_at.filter(|_| action.ending == Ending::Finished);
+fn by_their_times(
+    found: Vec<Found>,
+    action: &Action,
+    before: &Snapshot,
+    look: Look,
+) -> Vec<Change> {
+    let end = action
+        .ended_at
+        .filter(|_| action.ending == Ending::Finished);
     // The client's duration leaves out the wait at a permission prompt. A time before the snapshot means a file system
     // with a clock of its own, which proves nothing.
-    let wait =
-        end.zip(action.duration_ms).map(|(end, duration)| before.ready_at - START_SLACK..end - duration - START_SLACK);
+    let wait = end
+        .zip(action.duration_ms)
+        .map(|(end, duration)| before.ready_at - START_SLACK..end - duration - START_SLACK);
     let wait = wait.filter(|wait| wait.end > before.ready_at);
     let millis = |found: &Found| found.no_later_than / 1_000_000;
-    let came_earlier = |found: &Found| wait.as_ref().is_some_and(|wait| wait.contains(&millis(found)));
+    let came_earlier = |found: &Found| {
+        wait.as_ref()
+            .is_some_and(|wait| wait.contains(&millis(found)))
+    };
     // If the command seems to have done nothing at all, it may rather be that its end was reported late.
     let is_timing_doubtful = found.iter().all(came_earlier);
-    let kept = found.into_iter().filter(|found| !came_earlier(found) || is_timing_doubtful && found.change.named);
-    let is_certain =
-        |found: &Found| end.is_some_and(|end| look == Look::Last || millis(found) <= end) && !came_earlier(found);
-    kept.map(|found| Change { uncertain: !is_certain(&found), ..found.change }).collect()
+    let kept = found
+        .into_iter()
+        .filter(|found| !came_earlier(found) || is_timing_doubtful && found.change.named);
+    let is_certain = |found: &Found| {
+        end.is_some_and(|end| look == Look::Last || millis(found) <= end) && !came_earlier(found)
+    };
+    kept.map(|found| Change {
+        uncertain: !is_certain(&found),
+        ..found.change
+    })
+    .collect()
 }
 
 /// Adds to the action's gaps what was destroyed without having been saved, and gives the part that is news.
 fn note_losses(action: &mut Action, changes: &[Change]) -> Vec<Gap> {
-    let (known, mut news): (Vec<Why>, _) = (action.gaps.iter().map(|gap| gap.why).collect(), Vec::new());
-    for (change, why) in changes.iter().filter_map(|change| Some((change, change.lost()?))) {
+    let (known, mut news): (Vec<Why>, _) =
+        (action.gaps.iter().map(|gap| gap.why).collect(), Vec::new());
+    for (change, why) in changes
+        .iter()
+        .filter_map(|change| Some((change, change.lost()?)))
+    {
         let name = || change.subject.label("/".as_ref());
         if !known.contains(&why) {
             Gap::note(&mut action.gaps, why, name);

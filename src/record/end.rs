@@ -22,36 +22,65 @@ fn end_of(how: CallEnd, duration: Option<Duration>) -> End {
         CallEnd::Interrupted => (Ending::Interrupted, None),
         CallEnd::Denied => (Ending::Denied, None),
     };
-    End { at: now_ms(), ending, status, duration_ms: duration.map(|duration| duration.as_millis() as i64) }
+    End {
+        at: now_ms(),
+        ending,
+        status,
+        duration_ms: duration.map(|duration| duration.as_millis() as i64),
+    }
 }
 
 impl Recorder<'_> {
     pub fn end(&mut self, call: &Call, how: CallEnd, duration: Option<Duration>) -> Result<()> {
         let (key, end) = (self.key_of(&call.id), end_of(how, duration));
-        let is_open = if how == CallEnd::Denied { self.signals().is_open(&key) } else { self.signals().mark_ran(&key) };
+        let is_open = if how == CallEnd::Denied {
+            self.signals().is_open(&key)
+        } else {
+            self.signals().mark_ran(&key)
+        };
         if is_open {
             return self.close(&key, end, Some(call));
         }
         let risk = self.risk_of(call);
         if snapshot::is_needed(&risk) && end.ending != Ending::Denied {
-            return self.with_history(|recorder, history| recorder.close_unsaved(history, &key, end, call));
+            return self.with_history(|recorder, history| {
+                recorder.close_unsaved(history, &key, end, call)
+            });
         }
         // Nothing was at risk, so there is nothing uncertain about how it ended.
-        let ending = if end.ending.is_uncertain() { Ending::Finished } else { end.ending };
-        self.post(&Note::Ended { call: key, end: End { ending, ..end } })
+        let ending = if end.ending.is_uncertain() {
+            Ending::Finished
+        } else {
+            end.ending
+        };
+        self.post(&Note::Ended {
+            call: key,
+            end: End { ending, ..end },
+        })
     }
 
     pub(super) fn close_if_open(&mut self, call_id: &str, how: CallEnd) -> Result<()> {
         let key = self.key_of(call_id);
-        if self.signals().is_open(&key) { self.close(&key, end_of(how, None), None) } else { Ok(()) }
+        if self.signals().is_open(&key) {
+            self.close(&key, end_of(how, None), None)
+        } else {
+            Ok(())
+        }
     }
 
     /// Closes the calls that got no end although the agent has moved on. A subagent's go on into the next turn.
     pub(super) fn close_abandoned(&mut self, with_subagents: bool) -> Result<()> {
         for key in self.signals().open_calls() {
-            let is_abandoned =
-                |action: &Action| action.ending == Ending::Open && (with_subagents || action.subagent.is_none());
-            if self.with_history(|_, history| Ok(history.journal().actions_of_call(&key)?.iter().any(is_abandoned)))? {
+            let is_abandoned = |action: &Action| {
+                action.ending == Ending::Open && (with_subagents || action.subagent.is_none())
+            };
+            if self.with_history(|_, history| {
+                Ok(history
+                    .journal()
+                    .actions_of_call(&key)?
+                    .iter()
+                    .any(is_abandoned))
+            })? {
                 self.close(&key, end_of(CallEnd::Interrupted, None), None)?;
             }
         }
@@ -64,13 +93,23 @@ impl Recorder<'_> {
             waiting.retain(|action| action.ended_at.is_none());
             let is_running = |action: &Action| action.ending == Ending::Background;
             // A batch lists a call that went to the background along with those that never ran.
-            let Some(at) = waiting.iter().position(|action| end.ending != Ending::Denied || !is_running(action)) else {
+            let Some(at) = waiting
+                .iter()
+                .position(|action| end.ending != Ending::Denied || !is_running(action))
+            else {
                 return Ok(waiting.is_empty());
             };
             // The hook that should have closed it may have been killed, or never been called.
             let has_run = end.ending == Ending::Denied
                 && (recorder.signals().has_run(key) || seems_to_have_run(history, &waiting[at])?);
-            let end = if has_run { End { ending: Ending::Interrupted, ..end } } else { end };
+            let end = if has_run {
+                End {
+                    ending: Ending::Interrupted,
+                    ..end
+                }
+            } else {
+                end
+            };
             let action = recorder.close_action(history, waiting.remove(at), end, call)?;
             Ok(waiting.is_empty() && action.ended_at.is_some())
         });
@@ -81,15 +120,24 @@ impl Recorder<'_> {
         Ok(())
     }
 
-    fn close_action(&mut self, history: &History, mut action: Action, end: End, call: Option<&Call>) -> Result<Action> {
+    fn close_action(
+        &mut self,
+        history: &History,
+        mut action: Action,
+        end: End,
+        call: Option<&Call>,
+    ) -> Result<Action> {
         let known_gaps = action.gaps.clone();
         if action.ending == Ending::Open {
             (action.ending, action.duration_ms) = (end.ending, end.duration_ms);
         }
-        (action.ended_at, action.status) = ((end.ending != Ending::Background).then_some(end.at), end.status);
-        if let Some(call) =
-            call.filter(|call| action.kind == Kind::Shell && command_of(call, &action.project) != action.command)
-        {
+        (action.ended_at, action.status) = (
+            (end.ending != Ending::Background).then_some(end.at),
+            end.status,
+        );
+        if let Some(call) = call.filter(|call| {
+            action.kind == Kind::Shell && command_of(call, &action.project) != action.command
+        }) {
             self.note_rewrite(&mut action, call);
         }
         match end.ending {
@@ -98,11 +146,16 @@ impl Recorder<'_> {
             _ => {
                 let concluded = conclude(history, &mut action, Look::Last, &mut Vec::new())?;
                 self.schedule_cleanup(history, concluded.bytes_read)?;
-                concluded.losses.iter().for_each(|loss| self.tell_of_gap(&action.project, loss, true));
+                concluded
+                    .losses
+                    .iter()
+                    .for_each(|loss| self.tell_of_gap(&action.project, loss, true));
             }
         }
-        let is_untold =
-            |why: Why| why == Why::HookFailed || why.hides_changes() && known_gaps.iter().all(|known| known.why != why);
+        let is_untold = |why: Why| {
+            why == Why::HookFailed
+                || why.hides_changes() && known_gaps.iter().all(|known| known.why != why)
+        };
         for gap in action.gaps.iter().filter(|gap| is_untold(gap.why)) {
             self.tell_of_gap(&action.project, gap, true);
         }
@@ -131,10 +184,17 @@ impl Recorder<'_> {
             Some(action) => action,
             None => {
                 let risk = self.risk_of(call);
-                let missed = Action { gaps: uncovered(&risk, Why::HookFailed), ..self.describe(call, &risk) };
-                Action { id: journal.insert(Some(key), &missed)?, ..missed }
+                let missed = Action {
+                    gaps: uncovered(&risk, Why::HookFailed),
+                    ..self.describe(call, &risk)
+                };
+                Action {
+                    id: journal.insert(Some(key), &missed)?,
+                    ..missed
+                }
             }
         };
-        self.close_action(history, action, end, Some(call)).map(drop)
+        self.close_action(history, action, end, Some(call))
+            .map(drop)
     }
 }

@@ -17,26 +17,35 @@ pub(super) fn destroys(history: &History, action: &Action, changes: &[Change]) -
         (Subject::Path(_), ChangeKind::Deleted) => change.lost() != Some(Why::BuildFolder),
         // While the end is unknown, any other change is more likely the person's own.
         _ if change.uncertain && !change.named => false,
-        (Subject::Path(_), ChangeKind::Modified) => match (change.before.node(), change.after.node()) {
-            (Some(old), Some(new)) if old.same_body(new) => {
-                changes.len() > 1 || old.mode | new.mode & EXECUTE_BITS != new.mode || old.owner != new.owner
+        (Subject::Path(_), ChangeKind::Modified) => {
+            match (change.before.node(), change.after.node()) {
+                (Some(old), Some(new)) if old.same_body(new) => {
+                    changes.len() > 1
+                        || old.mode | new.mode & EXECUTE_BITS != new.mode
+                        || old.owner != new.owner
+                }
+                (Some(old), Some(new)) => !was_appended_to(history, old, new),
+                _ => true,
             }
-            (Some(old), Some(new)) => !was_appended_to(history, old, new),
-            _ => true,
-        },
+        }
         (Subject::Ref { name, .. }, _)
             if name == "HEAD" && (is_symbolic(&change.before) || is_symbolic(&change.after)) =>
         {
             false
         }
         (Subject::Ref { name, .. }, _)
-            if name != "HEAD" && !name.starts_with(b"refs/heads/") && !name.starts_with(b"refs/tags/") =>
+            if name != "HEAD"
+                && !name.starts_with(b"refs/heads/")
+                && !name.starts_with(b"refs/tags/") =>
         {
             false
         }
         (Subject::Ref { git_dir, name }, ChangeKind::Modified) => {
             let git = Git::new(history.settings, git_dir, Duration::from_secs(2));
-            let (old, new) = (change.before.value().unwrap_or_default(), change.after.value().unwrap_or_default());
+            let (old, new) = (
+                change.before.value().unwrap_or_default(),
+                change.after.value().unwrap_or_default(),
+            );
             name.starts_with(b"refs/tags/") || !git.is_ancestor(old, new)
         }
         (Subject::Staged { .. }, _) => action.effect == Effect::Destructive,
@@ -44,18 +53,25 @@ pub(super) fn destroys(history: &History, action: &Action, changes: &[Change]) -
     };
     // What a command did unseen must not send a bare undo on to an older one.
     let ran_unseen = action.ending == Ending::Finished
-        && action.gaps.iter().any(|gap| matches!(gap.why, Why::HookFailed | Why::Rewritten));
+        && action
+            .gaps
+            .iter()
+            .any(|gap| matches!(gap.why, Why::HookFailed | Why::Rewritten));
     ran_unseen && action.effect >= Effect::Destructive || changes.iter().any(is_harm)
 }
 
 fn is_symbolic(head: &State) -> bool {
-    head.value().is_some_and(|value| value.starts_with(SYMBOLIC))
+    head.value()
+        .is_some_and(|value| value.starts_with(SYMBOLIC))
 }
 
 fn was_appended_to(history: &History, old: &Node, new: &Node) -> bool {
     let length = (old.size() as usize).min(COMPARED_BYTES);
     let start_of = |node: &Node| Some(history.store().object_of(node).ok()??.peek(length));
-    let has_same_start =
-        || start_of(old).zip(start_of(new)).map_or(old.stamp.inode == new.stamp.inode, |(old, new)| old == new);
+    let has_same_start = || {
+        start_of(old)
+            .zip(start_of(new))
+            .map_or(old.stamp.inode == new.stamp.inode, |(old, new)| old == new)
+    };
     new.size() > old.size() && has_same_start()
 }

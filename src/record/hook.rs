@@ -34,23 +34,41 @@ impl<'a> Recorder<'a> {
     fn dispatch(&mut self, event: &Event) -> Result<()> {
         match &event.happening {
             Happening::Before(call) => self.begin(call),
-            Happening::After { call, end, duration } => self.end(call, *end, *duration),
-            Happening::Settled { calls } => calls.iter().try_for_each(|call| self.close_if_open(call, CallEnd::Denied)),
-            Happening::BackgroundEnded { calls } => {
-                calls.iter().try_for_each(|(call, status)| self.close_if_open(call, CallEnd::Exited(*status)))
-            }
+            Happening::After {
+                call,
+                end,
+                duration,
+            } => self.end(call, *end, *duration),
+            Happening::Settled { calls } => calls
+                .iter()
+                .try_for_each(|call| self.close_if_open(call, CallEnd::Denied)),
+            Happening::BackgroundEnded { calls } => calls
+                .iter()
+                .try_for_each(|(call, status)| self.close_if_open(call, CallEnd::Exited(*status))),
             Happening::Prompt { text } => {
                 // Other clients let a command run on into the next turn.
                 if event.agent == Agent::Claude {
                     self.close_abandoned(false)?;
                 }
                 let masked = secrets::mask(text);
-                let first_line = masked.lines().map(str::trim).find(|line| !line.is_empty()).unwrap_or_default();
+                let first_line = masked
+                    .lines()
+                    .map(str::trim)
+                    .find(|line| !line.is_empty())
+                    .unwrap_or_default();
                 let text = text::shorten(first_line, PROMPT_COLUMNS).into_owned();
-                self.post(&Note::Prompt { session: event.session.clone(), at: now_ms(), text })
+                self.post(&Note::Prompt {
+                    session: event.session.clone(),
+                    at: now_ms(),
+                    text,
+                })
             }
             Happening::SessionStart => {
-                self.chores.extend(self.settings.snapshot_unknown.then(|| Chore::Warm(event.cwd.clone())));
+                self.chores.extend(
+                    self.settings
+                        .snapshot_unknown
+                        .then(|| Chore::Warm(event.cwd.clone())),
+                );
                 Ok(())
             }
             Happening::SessionEnd => self.close_abandoned(true),

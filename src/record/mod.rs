@@ -66,7 +66,11 @@ impl<'a> Recorder<'a> {
 
     fn say(&mut self, message: &str) {
         let said = self.reply.to_person.get_or_insert_default();
-        *said += if said.is_empty() { "doover: " } else { "\ndoover: " };
+        *said += if said.is_empty() {
+            "doover: "
+        } else {
+            "\ndoover: "
+        };
         *said += message;
     }
 
@@ -78,7 +82,10 @@ impl<'a> Recorder<'a> {
 
     /// A newer store is not even told that it was refused.
     pub fn report(&mut self, error: &anyhow::Error) {
-        match error.chain().any(|cause| cause.is::<database::NewerFormat>()) {
+        match error
+            .chain()
+            .any(|cause| cause.is::<database::NewerFormat>())
+        {
             true => self.say(&format!("{error:#}")),
             false => self.complain(&format!("{error:#}")),
         }
@@ -87,18 +94,26 @@ impl<'a> Recorder<'a> {
     /// Reports a failure of doover's own, to the person and in the journal.
     pub fn complain(&mut self, text: &str) {
         let text = crate::text::visible(text).into_owned();
-        let _ = self.post(&Note::Trouble { at: crate::model::now_ms(), text: text.clone() });
-        self.say_once(&[&text], &format!("{text}. `doover doctor` checks the setup."));
+        let _ = self.post(&Note::Trouble {
+            at: crate::model::now_ms(),
+            text: text.clone(),
+        });
+        self.say_once(
+            &[&text],
+            &format!("{text}. `doover doctor` checks the setup."),
+        );
     }
 
     fn post(&mut self, note: &Note) -> Result<()> {
         let store = self.settings.store();
-        let waiting = inbox::post(&store, note).or_else(|error| match error.downcast_ref::<std::io::Error>() {
-            Some(cause) if cause.kind() == std::io::ErrorKind::NotFound => {
-                history::prepare_folder(&store)?;
-                inbox::post(&store, note)
+        let waiting = inbox::post(&store, note).or_else(|error| {
+            match error.downcast_ref::<std::io::Error>() {
+                Some(cause) if cause.kind() == std::io::ErrorKind::NotFound => {
+                    history::prepare_folder(&store)?;
+                    inbox::post(&store, note)
+                }
+                _ => Err(error),
             }
-            _ => Err(error),
         })?;
         if waiting > FULL_INBOX {
             self.with_history(|recorder, history| recorder.schedule_cleanup(history, 0))?;
@@ -107,29 +122,49 @@ impl<'a> Recorder<'a> {
     }
 
     /// Runs `work` on the open store. A database that proves ruined halfway is set aside, and `work` gets a new one.
-    fn with_history<T>(&mut self, mut work: impl FnMut(&mut Self, &History) -> Result<T>) -> Result<T> {
+    fn with_history<T>(
+        &mut self,
+        mut work: impl FnMut(&mut Self, &History) -> Result<T>,
+    ) -> Result<T> {
         let mut attempt = |recorder: &mut Self, ruins: Option<PathBuf>| {
             let history = History::open(recorder.settings)?;
             if let Some(ruins) = history.set_aside.as_ref().or(ruins.as_ref()) {
-                let text =
-                    format!("the journal was damaged, so it was moved to {} and a new one begun", ruins.display());
+                let text = format!(
+                    "the journal was damaged, so it was moved to {} and a new one begun",
+                    ruins.display()
+                );
                 recorder.say(&text);
-                history.journal().take(Note::Trouble { at: crate::model::now_ms(), text })?;
+                history.journal().take(Note::Trouble {
+                    at: crate::model::now_ms(),
+                    text,
+                })?;
             }
             work(recorder, &history)
         };
         match attempt(self, None) {
-            Err(error) if database::is_ruined(&error) => attempt(self, history::set_aside(self.settings)?),
+            Err(error) if database::is_ruined(&error) => {
+                attempt(self, history::set_aside(self.settings)?)
+            }
             result => result,
         }
     }
 
     /// Asks for a cleanup every so many actions, or at once after a snapshot that was a good part of the store.
     fn schedule_cleanup(&mut self, history: &History, bytes_read: u64) -> Result<()> {
-        let Some(every) = self.settings.gc_every else { return Ok(()) };
-        let (path, last_id) = (history.dir.join("cleanup-due"), history.journal().last_id()?.unsigned_abs());
-        let since: Option<u64> = std::fs::read_to_string(&path).ok().and_then(|text| text.parse().ok());
-        let is_large = self.settings.max_store_bytes.is_some_and(|limit| bytes_read > limit / 10);
+        let Some(every) = self.settings.gc_every else {
+            return Ok(());
+        };
+        let (path, last_id) = (
+            history.dir.join("cleanup-due"),
+            history.journal().last_id()?.unsigned_abs(),
+        );
+        let since: Option<u64> = std::fs::read_to_string(&path)
+            .ok()
+            .and_then(|text| text.parse().ok());
+        let is_large = self
+            .settings
+            .max_store_bytes
+            .is_some_and(|limit| bytes_read > limit / 10);
         let is_due = is_large || last_id.abs_diff(since.unwrap_or(0)) >= every;
         if is_due || since.is_none() {
             let from = if is_due { last_id } else { 0 };
@@ -141,7 +176,10 @@ impl<'a> Recorder<'a> {
 
     fn bring_store_home(&mut self, occasion: shelter::Occasion) {
         if let Err(error) = shelter::come_home(self.settings, occasion) {
-            self.complain(&format!("the store stays in {} for now: {error:#}", self.settings.shelter().display()));
+            self.complain(&format!(
+                "the store stays in {} for now: {error:#}",
+                self.settings.shelter().display()
+            ));
         }
     }
 }

@@ -23,23 +23,42 @@ const MOST_PLANNED_WHOLE: usize = 2_000;
 pub type IsWanted<'a> = &'a dyn Fn() -> bool;
 
 fn glance(what: What) -> Request {
-    Request { glance: true, ..Request::new(what) }
+    Request {
+        glance: true,
+        ..Request::new(what)
+    }
 }
 
 /// Visits each step of an undo of `action`, as it would be now.
-pub fn each_step(history: &History, action: &Action, is_wanted: IsWanted, mut visit: impl FnMut(&Step)) -> Result<()> {
+pub fn each_step(
+    history: &History,
+    action: &Action,
+    is_wanted: IsWanted,
+    mut visit: impl FnMut(&Step),
+) -> Result<()> {
     let request = &glance(What::Actions(vec![action.id]));
     if action.counts.total() <= MOST_PLANNED_WHOLE {
         return plan(history, request).map(|plan| plan.steps.iter().for_each(visit));
     }
-    for page in history.journal().change_pages(action.id).take_while(|_| is_wanted()) {
+    for page in history
+        .journal()
+        .change_pages(action.id)
+        .take_while(|_| is_wanted())
+    {
         let mut page = page?;
         // The refs of a repository that is gone come back with its files.
         page.retain(|change| {
-            !matches!(change.subject, Subject::Outside(_)) && change.subject.git_dir().is_none_or(Path::is_dir)
+            !matches!(change.subject, Subject::Outside(_))
+                && change.subject.git_dir().is_none_or(Path::is_dir)
         });
-        let asked: Vec<_> = page.iter().map(|change| (&change.subject, vec![&change.after, &change.before])).collect();
-        for (seen, change) in observe(history.settings, &asked, false).into_iter().zip(page) {
+        let asked: Vec<_> = page
+            .iter()
+            .map(|change| (&change.subject, vec![&change.after, &change.before]))
+            .collect();
+        for (seen, change) in observe(history.settings, &asked, false)
+            .into_iter()
+            .zip(page)
+        {
             let chain = vec![(action.id, change)];
             visit(&Judge { history, request }.step(&chain[0].1.subject, &chain, seen)?);
         }
@@ -63,16 +82,33 @@ pub struct Standing {
 
 impl Standing {
     pub fn of(history: &History, action: &Action, is_wanted: IsWanted) -> Result<Self> {
-        let undone_by = history.journal().standing_restores(action.id)?.first().copied();
+        let undone_by = history
+            .journal()
+            .standing_restores(action.id)?
+            .first()
+            .copied();
         // An outside resource is not asked, so the journal has to speak for it.
-        let restorable = if undone_by.is_some_and(|(_, whole)| whole) { 0 } else { action.counts.outside };
-        let mut standing = Self { undone_by, restorable, ..Self::default() };
+        let restorable = if undone_by.is_some_and(|(_, whole)| whole) {
+            0
+        } else {
+            action.counts.outside
+        };
+        let mut standing = Self {
+            undone_by,
+            restorable,
+            ..Self::default()
+        };
         each_step(history, action, is_wanted, |step| match step.verdict {
             Verdict::Restore => standing.restorable += 1,
-            Verdict::Conflict(Conflict { cause: Cause::UncertainEnd, .. }) => standing.doubtful += 1,
+            Verdict::Conflict(Conflict {
+                cause: Cause::UncertainEnd,
+                ..
+            }) => standing.doubtful += 1,
             Verdict::Conflict(conflict) => {
                 standing.conflicts += 1;
-                standing.first_conflict.get_or_insert_with(|| (step.subject.clone(), conflict));
+                standing
+                    .first_conflict
+                    .get_or_insert_with(|| (step.subject.clone(), conflict));
             }
             Verdict::Lost(_) | Verdict::Blocked(_) => standing.lost += 1,
             Verdict::Done | Verdict::Stays(_) => {}
@@ -83,23 +119,40 @@ impl Standing {
     /// Taken back, though a merge or later work may have left the files different from before.
     pub fn is_undone(&self) -> bool {
         self.restorable == 0
-            && self.undone_by.map_or(self.conflicts + self.doubtful + self.lost == 0, |(_, whole)| whole)
+            && self.undone_by.map_or(
+                self.conflicts + self.doubtful + self.lost == 0,
+                |(_, whole)| whole,
+            )
     }
 }
 
 /// The action that a bare undo would take, going by the journal alone.
 pub fn likely_undo(history: &History, project: Option<&Path>) -> Result<Option<Action>> {
     let project = project.map(Path::to_owned);
-    let filter = Filter { project, kind: Some(Kind::Shell), destroys: true, ..Filter::default() };
-    history.journal().newest(&filter, |action| Ok(!history.journal().is_reverted(action.id)?))
+    let filter = Filter {
+        project,
+        kind: Some(Kind::Shell),
+        destroys: true,
+        ..Filter::default()
+    };
+    history.journal().newest(&filter, |action| {
+        Ok(!history.journal().is_reverted(action.id)?)
+    })
 }
 
 /// The action that a bare undo would take.
 pub fn next_undo(history: &History, project: Option<&Path>) -> Result<Option<ActionId>> {
-    if let Some(large) = likely_undo(history, project)?.filter(|action| action.counts.total() > MOST_PLANNED_WHOLE) {
+    if let Some(large) =
+        likely_undo(history, project)?.filter(|action| action.counts.total() > MOST_PLANNED_WHOLE)
+    {
         return Ok(Some(large.id));
     }
-    match plan(history, &glance(What::Newest { project: project.map(Path::to_owned) })) {
+    match plan(
+        history,
+        &glance(What::Newest {
+            project: project.map(Path::to_owned),
+        }),
+    ) {
         Err(error) if error.is::<NothingToDo>() => Ok(None),
         plan => Ok(plan?.actions.first().map(|action| action.id)),
     }
@@ -124,7 +177,18 @@ pub enum Only {
 impl Only {
     pub const ALL: [Self; 10] = {
         use Only::*;
-        [Any, Changed, Destroyed, CanUndo, Conflict, Undone, BeyondUndo, PartlyCovered, EndUnknown, Pinned]
+        [
+            Any,
+            Changed,
+            Destroyed,
+            CanUndo,
+            Conflict,
+            Undone,
+            BeyondUndo,
+            PartlyCovered,
+            EndUnknown,
+            Pinned,
+        ]
     };
 
     pub fn words(self) -> &'static str {
@@ -160,13 +224,29 @@ pub struct Window {
 
 impl Query {
     /// Up to `reach` actions that are newer than `anchor`, and as many that are not.
-    pub fn window(&self, history: &History, anchor: ActionId, reach: usize, is_wanted: IsWanted) -> Result<Window> {
+    pub fn window(
+        &self,
+        history: &History,
+        anchor: ActionId,
+        reach: usize,
+        is_wanted: IsWanted,
+    ) -> Result<Window> {
         let mut actions = self.beside(history, anchor, Towards::Newer, reach, is_wanted)?;
-        let older = self.beside(history, anchor.saturating_add(1), Towards::Older, reach, is_wanted)?;
+        let older = self.beside(
+            history,
+            anchor.saturating_add(1),
+            Towards::Older,
+            reach,
+            is_wanted,
+        )?;
         let (has_newer, has_older) = (actions.len() == reach, older.len() == reach);
         actions.reverse();
         actions.extend(older);
-        Ok(Window { actions, has_newer, has_older })
+        Ok(Window {
+            actions,
+            has_newer,
+            has_older,
+        })
     }
 
     /// Up to `limit` actions on one side of `from`, nearest first.
@@ -179,7 +259,10 @@ impl Query {
         is_wanted: IsWanted,
     ) -> Result<Vec<Action>> {
         let filter = Filter {
-            changed: matches!(self.only, Only::Changed | Only::CanUndo | Only::Conflict | Only::Undone),
+            changed: matches!(
+                self.only,
+                Only::Changed | Only::CanUndo | Only::Conflict | Only::Undone
+            ),
             destroys: self.only == Only::Destroyed,
             with_gaps: self.only == Only::PartlyCovered,
             pinned: self.only == Only::Pinned,
@@ -226,8 +309,16 @@ enum Identity {
 }
 
 fn identities(node: &Node) -> impl Iterator<Item = Identity> {
-    let inode = (!node.is_folder()).then_some(Identity::Inode(node.stamp.inode, node.stamp.size, node.stamp.mtime));
-    inode.into_iter().chain(node.content().filter(|_| node.size() > 0).map(Identity::Content))
+    let inode = (!node.is_folder()).then_some(Identity::Inode(
+        node.stamp.inode,
+        node.stamp.size,
+        node.stamp.mtime,
+    ));
+    inode.into_iter().chain(
+        node.content()
+            .filter(|_| node.size() > 0)
+            .map(Identity::Content),
+    )
 }
 
 /// The files that an action moved: each old path with its new one.
@@ -235,17 +326,20 @@ pub fn renames(history: &History, action: &Action) -> Result<BTreeMap<PathBuf, P
     if action.counts.created == 0 || action.counts.deleted == 0 {
         return Ok(BTreeMap::new());
     }
-    let (mut arrivals, mut by_identity, mut renames) = (Vec::new(), HashMap::new(), BTreeMap::new());
+    let (mut arrivals, mut by_identity, mut renames) =
+        (Vec::new(), HashMap::new(), BTreeMap::new());
     for wanted in [ChangeKind::Created, ChangeKind::Deleted] {
         for page in history.journal().change_pages(action.id) {
             for change in page?.into_iter().filter(|change| change.kind() == wanted) {
                 match (change.subject, change.before, change.after) {
                     (Subject::Path(path), _, State::Node(node)) => {
-                        by_identity.extend(identities(&node).map(|identity| (identity, arrivals.len())));
+                        by_identity
+                            .extend(identities(&node).map(|identity| (identity, arrivals.len())));
                         arrivals.push(Some(path));
                     }
                     (Subject::Path(path), State::Node(node), _) => {
-                        let arrival = identities(&node).find_map(|known| arrivals[*by_identity.get(&known)?].take());
+                        let arrival = identities(&node)
+                            .find_map(|known| arrivals[*by_identity.get(&known)?].take());
                         renames.extend(arrival.map(|arrival| (path, arrival)));
                     }
                     _ => {}
@@ -274,19 +368,39 @@ pub fn each_lost_file(
 ) -> Result<()> {
     let journal = history.journal();
     let is_there = |path: &Path| path.symlink_metadata().is_ok();
-    for id in journal.deleters(&Filter { project: project.map(Path::to_owned), ..Filter::default() })? {
+    for id in journal.deleters(&Filter {
+        project: project.map(Path::to_owned),
+        ..Filter::default()
+    })? {
         let action = journal.action(id)?;
         let moved = renames(history, &action)?;
         for page in journal.change_pages(id) {
-            for change in page?.into_iter().filter(|change| change.kind() == ChangeKind::Deleted) {
+            for change in page?
+                .into_iter()
+                .filter(|change| change.kind() == ChangeKind::Deleted)
+            {
                 let unsaved = change.lost();
-                let (Subject::Path(path), State::Node(node)) = (change.subject, change.before) else { continue };
+                let (Subject::Path(path), State::Node(node)) = (change.subject, change.before)
+                else {
+                    continue;
+                };
                 let is_lost = (!node.is_folder() || unsaved.is_some())
                     && !is_inside_git_dir(&path)
                     && !is_there(&path)
                     && !moved.get(&path).is_some_and(|new| is_there(new))
                     && !journal.is_deleted_again(&path, id)?;
-                if is_lost && visit(&action, LostFile { action: id, path, size: node.size(), unsaved }).is_break() {
+                if is_lost
+                    && visit(
+                        &action,
+                        LostFile {
+                            action: id,
+                            path,
+                            size: node.size(),
+                            unsaved,
+                        },
+                    )
+                    .is_break()
+                {
                     return Ok(());
                 }
             }
@@ -304,12 +418,19 @@ pub enum Moment {
 
 /// `None` if that is not known, as for an outside resource now.
 pub fn state_at(history: &History, subject: &Subject, moment: Moment) -> Result<Option<State>> {
-    let last_until =
-        |action| Ok::<_, anyhow::Error>(history.journal().change_until(subject, action)?.map(|it| it.change));
+    let last_until = |action| {
+        Ok::<_, anyhow::Error>(
+            history
+                .journal()
+                .change_until(subject, action)?
+                .map(|it| it.change),
+        )
+    };
     Ok(match moment {
         Moment::Before(action) => last_until(action)?.map(|change| change.before),
         Moment::After(action) => last_until(action)?.map(|change| change.after),
-        Moment::Now => last_until(ActionId::MAX)?.and_then(|change| states_now(history.settings, &[change]).pop()?),
+        Moment::Now => last_until(ActionId::MAX)?
+            .and_then(|change| states_now(history.settings, &[change]).pop()?),
     })
 }
 
@@ -325,7 +446,11 @@ pub struct Version {
 
 impl Version {
     pub fn moment(&self) -> Moment {
-        if self.after { Moment::After(self.action.id) } else { Moment::Before(self.action.id) }
+        if self.after {
+            Moment::After(self.action.id)
+        } else {
+            Moment::Before(self.action.id)
+        }
     }
 }
 
@@ -341,7 +466,12 @@ pub fn versions(history: &History, path: &Path) -> Result<Vec<Version>> {
             let is_new = versions.last().is_none_or(|last| !last.state.alike(&state));
             if is_new && (after || !state.is_absent()) {
                 let is_current = now.as_ref().is_some_and(|now| now.alike(&state));
-                versions.push(Version { action: action.clone(), after, state, is_current });
+                versions.push(Version {
+                    action: action.clone(),
+                    after,
+                    state,
+                    is_current,
+                });
             }
         }
     }

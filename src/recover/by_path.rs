@@ -19,7 +19,8 @@ impl Step {
 impl ByPath {
     pub fn new(mut steps: Vec<Step>) -> Self {
         steps.sort_unstable_by(|one, other| {
-            raw_path::compare(one.path(), other.path()).then_with(|| one.subject.cmp(&other.subject))
+            raw_path::compare(one.path(), other.path())
+                .then_with(|| one.subject.cmp(&other.subject))
         });
         // One action may have pruned a file that another deleted with its whole repository.
         steps.dedup_by(|one, other| raw_path::bytes(one.path()) == raw_path::bytes(other.path()));
@@ -27,7 +28,9 @@ impl ByPath {
     }
 
     fn position(&self, path: &Path) -> Option<usize> {
-        self.0.binary_search_by(|step| raw_path::compare(step.path(), path)).ok()
+        self.0
+            .binary_search_by(|step| raw_path::compare(step.path(), path))
+            .ok()
     }
 
     pub fn get(&self, path: &Path) -> Option<&Step> {
@@ -45,7 +48,9 @@ impl ByPath {
 
     pub fn below(&mut self, folder: &Path) -> impl Iterator<Item = &mut Step> {
         let first = self.position(folder).map_or(self.0.len(), |at| at + 1);
-        self.0[first..].iter_mut().take_while(move |step| step.path().starts_with(folder))
+        self.0[first..]
+            .iter_mut()
+            .take_while(move |step| step.path().starts_with(folder))
     }
 
     /// Adds steps, in place of any for the same paths.

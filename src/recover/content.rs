@@ -45,16 +45,25 @@ pub fn content(history: &History, subject: &Subject, state: &State) -> Content {
         let (folder, name) = disk::open_parent(subject.file()?).ok()?;
         let (file, found) = disk::open_file(folder, name).ok()?;
         let mut bytes = Vec::new();
-        file.take(node.size()).read_to_end(&mut bytes).ok().filter(|_| found.stamp == node.stamp)?;
+        file.take(node.size())
+            .read_to_end(&mut bytes)
+            .ok()
+            .filter(|_| found.stamp == node.stamp)?;
         Some(bytes)
     };
-    from_store().or_else(from_disk).map_or(Content::Unavailable(node.unsaved().unwrap_or(Why::Damaged)), Content::Bytes)
+    from_store().or_else(from_disk).map_or(
+        Content::Unavailable(node.unsaved().unwrap_or(Why::Damaged)),
+        Content::Bytes,
+    )
 }
 
 impl Step {
     /// What is there now, and what the step would put there.
     pub fn contents(&self, history: &History) -> (Content, Content) {
-        let target = self.made.clone().map_or_else(|| content(history, &self.subject, &self.target), Content::Bytes);
+        let target = self.made.clone().map_or_else(
+            || content(history, &self.subject, &self.target),
+            Content::Bytes,
+        );
         (content(history, &self.subject, &self.now), target)
     }
 }

@@ -33,8 +33,12 @@ fn is_at(state: &State, side: &State, change: &Change) -> bool {
         (Subject::Stash { .. }, _) => state.is_absent() == side.is_absent(),
         (Subject::Outside(_), Some((state, side))) => outside::same_state(state, side),
         // A folder that came or went is there or not, whatever its mode has become.
-        _ if change.before.is_folder() != change.after.is_folder() && side.is_folder() => state.is_folder(),
-        _ if change.before.alike(&change.after) && change.kind() != ChangeKind::Unchanged => state.same(side),
+        _ if change.before.is_folder() != change.after.is_folder() && side.is_folder() => {
+            state.is_folder()
+        }
+        _ if change.before.alike(&change.after) && change.kind() != ChangeKind::Unchanged => {
+            state.same(side)
+        }
         _ => state.alike(side),
     }
 }
@@ -47,7 +51,9 @@ fn follow<'c>(chain: &'c Chain, now: &State) -> Option<Snag<'c>> {
     // Newer changes that are taken back already are passed over.
     let start = chain
         .iter()
-        .position(|(_, change)| is_at(now, &change.after, change) || is_at(now, &change.before, change))
+        .position(|(_, change)| {
+            is_at(now, &change.after, change) || is_at(now, &change.before, change)
+        })
         .unwrap_or(0);
     let mut state = now;
     for (at, (_, change)) in chain.iter().enumerate().skip(start) {
@@ -56,7 +62,11 @@ fn follow<'c>(chain: &'c Chain, now: &State) -> Option<Snag<'c>> {
             continue;
         }
         if !is_as_left || change.uncertain && !state.is_absent() {
-            return Some(Snag { rest: &chain[at..], state: state.clone(), is_uncertain: is_as_left });
+            return Some(Snag {
+                rest: &chain[at..],
+                state: state.clone(),
+                is_uncertain: is_as_left,
+            });
         }
         state = &change.before;
     }
@@ -66,24 +76,33 @@ fn follow<'c>(chain: &'c Chain, now: &State) -> Option<Snag<'c>> {
 impl Judge<'_> {
     pub fn step(&self, subject: &Subject, chain: &Chain, seen: Seen) -> Result<Step> {
         let oldest = &chain[chain.len() - 1].1;
-        let step = |now: State, verdict| Step::new(subject.clone(), now, oldest.before.clone(), verdict);
+        let step =
+            |now: State, verdict| Step::new(subject.clone(), now, oldest.before.clone(), verdict);
         let now = match seen {
             Ok(now) => now,
             Err(blocked) => return Ok(step(chain[0].1.after.clone(), Verdict::Blocked(blocked))),
         };
-        let is_unknown_folder = oldest.before.is_folder() && oldest.lost().is_some_and(|why| why != Why::BuildFolder);
+        let is_unknown_folder =
+            oldest.before.is_folder() && oldest.lost().is_some_and(|why| why != Why::BuildFolder);
         let is_pruned_and_back = matches!(subject, Subject::Pruned(_)) && !now.is_absent();
         if !is_unknown_folder
-            && (is_pruned_and_back || is_at(&now, &oldest.before, oldest) || self.equals_held(&now, &oldest.before)?)
+            && (is_pruned_and_back
+                || is_at(&now, &oldest.before, oldest)
+                || self.equals_held(&now, &oldest.before)?)
         {
             return Ok(step(now, Verdict::Done));
         }
-        if let Some(why) = self.loss(&now, &oldest.before)?.or(oldest.lost().filter(|_| is_unknown_folder)) {
+        if let Some(why) = self
+            .loss(&now, &oldest.before)?
+            .or(oldest.lost().filter(|_| is_unknown_folder))
+        {
             return Ok(step(now, Verdict::Lost(why)));
         }
         let snag = follow(chain, &now);
         let mut step = step(now, Verdict::Restore);
-        if matches!(step.now.unsaved(), Some(Why::Unreadable | Why::Special)) && !step.only_adjusts() {
+        if matches!(step.now.unsaved(), Some(Why::Unreadable | Why::Special))
+            && !step.only_adjusts()
+        {
             step.verdict = Verdict::Blocked(Blocked::Unreadable);
         } else if let Some(snag) = snag {
             self.make_conflict(&mut step, &snag)?;
@@ -93,27 +112,52 @@ impl Judge<'_> {
 
     /// A held file has no hash on record, so one is worked out if the sizes agree.
     fn equals_held(&self, now: &State, goal: &State) -> Result<bool> {
-        let Some((now, goal @ Node { body: Body::Held(_), .. })) = now.node().zip(goal.node()) else {
+        let Some((
+            now,
+            goal @ Node {
+                body: Body::Held(_),
+                ..
+            },
+        )) = now.node().zip(goal.node())
+        else {
             return Ok(false);
         };
-        let hash =
-            || Ok::<_, anyhow::Error>(self.history.store().object_of(goal)?.and_then(|object| object.verify().ok()));
-        Ok((now.mode, now.size()) == (goal.mode, goal.size()) && now.content().is_some() && now.content() == hash()?)
+        let hash = || {
+            Ok::<_, anyhow::Error>(
+                self.history
+                    .store()
+                    .object_of(goal)?
+                    .and_then(|object| object.verify().ok()),
+            )
+        };
+        Ok((now.mode, now.size()) == (goal.mode, goal.size())
+            && now.content().is_some()
+            && now.content() == hash()?)
     }
 
     pub fn loss(&self, now: &State, goal: &State) -> Result<Option<Why>> {
         Ok(match goal.node() {
             Some(goal) if now.node().is_some_and(|now| now.same_body(goal)) => None,
-            Some(goal) if goal.is_file() && goal.unsaved().is_none() => {
-                self.history.store().object_of(goal)?.is_none().then_some(Why::Damaged)
-            }
+            Some(goal) if goal.is_file() && goal.unsaved().is_none() => self
+                .history
+                .store()
+                .object_of(goal)?
+                .is_none()
+                .then_some(Why::Damaged),
             _ => goal.unsaved(),
         })
     }
 
     fn make_conflict(&self, step: &mut Step, snag: &Snag) -> Result<()> {
-        let merged = if snag.is_uncertain { None } else { self.merge(&step.subject, snag) };
-        if merged.as_ref().is_some_and(|(state, _)| state.alike(&step.now)) {
+        let merged = if snag.is_uncertain {
+            None
+        } else {
+            self.merge(&step.subject, snag)
+        };
+        if merged
+            .as_ref()
+            .is_some_and(|(state, _)| state.alike(&step.now))
+        {
             step.verdict = Verdict::Done;
             return Ok(());
         }
@@ -125,8 +169,11 @@ impl Judge<'_> {
             .get(&step.subject)
             .map_or(by_itself, |_| None)
             .or(self.request.choice_for(&step.subject, merged.is_some()));
-        step.verdict =
-            Verdict::Conflict(Conflict { cause: self.cause(&step.subject, snag)?, merges: merged.is_some(), choice });
+        step.verdict = Verdict::Conflict(Conflict {
+            cause: self.cause(&step.subject, snag)?,
+            merges: merged.is_some(),
+            choice,
+        });
         if let Some(merged) = merged.filter(|_| choice == Some(Choice::Merge)) {
             (step.target, step.made) = merged;
         }
@@ -138,18 +185,29 @@ impl Judge<'_> {
             return Ok(Cause::UncertainEnd);
         }
         let mut later = self.history.journal().changes_of(subject, snag.rest[0].0)?;
-        later.retain(|later| later.change.kind() != ChangeKind::Unchanged && !later.change.uncertain);
-        Ok(match later.iter().rfind(|later| is_at(&snag.state, &later.change.after, &later.change)) {
-            Some(later) => Cause::Later(later.action),
-            None => Cause::Outside(later.last().map(|later| later.action)),
-        })
+        later.retain(|later| {
+            later.change.kind() != ChangeKind::Unchanged && !later.change.uncertain
+        });
+        Ok(
+            match later
+                .iter()
+                .rfind(|later| is_at(&snag.state, &later.change.after, &later.change))
+            {
+                Some(later) => Cause::Later(later.action),
+                None => Cause::Outside(later.last().map(|later| later.action)),
+            },
+        )
     }
 
     /// Takes back each change's lines and keeps all others.
     fn merge(&self, subject: &Subject, snag: &Snag) -> Option<Merged> {
         let (mut state, mut made) = (snag.state.clone(), None::<Vec<u8>>);
         for (_, change) in snag.rest {
-            let bytes_of = |state: &State| content(self.history, subject, state).bytes().map(<[u8]>::to_vec);
+            let bytes_of = |state: &State| {
+                content(self.history, subject, state)
+                    .bytes()
+                    .map(<[u8]>::to_vec)
+            };
             let merge_bytes = |merge: Merger| {
                 merge(
                     &bytes_of(&change.after)?,
@@ -157,29 +215,48 @@ impl Judge<'_> {
                     &bytes_of(&change.before)?,
                 )
             };
-            match (subject, state.node(), change.after.node(), change.before.node()) {
+            match (
+                subject,
+                state.node(),
+                change.after.node(),
+                change.before.node(),
+            ) {
                 _ if change.uncertain => return None,
                 (Subject::Outside(_), ..) => {
-                    let is_json = change
-                        .after
-                        .value()
-                        .is_some_and(|value| serde_json::from_slice::<serde::de::IgnoredAny>(value).is_ok());
-                    let bytes = merge_bytes(if is_json { diff::merge_json } else { diff::merge_text })?;
+                    let is_json = change.after.value().is_some_and(|value| {
+                        serde_json::from_slice::<serde::de::IgnoredAny>(value).is_ok()
+                    });
+                    let bytes = merge_bytes(if is_json {
+                        diff::merge_json
+                    } else {
+                        diff::merge_text
+                    })?;
                     state = State::Value(bytes.into());
                 }
                 (Subject::Path(_), Some(ours), Some(base), Some(theirs))
                     if [ours, base, theirs].iter().all(|node| node.is_file()) =>
                 {
-                    let mode = if base.mode == theirs.mode { ours.mode } else { theirs.mode };
+                    let mode = if base.mode == theirs.mode {
+                        ours.mode
+                    } else {
+                        theirs.mode
+                    };
                     if ![base.mode, mode].contains(&ours.mode) {
                         return None;
                     }
-                    let mut node = Node { mode, ..ours.clone() };
+                    let mut node = Node {
+                        mode,
+                        ..ours.clone()
+                    };
                     if !base.same_body(theirs) {
-                        let bytes =
-                            merge_bytes(if is_git_config(subject) { git::merge_config } else { diff::merge_text })?;
+                        let bytes = merge_bytes(if is_git_config(subject) {
+                            git::merge_config
+                        } else {
+                            diff::merge_text
+                        })?;
                         node.body = Body::File(disk::hash_bytes(&bytes));
-                        (node.stamp.size, node.linked, made) = (bytes.len() as u64, false, Some(bytes));
+                        (node.stamp.size, node.linked, made) =
+                            (bytes.len() as u64, false, Some(bytes));
                     }
                     state = State::Node(node);
                 }

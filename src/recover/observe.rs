@@ -21,20 +21,41 @@ pub(super) type Seen = Result<State, Blocked>;
 
 /// The state now of each change's subject, or `None` where it cannot be read. Outside resources are not asked.
 pub fn states_now(settings: &Settings, changes: &[Change]) -> Vec<Option<State>> {
-    let asked: Vec<_> = changes.iter().map(|change| (&change.subject, vec![&change.after, &change.before])).collect();
-    observe(settings, &asked, false).into_iter().map(Result::ok).collect()
+    let asked: Vec<_> = changes
+        .iter()
+        .map(|change| (&change.subject, vec![&change.after, &change.before]))
+        .collect();
+    observe(settings, &asked, false)
+        .into_iter()
+        .map(Result::ok)
+        .collect()
 }
 
 /// Each subject comes with the states that it is known to have had.
-pub(super) fn observe(settings: &Settings, asked: &[(&Subject, Vec<&State>)], call_out: bool) -> Vec<Seen> {
+pub(super) fn observe(
+    settings: &Settings,
+    asked: &[(&Subject, Vec<&State>)],
+    call_out: bool,
+) -> Vec<Seen> {
     let same_folder = |one: &(&Subject, _), next: &(&Subject, _)| {
-        one.0.file().zip(next.0.file()).is_some_and(|(one, next)| raw_path::are_siblings(one, next))
+        one.0
+            .file()
+            .zip(next.0.file())
+            .is_some_and(|(one, next)| raw_path::are_siblings(one, next))
     };
-    let runs: Vec<_> = asked.chunk_by(same_folder).flat_map(|run| run.chunks(128)).collect();
+    let runs: Vec<_> = asked
+        .chunk_by(same_folder)
+        .flat_map(|run| run.chunks(128))
+        .collect();
     let look_at_run = |run: &&[(&Subject, Vec<&State>)]| {
-        let folder = run[0].0.file().map(|path| disk::open_folder(raw_path::parent(path)));
+        let folder = run[0]
+            .0
+            .file()
+            .map(|path| disk::open_folder(raw_path::parent(path)));
         let look = |(subject, known): &(&Subject, Vec<&State>)| match (&folder, subject.file()) {
-            (Some(folder), Some(path)) => look_in(folder, path.file_name().unwrap_or(OsStr::new(".")), known),
+            (Some(folder), Some(path)) => {
+                look_in(folder, path.file_name().unwrap_or(OsStr::new(".")), known)
+            }
             _ => Err(Blocked::Unreadable),
         };
         run.iter().map(look).collect::<Vec<_>>()
@@ -59,11 +80,16 @@ pub(super) fn observe(settings: &Settings, asked: &[(&Subject, Vec<&State>)], ca
     for (git_dir, places) in by_git_dir {
         let subjects: Vec<_> = places.iter().map(|at| asked[*at].0).collect();
         let states = match git_dir.is_dir() {
-            true => Git::new(settings, git_dir, Git::UNHURRIED).states_of(&subjects).map_err(unreachable),
+            true => Git::new(settings, git_dir, Git::UNHURRIED)
+                .states_of(&subjects)
+                .map_err(unreachable),
             false => Err(Blocked::Unreachable("the repository is gone".to_owned())),
         };
         for (nth, at) in places.into_iter().enumerate() {
-            seen[at] = states.as_ref().map(|states| states[nth].clone()).map_err(Blocked::clone);
+            seen[at] = states
+                .as_ref()
+                .map(|states| states[nth].clone())
+                .map_err(Blocked::clone);
         }
     }
     seen
@@ -74,13 +100,22 @@ fn unreachable(error: anyhow::Error) -> Blocked {
 }
 
 pub(super) fn look_at(path: &Path) -> Seen {
-    look_in(&disk::open_folder(path.parent().unwrap_or(path)), path.file_name().unwrap_or(OsStr::new(".")), &[])
+    look_in(
+        &disk::open_folder(path.parent().unwrap_or(path)),
+        path.file_name().unwrap_or(OsStr::new(".")),
+        &[],
+    )
 }
 
 fn look_in(folder: &io::Result<OwnedFd>, name: &OsStr, known: &[&State]) -> Seen {
     let folder = match folder {
         Ok(folder) => folder,
-        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+        Err(error)
+            if matches!(
+                error.kind(),
+                io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
+            ) =>
+        {
             return Ok(State::Absent);
         }
         Err(_) => return Err(Blocked::Unreadable),
@@ -91,20 +126,37 @@ fn look_in(folder: &io::Result<OwnedFd>, name: &OsStr, known: &[&State]) -> Seen
     let known = || known.iter().filter_map(|state| state.node());
     if node.is_folder() {
         node.body = Node::new_folder().body;
-        node.xattrs = disk::open_child(folder, name).map(|folder| disk::read_xattrs(&folder)).unwrap_or_default();
+        node.xattrs = disk::open_child(folder, name)
+            .map(|folder| disk::read_xattrs(&folder))
+            .unwrap_or_default();
     } else if node.is_link() {
         node.body = disk::read_link(folder, name);
-    } else if let Some(vouching) = known().find(|known| known.vouches_for(&node) && known.content().is_some()) {
+    } else if let Some(vouching) =
+        known().find(|known| known.vouches_for(&node) && known.content().is_some())
+    {
         node = vouching.clone();
     } else if node.is_file() {
-        let can_match_by_hash = known().any(|known| known.size() == node.size() && known.unsaved().is_none());
-        node = read_file(folder, name, node.size() <= ALWAYS_HASHED || can_match_by_hash).unwrap_or_else(|_| {
+        let can_match_by_hash =
+            known().any(|known| known.size() == node.size() && known.unsaved().is_none());
+        node = read_file(
+            folder,
+            name,
+            node.size() <= ALWAYS_HASHED || can_match_by_hash,
+        )
+        .unwrap_or_else(|_| {
             // Its mode was taken away, and with that the means to check. The rest of its stamp has to do.
-            let unchanged = known().find(|known| known.content().is_some() && known.stamp.same_bytes(&node.stamp));
-            let (body, xattrs) = unchanged.map_or((Body::Unsaved(Why::Unreadable), Vec::new()), |known| {
-                (known.body.clone(), known.xattrs.clone())
-            });
-            Node { body, xattrs, settled: true, ..node }
+            let unchanged = known()
+                .find(|known| known.content().is_some() && known.stamp.same_bytes(&node.stamp));
+            let (body, xattrs) = unchanged
+                .map_or((Body::Unsaved(Why::Unreadable), Vec::new()), |known| {
+                    (known.body.clone(), known.xattrs.clone())
+                });
+            Node {
+                body,
+                xattrs,
+                settled: true,
+                ..node
+            }
         });
     }
     Ok(State::Node(node))

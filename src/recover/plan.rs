@@ -125,7 +125,13 @@ pub enum Warning {
 
 impl Step {
     pub(super) fn new(subject: Subject, now: State, target: State, verdict: Verdict) -> Self {
-        Self { subject, now, target, verdict, made: None }
+        Self {
+            subject,
+            now,
+            target,
+            verdict,
+            made: None,
+        }
     }
 
     pub fn conflict(&self) -> Option<Conflict> {
@@ -138,7 +144,11 @@ impl Step {
     pub fn writes(&self) -> bool {
         matches!(
             self.verdict,
-            Verdict::Restore | Verdict::Conflict(Conflict { choice: Some(Choice::Merge | Choice::Overwrite), .. })
+            Verdict::Restore
+                | Verdict::Conflict(Conflict {
+                    choice: Some(Choice::Merge | Choice::Overwrite),
+                    ..
+                })
         )
     }
 
@@ -146,18 +156,30 @@ impl Step {
     pub fn falls_short(&self) -> bool {
         matches!(
             self.verdict,
-            Verdict::Lost(_) | Verdict::Blocked(_) | Verdict::Conflict(Conflict { choice: Some(Choice::Keep), .. })
+            Verdict::Lost(_)
+                | Verdict::Blocked(_)
+                | Verdict::Conflict(Conflict {
+                    choice: Some(Choice::Keep),
+                    ..
+                })
         )
     }
 
     /// What the subject will be once the plan is applied.
     pub(super) fn outcome(&self) -> &State {
-        if self.writes() { &self.target } else { &self.now }
+        if self.writes() {
+            &self.target
+        } else {
+            &self.now
+        }
     }
 
     /// Only its mode, owner or attributes change, so it keeps its inode.
     pub(super) fn only_adjusts(&self) -> bool {
-        self.now.node().zip(self.target.node()).is_some_and(|(now, target)| now.same_body(target))
+        self.now
+            .node()
+            .zip(self.target.node())
+            .is_some_and(|(now, target)| now.same_body(target))
     }
 
     /// Writing it takes a file's bytes away.
@@ -167,7 +189,8 @@ impl Step {
 
     /// It is a conflict that has no choice yet.
     pub fn is_undecided(&self) -> bool {
-        self.conflict().is_some_and(|conflict| conflict.choice.is_none())
+        self.conflict()
+            .is_some_and(|conflict| conflict.choice.is_none())
     }
 
     /// Its subject's label, with a slash after a folder.
@@ -205,7 +228,9 @@ impl Step {
             Verdict::Lost(why @ (Why::Damaged | Why::Pruned)) => Some(why.to_string()),
             Verdict::Lost(why) => Some(format!("not saved: {why}")),
             Verdict::Stays(Stays::HoldsOtherWork) => Some("the folder holds other work".to_owned()),
-            Verdict::Stays(Stays::RepositoryInUse) => Some("the repository has been used since".to_owned()),
+            Verdict::Stays(Stays::RepositoryInUse) => {
+                Some("the repository has been used since".to_owned())
+            }
             Verdict::Stays(Stays::MayBeOnlyCopy) => {
                 Some("it may be the only copy of something that is not coming back".to_owned())
             }
@@ -247,19 +272,37 @@ impl Plan {
         };
         match self.actions.as_slice() {
             [first, .., last] if self.actions.len() > MOST_NAMED => {
-                format!("{verb} {} actions, #{} to #{}", self.actions.len(), first.id, last.id)
+                format!(
+                    "{verb} {} actions, #{} to #{}",
+                    self.actions.len(),
+                    first.id,
+                    last.id
+                )
             }
-            actions => actions.iter().fold(verb.to_owned(), |title, action| format!("{title} #{}", action.id)),
+            actions => actions.iter().fold(verb.to_owned(), |title, action| {
+                format!("{title} #{}", action.id)
+            }),
         }
     }
 
     pub(super) fn seal(mut self) -> Self {
         let mut hasher = blake3::Hasher::new();
         let mut buffer = Vec::new();
-        for step in self.steps.iter().filter(|step| step.verdict != Verdict::Done) {
+        for step in self
+            .steps
+            .iter()
+            .filter(|step| step.verdict != Verdict::Done)
+        {
             buffer.clear();
-            let _ =
-                postcard::to_io(&(&step.subject, step.verb(), essence(&step.now), essence(&step.target)), &mut buffer);
+            let _ = postcard::to_io(
+                &(
+                    &step.subject,
+                    step.verb(),
+                    essence(&step.now),
+                    essence(&step.target),
+                ),
+                &mut buffer,
+            );
             hasher.update(&buffer);
         }
         hasher.update(self.title().as_bytes());
@@ -272,7 +315,11 @@ impl Plan {
 fn essence(state: &State) -> impl Serialize + '_ {
     let node = state.node().map(|node| {
         let is_known_by_stamp = node.is_file() && !matches!(node.body, Body::File(_));
-        (node.mode, (!node.is_folder()).then_some(&node.body), is_known_by_stamp.then_some(node.stamp))
+        (
+            node.mode,
+            (!node.is_folder()).then_some(&node.body),
+            is_known_by_stamp.then_some(node.stamp),
+        )
     });
     (node, state.value())
 }
@@ -282,22 +329,36 @@ impl fmt::Display for Conflict {
         match self.cause {
             Cause::Later(action) => write!(f, "changed later by #{action}")?,
             Cause::Outside(None) => write!(f, "changed later, outside doover")?,
-            Cause::Outside(Some(action)) => write!(f, "changed later by #{action}, and then outside doover")?,
+            Cause::Outside(Some(action)) => {
+                write!(f, "changed later by #{action}, and then outside doover")?
+            }
             Cause::UncertainEnd => {
-                return write!(f, "the command's end is unknown, so this may be someone else's work");
+                return write!(
+                    f,
+                    "the command's end is unknown, so this may be someone else's work"
+                );
             }
             Cause::SameDatabase => return write!(f, "another file of this database changed later"),
             Cause::InTheWay => return write!(f, "it is in use, or something else is in its place"),
         }
-        f.write_str(if self.merges { "; merges cleanly" } else { "; does not merge" })
+        f.write_str(if self.merges {
+            "; merges cleanly"
+        } else {
+            "; does not merge"
+        })
     }
 }
 
 impl fmt::Display for Warning {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::BeyondUndo { action, reason } => write!(f, "Undo cannot reach all of #{action}. {}", visible(reason)),
-            Self::Uncovered { action, gap } => write!(f, "#{action} may have changed more than is listed, in {gap}."),
+            Self::BeyondUndo { action, reason } => {
+                write!(f, "Undo cannot reach all of #{action}. {}", visible(reason))
+            }
+            Self::Uncovered { action, gap } => write!(
+                f,
+                "#{action} may have changed more than is listed, in {gap}."
+            ),
             Self::HeldOpen { path, pid, program } => {
                 write!(
                     f,

@@ -76,13 +76,16 @@ impl Request {
 
     pub(super) fn choice_for(&self, subject: &Subject, merges: bool) -> Option<Choice> {
         let Policy { merge, force, skip } = self.policy;
-        let by_policy = [(merge, Choice::Merge), (force, Choice::Overwrite), (skip, Choice::Keep)];
-        let mut wishes = self
-            .choices
-            .get(subject)
-            .copied()
-            .into_iter()
-            .chain(by_policy.into_iter().filter_map(|(on, choice)| on.then_some(choice)));
+        let by_policy = [
+            (merge, Choice::Merge),
+            (force, Choice::Overwrite),
+            (skip, Choice::Keep),
+        ];
+        let mut wishes = self.choices.get(subject).copied().into_iter().chain(
+            by_policy
+                .into_iter()
+                .filter_map(|(on, choice)| on.then_some(choice)),
+        );
         wishes.find(|choice| match choice {
             Choice::Merge => merges,
             Choice::Overwrite => self.to.is_none(),

@@ -42,7 +42,10 @@ pub fn project_here(history: &History, cwd: &Path) -> Result<Option<PathBuf>> {
     if around.join(".git").exists() && !history.settings.is_too_wide(&around) {
         return Ok(Some(around));
     }
-    for folder in cwd.ancestors().take_while(|folder| !history.settings.is_too_wide(folder)) {
+    for folder in cwd
+        .ancestors()
+        .take_while(|folder| !history.settings.is_too_wide(folder))
+    {
         if history.journal().has_project(folder)? {
             return Ok(Some(folder.to_owned()));
         }
@@ -54,13 +57,20 @@ pub fn project_here(history: &History, cwd: &Path) -> Result<Option<PathBuf>> {
 pub(super) fn select(history: &History, request: &Request) -> Result<Selection> {
     let journal = history.journal();
     let by_id = |ids: &mut dyn Iterator<Item = ActionId>| {
-        ids.collect::<BTreeSet<_>>().into_iter().map(|id| journal.action(id)).collect::<Result<Vec<_>>>()
+        ids.collect::<BTreeSet<_>>()
+            .into_iter()
+            .map(|id| journal.action(id))
+            .collect::<Result<Vec<_>>>()
     };
     let (kind, mut actions) = match &request.what {
         What::Newest { .. } => bail!("no action was chosen"),
         What::Actions(ids) => (Kind::Undo, by_id(&mut ids.iter().copied())?),
         What::Picked(picks) => (Kind::Undo, by_id(&mut picks.iter().map(|(id, _)| *id))?),
-        What::Version { action, path, after } => return version(history, *action, path, *after),
+        What::Version {
+            action,
+            path,
+            after,
+        } => return version(history, *action, path, *after),
         What::Since(id) => (
             Kind::Undo,
             journal.actions(&Filter {
@@ -71,21 +81,33 @@ pub(super) fn select(history: &History, request: &Request) -> Result<Selection> 
         ),
         What::Session(session) => (
             Kind::Undo,
-            journal.actions(&Filter { session: Some(journal.session_named(session)?), ..Filter::default() })?,
+            journal.actions(&Filter {
+                session: Some(journal.session_named(session)?),
+                ..Filter::default()
+            })?,
         ),
         What::Redo(id) => (Kind::Redo, vec![undo_to_redo(history, *id)?]),
         What::RedoNewest { project } => {
-            let undos = Filter { project: project.clone(), kind: Some(Kind::Undo), changed: true, ..Filter::default() };
+            let undos = Filter {
+                project: project.clone(),
+                kind: Some(Kind::Undo),
+                changed: true,
+                ..Filter::default()
+            };
             let undo = journal.newest(&undos, |undo| Ok(!journal.is_reverted(undo.id)?))?;
             (
                 Kind::Redo,
-                vec![undo.ok_or_else(|| NothingToDo("nothing to redo: no undo here is still in force".to_owned()))?],
+                vec![undo.ok_or_else(|| {
+                    NothingToDo("nothing to redo: no undo here is still in force".to_owned())
+                })?],
             )
         }
     };
     if matches!(request.what, What::Since(_) | What::Session(_)) {
         let matters = |action: &Action| {
-            action.counts.total() > 0 || !action.gaps.is_empty() || action.beyond_undo().next().is_some()
+            action.counts.total() > 0
+                || !action.gaps.is_empty()
+                || action.beyond_undo().next().is_some()
         };
         actions.retain(|action| matters(action) && action.kind != Kind::Copy);
         actions.reverse();
@@ -100,7 +122,9 @@ fn project_since(history: &History, first: &Action) -> Result<PathBuf> {
         oldest: Some(first.id),
         ..Filter::default()
     })?;
-    let is_around = |project: &PathBuf| first.project.starts_with(project) && !history.settings.is_too_wide(project);
+    let is_around = |project: &PathBuf| {
+        first.project.starts_with(project) && !history.settings.is_too_wide(project)
+    };
     let widest = later
         .into_iter()
         .map(|action| action.project)
@@ -110,24 +134,44 @@ fn project_since(history: &History, first: &Action) -> Result<PathBuf> {
     Ok(widest.unwrap_or_else(|| first.project.clone()))
 }
 
-pub(super) fn of_actions(history: &History, request: &Request, kind: Kind, actions: Vec<Action>) -> Result<Selection> {
+pub(super) fn of_actions(
+    history: &History,
+    request: &Request,
+    kind: Kind,
+    actions: Vec<Action>,
+) -> Result<Selection> {
     // Where actions overlap, the one that ended last has the last word.
     let mut newest_first: Vec<&Action> = actions.iter().rev().collect();
     newest_first.sort_by_key(|action| {
-        std::cmp::Reverse(action.ended_at.filter(|_| !action.ending.is_uncertain()).unwrap_or(action.started_at))
+        std::cmp::Reverse(
+            action
+                .ended_at
+                .filter(|_| !action.ending.is_uncertain())
+                .unwrap_or(action.started_at),
+        )
     });
     let mut links = Vec::new();
     for action in newest_first {
         let changes = history.journal().changes(action.id)?;
         let wanted = Wanted::of(request, action.id, &changes);
         links.reserve(changes.len());
-        links.extend(changes.into_iter().filter(|change| wanted.takes(change)).map(|change| (action.id, change)));
+        links.extend(
+            changes
+                .into_iter()
+                .filter(|change| wanted.takes(change))
+                .map(|change| (action.id, change)),
+        );
     }
     if actions.len() > 1 {
         sort_links(&mut links);
     }
     let is_matched = |path: &&PathBuf| {
-        links.iter().any(|(_, change)| change.subject.path().is_some_and(|changed| changed.starts_with(path)))
+        links.iter().any(|(_, change)| {
+            change
+                .subject
+                .path()
+                .is_some_and(|changed| changed.starts_with(path))
+        })
     };
     if let Some(path) = request.paths.iter().find(|path| !is_matched(path)) {
         let path = visible_path(path);
@@ -136,7 +180,11 @@ pub(super) fn of_actions(history: &History, request: &Request, kind: Kind, actio
         ))
         .into());
     }
-    Ok(Selection { kind, actions, links })
+    Ok(Selection {
+        kind,
+        actions,
+        links,
+    })
 }
 
 /// The part of one action that a request asks for.
@@ -149,12 +197,27 @@ struct Wanted<'r> {
 
 impl<'r> Wanted<'r> {
     fn of(request: &'r Request, action: ActionId, changes: &[Change]) -> Self {
-        let picks = if let What::Picked(picks) = &request.what { picks.as_slice() } else { &[] };
-        let named = || request.paths.iter().chain(picks.iter().filter(|(id, _)| *id == action).map(|(_, path)| path));
-        let is_recorded = |path: &PathBuf| {
-            changes.binary_search_by(|change| change.subject.cmp(&Subject::Path(path.clone()))).is_ok()
+        let picks = if let What::Picked(picks) = &request.what {
+            picks.as_slice()
+        } else {
+            &[]
         };
-        let databases = named().map(|path| sqlite_family(path)).filter(|family| family.iter().all(is_recorded));
+        let named = || {
+            request.paths.iter().chain(
+                picks
+                    .iter()
+                    .filter(|(id, _)| *id == action)
+                    .map(|(_, path)| path),
+            )
+        };
+        let is_recorded = |path: &PathBuf| {
+            changes
+                .binary_search_by(|change| change.subject.cmp(&Subject::Path(path.clone())))
+                .is_ok()
+        };
+        let databases = named()
+            .map(|path| sqlite_family(path))
+            .filter(|family| family.iter().all(is_recorded));
         Self {
             everything: !request.is_partial(),
             paths: named().cloned().chain(databases.flatten()).collect(),
@@ -168,14 +231,14 @@ impl<'r> Wanted<'r> {
             return false;
         }
         // A deleted parent comes back as it was, not with default permissions.
-        let is_needed_parent =
-            |path: &Path| change.before.is_folder() && !change.after.is_folder() && self.parents.contains(path);
+        let is_needed_parent = |path: &Path| {
+            change.before.is_folder() && !change.after.is_folder() && self.parents.contains(path)
+        };
         self.everything
             || self.subjects.contains(&change.subject)
-            || change
-                .subject
-                .path()
-                .is_some_and(|path| is_needed_parent(path) || path.ancestors().any(|above| self.paths.contains(above)))
+            || change.subject.path().is_some_and(|path| {
+                is_needed_parent(path) || path.ancestors().any(|above| self.paths.contains(above))
+            })
     }
 }
 
@@ -196,22 +259,44 @@ fn version(history: &History, id: ActionId, path: &Path, after: bool) -> Result<
     let mut links = Vec::new();
     for subject in sqlite_family(path).map(Subject::Path) {
         let recorded = history.journal().changes_of(&subject, id - 1)?;
-        if let (Some(first), Some(last)) = (recorded.first().filter(|first| first.action == id), recorded.last()) {
-            let wanted = if after { &first.change.after } else { &first.change.before };
-            links.push((last.action, Change { before: wanted.clone(), ..last.change.clone() }));
+        if let (Some(first), Some(last)) = (
+            recorded.first().filter(|first| first.action == id),
+            recorded.last(),
+        ) {
+            let wanted = if after {
+                &first.change.after
+            } else {
+                &first.change.before
+            };
+            links.push((
+                last.action,
+                Change {
+                    before: wanted.clone(),
+                    ..last.change.clone()
+                },
+            ));
         }
     }
     sort_links(&mut links);
     if links.is_empty() {
         return Err(NothingToDo(format!("#{id} did not change {}", visible_path(path))).into());
     }
-    Ok(Selection { kind: Kind::Undo, actions: vec![history.journal().action(id)?], links })
+    Ok(Selection {
+        kind: Kind::Undo,
+        actions: vec![history.journal().action(id)?],
+        links,
+    })
 }
 
 /// What a restore that was killed had set out to do.
 pub(super) fn unfinished(history: &History, restore: ActionId) -> Result<Selection> {
     let journal = history.journal();
-    let reversed = |intent: Change| (restore, Change::new(intent.subject, intent.after, intent.before));
+    let reversed = |intent: Change| {
+        (
+            restore,
+            Change::new(intent.subject, intent.after, intent.before),
+        )
+    };
     Ok(Selection {
         kind: journal.action(restore)?.kind,
         actions: journal
@@ -219,6 +304,10 @@ pub(super) fn unfinished(history: &History, restore: ActionId) -> Result<Selecti
             .into_iter()
             .filter_map(|id| journal.find(id).transpose())
             .collect::<Result<_>>()?,
-        links: journal.changes(restore)?.into_iter().map(reversed).collect(),
+        links: journal
+            .changes(restore)?
+            .into_iter()
+            .map(reversed)
+            .collect(),
     })
 }

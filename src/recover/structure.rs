@@ -18,7 +18,11 @@ pub(super) struct Files<'r> {
 
 impl Verdict {
     pub(super) fn in_the_way(request: &Request, subject: &Subject) -> Self {
-        Self::Conflict(Conflict { cause: Cause::InTheWay, merges: false, choice: request.choice_for(subject, false) })
+        Self::Conflict(Conflict {
+            cause: Cause::InTheWay,
+            merges: false,
+            choice: request.choice_for(subject, false),
+        })
     }
 }
 
@@ -33,21 +37,35 @@ impl Files<'_> {
 
     /// Half of one version and half of another is a corrupt database, so its files share one fate.
     fn keep_databases_whole(&mut self) {
-        let logs = self.steps.iter().map(Step::path).filter(|path| raw_path::bytes(path).ends_with(b"-wal"));
+        let logs = self
+            .steps
+            .iter()
+            .map(Step::path)
+            .filter(|path| raw_path::bytes(path).ends_with(b"-wal"));
         let members_of = |log| {
-            sqlite_family(log).iter().map(|member| self.steps.get(member).cloned()).collect::<Option<Vec<Step>>>()
+            sqlite_family(log)
+                .iter()
+                .map(|member| self.steps.get(member).cloned())
+                .collect::<Option<Vec<Step>>>()
         };
         for mut members in logs.filter_map(members_of).collect::<Vec<_>>() {
             let is_empty = |state: &State| state.node().is_none_or(|node| node.size() == 0);
             // Any reader changes the shared memory and makes an empty log, so these cause neither a conflict nor a restore.
-            let is_real = [true, !is_empty(&members[1].now) || !is_empty(&members[1].target), false, true];
+            let is_real = [
+                true,
+                !is_empty(&members[1].now) || !is_empty(&members[1].target),
+                false,
+                true,
+            ];
             let real: Vec<Verdict> = members
                 .iter()
                 .zip(is_real)
                 .filter(|(_, is_real)| *is_real)
                 .map(|(step, _)| step.verdict.clone())
                 .collect();
-            let hopeless = real.iter().find(|verdict| matches!(verdict, Verdict::Lost(_) | Verdict::Blocked(_)));
+            let hopeless = real
+                .iter()
+                .find(|verdict| matches!(verdict, Verdict::Lost(_) | Verdict::Blocked(_)));
             let chosen = members
                 .iter()
                 .find_map(|step| self.request.choices.get(&step.subject).copied())
@@ -57,13 +75,22 @@ impl Files<'_> {
                 _ => None,
             });
             for (step, is_real) in members.iter_mut().zip(is_real) {
-                let cause = step.conflict().filter(|_| is_real).map_or(Cause::SameDatabase, |conflict| conflict.cause);
+                let cause = step
+                    .conflict()
+                    .filter(|_| is_real)
+                    .map_or(Cause::SameDatabase, |conflict| conflict.cause);
                 step.verdict = match (hopeless, choice) {
-                    _ if step.now.alike(&step.target) || real.iter().all(|verdict| *verdict == Verdict::Done) => {
+                    _ if step.now.alike(&step.target)
+                        || real.iter().all(|verdict| *verdict == Verdict::Done) =>
+                    {
                         Verdict::Done
                     }
                     (Some(hopeless), _) => hopeless.clone(),
-                    (None, Some(choice)) => Verdict::Conflict(Conflict { cause, merges: false, choice }),
+                    (None, Some(choice)) => Verdict::Conflict(Conflict {
+                        cause,
+                        merges: false,
+                        choice,
+                    }),
                     (None, None) => Verdict::Restore,
                 };
             }
@@ -76,24 +103,36 @@ impl Files<'_> {
         let staying = || self.steps.iter().filter(|step| step.falls_short());
         let has_losses = staying()
             .any(|step| matches!(step.verdict, Verdict::Lost(why) if why != Why::BuildFolder && why != Why::Damaged));
-        let contents: HashSet<_> =
-            staying().filter_map(|step| step.target.node().filter(|node| node.size() > 0)?.content()).collect();
+        let contents: HashSet<_> = staying()
+            .filter_map(|step| step.target.node().filter(|node| node.size() > 0)?.content())
+            .collect();
         let moved_folders: HashSet<u64> = staying()
             .filter_map(|step| step.target.node())
             .filter(|node| node.is_folder())
             .map(|node| node.stamp.inode)
             .collect();
         // Where names ignore case, two steps can be about one and the same file.
-        let only_names =
-            self.steps.iter().filter(|step| step.verdict == Verdict::Done).filter_map(|step| step.now.node());
-        let only_names: HashSet<_> =
-            only_names.filter(|node| !node.linked).map(|node| (node.stamp.inode, node.stamp.ctime)).collect();
+        let only_names = self
+            .steps
+            .iter()
+            .filter(|step| step.verdict == Verdict::Done)
+            .filter_map(|step| step.now.node());
+        let only_names: HashSet<_> = only_names
+            .filter(|node| !node.linked)
+            .map(|node| (node.stamp.inode, node.stamp.ctime))
+            .collect();
 
         let mut spared_folder: Option<PathBuf> = None;
-        for step in self.steps.iter_mut().filter(|step| step.writes() && step.target.is_absent()) {
+        for step in self
+            .steps
+            .iter_mut()
+            .filter(|step| step.writes() && step.target.is_absent())
+        {
             let Some(now) = step.now.node() else { continue };
             let is_moved_folder = now.is_folder() && moved_folders.contains(&now.stamp.inode);
-            let is_inside = spared_folder.as_ref().is_some_and(|folder| step.path().starts_with(folder));
+            let is_inside = spared_folder
+                .as_ref()
+                .is_some_and(|folder| step.path().starts_with(folder));
             if is_moved_folder && !is_inside {
                 spared_folder = Some(step.path().to_owned());
             }
@@ -106,48 +145,89 @@ impl Files<'_> {
     }
 
     fn add_missing_parents(&mut self) {
-        let puts = self.steps.iter().filter(|step| !step.target.is_absent() && (step.writes() || step.is_undecided()));
+        let puts = self
+            .steps
+            .iter()
+            .filter(|step| !step.target.is_absent() && (step.writes() || step.is_undecided()));
         let mut needed: BTreeMap<PathBuf, bool> = BTreeMap::new();
         let mut puts: Vec<_> = puts.collect();
         puts.dedup_by(|one, other| raw_path::are_siblings(one.path(), other.path()));
         for step in puts {
-            needed.insert(raw_path::parent(step.path()).to_owned(), matches!(step.subject, Subject::Pruned(_)));
+            needed.insert(
+                raw_path::parent(step.path()).to_owned(),
+                matches!(step.subject, Subject::Pruned(_)),
+            );
         }
         let mut parents = Vec::new();
         while let Some((folder, is_for_pruned)) = needed.pop_last() {
-            let has_own_fate = |step: &Step| step.verdict != Verdict::Done && !matches!(step.verdict, Verdict::Lost(_));
+            let has_own_fate = |step: &Step| {
+                step.verdict != Verdict::Done && !matches!(step.verdict, Verdict::Lost(_))
+            };
             let now = match self.steps.get(&folder) {
                 Some(step) if has_own_fate(step) => continue,
                 _ => look_at(&folder),
             };
-            let Some(now) = now.ok().filter(|now| !now.is_folder()) else { continue };
-            let subject = if is_for_pruned { Subject::Pruned(folder.clone()) } else { Subject::Path(folder.clone()) };
+            let Some(now) = now.ok().filter(|now| !now.is_folder()) else {
+                continue;
+            };
+            let subject = if is_for_pruned {
+                Subject::Pruned(folder.clone())
+            } else {
+                Subject::Path(folder.clone())
+            };
             let verdict = match now.unsaved() {
                 _ if now.is_absent() => Verdict::Restore,
                 Some(Why::Unreadable | Why::Special) => Verdict::Blocked(Blocked::Unreadable),
                 _ => Verdict::in_the_way(self.request, &subject),
             };
-            needed.extend(folder.parent().map(|parent| (parent.to_owned(), is_for_pruned)));
-            parents.push(Step::new(subject, now, State::Node(Node::new_folder()), verdict));
+            needed.extend(
+                folder
+                    .parent()
+                    .map(|parent| (parent.to_owned(), is_for_pruned)),
+            );
+            parents.push(Step::new(
+                subject,
+                now,
+                State::Node(Node::new_folder()),
+                verdict,
+            ));
         }
         self.steps.set(parents);
     }
 
     fn keep_folders_with_other_work(&mut self) {
-        let leaving =
-            self.steps.iter().rev().filter(|step| step.writes() && step.now.is_folder() && !step.target.is_folder());
-        for folder in leaving.map(|step| step.path().to_owned()).collect::<Vec<_>>() {
-            let is_leaving = |child: &PathBuf| self.steps.get(child).is_some_and(|step| step.outcome().is_absent());
+        let leaving = self
+            .steps
+            .iter()
+            .rev()
+            .filter(|step| step.writes() && step.now.is_folder() && !step.target.is_folder());
+        for folder in leaving
+            .map(|step| step.path().to_owned())
+            .collect::<Vec<_>>()
+        {
+            let is_leaving = |child: &PathBuf| {
+                self.steps
+                    .get(child)
+                    .is_some_and(|step| step.outcome().is_absent())
+            };
             if children_of(&folder).is_some_and(|children| children.iter().all(is_leaving)) {
                 continue;
             }
-            let Some(step) = self.steps.get(&folder) else { continue };
+            let Some(step) = self.steps.get(&folder) else {
+                continue;
+            };
             let verdict = match (step.target.is_absent(), step.conflict()) {
                 (true, None) => Verdict::Stays(Stays::HoldsOtherWork),
                 (_, Some(_)) => step.verdict.clone(),
                 (false, None) => Verdict::in_the_way(self.request, &step.subject),
             };
-            let is_overwritten = matches!(verdict, Verdict::Conflict(Conflict { choice: Some(Choice::Overwrite), .. }));
+            let is_overwritten = matches!(
+                verdict,
+                Verdict::Conflict(Conflict {
+                    choice: Some(Choice::Overwrite),
+                    ..
+                })
+            );
             let verdict = if is_overwritten && !self.clear_out(&folder) {
                 Verdict::Blocked(Blocked::Unreadable)
             } else {
@@ -169,15 +249,23 @@ impl Files<'_> {
     fn clear_out(&mut self, folder: &Path) -> bool {
         let (mut pending, mut removals) = (vec![folder.to_owned()], Vec::new());
         while let Some(folder) = pending.pop() {
-            let Some(children) = children_of(&folder) else { return false };
+            let Some(children) = children_of(&folder) else {
+                return false;
+            };
             for child in children {
-                let Some(now) =
-                    look_at(&child).ok().filter(|now| !matches!(now.unsaved(), Some(Why::Unreadable | Why::Special)))
+                let Some(now) = look_at(&child)
+                    .ok()
+                    .filter(|now| !matches!(now.unsaved(), Some(Why::Unreadable | Why::Special)))
                 else {
                     return false;
                 };
                 pending.extend(now.is_folder().then(|| child.clone()));
-                removals.push(Step::new(Subject::Path(child), now, State::Absent, Verdict::Restore));
+                removals.push(Step::new(
+                    Subject::Path(child),
+                    now,
+                    State::Absent,
+                    Verdict::Restore,
+                ));
             }
         }
         self.steps.set(removals);
@@ -204,5 +292,11 @@ impl Files<'_> {
 
 fn children_of(folder: &Path) -> Option<Vec<PathBuf>> {
     let handle = disk::open_to_list(folder).ok()?;
-    Some(disk::list_names(&handle).ok()?.iter().map(|name| folder.join(OsStr::from_bytes(name))).collect())
+    Some(
+        disk::list_names(&handle)
+            .ok()?
+            .iter()
+            .map(|name| folder.join(OsStr::from_bytes(name)))
+            .collect(),
+    )
 }

@@ -11,36 +11,54 @@ use crate::{disk, outside};
 pub(super) fn warnings_about(actions: &[Action], request: &Request) -> Vec<Warning> {
     let mut warnings = Vec::new();
     for action in actions.iter().filter(|_| !request.is_partial()) {
-        warnings.extend(
-            action.beyond_undo().map(|reason| Warning::BeyondUndo { action: action.id, reason: reason.text.clone() }),
-        );
-        let hiding = action
-            .gaps
-            .iter()
-            .filter(|gap| gap.why.hides_changes() || matches!(gap.why, Why::Shallow | Why::Passthrough));
-        warnings.extend(hiding.map(|gap| Warning::Uncovered { action: action.id, gap: gap.clone() }));
+        warnings.extend(action.beyond_undo().map(|reason| Warning::BeyondUndo {
+            action: action.id,
+            reason: reason.text.clone(),
+        }));
+        let hiding = action.gaps.iter().filter(|gap| {
+            gap.why.hides_changes() || matches!(gap.why, Why::Shallow | Why::Passthrough)
+        });
+        warnings.extend(hiding.map(|gap| Warning::Uncovered {
+            action: action.id,
+            gap: gap.clone(),
+        }));
     }
     warnings
 }
 
 pub(super) fn warnings_about_steps(steps: &[Step]) -> impl Iterator<Item = Warning> {
-    let is_readable =
-        |state: &State| state.node().filter(|node| node.is_folder()).map(|folder| folder.mode & 0o500 == 0o500);
-    let opens = move |step: &&Step| {
-        step.writes() && (is_readable(&step.now), is_readable(&step.target)) == (Some(false), Some(true))
+    let is_readable = |state: &State| {
+        state
+            .node()
+            .filter(|node| node.is_folder())
+            .map(|folder| folder.mode & 0o500 == 0o500)
     };
-    steps.iter().filter(opens).filter_map(|step| Some(Warning::Unseen(step.subject.file()?.to_owned())))
+    let opens = move |step: &&Step| {
+        step.writes()
+            && (is_readable(&step.now), is_readable(&step.target)) == (Some(false), Some(true))
+    };
+    steps
+        .iter()
+        .filter(opens)
+        .filter_map(|step| Some(Warning::Unseen(step.subject.file()?.to_owned())))
 }
 
 pub(super) fn add_warnings_about_now(history: &History, plan: &mut Plan) {
     let displacing = plan.steps.iter().filter(|step| step.displaces_file());
     let displaced: BTreeSet<&Path> = displacing.filter_map(|step| step.subject.file()).collect();
-    let holders = if displaced.is_empty() { BTreeSet::new() } else { disk::holders(&displaced) };
-    let mut warnings: Vec<_> =
-        holders.into_iter().map(|(path, pid, program)| Warning::HeldOpen { path, pid, program }).collect();
+    let holders = if displaced.is_empty() {
+        BTreeSet::new()
+    } else {
+        disk::holders(&displaced)
+    };
+    let mut warnings: Vec<_> = holders
+        .into_iter()
+        .map(|(path, pid, program)| Warning::HeldOpen { path, pid, program })
+        .collect();
     for step in plan.writes() {
         if let Subject::Outside(resource) = &step.subject
-            && outside::programs(history.settings, resource).is_ok_and(|programs| !programs.conditional)
+            && outside::programs(history.settings, resource)
+                .is_ok_and(|programs| !programs.conditional)
         {
             warnings.push(Warning::Unconditional(step.subject.clone()));
         }

@@ -93,7 +93,9 @@ pub fn real(path: &str) -> Option<String> {
 }
 
 pub fn is_system(path: &str) -> bool {
-    SYSTEM_FOLDERS.iter().any(|folder| text::within(path, folder).is_some())
+    SYSTEM_FOLDERS
+        .iter()
+        .any(|folder| text::within(path, folder).is_some())
 }
 
 /// A folder that holds many unrelated things.
@@ -104,21 +106,31 @@ pub fn is_shared(path: &str) -> bool {
 /// Opens a regular file. A FIFO or a device would block, or lose what is read.
 pub fn open(path: &str) -> Option<File> {
     let path = Some(text::to_path(path)).filter(|path| path.is_file())?;
-    File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path).ok()
+    File::options()
+        .read(true)
+        .custom_flags(libc::O_NONBLOCK)
+        .open(path)
+        .ok()
 }
 
 /// The content of a small regular file.
 pub fn read(path: &str) -> Option<String> {
-    let file = open(path).filter(|file| file.metadata().is_ok_and(|found| found.len() <= MAX_READ))?;
+    let file =
+        open(path).filter(|file| file.metadata().is_ok_and(|found| found.len() <= MAX_READ))?;
     let mut bytes = Vec::new();
     file.take(MAX_READ).read_to_end(&mut bytes).ok()?;
-    Some(text::from_bytes(bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&bytes)))
+    Some(text::from_bytes(
+        bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&bytes),
+    ))
 }
 
 /// The nearest folder at or above `folder` that holds an entry called `name`.
 pub fn folder_holding(folder: &str, name: &str) -> Option<String> {
     let start = text::to_path(&real(folder).unwrap_or_else(|| text::tidy(folder)));
-    start.ancestors().find(|above| above.join(name).exists()).map(text::from_path)
+    start
+        .ancestors()
+        .find(|above| above.join(name).exists())
+        .map(text::from_path)
 }
 
 impl Disk {
@@ -139,17 +151,30 @@ impl Disk {
             return known.clone();
         }
         let path = text::to_path(folder);
-        let found =
-            path.ancestors().find_map(|above| Some(above.canonicalize().ok()?.join(path.strip_prefix(above).ok()?)));
+        let found = path.ancestors().find_map(|above| {
+            Some(
+                above
+                    .canonicalize()
+                    .ok()?
+                    .join(path.strip_prefix(above).ok()?),
+            )
+        });
         let resolved = text::tidy(&text::from_path(found.unwrap_or(path)));
-        self.real_folders.borrow_mut().insert(folder.to_owned(), resolved.clone());
+        self.real_folders
+            .borrow_mut()
+            .insert(folder.to_owned(), resolved.clone());
         resolved
     }
 
     /// The entry that a path names, and what it leads to if it is a link.
     pub fn places(&self, path: &str) -> impl Iterator<Item = String> + use<> {
-        let entry = text::tidy(&text::below(&self.real_folder(text::folder_of(path)), text::base_name(path)));
-        let leads_to = text::to_path(&entry).is_symlink().then(|| self.real_folder(&entry));
+        let entry = text::tidy(&text::below(
+            &self.real_folder(text::folder_of(path)),
+            text::base_name(path),
+        ));
+        let leads_to = text::to_path(&entry)
+            .is_symlink()
+            .then(|| self.real_folder(&entry));
         [entry].into_iter().chain(leads_to)
     }
 
@@ -200,7 +225,11 @@ impl Disk {
     /// for whatever the line puts there.
     pub fn list(&self, folder: &str, is_late: &dyn Fn() -> bool) -> Option<Vec<Entry>> {
         let mut entries = Vec::new();
-        for entry in fs::read_dir(text::to_path(folder)).into_iter().flatten().flatten() {
+        for entry in fs::read_dir(text::to_path(folder))
+            .into_iter()
+            .flatten()
+            .flatten()
+        {
             if is_late() {
                 return None;
             }
@@ -210,16 +239,34 @@ impl Disk {
                 Ok(kind) if kind.is_symlink() => Kind::Link,
                 _ => Kind::Other,
             };
-            entries.push(Entry { name: text::from_path(entry.file_name()), kind });
+            entries.push(Entry {
+                name: text::from_path(entry.file_name()),
+                kind,
+            });
         }
         if self.is_rewritten(folder) && !text::to_path(folder).is_file() {
-            entries.push(Entry { name: SOME.into(), kind: Kind::Other });
+            entries.push(Entry {
+                name: SOME.into(),
+                kind: Kind::Other,
+            });
         }
-        let place = if self.made.is_empty() { String::new() } else { self.real_folder(folder) };
+        let place = if self.made.is_empty() {
+            String::new()
+        } else {
+            self.real_folder(folder)
+        };
         let prefix = text::below(&place, "");
-        let made = self.made.range(prefix.clone()..).map_while(|path| path.strip_prefix(&prefix));
-        let names = made.filter_map(|rest| rest.split('/').next()).filter(|name| !name.is_empty());
-        entries.extend(names.map(|name| Entry { name: name.to_owned(), kind: Kind::Other }));
+        let made = self
+            .made
+            .range(prefix.clone()..)
+            .map_while(|path| path.strip_prefix(&prefix));
+        let names = made
+            .filter_map(|rest| rest.split('/').next())
+            .filter(|name| !name.is_empty());
+        entries.extend(names.map(|name| Entry {
+            name: name.to_owned(),
+            kind: Kind::Other,
+        }));
         entries.sort_by(|one, other| one.name.cmp(&other.name));
         entries.dedup_by(|later, first| later.name == first.name);
         Some(entries)
@@ -235,17 +282,28 @@ impl Disk {
                 let mut next = Vec::new();
                 for prefix in &found {
                     if !part.contains(text::is_wildcard) || !text::is_known(prefix) {
-                        next.push(format!("{prefix}{}", part.replace(text::is_wildcard, &SOME.to_string())));
+                        next.push(format!(
+                            "{prefix}{}",
+                            part.replace(text::is_wildcard, &SOME.to_string())
+                        ));
                         continue;
                     }
                     let before = next.len();
-                    if disk.matches(cwd, prefix, part, is_late, &mut next).is_none() {
+                    if disk
+                        .matches(cwd, prefix, part, is_late, &mut next)
+                        .is_none()
+                    {
                         next.truncate(before);
-                        next.push(format!("{prefix}{SOME}{}", &part[part.trim_end_matches('/').len()..]));
+                        next.push(format!(
+                            "{prefix}{SOME}{}",
+                            &part[part.trim_end_matches('/').len()..]
+                        ));
                     }
                 }
                 if parts.peek().is_none() && !part.contains(text::is_wildcard) {
-                    next.retain(|path| !text::is_known(path) || disk.may_exist(&text::join(cwd, path)));
+                    next.retain(|path| {
+                        !text::is_known(path) || disk.may_exist(&text::join(cwd, path))
+                    });
                 }
                 found = next;
             }
@@ -254,7 +312,9 @@ impl Disk {
     }
 
     pub fn may_exist(&self, path: &str) -> bool {
-        exists(path) || self.places(path).any(|place| self.made.contains(&place)) || self.is_rewritten(path)
+        exists(path)
+            || self.places(path).any(|place| self.made.contains(&place))
+            || self.is_rewritten(path)
     }
 
     fn matches(
@@ -280,14 +340,16 @@ impl Disk {
                     || text::fits(pattern, &entry.name, false)
             });
             // The last match may be a destination, so those that need an option go first.
-            entries.sort_by_cached_key(|entry| !entry.name.starts_with('.') && text::fits(pattern, &entry.name, false));
+            entries.sort_by_cached_key(|entry| {
+                !entry.name.starts_with('.') && text::fits(pattern, &entry.name, false)
+            });
             for entry in entries {
                 let path = format!("{folder}{}", entry.name);
                 if recurses && entry.kind == Kind::Folder {
                     waiting.push(format!("{path}/"));
                 }
-                let is_file =
-                    entry.kind == Kind::File || entry.kind == Kind::Link && !is_folder(&text::join(cwd, &path));
+                let is_file = entry.kind == Kind::File
+                    || entry.kind == Kind::Link && !is_folder(&text::join(cwd, &path));
                 if slash.is_empty() || !is_file {
                     found.push(path + slash);
                 }

@@ -59,7 +59,9 @@ impl Findings {
     pub fn keep_irreversible(&mut self, remote: Findings) {
         for reason in remote.reasons {
             match reason.effect {
-                Effect::Irreversible => self.note(reason.effect, reason.rule.as_deref(), &reason.text),
+                Effect::Irreversible => {
+                    self.note(reason.effect, reason.rule.as_deref(), &reason.text)
+                }
                 Effect::Destructive => self.note(
                     Effect::Irreversible,
                     reason.rule.as_deref(),
@@ -71,7 +73,10 @@ impl Findings {
     }
 
     pub fn add(&mut self, path: &Path, access: Access) {
-        let known = self.targets.entry(path.components().collect()).or_insert(access);
+        let known = self
+            .targets
+            .entry(path.components().collect())
+            .or_insert(access);
         *known = match (*known, access) {
             (Access::Likely, other) | (other, Access::Likely) => other,
             (one, other) if one == other => one,
@@ -82,17 +87,29 @@ impl Findings {
     /// Whether the line so far may have removed a folder, or closed one that `is_old`.
     pub fn threatens(&self, folder: &Path, is_old: bool) -> bool {
         let harms = |access: &Access| {
-            matches!(access, Access::Unlink | Access::Write) || is_old && self.changes_modes && *access == Access::Entry
+            matches!(access, Access::Unlink | Access::Write)
+                || is_old && self.changes_modes && *access == Access::Entry
         };
-        folder.ancestors().any(|above| self.targets.get(above).is_some_and(harms))
+        folder
+            .ancestors()
+            .any(|above| self.targets.get(above).is_some_and(harms))
     }
 
     pub fn into_risk(mut self) -> Risk {
         self.collapse();
         self.demote_rewritten();
-        let effect = self.reasons.iter().map(|reason| reason.effect).max().unwrap_or_default();
-        self.reasons.retain(|reason| reason.effect != Effect::Safe || effect == Effect::Safe);
-        let targets = self.targets.into_iter().map(|(path, access)| Target { path, access });
+        let effect = self
+            .reasons
+            .iter()
+            .map(|reason| reason.effect)
+            .max()
+            .unwrap_or_default();
+        self.reasons
+            .retain(|reason| reason.effect != Effect::Safe || effect == Effect::Safe);
+        let targets = self
+            .targets
+            .into_iter()
+            .map(|(path, access)| Target { path, access });
         Risk {
             effect,
             targets: targets.collect(),
@@ -112,11 +129,21 @@ impl Findings {
             && most > 0
         {
             let mut folders: BTreeMap<PathBuf, Vec<PathBuf>> = BTreeMap::new();
-            for path in self.targets.keys().filter(|path| path.file_name().is_some()) {
+            for path in self
+                .targets
+                .keys()
+                .filter(|path| path.file_name().is_some())
+            {
                 let folder = path.parent().unwrap_or(path);
-                folders.entry(folder.to_owned()).or_default().push(path.clone());
+                folders
+                    .entry(folder.to_owned())
+                    .or_default()
+                    .push(path.clone());
             }
-            for (folder, entries) in folders.into_iter().filter(|(_, entries)| entries.len() > most) {
+            for (folder, entries) in folders
+                .into_iter()
+                .filter(|(_, entries)| entries.len() > most)
+            {
                 // What a link leads to is not in the folder.
                 for entry in entries.iter().filter(|entry| !entry.is_symlink()) {
                     self.targets.remove(entry);
@@ -129,20 +156,38 @@ impl Findings {
 
     /// A file is only unlinked if nothing else in the line can write to it under any name.
     fn demote_rewritten(&mut self) {
-        if self.targets.values().all(|&access| access != Access::Unlink) {
+        if self
+            .targets
+            .values()
+            .all(|&access| access != Access::Unlink)
+        {
             return;
         }
-        let others = self.targets.iter().filter(|(_, access)| matches!(access, Access::Write | Access::Entry));
-        let written: BTreeSet<PathBuf> =
-            others.map(|(path, _)| path.canonicalize().unwrap_or_else(|_| real_entry(path))).collect();
-        let has_other_names = |path: &PathBuf| path.metadata().is_ok_and(|found| found.is_file() && found.nlink() > 1);
+        let others = self
+            .targets
+            .iter()
+            .filter(|(_, access)| matches!(access, Access::Write | Access::Entry));
+        let written: BTreeSet<PathBuf> = others
+            .map(|(path, _)| path.canonicalize().unwrap_or_else(|_| real_entry(path)))
+            .collect();
+        let has_other_names = |path: &PathBuf| {
+            path.metadata()
+                .is_ok_and(|found| found.is_file() && found.nlink() > 1)
+        };
         let aliased = self.makes_links || written.iter().any(has_other_names);
         if written.is_empty() {
             return;
         }
-        for (path, access) in self.targets.iter_mut().filter(|(_, access)| **access == Access::Unlink) {
+        for (path, access) in self
+            .targets
+            .iter_mut()
+            .filter(|(_, access)| **access == Access::Unlink)
+        {
             let real = real_entry(path);
-            let below = written.range(real.clone()..).next().is_some_and(|next| next.starts_with(&real));
+            let below = written
+                .range(real.clone()..)
+                .next()
+                .is_some_and(|next| next.starts_with(&real));
             let above = real.ancestors().any(|folder| written.contains(folder));
             if (aliased || below || above) && !path.is_symlink() {
                 *access = Access::Write;

@@ -33,16 +33,23 @@ pub struct Setting<'a> {
 
 /// What a shell command line puts at risk.
 pub fn of_command(command: &str, setting: &Setting) -> Risk {
-    with_user_rules(setting, |user_rules| shell::analyse(command, setting, user_rules))
+    with_user_rules(setting, |user_rules| {
+        shell::analyse(command, setting, user_rules)
+    })
 }
 
 /// What a call of a tool outside the shell, such as an MCP tool, puts at risk.
 pub fn of_tool_call(tool: &str, arguments: &serde_json::Value, setting: &Setting) -> Risk {
-    with_user_rules(setting, |user_rules| tools::judge(tool, arguments, user_rules))
+    with_user_rules(setting, |user_rules| {
+        tools::judge(tool, arguments, user_rules)
+    })
 }
 
 fn with_user_rules(setting: &Setting, analyse: impl FnOnce(&UserRules) -> Risk) -> Risk {
     let user_rules = UserRules::read(setting.user_rules);
     let risk = analyse(&user_rules);
-    Risk { rule_faults: user_rules.faults_met(), ..risk }
+    Risk {
+        rule_faults: user_rules.faults_met(),
+        ..risk
+    }
 }

@@ -29,7 +29,9 @@ pub fn listing_mark(index: usize) -> char {
 
 pub fn listing_index(mark: char) -> Option<usize> {
     let code = u32::from(mark);
-    LISTINGS.contains(&code).then(|| (code - LISTINGS.start) as usize)
+    LISTINGS
+        .contains(&code)
+        .then(|| (code - LISTINGS.start) as usize)
 }
 
 pub fn is_listing(c: char) -> bool {
@@ -50,13 +52,23 @@ pub fn is_known(text: &str) -> bool {
 
 /// Makes the wildcards of unquoted text take effect.
 pub fn live(text: &str) -> String {
-    let mark = |c| WILDCARDS.iter().find(|pair| pair.0 == c).map_or(c, |pair| pair.1);
+    let mark = |c| {
+        WILDCARDS
+            .iter()
+            .find(|pair| pair.0 == c)
+            .map_or(c, |pair| pair.1)
+    };
     text.chars().map(mark).collect()
 }
 
 /// Turns wildcards back into the characters that were typed.
 pub fn literal(text: &str) -> String {
-    let typed = |c| WILDCARDS.iter().find(|pair| pair.1 == c).map_or(c, |pair| pair.0);
+    let typed = |c| {
+        WILDCARDS
+            .iter()
+            .find(|pair| pair.1 == c)
+            .map_or(c, |pair| pair.0)
+    };
     text.chars().map(typed).collect()
 }
 
@@ -111,7 +123,12 @@ pub fn fits(pattern: &str, name: &str, ignore_case: bool) -> bool {
 /// Whether `name` fits a pattern as `find -name` takes it.
 pub fn fnmatch(pattern: &str, name: &str, ignore_case: bool) -> bool {
     // The C locale counts bytes, so each other character is folded into one.
-    let fold = |c: char| u8::try_from(c).ok().filter(u8::is_ascii).unwrap_or(c as u8 | 0x80);
+    let fold = |c: char| {
+        u8::try_from(c)
+            .ok()
+            .filter(u8::is_ascii)
+            .unwrap_or(c as u8 | 0x80)
+    };
     let narrow = |text: &str| CString::new(text.chars().map(fold).collect::<Vec<u8>>());
     let (Ok(pattern), Ok(name)) = (narrow(pattern), narrow(name)) else {
         return false;
@@ -123,7 +140,11 @@ pub fn fnmatch(pattern: &str, name: &str, ignore_case: bool) -> bool {
 
 /// `path` as seen from `folder`.
 pub fn join(folder: &str, path: &str) -> String {
-    if path.starts_with(['/', ANY]) || folder.is_empty() { path.to_owned() } else { below(folder, path) }
+    if path.starts_with(['/', ANY]) || folder.is_empty() {
+        path.to_owned()
+    } else {
+        below(folder, path)
+    }
 }
 
 /// `name` appended to `folder`, whatever it starts with.
@@ -168,7 +189,8 @@ pub fn within<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
 }
 
 pub fn is_name(text: &str) -> bool {
-    text.starts_with(|c: char| !c.is_ascii_digit()) && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    text.starts_with(|c: char| !c.is_ascii_digit())
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
 /// Decodes the backslash escapes of `$'...'`, `printf` and `echo -e`.
@@ -183,7 +205,10 @@ pub fn unescape(text: &str) -> String {
             Some(b'U') => (1, 16, 8),
             _ => (0, 8, 3),
         };
-        let digits = after[start..].chars().take(most).take_while(|c| c.is_digit(radix));
+        let digits = after[start..]
+            .chars()
+            .take(most)
+            .take_while(|c| c.is_digit(radix));
         let end = start + digits.count();
         if let Ok(code) = u32::from_str_radix(&after[start..end], radix) {
             let bytes = match char::from_u32(code) {
@@ -195,7 +220,9 @@ pub fn unescape(text: &str) -> String {
             continue;
         }
         let escape = after.chars().next().and_then(|c| "abefnrtv\\'\"".find(c));
-        decoded.push(escape.map_or('\\', |at| char::from(b"\x07\x08\x1b\x0c\n\r\t\x0b\\'\""[at])));
+        decoded.push(escape.map_or('\\', |at| {
+            char::from(b"\x07\x08\x1b\x0c\n\r\t\x0b\\'\""[at])
+        }));
         rest = &after[usize::from(escape.is_some())..];
     }
     decoded + rest

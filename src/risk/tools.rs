@@ -22,7 +22,12 @@ const SQL_WRITES: &str = "alter create delete drop grant insert replace revoke t
 
 pub fn judge(tool: &str, arguments: &Value, user_rules: &UserRules) -> Risk {
     let mut found = Findings::default();
-    let names_it = |rule: &&Rule| rule.when.tool.as_ref().is_some_and(|name| is_called(tool, name));
+    let names_it = |rule: &&Rule| {
+        rule.when
+            .tool
+            .as_ref()
+            .is_some_and(|name| is_called(tool, name))
+    };
     let mut is_covered = false;
     for rule in user_rules.near("tool").filter(names_it) {
         let Some(resource) = &rule.resource else {
@@ -31,7 +36,10 @@ pub fn judge(tool: &str, arguments: &Value, user_rules: &UserRules) -> Risk {
             continue;
         };
         if let Some(key) = key_of(&resource.key, arguments) {
-            found.note_resource(Resource { rule: rule.id.clone(), key });
+            found.note_resource(Resource {
+                rule: rule.id.clone(),
+                key,
+            });
             is_covered = true;
         }
     }
@@ -66,22 +74,43 @@ fn key_of(key: &Key, arguments: &Value) -> Option<String> {
 }
 
 fn is_among(list: &str, word: &str) -> bool {
-    list.split(' ').any(|listed| listed.eq_ignore_ascii_case(word))
+    list.split(' ')
+        .any(|listed| listed.eq_ignore_ascii_case(word))
 }
 
 fn by_name(tool: &str, arguments: &Value) -> (Effect, &'static str) {
     let words = words_of(tool);
     // The first verb decides (`get_post`, `post_list`), and so does one after "and" or "or".
     let clauses = words.split(|word| is_among("and or then", word));
-    let is_verb = |word: &&String| [READS, WRITES, REMOVALS].iter().any(|list| is_among(list, word));
-    let verbs: Vec<&String> = clauses.filter_map(|clause| clause.iter().find(is_verb)).collect();
-    let ends_in_removal = words.last().is_some_and(|word| is_among("delete destroy remove purge", word));
-    if ends_in_removal || verbs.iter().any(|verb| is_among(REMOVALS, verb)) || has_writing_sql(arguments) {
-        (Effect::Irreversible, "The tool looks as if it removes or changes something for good, and no rule covers it.")
+    let is_verb = |word: &&String| {
+        [READS, WRITES, REMOVALS]
+            .iter()
+            .any(|list| is_among(list, word))
+    };
+    let verbs: Vec<&String> = clauses
+        .filter_map(|clause| clause.iter().find(is_verb))
+        .collect();
+    let ends_in_removal = words
+        .last()
+        .is_some_and(|word| is_among("delete destroy remove purge", word));
+    if ends_in_removal
+        || verbs.iter().any(|verb| is_among(REMOVALS, verb))
+        || has_writing_sql(arguments)
+    {
+        (
+            Effect::Irreversible,
+            "The tool looks as if it removes or changes something for good, and no rule covers it.",
+        )
     } else if verbs.iter().any(|verb| is_among(WRITES, verb)) {
-        (Effect::Externalizing, "The tool looks as if it writes to a service, and no rule covers it.")
+        (
+            Effect::Externalizing,
+            "The tool looks as if it writes to a service, and no rule covers it.",
+        )
     } else if verbs.is_empty() {
-        (Effect::Unknown, "The tool's name does not say whether it writes.")
+        (
+            Effect::Unknown,
+            "The tool's name does not say whether it writes.",
+        )
     } else {
         (Effect::Safe, "The tool looks as if it only reads.")
     }
@@ -106,10 +135,14 @@ fn words_of(tool: &str) -> Vec<String> {
 
 /// A tool called `query` writes if its statement does.
 fn has_writing_sql(arguments: &Value) -> bool {
-    let texts = ["sql", "query", "statement"].into_iter().filter_map(|name| arguments.get(name)?.as_str());
+    let texts = ["sql", "query", "statement"]
+        .into_iter()
+        .filter_map(|name| arguments.get(name)?.as_str());
     texts.flat_map(|sql| sql.split(';')).any(|statement| {
         let mut words = statement.split_whitespace();
         words.next().is_some_and(|verb| is_among(SQL_WRITES, verb))
-            && words.take(3).any(|word| is_among("table database schema index from into set", word))
+            && words
+                .take(3)
+                .any(|word| is_among("table database schema index from into set", word))
     })
 }

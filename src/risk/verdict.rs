@@ -26,7 +26,10 @@ impl Risk {
     /// The line does nothing but run a doover command that journals itself.
     pub fn records_itself(&self) -> bool {
         self.effect == Effect::Safe
-            && self.reasons.iter().any(|reason| reason.rule.as_deref() == Some("doover.recording"))
+            && self
+                .reasons
+                .iter()
+                .any(|reason| reason.rule.as_deref() == Some("doover.recording"))
     }
 }
 

@@ -43,7 +43,9 @@ fn find(text: &str) -> Vec<Range<usize>> {
     while let Some(word) = next_word(text, at) {
         at = word.end;
         programs.find(text, &word, &mut secrets);
-        if let Some(secret) = shapes::find(text, &word).or_else(|| names::find(text, &word, previous)) {
+        if let Some(secret) =
+            shapes::find(text, &word).or_else(|| names::find(text, &word, previous))
+        {
             at = at.max(secret.end);
             secrets.push(secret);
         }
@@ -62,7 +64,11 @@ fn next_word(text: &str, from: usize) -> Option<Range<usize>> {
     let mut start = from;
     while !is_word_byte(*bytes.get(start)?) {
         // The letter of an escaped line end or tab is no part of the next word.
-        start += if matches!(bytes[start..], [b'\\', b'n' | b'r' | b't', ..]) { 2 } else { 1 };
+        start += if matches!(bytes[start..], [b'\\', b'n' | b'r' | b't', ..]) {
+            2
+        } else {
+            1
+        };
     }
     Some(start..value::run(text, start, is_word_byte))
 }
@@ -71,5 +77,8 @@ fn next_word(text: &str, from: usize) -> Option<Range<usize>> {
 #[cfg(test)]
 fn check_example(example: &str, secret: &str) {
     assert!(example.contains("{}"), "no secret in {example}");
-    assert_eq!(mask(&example.replace("{}", secret)), example.replace("{}", MASK));
+    assert_eq!(
+        mask(&example.replace("{}", secret)),
+        example.replace("{}", MASK)
+    );
 }

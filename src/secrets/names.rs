@@ -58,11 +58,24 @@ const NAMES: &[(&str, Kind, &str)] = &[
 ];
 
 /// Before `key`, these leave no doubt.
-const KINDS_OF_KEY: &[&str] =
-    &["api", "secret", "access", "private", "encryption", "signing", "master", "license", "auth", "account", "app"];
+const KINDS_OF_KEY: &[&str] = &[
+    "api",
+    "secret",
+    "access",
+    "private",
+    "encryption",
+    "signing",
+    "master",
+    "license",
+    "auth",
+    "account",
+    "app",
+];
 /// A name that ends in one of these is about a secret, and does not hold it.
-const ABOUT: &[&str] =
-    &["file", "path", "dir", "name", "id", "ids", "url", "uri", "arn", "type", "stdin", "hash", "ref", "env"];
+const ABOUT: &[&str] = &[
+    "file", "path", "dir", "name", "id", "ids", "url", "uri", "arn", "type", "stdin", "hash",
+    "ref", "env",
+];
 /// What code and prose put where a value would stand.
 const NOT_VALUES: &[&str] = &[
     "true",
@@ -134,7 +147,9 @@ const PROSE: &[&str] = &[
 pub fn find(text: &str, word: &Range<usize>, previous: &str) -> Option<Range<usize>> {
     let name = &text[word.clone()];
     if name.eq_ignore_ascii_case("by") && previous.eq_ignore_ascii_case("identified") {
-        return Value::secret(text, after_blanks(text, word.end), |value| value.quote.is_some());
+        return Value::secret(text, after_blanks(text, word.end), |value| {
+            value.quote.is_some()
+        });
     }
     let kind = kind_of(name)?;
     given(text, word, kind, previous).or_else(|| nearby(text, word.end))
@@ -150,7 +165,8 @@ fn nearby(text: &str, mut at: usize) -> Option<Range<usize>> {
         }
         at = word.end;
         let secret = Value::secret(text, run(text, word.start, |byte| byte == b'-'), |value| {
-            let has_both_cases = value.text.contains(char::is_uppercase) && value.text.contains(char::is_lowercase);
+            let has_both_cases =
+                value.text.contains(char::is_uppercase) && value.text.contains(char::is_lowercase);
             value.text.len() >= 20
                 && value.is_random()
                 && has_both_cases
@@ -175,7 +191,9 @@ fn given(text: &str, word: &Range<usize>, kind: Kind, previous: &str) -> Option<
     }
     // In `${TOKEN:-x}`, `$TOKEN:` and `/etc/passwd:/x` the name is given no value.
     let is_used = lead.ends_with('$')
-        || (lead.ends_with(['/', '{']) && text[word.end..].starts_with(':') && !text[word.end..].starts_with(": "));
+        || (lead.ends_with(['/', '{'])
+            && text[word.end..].starts_with(':')
+            && !text[word.end..].starts_with(": "));
     match after_separator(text, word.end) {
         _ if is_used => None,
         Some(start) => assigned(text, word, kind, start),
@@ -216,12 +234,15 @@ fn kind_of(name: &str) -> Option<Kind> {
     let last = parts.next()?;
     match kind_of_part(last) {
         Some(Kind::Perhaps) => Some(match parts.next() {
-            Some(before) if last.eq_ignore_ascii_case("key") && is_one_of(before, KINDS_OF_KEY) => Kind::Token,
+            Some(before) if last.eq_ignore_ascii_case("key") && is_one_of(before, KINDS_OF_KEY) => {
+                Kind::Token
+            }
             Some(_) if is_one_of(last, &["pass", "pwd", "pw"]) => Kind::Token,
             _ => Kind::Perhaps,
         }),
         Some(kind) => Some(kind),
-        None => (parts.any(|part| kind_of_part(part).is_some()) && !is_one_of(last, ABOUT)).then_some(Kind::Perhaps),
+        None => (parts.any(|part| kind_of_part(part).is_some()) && !is_one_of(last, ABOUT))
+            .then_some(Kind::Perhaps),
     }
 }
 
@@ -245,20 +266,28 @@ fn after_separator(text: &str, name_end: usize) -> Option<usize> {
 
 /// Where the value starts in `name: DB_PASSWORD, value: …` and `--name token --value …`.
 fn field_beside(text: &str, name_end: usize, previous: &str) -> Option<usize> {
-    if !is_one_of(previous.trim_start_matches('-'), &["name", "key", "ParameterKey"]) {
+    if !is_one_of(
+        previous.trim_start_matches('-'),
+        &["name", "key", "ParameterKey"],
+    ) {
         return None;
     }
     let next = super::next_word(within(text, name_end, 64), name_end)?;
-    is_one_of(text[next.clone()].trim_start_matches('-'), &["value", "ParameterValue"])
-        .then(|| after_separator(text, next.end).unwrap_or_else(|| after_blanks(text, next.end)))
+    is_one_of(
+        text[next.clone()].trim_start_matches('-'),
+        &["value", "ParameterValue"],
+    )
+    .then(|| after_separator(text, next.end).unwrap_or_else(|| after_blanks(text, next.end)))
 }
 
 fn is_secret(kind: Kind, name: &str, value: &Value) -> bool {
-    let is_small_number = value.text.len() < 4 && value.text.bytes().all(|byte| byte.is_ascii_digit());
+    let is_small_number =
+        value.text.len() < 4 && value.text.bytes().all(|byte| byte.is_ascii_digit());
     if value.is_path() || is_small_number || is_one_of(value.text, NOT_VALUES) {
         return false;
     }
-    let is_variable = name.len() > "PASS".len() && !name.contains(|letter: char| letter.is_ascii_lowercase());
+    let is_variable =
+        name.len() > "PASS".len() && !name.contains(|letter: char| letter.is_ascii_lowercase());
     kind != Kind::Perhaps
         || value.is_random()
         || (value.is_mixed()
@@ -274,7 +303,9 @@ fn assigned(text: &str, word: &Range<usize>, kind: Kind, start: usize) -> Option
         _ if name == "PASS" && !is_tight => return None,
         Kind::Authorization => return credentials(text, start),
         Kind::Cookie if !is_tight && quote_at(text, start).is_none() => {
-            Value::secret(text, start, |value| value.text.contains('=') || value.is_random())?;
+            Value::secret(text, start, |value| {
+                value.text.contains('=') || value.is_random()
+            })?;
             return Some(start..run(text, start, |byte| !b"\"'\\\r\n".contains(&byte)));
         }
         _ => {}
@@ -285,7 +316,9 @@ fn assigned(text: &str, word: &Range<usize>, kind: Kind, start: usize) -> Option
             || value.text.starts_with(['&', '*', '[', '{', '-', '!'])
             || value.text.eq_ignore_ascii_case(name)
             || (value.text.contains(['.', '[']) && !value.is_mixed());
-        let ends_line = rest.is_empty() || rest.starts_with(['\n', '\r', '"', '\'', '\\']) || rest.starts_with(" #");
+        let ends_line = rest.is_empty()
+            || rest.starts_with(['\n', '\r', '"', '\'', '\\'])
+            || rest.starts_with(" #");
         let stands_alone = is_tight
             || value.is_mixed()
             || (ends_line && (kind == Kind::Password || text[word.end..].starts_with(':')));
@@ -299,13 +332,26 @@ fn credentials(text: &str, start: usize) -> Option<Range<usize>> {
     let scheme_end = run(text, inside, |byte| byte.is_ascii_alphabetic());
     if is_one_of(
         &text[inside..scheme_end],
-        &["bearer", "basic", "token", "bot", "apikey", "key", "oauth", "ntlm", "negotiate"],
+        &[
+            "bearer",
+            "basic",
+            "token",
+            "bot",
+            "apikey",
+            "key",
+            "oauth",
+            "ntlm",
+            "negotiate",
+        ],
     ) {
         let start = after_blanks(text, scheme_end);
         return Value::secret(text, start, |_| start > scheme_end);
     }
-    Value::secret(text, start, |value| value.is_mixed())
-        .or_else(|| Value::secret(text, after_blanks(text, scheme_end), |value| value.is_random()))
+    Value::secret(text, start, |value| value.is_mixed()).or_else(|| {
+        Value::secret(text, after_blanks(text, scheme_end), |value| {
+            value.is_random()
+        })
+    })
 }
 
 /// A value with no separator: `--token X`, `set api_key X`, `PASSWORD 'X'`, `my password is X`.
@@ -317,16 +363,20 @@ fn following(text: &str, word: &Range<usize>, kind: Kind, previous: &str) -> Opt
     if start == closed || text[start..].starts_with('-') {
         return None;
     }
-    let is_flag = name.starts_with('-') && !name.starts_with("--no-") && !name.starts_with("--ask-");
+    let is_flag =
+        name.starts_with('-') && !name.starts_with("--no-") && !name.starts_with("--ask-");
     let is_set = is_one_of(previous, &["set", "setenv", "ENV"]) && name.contains(['_', '-']);
     let is_sql = name == "PASSWORD" || is_one_of(previous, &["with", "encrypted", "login"]);
     let direct = Value::secret(text, start, |value| {
         let is_plain_enough = (is_flag && !value.text.starts_with('-'))
             || is_set
-            || (value.is_random() && !value.text.contains('.') && (kind != Kind::Perhaps || parts(name).count() == 1))
+            || (value.is_random()
+                && !value.text.contains('.')
+                && (kind != Kind::Perhaps || parts(name).count() == 1))
             || (kind == Kind::Password
                 && !is_listed
-                && ((is_sql && value.quote.is_some()) || (value.is_mixed() && !value.text.contains(['.', '/']))));
+                && ((is_sql && value.quote.is_some())
+                    || (value.is_mixed() && !value.text.contains(['.', '/']))));
         is_plain_enough && is_secret(kind, name, value)
     });
     direct.or_else(|| stated(text, name, kind, start))
@@ -335,7 +385,9 @@ fn following(text: &str, word: &Range<usize>, kind: Kind, previous: &str) -> Opt
 /// In prose: "the password for the staging box is X".
 fn stated(text: &str, name: &str, kind: Kind, mut at: usize) -> Option<Range<usize>> {
     for distance in 0..6 {
-        let end = run(within(text, at, 40), at, |byte| super::is_word_byte(byte) || b".@".contains(&byte));
+        let end = run(within(text, at, 40), at, |byte| {
+            super::is_word_byte(byte) || b".@".contains(&byte)
+        });
         let word = &text[at..end];
         at = after_blanks(text, end + usize::from(text[end..].starts_with(':')));
         if at == end {
@@ -345,10 +397,13 @@ fn stated(text: &str, name: &str, kind: Kind, mut at: usize) -> Option<Range<usi
             let start = at + usize::from(text[at..].starts_with('`'));
             let secret = Value::secret(text, start, |value| {
                 let word = value.text.trim_end_matches(['.', '?']);
-                let is_prose = is_one_of(word, PROSE) || word.ends_with("ed") || word.ends_with("ing");
+                let is_prose =
+                    is_one_of(word, PROSE) || word.ends_with("ed") || word.ends_with("ing");
                 let is_plain_password = kind == Kind::Password
                     && distance == 0
-                    && (value.quote.is_some() || start > at || (!is_prose && text[..end].ends_with("is")));
+                    && (value.quote.is_some()
+                        || start > at
+                        || (!is_prose && text[..end].ends_with("is")));
                 is_secret(kind, name, value)
                     && (is_plain_password
                         || value.is_random()

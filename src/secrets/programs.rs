@@ -88,7 +88,10 @@ impl Programs {
                 continue;
             }
             let mut arguments = Arguments { text, at: word.end };
-            if required.split_whitespace().all(|wanted| arguments.any(|argument| gives(&text[argument], wanted))) {
+            if required
+                .split_whitespace()
+                .all(|wanted| arguments.any(|argument| gives(&text[argument], wanted)))
+            {
                 take(takes, word.start, &mut arguments, secrets);
             }
             *read = arguments.at;
@@ -99,8 +102,9 @@ impl Programs {
 /// Whether `argument` is `wanted`, or a bundle of short flags such as `-sSu` that holds it.
 fn gives(argument: &str, wanted: &str) -> bool {
     let bundle = |word| {
-        str::strip_prefix(word, '-')
-            .filter(|letters| letters.len() <= 6 && letters.bytes().all(|byte| byte.is_ascii_alphabetic()))
+        str::strip_prefix(word, '-').filter(|letters| {
+            letters.len() <= 6 && letters.bytes().all(|byte| byte.is_ascii_alphabetic())
+        })
     };
     argument == wanted
         || bundle(argument)
@@ -110,30 +114,40 @@ fn gives(argument: &str, wanted: &str) -> bool {
 
 fn take(takes: Takes, program: usize, arguments: &mut Arguments, secrets: &mut Vec<Range<usize>>) {
     let text = arguments.text;
-    let literal =
-        |start: usize| Value::secret(text, start, |value| !value.text.starts_with('-') || value.quote.is_some());
+    let literal = |start: usize| {
+        Value::secret(text, start, |value| {
+            !value.text.starts_with('-') || value.quote.is_some()
+        })
+    };
     match takes {
         Flag(flags) => secrets.extend(arguments.value_of(flags).and_then(literal)),
         Attached(flag) => {
-            let is_ports =
-                |value: &str| value.contains(':') && value.bytes().all(|byte| byte.is_ascii_digit() || byte == b':');
+            let is_ports = |value: &str| {
+                value.contains(':')
+                    && value
+                        .bytes()
+                        .all(|byte| byte.is_ascii_digit() || byte == b':')
+            };
             let start = arguments
                 .find(|argument| text[argument.clone()].starts_with(flag))
                 .map(|argument| argument.start + flag.len());
-            secrets.extend(
-                start
-                    .and_then(literal)
-                    .filter(|secret| !is_ports(&text[secret.clone()]) && !is_find_option(&text[secret.clone()])),
-            );
+            secrets.extend(start.and_then(literal).filter(|secret| {
+                !is_ports(&text[secret.clone()]) && !is_find_option(&text[secret.clone()])
+            }));
         }
         Pair(flags, mark) => {
             while let Some(start) = arguments.value_of(flags) {
                 let start_of_pair = start + quote_at(text, start).map_or(0, str::len);
-                let Some(user) = text[start_of_pair..arguments.at.max(start_of_pair)].find(mark) else {
+                let Some(user) = text[start_of_pair..arguments.at.max(start_of_pair)].find(mark)
+                else {
                     continue;
                 };
                 let secret = start_of_pair + user + 1;
-                let end = if start == start_of_pair { secret } else { Value::at(text, start).range.end };
+                let end = if start == start_of_pair {
+                    secret
+                } else {
+                    Value::at(text, start).range.end
+                };
                 secrets.extend(literal(secret).map(|found| found.start..found.end.max(end)));
                 // Some services take a key in place of the user, with no password.
                 secrets.extend(Value::secret(&text[..secret - 1], start_of_pair, |user| {
@@ -142,7 +156,9 @@ fn take(takes: Takes, program: usize, arguments: &mut Arguments, secrets: &mut V
             }
         }
         Operand(index) => {
-            let operand = arguments.filter(|argument| !text[argument.start..].starts_with('-')).nth(index);
+            let operand = arguments
+                .filter(|argument| !text[argument.start..].starts_with('-'))
+                .nth(index);
             secrets.extend(operand.and_then(|operand| literal(operand.start)));
         }
         Input => {
@@ -162,14 +178,22 @@ fn echoed(text: &str, program: usize) -> Option<Range<usize>> {
     let reach = text.ceil_char_boundary(program.saturating_sub(4096));
     let pipe = reach + text[reach..program].rfind(['|', ';', '&'])?;
     let between = text[pipe..program].strip_prefix('|')?.trim_start();
-    if between.split('\n').rev().skip(1).any(|line| !line.ends_with('\\')) {
+    if between
+        .split('\n')
+        .rev()
+        .skip(1)
+        .any(|line| !line.ends_with('\\'))
+    {
         return None;
     }
     let source = ["echo ", "printf "]
         .iter()
         .filter_map(|name| Some(reach + text[reach..pipe].rfind(name)? + name.len()))
         .max()?;
-    let mut arguments = Arguments { text: &text[..=pipe], at: source };
+    let mut arguments = Arguments {
+        text: &text[..=pipe],
+        at: source,
+    };
     let last = arguments.by_ref().last().filter(|_| arguments.at == pipe)?;
     Value::secret(text, last.start, |_| true)
 }
@@ -205,19 +229,30 @@ impl Arguments<'_> {
     /// The text of the command's here-string or here-document.
     fn redirected_input(&mut self) -> Option<Range<usize>> {
         let text = self.text;
-        let operator = self.find(|argument| text[argument.start..].starts_with("<<"))?.start;
-        let start = after_blanks(text, run(text, operator, |byte| matches!(byte, b'<' | b'-')));
+        let operator = self
+            .find(|argument| text[argument.start..].starts_with("<<"))?
+            .start;
+        let start = after_blanks(
+            text,
+            run(text, operator, |byte| matches!(byte, b'<' | b'-')),
+        );
         if text[operator..].starts_with("<<<") {
             return Value::secret(text, start, |_| true);
         }
         let tag = Value::at(within(text, start, 64), start).text;
         let body = run(text, start, |byte| byte != b'\n') + 1;
         self.at = body.min(text.len());
-        let length: usize =
-            text.get(body..)?.split_inclusive('\n').take_while(|line| line.trim() != tag).map(str::len).sum();
+        let length: usize = text
+            .get(body..)?
+            .split_inclusive('\n')
+            .take_while(|line| line.trim() != tag)
+            .map(str::len)
+            .sum();
         self.at = body + length;
         let content = text[body..self.at].trim_end();
-        Value::at(content, 0).is_literal().then(|| body..body + content.len())
+        Value::at(content, 0)
+            .is_literal()
+            .then(|| body..body + content.len())
     }
 }
 
@@ -227,7 +262,10 @@ impl Iterator for Arguments<'_> {
     fn next(&mut self) -> Option<Range<usize>> {
         let bytes = self.text.as_bytes();
         self.at = after_blanks(self.text, self.at);
-        while let Some(joined) = ["\\\n", "\\\r\n"].iter().find(|end| self.text[self.at..].starts_with(**end)) {
+        while let Some(joined) = ["\\\n", "\\\r\n"]
+            .iter()
+            .find(|end| self.text[self.at..].starts_with(**end))
+        {
             self.at = after_blanks(self.text, self.at + joined.len());
         }
         let start = self.at;
@@ -252,7 +290,10 @@ mod tests {
     #[test]
     fn each_example_is_masked() {
         for (names, _, _, example) in super::PROGRAMS {
-            let shown = names.iter().find(|name| example.split(' ').any(|word| word == **name)).expect(example);
+            let shown = names
+                .iter()
+                .find(|name| example.split(' ').any(|word| word == **name))
+                .expect(example);
             for name in *names {
                 super::super::check_example(&example.replacen(shown, name, 1), "hunter");
             }

@@ -98,7 +98,9 @@ fn token(text: &str, start: usize) -> Option<Range<usize>> {
         return None;
     }
     let (prefix, ..) = TOKENS.iter().find(|(prefix, least, _)| {
-        glance.strip_prefix(prefix).is_some_and(|body| body.len() >= *least && is_generated(body))
+        glance
+            .strip_prefix(prefix)
+            .is_some_and(|body| body.len() >= *least && is_generated(body))
     })?;
     let body = start + prefix.len();
     let end = run(text, body, |byte| is_token_byte(byte) || byte == b'=');
@@ -107,22 +109,31 @@ fn token(text: &str, start: usize) -> Option<Range<usize>> {
 
 /// Tells a token from a name such as `npm_config_update_notifier_interval`.
 fn is_generated(body: &str) -> bool {
-    body.split(['_', '-', '.'])
-        .any(|part| part.len() >= 16 || (part.len() >= 8 && !part.bytes().all(|byte| byte.is_ascii_lowercase())))
+    body.split(['_', '-', '.']).any(|part| {
+        part.len() >= 16 || (part.len() >= 8 && !part.bytes().all(|byte| byte.is_ascii_lowercase()))
+    })
 }
 
 /// The password in `scheme://user:password@host`, or a token in place of the user.
 fn in_url(text: &str, start: usize) -> Option<Range<usize>> {
     let ends_url = |byte: u8| byte.is_ascii_whitespace() || b"\"'`<>".contains(&byte);
-    if let Some((address, _)) = WEBHOOKS.iter().find(|(address, _)| text[start..].starts_with(address)) {
+    if let Some((address, _)) = WEBHOOKS
+        .iter()
+        .find(|(address, _)| text[start..].starts_with(address))
+    {
         return Value::secret(text, start + address.len(), |_| true);
     }
-    let url = &text[start..run(within(text, start, 10 * GLANCE), start, |byte| !ends_url(byte))];
+    let url = &text[start..run(within(text, start, 10 * GLANCE), start, |byte| {
+        !ends_url(byte)
+    })];
     let authority = url.split('/').next()?;
     let user_end = match authority.rfind('@') {
         Some(at) => at,
         // A password can hold a slash, and a port cannot hold a letter.
-        None if authority.split_once(':')?.1.starts_with(|letter: char| letter.is_ascii_alphanumeric())
+        None if authority
+            .split_once(':')?
+            .1
+            .starts_with(|letter: char| letter.is_ascii_alphanumeric())
             && authority.rsplit_once(':')?.1.parse::<u16>().is_err() =>
         {
             url.find('@')?
@@ -131,8 +142,16 @@ fn in_url(text: &str, start: usize) -> Option<Range<usize>> {
     };
     let colon = url[..user_end].find(':');
     let range = start + colon.map_or(0, |colon| colon + 1)..start + user_end;
-    let value = Value { text: &text[range.clone()], range, quote: None };
-    let user = Value { text: &url[..colon.unwrap_or(user_end)], range: 0..0, quote: None };
+    let value = Value {
+        text: &text[range.clone()],
+        range,
+        quote: None,
+    };
+    let user = Value {
+        text: &url[..colon.unwrap_or(user_end)],
+        range: 0..0,
+        quote: None,
+    };
     if user.is_random() && user.text.len() >= 20 {
         return Some(start..start + user_end);
     }
@@ -147,7 +166,9 @@ fn private_key(text: &str, after_begin: usize) -> Option<Range<usize>> {
     }
     let start = after_begin + label.len() + "-----".len();
     let length = text[start..].char_indices().find_map(|(at, letter)| {
-        let in_body = letter.is_ascii_alphanumeric() || letter.is_ascii_whitespace() || "+/=\\:,.-()".contains(letter);
+        let in_body = letter.is_ascii_alphanumeric()
+            || letter.is_ascii_whitespace()
+            || "+/=\\:,.-()".contains(letter);
         (!in_body || text[start + at..].starts_with("-----")).then_some(at)
     });
     let body = &text[start..length.map_or(text.len(), |length| start + length)];
@@ -163,7 +184,11 @@ mod tests {
     #[test]
     fn each_example_is_masked() {
         let secret = "x9Kd2Lm4".repeat(5);
-        for (start, example) in TOKENS.iter().map(|row| (row.0, row.2)).chain(WEBHOOKS.iter().copied()) {
+        for (start, example) in TOKENS
+            .iter()
+            .map(|row| (row.0, row.2))
+            .chain(WEBHOOKS.iter().copied())
+        {
             assert!(example.contains(start), "{example}");
             check_example(example, &secret);
         }

@@ -11,7 +11,11 @@ pub const GLANCE: usize = 200;
 
 /// The end of the run of bytes from `start` that pass `test`.
 pub fn run(text: &str, start: usize, test: impl Fn(u8) -> bool) -> usize {
-    start + text.as_bytes()[start..].iter().take_while(|&&byte| test(byte)).count()
+    start
+        + text.as_bytes()[start..]
+            .iter()
+            .take_while(|&&byte| test(byte))
+            .count()
 }
 
 pub fn after_blanks(text: &str, start: usize) -> usize {
@@ -42,7 +46,11 @@ impl<'a> Value<'a> {
             Some(quote) => quoted(text, start + quote.len(), quote),
             None => bare(text, start),
         };
-        Self { text: &text[range.clone()], range, quote }
+        Self {
+            text: &text[range.clone()],
+            range,
+            quote,
+        }
     }
 
     /// The value at `start`, if its beginning passes `test`.
@@ -55,14 +63,16 @@ impl<'a> Value<'a> {
     pub fn is_literal(&self) -> bool {
         let is_variable = match self.text.trim_start_matches('\\').as_bytes() {
             [b'$', b'{' | b'(', ..] => true,
-            [b'$', name @ ..] if self.quote == Some("'") => {
-                name.iter().all(|&byte| byte.is_ascii_uppercase() || byte == b'_')
-            }
+            [b'$', name @ ..] if self.quote == Some("'") => name
+                .iter()
+                .all(|&byte| byte.is_ascii_uppercase() || byte == b'_'),
             [b'$', b'0'..=b'9', rest @ ..] => !rest.contains(&b'$'),
             [b'$', ..] => true,
             _ => false,
         };
-        let is_template = ["{{", "%s", "%v", "%q", "...", "`"].iter().any(|start| self.text.starts_with(start))
+        let is_template = ["{{", "%s", "%v", "%q", "...", "`"]
+            .iter()
+            .any(|start| self.text.starts_with(start))
             || [('<', '>'), ('{', '}')]
                 .iter()
                 .any(|&(open, close)| self.text.starts_with(open) && self.text.ends_with(close));
@@ -70,27 +80,37 @@ impl<'a> Value<'a> {
     }
 
     pub fn is_path(&self) -> bool {
-        ["./", "../", "~/", "@"].iter().any(|start| self.text.starts_with(start) && self.text.contains(['/', '.']))
+        ["./", "../", "~/", "@"]
+            .iter()
+            .any(|start| self.text.starts_with(start) && self.text.contains(['/', '.']))
             || self.text.contains("://")
-            || (self.text.starts_with('/') && self.text.bytes().skip(1).take(3).all(|byte| byte.is_ascii_lowercase()))
+            || (self.text.starts_with('/')
+                && self
+                    .text
+                    .bytes()
+                    .skip(1)
+                    .take(3)
+                    .all(|byte| byte.is_ascii_lowercase()))
     }
 
     /// Letters with digits or symbols among them, unlike a word or an identifier.
     pub fn is_mixed(&self) -> bool {
         self.text.len() >= 6
-            && self.text.contains(|letter: char| letter.is_ascii_alphabetic())
-            && self.text.contains(|letter: char| letter.is_ascii_digit() || "!@#%^+".contains(letter))
+            && self
+                .text
+                .contains(|letter: char| letter.is_ascii_alphabetic())
+            && self
+                .text
+                .contains(|letter: char| letter.is_ascii_digit() || "!@#%^+".contains(letter))
             && !self.text.contains(' ')
     }
 
     /// Like something that a machine generated: long, and often changing between kinds of character.
     pub fn is_random(&self) -> bool {
         let kind = |byte: u8| (byte.is_ascii_digit(), byte.is_ascii_uppercase());
-        let changes = self
-            .text
-            .as_bytes()
-            .windows(2)
-            .filter(|pair| pair.iter().all(u8::is_ascii_alphanumeric) && kind(pair[0]) != kind(pair[1]));
+        let changes = self.text.as_bytes().windows(2).filter(|pair| {
+            pair.iter().all(u8::is_ascii_alphanumeric) && kind(pair[0]) != kind(pair[1])
+        });
         self.text.len() >= 12 && self.is_mixed() && changes.count() * 6 >= self.text.len()
     }
 }
@@ -98,7 +118,10 @@ impl<'a> Value<'a> {
 /// Empty if the quote before `start` closes a string, as in `grep "password=" file`.
 fn quoted(text: &str, start: usize, quote: &str) -> Range<usize> {
     let bytes = text.as_bytes();
-    if bytes.get(start).is_none_or(|byte| byte.is_ascii_whitespace() || b",;|)]}".contains(byte)) {
+    if bytes
+        .get(start)
+        .is_none_or(|byte| byte.is_ascii_whitespace() || b",;|)]}".contains(byte))
+    {
         return start..start;
     }
     let mut end = start;
@@ -106,7 +129,11 @@ fn quoted(text: &str, start: usize, quote: &str) -> Range<usize> {
         if bytes[end..].starts_with(quote.as_bytes()) {
             return start..end;
         }
-        end += if bytes[end] == b'\\' && quote == "\"" { 2 } else { 1 };
+        end += if bytes[end] == b'\\' && quote == "\"" {
+            2
+        } else {
+            1
+        };
     }
     bare(text, start)
 }
@@ -116,7 +143,13 @@ fn bare(text: &str, start: usize) -> Range<usize> {
     let mut end = start;
     loop {
         match &bytes[end..] {
-            [] | [b'\\'] | [b'\\', b'n' | b'r' | b'\n' | b'\r' | b'"' | b'\'' | b'\\', ..] => break,
+            []
+            | [b'\\']
+            | [
+                b'\\',
+                b'n' | b'r' | b'\n' | b'\r' | b'"' | b'\'' | b'\\',
+                ..,
+            ] => break,
             [b'\\', _, ..] => end += 2,
             [b'&' | b',', ..] if starts_next_item(text, end + 1) => break,
             [byte, ..] if byte.is_ascii_whitespace() || b"\"'`;|<>()".contains(byte) => break,

@@ -30,7 +30,10 @@ struct Pair {
 pub(super) fn tidy(found: &mut Vec<Found>) {
     let rank = |found: &Found| (found.change.before.unsaved().is_some(), !found.change.named);
     found.sort_unstable_by(|one, other| {
-        one.change.subject.cmp(&other.change.subject).then_with(|| rank(one).cmp(&rank(other)))
+        one.change
+            .subject
+            .cmp(&other.change.subject)
+            .then_with(|| rank(one).cmp(&rank(other)))
     });
     found.dedup_by(|one, other| one.change.subject.cmp(&other.change.subject).is_eq());
 }
@@ -38,7 +41,9 @@ pub(super) fn tidy(found: &mut Vec<Found>) {
 /// The place of a path's change in a tidy list.
 pub(super) fn position(found: &[Found], path: &Path) -> Option<usize> {
     let subject = Subject::Path(path.to_owned());
-    found.binary_search_by(|found| found.change.subject.cmp(&subject)).ok()
+    found
+        .binary_search_by(|found| found.change.subject.cmp(&subject))
+        .ok()
 }
 
 impl Snapshot {
@@ -51,23 +56,49 @@ impl Snapshot {
         tidy(&mut found);
         self.keep_databases_together(later, store, &mut found)?;
 
-        let later_reading = |old: &git::Reading| later.repositories.iter().find(|new| new.repository == old.repository);
-        let readings: Vec<_> = self.repositories.iter().filter_map(|old| Some((old, later_reading(old)?))).collect();
-        sort_out_git_folders(&mut found, &readings.iter().map(|(old, _)| &old.repository).collect::<Vec<_>>());
+        let later_reading = |old: &git::Reading| {
+            later
+                .repositories
+                .iter()
+                .find(|new| new.repository == old.repository)
+        };
+        let readings: Vec<_> = self
+            .repositories
+            .iter()
+            .filter_map(|old| Some((old, later_reading(old)?)))
+            .collect();
+        sort_out_git_folders(
+            &mut found,
+            &readings
+                .iter()
+                .map(|(old, _)| &old.repository)
+                .collect::<Vec<_>>(),
+        );
         for (old, new) in readings {
-            let dated = |change: Change| Found { no_later_than: git::changed_no_later_than(&change.subject), change };
+            let dated = |change: Change| Found {
+                no_later_than: git::changed_no_later_than(&change.subject),
+                change,
+            };
             found.extend(old.changes(new, store)?.into_iter().map(dated));
         }
         for (resource, old) in &self.resources {
-            if let Some((_, new)) =
-                later.resources.iter().find(|(other, new)| other == resource && !outside::same_state(old, new))
+            if let Some((_, new)) = later
+                .resources
+                .iter()
+                .find(|(other, new)| other == resource && !outside::same_state(old, new))
             {
                 let change = Change::new(
                     Subject::Outside(resource.clone()),
                     State::Value(old.clone()),
                     State::Value(new.clone()),
                 );
-                found.push(Found { change: Change { named: true, ..change }, no_later_than: i64::MAX });
+                found.push(Found {
+                    change: Change {
+                        named: true,
+                        ..change
+                    },
+                    no_later_than: i64::MAX,
+                });
             }
         }
         tidy(&mut found);
@@ -77,20 +108,26 @@ impl Snapshot {
 
 fn sort_out_git_folders(found: &mut Vec<Found>, understood: &[&git::Repository]) {
     let came_or_went = |path: &Path| {
-        position(found, path)
-            .is_some_and(|at| found[at].change.before.is_folder() != found[at].change.after.is_folder())
+        position(found, path).is_some_and(|at| {
+            found[at].change.before.is_folder() != found[at].change.after.is_folder()
+        })
     };
     let fate = |Found { change, .. }: &Found| {
-        change.subject.file().map(|path| git::fate_of(path, change, understood, came_or_went))
+        change
+            .subject
+            .file()
+            .map(|path| git::fate_of(path, change, understood, came_or_went))
     };
     let mut fates = found.iter().map(fate).collect::<Vec<_>>().into_iter();
-    found.retain_mut(|Found { change, .. }| match (fates.next().flatten(), &change.subject) {
-        (Some(git::Fate::Pruned), Subject::Path(path)) => {
-            change.subject = Subject::Pruned(path.clone());
-            true
-        }
-        (fate, _) => fate != Some(git::Fate::GitsOwn),
-    });
+    found.retain_mut(
+        |Found { change, .. }| match (fates.next().flatten(), &change.subject) {
+            (Some(git::Fate::Pruned), Subject::Path(path)) => {
+                change.subject = Subject::Pruned(path.clone());
+                true
+            }
+            (fate, _) => fate != Some(git::Fate::GitsOwn),
+        },
+    );
 }
 
 fn compare_root(old: &Root, new: &Root, store: Store, found: &mut Vec<Found>) -> Result<()> {
@@ -103,14 +140,19 @@ fn compare_root(old: &Root, new: &Root, store: Store, found: &mut Vec<Found>) ->
     };
     let mut pending = vec![top];
     while let Some(pair) = pending.pop() {
-        let ctime = pair
-            .new
-            .as_ref()
-            .map_or(pair.parent_ctime, |new| if new.stamp.ctime == 0 { i64::MAX } else { new.stamp.ctime });
+        let ctime = pair.new.as_ref().map_or(pair.parent_ctime, |new| {
+            if new.stamp.ctime == 0 {
+                i64::MAX
+            } else {
+                new.stamp.ctime
+            }
+        });
         let no_later_than = ctime.max(pair.moved_at);
-        if let (true, Some(before), Some(after)) =
-            (old.reach != Reach::Entry, contents(pair.old.as_ref()), contents(pair.new.as_ref()))
-        {
+        if let (true, Some(before), Some(after)) = (
+            old.reach != Reach::Entry,
+            contents(pair.old.as_ref()),
+            contents(pair.new.as_ref()),
+        ) {
             let stayed = matches!((&pair.old, &pair.new), (Some(old), Some(new)) if old.stamp.inode == new.stamp.inode && old.is_folder() == new.is_folder());
             let moved_at = if stayed { pair.moved_at } else { no_later_than };
             for (name, old, new) in store.differences::<Node>(before, after)? {
@@ -123,9 +165,17 @@ fn compare_root(old: &Root, new: &Root, store: Store, found: &mut Vec<Found>) ->
                 });
             }
         }
-        let Some((before, after)) = difference(pair.old, pair.new) else { continue };
-        let change = Change { named: old.reach.is_named(), ..Change::new(Subject::Path(pair.path), before, after) };
-        found.push(Found { change, no_later_than });
+        let Some((before, after)) = difference(pair.old, pair.new) else {
+            continue;
+        };
+        let change = Change {
+            named: old.reach.is_named(),
+            ..Change::new(Subject::Path(pair.path), before, after)
+        };
+        found.push(Found {
+            change,
+            no_later_than,
+        });
     }
     Ok(())
 }
@@ -133,7 +183,10 @@ fn compare_root(old: &Root, new: &Root, store: Store, found: &mut Vec<Found>) ->
 /// The listing of what is below a path: `Some(None)` if nothing can be, `None` if that is unknown.
 fn contents(node: Option<&Node>) -> Option<Option<&Hash>> {
     match node {
-        Some(Node { body: Body::Folder(hash), .. }) => Some(Some(hash)),
+        Some(Node {
+            body: Body::Folder(hash),
+            ..
+        }) => Some(Some(hash)),
         Some(node) if node.is_folder() => None,
         _ => Some(None),
     }
@@ -153,10 +206,9 @@ fn difference(old: Option<Node>, mut new: Option<Node>) -> Option<(State, State)
     }
     let is_noise = match (unsaved(&old), unsaved(&new)) {
         // The command could only unlink it, and did not.
-        _ if old
-            .as_ref()
-            .zip(new.as_ref())
-            .is_some_and(|(old, new)| matches!(old.body, Body::Held(_)) && old.stamp.inode == new.stamp.inode) =>
+        _ if old.as_ref().zip(new.as_ref()).is_some_and(|(old, new)| {
+            matches!(old.body, Body::Held(_)) && old.stamp.inode == new.stamp.inode
+        }) =>
         {
             true
         }

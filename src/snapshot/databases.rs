@@ -11,14 +11,18 @@ use rustix::fs::CWD;
 use super::compare::{position, tidy};
 use super::{Found, Reach, Snapshot};
 use crate::disk;
-use crate::model::{Body, Change, Node, SQLITE_SIDE_FILES, State, Subject, raw_path, sqlite_family};
+use crate::model::{
+    Body, Change, Node, SQLITE_SIDE_FILES, State, Subject, raw_path, sqlite_family,
+};
 use crate::store::Store;
 
 const HEADER: &[u8; 16] = b"SQLite format 3\0";
 
 /// What can be told without reading: a database is a whole number of pages.
 fn may_be_member(path: &Path, node: &Node) -> bool {
-    let is_side_file = SQLITE_SIDE_FILES.iter().any(|suffix| raw_path::bytes(path).ends_with(suffix.as_bytes()));
+    let is_side_file = SQLITE_SIDE_FILES
+        .iter()
+        .any(|suffix| raw_path::bytes(path).ends_with(suffix.as_bytes()));
     node.is_file() && (is_side_file || node.size() > 0 && node.size().is_multiple_of(512))
 }
 
@@ -26,12 +30,19 @@ fn may_be_member(path: &Path, node: &Node) -> bool {
 pub(super) fn family_on_disk(path: &Path, node: &Node) -> Option<[PathBuf; 4]> {
     let family = may_be_member(path, node).then(|| sqlite_family(path))?;
     let mut header = [0; HEADER.len()];
-    disk::open_file(CWD, family[0].as_os_str()).and_then(|(mut file, _)| file.read_exact(&mut header)).ok()?;
+    disk::open_file(CWD, family[0].as_os_str())
+        .and_then(|(mut file, _)| file.read_exact(&mut header))
+        .ok()?;
     (&header == HEADER).then_some(family)
 }
 
 impl Snapshot {
-    pub(super) fn keep_databases_together(&self, later: &Self, store: Store, found: &mut Vec<Found>) -> Result<()> {
+    pub(super) fn keep_databases_together(
+        &self,
+        later: &Self,
+        store: Store,
+        found: &mut Vec<Found>,
+    ) -> Result<()> {
         let family_of = |Found { change, .. }: &Found| {
             let path = change.subject.file()?;
             [&change.before, &change.after]
@@ -53,7 +64,9 @@ impl Snapshot {
                     .all(|state| state.node().is_none_or(|node| node.size() == 0))
             };
             let [database, log, _shared_memory, journal] = places;
-            let real = [database, log.filter(|at| !is_empty(at)), journal].into_iter().flatten();
+            let real = [database, log.filter(|at| !is_empty(at)), journal]
+                .into_iter()
+                .flatten();
             let Some(no_later_than) = real.map(|at| found[at].no_later_than).max() else {
                 idle.extend(family.map(Subject::Path));
                 continue;
@@ -61,10 +74,14 @@ impl Snapshot {
             for (member, place) in family.into_iter().zip(places) {
                 if let Some(at) = place {
                     found[at].no_later_than = no_later_than;
-                } else if let (Some(before), Some(after)) =
-                    (self.state_of(&member, store)?, later.state_of(&member, store)?)
-                {
-                    companions.push(Found { change: Change::new(Subject::Path(member), before, after), no_later_than });
+                } else if let (Some(before), Some(after)) = (
+                    self.state_of(&member, store)?,
+                    later.state_of(&member, store)?,
+                ) {
+                    companions.push(Found {
+                        change: Change::new(Subject::Path(member), before, after),
+                        no_later_than,
+                    });
                 }
             }
         }
@@ -76,18 +93,27 @@ impl Snapshot {
 
     fn is_database(&self, path: &Path, change: Option<&Change>, store: Store) -> Result<bool> {
         let state = match change {
-            Some(change) if change.before.node().is_none_or(|node| node.size() == 0) => Some(change.after.clone()),
+            Some(change) if change.before.node().is_none_or(|node| node.size() == 0) => {
+                Some(change.after.clone())
+            }
             Some(change) => Some(change.before.clone()),
             None => self.state_of(path, store)?,
         };
-        let object = state.as_ref().and_then(State::node).map(|node| store.object_of(node)).transpose()?.flatten();
+        let object = state
+            .as_ref()
+            .and_then(State::node)
+            .map(|node| store.object_of(node))
+            .transpose()?
+            .flatten();
         Ok(object.is_some_and(|object| object.peek(HEADER.len()) == HEADER))
     }
 
     /// `None` if the snapshot does not know.
     fn state_of(&self, path: &Path, store: Store) -> Result<Option<State>> {
         'roots: for root in &self.roots {
-            let Ok(below) = path.strip_prefix(&root.path) else { continue };
+            let Ok(below) = path.strip_prefix(&root.path) else {
+                continue;
+            };
             let mut node = root.node.clone();
             for name in below {
                 node = match node.map(|node| node.body) {

@@ -22,7 +22,11 @@ struct Level {
 impl Ignores {
     pub fn ignores(&self, work_tree: &Path, folder: &Path) -> bool {
         let mut top = work_tree;
-        for above in folder.ancestors().skip(1).take_while(|above| above.starts_with(work_tree)) {
+        for above in folder
+            .ancestors()
+            .skip(1)
+            .take_while(|above| above.starts_with(work_tree))
+        {
             let level = self.level(above);
             let verdict = level.patterns.matched_path_or_any_parents(folder, true);
             if !verdict.is_none() {
@@ -33,12 +37,19 @@ impl Ignores {
                 break;
             }
         }
-        let global = self.global.get_or_init(|| GitignoreBuilder::new("").build_global().0);
-        folder.strip_prefix(top).is_ok_and(|inside| global.matched_path_or_any_parents(inside, true).is_ignore())
+        let global = self
+            .global
+            .get_or_init(|| GitignoreBuilder::new("").build_global().0);
+        folder
+            .strip_prefix(top)
+            .is_ok_and(|inside| global.matched_path_or_any_parents(inside, true).is_ignore())
     }
 
     fn level(&self, folder: &Path) -> Arc<Level> {
-        let mut levels = self.by_folder.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut levels = self
+            .by_folder
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
         let read = || {
             let repository = Repository::at(folder);
             let files = repository

@@ -59,15 +59,29 @@ pub struct Taken {
 
 /// Whether there is anything to save.
 pub fn is_needed(risk: &Risk) -> bool {
-    !(risk.targets.is_empty() && risk.projects.is_empty() && risk.repositories.is_empty() && risk.resources.is_empty())
+    !(risk.targets.is_empty()
+        && risk.projects.is_empty()
+        && risk.repositories.is_empty()
+        && risk.resources.is_empty())
 }
 
 impl Snapshot {
-    pub fn take(history: &History, risk: &Risk, cwd: &std::path::Path, time: Option<Duration>) -> Result<Taken> {
+    pub fn take(
+        history: &History,
+        risk: &Risk,
+        cwd: &std::path::Path,
+        time: Option<Duration>,
+    ) -> Result<Taken> {
         let scope = Scope::of(risk, cwd, history.settings);
         let mut scanner = Scanner::new(history, crate::disk::now_ns(), time);
         scanner.gaps = scope.gaps;
-        let Scope { mut named, mut wide, mut likely, repositories, .. } = scope;
+        let Scope {
+            mut named,
+            mut wide,
+            mut likely,
+            repositories,
+            ..
+        } = scope;
 
         let gaps_of_scope = scanner.gaps.len();
         scanner.scan(&mut named)?;
@@ -81,8 +95,9 @@ impl Snapshot {
         let mut readings = Vec::new();
         read_repositories(&mut scanner, repositories, &mut readings, true)?;
         scanner.scan(&mut wide)?;
-        let nested =
-            std::mem::take(&mut scanner.work_trees).into_iter().filter_map(|tree: PathBuf| Repository::at(&tree));
+        let nested = std::mem::take(&mut scanner.work_trees)
+            .into_iter()
+            .filter_map(|tree: PathBuf| Repository::at(&tree));
         read_repositories(&mut scanner, nested.collect(), &mut readings, false)?;
         scanner.scan(&mut likely)?;
 
@@ -95,36 +110,72 @@ impl Snapshot {
             ready_at: now_ms(),
             detaches: risk.detaches,
         };
-        Ok(Taken { snapshot, named_gap, bytes_read: scanner.bytes_read(), gaps: scanner.gaps })
+        Ok(Taken {
+            snapshot,
+            named_gap,
+            bytes_read: scanner.bytes_read(),
+            gaps: scanner.gaps,
+        })
     }
 
     /// The same places as they are now. Outside resources are read only if `call_out` says so.
     /// `just_scanned` saves several snapshots of one project from each walking it.
-    pub fn again(&self, history: &History, call_out: bool, just_scanned: &mut Vec<Root>) -> Result<Taken> {
+    pub fn again(
+        &self,
+        history: &History,
+        call_out: bool,
+        just_scanned: &mut Vec<Root>,
+    ) -> Result<Taken> {
         if self.roots.iter().any(|root| !root.reach.is_named()) {
             crate::disk::start_workers();
         }
         let mut scanner = Scanner::new(history, self.salt, history.settings.snapshot_time);
         let mut readings = Vec::new();
-        let still_there = self.repositories.iter().map(|reading| reading.repository.clone()).filter(Repository::exists);
+        let still_there = self
+            .repositories
+            .iter()
+            .map(|reading| reading.repository.clone())
+            .filter(Repository::exists);
         read_repositories(&mut scanner, still_there.collect(), &mut readings, false)?;
-        scanner.tracked_build_folders.extend(self.repositories.iter().flat_map(Reading::tracked_build_folders));
+        scanner.tracked_build_folders.extend(
+            self.repositories
+                .iter()
+                .flat_map(Reading::tracked_build_folders),
+        );
 
         let mut roots = self.roots.clone();
         for group in roots.chunk_by_mut(|one, next| one.reach.is_named() && next.reach.is_named()) {
-            match just_scanned.iter().find(|known| (&known.path, known.reach) == (&group[0].path, group[0].reach)) {
+            match just_scanned
+                .iter()
+                .find(|known| (&known.path, known.reach) == (&group[0].path, group[0].reach))
+            {
                 Some(known) => group[0].clone_from(known),
                 None => {
                     scanner.scan_again(group)?;
-                    just_scanned.extend(group.iter().filter(|root| !root.reach.is_named()).cloned());
+                    just_scanned
+                        .extend(group.iter().filter(|root| !root.reach.is_named()).cloned());
                 }
             }
         }
-        let resources: Vec<_> =
-            self.resources.iter().map(|(resource, _)| resource.clone()).filter(|_| call_out).collect();
+        let resources: Vec<_> = self
+            .resources
+            .iter()
+            .map(|(resource, _)| resource.clone())
+            .filter(|_| call_out)
+            .collect();
         let resources = read_resources(&mut scanner, &resources);
-        let snapshot = Self { roots, repositories: readings, resources, ..*self };
-        Ok(Taken { snapshot, named_gap: false, bytes_read: scanner.bytes_read(), gaps: scanner.gaps })
+        let snapshot = Self {
+            roots,
+            repositories: readings,
+            resources,
+            ..*self
+        };
+        Ok(Taken {
+            snapshot,
+            named_gap: false,
+            bytes_read: scanner.bytes_read(),
+            gaps: scanner.gaps,
+        })
     }
 
     /// Drops this snapshot's links to files that the command did not delete after all.
@@ -132,9 +183,14 @@ impl Snapshot {
         if !store.holds_any() {
             return Ok(());
         }
-        let is_still_there = |root: &&Root| root.reach == Reach::Removed && root.path.symlink_metadata().is_ok();
-        let mut pending: Vec<Node> =
-            self.roots.iter().filter(is_still_there).filter_map(|root| root.node.clone()).collect();
+        let is_still_there =
+            |root: &&Root| root.reach == Reach::Removed && root.path.symlink_metadata().is_ok();
+        let mut pending: Vec<Node> = self
+            .roots
+            .iter()
+            .filter(is_still_there)
+            .filter_map(|root| root.node.clone())
+            .collect();
         while let Some(node) = pending.pop() {
             match node.body {
                 Body::Held(key) => store.release_survivor(&key),
@@ -158,23 +214,40 @@ fn discard_damaged_copies(history: &History, named: &[Root]) -> Result<bool> {
     /// What finding an object costs, in bytes that could be hashed instead.
     const LOOKUP_BYTES: u64 = 16 << 10;
     let (store, mut left, mut damaged) = (history.store(), CHECKED_BYTES, Vec::new());
-    let mut pending: Vec<Node> =
-        named.iter().filter(|root| root.reach != Reach::Entry).filter_map(|root| root.node.clone()).collect();
+    let mut pending: Vec<Node> = named
+        .iter()
+        .filter(|root| root.reach != Reach::Entry)
+        .filter_map(|root| root.node.clone())
+        .collect();
     crate::database::read(&history.db, || {
         while let Some(node) = pending.pop().filter(|_| left >= LOOKUP_BYTES) {
-            let Some(rest) = left.checked_sub(LOOKUP_BYTES + node.size()) else { continue };
+            let Some(rest) = left.checked_sub(LOOKUP_BYTES + node.size()) else {
+                continue;
+            };
             left = rest;
             match node.body {
-                Body::File(hash) if store.object(&hash)?.is_none_or(|object| object.verify().is_err()) => {
+                Body::File(hash)
+                    if store
+                        .object(&hash)?
+                        .is_none_or(|object| object.verify().is_err()) =>
+                {
                     damaged.push(hash)
                 }
-                Body::Folder(hash) => pending.extend(store.listing::<Node>(&hash)?.into_iter().map(|(_, node)| node)),
+                Body::Folder(hash) => pending.extend(
+                    store
+                        .listing::<Node>(&hash)?
+                        .into_iter()
+                        .map(|(_, node)| node),
+                ),
                 _ => {}
             }
         }
         Ok(())
     })?;
-    damaged.iter().try_for_each(|hash| store.discard(hash)).map(|()| !damaged.is_empty())
+    damaged
+        .iter()
+        .try_for_each(|hash| store.discard(hash))
+        .map(|()| !damaged.is_empty())
 }
 
 fn read_repositories(
@@ -184,8 +257,13 @@ fn read_repositories(
     report: bool,
 ) -> Result<()> {
     for repository in repositories {
-        let is_new = readings.iter().all(|reading| reading.repository != repository);
-        if !is_new || readings.len() >= MOST_REPOSITORIES || (!report && scanner.time_left().is_zero()) {
+        let is_new = readings
+            .iter()
+            .all(|reading| reading.repository != repository);
+        if !is_new
+            || readings.len() >= MOST_REPOSITORIES
+            || (!report && scanner.time_left().is_zero())
+        {
             continue;
         }
         let git = git::Git::new(
@@ -195,12 +273,16 @@ fn read_repositories(
         );
         match Reading::of(scanner.history, &git, &repository)? {
             Some(reading) => {
-                scanner.tracked_build_folders.extend(reading.tracked_build_folders());
+                scanner
+                    .tracked_build_folders
+                    .extend(reading.tracked_build_folders());
                 readings.push(reading);
             }
             // The files of a git folder inside the project are saved anyway, refs and index among them.
             None if report && !repository.common_dir.starts_with(&repository.work_tree) => {
-                Gap::note(&mut scanner.gaps, Why::GitFailed, || visible_path(&repository.work_tree).into_owned());
+                Gap::note(&mut scanner.gaps, Why::GitFailed, || {
+                    visible_path(&repository.work_tree).into_owned()
+                });
             }
             None => {}
         }
@@ -210,9 +292,15 @@ fn read_repositories(
 
 fn read_resources(scanner: &mut Scanner, resources: &[Resource]) -> Vec<(Resource, BString)> {
     let read = |resource: &Resource| {
-        let state = outside::read(scanner.history.settings, resource, scanner.time_left().max(Duration::from_secs(1)));
+        let state = outside::read(
+            scanner.history.settings,
+            resource,
+            scanner.time_left().max(Duration::from_secs(1)),
+        );
         if state.is_err() {
-            Gap::note(&mut scanner.gaps, Why::ReadFailed, || Subject::Outside(resource.clone()).label("/".as_ref()));
+            Gap::note(&mut scanner.gaps, Why::ReadFailed, || {
+                Subject::Outside(resource.clone()).label("/".as_ref())
+            });
         }
         Some((resource.clone(), state.ok()?.into()))
     };

@@ -36,7 +36,10 @@ impl Allowance {
     }
 
     fn take(&self, amount: u64, otherwise: Why) -> Result<(), Why> {
-        self.0.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(amount)).map(drop).map_err(|_| otherwise)
+        self.0
+            .fetch_update(Relaxed, Relaxed, |left| left.checked_sub(amount))
+            .map(drop)
+            .map_err(|_| otherwise)
     }
 }
 
@@ -50,16 +53,28 @@ pub struct Budget {
 
 impl Budget {
     pub fn new(history: &History, deadline: Option<Instant>) -> Self {
-        let (files, bytes) = (Allowance::of(history.settings.max_files), Allowance::of(history.settings.max_bytes));
-        Self { deadline, files, bytes, room: OnceLock::new(), bytes_read: AtomicU64::new(0) }
+        let (files, bytes) = (
+            Allowance::of(history.settings.max_files),
+            Allowance::of(history.settings.max_bytes),
+        );
+        Self {
+            deadline,
+            files,
+            bytes,
+            room: OnceLock::new(),
+            bytes_read: AtomicU64::new(0),
+        }
     }
 
     /// Looks at the disk only once there is something to write to it.
     pub fn measure_room(&self, history: &History) {
         const FOR_THE_JOURNAL: u64 = 1 << 20;
-        let above_floor =
-            |free: u64| free.saturating_sub(history.settings.min_free_bytes).saturating_sub(FOR_THE_JOURNAL);
-        self.room.get_or_init(|| Allowance::of(disk::free_bytes(&history.dir).ok().map(above_floor)));
+        let above_floor = |free: u64| {
+            free.saturating_sub(history.settings.min_free_bytes)
+                .saturating_sub(FOR_THE_JOURNAL)
+        };
+        self.room
+            .get_or_init(|| Allowance::of(disk::free_bytes(&history.dir).ok().map(above_floor)));
     }
 
     fn spend(&self, files: u64, bytes: u64) -> Result<(), Why> {
@@ -67,7 +82,9 @@ impl Budget {
         const OVERHEAD: u64 = 512;
         self.files.take(files, Why::TooManyFiles)?;
         self.bytes.take(bytes, Why::TooManyBytes)?;
-        self.room.get().map_or(Ok(()), |room| room.take(bytes + OVERHEAD, Why::NoRoom))?;
+        self.room
+            .get()
+            .map_or(Ok(()), |room| room.take(bytes + OVERHEAD, Why::NoRoom))?;
         self.bytes_read.fetch_add(bytes, Relaxed);
         Ok(())
     }
@@ -88,7 +105,14 @@ impl<'a> Job<'a> {
 
     pub fn collect(folder: &'a mut Folder, reach: Reach, jobs: &mut Vec<Self>) {
         let mut pending = vec![folder];
-        while let Some(Folder { path, place, entries, below, .. }) = pending.pop() {
+        while let Some(Folder {
+            path,
+            place,
+            entries,
+            below,
+            ..
+        }) = pending.pop()
+        {
             let wanted = entries.iter_mut().filter(|(_, node)| Self::is_wanted(node));
             let folder = &**path;
             jobs.extend(wanted.map(|(name, node)| Job {
@@ -117,12 +141,25 @@ pub struct Reader<'a> {
 impl Reader<'_> {
     pub fn read_all(&self, mut jobs: Vec<Job>) {
         // Small files stay in the order of the walk, so that neighbours share their folder's handle.
-        jobs.sort_by_key(|job| (job.tier, if job.node.stamp.size > CHUNK { job.node.stamp.size } else { 0 }));
-        let together = |one: &Job, next: &Job| next.node.stamp.size <= CHUNK && std::ptr::eq(one.folder, next.folder);
+        jobs.sort_by_key(|job| {
+            (
+                job.tier,
+                if job.node.stamp.size > CHUNK {
+                    job.node.stamp.size
+                } else {
+                    0
+                },
+            )
+        });
+        let together = |one: &Job, next: &Job| {
+            next.node.stamp.size <= CHUNK && std::ptr::eq(one.folder, next.folder)
+        };
         // Each rank ends before the next begins, or a thread that is ahead would spend what a slower one still needs.
         let rank = |job: &Job| (job.tier, job.node.stamp.size > CHUNK);
         for ranked in jobs.chunk_by_mut(|one, next| rank(one) == rank(next)) {
-            let runs = ranked.chunk_by_mut(together).flat_map(|run| run.chunks_mut(64));
+            let runs = ranked
+                .chunk_by_mut(together)
+                .flat_map(|run| run.chunks_mut(64));
             disk::on_workers(|| runs.par_bridge().for_each(|run| self.read_run(run)));
         }
     }
@@ -130,10 +167,18 @@ impl Reader<'_> {
     fn read_run(&self, jobs: &mut [Job]) {
         let folder = disk::open_folder(jobs[0].folder);
         for job in jobs {
-            if self.budget.deadline.is_some_and(|deadline| Instant::now() > deadline) {
+            if self
+                .budget
+                .deadline
+                .is_some_and(|deadline| Instant::now() > deadline)
+            {
                 return;
             }
-            match folder.as_ref().map_err(|_| Why::Unreadable).and_then(|folder| self.read(folder, job)) {
+            match folder
+                .as_ref()
+                .map_err(|_| Why::Unreadable)
+                .and_then(|folder| self.read(folder, job))
+            {
                 Ok(node) => *job.node = node,
                 Err(why) => job.node.body = Body::Unsaved(why),
             }
@@ -156,7 +201,9 @@ impl Reader<'_> {
         }
         self.spend(&file, &node, job)?;
         for attempt in 1..=TRIES {
-            let saved = self.batch.save_file(&file, node.stamp.size, self.budget.deadline);
+            let saved = self
+                .batch
+                .save_file(&file, node.stamp.size, self.budget.deadline);
             let held_still = disk::stat_open(&file).is_ok_and(|after| after.stamp == node.stamp);
             let is_last = held_still || attempt == TRIES || node.stamp.size >= HOLD_FROM;
             match saved {
@@ -178,31 +225,52 @@ impl Reader<'_> {
     }
 
     fn spend(&self, file: &File, node: &Node, job: &Job) -> Result<(), Why> {
-        let on_disk = || file.metadata().map_or(node.stamp.size, |found| found.blocks() * 512);
-        let bytes = if node.sparse { on_disk() } else { node.stamp.size };
+        let on_disk = || {
+            file.metadata()
+                .map_or(node.stamp.size, |found| found.blocks() * 512)
+        };
+        let bytes = if node.sparse {
+            on_disk()
+        } else {
+            node.stamp.size
+        };
         if bytes > CHUNK && !job.reach.is_named() {
             self.share.take(bytes, Why::OverShare)?;
         }
         // Git's few files of its own do not take the place of the user's.
-        let is_gits_own =
-            job.tier == Tier::Working && (job.folder.ends_with(".git") || git::is_inside_git_dir(job.folder));
+        let is_gits_own = job.tier == Tier::Working
+            && (job.folder.ends_with(".git") || git::is_inside_git_dir(job.folder));
         self.budget.spend(u64::from(!is_gits_own), bytes)
     }
 
     /// Deals with a large file in one of the ways that cost nothing, if one applies.
-    fn without_reading(&self, folder: &OwnedFd, job: &Job, node: &Node) -> Result<Option<Node>, Why> {
+    fn without_reading(
+        &self,
+        folder: &OwnedFd,
+        job: &Job,
+        node: &Node,
+    ) -> Result<Option<Node>, Why> {
         let path = job.folder.join(job.name);
-        let earlier = self.large_known.iter().find(|known| known.stamp == node.stamp);
+        let earlier = self
+            .large_known
+            .iter()
+            .find(|known| known.stamp == node.stamp);
         if let Some(hash) = earlier.and_then(|earlier| earlier.hash) {
-            return Ok(Some(Node { body: Body::File(hash), ..node.clone() }));
+            return Ok(Some(Node {
+                body: Body::File(hash),
+                ..node.clone()
+            }));
         }
         let held = match job.reach {
             Reach::Removed => {
                 let has_no_other_way_in =
                     || !node.linked && disk::holders(&BTreeSet::from([path.as_path()])).is_empty();
-                self.holder.hold(folder, job.name, node, self.salt, has_no_other_way_in)
+                self.holder
+                    .hold(folder, job.name, node, self.salt, has_no_other_way_in)
             }
-            Reach::WorkTree | Reach::Folder if job.tier == Tier::GitObjects && node.mode & 0o222 == 0 => {
+            Reach::WorkTree | Reach::Folder
+                if job.tier == Tier::GitObjects && node.mode & 0o222 == 0 =>
+            {
                 self.holder.hold(folder, job.name, node, 0, || true)
             }
             _ => None,
@@ -213,19 +281,39 @@ impl Reader<'_> {
         if earlier.is_some_and(LargeFile::is_recent) {
             return Err(Why::OutOfTime);
         }
-        let copies = self.large_known.iter().filter(|known| known.path == path && known.is_recent());
+        let copies = self
+            .large_known
+            .iter()
+            .filter(|known| known.path == path && known.is_recent());
         let copied: u64 = copies.map(|known| known.stamp.size).sum();
-        let is_churning =
-            !node.sparse && node.stamp.size >= CHURN_FROM && copied > 0 && copied + node.stamp.size > CHURN_BYTES;
-        if is_churning { Err(Why::Churning) } else { Ok(None) }
+        let is_churning = !node.sparse
+            && node.stamp.size >= CHURN_FROM
+            && copied > 0
+            && copied + node.stamp.size > CHURN_BYTES;
+        if is_churning {
+            Err(Why::Churning)
+        } else {
+            Ok(None)
+        }
     }
 
     fn remember(&self, job: &Job, node: &Node) {
         if node.stamp.size >= HOLD_FROM {
             // A stamp that cannot vouch for the hash still counts as a copy that was made.
-            let stamp = crate::model::Stamp { inode: if node.settled { node.stamp.inode } else { 0 }, ..node.stamp };
-            let file = LargeFile { stamp, path: job.folder.join(job.name), hash: node.content(), at: now_ms() };
-            self.large_read.lock().unwrap_or_else(PoisonError::into_inner).push(file);
+            let stamp = crate::model::Stamp {
+                inode: if node.settled { node.stamp.inode } else { 0 },
+                ..node.stamp
+            };
+            let file = LargeFile {
+                stamp,
+                path: job.folder.join(job.name),
+                hash: node.content(),
+                at: now_ms(),
+            };
+            self.large_read
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .push(file);
         }
     }
 }

@@ -61,13 +61,23 @@ impl<'a> Scanner<'a> {
         // The rest is for putting what was read on disk.
         let deadline = time.map(|time| Instant::now() + time.mul_f32(0.85));
         let (gaps, tracked_build_folders, work_trees, ignores) = Default::default();
-        Self { history, salt, gaps, tracked_build_folders, work_trees, budget: Budget::new(history, deadline), ignores }
+        Self {
+            history,
+            salt,
+            gaps,
+            tracked_build_folders,
+            work_trees,
+            budget: Budget::new(history, deadline),
+            ignores,
+        }
     }
 
     pub fn time_left(&self) -> Duration {
         self.budget
             .deadline
-            .map_or(Duration::from_secs(60), |deadline| deadline.saturating_duration_since(Instant::now()))
+            .map_or(Duration::from_secs(60), |deadline| {
+                deadline.saturating_duration_since(Instant::now())
+            })
     }
 
     pub fn bytes_read(&self) -> u64 {
@@ -85,7 +95,9 @@ impl<'a> Scanner<'a> {
     pub fn scan_again(&mut self, roots: &mut [Root]) -> Result<()> {
         let seen = self.scan_group(roots, false)?;
         for (root, _) in roots.iter().zip(seen).filter(|(_, is_seen)| !is_seen) {
-            Gap::note(&mut self.gaps, Why::Unlisted, || visible_path(&root.path).into_owned());
+            Gap::note(&mut self.gaps, Why::Unlisted, || {
+                visible_path(&root.path).into_owned()
+            });
         }
         Ok(())
     }
@@ -101,22 +113,33 @@ impl<'a> Scanner<'a> {
             database::prepare_for_bulk(&self.history.db)?;
         }
         database::read(&self.history.db, || {
-            entered(&scanning).try_for_each(|root| caches.load(&root.path, root.reach != Reach::Shallow, &mut cache))
+            entered(&scanning).try_for_each(|root| {
+                caches.load(&root.path, root.reach != Reach::Shallow, &mut cache)
+            })
         })?;
         let batch = self.history.store().batch();
         let large_read = Mutex::default();
         for puts_off in [true, false] {
             self.walk(&mut scanning, &cache, puts_off, is_first);
             if is_first && puts_off {
-                scanning.iter_mut().filter(|one| one.root.reach == Reach::Likely).for_each(Scanning::drop_if_large);
+                scanning
+                    .iter_mut()
+                    .filter(|one| one.root.reach == Reach::Likely)
+                    .for_each(Scanning::drop_if_large);
             }
             self.read(&mut scanning, &batch, &large_read, puts_off)?;
         }
         let output = self.finish(&mut scanning, &cache);
         batch.commit(&self.history.db, || {
             caches.0.insert_pages(&output.pages)?;
-            output.vanished.iter().try_for_each(|path| caches.drop_tree(path))?;
-            output.folders.iter().try_for_each(|(path, hash, stamp)| caches.set_folder(path, hash, *stamp))?;
+            output
+                .vanished
+                .iter()
+                .try_for_each(|path| caches.drop_tree(path))?;
+            output
+                .folders
+                .iter()
+                .try_for_each(|(path, hash, stamp)| caches.set_folder(path, hash, *stamp))?;
             large_read
                 .into_inner()
                 .unwrap_or_else(PoisonError::into_inner)
@@ -127,7 +150,13 @@ impl<'a> Scanner<'a> {
         Ok(scanning.iter().map(|one| !one.is_hidden).collect())
     }
 
-    fn walk(&self, scanning: &mut [Scanning], cache: &CachedFolders, puts_off: bool, is_first: bool) {
+    fn walk(
+        &self,
+        scanning: &mut [Scanning],
+        cache: &CachedFolders,
+        puts_off: bool,
+        is_first: bool,
+    ) {
         let waits = |one: &Scanning| {
             if puts_off {
                 one.root.node.as_ref().is_some_and(Node::is_folder) && !one.is_hidden
@@ -135,16 +164,35 @@ impl<'a> Scanner<'a> {
                 one.folder.is_some()
             }
         };
-        let waiting: Vec<_> = scanning.iter_mut().filter(|one| waits(one) && one.root.reach != Reach::Entry).collect();
+        let waiting: Vec<_> = scanning
+            .iter_mut()
+            .filter(|one| waits(one) && one.root.reach != Reach::Entry)
+            .collect();
         if waiting.is_empty() {
             return;
         }
         let settings = self.history.settings;
-        let own_folders = [settings.home.clone(), settings.shelter().parent().map(Path::to_owned).unwrap_or_default()];
+        let own_folders = [
+            settings.home.clone(),
+            settings
+                .shelter()
+                .parent()
+                .map(Path::to_owned)
+                .unwrap_or_default(),
+        ];
         // A tree too large to list must leave time to save what was listed.
-        let deadline = self.budget.deadline.map(|_| Instant::now() + self.time_left().mul_f32(0.6));
-        let (ignores, tracked_build_folders, started_ns) = (&self.ignores, &self.tracked_build_folders, disk::now_ns());
-        let walk_one = |Scanning { root: Root { path, reach, node }, folder, tally, .. }: &mut Scanning| {
+        let deadline = self
+            .budget
+            .deadline
+            .map(|_| Instant::now() + self.time_left().mul_f32(0.6));
+        let (ignores, tracked_build_folders, started_ns) =
+            (&self.ignores, &self.tracked_build_folders, disk::now_ns());
+        let walk_one = |Scanning {
+                            root: Root { path, reach, node },
+                            folder,
+                            tally,
+                            ..
+                        }: &mut Scanning| {
             let is_vetted = is_first && *reach == Reach::Likely;
             let walk = Walk {
                 settings,
@@ -163,7 +211,8 @@ impl<'a> Scanner<'a> {
             match (folder.as_mut(), node, disk::open_parent(path)) {
                 (Some(folder), ..) => walk.catch_up(folder),
                 (None, Some(node), Ok((parent, name))) => {
-                    *folder = walk.enter(parent.as_fd(), name, path.clone(), node, walk.root_place())
+                    *folder =
+                        walk.enter(parent.as_fd(), name, path.clone(), node, walk.root_place())
                 }
                 _ => {}
             }
@@ -178,23 +227,37 @@ impl<'a> Scanner<'a> {
         large_read: &Mutex<Vec<LargeFile>>,
         only_working: bool,
     ) -> Result<()> {
-        let cached_bytes: u64 = scanning.iter().map(|one| one.tally.large_bytes_cached.load(Relaxed)).sum();
+        let cached_bytes: u64 = scanning
+            .iter()
+            .map(|one| one.tally.large_bytes_cached.load(Relaxed))
+            .sum();
         let mut jobs = Vec::new();
-        scanning.iter_mut().filter(|one| !one.is_hidden).for_each(|one| one.collect_jobs(&mut jobs));
+        scanning
+            .iter_mut()
+            .filter(|one| !one.is_hidden)
+            .for_each(|one| one.collect_jobs(&mut jobs));
         jobs.retain(|job| !only_working || job.tier == Tier::Working);
         if jobs.is_empty() {
             return Ok(());
         }
         self.budget.measure_room(self.history);
         let has_large = jobs.iter().any(|job| job.node.stamp.size >= HOLD_FROM);
-        let share = |limit: u64| (limit / 2).max(SMALLEST_SHARE).saturating_sub(cached_bytes + self.bytes_read());
+        let share = |limit: u64| {
+            (limit / 2)
+                .max(SMALLEST_SHARE)
+                .saturating_sub(cached_bytes + self.bytes_read())
+        };
         let reader = Reader {
             batch,
             holder: self.history.store().holder(),
             salt: self.salt,
             budget: &self.budget,
             share: Allowance::of(self.history.settings.max_store_bytes.map(share)),
-            large_known: if has_large { Caches(self.history.store()).large_files()? } else { Vec::new() },
+            large_known: if has_large {
+                Caches(self.history.store()).large_files()?
+            } else {
+                Vec::new()
+            },
             large_read,
         };
         reader.read_all(jobs);
@@ -202,22 +265,44 @@ impl<'a> Scanner<'a> {
     }
 
     fn finish(&mut self, scanning: &mut [Scanning], cache: &CachedFolders) -> Output {
-        let output = Mutex::new(Output { gaps: std::mem::take(&mut self.gaps), ..Output::default() });
-        for Scanning { root, folder, tally, is_hidden } in scanning {
+        let output = Mutex::new(Output {
+            gaps: std::mem::take(&mut self.gaps),
+            ..Output::default()
+        });
+        for Scanning {
+            root,
+            folder,
+            tally,
+            is_hidden,
+        } in scanning
+        {
             let reports = root.reach != Reach::Likely;
             if let (Some(folder), Some(node)) = (folder.take(), &mut root.node) {
-                node.body = Body::Folder(disk::on_workers(|| finish_folder(folder, cache, reports, &output)));
+                node.body = Body::Folder(disk::on_workers(|| {
+                    finish_folder(folder, cache, reports, &output)
+                }));
             }
             let mut output = output.lock().unwrap_or_else(PoisonError::into_inner);
-            let why = if *is_hidden { Some(Why::Unreadable) } else { root.node.as_ref().and_then(Node::unsaved) };
+            let why = if *is_hidden {
+                Some(Why::Unreadable)
+            } else {
+                root.node.as_ref().and_then(Node::unsaved)
+            };
             if let Some(why) = why.filter(|why| reports && !why.is_expected()) {
-                Gap::note(&mut output.gaps, why, || visible_path(&root.path).into_owned());
+                Gap::note(&mut output.gaps, why, || {
+                    visible_path(&root.path).into_owned()
+                });
             }
             if root.node.is_none() {
                 output.vanished.push(root.path.clone());
             }
             if root.reach != Reach::Removed {
-                self.work_trees.append(tally.work_trees.get_mut().unwrap_or_else(PoisonError::into_inner));
+                self.work_trees.append(
+                    tally
+                        .work_trees
+                        .get_mut()
+                        .unwrap_or_else(PoisonError::into_inner),
+                );
             }
         }
         let mut output = output.into_inner().unwrap_or_else(PoisonError::into_inner);
@@ -227,8 +312,13 @@ impl<'a> Scanner<'a> {
 }
 
 fn entered<'s>(scanning: &'s [Scanning]) -> impl Iterator<Item = &'s Root> {
-    let roots = scanning.iter().filter(|one| !one.is_hidden).map(|one| &*one.root);
-    roots.filter(|root| root.reach != Reach::Entry && root.node.as_ref().is_some_and(Node::is_folder))
+    let roots = scanning
+        .iter()
+        .filter(|one| !one.is_hidden)
+        .map(|one| &*one.root);
+    roots.filter(|root| {
+        root.reach != Reach::Entry && root.node.as_ref().is_some_and(Node::is_folder)
+    })
 }
 
 fn look_at_root(root: &mut Root) -> Scanning<'_> {
@@ -238,19 +328,29 @@ fn look_at_root(root: &mut Root) -> Scanning<'_> {
             Some(node) if node.is_link() => node.body = disk::read_link(&parent, name),
             Some(node) if node.is_folder() && root.reach == Reach::Entry => {
                 node.body = Node::new_folder().body;
-                node.xattrs =
-                    disk::open_child(&parent, name).map(|folder| disk::read_xattrs(&folder)).unwrap_or_default();
+                node.xattrs = disk::open_child(&parent, name)
+                    .map(|folder| disk::read_xattrs(&folder))
+                    .unwrap_or_default();
             }
             _ => {}
         }
         Ok(node)
     };
-    let seen = disk::open_parent(&root.path).and_then(look).or_else(|error: io::Error| match error.kind() {
-        io::ErrorKind::NotFound | io::ErrorKind::NotADirectory | io::ErrorKind::InvalidFilename => Ok(None),
-        _ => Err(error),
-    });
+    let seen = disk::open_parent(&root.path)
+        .and_then(look)
+        .or_else(|error: io::Error| match error.kind() {
+            io::ErrorKind::NotFound
+            | io::ErrorKind::NotADirectory
+            | io::ErrorKind::InvalidFilename => Ok(None),
+            _ => Err(error),
+        });
     let is_hidden = seen.map(|node| root.node = node).is_err();
-    Scanning { root, folder: None, tally: Tally::default(), is_hidden }
+    Scanning {
+        root,
+        folder: None,
+        tally: Tally::default(),
+        is_hidden,
+    }
 }
 
 impl Scanning<'_> {
@@ -258,9 +358,13 @@ impl Scanning<'_> {
         let Root { path, reach, node } = &mut *self.root;
         match (&mut self.folder, node, path.parent().zip(path.file_name())) {
             (Some(folder), ..) => Job::collect(folder, *reach, jobs),
-            (None, Some(node), Some((folder, name))) if Job::is_wanted(node) => {
-                jobs.push(Job { folder, name, node, tier: Tier::Working, reach: *reach })
-            }
+            (None, Some(node), Some((folder, name))) if Job::is_wanted(node) => jobs.push(Job {
+                folder,
+                name,
+                node,
+                tier: Tier::Working,
+                reach: *reach,
+            }),
             _ => {}
         }
     }
@@ -275,14 +379,29 @@ impl Scanning<'_> {
     }
 }
 
-fn finish_folder(mut folder: Folder, cache: &CachedFolders, reports: bool, output: &Mutex<Output>) -> Hash {
-    let finish_below = |(at, below): (usize, Folder)| (at, finish_folder(below, cache, reports, output));
-    for (at, hash) in folder.below.into_par_iter().map(finish_below).collect::<Vec<_>>() {
+fn finish_folder(
+    mut folder: Folder,
+    cache: &CachedFolders,
+    reports: bool,
+    output: &Mutex<Output>,
+) -> Hash {
+    let finish_below =
+        |(at, below): (usize, Folder)| (at, finish_folder(below, cache, reports, output));
+    for (at, hash) in folder
+        .below
+        .into_par_iter()
+        .map(finish_below)
+        .collect::<Vec<_>>()
+    {
         folder.entries[at].1.body = Body::Folder(hash);
     }
-    let cached = cache.get(raw_path::bytes(&folder.path)).filter(|_| folder.cache_is_sound);
+    let cached = cache
+        .get(raw_path::bytes(&folder.path))
+        .filter(|_| folder.cache_is_sound);
     let is_stored = |hash: &Hash| {
-        cached.is_some_and(|cached| cached.hash == *hash || cached.leaves.iter().any(|leaf| leaf.hash == *hash))
+        cached.is_some_and(|cached| {
+            cached.hash == *hash || cached.leaves.iter().any(|leaf| leaf.hash == *hash)
+        })
     };
     let mut pages = NewPages::default();
     let hash = pages.add(&folder.entries, is_stored);
@@ -290,9 +409,9 @@ fn finish_folder(mut folder: Folder, cache: &CachedFolders, reports: bool, outpu
     let mut output = output.lock().unwrap_or_else(PoisonError::into_inner);
     for (name, node) in folder.entries.iter().filter(|_| reports) {
         match node.unsaved() {
-            Some(Why::Shallow) => {
-                Gap::note(&mut output.gaps, Why::Shallow, || format!("the folders in {}", visible_path(&folder.path)))
-            }
+            Some(Why::Shallow) => Gap::note(&mut output.gaps, Why::Shallow, || {
+                format!("the folders in {}", visible_path(&folder.path))
+            }),
             Some(why) if !why.is_expected() => Gap::note(&mut output.gaps, why, || {
                 visible_path(&folder.path.join(OsStr::from_bytes(name))).into_owned()
             }),

@@ -55,17 +55,27 @@ pub struct Scope {
 
 /// The repository that holds `folder`, else the folder itself. A repository of dotfiles does not make all of home one project.
 pub fn project_of(folder: &Path, settings: &Settings) -> PathBuf {
-    let mut inside_home = folder.ancestors().take_while(|above| !settings.is_too_wide(above));
-    inside_home.find(|above| above.join(".git").symlink_metadata().is_ok()).unwrap_or(folder).to_owned()
+    let mut inside_home = folder
+        .ancestors()
+        .take_while(|above| !settings.is_too_wide(above));
+    inside_home
+        .find(|above| above.join(".git").symlink_metadata().is_ok())
+        .unwrap_or(folder)
+        .to_owned()
 }
 
 /// Whether the command may delete or change a store in this folder.
 pub fn threatens(risk: &Risk, store: &Path) -> bool {
-    let mut certain = risk.targets.iter().filter(|target| matches!(target.access, Access::Unlink | Access::Write));
+    let mut certain = risk
+        .targets
+        .iter()
+        .filter(|target| matches!(target.access, Access::Unlink | Access::Write));
     certain.any(|target| {
         places_of(target).any(|path| match path.strip_prefix(store) {
             Ok(inside) => {
-                !inside.starts_with(USER_RULES) && !inside.starts_with(CONFIG_FILE) && path.symlink_metadata().is_ok()
+                !inside.starts_with(USER_RULES)
+                    && !inside.starts_with(CONFIG_FILE)
+                    && path.symlink_metadata().is_ok()
             }
             Err(_) => store.starts_with(path),
         })
@@ -73,14 +83,22 @@ pub fn threatens(risk: &Risk, store: &Path) -> bool {
 }
 
 pub fn is_kernels(path: &Path) -> bool {
-    ["/dev", "/proc", "/sys"].iter().any(|top| path.starts_with(top)) && !path.starts_with("/dev/shm")
+    ["/dev", "/proc", "/sys"]
+        .iter()
+        .any(|top| path.starts_with(top))
+        && !path.starts_with("/dev/shm")
 }
 
 /// The target itself, and what it links to if the command may write through it.
 fn places_of(target: &Target) -> impl Iterator<Item = PathBuf> {
     let own = (!is_kernels(&target.path)).then(|| disk::resolve_parents(&target.path));
-    let linked = own.as_deref().filter(|own| target.access != Access::Unlink && own.is_symlink()).map(disk::resolve);
-    own.into_iter().chain(linked).filter(|path| !is_kernels(path))
+    let linked = own
+        .as_deref()
+        .filter(|own| target.access != Access::Unlink && own.is_symlink())
+        .map(disk::resolve);
+    own.into_iter()
+        .chain(linked)
+        .filter(|path| !is_kernels(path))
 }
 
 fn look(path: &Path) -> Option<Node> {
@@ -90,7 +108,11 @@ fn look(path: &Path) -> Option<Node> {
 impl Scope {
     pub fn of(risk: &Risk, cwd: &Path, settings: &Settings) -> Self {
         let mut scope = Self::default();
-        let mut folders: Vec<PathBuf> = risk.projects.iter().map(|folder| disk::resolve(folder)).collect();
+        let mut folders: Vec<PathBuf> = risk
+            .projects
+            .iter()
+            .map(|folder| disk::resolve(folder))
+            .collect();
         if !settings.snapshot_unknown {
             for folder in folders.drain(..) {
                 Gap::note(&mut scope.gaps, Why::Passthrough, || {
@@ -99,7 +121,8 @@ impl Scope {
             }
         }
         let (mut named, mut likely) = (BTreeMap::new(), BTreeMap::new());
-        let is_understood = risk.projects.is_empty() && risk.effect <= Effect::Destructive && !risk.detaches;
+        let is_understood =
+            risk.projects.is_empty() && risk.effect <= Effect::Destructive && !risk.detaches;
         for target in &risk.targets {
             let (roots, reach) = match target.access {
                 Access::Likely if !settings.snapshot_unknown => continue,
@@ -108,9 +131,9 @@ impl Scope {
                 Access::Entry => (&mut named, Reach::Entry),
                 Access::Unlink | Access::Write => (&mut named, Reach::Target),
             };
-            for path in places_of(target)
-                .filter(|path| !path.starts_with(&settings.home) && !path.starts_with(settings.shelter()))
-            {
+            for path in places_of(target).filter(|path| {
+                !path.starts_with(&settings.home) && !path.starts_with(settings.shelter())
+            }) {
                 let node = look(&path);
                 // A write shows under each of a file's names, and the project is where the others are likely to be.
                 if target.access == Access::Write && node.as_ref().is_some_and(|node| node.linked) {
@@ -125,7 +148,12 @@ impl Scope {
             let below = path.strip_prefix(&root.path).unwrap_or(path);
             root.reach == Reach::Shallow
                 || root.reach == Reach::WorkTree
-                    && below.iter().any(|name| settings.skip_dirs.iter().any(|skipped| name == skipped.as_str()))
+                    && below.iter().any(|name| {
+                        settings
+                            .skip_dirs
+                            .iter()
+                            .any(|skipped| name == skipped.as_str())
+                    })
         };
         likely.retain(|path, _| {
             let mut around = scope
@@ -141,7 +169,11 @@ impl Scope {
 
     fn add_projects(&mut self, folders: &[PathBuf], git_folders: &[PathBuf], settings: &Settings) {
         let mut wide = BTreeMap::new();
-        for project in folders.iter().filter(|folder| !is_kernels(folder)).map(|folder| project_of(folder, settings)) {
+        for project in folders
+            .iter()
+            .filter(|folder| !is_kernels(folder))
+            .map(|folder| project_of(folder, settings))
+        {
             let repository = Repository::at(&project);
             let reach = match &repository {
                 _ if settings.is_too_wide(&project) => Reach::Shallow,
@@ -153,7 +185,10 @@ impl Scope {
                 wide.insert(topmost_missing(&project).to_owned(), reach);
             }
         }
-        for repository in git_folders.iter().filter_map(|folder| Repository::around(&disk::resolve(folder))) {
+        for repository in git_folders
+            .iter()
+            .filter_map(|folder| Repository::around(&disk::resolve(folder)))
+        {
             let is_covered = |(project, reach): (&PathBuf, &Reach)| {
                 *reach != Reach::Shallow && repository.common_dir.starts_with(project)
             };
@@ -163,13 +198,28 @@ impl Scope {
             self.repositories.push(repository);
         }
         wide.retain(|path, _| {
-            !self.named.iter().any(|root| root.reach != Reach::Entry && path.starts_with(&root.path))
+            !self
+                .named
+                .iter()
+                .any(|root| root.reach != Reach::Entry && path.starts_with(&root.path))
         });
-        self.wide = wide.into_iter().map(|(path, reach)| Root { path, reach, node: None }).collect();
+        self.wide = wide
+            .into_iter()
+            .map(|(path, reach)| Root {
+                path,
+                reach,
+                node: None,
+            })
+            .collect();
     }
 }
 
-fn add_target(roots: &mut BTreeMap<PathBuf, Reach>, path: PathBuf, node: Option<Node>, reach: Reach) {
+fn add_target(
+    roots: &mut BTreeMap<PathBuf, Reach>,
+    path: PathBuf,
+    node: Option<Node>,
+    reach: Reach,
+) {
     let mut add = |path: PathBuf, reach: Reach| {
         let known = roots.entry(path).or_insert(reach);
         if *known != reach {
@@ -178,9 +228,19 @@ fn add_target(roots: &mut BTreeMap<PathBuf, Reach>, path: PathBuf, node: Option<
     };
     match node {
         // Whatever appears here is the command's doing, and so are the parents that it makes.
-        None => add(topmost_missing(&path).to_owned(), if reach == Reach::Entry { Reach::Target } else { reach }),
+        None => add(
+            topmost_missing(&path).to_owned(),
+            if reach == Reach::Entry {
+                Reach::Target
+            } else {
+                reach
+            },
+        ),
         Some(node) => {
-            family_on_disk(&path, &node).into_iter().flatten().for_each(|member| add(member, reach));
+            family_on_disk(&path, &node)
+                .into_iter()
+                .flatten()
+                .for_each(|member| add(member, reach));
             add(path, reach);
         }
     }
@@ -188,7 +248,10 @@ fn add_target(roots: &mut BTreeMap<PathBuf, Reach>, path: PathBuf, node: Option<
 
 fn topmost_missing(path: &Path) -> &Path {
     let is_missing = |above: &&Path| matches!(disk::stat_at(CWD, above.as_os_str()), Ok(None));
-    path.ancestors().take_while(is_missing).last().unwrap_or(path)
+    path.ancestors()
+        .take_while(is_missing)
+        .last()
+        .unwrap_or(path)
 }
 
 /// Drops each root that another one holds.
@@ -201,7 +264,11 @@ fn outermost(roots: BTreeMap<PathBuf, Reach>) -> Vec<Root> {
                     outer.reach = Reach::Target;
                 }
             }
-            _ => kept.push(Root { path, reach, node: None }),
+            _ => kept.push(Root {
+                path,
+                reach,
+                node: None,
+            }),
         }
     }
     kept

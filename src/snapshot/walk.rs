@@ -108,22 +108,39 @@ fn take_names(entries: &mut Listing<Node>, names: Vec<BString>) -> bool {
     if entries.iter().map(|(name, _)| name).eq(&names) {
         return false;
     }
-    let (unknown, mut known) =
-        (Node { mode: NOTHING, ..Node::new_folder() }, std::mem::take(entries).into_iter().peekable());
+    let (unknown, mut known) = (
+        Node {
+            mode: NOTHING,
+            ..Node::new_folder()
+        },
+        std::mem::take(entries).into_iter().peekable(),
+    );
     entries.extend(names.into_iter().map(|name| {
         while known.next_if(|(other, _)| *other < name).is_some() {}
-        known.next_if(|(other, _)| *other == name).unwrap_or_else(|| (name, unknown.clone()))
+        known
+            .next_if(|(other, _)| *other == name)
+            .unwrap_or_else(|| (name, unknown.clone()))
     }));
     true
 }
 
 impl Walk<'_> {
     pub fn root_place(&self) -> Place {
-        let in_git_dir = self.root.iter().any(|name| name.as_bytes().ends_with(b".git"));
-        let above = Place { tier: Tier::Working, depth: 0, in_git_dir };
+        let in_git_dir = self
+            .root
+            .iter()
+            .any(|name| name.as_bytes().ends_with(b".git"));
+        let above = Place {
+            tier: Tier::Working,
+            depth: 0,
+            in_git_dir,
+        };
         // Among many targets, as in `rm -rf ~/.*`, a cache must wait its turn too.
         let name = self.root.file_name().filter(|_| self.reach.is_named());
-        Place { depth: 0, ..name.map_or(above, |name| self.place_of(name.as_bytes(), above)) }
+        Place {
+            depth: 0,
+            ..name.map_or(above, |name| self.place_of(name.as_bytes(), above))
+        }
     }
 
     /// Walks the folder that `node` stands for. With `None`, the node's body says how that ended.
@@ -136,13 +153,17 @@ impl Walk<'_> {
         place: Place,
     ) -> Option<Folder> {
         let cached = self.cache.get(raw_path::bytes(&path));
-        let is_late = self.deadline.is_some_and(|deadline| Instant::now() > deadline)
+        let is_late = self
+            .deadline
+            .is_some_and(|deadline| Instant::now() > deadline)
             || self.tally.entries.load(Relaxed) > self.most_entries;
         if let Some(why) = self.reason_to_pass(&path, name, place) {
             node.body = Body::Unsaved(why);
             return None;
         }
-        if is_late || self.puts_off && cached.is_none() && place.tier != Tier::Working && place.depth > 0 {
+        if is_late
+            || self.puts_off && cached.is_none() && place.tier != Tier::Working && place.depth > 0
+        {
             return None;
         }
         node.body = Body::Unsaved(Why::Unreadable);
@@ -154,33 +175,65 @@ impl Walk<'_> {
         let known = cached.and_then(|cached| Page::entries::<Node>(&cached.leaves));
         let cached = cached.filter(|_| known.is_some());
         let mut entries = known.unwrap_or_default();
-        let old_folders: Vec<_> = entries.iter().filter(|(_, node)| node.is_folder()).cloned().collect();
+        let old_folders: Vec<_> = entries
+            .iter()
+            .filter(|(_, node)| node.is_folder())
+            .cloned()
+            .collect();
         let names_are_known = cached.is_some_and(|cached| cached.stamp == Some(node.stamp));
-        let stamp = (names_are_known || node.settled && disk::tracks_changes(&handle)).then_some(node.stamp);
-        let names_changed = !names_are_known && take_names(&mut entries, disk::list_names(&handle).ok()?);
+        let stamp = (names_are_known || node.settled && disk::tracks_changes(&handle))
+            .then_some(node.stamp);
+        let names_changed =
+            !names_are_known && take_names(&mut entries, disk::list_names(&handle).ok()?);
         let has_changed = self.refresh_all(&handle, &mut entries).ok()? || names_changed;
-        if entries.binary_search_by(|(name, _)| name.as_slice().cmp(b".git")).is_ok() {
-            self.tally.work_trees.lock().unwrap_or_else(PoisonError::into_inner).push(path.clone());
+        if entries
+            .binary_search_by(|(name, _)| name.as_slice().cmp(b".git"))
+            .is_ok()
+        {
+            self.tally
+                .work_trees
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .push(path.clone());
         }
         let below = self.enter_children(handle.as_fd(), &path, &mut entries, place);
 
-        let is_complete = || entries.iter().all(|(_, node)| node.unsaved().is_none_or(Why::is_expected));
-        let has_same_folders = || entries.iter().filter(|(_, node)| node.is_folder()).eq(&old_folders);
-        if let Some(cached) =
-            cached.filter(|cached| !has_changed && cached.stamp == stamp && has_same_folders() && is_complete())
-        {
+        let is_complete = || {
+            entries
+                .iter()
+                .all(|(_, node)| node.unsaved().is_none_or(Why::is_expected))
+        };
+        let has_same_folders = || {
+            entries
+                .iter()
+                .filter(|(_, node)| node.is_folder())
+                .eq(&old_folders)
+        };
+        if let Some(cached) = cached.filter(|cached| {
+            !has_changed && cached.stamp == stamp && has_same_folders() && is_complete()
+        }) {
             node.body = Body::Folder(cached.hash);
             return None;
         }
         let is_still_folder = |name: &BString| {
-            entries.binary_search_by(|(other, _)| other.cmp(name)).is_ok_and(|at| entries[at].1.is_folder())
+            entries
+                .binary_search_by(|(other, _)| other.cmp(name))
+                .is_ok_and(|at| entries[at].1.is_folder())
         };
         let vanished = old_folders
             .iter()
             .filter(|(name, _)| !is_still_folder(name))
             .map(|(name, _)| path.join(os(name)))
             .collect();
-        Some(Folder { path, place, stamp, entries, below, vanished, cache_is_sound: cached.is_some() })
+        Some(Folder {
+            path,
+            place,
+            stamp,
+            entries,
+            below,
+            vanished,
+            cache_is_sound: cached.is_some(),
+        })
     }
 
     /// Brings each entry up to date with one `stat`. True if any but a folder changed.
@@ -188,11 +241,16 @@ impl Walk<'_> {
         const SHARE: usize = 256;
         self.tally.entries.fetch_add(entries.len() as u64, Relaxed);
         let refresh_some = |some: &mut [(BString, Node)]| {
-            some.iter_mut().try_fold(false, |any, (name, node)| Ok(self.refresh(folder, os(name), node)? || any))
+            some.iter_mut().try_fold(false, |any, (name, node)| {
+                Ok(self.refresh(folder, os(name), node)? || any)
+            })
         };
         let has_changed: io::Result<bool> = match entries.len() {
             ..=SHARE => refresh_some(entries),
-            _ => entries.par_chunks_mut(SHARE).map(refresh_some).try_reduce(|| false, |one, other| Ok(one || other)),
+            _ => entries
+                .par_chunks_mut(SHARE)
+                .map(refresh_some)
+                .try_reduce(|| false, |one, other| Ok(one || other)),
         };
         entries.retain(|(_, node)| node.mode != NOTHING);
         has_changed
@@ -207,7 +265,9 @@ impl Walk<'_> {
             true if node.is_folder() => node.body = seen.body,
             true if node.unsaved().is_none() => {
                 if node.stamp.size > CHUNK && !node.sparse {
-                    self.tally.large_bytes_cached.fetch_add(node.stamp.size, Relaxed);
+                    self.tally
+                        .large_bytes_cached
+                        .fetch_add(node.stamp.size, Relaxed);
                 }
             }
             _ => {
@@ -228,10 +288,22 @@ impl Walk<'_> {
         entries: &mut Listing<Node>,
         place: Place,
     ) -> Vec<(usize, Folder)> {
-        let waiting: Vec<_> =
-            entries.iter_mut().enumerate().filter(|(_, (_, node))| node.unsaved() == Some(Why::Unlisted)).collect();
+        let waiting: Vec<_> = entries
+            .iter_mut()
+            .enumerate()
+            .filter(|(_, (_, node))| node.unsaved() == Some(Why::Unlisted))
+            .collect();
         let enter = |(at, (name, node)): (usize, &mut (BString, Node))| {
-            Some((at, self.enter(folder, os(name), path.join(os(name)), node, self.place_of(name, place))?))
+            Some((
+                at,
+                self.enter(
+                    folder,
+                    os(name),
+                    path.join(os(name)),
+                    node,
+                    self.place_of(name, place),
+                )?,
+            ))
         };
         if waiting.len() < 2 {
             waiting.into_iter().filter_map(enter).collect()
@@ -242,27 +314,49 @@ impl Walk<'_> {
 
     /// Walks what an earlier walk put off.
     pub fn catch_up(&self, folder: &mut Folder) {
-        folder.below.par_iter_mut().for_each(|(_, below)| self.catch_up(below));
-        if folder.entries.iter().any(|(_, node)| node.unsaved() == Some(Why::Unlisted))
+        folder
+            .below
+            .par_iter_mut()
+            .for_each(|(_, below)| self.catch_up(below));
+        if folder
+            .entries
+            .iter()
+            .any(|(_, node)| node.unsaved() == Some(Why::Unlisted))
             && let Ok(handle) = disk::open_folder(&folder.path)
         {
-            let entered = self.enter_children(handle.as_fd(), &folder.path, &mut folder.entries, folder.place);
+            let entered = self.enter_children(
+                handle.as_fd(),
+                &folder.path,
+                &mut folder.entries,
+                folder.place,
+            );
             folder.below.extend(entered);
         }
     }
 
     fn is_build_name(&self, name: &[u8]) -> bool {
-        self.settings.skip_dirs.iter().any(|skipped| skipped.as_bytes() == name)
+        self.settings
+            .skip_dirs
+            .iter()
+            .any(|skipped| skipped.as_bytes() == name)
     }
 
     fn place_of(&self, name: &[u8], parent: Place) -> Place {
         let tier = match name {
             b"objects" if parent.in_git_dir => Tier::GitObjects,
             _ if parent.in_git_dir => Tier::Working,
-            _ if self.is_build_name(name) || CACHE_FOLDERS.iter().any(|cache| cache.as_bytes() == name) => Tier::Build,
+            _ if self.is_build_name(name)
+                || CACHE_FOLDERS.iter().any(|cache| cache.as_bytes() == name) =>
+            {
+                Tier::Build
+            }
             _ => Tier::Working,
         };
-        Place { tier: tier.max(parent.tier), depth: parent.depth + 1, in_git_dir: parent.in_git_dir || name == b".git" }
+        Place {
+            tier: tier.max(parent.tier),
+            depth: parent.depth + 1,
+            in_git_dir: parent.in_git_dir || name == b".git",
+        }
     }
 
     fn reason_to_pass(&self, path: &Path, name: &OsStr, place: Place) -> Option<Why> {
@@ -270,12 +364,21 @@ impl Walk<'_> {
             self.reach == Reach::WorkTree
                 && place.tier == Tier::Build
                 && self.is_build_name(name.as_bytes())
-                && !self.tracked_build_folders.iter().any(|tracked| tracked == path)
+                && !self
+                    .tracked_build_folders
+                    .iter()
+                    .any(|tracked| tracked == path)
                 && self.ignores.ignores(self.root, path)
         };
         match place.depth {
             0 => None,
-            _ if self.own_folders.iter().any(|own| own.as_os_str() == path.as_os_str()) => Some(Why::OwnStore),
+            _ if self
+                .own_folders
+                .iter()
+                .any(|own| own.as_os_str() == path.as_os_str()) =>
+            {
+                Some(Why::OwnStore)
+            }
             1 if super::scope::is_kernels(path) => Some(Why::Special),
             _ if self.reach == Reach::Shallow => Some(Why::Shallow),
             depth if depth > disk::MAX_DEPTH => Some(Why::TooDeep),

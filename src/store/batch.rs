@@ -75,18 +75,34 @@ impl Known {
             }
         };
         let mut select = db.prepare_cached("SELECT pack FROM objects WHERE hash = ?")?;
-        Ok(match select.query_row([hash.as_bytes()], |row| row.get(0)).optional()? {
-            Some(Some(pack)) => *self.pack_exists.entry(pack).or_insert_with(|| pack_path(dir, pack).exists()),
-            Some(None) => true,
-            None => false,
-        })
+        Ok(
+            match select
+                .query_row([hash.as_bytes()], |row| row.get(0))
+                .optional()?
+            {
+                Some(Some(pack)) => *self
+                    .pack_exists
+                    .entry(pack)
+                    .or_insert_with(|| pack_path(dir, pack).exists()),
+                Some(None) => true,
+                None => false,
+            },
+        )
     }
 }
 
 impl Batch {
     pub(super) fn new(dir: &Path) -> Self {
         let (known, writers, packs, rows, spoiled) = Default::default();
-        Self { dir: dir.to_owned(), known, writers, packs, rows, spoiled, rewrites: false }
+        Self {
+            dir: dir.to_owned(),
+            known,
+            writers,
+            packs,
+            rows,
+            spoiled,
+            rewrites: false,
+        }
     }
 
     /// Writes content even if the store lists it already, and makes the new copy the one that counts.
@@ -98,7 +114,8 @@ impl Batch {
     /// Whether the caller is the one who has to write `hash`.
     fn claim(&self, hash: Hash) -> bool {
         let mut known = locked(&self.known);
-        known.added.insert(hash) && (self.rewrites || !known.is_stored(&self.dir, &hash).unwrap_or(false))
+        known.added.insert(hash)
+            && (self.rewrites || !known.is_stored(&self.dir, &hash).unwrap_or(false))
     }
 
     /// A name for a new pack.
@@ -122,7 +139,8 @@ impl Batch {
         if size > CHUNK {
             return self.save_large(file, size, deadline);
         }
-        let mut writer = locked(&self.writers[rayon::current_thread_index().unwrap_or(0) % WRITERS]);
+        let mut writer =
+            locked(&self.writers[rayon::current_thread_index().unwrap_or(0) % WRITERS]);
         let start = writer.buffer.len();
         writer.buffer.resize(start + size as usize, 0);
         if let Err(error) = { file }.read_exact(&mut writer.buffer[start..]) {
@@ -154,13 +172,17 @@ impl Batch {
             writer.buffer.truncate(start);
         }
         if writer.buffer.len() >= BUFFER_BYTES {
-            self.flush(writer).inspect_err(|_| self.spoiled.store(true, Ordering::Relaxed))?;
+            self.flush(writer)
+                .inspect_err(|_| self.spoiled.store(true, Ordering::Relaxed))?;
         }
         Ok(hash)
     }
 
     fn flush(&self, writer: &mut Writer) -> io::Result<()> {
-        let (buffer, buffered) = (std::mem::take(&mut writer.buffer), std::mem::take(&mut writer.buffered));
+        let (buffer, buffered) = (
+            std::mem::take(&mut writer.buffer),
+            std::mem::take(&mut writer.buffered),
+        );
         let (pack, mut file) = match writer.pack.take() {
             Some(open) if writer.written < PACK_BYTES => open,
             _ => {
@@ -173,7 +195,12 @@ impl Batch {
         disk::start_writeback(&file);
         locked(&self.rows).extend(buffered.into_iter().map(|(hash, size)| {
             writer.written += size as u64;
-            ObjectRow { hash, pack, offset: writer.written - size as u64, size: size as u64 }
+            ObjectRow {
+                hash,
+                pack,
+                offset: writer.written - size as u64,
+                size: size as u64,
+            }
         }));
         writer.pack = Some((pack, file));
         writer.buffer = buffer;
@@ -185,7 +212,12 @@ impl Batch {
         let (pack, path) = self.begin_pack()?;
         let copied = copy_large(file, size, &path, deadline);
         match copied {
-            Ok(hash) if self.claim(hash) => locked(&self.rows).push(ObjectRow { hash, pack, offset: 0, size }),
+            Ok(hash) if self.claim(hash) => locked(&self.rows).push(ObjectRow {
+                hash,
+                pack,
+                offset: 0,
+                size,
+            }),
             _ => self.abandon_pack(pack),
         }
         copied
@@ -196,7 +228,12 @@ impl Batch {
         if self.claim(hash) {
             let (pack, path) = self.begin_pack()?;
             std::fs::hard_link(file, path)?;
-            locked(&self.rows).push(ObjectRow { hash, pack, offset: 0, size });
+            locked(&self.rows).push(ObjectRow {
+                hash,
+                pack,
+                offset: 0,
+                size,
+            });
         }
         Ok(())
     }
@@ -207,9 +244,16 @@ impl Batch {
             return Err(io::Error::from(io::ErrorKind::StorageFull).into());
         }
         locked(&self.known).db = None;
-        let waiting: usize = self.writers.iter().map(|writer| locked(writer).buffer.len()).sum();
-        for mut writer in
-            self.writers.iter().map(locked).filter(|writer| waiting > INLINE_BYTES && !writer.buffered.is_empty())
+        let waiting: usize = self
+            .writers
+            .iter()
+            .map(|writer| locked(writer).buffer.len())
+            .sum();
+        for mut writer in self
+            .writers
+            .iter()
+            .map(locked)
+            .filter(|writer| waiting > INLINE_BYTES && !writer.buffered.is_empty())
         {
             self.flush(&mut writer)?;
         }
@@ -228,14 +272,21 @@ impl Batch {
             return Ok(());
         }
         disk::on_workers(|| {
-            packs.par_iter().try_for_each(|pack| File::open(pack_path(&self.dir, *pack))?.sync_data())
+            packs
+                .par_iter()
+                .try_for_each(|pack| File::open(pack_path(&self.dir, *pack))?.sync_data())
         })?;
         File::open(self.dir.join(PACKS))?.sync_all()
     }
 
     fn insert_rows(&self, db: &Connection) -> Result<()> {
         let mut rows = std::mem::take(&mut *locked(&self.rows));
-        if rows.is_empty() && self.writers.iter().all(|writer| locked(writer).buffered.is_empty()) {
+        if rows.is_empty()
+            && self
+                .writers
+                .iter()
+                .all(|writer| locked(writer).buffered.is_empty())
+        {
             return Ok(());
         }
         rows.sort_unstable_by_key(|row| *row.hash.as_bytes());
@@ -247,8 +298,14 @@ impl Batch {
             let mut rest = writer.buffer.as_slice();
             for (hash, size) in &writer.buffered {
                 let bytes = rest.split_off(..*size).unwrap_or_default();
-                db.prepare_cached("INSERT INTO inline_objects (bytes) VALUES (?)")?.execute([bytes])?;
-                insert.execute(params![hash.as_bytes(), None::<i64>, db.last_insert_rowid(), size])?;
+                db.prepare_cached("INSERT INTO inline_objects (bytes) VALUES (?)")?
+                    .execute([bytes])?;
+                insert.execute(params![
+                    hash.as_bytes(),
+                    None::<i64>,
+                    db.last_insert_rowid(),
+                    size
+                ])?;
             }
         }
         Ok(())
@@ -266,7 +323,9 @@ impl Drop for Batch {
 /// Gives the hash of the bytes that reached `to`, whatever happens to `file` meanwhile.
 fn copy_large(file: &File, size: u64, to: &Path, deadline: Option<Instant>) -> io::Result<Hash> {
     let in_time = || match deadline {
-        Some(deadline) if Instant::now() > deadline => Err(io::Error::from(io::ErrorKind::TimedOut)),
+        Some(deadline) if Instant::now() > deadline => {
+            Err(io::Error::from(io::ErrorKind::TimedOut))
+        }
         _ => Ok(()),
     };
     if reflink_copy::reflink_file_to_path(file, to).is_ok() {

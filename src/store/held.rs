@@ -33,7 +33,8 @@ fn link_stat(link: &Path) -> Option<Node> {
 
 /// Git touches the mtime of its read-only packs without writing to them.
 fn is_intact(link: &Node, recorded: &Node) -> bool {
-    link.stamp.size == recorded.stamp.size && (link.stamp.mtime == recorded.stamp.mtime || recorded.mode & 0o222 == 0)
+    link.stamp.size == recorded.stamp.size
+        && (link.stamp.mtime == recorded.stamp.mtime || recorded.mode & 0o222 == 0)
 }
 
 impl Holder {
@@ -46,7 +47,12 @@ impl Holder {
         salt: i64,
         may_link: impl FnOnce() -> bool,
     ) -> Option<Node> {
-        let identity = [node.stamp.inode as i64, node.stamp.size as i64, node.stamp.mtime, salt];
+        let identity = [
+            node.stamp.inode as i64,
+            node.stamp.size as i64,
+            node.stamp.mtime,
+            salt,
+        ];
         let key = blake3::hash(identity.map(i64::to_le_bytes).as_flattened());
         let link = link_path(&self.dir, &key);
         if link_stat(&link).is_none() {
@@ -55,24 +61,40 @@ impl Holder {
             }
             disk::create_private_folder(link.parent()?).ok()?;
             rustix::fs::linkat(folder, name, CWD, &link, AtFlags::empty()).ok()?;
-            File::open(link.parent()?).and_then(|held| held.sync_all()).ok()?;
+            File::open(link.parent()?)
+                .and_then(|held| held.sync_all())
+                .ok()?;
         }
         link_stat(&link).filter(|linked| linked.stamp.same_bytes(&node.stamp))?;
         // Linking changes the ctime and the link count, which must not make the folder's listing differ each time.
-        let stamp = crate::model::Stamp { ctime: 0, ..node.stamp };
-        Some(Node { body: Body::Held(key), stamp, settled: false, linked: false, ..node.clone() })
+        let stamp = crate::model::Stamp {
+            ctime: 0,
+            ..node.stamp
+        };
+        Some(Node {
+            body: Body::Held(key),
+            stamp,
+            settled: false,
+            linked: false,
+            ..node.clone()
+        })
     }
 }
 
 impl Store<'_> {
     pub fn holder(&self) -> Holder {
-        Holder { dir: self.dir.to_owned() }
+        Holder {
+            dir: self.dir.to_owned(),
+        }
     }
 
     pub(super) fn held_object(&self, key: &Hash, node: &Node) -> Option<Object> {
         let link = link_path(self.dir, key);
         link_stat(&link).filter(|found| is_intact(found, node))?;
-        Some(Object::Held { link, size: node.stamp.size })
+        Some(Object::Held {
+            link,
+            size: node.stamp.size,
+        })
     }
 
     /// Makes sure that a held file whose path is gone is safe from any name it has left.
@@ -86,19 +108,26 @@ impl Store<'_> {
         }
         match found.filter(|found| is_intact(found, node)) {
             Some(found) if found.linked => {
-                let copied = File::open(&link).and_then(|file| batch.save_file(&file, node.stamp.size, None));
+                let copied = File::open(&link)
+                    .and_then(|file| batch.save_file(&file, node.stamp.size, None));
                 node.body = copied.map_or(Body::Unsaved(Why::NoRoom), Body::File);
             }
-            Some(_) => drop(std::fs::set_permissions(&link, std::fs::Permissions::from_mode(0o600))),
+            Some(_) => drop(std::fs::set_permissions(
+                &link,
+                std::fs::Permissions::from_mode(0o600),
+            )),
             None => node.body = Body::Unsaved(Why::Damaged),
         }
     }
 
     /// Turns a held file into an ordinary object with a hash, and gives the key of its link if no one else can need that.
     pub fn seal(&self, node: &mut Node, batch: &Batch) -> Result<Option<Hash>> {
-        let Body::Held(key) = node.body else { return Ok(None) };
+        let Body::Held(key) = node.body else {
+            return Ok(None);
+        };
         self.secure(node, batch);
-        if let (Body::Held(_), Some(object @ Object::Held { link, size })) = (&node.body, &self.held_object(&key, node))
+        if let (Body::Held(_), Some(object @ Object::Held { link, size })) =
+            (&node.body, &self.held_object(&key, node))
         {
             let hash = object.verify()?;
             batch.adopt(link, hash, *size)?;
@@ -108,7 +137,10 @@ impl Store<'_> {
     }
 
     pub fn holds_any(&self) -> bool {
-        self.dir.join(HELD).read_dir().is_ok_and(|mut links| links.next().is_some())
+        self.dir
+            .join(HELD)
+            .read_dir()
+            .is_ok_and(|mut links| links.next().is_some())
     }
 
     /// Drops a link if its file lives on under another name.

@@ -47,11 +47,25 @@ impl<'a> Store<'a> {
     pub fn object(&self, hash: &Hash) -> Result<Option<Object>> {
         let sql = "SELECT pack, offset, size, (SELECT bytes FROM inline_objects WHERE pack IS NULL AND id = offset)
                    FROM objects WHERE hash = ?";
-        let row = self.db.prepare_cached(sql)?.query_row([hash.as_bytes()], |row| row.try_into()).optional()?;
-        Ok(row.map(|(pack, offset, size, bytes): (_, _, _, Option<Vec<u8>>)| match pack {
-            Some(pack) => Object::Packed { hash: *hash, pack: pack_path(self.dir, pack), offset, size },
-            None => Object::Inline { hash: *hash, bytes: bytes.unwrap_or_default() },
-        }))
+        let row = self
+            .db
+            .prepare_cached(sql)?
+            .query_row([hash.as_bytes()], |row| row.try_into())
+            .optional()?;
+        Ok(row.map(
+            |(pack, offset, size, bytes): (_, _, _, Option<Vec<u8>>)| match pack {
+                Some(pack) => Object::Packed {
+                    hash: *hash,
+                    pack: pack_path(self.dir, pack),
+                    offset,
+                    size,
+                },
+                None => Object::Inline {
+                    hash: *hash,
+                    bytes: bytes.unwrap_or_default(),
+                },
+            },
+        ))
     }
 
     /// The saved bytes of a regular file, hashed or held.
@@ -73,6 +87,8 @@ impl<'a> Store<'a> {
 
     /// Makes the next snapshot read everything again.
     pub fn forget_caches(&self) -> Result<()> {
-        Ok(self.db.execute_batch("DELETE FROM folders; DELETE FROM large_files; DELETE FROM git_reads")?)
+        Ok(self
+            .db
+            .execute_batch("DELETE FROM folders; DELETE FROM large_files; DELETE FROM git_reads")?)
     }
 }

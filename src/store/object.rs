@@ -26,9 +26,20 @@ impl From<Damaged> for io::Error {
 
 #[derive(Clone, Debug)]
 pub enum Object {
-    Inline { hash: Hash, bytes: Vec<u8> },
-    Packed { hash: Hash, pack: PathBuf, offset: u64, size: u64 },
-    Held { link: PathBuf, size: u64 },
+    Inline {
+        hash: Hash,
+        bytes: Vec<u8>,
+    },
+    Packed {
+        hash: Hash,
+        pack: PathBuf,
+        offset: u64,
+        size: u64,
+    },
+    Held {
+        link: PathBuf,
+        size: u64,
+    },
 }
 
 /// A pack that is missing or short is damage. Any other failure says nothing about the content.
@@ -53,7 +64,12 @@ impl Object {
         let small = |bytes: &[u8]| each(0, bytes).map(|()| blake3::hash(bytes));
         let (found, expected) = match self {
             Self::Inline { hash, bytes } => (small(bytes), Some(hash)),
-            Self::Packed { hash, pack, offset, size } if *size <= CHUNK => {
+            Self::Packed {
+                hash,
+                pack,
+                offset,
+                size,
+            } if *size <= CHUNK => {
                 let mut bytes = vec![0; *size as usize];
                 (
                     File::open(pack)
@@ -62,15 +78,23 @@ impl Object {
                     Some(hash),
                 )
             }
-            Self::Packed { hash, pack, size, .. } => {
-                (File::open(pack).and_then(|pack| disk::hash_in_chunks(&pack, *size, &each)), Some(hash))
-            }
-            Self::Held { link, size } => {
-                (File::open(link).and_then(|link| disk::hash_in_chunks(&link, *size, &each)), None)
-            }
+            Self::Packed {
+                hash, pack, size, ..
+            } => (
+                File::open(pack).and_then(|pack| disk::hash_in_chunks(&pack, *size, &each)),
+                Some(hash),
+            ),
+            Self::Held { link, size } => (
+                File::open(link).and_then(|link| disk::hash_in_chunks(&link, *size, &each)),
+                None,
+            ),
         };
         let found = found.map_err(as_damage)?;
-        if expected.is_some_and(|expected| *expected != found) { Err(Damaged.into()) } else { Ok(found) }
+        if expected.is_some_and(|expected| *expected != found) {
+            Err(Damaged.into())
+        } else {
+            Ok(found)
+        }
     }
 
     /// Up to `length` bytes from the start, unchecked: enough to tell what kind of file it is.
@@ -81,7 +105,9 @@ impl Object {
             Self::Packed { pack, offset, .. } => {
                 File::open(pack).and_then(|pack| pack.read_exact_at(&mut start, *offset))
             }
-            Self::Held { link, .. } => File::open(link).and_then(|link| link.read_exact_at(&mut start, 0)),
+            Self::Held { link, .. } => {
+                File::open(link).and_then(|link| link.read_exact_at(&mut start, 0))
+            }
         };
         read.map(|()| start).unwrap_or_default()
     }
@@ -93,11 +119,16 @@ impl Object {
     pub fn read(&self) -> io::Result<Vec<u8>> {
         let whole = std::sync::Mutex::new(vec![0; self.size() as usize]);
         self.visit(|offset, bytes| {
-            whole.lock().unwrap_or_else(std::sync::PoisonError::into_inner)[offset as usize..][..bytes.len()]
+            whole
+                .lock()
+                .unwrap_or_else(std::sync::PoisonError::into_inner)[offset as usize..]
+                [..bytes.len()]
                 .copy_from_slice(bytes);
             Ok(())
         })?;
-        Ok(whole.into_inner().unwrap_or_else(std::sync::PoisonError::into_inner))
+        Ok(whole
+            .into_inner()
+            .unwrap_or_else(std::sync::PoisonError::into_inner))
     }
 
     /// Fills a new, empty file.
@@ -105,7 +136,9 @@ impl Object {
         let is_large = self.size() > CHUNK;
         if let Self::Packed { pack: source, .. } | Self::Held { link: source, .. } = self
             && is_large
-            && File::open(source).and_then(|source| reflink_copy::reflink_file(&source, file)).is_ok()
+            && File::open(source)
+                .and_then(|source| reflink_copy::reflink_file(&source, file))
+                .is_ok()
         {
             return self.verify();
         }

@@ -34,8 +34,12 @@ pub struct Page {
 
 impl Page {
     fn encode<T: Serialize>(page: &Encoded<&[(BString, T)]>) -> Self {
-        let bytes = postcard::to_stdvec(page).expect("a listing has a known length and a vector never fills");
-        Self { hash: blake3::hash(&bytes), bytes }
+        let bytes = postcard::to_stdvec(page)
+            .expect("a listing has a known length and a vector never fills");
+        Self {
+            hash: blake3::hash(&bytes),
+            bytes,
+        }
     }
 
     pub fn is_sound(&self) -> bool {
@@ -45,7 +49,8 @@ impl Page {
     /// The pages that this one stands for, if it holds no entries itself.
     pub fn parts(&self) -> Option<Vec<Hash>> {
         const PARTS_TAG: u8 = 1;
-        (self.bytes.first() == Some(&PARTS_TAG)).then(|| postcard::from_bytes(&self.bytes[1..]).ok())?
+        (self.bytes.first() == Some(&PARTS_TAG))
+            .then(|| postcard::from_bytes(&self.bytes[1..]).ok())?
     }
 
     /// The entries of a listing's pages, or `None` if one is damaged.
@@ -68,7 +73,11 @@ pub struct NewPages(Vec<Page>);
 
 impl NewPages {
     /// Adds the pages of a listing that are not `stored` already, and gives its hash.
-    pub fn add<T: Serialize>(&mut self, listing: &[(BString, T)], stored: impl Fn(&Hash) -> bool) -> Hash {
+    pub fn add<T: Serialize>(
+        &mut self,
+        listing: &[(BString, T)],
+        stored: impl Fn(&Hash) -> bool,
+    ) -> Hash {
         let mut add = |encoded: Encoded<&[(BString, T)]>| {
             let page = Page::encode(&encoded);
             let hash = page.hash;
@@ -92,20 +101,30 @@ impl Store<'_> {
     pub fn insert_pages(&self, pages: &NewPages) -> Result<()> {
         for page in &pages.0 {
             let sql = "INSERT INTO pages (hash, bytes) VALUES (?1, ?2) ON CONFLICT (hash) DO UPDATE SET bytes = ?2 WHERE bytes != ?2";
-            self.db.prepare_cached(sql)?.execute(params![page.hash.as_bytes(), page.bytes])?;
+            self.db
+                .prepare_cached(sql)?
+                .execute(params![page.hash.as_bytes(), page.bytes])?;
         }
         Ok(())
     }
 
     pub fn page(&self, hash: &Hash) -> Result<Option<Page>> {
-        let mut select = self.db.prepare_cached("SELECT bytes FROM pages WHERE hash = ?")?;
-        Ok(select.query_row([hash.as_bytes()], |row| row.get(0)).optional()?.map(|bytes| Page { hash: *hash, bytes }))
+        let mut select = self
+            .db
+            .prepare_cached("SELECT bytes FROM pages WHERE hash = ?")?;
+        Ok(select
+            .query_row([hash.as_bytes()], |row| row.get(0))
+            .optional()?
+            .map(|bytes| Page { hash: *hash, bytes }))
     }
 
     /// The pages that hold the entries of the listing that starts with `top`.
     pub fn leaves(&self, top: Page) -> Result<Vec<Page>> {
         match top.parts() {
-            Some(parts) => parts.iter().map(|part| self.page(part)?.context(Damaged)).collect(),
+            Some(parts) => parts
+                .iter()
+                .map(|part| self.page(part)?.context(Damaged))
+                .collect(),
             None => Ok(vec![top]),
         }
     }
@@ -123,21 +142,34 @@ impl Store<'_> {
         if old == new {
             return Ok(Vec::new());
         }
-        let leaves =
-            |hash: Option<&Hash>| hash.map_or(Ok(Vec::new()), |hash| self.leaves(self.page(hash)?.context(Damaged)?));
+        let leaves = |hash: Option<&Hash>| {
+            hash.map_or(Ok(Vec::new()), |hash| {
+                self.leaves(self.page(hash)?.context(Damaged)?)
+            })
+        };
         let (mut old, mut new) = (leaves(old)?, leaves(new)?);
-        let hashes = |pages: &[Page]| pages.iter().map(|page| page.hash).collect::<std::collections::HashSet<_>>();
+        let hashes = |pages: &[Page]| {
+            pages
+                .iter()
+                .map(|page| page.hash)
+                .collect::<std::collections::HashSet<_>>()
+        };
         let (in_old, in_new) = (hashes(&old), hashes(&new));
         old.retain(|page| !in_new.contains(&page.hash));
         new.retain(|page| !in_old.contains(&page.hash));
 
-        let mut old = Page::entries::<T>(&old).context(Damaged)?.into_iter().peekable();
+        let mut old = Page::entries::<T>(&old)
+            .context(Damaged)?
+            .into_iter()
+            .peekable();
         let mut found = Vec::new();
         for (name, value) in Page::entries::<T>(&new).context(Damaged)? {
             while let Some((gone, value)) = old.next_if(|(other, _)| *other < name) {
                 found.push((gone, Some(value), None));
             }
-            let was = old.next_if(|(other, _)| *other == name).map(|(_, value)| value);
+            let was = old
+                .next_if(|(other, _)| *other == name)
+                .map(|(_, value)| value);
             if was.as_ref() != Some(&value) {
                 found.push((name, was, Some(value)));
             }

@@ -7,7 +7,8 @@ use std::time::{Duration, Instant, SystemTime};
 use ratatui::layout::Rect;
 
 use super::state::{
-    Dialog, DiffPane, Files, Lost, Notice, Overview, Pane, Place, Review, Screen, Timeline, Tone, Versions,
+    Dialog, DiffPane, Files, Lost, Notice, Overview, Pane, Place, Review, Screen, Timeline, Tone,
+    Versions,
 };
 use super::work::{Answer, Lane, Message, Workers};
 use crate::highlight::{Paint, Theme, ThemeName};
@@ -82,7 +83,10 @@ impl Console {
             settings,
             cwd: launch.cwd,
             project: None,
-            place: Place { screen: Screen::Timeline, focus: Pane::List },
+            place: Place {
+                screen: Screen::Timeline,
+                focus: Pane::List,
+            },
             is_zoomed: false,
             timeline: Timeline::default(),
             files: None,
@@ -123,8 +127,17 @@ impl Console {
             return true;
         }
         // An agent that never pauses must not keep a slow read from ever finishing.
-        let slow_lanes = [Lane::Opening, Lane::Timeline, Lane::Files, Lane::Flags, Lane::Preview, Lane::List];
-        let is_reading = slow_lanes.into_iter().any(|lane| self.workers.is_busy(lane));
+        let slow_lanes = [
+            Lane::Opening,
+            Lane::Timeline,
+            Lane::Files,
+            Lane::Flags,
+            Lane::Preview,
+            Lane::List,
+        ];
+        let is_reading = slow_lanes
+            .into_iter()
+            .any(|lane| self.workers.is_busy(lane));
         if !is_reading && inbox::version(&self.settings.store()) != self.journal_version {
             self.look_again();
         }
@@ -133,7 +146,11 @@ impl Console {
     }
 
     pub(super) fn pulse(&self) -> Duration {
-        if self.is_writing() { PROGRESS_PULSE } else { PULSE }
+        if self.is_writing() {
+            PROGRESS_PULSE
+        } else {
+            PULSE
+        }
     }
 
     pub(super) fn look_again(&mut self) {
@@ -158,14 +175,26 @@ impl Console {
     fn fail(&mut self, lane: Lane, error: &anyhow::Error) {
         let is_nothing_to_do = error.is::<NothingToDo>();
         let next_step = match () {
-            () if database::is_ruined(error) => "`doover doctor --verify` sets a damaged journal aside.",
-            () if database::is_full(error) => "Free 2 MiB on the store's disk, then run `doover gc`.",
+            () if database::is_ruined(error) => {
+                "`doover doctor --verify` sets a damaged journal aside."
+            }
+            () if database::is_full(error) => {
+                "Free 2 MiB on the store's disk, then run `doover gc`."
+            }
             () if is_nothing_to_do => "",
             () => "Ctrl-l tries again, and `doover doctor` checks the store.",
         };
-        let mut said = text::visible(&format!("{error:#}. {next_step}")).trim_end().to_owned();
-        said.get_mut(..1).into_iter().for_each(str::make_ascii_uppercase);
-        match self.review.as_mut().filter(|_| matches!(lane, Lane::Plan | Lane::Write)) {
+        let mut said = text::visible(&format!("{error:#}. {next_step}"))
+            .trim_end()
+            .to_owned();
+        said.get_mut(..1)
+            .into_iter()
+            .for_each(str::make_ascii_uppercase);
+        match self
+            .review
+            .as_mut()
+            .filter(|_| matches!(lane, Lane::Plan | Lane::Write))
+        {
             Some(_) if is_nothing_to_do => {
                 self.close_review();
                 self.say(Tone::Hint, said);
@@ -176,11 +205,16 @@ impl Console {
     }
 
     pub(super) fn say(&mut self, tone: Tone, text: impl Into<String>) {
-        self.notice = Some(Notice { tone, text: text.into() });
+        self.notice = Some(Notice {
+            tone,
+            text: text.into(),
+        });
     }
 
     pub(super) fn is_writing(&self) -> bool {
-        self.review.as_ref().is_some_and(|review| review.progress.is_some())
+        self.review
+            .as_ref()
+            .is_some_and(|review| review.progress.is_some())
     }
 
     /// The action that the screen is about.
@@ -188,15 +222,19 @@ impl Console {
         match self.place.screen {
             Screen::Timeline => self.timeline.selected(),
             Screen::Lost => self.lost.selected().map(|(_, action)| action),
-            Screen::History => self.versions.as_ref()?.selected().map(|version| &version.action),
+            Screen::History => self
+                .versions
+                .as_ref()?
+                .selected()
+                .map(|version| &version.action),
             Screen::Plan => None,
         }
     }
 
     /// The files pane, unless it still shows the action that was selected before.
     pub(super) fn current_files(&self) -> Option<&Files> {
-        self.files
-            .as_ref()
-            .filter(|files| Some(files.tree.action.id) == self.timeline.selected().map(|action| action.id))
+        self.files.as_ref().filter(|files| {
+            Some(files.tree.action.id) == self.timeline.selected().map(|action| action.id)
+        })
     }
 }

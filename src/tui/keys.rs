@@ -58,7 +58,14 @@ pub enum Topic {
 }
 
 impl Topic {
-    pub const ALL: [Self; 6] = [Self::Recover, Self::Plan, Self::Find, Self::Move, Self::Diff, Self::General];
+    pub const ALL: [Self; 6] = [
+        Self::Recover,
+        Self::Plan,
+        Self::Find,
+        Self::Move,
+        Self::Diff,
+        Self::General,
+    ];
 
     pub fn title(self) -> &'static str {
         match self {
@@ -142,7 +149,9 @@ fn name_of(key: KeyEvent) -> Option<String> {
         KeyCode::Char(letter) if key.modifiers.contains(KeyModifiers::CONTROL) => {
             return Some(format!("Ctrl-{letter}"));
         }
-        KeyCode::Char(letter) if !key.modifiers.contains(KeyModifiers::ALT) => return Some(letter.into()),
+        KeyCode::Char(letter) if !key.modifiers.contains(KeyModifiers::ALT) => {
+            return Some(letter.into());
+        }
         KeyCode::Up => "↑",
         KeyCode::Down => "↓",
         KeyCode::Left => "←",
@@ -162,9 +171,16 @@ fn name_of(key: KeyEvent) -> Option<String> {
 
 pub fn command_for(key: KeyEvent, is_in_plan: bool) -> Option<Command> {
     let name = name_of(key)?;
-    let (of_plan, others): (Vec<_>, Vec<_>) = bindings().into_iter().partition(|row| row.topic == Topic::Plan);
-    let mut keys = of_plan.into_iter().filter(|_| is_in_plan).chain(others).flat_map(|row| row.keys);
-    keys.find(|(names, _)| names.split(' ').any(|one| one == name)).map(|(_, command)| command)
+    let (of_plan, others): (Vec<_>, Vec<_>) = bindings()
+        .into_iter()
+        .partition(|row| row.topic == Topic::Plan);
+    let mut keys = of_plan
+        .into_iter()
+        .filter(|_| is_in_plan)
+        .chain(others)
+        .flat_map(|row| row.keys);
+    keys.find(|(names, _)| names.split(' ').any(|one| one == name))
+        .map(|(_, command)| command)
 }
 
 /// A command's first key, and its word for the footer.

@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 
 use super::Console;
 use super::state::{
-    Compare, EntryKind, Files, LostPage, Overview, PAINT_PAGE, Pane, Preview, Screen, Tone, Tree, Wish, holds,
+    Compare, EntryKind, Files, LostPage, Overview, PAINT_PAGE, Pane, Preview, Screen, Tone, Tree,
+    Wish, holds,
 };
 use super::work::Lane;
 use crate::journal::Filter;
@@ -69,13 +70,24 @@ impl Console {
                 let (history, start) = (job.history()?, Instant::now());
                 let before = history.journal().watched()?;
                 record::settle(&history)?;
-                let (after, pause) = (history.journal().watched()?, SETTLE_EVERY.max(start.elapsed() * SETTLE_SHARE));
-                let next = opens_on.map(|project| browse::next_undo(&history, project.as_deref())).transpose()?;
-                Ok((before != after, (!after.is_empty()).then_some(pause), next.flatten()))
+                let (after, pause) = (
+                    history.journal().watched()?,
+                    SETTLE_EVERY.max(start.elapsed() * SETTLE_SHARE),
+                );
+                let next = opens_on
+                    .map(|project| browse::next_undo(&history, project.as_deref()))
+                    .transpose()?;
+                Ok((
+                    before != after,
+                    (!after.is_empty()).then_some(pause),
+                    next.flatten(),
+                ))
             },
             |console, (has_news, pause, next)| {
                 console.settle_at = pause.map(|pause| Instant::now() + pause);
-                next.filter(|_| !console.is_touched).into_iter().for_each(|action| console.timeline.reveal(action));
+                next.filter(|_| !console.is_touched)
+                    .into_iter()
+                    .for_each(|action| console.timeline.reveal(action));
                 console.is_touched = true;
                 if has_news {
                     console.look_again();
@@ -93,7 +105,11 @@ impl Console {
         if !self.timeline.is_loaded || self.areas.is_empty() {
             return;
         }
-        if self.settle_at.take_if(|due| *due <= Instant::now()).is_some() {
+        if self
+            .settle_at
+            .take_if(|due| *due <= Instant::now())
+            .is_some()
+        {
             self.settle();
         }
         match self.place.screen {
@@ -115,12 +131,20 @@ impl Console {
         let timeline = &self.timeline;
         self.workers.need(
             Lane::Timeline,
-            (timeline.query.clone(), timeline.anchor, timeline.reach, self.look),
-            |job, (query, anchor, reach, _)| query.window(&job.history()?, anchor, reach, job.is_wanted),
+            (
+                timeline.query.clone(),
+                timeline.anchor,
+                timeline.reach,
+                self.look,
+            ),
+            |job, (query, anchor, reach, _)| {
+                query.window(&job.history()?, anchor, reach, job.is_wanted)
+            },
             |console, window| {
                 let is_live = window.actions.iter().any(browse::has_unknown_end);
                 console.timeline.set_window(window);
-                if console.settle_at.is_none() && !console.workers.is_busy(Lane::Settle) && is_live {
+                if console.settle_at.is_none() && !console.workers.is_busy(Lane::Settle) && is_live
+                {
                     console.settle_at = Some(Instant::now() + SETTLE_EVERY);
                 }
             },
@@ -133,8 +157,14 @@ impl Console {
         }
         self.workers.need(
             Lane::Overview,
-            (self.cwd.clone(), self.timeline.query.filter.project.clone(), self.look),
-            |job, (cwd, project, _)| Overview::read(&job.history()?, &cwd, project.as_deref(), job.is_wanted),
+            (
+                self.cwd.clone(),
+                self.timeline.query.filter.project.clone(),
+                self.look,
+            ),
+            |job, (cwd, project, _)| {
+                Overview::read(&job.history()?, &cwd, project.as_deref(), job.is_wanted)
+            },
             |console, overview| console.overview = Some(overview),
         );
     }
@@ -145,11 +175,23 @@ impl Console {
         }
         let is_due = |action: &&Action| {
             action.counts.total() > 0
-                && self.timeline.standings.get(&action.id).is_none_or(|(look, _)| *look < self.look)
+                && self
+                    .timeline
+                    .standings
+                    .get(&action.id)
+                    .is_none_or(|(look, _)| *look < self.look)
         };
-        let in_sight = self.action().into_iter().chain(self.timeline.on_screen()).chain(&self.timeline.recent);
+        let in_sight = self
+            .action()
+            .into_iter()
+            .chain(self.timeline.on_screen())
+            .chain(&self.timeline.recent);
         let mut listed = std::collections::HashSet::new();
-        let mut due: Vec<Action> = in_sight.filter(is_due).filter(|action| listed.insert(action.id)).cloned().collect();
+        let mut due: Vec<Action> = in_sight
+            .filter(is_due)
+            .filter(|action| listed.insert(action.id))
+            .cloned()
+            .collect();
         due.sort_by_key(|action| action.counts.total() > MOST_READ_UNNOTICED);
         if due.is_empty() {
             return;
@@ -161,11 +203,15 @@ impl Console {
             move |job, (due, _)| {
                 let (history, start, mut found) = (job.history()?, Instant::now(), Vec::new());
                 for action in due {
-                    let is_slow = start.elapsed() > STANDINGS_BATCH || action.counts.total() > MOST_READ_UNNOTICED;
+                    let is_slow = start.elapsed() > STANDINGS_BATCH
+                        || action.counts.total() > MOST_READ_UNNOTICED;
                     if is_slow && !found.is_empty() {
                         break;
                     }
-                    found.push((action.id, (look, Standing::of(&history, &action, job.is_wanted)?)));
+                    found.push((
+                        action.id,
+                        (look, Standing::of(&history, &action, job.is_wanted)?),
+                    ));
                 }
                 Ok(found)
             },
@@ -174,9 +220,15 @@ impl Console {
     }
 
     fn load_files(&mut self) {
-        let Some(action) = self.timeline.selected().filter(|action| action.counts.total() > 0) else {
+        let Some(action) = self
+            .timeline
+            .selected()
+            .filter(|action| action.counts.total() > 0)
+        else {
             self.files = None;
-            [Lane::Files, Lane::Flags].into_iter().for_each(|lane| self.workers.cancel(lane));
+            [Lane::Files, Lane::Flags]
+                .into_iter()
+                .for_each(|lane| self.workers.cancel(lane));
             if self.place.focus != Pane::Detail {
                 self.place.focus = Pane::List;
             }
@@ -188,19 +240,33 @@ impl Console {
         // Only an action that is not over can come to have other changes.
         self.workers.need(
             Lane::Files,
-            (action.clone(), action.ending.is_uncertain().then_some(self.look)),
+            (
+                action.clone(),
+                action.ending.is_uncertain().then_some(self.look),
+            ),
             |job, (action, _)| Tree::read(&job.history()?, action, job.is_wanted).map(Files::new),
             Self::show_files,
         );
-        let Some(tree) = self.current_files().map(|files| files.tree.clone()) else { return };
+        let Some(tree) = self.current_files().map(|files| files.tree.clone()) else {
+            return;
+        };
         let read = tree.clone();
         self.workers.need(
             Lane::Flags,
-            (std::sync::Arc::as_ptr(&tree) as usize, tree.action.id, self.look),
+            (
+                std::sync::Arc::as_ptr(&tree) as usize,
+                tree.action.id,
+                self.look,
+            ),
             move |job, _| read.flags(&job.history()?, job.is_wanted),
             move |console, flags| {
-                let same_tree = console.files.as_mut().filter(|files| std::sync::Arc::ptr_eq(&files.tree, &tree));
-                same_tree.into_iter().for_each(|files| files.flags.clone_from(&flags));
+                let same_tree = console
+                    .files
+                    .as_mut()
+                    .filter(|files| std::sync::Arc::ptr_eq(&files.tree, &tree));
+                same_tree
+                    .into_iter()
+                    .for_each(|files| files.flags.clone_from(&flags));
             },
         );
     }
@@ -209,12 +275,20 @@ impl Console {
         let (tree, filter) = (files.tree.clone(), &self.timeline.query.filter);
         let is_sought = |path: &std::path::Path| match &filter.path {
             Some(wanted) => path.starts_with(wanted),
-            None => holds(raw_path::bytes(path.strip_prefix(&tree.action.project).unwrap_or(path)), &self.sought),
+            None => holds(
+                raw_path::bytes(path.strip_prefix(&tree.action.project).unwrap_or(path)),
+                &self.sought,
+            ),
         };
         let sought = tree.entries.iter().position(|entry| {
-            matches!(entry.kind, EntryKind::Changed(_) | EntryKind::Renamed) && entry.path().is_some_and(is_sought)
+            matches!(entry.kind, EntryKind::Changed(_) | EntryKind::Renamed)
+                && entry.path().is_some_and(is_sought)
         });
-        match self.files.as_ref().filter(|earlier| earlier.tree.action.id == tree.action.id) {
+        match self
+            .files
+            .as_ref()
+            .filter(|earlier| earlier.tree.action.id == tree.action.id)
+        {
             Some(earlier) => files.carry_over(earlier),
             None => sought.into_iter().for_each(|entry| files.select(entry)),
         }
@@ -226,21 +300,39 @@ impl Console {
         self.lost.follow_cursor();
         self.workers.need(
             Lane::List,
-            (self.timeline.query.filter.project.clone(), self.lost.sought.clone(), self.lost.limit, self.look),
+            (
+                self.timeline.query.filter.project.clone(),
+                self.lost.sought.clone(),
+                self.lost.limit,
+                self.look,
+            ),
             |job, (project, sought, limit, _)| {
-                LostPage::read(&job.history()?, project.as_deref(), &sought, limit, job.is_wanted)
+                LostPage::read(
+                    &job.history()?,
+                    project.as_deref(),
+                    &sought,
+                    limit,
+                    job.is_wanted,
+                )
             },
             |console, page| console.lost.set_page(page),
         );
     }
 
     fn load_versions(&mut self) {
-        let Some(versions) = &self.versions else { return };
+        let Some(versions) = &self.versions else {
+            return;
+        };
         self.workers.need(
             Lane::List,
             (versions.path.clone(), self.look),
             |job, (path, _)| browse::versions(&job.history()?, &path),
-            |console, list| console.versions.as_mut().map_or((), |versions| versions.set_list(list)),
+            |console, list| {
+                console
+                    .versions
+                    .as_mut()
+                    .map_or((), |versions| versions.set_list(list))
+            },
         );
     }
 
@@ -259,30 +351,52 @@ impl Console {
     }
 
     fn wish(&self) -> Option<Wish> {
-        let of_path = |path: &std::path::Path, project: &std::path::Path, [old, new]: [Moment; 2], caption| {
+        let of_path = |path: &std::path::Path,
+                       project: &std::path::Path,
+                       [old, new]: [Moment; 2],
+                       caption| {
             let subject = Subject::Path(path.to_owned());
-            Wish::Recorded { old: (subject.clone(), old), new: (subject, new), project: project.to_owned(), caption }
+            Wish::Recorded {
+                old: (subject.clone(), old),
+                new: (subject, new),
+                project: project.to_owned(),
+                caption,
+            }
         };
         match self.place.screen {
             Screen::Timeline => self.wish_of_files(),
             Screen::Lost => {
                 let (file, action) = self.lost.selected()?;
-                Some(of_path(&file.path, &action.project, [Moment::Before(action.id), Moment::Now], "before → now"))
+                Some(of_path(
+                    &file.path,
+                    &action.project,
+                    [Moment::Before(action.id), Moment::Now],
+                    "before → now",
+                ))
             }
             Screen::History => {
                 let versions = self.versions.as_ref()?;
                 let version = versions.selected()?;
-                let older = versions.list.get(versions.cursor.at + 1).map(browse::Version::moment);
-                let (moments, caption) = match older.or(version.after.then_some(Moment::Before(version.action.id))) {
-                    Some(older) if versions.shows_steps => ([older, version.moment()], "the one before → this version"),
-                    _ => ([version.moment(), Moment::Now], "this version → now"),
-                };
+                let older = versions
+                    .list
+                    .get(versions.cursor.at + 1)
+                    .map(browse::Version::moment);
+                let (moments, caption) =
+                    match older.or(version.after.then_some(Moment::Before(version.action.id))) {
+                        Some(older) if versions.shows_steps => {
+                            ([older, version.moment()], "the one before → this version")
+                        }
+                        _ => ([version.moment(), Moment::Now], "this version → now"),
+                    };
                 Some(of_path(&versions.path, &versions.project, moments, caption))
             }
             Screen::Plan => {
                 let review = self.review.as_ref()?;
                 let sheet = review.sheet.as_ref()?;
-                Some(Wish::Step(sheet.plan.clone(), *sheet.rows.get(review.cursor.at)?))
+                Some(Wish::Step(
+                    sheet.plan.clone(),
+                    *sheet.rows.get(review.cursor.at)?,
+                ))
             }
         }
     }
@@ -297,18 +411,32 @@ impl Console {
             ));
         }
         let subject = entry.subject.clone()?;
-        let before = (entry.companions.first().unwrap_or(&subject).clone(), Moment::Before(action.id));
-        let (after, now) = ((subject.clone(), Moment::After(action.id)), (subject, Moment::Now));
+        let before = (
+            entry.companions.first().unwrap_or(&subject).clone(),
+            Moment::Before(action.id),
+        );
+        let (after, now) = (
+            (subject.clone(), Moment::After(action.id)),
+            (subject, Moment::Now),
+        );
         let (old, new, caption) = match self.diff.compare {
             Compare::BeforeAfter => (before, after, "before → after"),
             Compare::AfterNow => (after, now, "after → now"),
             Compare::BeforeNow => (before, now, "before → now"),
         };
-        Some(Wish::Recorded { old, new, project: action.project.clone(), caption })
+        Some(Wish::Recorded {
+            old,
+            new,
+            project: action.project.clone(),
+            caption,
+        })
     }
 
     fn load_paint(&mut self) {
-        if let Some(action) = self.action().filter(|action| action.kind == crate::model::Kind::Shell) {
+        if let Some(action) = self
+            .action()
+            .filter(|action| action.kind == crate::model::Kind::Shell)
+        {
             let (id, command) = (action.id, action.command.clone());
             self.workers.need(
                 Lane::Command,
@@ -317,14 +445,23 @@ impl Console {
                 move |console, paints| console.command_paint = Some((id, paints)),
             );
         }
-        let text = self.diff.preview.as_ref().and_then(|preview| preview.text.clone());
-        let Some((text, page)) = text.zip(self.diff.page_to_paint()) else { return self.workers.cancel(Lane::Paint) };
+        let text = self
+            .diff
+            .preview
+            .as_ref()
+            .and_then(|preview| preview.text.clone());
+        let Some((text, page)) = text.zip(self.diff.page_to_paint()) else {
+            return self.workers.cancel(Lane::Paint);
+        };
         let serial = self.diff.serial;
         self.workers.need(
             Lane::Paint,
             (serial, page),
             move |job, _| {
-                Ok(text.paint(page * PAINT_PAGE..text.lines.len().min((page + 1) * PAINT_PAGE), job.is_wanted))
+                Ok(text.paint(
+                    page * PAINT_PAGE..text.lines.len().min((page + 1) * PAINT_PAGE),
+                    job.is_wanted,
+                ))
             },
             move |console, paints| {
                 if let Some(paints) = paints.filter(|_| console.diff.serial == serial) {

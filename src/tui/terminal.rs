@@ -10,8 +10,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use crossterm::clipboard::CopyToClipboard;
 use crossterm::event::{
-    self, DisableBracketedPaste, DisableFocusChange, DisableMouseCapture, EnableBracketedPaste, EnableFocusChange,
-    EnableMouseCapture,
+    self, DisableBracketedPaste, DisableFocusChange, DisableMouseCapture, EnableBracketedPaste,
+    EnableFocusChange, EnableMouseCapture,
 };
 use crossterm::terminal::{self, Clear, ClearType, EnterAlternateScreen, LeaveAlternateScreen};
 use crossterm::{cursor, execute};
@@ -36,7 +36,9 @@ struct Screen(Terminal);
 
 impl Screen {
     fn take() -> io::Result<Self> {
-        let screen = Self(Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(1 << 16, io::stdout())))?);
+        let screen = Self(Terminal::new(CrosstermBackend::new(
+            BufWriter::with_capacity(1 << 16, io::stdout()),
+        ))?);
         terminal::enable_raw_mode()?;
         let clear = Clear(ClearType::All);
         execute!(
@@ -103,12 +105,21 @@ pub fn run(launch: Launch) -> Result<()> {
         .context("cannot take over the terminal")
         .and_then(|screen| serve(&mut console, screen, &is_lent));
     if console.is_writing() {
-        let _ = writeln!(io::stderr(), "doover: finishing the restore that is under way");
+        let _ = writeln!(
+            io::stderr(),
+            "doover: finishing the restore that is under way"
+        );
     }
     while console.workers.is_busy(Lane::Write) {
         if let Message::Answer(answer) = console.workers.inbox.recv()? {
             console.workers.accept(&answer);
-            answer.effect.map(drop).or_else(|error| if answer.lane == Lane::Write { Err(error) } else { Ok(()) })?;
+            answer.effect.map(drop).or_else(|error| {
+                if answer.lane == Lane::Write {
+                    Err(error)
+                } else {
+                    Ok(())
+                }
+            })?;
         }
     }
     ended
@@ -118,17 +129,27 @@ fn serve(console: &mut Console, mut screen: Screen, is_lent: &AtomicBool) -> Res
     let read_on = forward_input(console.workers.outbox.clone());
     let (started, mut ticked, mut is_dirty) = (Instant::now(), Instant::now(), true);
     loop {
-        let patience = FIRST_FRAME_PATIENCE.checked_sub(started.elapsed()).filter(|_| !console.timeline.is_loaded);
+        let patience = FIRST_FRAME_PATIENCE
+            .checked_sub(started.elapsed())
+            .filter(|_| !console.timeline.is_loaded);
         if patience.is_none() && std::mem::take(&mut is_dirty) {
             screen.0.draw(|frame| console.draw(frame))?;
         }
         let wait = patience.unwrap_or(console.pulse().saturating_sub(ticked.elapsed()));
         let first = console.workers.inbox.recv_timeout(wait).ok();
-        for message in first.into_iter().chain(console.workers.inbox.try_iter()).collect::<Vec<_>>() {
+        for message in first
+            .into_iter()
+            .chain(console.workers.inbox.try_iter())
+            .collect::<Vec<_>>()
+        {
             let (mut errands, is_input) = (Vec::new(), matches!(message, Message::Input(_)));
             match message {
                 Message::Answer(answer) => is_dirty |= console.take(answer),
-                Message::Signal(signal) => errands.push(if signal == SIGTSTP { Errand::Suspend } else { Errand::Quit }),
+                Message::Signal(signal) => errands.push(if signal == SIGTSTP {
+                    Errand::Suspend
+                } else {
+                    Errand::Quit
+                }),
                 Message::Input(events) => {
                     for event in events {
                         is_dirty |= console.handle(&event);
@@ -137,7 +158,9 @@ fn serve(console: &mut Console, mut screen: Screen, is_lent: &AtomicBool) -> Res
                 }
             }
             for errand in errands {
-                let Some(back) = run_errand(console, screen, errand, is_lent)? else { return Ok(()) };
+                let Some(back) = run_errand(console, screen, errand, is_lent)? else {
+                    return Ok(());
+                };
                 (screen, is_dirty) = (back, true);
             }
             if is_input {
@@ -187,11 +210,21 @@ fn page(pager: Option<&String>, text: &str) -> Result<()> {
     let pager = pager.map_or("", |pager| pager.trim());
     let pager = if pager.is_empty() { "less" } else { pager };
     // With the usual F in LESS, a short text would be gone again at once.
-    let mut child = Command::new("sh").args(["-c", pager]).env("LESS", "R").stdin(Stdio::piped()).spawn()?;
+    let mut child = Command::new("sh")
+        .args(["-c", pager])
+        .env("LESS", "R")
+        .stdin(Stdio::piped())
+        .spawn()?;
     // A pager that is closed early has read enough.
-    let _ = child.stdin.take().map(|mut input| input.write_all(text.as_bytes()));
+    let _ = child
+        .stdin
+        .take()
+        .map(|mut input| input.write_all(text.as_bytes()));
     let status = child.wait()?;
-    ensure!(status.code().is_none_or(|code| code == 0), "The pager `{pager}` failed ({status}). Set PAGER to another.");
+    ensure!(
+        status.code().is_none_or(|code| code == 0),
+        "The pager `{pager}` failed ({status}). Set PAGER to another."
+    );
     Ok(())
 }
 
@@ -200,7 +233,8 @@ fn forward_input(outbox: Sender<Message>) -> Sender<()> {
     let (read_on, may_read) = channel();
     std::thread::spawn(move || {
         while let Ok(first) = event::read() {
-            let waiting = std::iter::from_fn(|| event::poll(Duration::ZERO).ok()?.then(event::read)?.ok());
+            let waiting =
+                std::iter::from_fn(|| event::poll(Duration::ZERO).ok()?.then(event::read)?.ok());
             let events = std::iter::once(first).chain(waiting.take(64)).collect();
             if outbox.send(Message::Input(events)).is_err() || may_read.recv().is_err() {
                 return;

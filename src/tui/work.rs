@@ -84,7 +84,12 @@ pub struct Workers {
 impl Workers {
     pub fn new(settings: Arc<Settings>) -> Self {
         let (outbox, inbox) = channel();
-        Self { settings, lanes: HashMap::new(), outbox, inbox }
+        Self {
+            settings,
+            lanes: HashMap::new(),
+            outbox,
+            inbox,
+        }
     }
 
     /// Runs `work` on its lane, and hands what it gives to `then` unless something newer has been asked.
@@ -94,14 +99,22 @@ impl Workers {
         work: impl FnOnce(Job) -> Result<T> + Send + 'static,
         then: impl FnOnce(&mut Console, T) + Send + 'static,
     ) {
-        let task: Task =
-            Box::new(|job| work(job).map(|found| Box::new(|console: &mut _| then(console, found)) as Effect));
-        let worker = self.lanes.entry(lane).or_insert_with(|| start(lane, self.settings.clone(), self.outbox.clone()));
+        let task: Task = Box::new(|job| {
+            work(job).map(|found| Box::new(|console: &mut _| then(console, found)) as Effect)
+        });
+        let worker = self
+            .lanes
+            .entry(lane)
+            .or_insert_with(|| start(lane, self.settings.clone(), self.outbox.clone()));
         let ticket = worker.newest.fetch_add(1, Relaxed) + 1;
         (worker.is_busy, worker.last_need) = (true, None);
         if worker.tasks.send((ticket, task)).is_err() {
             let effect = Err(anyhow!("the system refused a new thread"));
-            let _ = self.outbox.send(Message::Answer(Answer { lane, ticket, effect }));
+            let _ = self.outbox.send(Message::Answer(Answer {
+                lane,
+                ticket,
+                effect,
+            }));
         }
     }
 
@@ -113,11 +126,16 @@ impl Workers {
         work: impl FnOnce(Job, N) -> Result<T> + Send + 'static,
         then: impl FnOnce(&mut Console, T) + Send + 'static,
     ) {
-        let last = self.lanes.get(&lane).and_then(|worker| worker.last_need.as_ref()?.downcast_ref());
+        let last = self
+            .lanes
+            .get(&lane)
+            .and_then(|worker| worker.last_need.as_ref()?.downcast_ref());
         if last != Some(&need) {
             let kept = Box::new(need.clone());
             self.ask(lane, |job| work(job, need), then);
-            self.lanes.entry(lane).and_modify(|worker| worker.last_need = Some(kept));
+            self.lanes
+                .entry(lane)
+                .and_modify(|worker| worker.last_need = Some(kept));
         }
     }
 
@@ -130,7 +148,10 @@ impl Workers {
 
     /// Whether this answers the newest request of its lane.
     pub fn accept(&mut self, answer: &Answer) -> bool {
-        let worker = self.lanes.get_mut(&answer.lane).filter(|worker| worker.newest.load(Relaxed) == answer.ticket);
+        let worker = self
+            .lanes
+            .get_mut(&answer.lane)
+            .filter(|worker| worker.newest.load(Relaxed) == answer.ticket);
         worker.map(|worker| worker.is_busy = false).is_some()
     }
 
@@ -145,19 +166,40 @@ impl Workers {
 
 fn start(lane: Lane, settings: Arc<Settings>, outbox: Sender<Message>) -> Worker {
     let (tasks, waiting) = channel::<(u64, Task)>();
-    let worker = Worker { tasks, newest: Arc::default(), is_busy: false, last_need: None };
+    let worker = Worker {
+        tasks,
+        newest: Arc::default(),
+        is_busy: false,
+        last_need: None,
+    };
     let newest = worker.newest.clone();
     let serve = move || {
-        for (ticket, task) in waiting.iter().filter(|(ticket, _)| newest.load(Relaxed) == *ticket) {
-            let job = Job { settings: &settings, is_wanted: &|| newest.load(Relaxed) == ticket };
+        for (ticket, task) in waiting
+            .iter()
+            .filter(|(ticket, _)| newest.load(Relaxed) == *ticket)
+        {
+            let job = Job {
+                settings: &settings,
+                is_wanted: &|| newest.load(Relaxed) == ticket,
+            };
             let effect = catch_unwind(AssertUnwindSafe(|| task(job))).unwrap_or_else(|panic| {
-                let said = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
+                let said = panic
+                    .downcast_ref::<String>()
+                    .map(String::as_str)
+                    .or(panic.downcast_ref().copied());
                 Err(anyhow!("a bug in doover ({})", said.unwrap_or("panic")))
             });
-            let _ = outbox.send(Message::Answer(Answer { lane, ticket, effect }));
+            let _ = outbox.send(Message::Answer(Answer {
+                lane,
+                ticket,
+                effect,
+            }));
         }
     };
     // Without a thread, `waiting` is dropped, and the first request says so.
-    let _ = std::thread::Builder::new().name(format!("{lane:?}")).stack_size(STACK_BYTES).spawn(serve);
+    let _ = std::thread::Builder::new()
+        .name(format!("{lane:?}"))
+        .stack_size(STACK_BYTES)
+        .spawn(serve);
     worker
 }

@@ -51,18 +51,31 @@ pub struct CleanupPlan<'a> {
 
 fn cutoff_for(keep_days: Option<u64>) -> Millis {
     keep_days.map_or(Millis::MIN, |days| {
-        now_ms().saturating_sub(Millis::try_from(days).unwrap_or(Millis::MAX).saturating_mul(24 * HOUR_MS))
+        now_ms().saturating_sub(
+            Millis::try_from(days)
+                .unwrap_or(Millis::MAX)
+                .saturating_mul(24 * HOUR_MS),
+        )
     })
 }
 
 /// The automatic cleanup. It does nothing unless something has expired or the store has grown.
 pub fn clean_up_if_due(history: &History) -> Result<()> {
     let settings = history.settings;
-    let last: u64 =
-        std::fs::read_to_string(history.dir.join(LAST_SIZE)).ok().and_then(|text| text.parse().ok()).unwrap_or(0);
+    let last: u64 = std::fs::read_to_string(history.dir.join(LAST_SIZE))
+        .ok()
+        .and_then(|text| text.parse().ok())
+        .unwrap_or(0);
     let (size, cutoff) = (usage(&history.dir), cutoff_for(settings.keep_days));
-    let has_grown = size > last + (last / 8).max(8 << 20) || settings.max_store_bytes.is_some_and(|limit| size > limit);
-    if has_grown || history.journal().candidates()?.iter().any(|action| !action.must_stay && action.at < cutoff) {
+    let has_grown = size > last + (last / 8).max(8 << 20)
+        || settings.max_store_bytes.is_some_and(|limit| size > limit);
+    if has_grown
+        || history
+            .journal()
+            .candidates()?
+            .iter()
+            .any(|action| !action.must_stay && action.at < cutoff)
+    {
         CleanupPlan::new(history, settings.keep_days)?.carry_out()?;
     }
     Ok(())
@@ -71,8 +84,14 @@ pub fn clean_up_if_due(history: &History) -> Result<()> {
 /// Erases one action now, with all content that nothing else needs.
 pub fn forget(history: &History, id: ActionId) -> Result<Cleanup> {
     let (journal, size_before) = (history.journal(), usage(&history.dir));
-    ensure!(journal.action(id)?.pin.is_none(), "#{id} is pinned; `doover unpin {id}` releases it");
-    ensure!(!journal.must_stay(id)?, "a restore of #{id} is under way or unfinished; `doover undo` finishes it");
+    ensure!(
+        journal.action(id)?.pin.is_none(),
+        "#{id} is pinned; `doover unpin {id}` releases it"
+    );
+    ensure!(
+        !journal.must_stay(id)?,
+        "a restore of #{id} is under way or unfinished; `doover undo` finishes it"
+    );
     history.db.execute_batch("PRAGMA secure_delete = ON")?;
     database::write(&history.db, || {
         // A folder that has not been scanned since still vouches for the old content.
@@ -82,12 +101,21 @@ pub fn forget(history: &History, id: ActionId) -> Result<Cleanup> {
             .filter_map(|change| change.subject.file())
             .flat_map(|path| path.ancestors().take(2))
             .collect();
-        folders.into_iter().try_for_each(|folder| Caches(history.store()).drop_folder(folder))?;
+        folders
+            .into_iter()
+            .try_for_each(|folder| Caches(history.store()).drop_folder(folder))?;
         journal.erase(id)
     })?;
     signals::withdraw_notices(&history.dir);
-    CleanupPlan { is_thorough: true, ..CleanupPlan::within(history, Millis::MIN, u64::MAX)? }.carry_out()?;
-    Ok(Cleanup { actions_erased: 1, bytes_freed: size_before.saturating_sub(usage(&history.dir)) })
+    CleanupPlan {
+        is_thorough: true,
+        ..CleanupPlan::within(history, Millis::MIN, u64::MAX)?
+    }
+    .carry_out()?;
+    Ok(Cleanup {
+        actions_erased: 1,
+        bytes_freed: size_before.saturating_sub(usage(&history.dir)),
+    })
 }
 
 impl<'a> CleanupPlan<'a> {
@@ -109,12 +137,23 @@ impl<'a> CleanupPlan<'a> {
 
     fn within(history: &'a History<'a>, cutoff: Millis, limit: u64) -> Result<Self> {
         let lock = disk::private_file().open(history.dir.join("cleanup.lock"))?;
-        history.aside(|| disk::wait_for_lock(PATIENCE, || lock.try_lock()).context("another cleanup is under way"))?;
+        history.aside(|| {
+            disk::wait_for_lock(PATIENCE, || lock.try_lock())
+                .context("another cleanup is under way")
+        })?;
         let (journal, store) = (history.journal(), history.store());
-        let (last_row, objects, pages) = (journal.last_row()?, store.entries()?, store.all_pages()?);
-        let size_on_disk =
-            |entry: &Entry| entry.pack.filter(|_| entry.size > CHUNK).map_or(entry.size, |pack| store.pack_size(pack));
-        let sizes = objects.iter().map(|entry| (entry.hash, size_on_disk(entry))).chain(pages.iter().copied());
+        let (last_row, objects, pages) =
+            (journal.last_row()?, store.entries()?, store.all_pages()?);
+        let size_on_disk = |entry: &Entry| {
+            entry
+                .pack
+                .filter(|_| entry.size > CHUNK)
+                .map_or(entry.size, |pack| store.pack_size(pack))
+        };
+        let sizes = objects
+            .iter()
+            .map(|entry| (entry.hash, size_on_disk(entry)))
+            .chain(pages.iter().copied());
         let marks = Marks::new(history, sizes.collect());
         let mut plan = Self {
             history,
@@ -160,7 +199,11 @@ impl<'a> CleanupPlan<'a> {
             for action in actions {
                 let mark = |marks: &mut Marks| {
                     marks.bytes += ACTION_BYTES + action.text_bytes;
-                    if action.holds_content { marks.action(action.id) } else { Ok(()) }
+                    if action.holds_content {
+                        marks.action(action.id)
+                    } else {
+                        Ok(())
+                    }
                 };
                 let has_expired = action.at < self.cutoff && !action.must_stay;
                 if has_expired || limit == 0 || !self.marks.keep_if_within(limit, mark)? {
@@ -172,7 +215,9 @@ impl<'a> CleanupPlan<'a> {
             for (used, folder, listing) in folders {
                 if used.is_none_or(|used| used < self.cutoff)
                     || limit == 0
-                    || !self.marks.keep_if_within(limit, |marks| marks.cached_folder(listing))?
+                    || !self
+                        .marks
+                        .keep_if_within(limit, |marks| marks.cached_folder(listing))?
                 {
                     self.cached_folders.push(folder);
                 }
@@ -190,7 +235,10 @@ impl<'a> CleanupPlan<'a> {
             .chain(self.pages.iter().map(|(hash, size)| (hash, *size)));
         Cleanup {
             actions_erased: self.actions.len(),
-            bytes_freed: sizes.filter(|(hash, _)| !self.marks.live.contains(hash)).map(|(_, size)| size).sum(),
+            bytes_freed: sizes
+                .filter(|(hash, _)| !self.marks.live.contains(hash))
+                .map(|(_, size)| size)
+                .sum(),
         }
     }
 
@@ -208,7 +256,9 @@ impl<'a> CleanupPlan<'a> {
                 history.db.execute_batch("VACUUM")?;
             }
             let mut vacuum = history.db.prepare("PRAGMA incremental_vacuum")?;
-            vacuum.query_map([], |_| Ok(()))?.collect::<Result<(), _>>()?;
+            vacuum
+                .query_map([], |_| Ok(()))?
+                .collect::<Result<(), _>>()?;
             Ok(database::empty_log(&history.db)?)
         })?;
         signals::expire(&history.dir, WEEK);
@@ -216,12 +266,19 @@ impl<'a> CleanupPlan<'a> {
         history.keep_reserve();
         let size = usage(&history.dir);
         disk::write_private(&history.dir.join(LAST_SIZE), &size.to_string())?;
-        Ok(Cleanup { actions_erased, bytes_freed: size_before.saturating_sub(size) })
+        Ok(Cleanup {
+            actions_erased,
+            bytes_freed: size_before.saturating_sub(size),
+        })
     }
 
     /// In short transactions, so that no hook waits for long.
     fn erase_history(&mut self) -> Result<usize> {
-        let (history, journal, caches) = (self.history, self.history.journal(), Caches(self.history.store()));
+        let (history, journal, caches) = (
+            self.history,
+            self.history.journal(),
+            Caches(self.history.store()),
+        );
         let mut erased = 0;
         for ids in self.actions.chunks(200) {
             database::write(&history.db, || {
@@ -235,9 +292,13 @@ impl<'a> CleanupPlan<'a> {
             })?;
         }
         database::write(&history.db, || {
-            self.cached_folders.iter().try_for_each(|folder| caches.drop_folder(folder))?;
+            self.cached_folders
+                .iter()
+                .try_for_each(|folder| caches.drop_folder(folder))?;
             caches.drop_roots_before(self.cutoff)?;
-            let is_gone = |(file, _): &(PathBuf, Hash)| !file.parent().is_some_and(|git_dir| git_dir.is_dir());
+            let is_gone = |(file, _): &(PathBuf, Hash)| {
+                !file.parent().is_some_and(|git_dir| git_dir.is_dir())
+            };
             git::cached_listings(history.store())?
                 .into_iter()
                 .filter(is_gone)
@@ -252,30 +313,46 @@ impl<'a> CleanupPlan<'a> {
         let (journal, store) = (self.history.journal(), self.history.store());
         database::write(&self.history.db, || {
             while let newer @ [.., last] = journal.changes_after_row(self.last_row)?.as_slice() {
-                newer.iter().for_each(|one| self.marks.change(one.action, &one.change));
+                newer
+                    .iter()
+                    .for_each(|one| self.marks.change(one.action, &one.change));
                 self.last_row = last.row;
             }
-            journal.watched()?.iter().try_for_each(|action| self.marks.watch(action.id))?;
-            Caches(store).folders()?.into_iter().try_for_each(|(_, listing)| self.marks.cached_folder(listing))?;
-            git::cached_listings(store)?.into_iter().try_for_each(|(_, listing)| self.marks.pages(listing))?;
+            journal
+                .watched()?
+                .iter()
+                .try_for_each(|action| self.marks.watch(action.id))?;
+            Caches(store)
+                .folders()?
+                .into_iter()
+                .try_for_each(|(_, listing)| self.marks.cached_folder(listing))?;
+            git::cached_listings(store)?
+                .into_iter()
+                .try_for_each(|(_, listing)| self.marks.pages(listing))?;
 
             let is_dead = |hash: &Hash| !self.marks.live.contains(hash);
             self.objects
                 .extract_if(.., |entry| is_dead(&entry.hash))
                 .try_for_each(|entry| store.remove_object(&entry.hash))?;
-            self.pages.extract_if(.., |(hash, _)| is_dead(hash)).try_for_each(|(hash, _)| store.remove_page(&hash))?;
+            self.pages
+                .extract_if(.., |(hash, _)| is_dead(hash))
+                .try_for_each(|(hash, _)| store.remove_page(&hash))?;
             store.remove_unnamed_inline()?;
             Caches(store).prune_large_files()
         })?;
         // The rows are gone for good before the files are, or a power cut could bring back rows that name nothing.
         database::empty_log(&self.history.db)?;
-        let litter = self
-            .history
-            .dir
-            .read_dir()?
-            .flatten()
-            .filter(|entry| entry.file_name().as_encoded_bytes().starts_with(disk::LITTER_PREFIX.as_bytes()));
-        for file in store.unnamed_files(&self.marks.live)?.into_iter().chain(litter.map(|entry| entry.path())) {
+        let litter = self.history.dir.read_dir()?.flatten().filter(|entry| {
+            entry
+                .file_name()
+                .as_encoded_bytes()
+                .starts_with(disk::LITTER_PREFIX.as_bytes())
+        });
+        for file in store
+            .unnamed_files(&self.marks.live)?
+            .into_iter()
+            .chain(litter.map(|entry| entry.path()))
+        {
             std::fs::remove_file(file)?;
         }
         Ok(())
@@ -283,9 +360,16 @@ impl<'a> CleanupPlan<'a> {
 
     /// Gives each held file its hash, so that damage to it can be told from now on.
     fn seal_held_files(&mut self) -> Result<bool> {
-        let (history, journal, store) = (self.history, self.history.journal(), self.history.store());
-        let watched: HashSet<ActionId> = journal.watched()?.iter().map(|action| action.id).collect();
-        let ids: Vec<_> = self.marks.with_held_files.difference(&watched).copied().collect();
+        let (history, journal, store) =
+            (self.history, self.history.journal(), self.history.store());
+        let watched: HashSet<ActionId> =
+            journal.watched()?.iter().map(|action| action.id).collect();
+        let ids: Vec<_> = self
+            .marks
+            .with_held_files
+            .difference(&watched)
+            .copied()
+            .collect();
         for id in &ids {
             let (batch, recorded) = (store.batch(), journal.changes(*id)?);
             let (mut sealed, mut links) = (recorded.clone(), Vec::new());
@@ -302,7 +386,9 @@ impl<'a> CleanupPlan<'a> {
                 }
             })?;
             // Git's packs are held for several actions at once, and their links go when none of those is left.
-            self.marks.live.retain(|hash| !(is_sealed && links.contains(hash)));
+            self.marks
+                .live
+                .retain(|hash| !(is_sealed && links.contains(hash)));
         }
         Ok(!ids.is_empty())
     }
@@ -311,11 +397,21 @@ impl<'a> CleanupPlan<'a> {
     fn repack(&self) -> Result<bool> {
         let store = self.history.store();
         let mut packs: HashMap<i64, Vec<Entry>> = HashMap::new();
-        for entry in store.entries()?.into_iter().filter(|entry| entry.size <= CHUNK) {
-            entry.pack.into_iter().for_each(|pack| packs.entry(pack).or_default().push(entry));
+        for entry in store
+            .entries()?
+            .into_iter()
+            .filter(|entry| entry.size <= CHUNK)
+        {
+            entry
+                .pack
+                .into_iter()
+                .for_each(|pack| packs.entry(pack).or_default().push(entry));
         }
         packs.retain(|pack, entries| {
-            let (used, size) = (entries.iter().map(|entry| entry.size).sum::<u64>(), store.pack_size(*pack));
+            let (used, size) = (
+                entries.iter().map(|entry| entry.size).sum::<u64>(),
+                store.pack_size(*pack),
+            );
             let waste = size.saturating_sub(used);
             waste > if self.is_thorough { 0 } else { size / 8 }
                 && disk::free_bytes(&self.history.dir).is_ok_and(|free| free > 2 * used)
@@ -324,7 +420,9 @@ impl<'a> CleanupPlan<'a> {
             let batch = store.batch().rewriting();
             for entry in entries {
                 match store.object(&entry.hash)?.map(|object| object.read()) {
-                    Some(Err(error)) if crate::store::Damaged::is(&error) => store.discard(&entry.hash)?,
+                    Some(Err(error)) if crate::store::Damaged::is(&error) => {
+                        store.discard(&entry.hash)?
+                    }
                     Some(bytes) => drop(batch.save_bytes(&bytes?)?),
                     None => {}
                 }

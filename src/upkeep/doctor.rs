@@ -36,15 +36,33 @@ pub struct Check {
 struct Checks(Vec<Check>);
 
 impl Checks {
-    fn add(&mut self, topic: &'static str, health: Health, finding: impl AsRef<str>, remedy: impl AsRef<str>) {
-        let remedy = Some(visible(remedy.as_ref()).into_owned()).filter(|remedy| !remedy.is_empty());
-        self.0.push(Check { topic, health, finding: visible(finding.as_ref()).into_owned(), remedy });
+    fn add(
+        &mut self,
+        topic: &'static str,
+        health: Health,
+        finding: impl AsRef<str>,
+        remedy: impl AsRef<str>,
+    ) {
+        let remedy =
+            Some(visible(remedy.as_ref()).into_owned()).filter(|remedy| !remedy.is_empty());
+        self.0.push(Check {
+            topic,
+            health,
+            finding: visible(finding.as_ref()).into_owned(),
+            remedy,
+        });
     }
 }
 
 /// Where the clients' settings are, for someone working in `cwd`.
 pub fn places(settings: &Settings, cwd: &Path) -> Places {
-    let folder = |name: &str| settings.env.get(name).filter(|value| !value.is_empty()).map(|value| cwd.join(value));
+    let folder = |name: &str| {
+        settings
+            .env
+            .get(name)
+            .filter(|value| !value.is_empty())
+            .map(|value| cwd.join(value))
+    };
     Places {
         home: settings.user_home.clone(),
         project: snapshot::project_of(&disk::resolve(cwd), settings),
@@ -68,19 +86,43 @@ pub fn examine(settings: &Settings, cwd: &Path, rehash: Option<&Progress>) -> Ve
     }
     let broken_rules = risk::check_user_rules(&settings.user_rules());
     for fault in &broken_rules {
-        checks.add("rules", Health::Fault, fault.to_string(), "Correct it. The other rules stay in force.");
+        checks.add(
+            "rules",
+            Health::Fault,
+            fault.to_string(),
+            "Correct it. The other rules stay in force.",
+        );
     }
     if broken_rules.is_empty() {
-        checks.add("rules", Health::Ok, format!("{} built in", count(risk::shipped_rule_count(), "rule")), "");
+        checks.add(
+            "rules",
+            Health::Ok,
+            format!("{} built in", count(risk::shipped_rule_count(), "rule")),
+            "",
+        );
     }
     if let Err(error) = check_store(settings, rehash, &mut checks) {
-        let set_aside = database::is_ruined(&error).then(|| history::set_aside(settings).ok().flatten()).flatten();
+        let set_aside = database::is_ruined(&error)
+            .then(|| history::set_aside(settings).ok().flatten())
+            .flatten();
         let remedy = set_aside.map_or_else(
             || "Make the folder writable, or point DOOVER_HOME at another.".to_owned(),
-            |ruins| format!("It has been moved to {}, and a new one begun.", ruins.display()),
+            |ruins| {
+                format!(
+                    "It has been moved to {}, and a new one begun.",
+                    ruins.display()
+                )
+            },
         );
-        let is_newer = error.chain().any(|cause| cause.is::<database::NewerFormat>());
-        checks.add("store", Health::Fault, format!("{error:#}"), if is_newer { "" } else { &remedy });
+        let is_newer = error
+            .chain()
+            .any(|cause| cause.is::<database::NewerFormat>());
+        checks.add(
+            "store",
+            Health::Fault,
+            format!("{error:#}"),
+            if is_newer { "" } else { &remedy },
+        );
     }
     checks.0
 }
@@ -88,13 +130,29 @@ pub fn examine(settings: &Settings, cwd: &Path, rehash: Option<&Progress>) -> Ve
 fn check_hooks(settings: &Settings, cwd: &Path, checks: &mut Checks) {
     let (places, mut any) = (places(settings, cwd), false);
     for agent in [Agent::Claude, Agent::Codex, Agent::Gemini] {
-        let installation = clients::inspect(agent, &places, settings.snapshot_time.unwrap_or(settings.hook_deadline()));
+        let installation = clients::inspect(
+            agent,
+            &places,
+            settings.snapshot_time.unwrap_or(settings.hook_deadline()),
+        );
         for fault in &installation.faults {
-            checks.add(agent.name(), Health::Fault, fault.to_string(), fault.remedy());
+            checks.add(
+                agent.name(),
+                Health::Fault,
+                fault.to_string(),
+                fault.remedy(),
+            );
         }
         any |= !installation.files.is_empty();
-        let (Some(pre), Some(post)) = (&installation.pre_command, &installation.post_command) else { continue };
-        let files: Vec<_> = installation.files.iter().map(|file| visible_path(file)).collect();
+        let (Some(pre), Some(post)) = (&installation.pre_command, &installation.post_command)
+        else {
+            continue;
+        };
+        let files: Vec<_> = installation
+            .files
+            .iter()
+            .map(|file| visible_path(file))
+            .collect();
         match rehearse(settings, agent, pre, post) {
             Ok(took) => {
                 let finding = format!(
@@ -123,18 +181,31 @@ fn check_hooks(settings: &Settings, cwd: &Path, checks: &mut Checks) {
 }
 
 fn check_path(settings: &Settings, checks: &mut Checks) {
-    let folders = settings.env.get("PATH").into_iter().flat_map(std::env::split_paths);
-    let first: Option<PathBuf> = folders.map(|folder| folder.join("doover")).find(|program| program.is_file());
-    let (Some(first), Ok(this)) = (first, std::env::current_exe()) else { return };
-    let is_same =
-        disk::resolve(&first) == disk::resolve(&this) || std::fs::read(&first).ok() == std::fs::read(&this).ok();
+    let folders = settings
+        .env
+        .get("PATH")
+        .into_iter()
+        .flat_map(std::env::split_paths);
+    let first: Option<PathBuf> = folders
+        .map(|folder| folder.join("doover"))
+        .find(|program| program.is_file());
+    let (Some(first), Ok(this)) = (first, std::env::current_exe()) else {
+        return;
+    };
+    let is_same = disk::resolve(&first) == disk::resolve(&this)
+        || std::fs::read(&first).ok() == std::fs::read(&this).ok();
     if !is_same {
         let finding = format!(
             "`doover` on PATH is {}, another program or version than this one ({})",
             first.display(),
             this.display()
         );
-        checks.add("path", Health::Warning, finding, "Remove it, or put this one's folder first on PATH.");
+        checks.add(
+            "path",
+            Health::Warning,
+            finding,
+            "Remove it, or put this one's folder first on PATH.",
+        );
     }
 }
 
@@ -185,13 +256,19 @@ fn check_store(settings: &Settings, rehash: Option<&Progress>, checks: &mut Chec
         checks.add(
             "store",
             Health::Warning,
-            format!("a command threatens {}, so the store is sheltered", settings.home.display()),
+            format!(
+                "a command threatens {}, so the store is sheltered",
+                settings.home.display()
+            ),
             "It moves home by itself.",
         );
     }
     for ruins in &status.ruins {
-        let health =
-            if history.set_aside.as_ref() == Some(ruins) || rehash.is_some() { Health::Fault } else { Health::Warning };
+        let health = if history.set_aside.as_ref() == Some(ruins) || rehash.is_some() {
+            Health::Fault
+        } else {
+            Health::Warning
+        };
         checks.add(
             "store",
             health,
@@ -200,7 +277,12 @@ fn check_store(settings: &Settings, rehash: Option<&Progress>, checks: &mut Chec
         );
     }
     if history.journal().intent::<()>()?.is_some() {
-        checks.add("store", Health::Fault, "a restore did not finish", "Run `doover undo` to finish it.");
+        checks.add(
+            "store",
+            Health::Fault,
+            "a restore did not finish",
+            "Run `doover undo` to finish it.",
+        );
     }
     if status.newest.is_none() {
         checks.add(
@@ -211,7 +293,12 @@ fn check_store(settings: &Settings, rehash: Option<&Progress>, checks: &mut Chec
         );
     }
     for (_, trouble) in status.troubles.iter().take(3) {
-        checks.add("events", Health::Warning, format!("in the last day: {trouble}"), "");
+        checks.add(
+            "events",
+            Health::Warning,
+            format!("in the last day: {trouble}"),
+            "",
+        );
     }
     rehash.map_or(Ok(()), |progress| check_content(&history, progress, checks))
 }
@@ -222,7 +309,12 @@ fn check_content(history: &History, progress: &Progress, checks: &mut Checks) ->
         return Err(database::ruin(&fault));
     }
     match verified.damaged_objects + verified.damaged_pages {
-        0 => checks.add("content", Health::Ok, format!("{} rehashed", count(verified.objects, "object")), ""),
+        0 => checks.add(
+            "content",
+            Health::Ok,
+            format!("{} rehashed", count(verified.objects, "object")),
+            "",
+        ),
         damaged => checks.add(
             "content",
             Health::Fault,
@@ -231,8 +323,10 @@ fn check_content(history: &History, progress: &Progress, checks: &mut Checks) ->
         ),
     }
     for (action, subject) in verified.unrestorable.iter().take(20) {
-        let finding =
-            format!("{} of #{action} cannot be restored: its saved copy is damaged", subject.label(Path::new("/")));
+        let finding = format!(
+            "{} of #{action} cannot be restored: its saved copy is damaged",
+            subject.label(Path::new("/"))
+        );
         checks.add(
             "content",
             Health::Fault,

@@ -28,11 +28,23 @@ pub(super) struct Marks<'a> {
 impl<'a> Marks<'a> {
     pub fn new(history: &'a History<'a>, sizes: HashMap<Hash, u64>) -> Self {
         let (live, followed, fresh, with_held_files) = Default::default();
-        Self { history, sizes, live, followed, fresh, bytes: 0, with_held_files }
+        Self {
+            history,
+            sizes,
+            live,
+            followed,
+            fresh,
+            bytes: 0,
+            with_held_files,
+        }
     }
 
     /// Runs `mark`, and takes its marks back if the total then exceeds `limit`.
-    pub fn keep_if_within(&mut self, limit: u64, mark: impl FnOnce(&mut Self) -> Result<()>) -> Result<bool> {
+    pub fn keep_if_within(
+        &mut self,
+        limit: u64,
+        mark: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<bool> {
         let before = self.bytes;
         self.fresh.clear();
         mark(self)?;
@@ -65,25 +77,42 @@ impl<'a> Marks<'a> {
 
     pub fn change(&mut self, action: ActionId, change: &Change) {
         self.bytes += CHANGE_BYTES;
-        [&change.before, &change.after].into_iter().filter_map(|state| state.node()).for_each(|node| self.file(node));
-        if change.before.node().is_some_and(|node| matches!(node.body, Body::Held(_))) {
+        [&change.before, &change.after]
+            .into_iter()
+            .filter_map(|state| state.node())
+            .for_each(|node| self.file(node));
+        if change
+            .before
+            .node()
+            .is_some_and(|node| matches!(node.body, Body::Held(_)))
+        {
             self.with_held_files.insert(action);
         }
     }
 
     pub fn action(&mut self, id: ActionId) -> Result<()> {
-        self.history.journal().changes(id)?.iter().for_each(|change| self.change(id, change));
+        self.history
+            .journal()
+            .changes(id)?
+            .iter()
+            .for_each(|change| self.change(id, change));
         self.watch(id)
     }
 
     pub fn watch(&mut self, id: ActionId) -> Result<()> {
-        let Some(snapshot) = self.history.journal().watch::<Snapshot>(id)? else { return Ok(()) };
+        let Some(snapshot) = self.history.journal().watch::<Snapshot>(id)? else {
+            return Ok(());
+        };
         snapshot
             .repositories
             .iter()
             .flat_map(|reading| reading.listings())
             .try_for_each(|listing| self.pages(listing))?;
-        let mut pending: Vec<Node> = snapshot.roots.into_iter().filter_map(|root| root.node).collect();
+        let mut pending: Vec<Node> = snapshot
+            .roots
+            .into_iter()
+            .filter_map(|root| root.node)
+            .collect();
         while let Some(node) = pending.pop() {
             match node.body {
                 Body::Folder(hash) if self.followed.insert(hash) => {
@@ -99,7 +128,9 @@ impl<'a> Marks<'a> {
     pub fn cached_folder(&mut self, listing: Hash) -> Result<()> {
         if !self.live.contains(&listing) {
             self.pages(listing)?;
-            self.entries(&listing)?.iter().for_each(|node| self.file(node));
+            self.entries(&listing)?
+                .iter()
+                .for_each(|node| self.file(node));
         }
         Ok(())
     }
@@ -107,7 +138,11 @@ impl<'a> Marks<'a> {
     /// A listing's own pages, whatever its entries are.
     pub fn pages(&mut self, listing: Hash) -> Result<()> {
         if self.add(listing, 0) {
-            let parts = self.history.store().page(&listing)?.and_then(|page| page.parts());
+            let parts = self
+                .history
+                .store()
+                .page(&listing)?
+                .and_then(|page| page.parts());
             for part in parts.into_iter().flatten() {
                 self.add(part, 0);
             }

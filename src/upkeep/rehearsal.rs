@@ -16,15 +16,26 @@ use crate::settings::Settings;
 const TEXT: &str = "doover doctor\n";
 
 /// Gives the time that the two hooks took.
-pub(super) fn rehearse(settings: &Settings, agent: Agent, pre: &[String], post: &[String]) -> Result<Duration> {
+pub(super) fn rehearse(
+    settings: &Settings,
+    agent: Agent,
+    pre: &[String],
+    post: &[String],
+) -> Result<Duration> {
     let scratch = tempfile::tempdir().context("cannot make a scratch folder")?;
     let folder = disk::resolve(scratch.path());
     let file = folder.join("precious.txt");
     std::fs::write(&file, TEXT)?;
     let mut env = settings.env.clone();
     env.extend(
-        [("DOOVER_HOME", folder.join("store").to_string_lossy().as_ref()), ("DOOVER_MIN_FREE_BYTES", "0")]
-            .map(|(name, value)| (name.to_owned(), value.to_owned())),
+        [
+            (
+                "DOOVER_HOME",
+                folder.join("store").to_string_lossy().as_ref(),
+            ),
+            ("DOOVER_MIN_FREE_BYTES", "0"),
+        ]
+        .map(|(name, value)| (name.to_owned(), value.to_owned())),
     );
 
     let (tool, events) = if agent == Agent::Gemini {
@@ -39,10 +50,22 @@ pub(super) fn rehearse(settings: &Settings, agent: Agent, pre: &[String], post: 
         });
         let (program, arguments) = words.split_first().context("the hook's command is empty")?;
         let mut command = Command::new(program);
-        command.args(arguments).env_clear().envs(&env).current_dir(&folder);
-        let output =
-            disk::output_within(&mut command, payload.to_string().as_bytes(), settings.client_timeout(), 1 << 20)?;
-        ensure!(output.status.success(), "the {event} hook failed ({})", output.status);
+        command
+            .args(arguments)
+            .env_clear()
+            .envs(&env)
+            .current_dir(&folder);
+        let output = disk::output_within(
+            &mut command,
+            payload.to_string().as_bytes(),
+            settings.client_timeout(),
+            1 << 20,
+        )?;
+        ensure!(
+            output.status.success(),
+            "the {event} hook failed ({})",
+            output.status
+        );
         Ok(())
     };
     let start = Instant::now();
@@ -53,8 +76,16 @@ pub(super) fn rehearse(settings: &Settings, agent: Agent, pre: &[String], post: 
 
     let scratch_settings = Settings::resolve(env.clone())?;
     let history = History::open(&scratch_settings)?;
-    recover::apply(&history, &Request::new(What::Newest { project: None }), None, &Progress::default())
-        .context("the hook recorded nothing")?;
-    ensure!(std::fs::read_to_string(&file).is_ok_and(|text| text == TEXT), "undo did not bring the scratch file back");
+    recover::apply(
+        &history,
+        &Request::new(What::Newest { project: None }),
+        None,
+        &Progress::default(),
+    )
+    .context("the hook recorded nothing")?;
+    ensure!(
+        std::fs::read_to_string(&file).is_ok_and(|text| text == TEXT),
+        "undo did not bring the scratch file back"
+    );
     Ok(took)
 }

@@ -32,9 +32,16 @@ pub struct Status {
 /// The disk space that the journal and the content take. A link to a file that is still the user's takes none.
 pub fn usage(store: &Path) -> u64 {
     let files_in = |folder: &str| {
-        store.join(folder).read_dir().into_iter().flatten().filter_map(|entry| entry.ok()?.metadata().ok())
+        store
+            .join(folder)
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .filter_map(|entry| entry.ok()?.metadata().ok())
     };
-    let journal = sqlite_family(&store.join(database::FILE)).into_iter().filter_map(|file| file.metadata().ok());
+    let journal = sqlite_family(&store.join(database::FILE))
+        .into_iter()
+        .filter_map(|file| file.metadata().ok());
     journal
         .chain(files_in(PACKS))
         .chain(files_in(HELD).filter(|link| link.nlink() == 1))
@@ -44,25 +51,44 @@ pub fn usage(store: &Path) -> u64 {
 
 impl Status {
     pub fn of(history: &History) -> Result<Self> {
-        let (journal, settings, since) = (history.journal(), history.settings, now_ms() - RECENT_MS);
+        let (journal, settings, since) =
+            (history.journal(), history.settings, now_ms() - RECENT_MS);
         let (used_bytes, free_bytes) = (usage(&history.dir), disk::free_bytes(&history.dir)?);
-        let below_limit = settings.max_store_bytes.map_or(u64::MAX, |limit| limit.saturating_sub(used_bytes));
+        let below_limit = settings
+            .max_store_bytes
+            .map_or(u64::MAX, |limit| limit.saturating_sub(used_bytes));
         let (actions, pinned) = journal.totals()?;
-        let mut with_gaps = journal.actions(&Filter { with_gaps: true, limit: Some(10), ..Filter::default() })?;
+        let mut with_gaps = journal.actions(&Filter {
+            with_gaps: true,
+            limit: Some(10),
+            ..Filter::default()
+        })?;
         with_gaps.retain(|action| action.started_at >= since);
         let entries = history.dir.read_dir()?.flatten();
         Ok(Self {
             store: history.dir.clone(),
             used_bytes,
             free_bytes,
-            headroom_bytes: free_bytes.saturating_sub(settings.min_free_bytes).min(below_limit),
+            headroom_bytes: free_bytes
+                .saturating_sub(settings.min_free_bytes)
+                .min(below_limit),
             actions,
             pinned,
-            newest: journal.actions(&Filter { limit: Some(1), ..Filter::default() })?.pop(),
+            newest: journal
+                .actions(&Filter {
+                    limit: Some(1),
+                    ..Filter::default()
+                })?
+                .pop(),
             with_gaps,
             troubles: journal.troubles(since)?,
             ruins: entries
-                .filter(|entry| entry.file_name().as_encoded_bytes().starts_with(RUINS_PREFIX.as_bytes()))
+                .filter(|entry| {
+                    entry
+                        .file_name()
+                        .as_encoded_bytes()
+                        .starts_with(RUINS_PREFIX.as_bytes())
+                })
                 .map(|entry| entry.path())
                 .collect(),
         })

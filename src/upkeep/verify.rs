@@ -25,39 +25,67 @@ pub(super) struct Verified {
 
 pub(super) fn verify(history: &History, progress: &Progress) -> Result<Verified> {
     let store = history.store();
-    let verdict: String = history.db.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0))?;
+    let verdict: String = history
+        .db
+        .query_row("PRAGMA integrity_check(1)", [], |row| row.get(0))?;
     if verdict != "ok" {
-        return Ok(Verified { database_fault: Some(verdict), ..Verified::default() });
+        return Ok(Verified {
+            database_fault: Some(verdict),
+            ..Verified::default()
+        });
     }
     let entries = store.entries()?;
     progress.total.store(entries.len(), Relaxed);
     let mut damaged: HashSet<Hash> = HashSet::new();
     for some in entries.chunks(1024) {
         let objects: Vec<_> = database::read(&history.db, || {
-            some.iter().map(|entry| Ok((entry.hash, store.object(&entry.hash)?))).collect()
+            some.iter()
+                .map(|entry| Ok((entry.hash, store.object(&entry.hash)?)))
+                .collect()
         })?;
         let is_damaged = |(_, object): &&(Hash, Option<crate::store::Object>)| {
-            object.as_ref().is_some_and(|object| object.verify().is_err_and(|error| Damaged::is(&error)))
+            object
+                .as_ref()
+                .is_some_and(|object| object.verify().is_err_and(|error| Damaged::is(&error)))
         };
         damaged.extend(disk::on_workers(|| {
-            objects.par_iter().filter(is_damaged).map(|(hash, _)| *hash).collect::<Vec<_>>()
+            objects
+                .par_iter()
+                .filter(is_damaged)
+                .map(|(hash, _)| *hash)
+                .collect::<Vec<_>>()
         }));
         progress.done.fetch_add(some.len(), Relaxed);
     }
     let mut damaged_pages = Vec::new();
     for (hash, _) in store.all_pages()? {
-        damaged_pages.extend(store.page(&hash)?.filter(|page| !page.is_sound()).map(|page| page.hash));
+        damaged_pages.extend(
+            store
+                .page(&hash)?
+                .filter(|page| !page.is_sound())
+                .map(|page| page.hash),
+        );
     }
     database::write(&history.db, || {
         damaged.iter().try_for_each(|hash| store.discard(hash))?;
-        damaged_pages.iter().try_for_each(|hash| store.remove_page(hash).and_then(|()| store.forget_caches()))
+        damaged_pages
+            .iter()
+            .try_for_each(|hash| store.remove_page(hash).and_then(|()| store.forget_caches()))
     })?;
 
     let (mut unrestorable, mut row) = (Vec::new(), 0);
     while let page @ [.., last] = history.journal().changes_after_row(row)?.as_slice() {
         for recorded in page {
-            if let Some(node) = recorded.change.before.node().filter(|node| node.is_file() && node.unsaved().is_none())
-                && !recorded.change.after.node().is_some_and(|after| after.same_body(node))
+            if let Some(node) = recorded
+                .change
+                .before
+                .node()
+                .filter(|node| node.is_file() && node.unsaved().is_none())
+                && !recorded
+                    .change
+                    .after
+                    .node()
+                    .is_some_and(|after| after.same_body(node))
                 && store.object_of(node)?.is_none()
             {
                 unrestorable.push((recorded.action, recorded.change.subject.clone()));

@@ -38,15 +38,32 @@ fn state(folder: &Path) -> BTreeMap<PathBuf, (u32, Vec<u8>)> {
 /// What capture would save: each path, and whether all below it too.
 fn covered(risk: &Risk) -> Vec<(PathBuf, bool)> {
     let mut paths = Vec::new();
-    for target in risk.targets.iter().filter(|target| target.access != Access::Likely) {
-        let missing = target.path.ancestors().take_while(|path| path.symlink_metadata().is_err()).last();
+    for target in risk
+        .targets
+        .iter()
+        .filter(|target| target.access != Access::Likely)
+    {
+        let missing = target
+            .path
+            .ancestors()
+            .take_while(|path| path.symlink_metadata().is_err())
+            .last();
         let path = missing.unwrap_or(&target.path);
         let is_whole = missing.is_some() || target.access != Access::Entry;
         let entry = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
         paths.extend(entry().map(|entry| (entry, is_whole)));
-        paths.extend(path.canonicalize().ok().filter(|_| target.access != Access::Unlink).map(|real| (real, is_whole)));
+        paths.extend(
+            path.canonicalize()
+                .ok()
+                .filter(|_| target.access != Access::Unlink)
+                .map(|real| (real, is_whole)),
+        );
     }
-    paths.extend(risk.projects.iter().filter_map(|folder| Some((folder.canonicalize().ok()?, true))));
+    paths.extend(
+        risk.projects
+            .iter()
+            .filter_map(|folder| Some((folder.canonicalize().ok()?, true))),
+    );
     paths
 }
 
@@ -56,7 +73,9 @@ fn furnished() -> Scratch {
     symlink(scratch.home.join("ext/b.txt"), scratch.project.join("link")).unwrap();
     let mut archive = tar::Builder::new(fs::File::create(scratch.home.join("x.tar")).unwrap());
     for name in ["a.txt", "sub/unpacked.txt"] {
-        archive.append_path_with_name(scratch.project.join("Makefile"), name).unwrap();
+        archive
+            .append_path_with_name(scratch.project.join("Makefile"), name)
+            .unwrap();
     }
     archive.finish().unwrap();
     scratch
@@ -64,9 +83,15 @@ fn furnished() -> Scratch {
 
 fn run(scratch: &Scratch, line: &str) {
     let home = scratch.home.to_str().unwrap();
-    assert!(!home.contains([' ', '\t', '\n', '*', '?', '[']), "the shell would split or expand {home}");
+    assert!(
+        !home.contains([' ', '\t', '\n', '*', '?', '[']),
+        "the shell would split or expand {home}"
+    );
     let mut bash = Command::new("bash");
-    bash.args(["-c", line]).current_dir(&scratch.project).env_clear().envs(&scratch.env);
+    bash.args(["-c", line])
+        .current_dir(&scratch.project)
+        .env_clear()
+        .envs(&scratch.env);
     if rustix::process::geteuid().is_root() {
         let top = scratch.home.parent().unwrap();
         for path in state(top).keys().map(PathBuf::as_path).chain([top]) {
@@ -74,7 +99,11 @@ fn run(scratch: &Scratch, line: &str) {
         }
         bash.uid(UNPRIVILEGED).gid(UNPRIVILEGED);
     }
-    bash.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).status().unwrap();
+    bash.stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .status()
+        .unwrap();
 }
 
 struct Outcome {
@@ -89,16 +118,28 @@ fn try_line(seed: u64) -> Outcome {
     let (cover, before) = (covered(&risk), state(&scratch.home));
     run(&scratch, &line);
     let after = state(&scratch.home);
-    let changed: Vec<&PathBuf> =
-        before.keys().chain(after.keys()).filter(|path| before.get(*path) != after.get(*path)).collect();
-    let is_covered =
-        |path: &Path| cover.iter().any(|(top, is_whole)| path == top || *is_whole && path.starts_with(top));
-    let missed = changed.iter().find(|path| risk.effect == Effect::Safe || !is_covered(path));
+    let changed: Vec<&PathBuf> = before
+        .keys()
+        .chain(after.keys())
+        .filter(|path| before.get(*path) != after.get(*path))
+        .collect();
+    let is_covered = |path: &Path| {
+        cover
+            .iter()
+            .any(|(top, is_whole)| path == top || *is_whole && path.starts_with(top))
+    };
+    let missed = changed
+        .iter()
+        .find(|path| risk.effect == Effect::Safe || !is_covered(path));
     Outcome {
         has_changed: !changed.is_empty(),
         is_exact: risk.projects.is_empty(),
         fault: missed.map(|path| {
-            format!("seed {seed}: {line}\n  missed {} with {:?}", scratch.short(path), scratch.saved(&risk))
+            format!(
+                "seed {seed}: {line}\n  missed {} with {:?}",
+                scratch.short(path),
+                scratch.saved(&risk)
+            )
         }),
     }
 }
@@ -107,11 +148,25 @@ fn try_line(seed: u64) -> Outcome {
 fn every_path_that_changes_was_covered() {
     let seeds = std::env::var("DOOVER_TEST_SEEDS").unwrap_or("0..500".to_owned());
     let (from, to) = seeds.split_once("..").unwrap();
-    let outcomes: Vec<Outcome> =
-        (from.parse::<u64>().unwrap()..to.parse().unwrap()).into_par_iter().map(try_line).collect();
-    let faults: Vec<&str> = outcomes.iter().filter_map(|outcome| outcome.fault.as_deref()).collect();
+    let outcomes: Vec<Outcome> = (from.parse::<u64>().unwrap()..to.parse().unwrap())
+        .into_par_iter()
+        .map(try_line)
+        .collect();
+    let faults: Vec<&str> = outcomes
+        .iter()
+        .filter_map(|outcome| outcome.fault.as_deref())
+        .collect();
     assert!(faults.is_empty(), "{}", faults.join("\n"));
-    let telling = outcomes.iter().filter(|outcome| outcome.has_changed && outcome.is_exact).count();
-    println!("{telling} of {} lines changed something and had no project-wide snapshot", outcomes.len());
-    assert!(telling * 3 > outcomes.len(), "too few lines put the analysis to the test");
+    let telling = outcomes
+        .iter()
+        .filter(|outcome| outcome.has_changed && outcome.is_exact)
+        .count();
+    println!(
+        "{telling} of {} lines changed something and had no project-wide snapshot",
+        outcomes.len()
+    );
+    assert!(
+        telling * 3 > outcomes.len(),
+        "too few lines put the analysis to the test"
+    );
 }

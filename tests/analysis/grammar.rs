@@ -143,13 +143,17 @@ impl Grammar {
 
     pub fn line(&mut self) -> String {
         let depth = self.0.usize(0..4);
-        format!("D=~/ext; F=~/ext/a.txt; {ARRAY}{}", self.part("line", depth))
+        format!(
+            "D=~/ext; F=~/ext/a.txt; {ARRAY}{}",
+            self.part("line", depth)
+        )
     }
 
     fn part(&mut self, kind: &str, depth: usize) -> String {
         let choices = match kind {
             "quoted" | "child" => {
-                let line = if kind == "child" { ARRAY } else { "" }.to_owned() + &self.part("line", depth);
+                let line =
+                    if kind == "child" { ARRAY } else { "" }.to_owned() + &self.part("line", depth);
                 return format!("'{}'", line.replace('\'', r"'\''"));
             }
             "file" => FILES,
@@ -159,8 +163,15 @@ impl Grammar {
             _ => COMMANDS,
         };
         let (mut text, mut rest) = (String::new(), choices[self.0.usize(..choices.len())]);
-        let kinds = ["file", "folder", "many", "line", "command", "quoted", "child"];
-        let next = |rest: &str| kinds.iter().filter_map(|kind| Some((rest.find(&format!("<{kind}>"))?, *kind))).min();
+        let kinds = [
+            "file", "folder", "many", "line", "command", "quoted", "child",
+        ];
+        let next = |rest: &str| {
+            kinds
+                .iter()
+                .filter_map(|kind| Some((rest.find(&format!("<{kind}>"))?, *kind)))
+                .min()
+        };
         while let Some((at, kind)) = next(rest) {
             text = text + &rest[..at] + &self.part(kind, depth.saturating_sub(1));
             rest = &rest[at + kind.len() + 2..];

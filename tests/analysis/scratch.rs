@@ -19,8 +19,14 @@ const FILES: [(&str, &str); 12] = [
     ("proj/b.txt", "b\n"),
     ("proj/src/main.c", ""),
     ("proj/dist/app.js", ""),
-    ("proj/package.json", r#"{"scripts": {"build": "tsc", "clean": "rm -rf dist"}}"#),
-    ("proj/Makefile", "OUT = dist\nall:\n\ttrue\nclean:\n\t@$(RM) -r $(OUT)\n"),
+    (
+        "proj/package.json",
+        r#"{"scripts": {"build": "tsc", "clean": "rm -rf dist"}}"#,
+    ),
+    (
+        "proj/Makefile",
+        "OUT = dist\nall:\n\ttrue\nclean:\n\t@$(RM) -r $(OUT)\n",
+    ),
 ];
 
 pub struct Scratch {
@@ -35,11 +41,17 @@ impl Scratch {
     pub fn new() -> Self {
         let folder = TempDir::new().unwrap();
         let home = folder.path().canonicalize().unwrap().join("home");
-        let env = [("HOME", home.to_str().unwrap()), ("PATH", "/usr/bin:/bin"), ("SHELL", "/bin/bash")];
+        let env = [
+            ("HOME", home.to_str().unwrap()),
+            ("PATH", "/usr/bin:/bin"),
+            ("SHELL", "/bin/bash"),
+        ];
         let scratch = Self {
             project: home.join("proj"),
             rules: home.join("rules"),
-            env: env.map(|(name, value)| (name.to_owned(), value.to_owned())).into(),
+            env: env
+                .map(|(name, value)| (name.to_owned(), value.to_owned()))
+                .into(),
             home,
             _folder: folder,
         };
@@ -57,7 +69,12 @@ impl Scratch {
     }
 
     pub fn setting(&self) -> Setting<'_> {
-        Setting { cwd: &self.project, env: &self.env, user_rules: &self.rules, glob_time: None }
+        Setting {
+            cwd: &self.project,
+            env: &self.env,
+            user_rules: &self.rules,
+            glob_time: None,
+        }
     }
 
     pub fn risk(&self, line: &str) -> Risk {
@@ -66,7 +83,10 @@ impl Scratch {
 
     /// A path from the project, or with `~` from the home folder. Blanks become `_`.
     pub fn short(&self, path: &Path) -> String {
-        let short = match (path.strip_prefix(&self.project), path.strip_prefix(&self.home)) {
+        let short = match (
+            path.strip_prefix(&self.project),
+            path.strip_prefix(&self.home),
+        ) {
             (Ok(rest), _) if rest.as_os_str().is_empty() => ".".into(),
             (Ok(rest), _) => rest.to_owned(),
             (_, Ok(rest)) => Path::new("~").join(rest).components().collect(),
@@ -77,10 +97,22 @@ impl Scratch {
 
     /// The targets that are not guesses, and `project` and `repository` where those are saved.
     pub fn saved(&self, risk: &Risk) -> BTreeSet<String> {
-        let targets = risk.targets.iter().filter(|target| target.access != Access::Likely);
-        let wide = [("project", &risk.projects), ("repository", &risk.repositories)];
-        let wide = wide.into_iter().filter(|(_, folders)| !folders.is_empty()).map(|(word, _)| word.to_owned());
-        targets.map(|target| self.short(&target.path)).chain(wide).collect()
+        let targets = risk
+            .targets
+            .iter()
+            .filter(|target| target.access != Access::Likely);
+        let wide = [
+            ("project", &risk.projects),
+            ("repository", &risk.repositories),
+        ];
+        let wide = wide
+            .into_iter()
+            .filter(|(_, folders)| !folders.is_empty())
+            .map(|(word, _)| word.to_owned());
+        targets
+            .map(|target| self.short(&target.path))
+            .chain(wide)
+            .collect()
     }
 }
 
@@ -94,15 +126,22 @@ impl Scratch {
     pub fn check(&self, rows: &[(&str, &str)]) {
         let wrong = rows.iter().filter_map(|(line, wanted)| {
             let saved = self.saved(&self.risk(line));
-            (saved != words(wanted)).then(|| format!("{line:?}\n  wanted {wanted}\n  got {saved:?}"))
+            (saved != words(wanted))
+                .then(|| format!("{line:?}\n  wanted {wanted}\n  got {saved:?}"))
         });
         let wrong: Vec<String> = wrong.collect();
         assert!(wrong.is_empty(), "{}", wrong.join("\n"));
     }
 
     pub fn with_access(&self, line: &str, access: Access) -> BTreeSet<String> {
-        let targets = self.risk(line).targets.into_iter().filter(|target| target.access == access);
-        targets.map(|target| self.short(&target.path.canonicalize().unwrap_or(target.path))).collect()
+        let targets = self
+            .risk(line)
+            .targets
+            .into_iter()
+            .filter(|target| target.access == access);
+        targets
+            .map(|target| self.short(&target.path.canonicalize().unwrap_or(target.path)))
+            .collect()
     }
 
     pub fn write_script(&self, path: &str, content: &str) {

@@ -11,17 +11,41 @@ fn a_name_that_looks_like_a_write_is_beyond_undo() {
     for (tool, arguments, effect) in [
         ("mcp__devto__get_post", json!({}), Effect::Safe),
         ("mcp__update_server__listIssues", json!({}), Effect::Safe),
-        ("mcp_github_search_code", json!({"query": "delete button"}), Effect::Safe),
+        (
+            "mcp_github_search_code",
+            json!({"query": "delete button"}),
+            Effect::Safe,
+        ),
         ("mcp__db__query", json!({"sql": "select 1"}), Effect::Safe),
-        ("mcp__devto__update_article", json!({}), Effect::Externalizing),
-        ("mcp__slack__slack_post_message", json!({}), Effect::Externalizing),
-        ("mcp__crm__get_or_create_user", json!({}), Effect::Externalizing),
+        (
+            "mcp__devto__update_article",
+            json!({}),
+            Effect::Externalizing,
+        ),
+        (
+            "mcp__slack__slack_post_message",
+            json!({}),
+            Effect::Externalizing,
+        ),
+        (
+            "mcp__crm__get_or_create_user",
+            json!({}),
+            Effect::Externalizing,
+        ),
         ("mcp_github_delete_file", json!({}), Effect::Irreversible),
-        ("mcp__db__query", json!({"sql": "select 1; DROP TABLE t"}), Effect::Irreversible),
+        (
+            "mcp__db__query",
+            json!({"sql": "select 1; DROP TABLE t"}),
+            Effect::Irreversible,
+        ),
         ("mcp__x__frobnicate", json!(null), Effect::Unknown),
     ] {
         let risk = risk::of_tool_call(tool, &arguments, &scratch.setting());
-        assert_eq!((risk.effect, risk.reasons.len(), risk.projects.len()), (effect, 1, 0), "{tool}");
+        assert_eq!(
+            (risk.effect, risk.reasons.len(), risk.projects.len()),
+            (effect, 1, 0),
+            "{tool}"
+        );
     }
 }
 
@@ -35,15 +59,44 @@ fn a_rule_names_the_resource_by_an_argument_of_the_call() {
 ";
     scratch.write("rules/mine.yaml", rules);
     for (tool, arguments, key, effect) in [
-        ("mcp__devto__update_article", json!({"id": 7}), Some("7"), Effect::Destructive),
-        ("mcp_devto_update_article", json!({"id": "7"}), Some("7"), Effect::Destructive),
-        ("mcp__wiki__edit_page", json!({"page": {"name": "Home"}}), Some("Home"), Effect::Destructive),
-        ("mcp__devto__update_article", json!({}), None, Effect::Externalizing),
-        ("mcp__devto__bulk_update_article", json!({"id": 7}), None, Effect::Externalizing),
+        (
+            "mcp__devto__update_article",
+            json!({"id": 7}),
+            Some("7"),
+            Effect::Destructive,
+        ),
+        (
+            "mcp_devto_update_article",
+            json!({"id": "7"}),
+            Some("7"),
+            Effect::Destructive,
+        ),
+        (
+            "mcp__wiki__edit_page",
+            json!({"page": {"name": "Home"}}),
+            Some("Home"),
+            Effect::Destructive,
+        ),
+        (
+            "mcp__devto__update_article",
+            json!({}),
+            None,
+            Effect::Externalizing,
+        ),
+        (
+            "mcp__devto__bulk_update_article",
+            json!({"id": 7}),
+            None,
+            Effect::Externalizing,
+        ),
         ("mcp__notes__write", json!({}), None, Effect::Safe),
     ] {
         let risk = risk::of_tool_call(tool, &arguments, &scratch.setting());
         let named = risk.resources.first().map(|resource| resource.key.as_str());
-        assert_eq!((named, risk.effect, risk.reasons.len()), (key, effect, 1), "{tool}");
+        assert_eq!(
+            (named, risk.effect, risk.reasons.len()),
+            (key, effect, 1),
+            "{tool}"
+        );
     }
 }

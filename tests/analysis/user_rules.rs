@@ -32,7 +32,10 @@ fn a_rule_adds_cover_and_cannot_take_it_away() {
     );
     scratch.check(&[
         ("timeout 5 zap ~/ext/a.txt", "~/ext/a.txt"),
-        ("pack into name one two -n 3 --force --log three", "two three"),
+        (
+            "pack into name one two -n 3 --force --log three",
+            "two three",
+        ),
         ("pack into name one", "project"),
         ("peek a.txt", ""),
         ("ship", "project"),
@@ -47,16 +50,33 @@ fn a_rule_adds_cover_and_cannot_take_it_away() {
 #[test]
 fn a_broken_file_is_named_with_its_line_and_the_rest_still_count() {
     let scratch = Scratch::new();
-    let zap = "  - {id: zap, match: {command: zap}, effect: destructive, scope: {paths: positional}}";
-    scratch.write("rules/a.yaml", "rules:\n  - id: x\n    match: {command: x}\n    effect: harmless\n");
-    scratch.write("rules/b.yaml", format!("\u{FEFF}rules:\r\n{zap}\r\n  - {{id: aimless, match: {{}}}}\r\n"));
+    let zap =
+        "  - {id: zap, match: {command: zap}, effect: destructive, scope: {paths: positional}}";
+    scratch.write(
+        "rules/a.yaml",
+        "rules:\n  - id: x\n    match: {command: x}\n    effect: harmless\n",
+    );
+    scratch.write(
+        "rules/b.yaml",
+        format!("\u{FEFF}rules:\r\n{zap}\r\n  - {{id: aimless, match: {{}}}}\r\n"),
+    );
     scratch.write("rules/c.yaml", "");
     scratch.write("rules/d.yml", "rules:\n  - id: x\n    match: {comand: x}\n");
-    let faults: Vec<String> = risk::check_user_rules(&scratch.rules).iter().map(ToString::to_string).collect();
-    let wanted = [("a.yaml:4: ", "harmless"), ("b.yaml:3: ", "`match` needs"), ("d.yml:3: ", "comand")];
+    let faults: Vec<String> = risk::check_user_rules(&scratch.rules)
+        .iter()
+        .map(ToString::to_string)
+        .collect();
+    let wanted = [
+        ("a.yaml:4: ", "harmless"),
+        ("b.yaml:3: ", "`match` needs"),
+        ("d.yml:3: ", "comand"),
+    ];
     assert_eq!(faults.len(), wanted.len(), "{faults:?}");
     for (fault, (place, cause)) in faults.iter().zip(wanted) {
-        assert!(fault.contains(place) && fault.contains(cause) && !fault.contains('\n'), "{fault}");
+        assert!(
+            fault.contains(place) && fault.contains(cause) && !fault.contains('\n'),
+            "{fault}"
+        );
     }
     scratch.check(&[("zap one", "one")]);
     assert_eq!(risk::check_user_rules(&scratch.home.join("none")), []);
@@ -75,19 +95,41 @@ fn a_resource_takes_the_place_of_the_reason_that_undo_cannot_reach_it() {
     resource: {key: {operand: 0}, read: [get, '{key}'], write: [put, '{key}'], conditional: true}
 ",
     );
-    for (line, rule, key) in
-        [("crontab -r", "cron", "me"), ("crontab -u you -r", "cron", "you"), ("k=a; redis-cli set $k 1", "redis", "a")]
-    {
+    for (line, rule, key) in [
+        ("crontab -r", "cron", "me"),
+        ("crontab -u you -r", "cron", "you"),
+        ("k=a; redis-cli set $k 1", "redis", "a"),
+    ] {
         let risk = scratch.risk(line);
-        assert_eq!(risk.resources, [Resource { rule: rule.into(), key: key.into() }], "{line}");
-        assert_eq!((risk.effect, risk.projects.len()), (Effect::Destructive, 0), "{line}");
+        assert_eq!(
+            risk.resources,
+            [Resource {
+                rule: rule.into(),
+                key: key.into()
+            }],
+            "{line}"
+        );
+        assert_eq!(
+            (risk.effect, risk.projects.len()),
+            (Effect::Destructive, 0),
+            "{line}"
+        );
     }
     assert_eq!(scratch.risk("crontab -l").effect, Effect::Safe);
-    assert_eq!(scratch.risk("crontab -r; dropdb x").effect, Effect::Irreversible);
+    assert_eq!(
+        scratch.risk("crontab -r; dropdb x").effect,
+        Effect::Irreversible
+    );
     let unknown_key = scratch.risk("redis-cli set $(date) 1");
-    assert_eq!((unknown_key.effect, unknown_key.resources.len()), (Effect::Irreversible, 0));
+    assert_eq!(
+        (unknown_key.effect, unknown_key.resources.len()),
+        (Effect::Irreversible, 0)
+    );
 
     let programs = risk::resource_programs(&scratch.rules, "redis").unwrap();
-    assert_eq!((programs.read, programs.conditional), (vec!["get".to_owned(), "{key}".to_owned()], true));
+    assert_eq!(
+        (programs.read, programs.conditional),
+        (vec!["get".to_owned(), "{key}".to_owned()], true)
+    );
     assert_eq!(risk::resource_programs(&scratch.rules, "other"), None);
 }

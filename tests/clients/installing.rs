@@ -4,7 +4,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::time::Duration;
 
-use doover::clients::{Agent, InstallError, Places, Scope, SettingsEdit, plan_install, plan_removal};
+use doover::clients::{
+    Agent, InstallError, Places, Scope, SettingsEdit, plan_install, plan_removal,
+};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -31,7 +33,11 @@ impl Machine {
             claude_config_dir: None,
             codex_home: None,
         };
-        let machine = Self { binary: root.path().join("it's $a \"bin\"/doover"), places, root };
+        let machine = Self {
+            binary: root.path().join("it's $a \"bin\"/doover"),
+            places,
+            root,
+        };
         machine.put(&machine.binary, "#!/bin/sh\necho \"$@\"\n");
         fs::set_permissions(&machine.binary, fs::Permissions::from_mode(0o755)).unwrap();
         machine
@@ -48,13 +54,23 @@ impl Machine {
     }
 
     fn plan(&self, agent: Agent, scope: Scope) -> Result<SettingsEdit, InstallError> {
-        plan_install(agent, scope, &self.places, &self.binary, Duration::from_millis(19_500))
+        plan_install(
+            agent,
+            scope,
+            &self.places,
+            &self.binary,
+            Duration::from_millis(19_500),
+        )
     }
 
     pub fn install(&self, agent: Agent, scope: Scope) -> SettingsEdit {
         let edit = self.plan(agent, scope).unwrap();
         edit.write().unwrap();
-        assert!(!self.plan(agent, scope).unwrap().changes(), "a second install changes\n{}", edit.after);
+        assert!(
+            !self.plan(agent, scope).unwrap().changes(),
+            "a second install changes\n{}",
+            edit.after
+        );
         edit
     }
 
@@ -69,23 +85,56 @@ pub fn settings(edit: &SettingsEdit) -> Value {
 
 fn run(edit: &SettingsEdit, event: &str, path: &Path) -> Output {
     let settings = settings(edit);
-    let line = settings["hooks"][event][0]["hooks"][0]["command"].as_str().unwrap();
-    Command::new("/bin/sh").args(["-c", line]).env("PATH", path).output().unwrap()
+    let line = settings["hooks"][event][0]["hooks"][0]["command"]
+        .as_str()
+        .unwrap();
+    Command::new("/bin/sh")
+        .args(["-c", line])
+        .env("PATH", path)
+        .output()
+        .unwrap()
 }
 
 #[test]
 fn each_client_gets_its_file_its_flag_and_its_unit_of_time() {
     for (agent, file, event, arguments, timeout) in [
-        (Agent::Claude, USER_FILE, "PostToolUseFailure", "hook post\n", 20),
-        (Agent::Codex, "home/.codex/hooks.json", "PreToolUse", "hook pre --agent codex\n", 20),
-        (Agent::Gemini, "home/.gemini/settings.json", "BeforeTool", "hook pre --agent gemini\n", 19_500),
+        (
+            Agent::Claude,
+            USER_FILE,
+            "PostToolUseFailure",
+            "hook post\n",
+            20,
+        ),
+        (
+            Agent::Codex,
+            "home/.codex/hooks.json",
+            "PreToolUse",
+            "hook pre --agent codex\n",
+            20,
+        ),
+        (
+            Agent::Gemini,
+            "home/.gemini/settings.json",
+            "BeforeTool",
+            "hook pre --agent gemini\n",
+            19_500,
+        ),
     ] {
         let machine = Machine::new();
         let edit = machine.install(agent, Scope::User);
         assert_eq!(fs::read_to_string(machine.path(file)).unwrap(), edit.after);
-        assert_eq!(run(&edit, event, Path::new("/")).stdout, arguments.as_bytes());
-        assert_eq!(settings(&edit)["hooks"][event][0]["hooks"][0]["timeout"], timeout);
-        assert_eq!(edit.notes.iter().any(|note| note.contains("trust")), agent == Agent::Codex);
+        assert_eq!(
+            run(&edit, event, Path::new("/")).stdout,
+            arguments.as_bytes()
+        );
+        assert_eq!(
+            settings(&edit)["hooks"][event][0]["hooks"][0]["timeout"],
+            timeout
+        );
+        assert_eq!(
+            edit.notes.iter().any(|note| note.contains("trust")),
+            agent == Agent::Codex
+        );
         assert_eq!(machine.removal(agent).after, "{}\n");
     }
 }
@@ -95,8 +144,14 @@ fn a_moved_configuration_folder_is_honoured() {
     let mut machine = Machine::new();
     machine.places.claude_config_dir = Some(machine.path("c"));
     machine.places.codex_home = Some(machine.path("x"));
-    assert_eq!(machine.install(Agent::Claude, Scope::User).path, machine.path("c/settings.json"));
-    assert_eq!(machine.install(Agent::Codex, Scope::User).path, machine.path("x/hooks.json"));
+    assert_eq!(
+        machine.install(Agent::Claude, Scope::User).path,
+        machine.path("c/settings.json")
+    );
+    assert_eq!(
+        machine.install(Agent::Codex, Scope::User).path,
+        machine.path("x/hooks.json")
+    );
 }
 
 #[test]
@@ -104,12 +159,26 @@ fn a_missing_binary_blocks_nothing_and_is_said_when_a_session_starts() {
     for (agent, event) in [(Agent::Claude, "PreToolUse"), (Agent::Gemini, "BeforeTool")] {
         let machine = Machine::new();
         let edit = machine.install(agent, Scope::User);
-        assert!(run(&edit, "SessionStart", Path::new("/")).stdout.starts_with(b"hook event"));
+        assert!(
+            run(&edit, "SessionStart", Path::new("/"))
+                .stdout
+                .starts_with(b"hook event")
+        );
         fs::remove_file(&machine.binary).unwrap();
         let before_call = run(&edit, event, Path::new("/"));
-        assert!(before_call.status.success() && before_call.stdout.is_empty() && before_call.stderr.is_empty());
-        let notice: Value = serde_json::from_slice(&run(&edit, "SessionStart", Path::new("/")).stdout).unwrap();
-        assert!(notice["systemMessage"].as_str().unwrap().contains("doover init"));
+        assert!(
+            before_call.status.success()
+                && before_call.stdout.is_empty()
+                && before_call.stderr.is_empty()
+        );
+        let notice: Value =
+            serde_json::from_slice(&run(&edit, "SessionStart", Path::new("/")).stdout).unwrap();
+        assert!(
+            notice["systemMessage"]
+                .as_str()
+                .unwrap()
+                .contains("doover init")
+        );
     }
 }
 
@@ -129,14 +198,30 @@ fn a_shared_file_names_no_path_and_survives_a_killed_hook() {
 #[test]
 fn installing_and_removing_leaves_every_other_byte() {
     let plain = "{\n  \"z\": 1.50,\n  \"hooks\": {\n    \"PreToolUse\": [\n      {\"matcher\": \"Bash\", \"hooks\": [{\"command\": \"echo \\u00e9\"}]}\n    ],\n    \"Stop\": []\n  },\n  \"a\": [1e3, 123456789012345678901234]\n}\n";
-    let windows = format!("\u{feff}{}", plain.replace('\n', "\r\n").replace("  ", "\t"));
-    for original in [plain, plain.trim_end(), &windows, "{\n    \"model\": \"m\"\n}\n"] {
+    let windows = format!(
+        "\u{feff}{}",
+        plain.replace('\n', "\r\n").replace("  ", "\t")
+    );
+    for original in [
+        plain,
+        plain.trim_end(),
+        &windows,
+        "{\n    \"model\": \"m\"\n}\n",
+    ] {
         let machine = Machine::new();
         machine.put(USER_FILE, original);
         let after = machine.install(Agent::Claude, Scope::User).after;
         let indent = original.lines().nth(1).unwrap().split('"').next().unwrap();
-        assert!(after.lines().any(|line| line == format!("{indent}{indent}\"SessionEnd\": [")), "{after}");
-        assert_eq!(after.matches("\r\n").count() == after.matches('\n').count(), original == windows);
+        assert!(
+            after
+                .lines()
+                .any(|line| line == format!("{indent}{indent}\"SessionEnd\": [")),
+            "{after}"
+        );
+        assert_eq!(
+            after.matches("\r\n").count() == after.matches('\n').count(),
+            original == windows
+        );
         assert_eq!(machine.removal(Agent::Claude).after, original);
     }
 }
@@ -148,8 +233,12 @@ fn empty_files_read_as_no_settings() {
         assert!(!machine.removal(Agent::Claude).changes());
         machine.put(USER_FILE, original);
         assert!(!machine.removal(Agent::Claude).changes());
-        let after: Value =
-            machine.install(Agent::Claude, Scope::User).after.trim_start_matches('\u{feff}').parse().unwrap();
+        let after: Value = machine
+            .install(Agent::Claude, Scope::User)
+            .after
+            .trim_start_matches('\u{feff}')
+            .parse()
+            .unwrap();
         assert_eq!(after["hooks"].as_object().unwrap().len(), 8);
     }
 }
@@ -159,7 +248,12 @@ fn geminis_comments_are_kept() {
     let original = "// mine\n{\n  /* dark */\n  \"theme\": \"x\" // yes\n}\n";
     let machine = Machine::new();
     machine.put("home/.gemini/settings.json", original);
-    assert!(machine.install(Agent::Gemini, Scope::User).after.contains("BeforeTool"));
+    assert!(
+        machine
+            .install(Agent::Gemini, Scope::User)
+            .after
+            .contains("BeforeTool")
+    );
     assert_eq!(machine.removal(Agent::Gemini).after, original);
 }
 
@@ -169,17 +263,29 @@ fn what_cannot_be_read_is_refused_with_its_place() {
     for (content, reason) in [
         (&b"{\n  \"a\": 1,\n}"[..], "line 2, column 9"),
         (b"{\n  // no\n}", "line 2, column 3"),
-        (b"{\n\"\xe9\": 1}", "line 2, column 2: The text is not UTF-8"),
+        (
+            b"{\n\"\xe9\": 1}",
+            "line 2, column 2: The text is not UTF-8",
+        ),
         (deep.as_bytes(), "line 1"),
         (b"[]", "does not hold a JSON object"),
         (br#"{"hooks": []}"#, "`hooks` is not an object"),
-        (br#"{"hooks": {"PreToolUse": {}}}"#, "`hooks.PreToolUse` is not a list"),
+        (
+            br#"{"hooks": {"PreToolUse": {}}}"#,
+            "`hooks.PreToolUse` is not a list",
+        ),
         (br#"{"hooks": {}, "hooks": {}}"#, "`hooks` twice"),
     ] {
         let machine = Machine::new();
         machine.put(USER_FILE, content);
-        let message = machine.plan(Agent::Claude, Scope::User).unwrap_err().to_string();
-        assert!(message.contains(reason) && message.contains("settings.json"), "{message}");
+        let message = machine
+            .plan(Agent::Claude, Scope::User)
+            .unwrap_err()
+            .to_string();
+        assert!(
+            message.contains(reason) && message.contains("settings.json"),
+            "{message}"
+        );
     }
 }
 
@@ -192,13 +298,20 @@ fn the_other_doovers_hooks_and_a_moved_binary_are_replaced() {
     assert_eq!(settings(&edit), fresh);
     assert!(edit.notes[0].contains("other doover"));
     machine.binary = "/opt/doover".into();
-    assert!(!machine.install(Agent::Claude, Scope::User).after.contains("$a"));
+    assert!(
+        !machine
+            .install(Agent::Claude, Scope::User)
+            .after
+            .contains("$a")
+    );
 }
 
 #[test]
 fn other_hooks_and_a_persons_own_line_around_ours_are_kept() {
-    let (guard, wrapped) =
-        (json!({"command": "guard hook pre"}), json!([{"hooks": [{"command": "log && doover hook post"}]}]));
+    let (guard, wrapped) = (
+        json!({"command": "guard hook pre"}),
+        json!([{"hooks": [{"command": "log && doover hook post"}]}]),
+    );
     let machine = Machine::new();
     machine.put(
         USER_FILE,
@@ -207,7 +320,11 @@ fn other_hooks_and_a_persons_own_line_around_ours_are_kept() {
     );
     let edit = machine.install(Agent::Claude, Scope::User);
     assert_eq!(settings(&edit)["hooks"]["PostToolUse"], wrapped);
-    assert!(edit.notes.iter().any(|note| note.contains("own command line for PostToolUse")));
+    assert!(
+        edit.notes
+            .iter()
+            .any(|note| note.contains("own command line for PostToolUse"))
+    );
     assert_eq!(
         settings(&machine.removal(Agent::Claude)),
         json!({"hooks": {"PreToolUse": [{"hooks": [guard]}], "PostToolUse": wrapped}})

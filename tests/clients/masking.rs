@@ -82,9 +82,15 @@ const ORDINARY: &[&str] = &[
 ];
 
 fn check(examples: &[&str], secret: &str) {
-    let outcomes =
-        examples.iter().map(|example| (mask(&example.replace('§', secret)).into_owned(), example.replace('§', "***")));
-    let wrong: Vec<_> = outcomes.filter(|(masked, expected)| masked != expected).collect();
+    let outcomes = examples.iter().map(|example| {
+        (
+            mask(&example.replace('§', secret)).into_owned(),
+            example.replace('§', "***"),
+        )
+    });
+    let wrong: Vec<_> = outcomes
+        .filter(|(masked, expected)| masked != expected)
+        .collect();
     assert!(wrong.is_empty(), "{wrong:#?}");
 }
 
@@ -94,9 +100,23 @@ fn the_secret_is_masked_and_the_rest_is_kept() {
         check(WITH_ANY_SECRET, secret);
     }
     check(WITH_A_GENERATED_SECRET, "Zq7x9Kd2Lm4x9Kd2Lm4x9Kd2");
-    check(&["PASSWORD='§' run", "sshpass -p \"§\" ssh h", "curl -u 'me:§' h"], "two words; $x");
+    check(
+        &[
+            "PASSWORD='§' run",
+            "sshpass -p \"§\" ssh h",
+            "curl -u 'me:§' h",
+        ],
+        "two words; $x",
+    );
     check(&["curl -H 'Cookie: §' h"], "a=1; b=2");
-    check(&["TOKEN='§' run", "TOKEN=§ run", "curl -H 'Authorization: Bearer §' h"], &"x9K".repeat(2000));
+    check(
+        &[
+            "TOKEN='§' run",
+            "TOKEN=§ run",
+            "curl -H 'Authorization: Bearer §' h",
+        ],
+        &"x9K".repeat(2000),
+    );
 }
 
 #[test]
@@ -106,14 +126,24 @@ fn ordinary_commands_are_left_alone() {
 
 #[test]
 fn any_mixture_of_fragments_is_masked_without_a_panic() {
-    let all = [WITH_ANY_SECRET, WITH_A_GENERATED_SECRET, ORDINARY].concat().join("\n");
+    let all = [WITH_ANY_SECRET, WITH_A_GENERATED_SECRET, ORDINARY]
+        .concat()
+        .join("\n");
     let letters: Vec<char> = all.chars().collect();
     let mut random = fastrand::Rng::with_seed(3);
     for _ in 0..20_000 {
         let mut text = String::from("TOKEN=hunter ");
         for _ in 0..random.usize(1..6) {
-            text.extend(letters[random.usize(..letters.len())..].iter().take(random.usize(1..40)));
-            text.push_str(random.choice(["", "", "é", "\\", "\\é", "'", "\"", &"é".repeat(99)]).unwrap());
+            text.extend(
+                letters[random.usize(..letters.len())..]
+                    .iter()
+                    .take(random.usize(1..40)),
+            );
+            text.push_str(
+                random
+                    .choice(["", "", "é", "\\", "\\é", "'", "\"", &"é".repeat(99)])
+                    .unwrap(),
+            );
         }
         assert!(mask(&text).starts_with("TOKEN=*** "), "{text}");
     }

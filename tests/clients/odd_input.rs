@@ -10,7 +10,12 @@ fn read(input: impl Read) -> Event {
 }
 
 fn bash(command: &[u8]) -> Vec<u8> {
-    [br#"{"cwd":"/p","tool_name":"Bash","tool_input":{"command":""#, command, br#""}}"#].concat()
+    [
+        br#"{"cwd":"/p","tool_name":"Bash","tool_input":{"command":""#,
+        command,
+        br#""}}"#,
+    ]
+    .concat()
 }
 
 /// Hands over a few bytes at a time, as a socket may.
@@ -32,7 +37,10 @@ fn a_huge_write_still_names_its_file() {
 
 #[test]
 fn many_values_or_deep_ones_do_not_crowd_out_the_command() {
-    let (deep, many) = ("[".repeat(200_000) + &"]".repeat(200_000), "0,".repeat(200_000));
+    let (deep, many) = (
+        "[".repeat(200_000) + &"]".repeat(200_000),
+        "0,".repeat(200_000),
+    );
     let input = format!(
         r#"{{"x":{deep},"tool_input":{{"y":{deep},"z":[{many}NaN],"command":"rm a"}},"tool_name":"Bash","cwd":"/p"}}"#
     );
@@ -56,7 +64,9 @@ fn broken_text_is_replaced_as_the_client_would() {
 fn a_command_over_the_limit_shows_that_it_was_cut() {
     for padding in 0..9 {
         let raw = "x".repeat((4 << 20) - padding) + r"\\\u00e9\\\\ tail";
-        let Work::Shell { command } = call(read(&bash(raw.as_bytes())[..])).work else { panic!() };
+        let Work::Shell { command } = call(read(&bash(raw.as_bytes())[..])).work else {
+            panic!()
+        };
         assert!(command.ends_with("\n…") && command.len() < (4 << 20) + 8);
     }
 }
@@ -67,18 +77,31 @@ fn arguments_read_the_same_however_the_stream_is_split() {
     for _ in 0..500 {
         let mut text = || -> String {
             (0..random.usize(..12))
-                .map(|_| random.choice(['\\', '\\', '"', '}', '[', 'é', '\n', '\u{1}', 'a']).unwrap())
+                .map(|_| {
+                    random
+                        .choice(['\\', '\\', '"', '}', '[', 'é', '\n', '\u{1}', 'a'])
+                        .unwrap()
+                })
                 .collect()
         };
         let arguments = json!({text(): [text(), {text(): text()}, -1.5e3, true]});
         let input = json!({"skipped": [text(), {text(): text()}], "tool_input": arguments, "tool_name": "mcp__a__b", "cwd": "/p"}).to_string();
-        assert_eq!(call(read(Trickle(input.as_bytes(), random.fork()))).work, Work::Outside { arguments });
+        assert_eq!(
+            call(read(Trickle(input.as_bytes(), random.fork()))).work,
+            Work::Outside { arguments }
+        );
     }
 }
 
 #[test]
 fn fields_of_the_wrong_type_and_unknown_events_are_tolerated() {
-    for odd in [json!(null), json!(-1e300), json!([[]]), json!({"a": {}}), json!("")] {
+    for odd in [
+        json!(null),
+        json!(-1e300),
+        json!([[]]),
+        json!({"a": {}}),
+        json!(""),
+    ] {
         let mut payload = json!({"cwd": "/p", "hook_event_name": "PostToolUse", "tool_name": "Bash", "tool_input": {"command": "ls"}});
         for key in [
             "session_id",
@@ -93,7 +116,10 @@ fn fields_of_the_wrong_type_and_unknown_events_are_tolerated() {
         }
         assert_eq!(call(read(payload.to_string().as_bytes())).work, shell("ls"));
         payload["hook_event_name"] = Value::from("Novel");
-        assert_eq!(read(payload.to_string().as_bytes()).happening, Happening::Other);
+        assert_eq!(
+            read(payload.to_string().as_bytes()).happening,
+            Happening::Other
+        );
     }
 }
 
@@ -105,9 +131,17 @@ fn bad_input_gets_a_reason_that_quotes_none_of_it() {
         ("{\"a\":\"hunter", "stops in the middle"),
         ("{\"a\" hunter}", "not valid JSON at byte 6"),
         ("{\"a\":\"hunter\"}", "no text in `tool_name`"),
-        ("{\"tool_name\":\"Bash\",\"tool_input\":{\"x\":\"hunter\"}}", "no text in `tool_input.command`"),
+        (
+            "{\"tool_name\":\"Bash\",\"tool_input\":{\"x\":\"hunter\"}}",
+            "no text in `tool_input.command`",
+        ),
     ] {
-        let message = read_event(input.as_bytes(), Phase::Pre, None).unwrap_err().to_string();
-        assert!(message.contains(reason) && !message.contains("hunter"), "{message}");
+        let message = read_event(input.as_bytes(), Phase::Pre, None)
+            .unwrap_err()
+            .to_string();
+        assert!(
+            message.contains(reason) && !message.contains("hunter"),
+            "{message}"
+        );
     }
 }

@@ -22,8 +22,10 @@ fn file(bytes: &[u8]) -> Option<Side<'_>> {
 /// Its type, whether it is executable, and its bytes.
 fn state(path: &Path) -> Option<(u32, Vec<u8>)> {
     let metadata = path.symlink_metadata().ok()?;
-    let bytes =
-        fs::read_link(path).map_or_else(|_| fs::read(path).unwrap(), |target| target.into_os_string().into_vec());
+    let bytes = fs::read_link(path).map_or_else(
+        |_| fs::read(path).unwrap(),
+        |target| target.into_os_string().into_vec(),
+    );
     Some((metadata.mode() & 0o170_100, bytes))
 }
 
@@ -36,7 +38,9 @@ fn git_applies(changes: &[Change]) {
     let mut patches = Vec::new();
     for &(name, old, new) in changes {
         match old {
-            Some(Side { mode: LINK, bytes }) => symlink(OsStr::from_bytes(bytes), at(name)).unwrap(),
+            Some(Side { mode: LINK, bytes }) => {
+                symlink(OsStr::from_bytes(bytes), at(name)).unwrap()
+            }
             Some(Side { mode, bytes }) => {
                 fs::write(at(name), bytes).unwrap();
                 fs::set_permissions(at(name), fs::Permissions::from_mode(mode)).unwrap();
@@ -49,10 +53,18 @@ fn git_applies(changes: &[Change]) {
     let git = Command::new("git")
         .args(["apply", "--whitespace=nowarn", "all.patch"])
         .current_dir(&folder)
-        .envs([("GIT_CONFIG_GLOBAL", "/dev/null"), ("GIT_CONFIG_SYSTEM", "/dev/null"), ("GIT_DIR", "/dev/null")])
+        .envs([
+            ("GIT_CONFIG_GLOBAL", "/dev/null"),
+            ("GIT_CONFIG_SYSTEM", "/dev/null"),
+            ("GIT_DIR", "/dev/null"),
+        ])
         .output()
         .unwrap();
-    assert!(git.status.success(), "{}", String::from_utf8_lossy(&git.stderr));
+    assert!(
+        git.status.success(),
+        "{}",
+        String::from_utf8_lossy(&git.stderr)
+    );
     for (name, _, new) in changes {
         assert_eq!(
             state(&at(name)),
@@ -87,25 +99,52 @@ fn git_applies_random_edits() {
     let mut random = fastrand::Rng::with_seed(2);
     let mut text = || {
         (0..random.usize(..40))
-            .flat_map(|_| random.choice(["a\n", "a\n", "a\n", "b\r\n", "\n", "c", "\r", "  d\n"]).unwrap().bytes())
+            .flat_map(|_| {
+                random
+                    .choice(["a\n", "a\n", "a\n", "b\r\n", "\n", "c", "\r", "  d\n"])
+                    .unwrap()
+                    .bytes()
+            })
             .collect::<Vec<_>>()
     };
-    let files: Vec<_> = (0..400).map(|number| (number.to_string(), text(), text())).collect();
-    git_applies(&files.iter().map(|(name, old, new)| (name.as_bytes(), file(old), file(new))).collect::<Vec<_>>());
+    let files: Vec<_> = (0..400)
+        .map(|number| (number.to_string(), text(), text()))
+        .collect();
+    git_applies(
+        &files
+            .iter()
+            .map(|(name, old, new)| (name.as_bytes(), file(old), file(new)))
+            .collect::<Vec<_>>(),
+    );
 }
 
 #[test]
 fn binary_content_is_only_named_and_no_change_is_no_patch() {
-    assert_eq!(patch(b"x", file(b"\0"), file(b"a")), b"diff --git a/x b/x\nBinary files a/x and b/x differ\n");
+    assert_eq!(
+        patch(b"x", file(b"\0"), file(b"a")),
+        b"diff --git a/x b/x\nBinary files a/x and b/x differ\n"
+    );
     assert_eq!(patch(b"x", file(b"a"), side(0o100_600, b"a")), b"");
 }
 
 #[test]
 fn hunks_number_their_lines_and_point_into_the_inputs() {
     let (old, new) = (b"1\n2\n3\n4\n5\n", b"1\n2\nthree\nmore\n4\n5\n");
-    let [hunk] = &hunks(old, new, 1)[..] else { panic!() };
-    let lines: Vec<_> =
-        hunk.lines.iter().map(|line| (line.kind, line.old_number, line.new_number, line.text(old, new))).collect();
+    let [hunk] = &hunks(old, new, 1)[..] else {
+        panic!()
+    };
+    let lines: Vec<_> = hunk
+        .lines
+        .iter()
+        .map(|line| {
+            (
+                line.kind,
+                line.old_number,
+                line.new_number,
+                line.text(old, new),
+            )
+        })
+        .collect();
     let expected: [(_, _, _, &[u8]); 5] = [
         (LineKind::Context, Some(2), Some(2), b"2\n"),
         (LineKind::Removed, Some(3), None, b"3\n"),

@@ -12,7 +12,12 @@ const PAYLOADS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/clients/paylo
 
 pub fn recorded(name: &str) -> Event {
     let agent = name.split('/').next().unwrap().parse().unwrap();
-    read_event(File::open(format!("{PAYLOADS}/{name}.json")).unwrap(), Phase::Event, Some(agent)).unwrap()
+    read_event(
+        File::open(format!("{PAYLOADS}/{name}.json")).unwrap(),
+        Phase::Event,
+        Some(agent),
+    )
+    .unwrap()
 }
 
 pub fn sent(phase: Phase, payload: Value) -> Event {
@@ -34,15 +39,23 @@ fn end(event: Event) -> CallEnd {
 }
 
 pub fn shell(command: &str) -> Work {
-    Work::Shell { command: command.into() }
+    Work::Shell {
+        command: command.into(),
+    }
 }
 
 pub fn files(paths: &[&str]) -> Work {
-    Work::Files { paths: paths.iter().map(PathBuf::from).collect() }
+    Work::Files {
+        paths: paths.iter().map(PathBuf::from).collect(),
+    }
 }
 
 fn work(tool: &str, input: Value) -> Work {
-    call(sent(Phase::Pre, json!({"cwd": "/p", "tool_name": tool, "tool_input": input}))).work
+    call(sent(
+        Phase::Pre,
+        json!({"cwd": "/p", "tool_name": tool, "tool_input": input}),
+    ))
+    .work
 }
 
 #[test]
@@ -62,9 +75,16 @@ fn a_command_comes_with_its_id_description_and_duration() {
         happening: Happening::Before(call.clone()),
     };
     assert_eq!(recorded("claude/bash_ok.pre"), expected);
-    let after = Happening::After { call, end: CallEnd::Exited(Some(0)), duration: Some(Duration::from_millis(28)) };
+    let after = Happening::After {
+        call,
+        end: CallEnd::Exited(Some(0)),
+        duration: Some(Duration::from_millis(28)),
+    };
     assert_eq!(recorded("claude/bash_ok.post").happening, after);
-    assert_eq!(recorded("claude/subagent_bash.pre").subagent.as_deref(), Some("a7bf1112cfc13aa25"));
+    assert_eq!(
+        recorded("claude/subagent_bash.pre").subagent.as_deref(),
+        Some("a7bf1112cfc13aa25")
+    );
 }
 
 #[test]
@@ -73,7 +93,10 @@ fn each_way_of_ending_is_told_apart() {
         ("claude/bash_fail.failure", CallEnd::Exited(Some(3))),
         ("claude/bash_grep_nomatch.post", CallEnd::Exited(None)),
         ("claude/bash_background.post", CallEnd::StillRunning),
-        ("claude/bash_timeout_backgrounded.post", CallEnd::StillRunning),
+        (
+            "claude/bash_timeout_backgrounded.post",
+            CallEnd::StillRunning,
+        ),
         ("claude/bash_timeout_killed.failure", CallEnd::Interrupted),
         ("claude/monitor.post", CallEnd::StillRunning),
         ("claude/permission_denied_auto_mode", CallEnd::Denied),
@@ -93,10 +116,26 @@ fn events_between_calls_are_read() {
     for (name, expected) in [
         ("claude/session_start", Happening::SessionStart),
         ("codex/session_end", Happening::SessionEnd),
-        ("gemini/before_agent", Happening::Prompt { text: "go".into() }),
-        ("claude/bash_denied.batch", Happening::Settled { calls: vec![id()] }),
-        ("claude/bash_background.finished", Happening::BackgroundEnded { calls: vec![(id(), Some(0))] }),
-        ("claude/bash_background.failed", Happening::BackgroundEnded { calls: vec![(id(), Some(4))] }),
+        (
+            "gemini/before_agent",
+            Happening::Prompt { text: "go".into() },
+        ),
+        (
+            "claude/bash_denied.batch",
+            Happening::Settled { calls: vec![id()] },
+        ),
+        (
+            "claude/bash_background.finished",
+            Happening::BackgroundEnded {
+                calls: vec![(id(), Some(0))],
+            },
+        ),
+        (
+            "claude/bash_background.failed",
+            Happening::BackgroundEnded {
+                calls: vec![(id(), Some(4))],
+            },
+        ),
         ("claude/permission_request", Happening::Other),
         ("gemini/after_agent", Happening::Other),
     ] {
@@ -107,11 +146,16 @@ fn events_between_calls_are_read() {
 #[test]
 fn both_hooks_of_every_recorded_call_agree_on_its_id() {
     let mut pairs = 0;
-    for (client, before, after) in
-        [("claude", ".pre", ".post"), ("codex", ".pre", ".post"), ("gemini", ".before", ".after")]
-    {
+    for (client, before, after) in [
+        ("claude", ".pre", ".post"),
+        ("codex", ".pre", ".post"),
+        ("gemini", ".before", ".after"),
+    ] {
         for file in fs::read_dir(Path::new(PAYLOADS).join(client)).unwrap() {
-            let name = format!("{client}/{}", file.unwrap().path().file_stem().unwrap().display());
+            let name = format!(
+                "{client}/{}",
+                file.unwrap().path().file_stem().unwrap().display()
+            );
             let event = recorded(&name);
             let twin = name.replace(before, after);
             if twin != name && Path::new(&format!("{PAYLOADS}/{twin}.json")).exists() {
@@ -121,16 +165,34 @@ fn both_hooks_of_every_recorded_call_agree_on_its_id() {
         }
     }
     assert_eq!(pairs, 14);
-    assert_ne!(call(recorded("gemini/shell_ok.before")).id, call(recorded("gemini/shell_fail.after")).id);
+    assert_ne!(
+        call(recorded("gemini/shell_ok.before")).id,
+        call(recorded("gemini/shell_fail.after")).id
+    );
 }
 
 #[test]
 fn file_tools_give_absolute_paths() {
-    assert_eq!(call(recorded("claude/edit.pre")).work, files(&["/home/dev/project/f.txt"]));
-    assert_eq!(call(recorded("claude/notebook_edit.pre")).work, files(&["/home/dev/project/n.ipynb"]));
-    assert_eq!(call(recorded("codex/apply_patch.pre")).work, files(&["/home/dev/project/n.txt"]));
-    assert_eq!(call(recorded("gemini/write_file.before")).work, files(&["/home/dev/project/n.txt"]));
-    assert_eq!(recorded("gemini/shell_dir_path.before").cwd, Path::new("/home/dev/project/sub"));
+    assert_eq!(
+        call(recorded("claude/edit.pre")).work,
+        files(&["/home/dev/project/f.txt"])
+    );
+    assert_eq!(
+        call(recorded("claude/notebook_edit.pre")).work,
+        files(&["/home/dev/project/n.ipynb"])
+    );
+    assert_eq!(
+        call(recorded("codex/apply_patch.pre")).work,
+        files(&["/home/dev/project/n.txt"])
+    );
+    assert_eq!(
+        call(recorded("gemini/write_file.before")).work,
+        files(&["/home/dev/project/n.txt"])
+    );
+    assert_eq!(
+        recorded("gemini/shell_dir_path.before").cwd,
+        Path::new("/home/dev/project/sub")
+    );
 }
 
 #[test]
@@ -140,16 +202,26 @@ fn a_patch_names_every_file_it_touches() {
     assert_eq!(work("apply_patch", json!({"command": patch})), touched);
     let through_shell = format!("apply_patch <<'EOF'\n{patch}\nEOF\n");
     assert_eq!(work("Bash", json!({"command": through_shell})), touched);
-    for more in [format!("{through_shell}rm x\nEOF"), through_shell.replacen('\n', " && rm x\n", 1)] {
+    for more in [
+        format!("{through_shell}rm x\nEOF"),
+        through_shell.replacen('\n', " && rm x\n", 1),
+    ] {
         assert_eq!(work("Bash", json!({"command": more})), shell(&more));
     }
-    assert_eq!(work("apply_patch", json!({"command": "?"})), shell("apply_patch"));
+    assert_eq!(
+        work("apply_patch", json!({"command": "?"})),
+        shell("apply_patch")
+    );
 }
 
 #[test]
 fn mcp_tools_keep_their_arguments_and_other_tools_are_passed_over() {
-    let arguments = json!({"id": 7, "path": ["a", {"b": null}], "command": {"x": 1.5}, "title": "é\n"});
-    assert_eq!(work("mcp__blog__update", arguments.clone()), Work::Outside { arguments });
+    let arguments =
+        json!({"id": 7, "path": ["a", {"b": null}], "command": {"x": 1.5}, "title": "é\n"});
+    assert_eq!(
+        work("mcp__blog__update", arguments.clone()),
+        Work::Outside { arguments }
+    );
     let gemini = json!({"hook_event_name": "BeforeTool", "cwd": "/p", "tool_name": "mcp_blog_update", "tool_input": {}, "mcp_context": {"server_name": "blog", "tool_name": "update"}});
     assert_eq!(call(sent(Phase::Pre, gemini)).tool, "mcp__blog__update");
     let read = json!({"cwd": "/p", "tool_name": "Read", "tool_input": {"file_path": "a"}});
@@ -161,16 +233,21 @@ fn cursor_is_recognised_in_claudes_settings() {
     let mut payload = json!({"hook_event_name": "preToolUse", "cursor_version": "2", "conversation_id": "c", "cwd": "", "workspace_roots": ["/p"],
         "tool_name": "Shell", "tool_use_id": "t", "tool_input": {"command": "rm a", "working_directory": "sub"}});
     let event = sent(Phase::Pre, payload.clone());
-    assert_eq!((event.agent, event.session.as_str(), event.cwd.to_str()), (Agent::Cursor, "c", Some("/p/sub")));
+    assert_eq!(
+        (event.agent, event.session.as_str(), event.cwd.to_str()),
+        (Agent::Cursor, "c", Some("/p/sub"))
+    );
     assert_eq!(call(event).work, shell("rm a"));
     payload["hook_event_name"] = "postToolUse".into();
     payload["tool_output"] = r#"{"exitCode":2,"stdout":""}"#.into();
-    assert_eq!(end(sent(Phase::Post, payload.clone())), CallEnd::Exited(Some(2)));
+    assert_eq!(
+        end(sent(Phase::Post, payload.clone())),
+        CallEnd::Exited(Some(2))
+    );
     payload["hook_event_name"] = "postToolUseFailure".into();
     payload["failure_type"] = "permission_denied".into();
     assert_eq!(end(sent(Phase::Post, payload)), CallEnd::Denied);
-    let older =
-        json!({"hook_event_name": "beforeShellExecution", "conversation_id": "c", "cwd": "/p", "command": "rm a"});
+    let older = json!({"hook_event_name": "beforeShellExecution", "conversation_id": "c", "cwd": "/p", "command": "rm a"});
     assert_eq!(call(sent(Phase::Pre, older)).work, shell("rm a"));
 }
 
@@ -184,7 +261,10 @@ fn copilot_is_read_in_both_of_its_spellings() {
         Phase::Post,
         json!({"sessionId": "s", "cwd": "/p", "toolName": "bash", "toolArgs": {"command": "rm a"}, "error": "no"}),
     );
-    assert_eq!((before.agent, after.name.as_str()), (Agent::Copilot, "PostToolUseFailure"));
+    assert_eq!(
+        (before.agent, after.name.as_str()),
+        (Agent::Copilot, "PostToolUseFailure")
+    );
     assert_eq!(call(before), call(after));
     let write = sent(
         Phase::Pre,

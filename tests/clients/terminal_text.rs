@@ -2,7 +2,10 @@ use doover::text::{count, shorten, visible, visible_bytes, without_bom};
 
 #[test]
 fn nothing_that_drives_a_terminal_stays_raw() {
-    assert_eq!(visible("a\x1b[2J\n\t\x7f\u{9b}\u{202e}é"), r"a\x1b[2J\n\t\x7f\u{9b}\u{202e}é");
+    assert_eq!(
+        visible("a\x1b[2J\n\t\x7f\u{9b}\u{202e}é"),
+        r"a\x1b[2J\n\t\x7f\u{9b}\u{202e}é"
+    );
     assert_eq!(visible("👩‍💻 a\\b"), "👩‍💻 a\\b");
     assert_eq!(visible_bytes(b"a\xff\xc3\x07"), r"a\xff\xc3\x07");
 }
@@ -24,9 +27,23 @@ fn text_is_shortened_by_its_width() {
 
 #[test]
 fn counts_read_as_english() {
-    let counts =
-        [count(0, "file"), count(1, "file"), count(1204, "entry"), count(100_000, "day"), count(1_234_567, "branch")];
-    assert_eq!(counts, ["0 files", "1 file", "1,204 entries", "100,000 days", "1,234,567 branches"]);
+    let counts = [
+        count(0, "file"),
+        count(1, "file"),
+        count(1204, "entry"),
+        count(100_000, "day"),
+        count(1_234_567, "branch"),
+    ];
+    assert_eq!(
+        counts,
+        [
+            "0 files",
+            "1 file",
+            "1,204 entries",
+            "100,000 days",
+            "1,234,567 branches"
+        ]
+    );
 }
 
 #[test]

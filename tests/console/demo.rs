@@ -16,16 +16,43 @@ fn sandbox() -> Sandbox {
 fn going_by_the_footer_the_photos_are_back_in_two_keys() {
     let sandbox = sandbox();
     let untouched = sandbox.tree();
-    let mut console = Pty::start(&[sandbox.binary.to_str().unwrap(), "demo"], &sandbox.project, &sandbox.env, (80, 24));
+    let mut console = Pty::start(
+        &[sandbox.binary.to_str().unwrap(), "demo"],
+        &sandbox.project,
+        &sandbox.env,
+        (80, 24),
+    );
     console.wait_for("49 files gone");
-    let folder = sandbox.home.join("tmp").read_dir().unwrap().next().unwrap().unwrap().path();
+    let folder = sandbox
+        .home
+        .join("tmp")
+        .read_dir()
+        .unwrap()
+        .next()
+        .unwrap()
+        .unwrap()
+        .path();
     for first_offer in [" u undo", " y apply"] {
-        console.wait_until(first_offer, |console| console.text().lines().last().unwrap().starts_with(first_offer));
+        console.wait_until(first_offer, |console| {
+            console
+                .text()
+                .lines()
+                .last()
+                .unwrap()
+                .starts_with(first_offer)
+        });
         assert!(!folder.join("code/shop/photos").exists());
         console.send(&first_offer[1..2]);
     }
     console.wait_for("Brought back 49 files");
-    assert_eq!(folder.join("code/shop/photos/products").read_dir().unwrap().count(), 36);
+    assert_eq!(
+        folder
+            .join("code/shop/photos/products")
+            .read_dir()
+            .unwrap()
+            .count(),
+        36
+    );
     console.send("q");
     assert_eq!((console.wait_for_exit(), console.is_restored()), (0, true));
     sandbox.assert_tree(&untouched, "after the demo");
@@ -36,10 +63,20 @@ fn going_by_the_footer_the_photos_are_back_in_two_keys() {
 fn without_a_terminal_it_prints_the_log_and_can_be_kept() {
     let sandbox = sandbox();
     let log = sandbox.json("demo");
-    assert!(log.as_array().unwrap().iter().any(|action| action["effect"] == "irreversible"));
+    assert!(
+        log.as_array()
+            .unwrap()
+            .iter()
+            .any(|action| action["effect"] == "irreversible")
+    );
     let said = sandbox.doover("demo --keep");
     let (_, go_on) = said.split_once("To go on with it: ").unwrap();
-    assert!(said.contains("rm -rf photos/") && sandbox.sh(&format!("{} undo", go_on.trim())).contains("Done"));
+    assert!(
+        said.contains("rm -rf photos/")
+            && sandbox
+                .sh(&format!("{} undo", go_on.trim()))
+                .contains("Done")
+    );
 }
 
 #[test]
@@ -50,5 +87,8 @@ fn it_needs_no_git() {
     let path = sandbox.home.join("bin");
     sandbox.set("PATH", path.to_str().unwrap());
     let log = sandbox.doover("demo");
-    assert!(log.contains("rm -rf photos/") && !log.contains("git branch"), "{log}");
+    assert!(
+        log.contains("rm -rf photos/") && !log.contains("git branch"),
+        "{log}"
+    );
 }

@@ -33,22 +33,36 @@ pub fn key(letter: char) -> Event {
         '\r' => KeyCode::Enter.into(),
         '\t' => KeyCode::Tab.into(),
         '\x1b' => KeyCode::Esc.into(),
-        '\x01'..='\x1a' => KeyEvent::new(KeyCode::Char((letter as u8 + b'a' - 1) as char), KeyModifiers::CONTROL),
+        '\x01'..='\x1a' => KeyEvent::new(
+            KeyCode::Char((letter as u8 + b'a' - 1) as char),
+            KeyModifiers::CONTROL,
+        ),
         _ => KeyCode::Char(letter).into(),
     })
 }
 
 impl Driver {
     pub fn start(settings: Settings, cwd: &Path, action: Option<i64>) -> Self {
-        let mut console = Console::new(Launch { settings, cwd: cwd.to_owned(), action });
+        let mut console = Console::new(Launch {
+            settings,
+            cwd: cwd.to_owned(),
+            action,
+        });
         console.theme = Theme::named(ThemeName::Dark, true);
-        let mut driver = Self { console, terminal: Terminal::new(TestBackend::new(WIDE.0, WIDE.1)).unwrap() };
+        let mut driver = Self {
+            console,
+            terminal: Terminal::new(TestBackend::new(WIDE.0, WIDE.1)).unwrap(),
+        };
         driver.settle();
         driver
     }
 
     pub fn on(sandbox: &Sandbox) -> Self {
-        Self::start(Settings::resolve(sandbox.env.clone()).unwrap(), &sandbox.project, None)
+        Self::start(
+            Settings::resolve(sandbox.env.clone()).unwrap(),
+            &sandbox.project,
+            None,
+        )
     }
 
     pub fn on_demo(demo: &Demo) -> Self {
@@ -56,7 +70,9 @@ impl Driver {
     }
 
     pub fn draw(&mut self) -> &mut Self {
-        self.terminal.draw(|frame| self.console.draw(frame)).unwrap();
+        self.terminal
+            .draw(|frame| self.console.draw(frame))
+            .unwrap();
         self
     }
 
@@ -76,18 +92,27 @@ impl Driver {
     }
 
     pub fn press(&mut self, keys: &str) -> &mut Self {
-        keys.chars().fold(self, |driver, letter| driver.send(&key(letter)))
+        keys.chars()
+            .fold(self, |driver, letter| driver.send(&key(letter)))
     }
 
     /// Selects the nearest match, and ends the search.
     pub fn go_to(&mut self, text: &str) -> &mut Self {
-        self.press("/").send(&Event::Paste(text.to_owned())).press("\r").press(ESC)
+        self.press("/")
+            .send(&Event::Paste(text.to_owned()))
+            .press("\r")
+            .press(ESC)
     }
 
     #[track_caller]
     pub fn mouse(&mut self, kind: MouseEventKind, text: &str) -> &mut Self {
         let (column, row) = self.place_of(text);
-        self.send(&Event::Mouse(MouseEvent { kind, column, row, modifiers: KeyModifiers::NONE }))
+        self.send(&Event::Mouse(MouseEvent {
+            kind,
+            column,
+            row,
+            modifiers: KeyModifiers::NONE,
+        }))
     }
 
     pub fn resize(&mut self, (width, height): (u16, u16)) -> &mut Self {
@@ -100,11 +125,19 @@ impl Driver {
         let text_of = |cells: &[Cell]| {
             let mut text = String::new();
             for (column, cell) in cells.iter().enumerate() {
-                text += if text.width() > column { "" } else { cell.symbol() };
+                text += if text.width() > column {
+                    ""
+                } else {
+                    cell.symbol()
+                };
             }
             text
         };
-        buffer.content.chunks(usize::from(buffer.area.width).max(1)).map(text_of).collect()
+        buffer
+            .content
+            .chunks(usize::from(buffer.area.width).max(1))
+            .map(text_of)
+            .collect()
     }
 
     pub fn text(&self) -> String {
@@ -113,7 +146,11 @@ impl Driver {
 
     #[track_caller]
     pub fn place_of(&self, text: &str) -> (u16, u16) {
-        let found = self.rows().iter().zip(0..).find_map(|(row, y)| Some((row[..row.find(text)?].width() as u16, y)));
+        let found = self
+            .rows()
+            .iter()
+            .zip(0..)
+            .find_map(|(row, y)| Some((row[..row.find(text)?].width() as u16, y)));
         found.unwrap_or_else(|| panic!("{text:?} is not on screen:\n{}", self.text()))
     }
 
@@ -126,24 +163,41 @@ impl Driver {
     #[track_caller]
     pub fn sees(&mut self, pattern: &str) -> &mut Self {
         let matches = |row: &String| {
-            pattern.split(" ** ").try_fold(row.as_str(), |rest, part| Some(rest.split_once(part)?.1)).is_some()
+            pattern
+                .split(" ** ")
+                .try_fold(row.as_str(), |rest, part| Some(rest.split_once(part)?.1))
+                .is_some()
         };
-        assert!(self.rows().iter().any(matches), "{pattern:?} is not on screen:\n{}", self.text());
+        assert!(
+            self.rows().iter().any(matches),
+            "{pattern:?} is not on screen:\n{}",
+            self.text()
+        );
         self
     }
 
     #[track_caller]
     pub fn lacks(&mut self, text: &str) -> &mut Self {
-        assert!(!self.text().contains(text), "{text:?} is on screen:\n{}", self.text());
+        assert!(
+            !self.text().contains(text),
+            "{text:?} is on screen:\n{}",
+            self.text()
+        );
         self
     }
 
     /// In the list on the left.
     #[track_caller]
     pub fn has_selected(&mut self, text: &str) -> &mut Self {
-        let row =
-            self.rows().into_iter().find_map(|row| Some(row.strip_prefix("│▌")?.split(['│', '┃']).next()?.to_owned()));
-        assert!(row.is_some_and(|row| row.contains(text)), "{text:?} is not selected:\n{}", self.text());
+        let row = self
+            .rows()
+            .into_iter()
+            .find_map(|row| Some(row.strip_prefix("│▌")?.split(['│', '┃']).next()?.to_owned()));
+        assert!(
+            row.is_some_and(|row| row.contains(text)),
+            "{text:?} is not selected:\n{}",
+            self.text()
+        );
         self
     }
 }

@@ -1,6 +1,9 @@
 //! A program in a pseudo-terminal, with a terminal emulator on the other side.
 
-#![allow(dead_code, reason = "the tests, the benchmark and the screenshots each use their own part")]
+#![allow(
+    dead_code,
+    reason = "the tests, the benchmark and the screenshots each use their own part"
+)]
 
 use std::collections::BTreeMap;
 use std::io::{Read, Write};
@@ -29,18 +32,29 @@ pub struct Pty {
 }
 
 fn size((cols, rows): (u16, u16)) -> PtySize {
-    PtySize { rows, cols, pixel_width: 0, pixel_height: 0 }
+    PtySize {
+        rows,
+        cols,
+        pixel_width: 0,
+        pixel_height: 0,
+    }
 }
 
 impl Pty {
-    pub fn start(words: &[&str], cwd: &Path, env: &BTreeMap<String, String>, (cols, rows): (u16, u16)) -> Self {
+    pub fn start(
+        words: &[&str],
+        cwd: &Path,
+        env: &BTreeMap<String, String>,
+        (cols, rows): (u16, u16),
+    ) -> Self {
         let pair = native_pty_system().openpty(size((cols, rows))).unwrap();
         let mut command = CommandBuilder::from_argv(words.iter().map(Into::into).collect());
         command.env_clear();
         command.cwd(cwd);
         command.env("TERM", "xterm-256color");
         command.env("COLORTERM", "truecolor");
-        env.iter().for_each(|(name, value)| command.env(name, value));
+        env.iter()
+            .for_each(|(name, value)| command.env(name, value));
         let (mut reader, (sender, output)) = (pair.master.try_clone_reader().unwrap(), channel());
         std::thread::spawn(move || {
             let mut buffer = vec![0; 1 << 16];
@@ -48,9 +62,20 @@ impl Pty {
                 let _ = sender.send(buffer[..length].to_vec());
             }
         });
-        let (child, writer) = (pair.slave.spawn_command(command).unwrap(), pair.master.take_writer().unwrap());
+        let (child, writer) = (
+            pair.slave.spawn_command(command).unwrap(),
+            pair.master.take_writer().unwrap(),
+        );
         let emulator = vt100::Parser::new(rows.try_into().unwrap(), cols.try_into().unwrap(), 0);
-        Self { master: pair.master, writer, child, output, emulator, colours: DARK, written: Vec::new() }
+        Self {
+            master: pair.master,
+            writer,
+            child,
+            output,
+            emulator,
+            colours: DARK,
+            written: Vec::new(),
+        }
     }
 
     pub fn pid(&self) -> u32 {
@@ -58,7 +83,11 @@ impl Pty {
     }
 
     pub fn signal(&self, signal: rustix::process::Signal) {
-        rustix::process::kill_process(rustix::process::Pid::from_raw(self.pid() as i32).unwrap(), signal).unwrap();
+        rustix::process::kill_process(
+            rustix::process::Pid::from_raw(self.pid() as i32).unwrap(),
+            signal,
+        )
+        .unwrap();
     }
 
     pub fn screen(&self) -> &vt100::Screen {
@@ -66,7 +95,10 @@ impl Pty {
     }
 
     pub fn text(&self) -> String {
-        self.screen().rows(0, self.screen().size().1.get()).collect::<Vec<_>>().join("\n")
+        self.screen()
+            .rows(0, self.screen().size().1.get())
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 
     pub fn send(&mut self, keys: &str) {
@@ -81,11 +113,15 @@ impl Pty {
 
     /// Takes in the next output, and answers the questions in it. Gives whether any came in time.
     pub fn read(&mut self, patience: Duration) -> bool {
-        let Ok(bytes) = self.output.recv_timeout(patience) else { return false };
+        let Ok(bytes) = self.output.recv_timeout(patience) else {
+            return false;
+        };
         let asks = |question: &str| memchr::memmem::find(&bytes, question.as_bytes()).is_some();
         for (code, [red, green, blue]) in [10, 11].into_iter().zip(self.colours) {
             if asks(&format!("\x1b]{code};?")) {
-                self.send(&format!("\x1b]{code};rgb:{red:02x}/{green:02x}/{blue:02x}\x1b\\"));
+                self.send(&format!(
+                    "\x1b]{code};rgb:{red:02x}/{green:02x}/{blue:02x}\x1b\\"
+                ));
             }
         }
         if asks("\x1b[c") {
@@ -126,7 +162,11 @@ impl Pty {
 
     pub fn wait_for_exit(&mut self) -> u32 {
         self.wait_for_quiet(PATIENCE);
-        self.child.try_wait().unwrap().unwrap_or_else(|| self.child.wait().unwrap()).exit_code()
+        self.child
+            .try_wait()
+            .unwrap()
+            .unwrap_or_else(|| self.child.wait().unwrap())
+            .exit_code()
     }
 
     /// The main screen, a cursor, no mouse reports, and lines that are echoed and edited.

@@ -15,7 +15,13 @@ fn conflicted() -> Sandbox {
 }
 
 fn second_line(sandbox: &Sandbox, path: &str) -> String {
-    sandbox.read(path).unwrap().lines().nth(1).unwrap().to_owned()
+    sandbox
+        .read(path)
+        .unwrap()
+        .lines()
+        .nth(1)
+        .unwrap()
+        .to_owned()
 }
 
 #[test]
@@ -25,11 +31,23 @@ fn undo_and_redo_give_back_each_state() {
     sandbox.agent("rm -r docs data; echo new > new.txt");
     let after = sandbox.tree();
     let mut console = Driver::on(&sandbox);
-    console.press("u").sees("Brings back 3 files ** Removes 1 file").sees("+ restore ** docs/faq.md");
+    console
+        .press("u")
+        .sees("Brings back 3 files ** Removes 1 file")
+        .sees("+ restore ** docs/faq.md");
     sandbox.assert_tree(&after, "with the plan open");
-    console.press("y").sees("Brought back 3 files").sees("doover redo 2");
+    console
+        .press("y")
+        .sees("Brought back 3 files")
+        .sees("doover redo 2");
     sandbox.assert_tree(&before, "after the undo");
-    console.press("\r").sees("rm -r docs ** ↶ undone").lacks("gone").press("r").sees("redo #2").press("y");
+    console
+        .press("\r")
+        .sees("rm -r docs ** ↶ undone")
+        .lacks("gone")
+        .press("r")
+        .sees("redo #2")
+        .press("y");
     sandbox.assert_tree(&after, "after the redo");
 }
 
@@ -42,8 +60,17 @@ fn only_y_on_a_plan_that_was_seen_writes() {
     console.console.handle(&key('y'));
     console.console.finish_work();
     console.console.handle(&key('y'));
-    console.settle().press("\r").sees("Enter never writes").send(&Event::Paste("y".to_owned()));
-    console.resize((20, 5)).press("y").resize((80, 24)).press("?y").sees("nothing is written yet");
+    console
+        .settle()
+        .press("\r")
+        .sees("Enter never writes")
+        .send(&Event::Paste("y".to_owned()));
+    console
+        .resize((20, 5))
+        .press("y")
+        .resize((80, 24))
+        .press("?y")
+        .sees("nothing is written yet");
     assert!(!sandbox.has("notes.txt"));
     console.press("y");
     assert!(sandbox.has("notes.txt"));
@@ -56,18 +83,41 @@ fn a_restore_shows_its_progress_and_takes_no_other_command_meanwhile() {
     let mut console = Driver::on(&sandbox);
     console.press("u").console.handle(&key('y'));
     console.console.handle(&key('\x1b'));
-    console.draw().sees("Plan  undo #1 ** writing").sees("The restore is under way").lacks("y apply");
-    assert!(["Checking once more", "Restoring "].iter().any(|words| console.text().contains(words)));
-    console.settle().sees("Brought back 2 files").lacks("under way");
+    console
+        .draw()
+        .sees("Plan  undo #1 ** writing")
+        .sees("The restore is under way")
+        .lacks("y apply");
+    assert!(
+        ["Checking once more", "Restoring "]
+            .iter()
+            .any(|words| console.text().contains(words))
+    );
+    console
+        .settle()
+        .sees("Brought back 2 files")
+        .lacks("under way");
 }
 
 #[test]
 fn each_conflict_takes_a_choice_of_its_own() {
     let sandbox = conflicted();
     let mut console = Driver::on(&sandbox);
-    console.press("u").sees("2 conflicts to decide").sees("a.txt: changed later, outside doover; merges cleanly");
-    console.press("m").has_selected("b.txt").sees("now → if overwritten").press("e").press("y").sees("Done in part");
-    assert_eq!(["a.txt", "b.txt", "c.txt"].map(|path| second_line(&sandbox, path)), ["2", "mine", "2"]);
+    console
+        .press("u")
+        .sees("2 conflicts to decide")
+        .sees("a.txt: changed later, outside doover; merges cleanly");
+    console
+        .press("m")
+        .has_selected("b.txt")
+        .sees("now → if overwritten")
+        .press("e")
+        .press("y")
+        .sees("Done in part");
+    assert_eq!(
+        ["a.txt", "b.txt", "c.txt"].map(|path| second_line(&sandbox, path)),
+        ["2", "mine", "2"]
+    );
     assert!(sandbox.read("a.txt").unwrap().ends_with("mine\n"));
 }
 
@@ -88,7 +138,11 @@ fn a_choice_to_overwrite_does_not_outlive_the_content_it_was_made_for() {
     let mut console = Driver::on(&sandbox);
     console.press("umO");
     sandbox.sh("echo newer >> b.txt");
-    console.press("y").sees("nothing was written").sees("1 conflict to decide").press("y");
+    console
+        .press("y")
+        .sees("nothing was written")
+        .sees("1 conflict to decide")
+        .press("y");
     assert_eq!(second_line(&sandbox, "c.txt"), "agent");
 }
 
@@ -97,7 +151,13 @@ fn marks_limit_an_undo_to_some_files_or_join_several_actions() {
     let sandbox = Sandbox::new();
     sandbox.agent("rm -r docs src; mv notes.txt moved.txt");
     let mut console = Driver::on(&sandbox);
-    console.press("lg ").go_to("moved").press(" ").sees("3 marked").sees("u undo 3 marked").press("uy");
+    console
+        .press("lg ")
+        .go_to("moved")
+        .press(" ")
+        .sees("3 marked")
+        .sees("u undo 3 marked")
+        .press("uy");
     assert_eq!(
         ["docs/faq.md", "notes.txt", "moved.txt", "src"].map(|path| sandbox.has(path)),
         [true, true, false, false]
@@ -108,8 +168,14 @@ fn marks_limit_an_undo_to_some_files_or_join_several_actions() {
     for path in ["notes.txt", ".env", "link"] {
         sandbox.agent(&format!("rm {path}"));
     }
-    Driver::on(&sandbox).press(" jj u").sees("undo #1 #3").press("y");
-    assert_eq!(["notes.txt", ".env", "link"].map(|path| sandbox.has(path)), [true, false, true]);
+    Driver::on(&sandbox)
+        .press(" jj u")
+        .sees("undo #1 #3")
+        .press("y");
+    assert_eq!(
+        ["notes.txt", ".env", "link"].map(|path| sandbox.has(path)),
+        [true, false, true]
+    );
 }
 
 #[test]
@@ -120,7 +186,13 @@ fn rewind_and_undoing_a_session_take_back_several_actions() {
     sandbox.agent("echo one > notes.txt");
     sandbox.agent("echo two > notes.txt; rm -r docs");
     let mut console = Driver::on(&sandbox);
-    console.press("S").sees("undo #2 #3").press(ESC).press("jU").sees("undo #2 #3").press("y");
+    console
+        .press("S")
+        .sees("undo #2 #3")
+        .press(ESC)
+        .press("jU")
+        .sees("undo #2 #3")
+        .press("y");
     sandbox.assert_tree(&before, "after the rewind");
 }
 
@@ -128,8 +200,19 @@ fn rewind_and_undoing_a_session_take_back_several_actions() {
 fn old_files_can_be_written_elsewhere() {
     let sandbox = conflicted();
     let mut console = Driver::on(&sandbox);
-    console.press("x").sees("Write into: ~/project/recovered-1").press("\x15~/old\r").sees("into ~/old").press("y");
-    assert_eq!((second_line(&sandbox, "../old/b.txt"), second_line(&sandbox, "b.txt")), ("2".into(), "mine".into()));
+    console
+        .press("x")
+        .sees("Write into: ~/project/recovered-1")
+        .press("\x15~/old\r")
+        .sees("into ~/old")
+        .press("y");
+    assert_eq!(
+        (
+            second_line(&sandbox, "../old/b.txt"),
+            second_line(&sandbox, "b.txt")
+        ),
+        ("2".into(), "mine".into())
+    );
     console.press("\rux\x15~/old\r").sees("Nothing to do");
 }
 
@@ -140,10 +223,28 @@ fn lost_files_are_listed_across_actions_and_restored_from_there() {
     sandbox.agent("mv notes.txt moved.txt; rm src/app.py src/util.py");
     sandbox.sh("echo again > src/util.py");
     let mut console = Driver::on(&sandbox);
-    console.press("2").sees("3 files").has_selected("src/app.py").sees("docs/guide.md ** #1").sees("line 7");
-    console.press("/FAQ\r").has_selected("docs/faq.md").lacks("guide.md").press(" ").press(ESC).press("g u");
-    console.sees("Brings back 2 files").press("y\r").has_selected("docs/guide.md").sees("1 file gone");
-    assert_eq!(["docs/faq.md", "src/app.py", "docs/guide.md"].map(|path| sandbox.has(path)), [true, true, false]);
+    console
+        .press("2")
+        .sees("3 files")
+        .has_selected("src/app.py")
+        .sees("docs/guide.md ** #1")
+        .sees("line 7");
+    console
+        .press("/FAQ\r")
+        .has_selected("docs/faq.md")
+        .lacks("guide.md")
+        .press(" ")
+        .press(ESC)
+        .press("g u");
+    console
+        .sees("Brings back 2 files")
+        .press("y\r")
+        .has_selected("docs/guide.md")
+        .sees("1 file gone");
+    assert_eq!(
+        ["docs/faq.md", "src/app.py", "docs/guide.md"].map(|path| sandbox.has(path)),
+        [true, true, false]
+    );
 }
 
 #[test]
@@ -153,11 +254,28 @@ fn any_recorded_version_of_a_file_can_be_restored() {
     sandbox.sh("echo by-hand > notes.txt");
     sandbox.agent("echo two > notes.txt");
     let mut console = Driver::on(&sandbox);
-    console.press("H").sees("4 versions").sees("echo two ** ● now").has_selected("as #2 found it");
-    console.press("ku").sees("The file is like this now").press("jj").sees("- one").sees("+ two");
-    console.press("c").sees("- my notes").sees("+ one").press("uy");
+    console
+        .press("H")
+        .sees("4 versions")
+        .sees("echo two ** ● now")
+        .has_selected("as #2 found it");
+    console
+        .press("ku")
+        .sees("The file is like this now")
+        .press("jj")
+        .sees("- one")
+        .sees("+ two");
+    console
+        .press("c")
+        .sees("- my notes")
+        .sees("+ one")
+        .press("uy");
     assert_eq!(sandbox.read("notes.txt").unwrap(), "one\n");
-    console.press("\r").sees("5 versions").press(ESC).sees("Timeline");
+    console
+        .press("\r")
+        .sees("5 versions")
+        .press(ESC)
+        .sees("Timeline");
 }
 
 #[test]
@@ -165,7 +283,10 @@ fn a_pin_takes_a_note_and_can_be_released() {
     let sandbox = Sandbox::new();
     sandbox.agent("rm notes.txt");
     let mut console = Driver::on(&sandbox);
-    console.press("pquite useful\r").sees("Pinned: quite useful").sees("p unpin");
+    console
+        .press("pquite useful\r")
+        .sees("Pinned: quite useful")
+        .sees("p unpin");
     assert_eq!(sandbox.json("show 1")["note"], "quite useful");
     console.press("p").sees("Unpinned #1").lacks("◆");
 }
@@ -182,5 +303,9 @@ fn a_plan_says_what_cannot_come_back_and_a_failed_one_says_why() {
         .sees("Cannot bring back 1")
         .has_selected("lost")
         .sees("not saved: the snapshot reached its limit");
-    console.press("y").sees("Done in part").sees("Brought back 1 file").sees("Could not bring back 1");
+    console
+        .press("y")
+        .sees("Done in part")
+        .sees("Brought back 1 file")
+        .sees("Could not bring back 1");
 }

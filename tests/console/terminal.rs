@@ -7,7 +7,12 @@ use crate::support::Sandbox;
 use crate::support::forem::Forem;
 
 fn open(sandbox: &Sandbox) -> Pty {
-    let mut console = Pty::start(&[sandbox.binary.to_str().unwrap()], &sandbox.project, &sandbox.env, (120, 30));
+    let mut console = Pty::start(
+        &[sandbox.binary.to_str().unwrap()],
+        &sandbox.project,
+        &sandbox.env,
+        (120, 30),
+    );
     console.wait_for("u undo #");
     console
 }
@@ -25,10 +30,18 @@ fn a_deleted_file_is_found_and_restored() {
     sandbox.agent("rm notes.txt");
     let mut console = open(&sandbox);
     console.press("2/faq\r", "only: faq");
-    console.wait_until("only the one file", |console| console.text().contains(" 1 file "));
+    console.wait_until("only the one file", |console| {
+        console.text().contains(" 1 file ")
+    });
     console.press("u", "y apply");
     console.press("y", "Brought back 1 file");
-    assert_eq!((sandbox.read("docs/faq.md").as_deref(), sandbox.has("docs/guide.md")), (Some("faq\n"), false));
+    assert_eq!(
+        (
+            sandbox.read("docs/faq.md").as_deref(),
+            sandbox.has("docs/guide.md")
+        ),
+        (Some("faq\n"), false)
+    );
 }
 
 #[test]
@@ -47,7 +60,9 @@ fn a_conflict_is_merged() {
 #[test]
 fn an_articles_title_is_taken_back_and_its_later_body_kept() {
     let mut sandbox = Sandbox::new();
-    let Some(forem) = Forem::start(&mut sandbox) else { return };
+    let Some(forem) = Forem::start(&mut sandbox) else {
+        return;
+    };
     forem.agent_sets(&sandbox, "title", "Clickbait");
     forem.set("body_markdown", "A better body.");
     let requests = forem.requests();
@@ -58,7 +73,10 @@ fn an_articles_title_is_taken_back_and_its_later_body_kept() {
     console.press("m", "y apply");
     console.press("y", "1 outside resource");
     console.wait_for("Done");
-    assert_eq!([forem.get("title"), forem.get("body_markdown")], ["On rivers", "A better body."]);
+    assert_eq!(
+        [forem.get("title"), forem.get("body_markdown")],
+        ["On rivers", "A better body."]
+    );
 }
 
 #[test]
@@ -70,7 +88,10 @@ fn a_plan_that_goes_stale_is_shown_again_and_nothing_is_written() {
     sandbox.sh("echo newer > notes.txt");
     console.press("y", "nothing was written");
     console.wait_for("1 conflict to decide");
-    assert_eq!((sandbox.read("notes.txt").as_deref(), sandbox.has("docs")), (Some("newer\n"), false));
+    assert_eq!(
+        (sandbox.read("notes.txt").as_deref(), sandbox.has("docs")),
+        (Some("newer\n"), false)
+    );
 }
 
 #[test]
@@ -87,7 +108,11 @@ fn an_action_is_pinned_and_new_ones_arrive() {
 fn it_follows_the_terminals_size() {
     let sandbox = with_deleted_notes();
     let mut console = open(&sandbox);
-    for (size, text) in [((24, 6), "Too small"), ((60, 16), "Timeline"), ((160, 45), "my notes")] {
+    for (size, text) in [
+        ((24, 6), "Too small"),
+        ((60, 16), "Timeline"),
+        ((160, 45), "my notes"),
+    ] {
         console.resize(size);
         console.wait_for(text);
     }
@@ -114,7 +139,12 @@ fn the_terminal_is_restored_on_every_way_out() {
 #[test]
 fn suspending_gives_the_terminal_back_until_it_is_resumed() {
     let sandbox = with_deleted_notes();
-    let mut console = Pty::start(&["bash", "--norc", "-i"], &sandbox.project, &sandbox.env, (120, 30));
+    let mut console = Pty::start(
+        &["bash", "--norc", "-i"],
+        &sandbox.project,
+        &sandbox.env,
+        (120, 30),
+    );
     console.press("sh -c 'doover; echo ended'\n", "u undo #");
     console.press("\x1a", "Stopped");
     assert!(!console.screen().alternate_screen());
@@ -125,7 +155,10 @@ fn suspending_gives_the_terminal_back_until_it_is_resumed() {
 #[test]
 fn the_pager_gets_the_file_and_the_keys_and_the_clipboard_gets_the_command() {
     let mut sandbox = with_deleted_notes();
-    sandbox.set("PAGER", "sed 's/^/paged: /'; read answer < /dev/tty; test \"$answer\" = quit");
+    sandbox.set(
+        "PAGER",
+        "sed 's/^/paged: /'; read answer < /dev/tty; test \"$answer\" = quit",
+    );
     let mut console = open(&sandbox);
     console.wait_for("my notes");
     console.press("y", "Copied the command");
@@ -141,7 +174,12 @@ fn the_pager_gets_the_file_and_the_keys_and_the_clipboard_gets_the_command() {
 fn the_theme_follows_the_terminals_background() {
     let sandbox = with_deleted_notes();
     let badge = |colours| {
-        let mut console = Pty::start(&[sandbox.binary.to_str().unwrap()], &sandbox.project, &sandbox.env, (80, 24));
+        let mut console = Pty::start(
+            &[sandbox.binary.to_str().unwrap()],
+            &sandbox.project,
+            &sandbox.env,
+            (80, 24),
+        );
         console.colours = colours;
         console.wait_for("Timeline");
         console.screen().cell(0, 2).unwrap().fgcolor()

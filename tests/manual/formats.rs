@@ -21,21 +21,41 @@ fn a_store_of_each_format_opens_whole() {
                     .success()
             );
         };
-        run("cp", "-R", in_repository(&format!("tests/manual/stores/{format}")).as_os_str());
+        run(
+            "cp",
+            "-R",
+            in_repository(&format!("tests/manual/stores/{format}")).as_os_str(),
+        );
         if is_root() {
             run("chown", "-R", NOBODY.to_string().as_ref());
         }
         let log = sandbox.json("log");
-        let commands: Vec<_> =
-            log.as_array().unwrap().iter().map(|action| action["command"].as_str().unwrap()).collect();
-        assert_eq!(commands, ["ls", "undo #2", "git reset --hard HEAD~1; git stash drop", "rm -r docs"]);
+        let commands: Vec<_> = log
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|action| action["command"].as_str().unwrap())
+            .collect();
+        assert_eq!(
+            commands,
+            [
+                "ls",
+                "undo #2",
+                "git reset --hard HEAD~1; git stash drop",
+                "rm -r docs"
+            ]
+        );
         assert_eq!(
             (&log[2]["undone"], &log[3]["note"], &log[3]["prompt"]),
             (&json!(true), &json!("keep"), &json!("tidy up"))
         );
         let changes = sandbox.json("show 2")["changes"].clone();
-        let subjects: Vec<_> =
-            changes.as_array().unwrap().iter().map(|change| change["subject"].as_str().unwrap()).collect();
+        let subjects: Vec<_> = changes
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|change| change["subject"].as_str().unwrap())
+            .collect();
         assert_eq!(subjects, ["path", "git_ref", "git_stash", "git_index"]);
 
         sandbox.doover("gc --keep-days 0");

@@ -18,9 +18,21 @@ fn read(path: &str) -> String {
 }
 
 fn files_below(folder: &Path, extension: &str) -> Vec<PathBuf> {
-    let entries = folder.read_dir().into_iter().flatten().map(|entry| entry.unwrap().path());
-    let below = entries.flat_map(|path| if path.is_dir() { files_below(&path, extension) } else { vec![path] });
-    below.filter(|path| path.extension().is_some_and(|found| found == extension)).collect()
+    let entries = folder
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .map(|entry| entry.unwrap().path());
+    let below = entries.flat_map(|path| {
+        if path.is_dir() {
+            files_below(&path, extension)
+        } else {
+            vec![path]
+        }
+    });
+    below
+        .filter(|path| path.extension().is_some_and(|found| found == extension))
+        .collect()
 }
 
 /// The texts between backticks.

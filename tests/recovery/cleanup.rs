@@ -15,7 +15,11 @@ fn let_time_pass(sandbox: &Sandbox, hours: i64) {
 }
 
 fn stored_bytes(sandbox: &Sandbox) -> u64 {
-    sandbox.stored_files().iter().map(|file| file.metadata().unwrap().len()).sum()
+    sandbox
+        .stored_files()
+        .iter()
+        .map(|file| file.metadata().unwrap().len())
+        .sum()
 }
 
 /// An action that is the only holder of 4 MB, half in small files and half in one large one.
@@ -25,7 +29,13 @@ fn delete_something_large(sandbox: &Sandbox) -> i64 {
 }
 
 fn ids(sandbox: &Sandbox) -> Vec<Value> {
-    sandbox.json("log").as_array().unwrap().iter().map(|row| row["id"].clone()).collect()
+    sandbox
+        .json("log")
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|row| row["id"].clone())
+        .collect()
 }
 
 #[test]
@@ -99,7 +109,10 @@ fn forget_leaves_no_trace_of_what_only_that_action_held() {
     assert!(sandbox.exits(1, &format!("forget {id}")).contains("pinned"));
     sandbox.doover(&format!("unpin {id}"));
     sandbox.doover(&format!("forget {id}"));
-    assert!(!sandbox.store_holds("very-private-words") && !sandbox.store_holds("an-embarrassing-command"));
+    assert!(
+        !sandbox.store_holds("very-private-words")
+            && !sandbox.store_holds("an-embarrassing-command")
+    );
     sandbox.exits(1, &format!("show {id}"));
     sandbox.doover("undo");
     assert!(sandbox.has("notes.txt"));
@@ -114,7 +127,14 @@ fn cleanup_runs_by_itself_in_the_background() {
     sandbox.set("DOOVER_GC_EVERY", "2");
     sandbox.agent("rm notes.txt");
     let is_done = || sandbox.store().join("size-after-cleanup").exists();
-    assert!((0..3_000).any(|_| is_done() || (std::thread::sleep(std::time::Duration::from_millis(10)), false).1));
+    assert!((0..3_000).any(|_| {
+        is_done()
+            || (
+                std::thread::sleep(std::time::Duration::from_millis(10)),
+                false,
+            )
+                .1
+    }));
     assert_eq!(ids(&sandbox), [2]);
 }
 

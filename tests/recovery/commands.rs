@@ -22,9 +22,17 @@ fn names_commands_and_content_cannot_drive_the_terminal() {
         "explain -- rm evil*",
         "undo --path '\x1b'",
     ] {
-        assert!(!text_of(&sandbox.run(line)).contains(['\x1b', '\x07', '\u{202e}', '\u{9b}']), "{line}");
+        assert!(
+            !text_of(&sandbox.run(line)).contains(['\x1b', '\x07', '\u{202e}', '\u{9b}']),
+            "{line}"
+        );
     }
-    assert!(sandbox.json("log")[0]["command"].as_str().unwrap().contains('\u{202e}'));
+    assert!(
+        sandbox.json("log")[0]["command"]
+            .as_str()
+            .unwrap()
+            .contains('\u{202e}')
+    );
 }
 
 #[test]
@@ -32,7 +40,14 @@ fn a_closed_pipe_ends_quietly() {
     let sandbox = Sandbox::new();
     sandbox.sh("seq 100000 > long");
     sandbox.agent("rm long");
-    for line in ["diff 1", "log", "man", "licenses", "completions bash", "undo 1"] {
+    for line in [
+        "diff 1",
+        "log",
+        "man",
+        "licenses",
+        "completions bash",
+        "undo 1",
+    ] {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
         let output = sandbox
@@ -42,7 +57,11 @@ fn a_closed_pipe_ends_quietly() {
             .stderr(Stdio::piped())
             .output()
             .unwrap();
-        assert_eq!((output.status.code(), text_of(&output)), (Some(0), String::new()), "{line}");
+        assert_eq!(
+            (output.status.code(), text_of(&output)),
+            (Some(0), String::new()),
+            "{line}"
+        );
     }
 }
 
@@ -52,7 +71,10 @@ fn a_piped_diff_is_a_patch() {
     let sandbox = Sandbox::with_git();
     sandbox.agent("git reset -q --hard HEAD~1; rm -r docs notes.txt; echo new > src/new.py; chmod +x src/app.py; ln -sfn docs link");
     sandbox.sh("echo later >> src/new.py");
-    assert!(sandbox.doover("diff 1 src").contains("+later") && !sandbox.doover("diff 1 --after").contains("+later"));
+    assert!(
+        sandbox.doover("diff 1 src").contains("+later")
+            && !sandbox.doover("diff 1 --after").contains("+later")
+    );
     assert!(!sandbox.doover("diff 1 src").contains("docs/"));
     sandbox.sh("doover diff 1 > ~/patch; git apply -R ~/patch");
     assert_eq!(
@@ -85,19 +107,36 @@ fn every_report_has_json_and_errors_say_what_to_do() {
         "forget 1",
     ] {
         let report = sandbox.json(line);
-        assert!(report.get("error").is_none() && (report.is_object() || report.is_array()), "{line}: {report}");
+        assert!(
+            report.get("error").is_none() && (report.is_object() || report.is_array()),
+            "{line}: {report}"
+        );
     }
-    assert!(sandbox.json("show 99")["error"].as_str().unwrap().contains("doover log"));
+    assert!(
+        sandbox.json("show 99")["error"]
+            .as_str()
+            .unwrap()
+            .contains("doover log")
+    );
     assert!(sandbox.exits(2, "undo notes.txt").contains("--path"));
-    assert!(sandbox.doover("").starts_with('#'), "without a terminal, bare doover prints the log");
+    assert!(
+        sandbox.doover("").starts_with('#'),
+        "without a terminal, bare doover prints the log"
+    );
 }
 
 #[test]
 fn explain_says_what_would_be_saved_and_runs_nothing() {
     let sandbox = Sandbox::new();
     let report = sandbox.json("explain -- 'rm -r docs; touch made'");
-    assert_eq!((&report["effect"], &report["fallback"]), (&json!("destructive"), &json!(false)));
-    assert_eq!(report["paths"], json!([sandbox.project.join("docs"), sandbox.project.join("made")]));
+    assert_eq!(
+        (&report["effect"], &report["fallback"]),
+        (&json!("destructive"), &json!(false))
+    );
+    assert_eq!(
+        report["paths"],
+        json!([sandbox.project.join("docs"), sandbox.project.join("made")])
+    );
     assert!(sandbox.doover("explain -- rm -r docs").contains("rule rm"));
     assert_eq!(sandbox.json("explain -- ./deploy.sh")["fallback"], true);
     assert!(sandbox.has("docs") && !sandbox.has("made"));
@@ -107,14 +146,19 @@ fn explain_says_what_would_be_saved_and_runs_nothing() {
 fn run_records_a_command_and_passes_on_its_streams_and_status() {
     let sandbox = Sandbox::new();
     assert_eq!(
-        sandbox.sh("echo in | doover run -c 'cat; echo err >&2; rm notes.txt; exit 7' 2>&1 || echo $?"),
+        sandbox.sh(
+            "echo in | doover run -c 'cat; echo err >&2; rm notes.txt; exit 7' 2>&1 || echo $?"
+        ),
         "in\nerr\n7\n"
     );
     sandbox.doover("run --agent aider -- rm -r docs 'no such; file' -f");
     sandbox.exits(127, "run -- no-such-program");
     sandbox.exits(143, "run -c 'kill $$'");
     assert_eq!(
-        [sandbox.json("show 1")["status"].clone(), sandbox.json("show 2")["agent"].clone()],
+        [
+            sandbox.json("show 1")["status"].clone(),
+            sandbox.json("show 2")["agent"].clone()
+        ],
         [json!(7), json!("aider")]
     );
     sandbox.doover("undo 1 2");
@@ -125,15 +169,26 @@ fn run_records_a_command_and_passes_on_its_streams_and_status() {
 fn init_adds_itself_once_and_takes_itself_out() {
     let mut sandbox = Sandbox::new();
     sandbox.sh("mkdir ~/config; echo '{\"z\": 1, \"a\": 2}' > ~/config/settings.json");
-    sandbox.set("CLAUDE_CONFIG_DIR", sandbox.home.join("config").to_str().unwrap());
+    sandbox.set(
+        "CLAUDE_CONFIG_DIR",
+        sandbox.home.join("config").to_str().unwrap(),
+    );
     let settings = || sandbox.read("../config/settings.json").unwrap();
     let original = settings();
     assert!(sandbox.doover("init --dry-run").contains("hook pre"));
     assert_eq!(settings(), original);
-    assert_eq!([(); 2].map(|()| sandbox.json("init")["changes"].clone()), [true, false]);
+    assert_eq!(
+        [(); 2].map(|()| sandbox.json("init")["changes"].clone()),
+        [true, false]
+    );
     assert!(settings().contains(sandbox.binary.to_str().unwrap()));
     sandbox.doover("init --remove");
-    assert_eq!(serde_json::from_str::<serde_json::Value>(&settings()).unwrap().to_string(), r#"{"z":1,"a":2}"#);
+    assert_eq!(
+        serde_json::from_str::<serde_json::Value>(&settings())
+            .unwrap()
+            .to_string(),
+        r#"{"z":1,"a":2}"#
+    );
     sandbox.doover("init --project");
     assert!(sandbox.has(".claude/settings.json"));
 }
@@ -147,12 +202,16 @@ fn doctor_rehearses_a_recovery_and_names_what_is_wrong() {
     }
     let report = sandbox.doover("doctor");
     assert!(
-        report.matches("undo brought it back").count() == 2 && report.contains("no event has been received"),
+        report.matches("undo brought it back").count() == 2
+            && report.contains("no event has been received"),
         "{report}"
     );
 
     sandbox.sh("mkdir ~/bin ~/.doover/registry.d; cp /bin/sh ~/bin/doover; printf 'rules:\\n  - id: x\\n    effect: nope\\n' > ~/.doover/registry.d/bad.yaml");
-    sandbox.set("PATH", &format!("{}/bin:{}", sandbox.home.display(), sandbox.env["PATH"]));
+    sandbox.set(
+        "PATH",
+        &format!("{}/bin:{}", sandbox.home.display(), sandbox.env["PATH"]),
+    );
     sandbox.set("DOOVER_MIN_FREE_BYTES", "900000TB");
     sandbox.set("DOOVER_MAX_SNAPSHOT_MS", "90000");
     let report = sandbox.exits(1, "doctor");

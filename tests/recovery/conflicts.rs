@@ -18,7 +18,10 @@ fn a_persons_edit_refuses_the_whole_undo_and_redo_returns_what_force_replaced() 
     sandbox.sh(&edit("agent", "person"));
     let mine = sandbox.tree();
     let refusal = sandbox.exits(3, "undo 1");
-    assert!(refusal.contains("src/app.py") && refusal.contains("outside doover; does not merge"), "{refusal}");
+    assert!(
+        refusal.contains("src/app.py") && refusal.contains("outside doover; does not merge"),
+        "{refusal}"
+    );
     sandbox.exits(3, "undo 1 --merge");
     sandbox.assert_tree(&mine, "after the refusals");
     sandbox.doover("undo 1 --force");
@@ -48,7 +51,10 @@ fn merge_keeps_later_lines_line_ends_and_a_later_mode() {
     let mine = sandbox.tree();
     assert!(sandbox.exits(3, "undo 1").contains("merges cleanly"));
     sandbox.doover("undo 1 --merge");
-    assert_eq!(sandbox.read("crlf.txt").unwrap(), "a\r\nb\r\nc\r\nd\r\nMINE");
+    assert_eq!(
+        sandbox.read("crlf.txt").unwrap(),
+        "a\r\nb\r\nc\r\nd\r\nMINE"
+    );
     sandbox.sh("test -x crlf.txt");
     assert!(sandbox.doover("undo 1 --merge").contains("Nothing to do"));
     sandbox.doover("redo");
@@ -64,7 +70,10 @@ fn a_rewind_keeps_an_edit_made_between_two_of_its_actions() {
     sandbox.exits(3, "undo --since 1");
     sandbox.doover("undo --since 1 --merge");
     let text = sandbox.read("src/app.py").unwrap();
-    assert!(text.contains("line 3\n") && text.contains("person\n") && text.contains("line 38\n"), "{text}");
+    assert!(
+        text.contains("line 3\n") && text.contains("person\n") && text.contains("line 38\n"),
+        "{text}"
+    );
 }
 
 #[test]
@@ -73,7 +82,8 @@ fn skipping_conflicts_does_the_rest_and_spares_the_last_copy() {
     sandbox.agent("rm -r docs; mv notes.txt moved.txt");
     sandbox.sh("mkdir docs; echo mine > docs/faq.md; echo other > notes.txt");
     sandbox.exits(4, "undo 1 --skip-conflicts");
-    let texts = ["docs/guide.md", "docs/faq.md", "notes.txt", "moved.txt"].map(|path| sandbox.read(path).unwrap());
+    let texts = ["docs/guide.md", "docs/faq.md", "notes.txt", "moved.txt"]
+        .map(|path| sandbox.read(path).unwrap());
     assert_eq!(texts, ["guide\n", "mine\n", "other\n", "my notes\n"]);
 }
 
@@ -115,8 +125,15 @@ fn what_cannot_be_saved_is_not_replaced_even_by_force() {
     let sandbox = Sandbox::new();
     sandbox.agent("echo agent > notes.txt");
     sandbox.sh("echo secret work > notes.txt; chmod 0 notes.txt");
-    assert!(sandbox.exits(4, "undo 1 --force").contains("cannot be saved"));
-    assert_eq!(sandbox.sh("chmod 600 notes.txt; cat notes.txt"), "secret work\n");
+    assert!(
+        sandbox
+            .exits(4, "undo 1 --force")
+            .contains("cannot be saved")
+    );
+    assert_eq!(
+        sandbox.sh("chmod 600 notes.txt; cat notes.txt"),
+        "secret work\n"
+    );
 }
 
 #[test]
@@ -127,11 +144,25 @@ fn the_preview_is_binding() {
     let preview = || sandbox.json("undo 1 --force --dry-run");
     let plan = preview();
     assert_eq!(plan["applied"], false);
-    assert!(plan["steps"][0]["diff"].as_str().unwrap().contains("-first\n+my notes"));
+    assert!(
+        plan["steps"][0]["diff"]
+            .as_str()
+            .unwrap()
+            .contains("-first\n+my notes")
+    );
     sandbox.sh("echo second > notes.txt");
-    sandbox.exits(3, &format!("undo 1 --force --expect {}", plan["fingerprint"]));
+    sandbox.exits(
+        3,
+        &format!("undo 1 --force --expect {}", plan["fingerprint"]),
+    );
     assert_eq!(sandbox.read("notes.txt").unwrap(), "second\n");
-    assert_eq!(sandbox.json(&format!("undo 1 --force --expect {}", preview()["fingerprint"]))["applied"], true);
+    assert_eq!(
+        sandbox.json(&format!(
+            "undo 1 --force --expect {}",
+            preview()["fingerprint"]
+        ))["applied"],
+        true
+    );
     assert_eq!(sandbox.read("notes.txt").unwrap(), "my notes\n");
 }
 
@@ -150,7 +181,12 @@ fn undo_with_a_write_in_the_gap(sandbox: &Sandbox, write: &str) -> String {
             "-o",
         ])
         .arg(&log);
-    let undo = strace.arg(&sandbox.binary).args(["undo", "1"]).stdout(Stdio::piped()).spawn().unwrap();
+    let undo = strace
+        .arg(&sandbox.binary)
+        .args(["undo", "1"])
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
     while !std::fs::read_to_string(&log).is_ok_and(|trace| trace.contains("renameat")) {
         std::thread::sleep(std::time::Duration::from_millis(5));
     }
@@ -165,8 +201,16 @@ fn undo_with_a_write_in_the_gap(sandbox: &Sandbox, write: &str) -> String {
 fn a_write_between_the_check_and_the_swap_is_kept() {
     needs!("strace");
     let cases = [
-        ("echo agent > notes.txt", "echo racer > notes.txt", "notes.txt"),
-        ("echo agent > notes.txt", "echo racer > ~/new; mv ~/new notes.txt", "notes.txt"),
+        (
+            "echo agent > notes.txt",
+            "echo racer > notes.txt",
+            "notes.txt",
+        ),
+        (
+            "echo agent > notes.txt",
+            "echo racer > ~/new; mv ~/new notes.txt",
+            "notes.txt",
+        ),
         ("rm notes.txt", "echo racer > notes.txt", "notes.txt"),
         ("echo agent > made.txt", "echo racer > made.txt", "made.txt"),
     ];
@@ -175,7 +219,9 @@ fn a_write_between_the_check_and_the_swap_is_kept() {
             scope.spawn(move || {
                 let sandbox = Sandbox::new();
                 sandbox.agent(command);
-                assert!(undo_with_a_write_in_the_gap(&sandbox, write).contains("was left as it is"));
+                assert!(
+                    undo_with_a_write_in_the_gap(&sandbox, write).contains("was left as it is")
+                );
                 assert_eq!(sandbox.read(path).unwrap(), "racer\n");
                 assert!(!sandbox.sh("ls -A").contains("doover"));
             });
@@ -189,8 +235,14 @@ fn of_two_undos_that_race_one_does_the_work() {
     sandbox.sh("mkdir many; for n in $(seq 300); do echo $n > many/$n; done");
     let before = sandbox.tree();
     sandbox.agent("rm many/*; echo agent > notes.txt");
-    let racers =
-        [(); 2].map(|()| sandbox.command(&sandbox.binary).args(["undo", "1"]).stdout(Stdio::null()).spawn().unwrap());
+    let racers = [(); 2].map(|()| {
+        sandbox
+            .command(&sandbox.binary)
+            .args(["undo", "1"])
+            .stdout(Stdio::null())
+            .spawn()
+            .unwrap()
+    });
     assert!(racers.map(|mut racer| racer.wait().unwrap().success()) == [true; 2]);
     sandbox.assert_tree(&before, "after both");
     assert_eq!(sandbox.last_id(), 2);
@@ -208,5 +260,8 @@ fn the_plan_warns_of_a_process_that_holds_a_file_open() {
         .unwrap();
     let plan = sandbox.doover("undo 1 --dry-run");
     holder.kill().and_then(|()| holder.wait()).unwrap();
-    assert!(plan.contains(&format!("(process {})", holder.id())), "{plan}");
+    assert!(
+        plan.contains(&format!("(process {})", holder.id())),
+        "{plan}"
+    );
 }

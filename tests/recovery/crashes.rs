@@ -46,7 +46,10 @@ mod kills {
     }
 
     /// Runs `round` with different kill points until its share of the kills has landed. It says whether its kill did.
-    fn at_many_points(percent: usize, round: impl Fn(&dyn Fn(&Sandbox, &str, &str) -> bool) -> bool) {
+    fn at_many_points(
+        percent: usize,
+        round: impl Fn(&dyn Fn(&Sandbox, &str, &str) -> bool) -> bool,
+    ) {
         let in_all = std::env::var("DOOVER_TEST_KILLS").map_or(120, |kills| kills.parse().unwrap());
         let (mut random, mut tried, mut landed) = (fastrand::Rng::with_seed(6), BTreeSet::new(), 0);
         // For each call, a count that is known to be too high.
@@ -56,14 +59,26 @@ mod kills {
                 .flat_map(|call| (1..beyond[call]).map(move |nth| (call, nth)))
                 .filter(|point| !tried.contains(point));
             let untried: Vec<_> = untried.collect();
-            let &(call, _) =
-                random.choice(&untried).unwrap_or_else(|| panic!("only {landed} kill points exist: ask for fewer"));
+            let &(call, _) = random
+                .choice(&untried)
+                .unwrap_or_else(|| panic!("only {landed} kill points exist: ask for fewer"));
             let call = if random.bool() {
                 call
             } else {
-                random.choice(untried.iter().map(|(call, _)| *call).collect::<BTreeSet<_>>()).unwrap()
+                random
+                    .choice(
+                        untried
+                            .iter()
+                            .map(|(call, _)| *call)
+                            .collect::<BTreeSet<_>>(),
+                    )
+                    .unwrap()
             };
-            let counts: Vec<_> = untried.iter().filter(|(other, _)| *other == call).map(|(_, nth)| *nth).collect();
+            let counts: Vec<_> = untried
+                .iter()
+                .filter(|(other, _)| *other == call)
+                .map(|(_, nth)| *nth)
+                .collect();
             let nth = counts[(random.f64().powi(2) * counts.len() as f64) as usize];
             tried.insert((call, nth));
             let killed = |sandbox: &Sandbox, line: &str, input: &str| {
@@ -93,19 +108,29 @@ mod kills {
                 );
                 was_killed
             };
-            if round(&killed) { landed += 1 } else { beyond[call] = nth }
+            if round(&killed) {
+                landed += 1
+            } else {
+                beyond[call] = nth
+            }
         }
     }
 
     fn assert_sound(sandbox: &Sandbox) {
         let checks = sandbox.json("doctor --verify");
-        let is_fault = |check: &&serde_json::Value| check["health"] == "fault" && check["topic"] != "hooks";
-        assert_eq!(checks["checks"].as_array().unwrap().iter().find(is_fault), None);
+        let is_fault =
+            |check: &&serde_json::Value| check["health"] == "fault" && check["topic"] != "hooks";
+        assert_eq!(
+            checks["checks"].as_array().unwrap().iter().find(is_fault),
+            None
+        );
     }
 
     fn assert_each_file_is_whole(sandbox: &Sandbox, old: &Tree, new: &Tree) {
-        for (path, state) in
-            sandbox.tree().iter().filter(|(path, _)| !path.to_string_lossy().contains(doover::disk::LITTER_PREFIX))
+        for (path, state) in sandbox
+            .tree()
+            .iter()
+            .filter(|(path, _)| !path.to_string_lossy().contains(doover::disk::LITTER_PREFIX))
         {
             let is_folder = state.starts_with("40");
             assert!(
@@ -147,14 +172,25 @@ mod kills {
         at_many_points(16, |killed| {
             let sandbox = scene();
             let (before, call) = (sandbox.tree(), sandbox.shell_call(ACCIDENT));
-            let mut was_killed = kills_pre && killed(&sandbox, "hook pre", &event_of("PreToolUse", &call, json!({})));
+            let mut was_killed = kills_pre
+                && killed(
+                    &sandbox,
+                    "hook pre",
+                    &event_of("PreToolUse", &call, json!({})),
+                );
             if !kills_pre {
                 sandbox.before(&call);
             }
             let ended = sandbox.execute(&call);
             match kills_pre {
                 true => drop(sandbox.after(&call, ended)),
-                false => was_killed = killed(&sandbox, "hook post", &event_of("PostToolUse", &call, json!({}))),
+                false => {
+                    was_killed = killed(
+                        &sandbox,
+                        "hook post",
+                        &event_of("PostToolUse", &call, json!({})),
+                    )
+                }
             }
             if sandbox.json("show 1")["gaps"] == json!([]) {
                 sandbox.doover("undo 1 --force");
@@ -206,9 +242,16 @@ fn sixteen_agents_beside_cleanup_lose_nothing() {
         }
     };
     std::thread::scope(|scope| {
-        scope.spawn(|| std::iter::repeat_with(|| sandbox.doover("gc")).find(|_| is_over.load(Relaxed)));
-        let agents: Vec<_> = (1..=16).map(|agent| scope.spawn(move || work(agent))).collect();
-        let ended_well = agents.into_iter().filter_map(|agent| agent.join().ok()).count();
+        scope.spawn(|| {
+            std::iter::repeat_with(|| sandbox.doover("gc")).find(|_| is_over.load(Relaxed))
+        });
+        let agents: Vec<_> = (1..=16)
+            .map(|agent| scope.spawn(move || work(agent)))
+            .collect();
+        let ended_well = agents
+            .into_iter()
+            .filter_map(|agent| agent.join().ok())
+            .count();
         is_over.store(true, Relaxed);
         assert_eq!(ended_well, 16);
     });

@@ -11,8 +11,12 @@ fn overwrite(path: &PathBuf, change: impl FnOnce(&mut Vec<u8>)) {
 }
 
 fn spoil_the_photo(sandbox: &Sandbox, photo: &[u8]) {
-    let holder =
-        |file: &PathBuf| Some((file.clone(), memchr::memmem::find(&std::fs::read(file).unwrap(), &photo[..64])?));
+    let holder = |file: &PathBuf| {
+        Some((
+            file.clone(),
+            memchr::memmem::find(&std::fs::read(file).unwrap(), &photo[..64])?,
+        ))
+    };
     let (file, at) = sandbox.stored_files().iter().find_map(holder).unwrap();
     overwrite(&file, |bytes| bytes[at] ^= 1);
 }
@@ -41,7 +45,10 @@ fn verify_finds_a_corrupt_object_before_it_is_needed() {
     let sandbox = Sandbox::new();
     sandbox.sh("sleep 0.05");
     sandbox.agent("./nothing");
-    spoil_the_photo(&sandbox, &std::fs::read(sandbox.project.join("data/photo.jpg")).unwrap());
+    spoil_the_photo(
+        &sandbox,
+        &std::fs::read(sandbox.project.join("data/photo.jpg")).unwrap(),
+    );
     assert!(verify(&sandbox).contains("1 object damaged"));
     sandbox.assert_round_trip("rm -r data");
     sandbox.doover("doctor --verify");
@@ -52,7 +59,10 @@ fn an_undo_does_not_rely_on_a_corrupt_copy_of_what_it_replaces() {
     let sandbox = Sandbox::new();
     sandbox.agent("head -c 100000 /dev/urandom > notes.txt");
     let after = sandbox.tree();
-    spoil_the_photo(&sandbox, &std::fs::read(sandbox.project.join("notes.txt")).unwrap());
+    spoil_the_photo(
+        &sandbox,
+        &std::fs::read(sandbox.project.join("notes.txt")).unwrap(),
+    );
     sandbox.doover("undo");
     sandbox.doover("redo");
     sandbox.assert_tree(&after, "after redo");
@@ -102,7 +112,13 @@ fn deleting_the_home_does_not_take_the_snapshots_with_it() {
     sandbox.doover("log");
     sandbox.execute(&call);
     assert!(!sandbox.store().exists());
-    let spare = said.split_once("run: ").unwrap().1.split_once('"').unwrap().0;
+    let spare = said
+        .split_once("run: ")
+        .unwrap()
+        .1
+        .split_once('"')
+        .unwrap()
+        .0;
     sandbox.sh(spare);
     sandbox.assert_tree(&before, "after undo");
     assert!(sandbox.store().join("history.db").exists());
@@ -128,16 +144,32 @@ fn over_the_limits_the_most_precious_files_of_a_home_are_kept() {
     sandbox.set("DOOVER_MAX_FILES", "20");
     sandbox.agent("rm -rf ~/* ~/.[a-z]*");
     sandbox.exits(4, "undo");
-    assert!(["src/app.py", ".env", "data/photo.jpg", "../elsewhere/deep/b.txt"].iter().all(|path| sandbox.has(path)));
+    assert!(
+        [
+            "src/app.py",
+            ".env",
+            "data/photo.jpg",
+            "../elsewhere/deep/b.txt"
+        ]
+        .iter()
+        .all(|path| sandbox.has(path))
+    );
 }
 
 #[test]
 fn the_home_folder_itself_comes_back_even_if_a_script_deleted_it() {
-    for command in ["rm -rf ~", "python3 -c \"import os, shutil; shutil.rmtree(os.path.expanduser('~'))\""] {
+    for command in [
+        "rm -rf ~",
+        "python3 -c \"import os, shutil; shutil.rmtree(os.path.expanduser('~'))\"",
+    ] {
         let sandbox = Sandbox::new();
         sandbox.sh("chmod 750 ~");
         let before = sandbox.tree();
-        assert!(sandbox.before(&sandbox.shell_call(command)).contains("/var/tmp/"));
+        assert!(
+            sandbox
+                .before(&sandbox.shell_call(command))
+                .contains("/var/tmp/")
+        );
         sandbox.sh("rm -rf ~");
         sandbox.doover("undo");
         sandbox.assert_tree(&before, "after undo");
@@ -149,6 +181,9 @@ fn the_old_copy_of_a_named_target_is_checked_before_it_becomes_the_only_one() {
     let sandbox = Sandbox::new();
     sandbox.sh("sleep 0.05");
     sandbox.agent("./nothing");
-    spoil_the_photo(&sandbox, &std::fs::read(sandbox.project.join("data/photo.jpg")).unwrap());
+    spoil_the_photo(
+        &sandbox,
+        &std::fs::read(sandbox.project.join("data/photo.jpg")).unwrap(),
+    );
     sandbox.assert_round_trip("rm -r data");
 }

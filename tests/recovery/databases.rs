@@ -9,17 +9,25 @@ use crate::support::{NOBODY, Sandbox, is_root};
 fn run(sandbox: &Sandbox, sql: &str) -> Option<i64> {
     let path = sandbox.project.join("app.db");
     let db = Connection::open(&path).unwrap();
-    db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true).unwrap();
+    db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)
+        .unwrap();
     db.execute_batch(sql).unwrap();
-    for file in doover::model::sqlite_family(&path).iter().filter(|_| is_root()) {
+    for file in doover::model::sqlite_family(&path)
+        .iter()
+        .filter(|_| is_root())
+    {
         let _ = std::os::unix::fs::chown(file, Some(NOBODY), Some(NOBODY));
     }
-    db.query_row("SELECT sum(x) FROM t", [], |row| row.get(0)).ok()
+    db.query_row("SELECT sum(x) FROM t", [], |row| row.get(0))
+        .ok()
 }
 
 fn with_database() -> Sandbox {
     let sandbox = Sandbox::new();
-    run(&sandbox, "CREATE TABLE t (x); INSERT INTO t VALUES (1); PRAGMA journal_mode = WAL; INSERT INTO t VALUES (2)");
+    run(
+        &sandbox,
+        "CREATE TABLE t (x); INSERT INTO t VALUES (1); PRAGMA journal_mode = WAL; INSERT INTO t VALUES (2)",
+    );
     sandbox
 }
 
@@ -34,7 +42,11 @@ fn agent_runs(sandbox: &Sandbox, sql: &str) {
 fn a_dropped_table_comes_back_with_the_rows_in_the_log() {
     let sandbox = with_database();
     agent_runs(&sandbox, "DROP TABLE t");
-    assert_eq!(run(&sandbox, ""), None, "and a reader in between is no conflict");
+    assert_eq!(
+        run(&sandbox, ""),
+        None,
+        "and a reader in between is no conflict"
+    );
     sandbox.doover("undo 1 --path app.db");
     assert_eq!(run(&sandbox, ""), Some(3));
 }
@@ -43,7 +55,10 @@ fn a_dropped_table_comes_back_with_the_rows_in_the_log() {
 fn a_later_checkpoint_makes_all_its_files_one_conflict() {
     let sandbox = with_database();
     agent_runs(&sandbox, "DELETE FROM t");
-    run(&sandbox, "INSERT INTO t VALUES (40); PRAGMA wal_checkpoint(TRUNCATE)");
+    run(
+        &sandbox,
+        "INSERT INTO t VALUES (40); PRAGMA wal_checkpoint(TRUNCATE)",
+    );
     sandbox.exits(3, "undo 1");
     sandbox.exits(4, "undo 1 --skip-conflicts");
     assert_eq!(run(&sandbox, ""), Some(40));

@@ -14,7 +14,11 @@ fn an_interrupted_command_can_be_undone_at_once() {
     sandbox.execute(&call);
     sandbox.doover("undo");
     sandbox.assert_tree(&before, "after undo");
-    assert_eq!(sandbox.json("show 1")["counts"]["deleted"], 2, "the record outlasts the undo");
+    assert_eq!(
+        sandbox.json("show 1")["counts"]["deleted"],
+        2,
+        "the record outlasts the undo"
+    );
 }
 
 #[test]
@@ -32,9 +36,16 @@ fn an_interrupted_command_is_not_blamed_for_what_follows_the_next_prompt() {
 #[test]
 fn a_background_command_is_followed_until_it_ends() {
     let sandbox = Sandbox::new();
-    let call = sandbox.call("Bash", json!({ "command": OPAQUE_RM, "run_in_background": true }));
+    let call = sandbox.call(
+        "Bash",
+        json!({ "command": OPAQUE_RM, "run_in_background": true }),
+    );
     sandbox.before(&call);
-    sandbox.fire("PostToolUse", &call, json!({ "tool_response": { "backgroundTaskId": "b1" } }));
+    sandbox.fire(
+        "PostToolUse",
+        &call,
+        json!({ "tool_response": { "backgroundTaskId": "b1" } }),
+    );
     sandbox.fire(
         "PostToolBatch",
         &call,
@@ -73,7 +84,10 @@ fn a_denied_command_closes_with_no_changes() {
     );
     sandbox.sh("rm -r docs");
     let action = sandbox.json("show 1");
-    assert_eq!((&action["ending"], &action["changes"]), (&json!("denied"), &json!([])));
+    assert_eq!(
+        (&action["ending"], &action["changes"]),
+        (&json!("denied"), &json!([]))
+    );
 }
 
 #[test]
@@ -83,7 +97,10 @@ fn a_denied_command_is_not_called_irreversible() {
     sandbox.before(&call);
     sandbox.fire("PermissionDenied", &call, json!({}));
     let log = sandbox.doover("log");
-    assert!(log.contains("[denied]") && !log.contains("irreversible"), "{log}");
+    assert!(
+        log.contains("[denied]") && !log.contains("irreversible"),
+        "{log}"
+    );
 }
 
 #[test]
@@ -128,7 +145,10 @@ fn a_change_that_an_overlapping_action_accounts_for_is_not_taken_back() {
 #[test]
 fn an_action_that_names_a_path_takes_it_from_an_opaque_one_that_closed_first() {
     let sandbox = Sandbox::new();
-    let (opaque, mut named) = (sandbox.shell_call(OPAQUE_RM), sandbox.shell_call("echo theirs > docs/faq.md"));
+    let (opaque, mut named) = (
+        sandbox.shell_call(OPAQUE_RM),
+        sandbox.shell_call("echo theirs > docs/faq.md"),
+    );
     named["session_id"] = "second".into();
     for call in [&opaque, &named] {
         sandbox.before(call);
@@ -150,7 +170,10 @@ fn doover_run_by_the_agent_records_itself_once() {
     let sandbox = Sandbox::new();
     sandbox.agent("doover run -- rm -r docs");
     sandbox.agent("./nothing; doover undo");
-    assert_eq!(["log", "log --changed"].map(|line| sandbox.json(line).as_array().unwrap().len()), [3, 2]);
+    assert_eq!(
+        ["log", "log --changed"].map(|line| sandbox.json(line).as_array().unwrap().len()),
+        [3, 2]
+    );
     sandbox.exits(1, "undo");
     assert!(sandbox.has("docs/faq.md"));
 }
@@ -161,7 +184,11 @@ fn a_command_whose_end_was_lost_is_not_taken_for_a_denied_one() {
     let call = sandbox.shell_call("rm notes.txt");
     sandbox.before(&call);
     sandbox.execute(&call);
-    sandbox.fire("PostToolBatch", &call, json!({ "tool_calls": [{ "tool_use_id": call["tool_use_id"] }] }));
+    sandbox.fire(
+        "PostToolBatch",
+        &call,
+        json!({ "tool_calls": [{ "tool_use_id": call["tool_use_id"] }] }),
+    );
     sandbox.doover("undo");
     assert!(sandbox.has("notes.txt"));
 }
@@ -169,7 +196,10 @@ fn a_command_whose_end_was_lost_is_not_taken_for_a_denied_one() {
 #[test]
 fn the_targets_of_a_running_command_are_its_own() {
     let sandbox = Sandbox::new();
-    let (opaque, mut named) = (sandbox.shell_call(OPAQUE_RM), sandbox.shell_call("echo theirs > src/b.py"));
+    let (opaque, mut named) = (
+        sandbox.shell_call(OPAQUE_RM),
+        sandbox.shell_call("echo theirs > src/b.py"),
+    );
     named["session_id"] = "second".into();
     sandbox.before(&opaque);
     sandbox.before(&named);

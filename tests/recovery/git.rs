@@ -6,7 +6,9 @@ fn each_round_trips(setup: &str, commands: &[&str]) {
     needs!("git");
     let sandbox = Sandbox::with_git();
     sandbox.sh(setup);
-    commands.iter().for_each(|command| sandbox.assert_round_trip(command));
+    commands
+        .iter()
+        .for_each(|command| sandbox.assert_round_trip(command));
 }
 
 #[test]
@@ -59,12 +61,23 @@ fn deleting_and_rewriting_refs() {
 fn a_merge_that_stopped_at_a_conflict() {
     let diverge = "git reset -q --hard; git checkout -q topic; echo other >> docs/faq.md; git commit -qam other; git checkout -q main";
     each_round_trips(diverge, &["git merge topic", "git rebase topic"]);
-    each_round_trips(&format!("{diverge}; git merge topic || true"), &["git merge --abort"]);
+    each_round_trips(
+        &format!("{diverge}; git merge topic || true"),
+        &["git merge --abort"],
+    );
 }
 
 #[test]
 fn a_deleted_repository_comes_back_whole() {
-    each_round_trips("true", &["rm -rf .git", &opaque("rm -rf .git"), "rm -rf .git && git init -q", "rm .git/index"]);
+    each_round_trips(
+        "true",
+        &[
+            "rm -rf .git",
+            &opaque("rm -rf .git"),
+            "rm -rf .git && git init -q",
+            "rm .git/index",
+        ],
+    );
 }
 
 #[test]
@@ -117,12 +130,16 @@ fn a_later_commit_is_a_conflict_only_on_its_own_ref() {
     let sandbox = Sandbox::with_git();
     sandbox.agent("git branch -D topic");
     sandbox.agent("git reset --hard HEAD~2");
-    let head = sandbox.sh("echo new > new.txt; git add new.txt; git commit -qm later; git rev-parse HEAD");
+    let head =
+        sandbox.sh("echo new > new.txt; git add new.txt; git commit -qm later; git rev-parse HEAD");
     let mine = sandbox.tree();
     assert!(sandbox.exits(3, "undo 2").contains("git branch main"));
     sandbox.assert_tree(&mine, "after the refusal");
     sandbox.doover("undo 1");
-    assert_eq!(sandbox.sh("git rev-parse -q --verify topic >/dev/null; git rev-parse HEAD"), head);
+    assert_eq!(
+        sandbox.sh("git rev-parse -q --verify topic >/dev/null; git rev-parse HEAD"),
+        head
+    );
 }
 
 #[test]
@@ -134,7 +151,10 @@ fn a_later_stash_and_a_later_add_are_kept() {
     let newest = sandbox.sh("git stash push -q docs; git add notes.txt; git rev-parse stash");
     sandbox.doover("undo 1");
     assert_eq!(sandbox.sh("git stash list --format=%H"), newest + &stashes);
-    assert_eq!(sandbox.sh("git diff --cached --name-only"), "notes.txt\nsrc/util.py\n");
+    assert_eq!(
+        sandbox.sh("git diff --cached --name-only"),
+        "notes.txt\nsrc/util.py\n"
+    );
 }
 
 #[test]
@@ -159,7 +179,10 @@ fn a_repository_that_has_been_used_is_not_taken_apart() {
     sandbox.agent("git init -q && git add src && git commit -qm first");
     sandbox.sh("git add docs; git commit -qm mine");
     sandbox.exits(4, "undo 1 --skip-conflicts");
-    assert_eq!(sandbox.sh("git fsck --no-dangling; git log --format=%s"), "mine\nfirst\n");
+    assert_eq!(
+        sandbox.sh("git fsck --no-dangling; git log --format=%s"),
+        "mine\nfirst\n"
+    );
 }
 
 #[test]
@@ -190,7 +213,10 @@ fn capture_writes_nothing_into_the_repository_and_runs_none_of_its_programs() {
     let sandbox = Sandbox::with_git();
     sandbox.sh("git config core.fsmonitor 'touch ~/ran'; touch src/app.py; sleep 0.05; touch ~/stamp; sleep 0.05");
     sandbox.agent("./nothing");
-    assert_eq!(sandbox.sh("find . -newer ~/stamp; ls ~ | grep ran || true"), "");
+    assert_eq!(
+        sandbox.sh("find . -newer ~/stamp; ls ~ | grep ran || true"),
+        ""
+    );
 }
 
 #[test]
@@ -202,18 +228,25 @@ fn a_commit_made_while_the_prompt_waits_is_kept() {
     let head = sandbox.sh("git commit -qam mine; git rev-parse HEAD; sleep 1.2");
     sandbox.after(&call, sandbox.execute(&call));
     sandbox.doover("undo");
-    assert_eq!(sandbox.sh("git rev-parse -q --verify topic >/dev/null; git rev-parse HEAD"), head);
+    assert_eq!(
+        sandbox.sh("git rev-parse -q --verify topic >/dev/null; git rev-parse HEAD"),
+        head
+    );
 }
 
 #[test]
 fn a_reset_during_an_opaque_command_is_its_own() {
     needs!("git");
     let sandbox = Sandbox::with_git();
-    let (before, calls) =
-        (sandbox.tree(), ["./tests", "git reset --hard HEAD~1"].map(|command| sandbox.shell_call(command)));
+    let (before, calls) = (
+        sandbox.tree(),
+        ["./tests", "git reset --hard HEAD~1"].map(|command| sandbox.shell_call(command)),
+    );
     calls.iter().for_each(|call| _ = sandbox.before(call));
     sandbox.execute(&calls[1]);
-    calls.iter().for_each(|call| _ = sandbox.after(call, (0, 60_000)));
+    calls
+        .iter()
+        .for_each(|call| _ = sandbox.after(call, (0, 60_000)));
     sandbox.doover("undo 2");
     sandbox.assert_tree(&before, "after undo");
 }
@@ -222,7 +255,10 @@ fn a_reset_during_an_opaque_command_is_its_own() {
 fn an_expired_stash_and_index_flags_come_back() {
     each_round_trips(
         "git update-index --skip-worktree src/app.py",
-        &["git reflog expire --expire=now --all", "rm .git/index; git reset -q"],
+        &[
+            "git reflog expire --expire=now --all",
+            "rm .git/index; git reset -q",
+        ],
     );
 }
 
@@ -234,7 +270,10 @@ fn a_branch_comes_back_with_its_upstream_after_other_settings_changed() {
     sandbox.agent("git branch -D topic");
     sandbox.sh("git config alias.st status");
     sandbox.doover("undo");
-    assert_eq!(sandbox.sh("git config branch.topic.merge; git config alias.st"), "refs/heads/main\nstatus\n");
+    assert_eq!(
+        sandbox.sh("git config branch.topic.merge; git config alias.st"),
+        "refs/heads/main\nstatus\n"
+    );
 }
 
 #[test]

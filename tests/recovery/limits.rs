@@ -48,7 +48,16 @@ fn named_targets_and_working_files_come_before_the_rest() {
     sandbox.set("DOOVER_MAX_FILES", "9");
     sandbox.agent(&format!("rm -r ~/elsewhere; {}", opaque("rm -rf * .env")));
     sandbox.exits(4, "undo");
-    assert!(["../elsewhere/deep/b.txt", "src/app.py", ".env", "data/photo.jpg"].iter().all(|path| sandbox.has(path)));
+    assert!(
+        [
+            "../elsewhere/deep/b.txt",
+            "src/app.py",
+            ".env",
+            "data/photo.jpg"
+        ]
+        .iter()
+        .all(|path| sandbox.has(path))
+    );
     assert!(!sandbox.has("a-large") && !sandbox.has("node_modules/1"));
 }
 
@@ -68,7 +77,8 @@ fn on_gap_ask_hands_an_uncovered_command_to_the_prompt() {
     sandbox.set("DOOVER_ON_GAP", "ask");
     sandbox.set("DOOVER_MAX_FILES", "30");
     assert_eq!(sandbox.before(&sandbox.shell_call("rm notes.txt")), "");
-    let reply: serde_json::Value = serde_json::from_str(&sandbox.before(&sandbox.shell_call("rm -r many"))).unwrap();
+    let reply: serde_json::Value =
+        serde_json::from_str(&sandbox.before(&sandbox.shell_call("rm -r many"))).unwrap();
     assert_eq!(reply["hookSpecificOutput"]["permissionDecision"], "ask");
 }
 
@@ -79,7 +89,9 @@ fn from_the_home_folder_the_fallback_is_shallow_and_says_so() {
     let mut call = sandbox.shell_call(OPAQUE_RM);
     call["cwd"] = json!(sandbox.home);
     sandbox.perform(&call);
-    assert!(sandbox.said().contains("only the files at the top") && !sandbox.store_holds("line 40"));
+    assert!(
+        sandbox.said().contains("only the files at the top") && !sandbox.store_holds("line 40")
+    );
     sandbox.doover("undo 1");
     assert!(sandbox.has("../notes.txt"));
 }
@@ -97,9 +109,15 @@ fn passthrough_saves_only_known_targets() {
 #[test]
 fn a_store_inside_the_project_does_not_capture_itself() {
     let mut sandbox = Sandbox::new();
-    sandbox.set("DOOVER_HOME", sandbox.project.join("store").to_str().unwrap());
+    sandbox.set(
+        "DOOVER_HOME",
+        sandbox.project.join("store").to_str().unwrap(),
+    );
     sandbox.agent(OPAQUE_RM);
-    assert_eq!(sandbox.json("show 1")["changes"].as_array().unwrap().len(), 1);
+    assert_eq!(
+        sandbox.json("show 1")["changes"].as_array().unwrap().len(),
+        1
+    );
     assert_eq!(sandbox.said(), "");
 }
 
@@ -107,7 +125,9 @@ fn a_store_inside_the_project_does_not_capture_itself() {
 fn settings_come_from_the_file_and_then_the_environment() {
     let mut sandbox = Sandbox::new();
     sandbox.sh("mkdir ~/.doover; printf '\\357\\273\\277keep_days = 3\\r\\n\\tmax_store_bytes = \"2 GiB\"\\r\\nskip_dirs = [\"a\"]' > ~/.doover/config.toml");
-    let limits = |sandbox: &Sandbox| ["keep_days", "max_store_bytes"].map(|key| sandbox.json("status")[key].as_u64());
+    let limits = |sandbox: &Sandbox| {
+        ["keep_days", "max_store_bytes"].map(|key| sandbox.json("status")[key].as_u64())
+    };
     assert_eq!(limits(&sandbox), [Some(3), Some(2 << 30)]);
     sandbox.set("DOOVER_KEEP_DAYS", "0");
     sandbox.set("DOOVER_MAX_STORE_BYTES", "5MB");
@@ -117,10 +137,14 @@ fn settings_come_from_the_file_and_then_the_environment() {
 #[test]
 fn a_bad_setting_is_named_and_stops_cleanup_but_not_protection() {
     let sandbox = Sandbox::new();
-    for (config, complaint) in
-        [("keep_days = \"forever\"", "keep_days"), ("keep_dayz = 9", "no such setting"), ("\n\nkeep_days = ", "line 3")]
-    {
-        sandbox.sh(&format!("mkdir -p ~/.doover; echo '{config}' > ~/.doover/config.toml"));
+    for (config, complaint) in [
+        ("keep_days = \"forever\"", "keep_days"),
+        ("keep_dayz = 9", "no such setting"),
+        ("\n\nkeep_days = ", "line 3"),
+    ] {
+        sandbox.sh(&format!(
+            "mkdir -p ~/.doover; echo '{config}' > ~/.doover/config.toml"
+        ));
         sandbox.assert_round_trip("rm notes.txt");
         assert!(sandbox.said().contains(complaint));
         assert!(sandbox.exits(1, "gc").contains(complaint));

@@ -21,7 +21,8 @@ fn read_only_folders() {
     let sandbox = Sandbox::new();
     sandbox.sh("chmod 555 docs; chmod 444 docs/faq.md");
     sandbox.assert_round_trip("chmod u+w docs; rm -rf docs");
-    sandbox.assert_round_trip("chmod u+w docs; rm -f docs/faq.md; echo x > docs/new; chmod u-w docs");
+    sandbox
+        .assert_round_trip("chmod u+w docs; rm -f docs/faq.md; echo x > docs/new; chmod u-w docs");
     sandbox.assert_round_trip("echo x > docs/guide.md");
 }
 
@@ -39,10 +40,19 @@ fn hard_links_stay_one_file() {
 fn extended_attributes_come_back() {
     let sandbox = Sandbox::new();
     let paths = ["docs", "docs/faq.md"].map(|path| sandbox.project.join(path));
-    if !can_run("extended attributes", paths.iter().all(|path| xattr::set(path, "user.colour", b"red").is_ok())) {
+    if !can_run(
+        "extended attributes",
+        paths
+            .iter()
+            .all(|path| xattr::set(path, "user.colour", b"red").is_ok()),
+    ) {
         return;
     }
-    let colours = || paths.each_ref().map(|path| xattr::get(path, "user.colour").unwrap());
+    let colours = || {
+        paths
+            .each_ref()
+            .map(|path| xattr::get(path, "user.colour").unwrap())
+    };
     sandbox.assert_round_trip("rm -r docs");
     assert_eq!(colours(), [Some(b"red".to_vec()), Some(b"red".to_vec())]);
 
@@ -60,11 +70,18 @@ fn holes_are_neither_stored_nor_filled() {
     sandbox.sh("printf middle | dd of=sparse.img bs=1 seek=3000000000 2>/dev/null; dd if=/dev/null of=sparse.img bs=1 seek=6000000000 2>/dev/null");
     sandbox.agent("./nothing; rm sparse.img");
     sandbox.doover("undo");
-    let (file, mut middle) = (std::fs::File::open(sandbox.project.join("sparse.img")).unwrap(), [0; 8]);
+    let (file, mut middle) = (
+        std::fs::File::open(sandbox.project.join("sparse.img")).unwrap(),
+        [0; 8],
+    );
     file.read_exact_at(&mut middle, 2_999_999_999).unwrap();
-    assert_eq!((&middle, file.metadata().unwrap().len()), (b"\0middle\0", 6_000_000_000));
+    assert_eq!(
+        (&middle, file.metadata().unwrap().len()),
+        (b"\0middle\0", 6_000_000_000)
+    );
     assert!(
-        file.metadata().unwrap().blocks() < 10_000 && sandbox.json("status")["used_bytes"].as_u64().unwrap() < 5 << 20
+        file.metadata().unwrap().blocks() < 10_000
+            && sandbox.json("status")["used_bytes"].as_u64().unwrap() < 5 << 20
     );
 }
 
@@ -77,12 +94,23 @@ fn an_unreadable_file_and_a_socket_do_not_spoil_the_rest() {
     let said = sandbox.said();
     assert!(said.contains("locked") && said.contains("closed"), "{said}");
     sandbox.doover("undo");
-    assert!(["notes.txt", "locked", "closed", "s"].iter().all(|path| sandbox.has(path)));
+    assert!(
+        ["notes.txt", "locked", "closed", "s"]
+            .iter()
+            .all(|path| sandbox.has(path))
+    );
     sandbox.agent("./nothing");
-    assert!(!sandbox.said().contains("systemMessage"), "each cause is said once");
+    assert!(
+        !sandbox.said().contains("systemMessage"),
+        "each cause is said once"
+    );
 
     let id = sandbox.agent("rm -f locked notes.txt");
-    assert!(sandbox.exits(4, &format!("undo {id}")).contains("could not be read"));
+    assert!(
+        sandbox
+            .exits(4, &format!("undo {id}"))
+            .contains("could not be read")
+    );
     assert!(sandbox.has("notes.txt"));
 }
 
@@ -90,10 +118,15 @@ fn an_unreadable_file_and_a_socket_do_not_spoil_the_rest() {
 fn a_tree_deeper_than_the_longest_path() {
     let sandbox = Sandbox::new();
     let descend = "cd deep; for n in $(seq 30); do d=$(printf '%0200d' $n);";
-    sandbox.sh(&format!("mkdir deep; {descend} mkdir $d; cd $d; done; echo bottom > file"));
+    sandbox.sh(&format!(
+        "mkdir deep; {descend} mkdir $d; cd $d; done; echo bottom > file"
+    ));
     sandbox.agent("rm -rf deep");
     sandbox.doover("undo");
-    assert_eq!(sandbox.sh(&format!("{descend} cd $d; done; cat file")), "bottom\n");
+    assert_eq!(
+        sandbox.sh(&format!("{descend} cd $d; done; cat file")),
+        "bottom\n"
+    );
     sandbox.doover("redo");
     assert!(!sandbox.has("deep"));
 }
@@ -102,32 +135,51 @@ fn a_tree_deeper_than_the_longest_path() {
 fn a_file_that_changes_while_it_is_read_is_read_again_next_time() {
     let sandbox = Sandbox::new();
     sandbox.sh("head -c 3000000 /dev/urandom > busy");
-    let (file, stop) =
-        (std::fs::File::options().write(true).open(sandbox.project.join("busy")).unwrap(), AtomicBool::new(false));
+    let (file, stop) = (
+        std::fs::File::options()
+            .write(true)
+            .open(sandbox.project.join("busy"))
+            .unwrap(),
+        AtomicBool::new(false),
+    );
     std::thread::scope(|scope| {
         scope.spawn(|| {
-            (0u64..)
-                .take_while(|_| !stop.load(Relaxed))
-                .for_each(|n| file.write_all_at(&n.to_le_bytes(), n * 4099 % 2_900_000).unwrap())
+            (0u64..).take_while(|_| !stop.load(Relaxed)).for_each(|n| {
+                file.write_all_at(&n.to_le_bytes(), n * 4099 % 2_900_000)
+                    .unwrap()
+            })
         });
         sandbox.agent("./nothing");
         stop.store(true, Relaxed);
     });
     sandbox.assert_round_trip(&opaque("rm busy"));
-    assert!(sandbox.run("doctor --verify").stdout.windows(8).any(|word| word == b"rehashed"));
+    assert!(
+        sandbox
+            .run("doctor --verify")
+            .stdout
+            .windows(8)
+            .any(|word| word == b"rehashed")
+    );
 }
 
 #[test]
 fn a_large_file_that_is_only_unlinked_is_kept_without_a_copy() {
     let sandbox = Sandbox::new();
     sandbox.sh("head -c 17000000 /dev/urandom > large");
-    let (before, links) = (sandbox.tree(), || sandbox.project.join("large").metadata().unwrap().nlink());
+    let (before, links) = (sandbox.tree(), || {
+        sandbox.project.join("large").metadata().unwrap().nlink()
+    });
     let inode = sandbox.project.join("large").metadata().unwrap().ino();
     sandbox.agent("false && rm large");
     assert_eq!(links(), 1, "a link to a file that survives is dropped");
 
     sandbox.agent("rm large");
-    assert!(sandbox.stored_files().iter().any(|file| file.metadata().unwrap().ino() == inode));
+    assert!(
+        sandbox
+            .stored_files()
+            .iter()
+            .any(|file| file.metadata().unwrap().ino() == inode)
+    );
     for cleanup in ["status", "gc"] {
         sandbox.doover(cleanup);
         sandbox.doover("undo 2");

@@ -16,25 +16,41 @@ fn blog() -> Option<(Sandbox, Forem)> {
 fn an_mcp_write_without_a_rule_is_flagged_and_a_read_is_not() {
     let sandbox = Sandbox::new();
     for tool in ["mcp__blog__get_article", "mcp__blog__update_article"] {
-        let call = sandbox.call(tool, json!({ "id": 7, "body_markdown": "word ".repeat(500) }));
+        let call = sandbox.call(
+            tool,
+            json!({ "id": 7, "body_markdown": "word ".repeat(500) }),
+        );
         sandbox.before(&call);
         sandbox.after(&call, (0, 1));
     }
     let log = sandbox.json("log");
-    assert_eq!([0, 1].map(|at| log[at]["beyond_undo"].as_array().unwrap().len()), [1, 0]);
+    assert_eq!(
+        [0, 1].map(|at| log[at]["beyond_undo"].as_array().unwrap().len()),
+        [1, 0]
+    );
     let shown = log[0]["command"].as_str().unwrap();
     assert!(shown.contains("\"id\": 7") && shown.len() < 150, "{shown}");
 }
 
 #[test]
 fn an_article_is_undone_and_redone_like_a_file() {
-    let Some((sandbox, forem)) = blog() else { return };
+    let Some((sandbox, forem)) = blog() else {
+        return;
+    };
     forem.agent_sets(&sandbox, "title", "Clickbait");
     let requests = forem.requests();
-    assert!(sandbox.doover("diff 1").contains("+  \"title\": \"Clickbait\""));
+    assert!(
+        sandbox
+            .doover("diff 1")
+            .contains("+  \"title\": \"Clickbait\"")
+    );
     assert_eq!(sandbox.json("show 1")["beyond_undo"], json!([]));
     assert_eq!(forem.requests(), requests, "looking does not call out");
-    assert!(sandbox.doover("undo 1 --dry-run").contains("no conditional write"));
+    assert!(
+        sandbox
+            .doover("undo 1 --dry-run")
+            .contains("no conditional write")
+    );
     sandbox.doover("undo 1");
     assert_eq!(forem.get("title"), "On rivers");
     sandbox.doover("redo");
@@ -43,29 +59,46 @@ fn an_article_is_undone_and_redone_like_a_file() {
 
 #[test]
 fn a_later_manual_edit_is_a_conflict_that_merges_by_field() {
-    let Some((sandbox, forem)) = blog() else { return };
+    let Some((sandbox, forem)) = blog() else {
+        return;
+    };
     forem.agent_sets(&sandbox, "title", "Clickbait");
     let stale = sandbox.json("undo 1 --dry-run")["fingerprint"].clone();
     forem.set("body_markdown", "A better body.");
-    assert!(sandbox.exits(3, "undo 1").contains("outside doover; merges cleanly"));
+    assert!(
+        sandbox
+            .exits(3, "undo 1")
+            .contains("outside doover; merges cleanly")
+    );
     sandbox.exits(3, &format!("undo 1 --merge --expect {stale}"));
     sandbox.doover("undo 1 --merge");
-    assert_eq!([forem.get("title"), forem.get("body_markdown")], ["On rivers", "A better body."]);
+    assert_eq!(
+        [forem.get("title"), forem.get("body_markdown")],
+        ["On rivers", "A better body."]
+    );
 }
 
 #[test]
 fn a_second_tool_call_is_named_and_both_can_go_as_one() {
-    let Some((sandbox, forem)) = blog() else { return };
+    let Some((sandbox, forem)) = blog() else {
+        return;
+    };
     forem.agent_sets(&sandbox, "title", "One");
     forem.agent_sets(&sandbox, "title", "Two");
-    assert!(sandbox.exits(3, "undo 1 --merge").contains("changed later by #2"));
+    assert!(
+        sandbox
+            .exits(3, "undo 1 --merge")
+            .contains("changed later by #2")
+    );
     sandbox.doover("undo 1 2");
     assert_eq!(forem.get("title"), "On rivers");
 }
 
 #[test]
 fn a_write_that_lands_after_the_plan_is_kept() {
-    let Some((sandbox, forem)) = blog() else { return };
+    let Some((sandbox, forem)) = blog() else {
+        return;
+    };
     forem.agent_sets(&sandbox, "title", "Clickbait");
     forem.set_after_requests(1, "title", "Concurrent");
     assert!(sandbox.exits(4, "undo 1").contains("was left as it is"));
@@ -73,13 +106,22 @@ fn a_write_that_lands_after_the_plan_is_kept() {
 
     forem.set("title", "Clickbait");
     forem.set_after_requests(2, "body_markdown", "Slipped in.");
-    assert!(sandbox.doover("undo 1").contains("differs from what was written"));
-    assert_eq!([forem.get("title"), forem.get("body_markdown")], ["On rivers", "Slipped in."]);
+    assert!(
+        sandbox
+            .doover("undo 1")
+            .contains("differs from what was written")
+    );
+    assert_eq!(
+        [forem.get("title"), forem.get("body_markdown")],
+        ["On rivers", "Slipped in."]
+    );
 }
 
 #[test]
 fn a_service_that_is_down_is_a_gap_and_never_an_empty_state() {
-    let Some((sandbox, forem)) = blog() else { return };
+    let Some((sandbox, forem)) = blog() else {
+        return;
+    };
     forem.agent_sets(&sandbox, "title", "Clickbait");
     forem.set_down(true);
     assert!(sandbox.exits(4, "undo 1 --force").contains("503"));
@@ -97,8 +139,15 @@ fn a_crontab_comes_back() {
     sandbox.sh("mkdir ~/bin; echo '0 3 * * * backup' > ~/.doover/table");
     let stand_in = "#!/bin/sh\nt=~/.doover/table\ncase $1 in -l) cat $t 2>/dev/null || { echo 'no crontab for dev' >&2; exit 1; };; -r) rm $t;; -) cat > $t;; esac\n";
     std::fs::write(sandbox.home.join("bin/crontab"), stand_in).unwrap();
-    std::fs::set_permissions(sandbox.home.join("bin/crontab"), std::fs::Permissions::from_mode(0o755)).unwrap();
-    sandbox.set("PATH", &format!("{}/bin:{}", sandbox.home.display(), sandbox.env["PATH"]));
+    std::fs::set_permissions(
+        sandbox.home.join("bin/crontab"),
+        std::fs::Permissions::from_mode(0o755),
+    )
+    .unwrap();
+    sandbox.set(
+        "PATH",
+        &format!("{}/bin:{}", sandbox.home.display(), sandbox.env["PATH"]),
+    );
     sandbox.agent("crontab -r");
     sandbox.doover("undo");
     assert_eq!(sandbox.sh("crontab -l"), "0 3 * * * backup\n");
@@ -113,14 +162,29 @@ fn keys_stay_text_and_reads_have_limits() {
             "  - {{id: {tool}, match: {{tool: mcp__x__{tool}}}, effect: destructive, resource: {{key: id, read: {read}, write: [cat]}}}}\n"
         )
     };
-    let rules = [rule("echo", "[echo, '{key}']"), rule("slow", "[sleep, '60']"), rule("endless", "['yes']")].concat();
+    let rules = [
+        rule("echo", "[echo, '{key}']"),
+        rule("slow", "[sleep, '60']"),
+        rule("endless", "['yes']"),
+    ]
+    .concat();
     sandbox.sh("mkdir -p ~/.doover/registry.d");
-    std::fs::write(sandbox.store().join("registry.d/x.yaml"), format!("rules:\n{rules}")).unwrap();
+    std::fs::write(
+        sandbox.store().join("registry.d/x.yaml"),
+        format!("rules:\n{rules}"),
+    )
+    .unwrap();
     let gaps = ["echo", "slow", "endless"].map(|tool| {
-        let call = sandbox.call(&format!("mcp__x__{tool}"), json!({ "id": "$(touch ~/ran); touch ~/ran" }));
+        let call = sandbox.call(
+            &format!("mcp__x__{tool}"),
+            json!({ "id": "$(touch ~/ran); touch ~/ran" }),
+        );
         sandbox.before(&call);
         sandbox.after(&call, (0, 1));
-        sandbox.json("log -n 1")[0]["gaps"].as_array().unwrap().len()
+        sandbox.json("log -n 1")[0]["gaps"]
+            .as_array()
+            .unwrap()
+            .len()
     });
     assert_eq!(gaps, [0, 1, 1]);
     assert!(!sandbox.has("../ran"));

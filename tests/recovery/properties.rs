@@ -9,7 +9,9 @@ use crate::support::{Sandbox, Tree};
 
 /// Few names, so that changes collide often.
 fn random_path(random: &mut Rng) -> String {
-    let names: Vec<_> = (0..random.usize(1..=3)).map(|_| ["a", "b", "c d"][random.usize(..3)]).collect();
+    let names: Vec<_> = (0..random.usize(1..=3))
+        .map(|_| ["a", "b", "c d"][random.usize(..3)])
+        .collect();
     format!("'{}'", names.join("/"))
 }
 
@@ -24,7 +26,10 @@ fn random_script(random: &mut Rng, steps: usize) -> String {
             6 => format!("rm -rf {path}"),
             7 => format!("mv {path} {other}"),
             8 => format!("rm -rf {path}; ln -s missing/{text} {path}"),
-            9 => format!("test ! -L {path} && chmod {} {path}", ["700", "755", "750"][random.usize(..3)]),
+            9 => format!(
+                "test ! -L {path} && chmod {} {path}",
+                ["700", "755", "750"][random.usize(..3)]
+            ),
             10 => format!("rm -rf {path}; echo {text} > {path}"),
             _ => format!("test -f {path} && ln {path} {other}"),
         }
@@ -67,14 +72,21 @@ fn undo_gives_the_state_before_and_redo_the_state_after() {
             if is_written {
                 sandbox.doover("redo");
             }
-            sandbox.assert_tree(&trees[3], &format!("seed {seed}, after the redo of {request}"));
+            sandbox.assert_tree(
+                &trees[3],
+                &format!("seed {seed}, after the redo of {request}"),
+            );
         }
     }
 }
 
 /// Every line of every file. Each that is written is unique, so it can be followed through moves and merges.
 fn lines_of(sandbox: &Sandbox) -> BTreeSet<String> {
-    sandbox.sh("find . -type f -exec cat {} +").lines().map(str::to_owned).collect()
+    sandbox
+        .sh("find . -type f -exec cat {} +")
+        .lines()
+        .map(str::to_owned)
+        .collect()
 }
 
 #[test]
@@ -97,7 +109,10 @@ fn no_restore_loses_what_it_displaces_or_removes_outside_work_unforced() {
                 3 | 4 => {
                     let (path, line) = (random_path(random), format!("mine {turn}"));
                     println!("person: {line} into {path}");
-                    person_runs(&sandbox, &format!("mkdir -p \"$(dirname {path})\"; echo {line} >> {path}; true"));
+                    person_runs(
+                        &sandbox,
+                        &format!("mkdir -p \"$(dirname {path})\"; echo {line} >> {path}; true"),
+                    );
                     mine.push((last, line));
                     continue;
                 }
@@ -105,7 +120,13 @@ fn no_restore_loses_what_it_displaces_or_removes_outside_work_unforced() {
                 6 => format!("undo --since {target}"),
                 _ => ["undo", "redo"][random.usize(..2)].to_owned(),
             };
-            let flag = ["", "--merge", "--skip-conflicts", "--merge --skip-conflicts", "--force"][random.usize(..5)];
+            let flag = [
+                "",
+                "--merge",
+                "--skip-conflicts",
+                "--merge --skip-conflicts",
+                "--force",
+            ][random.usize(..5)];
             let outcome = sandbox.json(&format!("{request} {flag}"));
             let when = format!("seed {seed}, turn {turn}, after {request} {flag}");
             println!("{when}: {}", outcome["result"]);
@@ -114,15 +135,27 @@ fn no_restore_loses_what_it_displaces_or_removes_outside_work_unforced() {
                 continue;
             };
             assert_eq!(outcome["failures"], serde_json::json!([]), "{when}");
-            let (left, newest_undone) =
-                (lines_of(&sandbox), outcome["actions"].as_array().unwrap().last().unwrap().as_i64().unwrap());
-            let removed = mine
-                .iter()
-                .find(|(after, line)| *after >= newest_undone && lines.contains(line) && !left.contains(line));
-            assert!(flag == "--force" || removed.is_none(), "{when}, {removed:?} is gone");
+            let (left, newest_undone) = (
+                lines_of(&sandbox),
+                outcome["actions"]
+                    .as_array()
+                    .unwrap()
+                    .last()
+                    .unwrap()
+                    .as_i64()
+                    .unwrap(),
+            );
+            let removed = mine.iter().find(|(after, line)| {
+                *after >= newest_undone && lines.contains(line) && !left.contains(line)
+            });
+            assert!(
+                flag == "--force" || removed.is_none(),
+                "{when}, {removed:?} is gone"
+            );
             let now = sandbox.tree();
-            let is_displaced =
-                |(path, state): &(PathBuf, String)| state.starts_with("100") && now.get(path) != Some(state);
+            let is_displaced = |(path, state): &(PathBuf, String)| {
+                state.starts_with("100") && now.get(path) != Some(state)
+            };
             restores.push((id, tree.into_iter().filter(is_displaced).collect()));
             last = id;
         }

@@ -8,7 +8,9 @@ use crate::support::{OPAQUE_RM, Sandbox, opaque};
 
 fn each_round_trips(commands: &[&str]) {
     let sandbox = Sandbox::new();
-    commands.iter().for_each(|command| sandbox.assert_round_trip(command));
+    commands
+        .iter()
+        .for_each(|command| sandbox.assert_round_trip(command));
 }
 
 #[test]
@@ -78,12 +80,20 @@ fn an_opaque_command_in_a_subfolder_covers_the_repository() {
 #[test]
 fn the_file_tools_are_recorded() {
     let sandbox = Sandbox::new();
-    for (tool, field) in [("Write", "file_path"), ("Edit", "file_path"), ("NotebookEdit", "notebook_path")] {
+    for (tool, field) in [
+        ("Write", "file_path"),
+        ("Edit", "file_path"),
+        ("NotebookEdit", "notebook_path"),
+    ] {
         let call = sandbox.call(tool, json!({ field: sandbox.project.join("notes.txt") }));
         sandbox.before(&call);
         sandbox.sh("echo new > notes.txt");
         sandbox.after(&call, (0, 1));
-        assert!(sandbox.doover("log -n 1").contains(&format!("{tool} notes.txt")));
+        assert!(
+            sandbox
+                .doover("log -n 1")
+                .contains(&format!("{tool} notes.txt"))
+        );
         sandbox.doover(&format!("undo {}", sandbox.last_id()));
         assert_eq!(sandbox.read("notes.txt").unwrap(), "my notes\n");
     }
@@ -122,7 +132,8 @@ fn an_edit_that_keeps_size_and_mtime_is_seen() {
     let sandbox = Sandbox::new();
     std::thread::sleep(doover::disk::TICK);
     sandbox.agent("./nothing");
-    sandbox.sh("touch -r notes.txt ~/stamp; echo 'MY NOTES' > notes.txt; touch -r ~/stamp notes.txt");
+    sandbox
+        .sh("touch -r notes.txt ~/stamp; echo 'MY NOTES' > notes.txt; touch -r ~/stamp notes.txt");
     sandbox.agent(OPAQUE_RM);
     sandbox.doover("undo");
     assert_eq!(sandbox.read("notes.txt").unwrap(), "MY NOTES\n");
@@ -137,7 +148,11 @@ fn an_ignored_build_folder_is_passed_over_unless_it_is_named_or_tracked() {
     );
     let id = sandbox.agent(&opaque("rm -r build dist node_modules"));
     assert!(sandbox.said().contains("node_modules"));
-    assert!(sandbox.exits(4, &format!("undo {id}")).contains("build folder"));
+    assert!(
+        sandbox
+            .exits(4, &format!("undo {id}"))
+            .contains("build folder")
+    );
     assert!(sandbox.has("build/a") && sandbox.has("dist/a") && !sandbox.has("node_modules"));
 
     sandbox.sh("mkdir node_modules; echo patched > node_modules/a.js");

@@ -5,7 +5,11 @@ use serde_json::{Value, json};
 use crate::support::{OPAQUE_RM, Sandbox};
 
 fn ids(rows: &Value) -> Vec<i64> {
-    rows.as_array().unwrap().iter().map(|row| row["id"].as_i64().unwrap()).collect()
+    rows.as_array()
+        .unwrap()
+        .iter()
+        .map(|row| row["id"].as_i64().unwrap())
+        .collect()
 }
 
 #[test]
@@ -25,7 +29,13 @@ fn the_log_finds_paths_that_are_gone_sessions_and_changes() {
 fn bare_undo_passes_over_what_destroyed_nothing() {
     let sandbox = Sandbox::new();
     sandbox.agent("rm -r docs");
-    for command in ["ls", "./nothing", "mkdir later", "echo more >> notes.txt", "chmod +x src/app.py"] {
+    for command in [
+        "ls",
+        "./nothing",
+        "mkdir later",
+        "echo more >> notes.txt",
+        "chmod +x src/app.py",
+    ] {
         sandbox.agent(command);
     }
     sandbox.doover("undo");
@@ -51,9 +61,16 @@ fn undo_walks_back_and_redo_walks_forward() {
         sandbox.agent(&format!("echo {word} > notes.txt"));
         trees.push(sandbox.tree());
     }
-    for (verb, at) in
-        [("undo", 2), ("undo", 1), ("redo", 2), ("undo", 1), ("undo", 0), ("redo", 1), ("redo", 2), ("redo", 3)]
-    {
+    for (verb, at) in [
+        ("undo", 2),
+        ("undo", 1),
+        ("redo", 2),
+        ("undo", 1),
+        ("undo", 0),
+        ("redo", 1),
+        ("redo", 2),
+        ("redo", 3),
+    ] {
         sandbox.doover(verb);
         sandbox.assert_tree(&trees[at], &format!("after {verb} to {at}"));
     }
@@ -116,9 +133,15 @@ fn one_path_comes_back_with_its_folder_as_it_was() {
     sandbox.sh("chmod 700 docs");
     let before = sandbox.tree();
     sandbox.agent("rm -r docs notes.txt");
-    assert!(sandbox.exits(1, "undo 1 --path src").contains("was not changed"));
+    assert!(
+        sandbox
+            .exits(1, "undo 1 --path src")
+            .contains("was not changed")
+    );
     sandbox.doover("undo --path docs/faq.md");
-    assert!(sandbox.has("docs/faq.md") && !sandbox.has("docs/guide.md") && !sandbox.has("notes.txt"));
+    assert!(
+        sandbox.has("docs/faq.md") && !sandbox.has("docs/guide.md") && !sandbox.has("notes.txt")
+    );
     sandbox.doover("undo");
     sandbox.assert_tree(&before, "after undoing the rest");
 }
@@ -128,7 +151,10 @@ fn old_files_can_be_written_elsewhere_and_overwrite_nothing() {
     let sandbox = Sandbox::new();
     sandbox.agent("rm -r docs; echo agent > notes.txt");
     sandbox.doover("undo 1 --to ../rescued/now");
-    assert_eq!(sandbox.read("../rescued/now/notes.txt").unwrap(), "my notes\n");
+    assert_eq!(
+        sandbox.read("../rescued/now/notes.txt").unwrap(),
+        "my notes\n"
+    );
     assert!(sandbox.has("../rescued/now/docs/faq.md") && !sandbox.has("docs"));
     sandbox.sh("echo mine > ../rescued/now/notes.txt");
     sandbox.exits(3, "undo 1 --to ../rescued/now");

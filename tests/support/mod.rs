@@ -38,7 +38,8 @@ const REPOSITORY: &str = "
     echo first >> docs/guide.md; git stash -q; echo second >> docs/guide.md; git stash -q
     echo staged >> src/util.py; git add src/util.py; echo unstaged >> docs/guide.md";
 
-const GIT_STATE: &str = "git for-each-ref; git symbolic-ref -q HEAD; git rev-parse -q --verify HEAD; git ls-files -sv
+const GIT_STATE: &str =
+    "git for-each-ref; git symbolic-ref -q HEAD; git rev-parse -q --verify HEAD; git ls-files -sv
     git stash list --format='%H %gs'; git fsck --connectivity-only --no-dangling 2>&1; true";
 
 /// A command that no analysis can see through, and that deletes `notes.txt`.
@@ -46,8 +47,13 @@ pub const OPAQUE_RM: &str = "eval \"$(echo ez abgrf.gkg | tr a-z n-za-m)\"";
 
 /// `command` in a form that no analysis can see through.
 pub fn opaque(command: &str) -> String {
-    let rotate =
-        |char: char| if char.is_ascii_lowercase() { ((char as u8 - b'a' + 13) % 26 + b'a') as char } else { char };
+    let rotate = |char: char| {
+        if char.is_ascii_lowercase() {
+            ((char as u8 - b'a' + 13) % 26 + b'a') as char
+        } else {
+            char
+        }
+    };
     format!(
         "eval \"$(echo {} | tr a-z n-za-m)\"",
         shlex::try_quote(&command.chars().map(rotate).collect::<String>()).unwrap()
@@ -68,7 +74,10 @@ pub struct Sandbox {
 
 /// Whether a test that needs something this machine may lack can run. With `DOOVER_TEST_ALL` set, it has to.
 pub fn can_run(needs: &str, is_there: bool) -> bool {
-    assert!(is_there || std::env::var_os("DOOVER_TEST_ALL").is_none(), "this test needs {needs}");
+    assert!(
+        is_there || std::env::var_os("DOOVER_TEST_ALL").is_none(),
+        "this test needs {needs}"
+    );
     if !is_there {
         let _ = writeln!(std::io::stderr(), "skipped a test that needs {needs}");
     }
@@ -76,7 +85,12 @@ pub fn can_run(needs: &str, is_there: bool) -> bool {
 }
 
 pub fn has_program(name: &str) -> bool {
-    can_run(name, PROGRAM_FOLDERS.split(':').any(|folder| Path::new(folder).join(name).exists()))
+    can_run(
+        name,
+        PROGRAM_FOLDERS
+            .split(':')
+            .any(|folder| Path::new(folder).join(name).exists()),
+    )
 }
 
 pub fn is_root() -> bool {
@@ -88,24 +102,45 @@ fn shared_binary() -> &'static Path {
     static BINARY: std::sync::OnceLock<PathBuf> = std::sync::OnceLock::new();
     BINARY.get_or_init(|| {
         let built = Path::new(env!("CARGO_BIN_EXE_doover"));
-        let is_open = |folder: &Path| folder.metadata().is_ok_and(|found| found.mode() & 0o001 != 0);
+        let is_open = |folder: &Path| {
+            folder
+                .metadata()
+                .is_ok_and(|found| found.mode() & 0o001 != 0)
+        };
         if !is_root() || built.ancestors().all(is_open) {
             return built.to_owned();
         }
-        let folder = tempfile::Builder::new().prefix("test-bin-").tempdir().unwrap().keep();
+        let folder = tempfile::Builder::new()
+            .prefix("test-bin-")
+            .tempdir()
+            .unwrap()
+            .keep();
         std::fs::set_permissions(&folder, std::fs::Permissions::from_mode(0o755)).unwrap();
-        assert!(Command::new("cp").arg(built).arg(&folder).status().unwrap().success());
+        assert!(
+            Command::new("cp")
+                .arg(built)
+                .arg(&folder)
+                .status()
+                .unwrap()
+                .success()
+        );
         folder.join("doover")
     })
 }
 
 impl Sandbox {
     pub fn empty() -> Self {
-        let root = tempfile::Builder::new().prefix("sandbox-").tempdir().unwrap();
+        let root = tempfile::Builder::new()
+            .prefix("sandbox-")
+            .tempdir()
+            .unwrap();
         let home = root.path().canonicalize().unwrap().join("home");
         let project = home.join("project");
         std::fs::create_dir_all(&project).unwrap();
-        for folder in [root.path(), &home, &project].into_iter().filter(|_| is_root()) {
+        for folder in [root.path(), &home, &project]
+            .into_iter()
+            .filter(|_| is_root())
+        {
             std::os::unix::fs::chown(folder, Some(NOBODY), Some(NOBODY)).unwrap();
         }
         let binary = shared_binary().to_owned();
@@ -119,7 +154,15 @@ impl Sandbox {
             ("DOOVER_MIN_FREE_BYTES", "0"),
         ]
         .map(|(name, value)| (name.to_owned(), value.to_owned()));
-        Self { root, home, project, binary, env: env.into(), said: Mutex::default(), calls: AtomicU32::new(0) }
+        Self {
+            root,
+            home,
+            project,
+            binary,
+            env: env.into(),
+            said: Mutex::default(),
+            calls: AtomicU32::new(0),
+        }
     }
 
     /// A project of plain files, and `~/elsewhere` outside it.
@@ -150,7 +193,11 @@ impl Sandbox {
             .into_iter()
             .find(|folder| folder.is_dir())
             .map_or(self.root.path(), |found| found);
-        command.env_clear().envs(&self.env).current_dir(cwd).stdin(Stdio::null());
+        command
+            .env_clear()
+            .envs(&self.env)
+            .current_dir(cwd)
+            .stdin(Stdio::null());
         if is_root() {
             command.uid(NOBODY).gid(NOBODY);
         }
@@ -161,19 +208,31 @@ impl Sandbox {
     #[track_caller]
     pub fn sh(&self, script: &str) -> String {
         let output = self.command("bash").args(["-ec", script]).output().unwrap();
-        assert!(output.status.success(), "`{script}` failed: {}", text_of(&output));
+        assert!(
+            output.status.success(),
+            "`{script}` failed: {}",
+            text_of(&output)
+        );
         String::from_utf8_lossy(&output.stdout).into_owned()
     }
 
     /// Runs doover with `line` split as a shell would.
     pub fn run(&self, line: &str) -> Output {
-        self.command(&self.binary).args(shlex::split(line).unwrap()).output().unwrap()
+        self.command(&self.binary)
+            .args(shlex::split(line).unwrap())
+            .output()
+            .unwrap()
     }
 
     #[track_caller]
     pub fn exits(&self, status: i32, line: &str) -> String {
         let output = self.run(line);
-        assert_eq!(output.status.code(), Some(status), "doover {line}:\n{}", text_of(&output));
+        assert_eq!(
+            output.status.code(),
+            Some(status),
+            "doover {line}:\n{}",
+            text_of(&output)
+        );
         text_of(&output)
     }
 
@@ -185,7 +244,8 @@ impl Sandbox {
     #[track_caller]
     pub fn json(&self, line: &str) -> Value {
         let output = self.run(&format!("--json {line}"));
-        serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("doover {line}:\n{}", text_of(&output)))
+        serde_json::from_slice(&output.stdout)
+            .unwrap_or_else(|_| panic!("doover {line}:\n{}", text_of(&output)))
     }
 
     pub fn last_id(&self) -> i64 {
@@ -205,8 +265,13 @@ impl Sandbox {
     #[track_caller]
     pub fn hook(&self, arguments: &[&str], input: &[u8]) -> String {
         let mut command = self.command(&self.binary);
-        let mut child =
-            command.arg("hook").args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut child = command
+            .arg("hook")
+            .args(arguments)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
         let _ = child.stdin.take().unwrap().write_all(input);
         let output = child.wait_with_output().unwrap();
         assert_eq!(output.status.code(), Some(0), "the hook must exit 0");
@@ -233,13 +298,21 @@ impl Sandbox {
     /// Runs a call's command, and gives its exit status and duration.
     pub fn execute(&self, call: &Value) -> (i32, u128) {
         let (start, mut bash) = (Instant::now(), self.command("bash"));
-        bash.args(["-c", call["tool_input"]["command"].as_str().unwrap()]).current_dir(call["cwd"].as_str().unwrap());
-        (bash.output().unwrap().status.code().unwrap_or(1), start.elapsed().as_millis())
+        bash.args(["-c", call["tool_input"]["command"].as_str().unwrap()])
+            .current_dir(call["cwd"].as_str().unwrap());
+        (
+            bash.output().unwrap().status.code().unwrap_or(1),
+            start.elapsed().as_millis(),
+        )
     }
 
     pub fn after(&self, call: &Value, (status, ms): (i32, u128)) -> String {
         match status {
-            0 => self.fire("PostToolUse", call, json!({ "duration_ms": ms, "tool_response": { "stdout": "" } })),
+            0 => self.fire(
+                "PostToolUse",
+                call,
+                json!({ "duration_ms": ms, "tool_response": { "stdout": "" } }),
+            ),
             _ => self.fire(
                 "PostToolUseFailure",
                 call,
@@ -279,7 +352,9 @@ impl Sandbox {
     }
 
     pub fn read(&self, path: &str) -> Option<String> {
-        std::fs::read(self.project.join(path)).ok().map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+        std::fs::read(self.project.join(path))
+            .ok()
+            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
     }
 
     pub fn has(&self, path: &str) -> bool {
@@ -290,19 +365,35 @@ impl Sandbox {
     pub fn tree(&self) -> Tree {
         let (mut tree, mut pending) = (Tree::new(), vec![self.home.clone()]);
         while let Some(folder) = pending.pop() {
-            for path in folder.read_dir().into_iter().flatten().map(|entry| entry.unwrap().path()) {
+            for path in folder
+                .read_dir()
+                .into_iter()
+                .flatten()
+                .map(|entry| entry.unwrap().path())
+            {
                 let found = path.symlink_metadata().unwrap();
                 let body = if path == self.store() {
                     continue;
                 } else if path.ends_with(".git") {
-                    text_of(&self.command("bash").args(["-c", GIT_STATE]).current_dir(&folder).output().unwrap())
+                    text_of(
+                        &self
+                            .command("bash")
+                            .args(["-c", GIT_STATE])
+                            .current_dir(&folder)
+                            .output()
+                            .unwrap(),
+                    )
                 } else if found.is_file() {
-                    std::fs::read(&path).map_or(String::new(), |bytes| blake3::hash(&bytes).to_string())
+                    std::fs::read(&path)
+                        .map_or(String::new(), |bytes| blake3::hash(&bytes).to_string())
                 } else {
                     pending.extend(found.is_dir().then(|| path.clone()));
                     format!("{:?}", path.read_link().ok())
                 };
-                tree.insert(path.strip_prefix(&self.home).unwrap().to_owned(), format!("{:o} {body}", found.mode()));
+                tree.insert(
+                    path.strip_prefix(&self.home).unwrap().to_owned(),
+                    format!("{:o} {body}", found.mode()),
+                );
             }
         }
         tree
@@ -319,7 +410,10 @@ impl Sandbox {
             .take(4)
             .map(|path| (path, wanted.get(path), now.get(path)))
             .collect();
-        assert!(wrong.is_empty(), "{when}, these are (path, wanted, found): {wrong:#?}");
+        assert!(
+            wrong.is_empty(),
+            "{when}, these are (path, wanted, found): {wrong:#?}"
+        );
     }
 
     /// Undo gives the state before `command`, and redo the state after it.
@@ -341,25 +435,36 @@ impl Sandbox {
     pub fn install_example(&self, files: &[&str]) {
         self.sh("mkdir -p \"$DOOVER_HOME/registry.d\"");
         for file in files {
-            let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/examples").join(file);
+            let example = Path::new(env!("CARGO_MANIFEST_DIR"))
+                .join("docs/examples")
+                .join(file);
             std::fs::copy(example, self.store().join("registry.d").join(file)).unwrap();
         }
     }
 
     /// Every file in the store.
     pub fn stored_files(&self) -> Vec<PathBuf> {
-        self.sh("find \"$DOOVER_HOME\" -type f").lines().map(PathBuf::from).collect()
+        self.sh("find \"$DOOVER_HOME\" -type f")
+            .lines()
+            .map(PathBuf::from)
+            .collect()
     }
 
     pub fn store_holds(&self, text: &str) -> bool {
-        let holds = |file: &PathBuf| memchr::memmem::find(&std::fs::read(file).unwrap(), text.as_bytes()).is_some();
+        let holds = |file: &PathBuf| {
+            memchr::memmem::find(&std::fs::read(file).unwrap(), text.as_bytes()).is_some()
+        };
         self.stored_files().iter().any(holds)
     }
 }
 
 impl Drop for Sandbox {
     fn drop(&mut self) {
-        let _ = Command::new("chmod").args(["-R", "u+rwx"]).arg(self.root.path()).stderr(Stdio::null()).status();
+        let _ = Command::new("chmod")
+            .args(["-R", "u+rwx"])
+            .arg(self.root.path())
+            .stderr(Stdio::null())
+            .status();
     }
 }
 

@@ -28,11 +28,13 @@ impl Document {
         let text = read(&path)?;
         let json = without_bom(text.as_deref().unwrap_or_default());
         let json = if json.trim().is_empty() { "{}\n" } else { json };
-        let root = CstRootNode::parse(json, &grammar(client)).map_err(|error| InstallError::Unparsable {
-            path: path.clone(),
-            line: error.line_display(),
-            column: error.column_display(),
-            reason: error.kind().to_string(),
+        let root = CstRootNode::parse(json, &grammar(client)).map_err(|error| {
+            InstallError::Unparsable {
+                path: path.clone(),
+                line: error.line_display(),
+                column: error.column_display(),
+                reason: error.kind().to_string(),
+            }
         })?;
         let document = Self { path, text, root };
         document.check_shape(client)?;
@@ -40,15 +42,24 @@ impl Document {
     }
 
     fn check_shape(&self, client: Client) -> Result<(), InstallError> {
-        let refuse = |reason: String| Err(InstallError::Misshapen { path: self.path.clone(), reason });
+        let refuse = |reason: String| {
+            Err(InstallError::Misshapen {
+                path: self.path.clone(),
+                reason,
+            })
+        };
         let Some(top) = self.root.object_value_or_create() else {
             return refuse("it does not hold a JSON object".into());
         };
         // A client reads the last of two equal keys, and the edit would go to the first.
-        let is_edited = |key: &String| key == "hooks" || client.events().iter().any(|(event, _)| event == key);
+        let is_edited =
+            |key: &String| key == "hooks" || client.events().iter().any(|(event, _)| event == key);
         for object in [top.object_value("hooks"), Some(top)].into_iter().flatten() {
             let mut seen = HashSet::new();
-            let mut keys = object.properties().into_iter().filter_map(|property| property.decoded_name());
+            let mut keys = object
+                .properties()
+                .into_iter()
+                .filter_map(|property| property.decoded_name());
             if let Some(key) = keys.find(|key| is_edited(key) && !seen.insert(key.clone())) {
                 return refuse(format!("it has the key `{key}` twice"));
             }
@@ -57,7 +68,11 @@ impl Document {
         if !hooks.is_null() && !hooks.is_object() {
             return refuse("its `hooks` is not an object".into());
         }
-        match client.events().iter().find(|(event, _)| !hooks[event].is_null() && !hooks[event].is_array()) {
+        match client
+            .events()
+            .iter()
+            .find(|(event, _)| !hooks[event].is_null() && !hooks[event].is_array())
+        {
             Some((event, _)) => refuse(format!("its `hooks.{event}` is not a list")),
             None => Ok(()),
         }
@@ -102,15 +117,21 @@ pub fn to_input(value: &Value) -> CstInputValue {
         Value::Number(number) => CstInputValue::Number(number.to_string()),
         Value::String(text) => CstInputValue::String(text.clone()),
         Value::Array(items) => CstInputValue::Array(items.iter().map(to_input).collect()),
-        Value::Object(fields) => {
-            CstInputValue::Object(fields.iter().map(|(key, value)| (key.clone(), to_input(value))).collect())
-        }
+        Value::Object(fields) => CstInputValue::Object(
+            fields
+                .iter()
+                .map(|(key, value)| (key.clone(), to_input(value)))
+                .collect(),
+        ),
     }
 }
 
 /// The file's text, or `None` if there is no file.
 pub fn read(path: &Path) -> Result<Option<String>, InstallError> {
-    let unreadable = |cause| InstallError::Unreadable { path: path.to_owned(), cause };
+    let unreadable = |cause| InstallError::Unreadable {
+        path: path.to_owned(),
+        cause,
+    };
     match fs::metadata(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
         Err(error) => return Err(unreadable(error)),
@@ -122,15 +143,23 @@ pub fn read(path: &Path) -> Result<Option<String>, InstallError> {
         }
         Ok(_) => {}
     }
-    String::from_utf8(fs::read(path).map_err(unreadable)?).map(Some).map_err(|error| {
-        let valid = String::from_utf8_lossy(&error.as_bytes()[..error.utf8_error().valid_up_to()]);
-        InstallError::Unparsable {
-            path: path.to_owned(),
-            line: valid.split('\n').count(),
-            column: valid.chars().rev().take_while(|&letter| letter != '\n').count() + 1,
-            reason: "The text is not UTF-8".into(),
-        }
-    })
+    String::from_utf8(fs::read(path).map_err(unreadable)?)
+        .map(Some)
+        .map_err(|error| {
+            let valid =
+                String::from_utf8_lossy(&error.as_bytes()[..error.utf8_error().valid_up_to()]);
+            InstallError::Unparsable {
+                path: path.to_owned(),
+                line: valid.split('\n').count(),
+                column: valid
+                    .chars()
+                    .rev()
+                    .take_while(|&letter| letter != '\n')
+                    .count()
+                    + 1,
+                reason: "The text is not UTF-8".into(),
+            }
+        })
 }
 
 /// Replaces the file that `path` leads to in one step, keeping its mode and owner.
@@ -140,7 +169,9 @@ pub fn replace(path: &Path, text: &str) -> io::Result<()> {
     fs::create_dir_all(folder)?;
     let old = fs::metadata(&target).ok();
     let mode = if old.is_some() { 0o600 } else { 0o666 };
-    let mut file = tempfile::Builder::new().permissions(fs::Permissions::from_mode(mode)).tempfile_in(folder)?;
+    let mut file = tempfile::Builder::new()
+        .permissions(fs::Permissions::from_mode(mode))
+        .tempfile_in(folder)?;
     if let Some(old) = old {
         // Only root may give a file away, and only root needs to.
         _ = fchown(file.as_file(), Some(old.uid()), Some(old.gid()));
@@ -156,5 +187,8 @@ pub fn replace(path: &Path, text: &str) -> io::Result<()> {
 fn link_target(path: &Path) -> PathBuf {
     const MAX_LINKS: usize = 40;
     let follow = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
-    std::iter::successors(Some(path.to_owned()), follow).take(MAX_LINKS).last().unwrap_or_default()
+    std::iter::successors(Some(path.to_owned()), follow)
+        .take(MAX_LINKS)
+        .last()
+        .unwrap_or_default()
 }

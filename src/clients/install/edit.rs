@@ -38,7 +38,8 @@ impl SettingsEdit {
         } else if document::read(&path)? != self.before {
             Err(InstallError::Changed { path })
         } else {
-            document::replace(&path, &self.after).map_err(|cause| InstallError::Unwritable { path, cause })
+            document::replace(&path, &self.after)
+                .map_err(|cause| InstallError::Unwritable { path, cause })
         }
     }
 }
@@ -57,12 +58,16 @@ pub fn plan_install(
     }
     let client = Client::from(agent);
     let program = match scope {
-        Scope::User => binary.to_str().filter(|program| binary.is_absolute() && entries::is_doover(program)),
+        Scope::User => binary
+            .to_str()
+            .filter(|program| binary.is_absolute() && entries::is_doover(program)),
         Scope::Project => Some(PROGRAM),
     };
     let wanted = program
         .and_then(|program| entries::wanted(client, scope, program, timeout))
-        .ok_or_else(|| InstallError::UnusableBinary { path: binary.to_owned() })?;
+        .ok_or_else(|| InstallError::UnusableBinary {
+            path: binary.to_owned(),
+        })?;
     let mut edit = plan(client, scope, places, wanted)?;
     if client == Client::Codex {
         edit.notes.push(
@@ -71,15 +76,24 @@ pub fn plan_install(
         );
     }
     if agent == Agent::Cursor {
-        edit.notes.push("Cursor runs these hooks once third-party configuration is turned on in its settings.".into());
+        edit.notes.push(
+            "Cursor runs these hooks once third-party configuration is turned on in its settings."
+                .into(),
+        );
     }
     if scope == Scope::Project {
-        edit.notes.push("These hooks look for `doover` on PATH, and do nothing for anyone who lacks it.".into());
+        edit.notes.push(
+            "These hooks look for `doover` on PATH, and do nothing for anyone who lacks it.".into(),
+        );
     }
     Ok(edit)
 }
 
-pub fn plan_removal(agent: Agent, scope: Scope, places: &Places) -> Result<SettingsEdit, InstallError> {
+pub fn plan_removal(
+    agent: Agent,
+    scope: Scope,
+    places: &Places,
+) -> Result<SettingsEdit, InstallError> {
     plan(agent.into(), scope, places, Vec::new())
 }
 
@@ -93,12 +107,27 @@ fn plan(
     let settings = document.value();
     let present = Hook::all_in(client, &settings, &document.path, Some(scope));
     let mut notes = notes_on(&present);
-    notes.extend(notes_on_other_files(client, places, &document.path, !wanted.is_empty()));
+    notes.extend(notes_on_other_files(
+        client,
+        places,
+        &document.path,
+        !wanted.is_empty(),
+    ));
 
     // A person's own command line stands in for ours, so that the hook does not run twice.
-    let is_customised = |event| present.iter().any(|hook| hook.event == event && hook.entry.author == Author::Person);
-    let mut wanted: Vec<_> = wanted.into_iter().filter(|(event, _)| !is_customised(*event)).collect();
-    for hook in present.iter().filter(|hook| hook.entry.author != Author::Person) {
+    let is_customised = |event| {
+        present
+            .iter()
+            .any(|hook| hook.event == event && hook.entry.author == Author::Person)
+    };
+    let mut wanted: Vec<_> = wanted
+        .into_iter()
+        .filter(|(event, _)| !is_customised(*event))
+        .collect();
+    for hook in present
+        .iter()
+        .filter(|hook| hook.entry.author != Author::Person)
+    {
         if !wanted.iter().any(|(event, _)| *event == hook.event) {
             wanted.push((&hook.event, Vec::new()));
         }
@@ -107,31 +136,67 @@ fn plan(
         set_groups(&document, client, event, groups);
     }
 
-    let after =
-        if document.value() == settings { document.text.clone().unwrap_or_default() } else { document.render() };
-    Ok(SettingsEdit { path: document.path, before: document.text, after, notes })
+    let after = if document.value() == settings {
+        document.text.clone().unwrap_or_default()
+    } else {
+        document.render()
+    };
+    Ok(SettingsEdit {
+        path: document.path,
+        before: document.text,
+        after,
+        notes,
+    })
 }
 
 fn notes_on(present: &[Hook]) -> Vec<String> {
-    let by = |author| present.iter().filter(move |hook| hook.entry.author == author);
-    let other = by(Author::OtherDoover)
-        .take(1)
-        .map(|_| "This takes out the hooks of the other doover (0.2). Its history is left as it is.".to_owned());
-    let custom = by(Author::Person)
-        .map(|hook| format!("Your own command line for {} runs doover, and is left as it is.", visible(&hook.event)));
+    let by = |author| {
+        present
+            .iter()
+            .filter(move |hook| hook.entry.author == author)
+    };
+    let other = by(Author::OtherDoover).take(1).map(|_| {
+        "This takes out the hooks of the other doover (0.2). Its history is left as it is."
+            .to_owned()
+    });
+    let custom = by(Author::Person).map(|hook| {
+        format!(
+            "Your own command line for {} runs doover, and is left as it is.",
+            visible(&hook.event)
+        )
+    });
     let mut notes: Vec<_> = other.chain(custom).collect();
     notes.dedup();
     notes
 }
 
-fn notes_on_other_files(client: Client, places: &Places, edited: &Path, is_install: bool) -> Vec<String> {
+fn notes_on_other_files(
+    client: Client,
+    places: &Places,
+    edited: &Path,
+    is_install: bool,
+) -> Vec<String> {
     let survey = Survey::of(client, places);
-    let elsewhere = survey.hooks.iter().filter(|hook| hook.file.canonicalize().ok() != edited.canonicalize().ok());
+    let elsewhere = survey
+        .hooks
+        .iter()
+        .filter(|hook| hook.file.canonicalize().ok() != edited.canonicalize().ok());
     let mut notes: Vec<_> = elsewhere
-        .map(|hook| format!("{} also runs doover. To take it out, {}.", visible_path(&hook.file), hook.removal()))
+        .map(|hook| {
+            format!(
+                "{} also runs doover. To take it out, {}.",
+                visible_path(&hook.file),
+                hook.removal()
+            )
+        })
         .collect();
     notes.dedup();
-    notes.extend(survey.disabled.filter(|_| is_install).map(|fault| format!("{fault}. {}", fault.remedy())));
+    notes.extend(
+        survey
+            .disabled
+            .filter(|_| is_install)
+            .map(|fault| format!("{fault}. {}", fault.remedy())),
+    );
     notes
 }
 
@@ -139,27 +204,47 @@ fn notes_on_other_files(client: Client, places: &Places, edited: &Path, is_insta
 fn set_groups(document: &Document, client: Client, event: &str, wanted: &[Value]) {
     let hooks = document.top().object_value_or_set("hooks");
     let groups = hooks.array_value_or_set(event);
-    let ours: Vec<_> = groups.elements().into_iter().filter(|group| !replaceable(client, group).is_empty()).collect();
-    if ours.iter().filter_map(CstNode::to_serde_value).eq(wanted.iter().cloned()) {
+    let ours: Vec<_> = groups
+        .elements()
+        .into_iter()
+        .filter(|group| !replaceable(client, group).is_empty())
+        .collect();
+    if ours
+        .iter()
+        .filter_map(CstNode::to_serde_value)
+        .eq(wanted.iter().cloned())
+    {
         return;
     }
     // Codex trusts a hook by its position, so other groups should keep theirs.
     let mut place = None;
     for group in ours {
-        replaceable(client, &group).into_iter().for_each(CstNode::remove);
+        replaceable(client, &group)
+            .into_iter()
+            .for_each(CstNode::remove);
         if entries_of(&group).is_some_and(|entries| entries.elements().is_empty()) {
             place = place.or(group.element_index());
             group.remove();
         }
     }
-    for (group, index) in wanted.iter().zip(place.unwrap_or(groups.elements().len())..) {
+    for (group, index) in wanted
+        .iter()
+        .zip(place.unwrap_or(groups.elements().len())..)
+    {
         groups.insert(index, document::to_input(group));
     }
     if groups.elements().is_empty() {
-        hooks.get(event).into_iter().for_each(|property| property.remove());
+        hooks
+            .get(event)
+            .into_iter()
+            .for_each(|property| property.remove());
     }
     if hooks.properties().is_empty() {
-        document.top().get("hooks").into_iter().for_each(|property| property.remove());
+        document
+            .top()
+            .get("hooks")
+            .into_iter()
+            .for_each(|property| property.remove());
     }
 }
 
@@ -168,7 +253,9 @@ fn entries_of(group: &CstNode) -> Option<CstArray> {
 }
 
 fn replaceable(client: Client, group: &CstNode) -> Vec<CstNode> {
-    let mut entries = entries_of(group).map(|entries| entries.elements()).unwrap_or_default();
+    let mut entries = entries_of(group)
+        .map(|entries| entries.elements())
+        .unwrap_or_default();
     entries.retain(|entry| {
         entry
             .to_serde_value()

@@ -11,8 +11,7 @@ use crate::clients::Phase;
 /// The program's name in a shared file, where no one machine's path belongs.
 pub const PROGRAM: &str = "doover";
 
-const MISSING_NOTICE: &str =
-    r#"{"systemMessage":"doover has been moved or removed, so nothing can be undone. Run doover init again."}"#;
+const MISSING_NOTICE: &str = r#"{"systemMessage":"doover has been moved or removed, so nothing can be undone. Run doover init again."}"#;
 
 /// Codex warns of anything longer, and nobody should wait to quit.
 const SESSION_END_TIMEOUT: Duration = Duration::from_secs(3);
@@ -61,7 +60,11 @@ impl Client {
 
     /// What 1 means in an entry's `timeout`.
     pub fn timeout_unit(self) -> Duration {
-        if self == Self::Gemini { Duration::from_millis(1) } else { Duration::from_secs(1) }
+        if self == Self::Gemini {
+            Duration::from_millis(1)
+        } else {
+            Duration::from_secs(1)
+        }
     }
 }
 
@@ -111,16 +114,30 @@ pub fn wanted(
             (Scope::User, Client::Claude | Client::Codex, _) => Launch::Exec,
             _ => Launch::Shielded,
         };
-        let timeout = if event == "SessionEnd" { SESSION_END_TIMEOUT } else { timeout };
+        let timeout = if event == "SessionEnd" {
+            SESSION_END_TIMEOUT
+        } else {
+            timeout
+        };
         // Clients hand it to a timer that counts milliseconds in 31 bits.
-        let units = timeout.as_millis().clamp(1, 2_000_000_000).div_ceil(client.timeout_unit().as_millis());
-        let command = launch.line(program, &format!("hook {}{}", subcommand(phase), client.flag()))?;
+        let units = timeout
+            .as_millis()
+            .clamp(1, 2_000_000_000)
+            .div_ceil(client.timeout_unit().as_millis());
+        let command = launch.line(
+            program,
+            &format!("hook {}{}", subcommand(phase), client.flag()),
+        )?;
         let hooks = json!([{"type": "command", "command": command, "timeout": units}]);
         Some((
             event,
             match phase {
                 Phase::Event => vec![json!({"hooks": hooks})],
-                _ => client.matchers().iter().map(|matcher| json!({"matcher": matcher, "hooks": hooks})).collect(),
+                _ => client
+                    .matchers()
+                    .iter()
+                    .map(|matcher| json!({"matcher": matcher, "hooks": hooks}))
+                    .collect(),
             },
         ))
     };
@@ -144,19 +161,29 @@ pub struct Entry {
 }
 
 pub fn is_doover(program: &str) -> bool {
-    Path::new(program).file_name().is_some_and(|name| name.to_string_lossy().starts_with(PROGRAM))
+    Path::new(program)
+        .file_name()
+        .is_some_and(|name| name.to_string_lossy().starts_with(PROGRAM))
 }
 
 impl Entry {
     pub fn recognise(client: Client, entry: &Value) -> Option<Self> {
         let command = entry["command"].as_str()?;
-        let arguments = entry["args"].as_array().map(|words| words.iter().filter_map(Value::as_str));
+        let arguments = entry["args"]
+            .as_array()
+            .map(|words| words.iter().filter_map(Value::as_str));
         let (words, argv) = match arguments {
             Some(arguments) => {
-                let argv: Vec<_> = std::iter::once(command).chain(arguments).map(str::to_owned).collect();
+                let argv: Vec<_> = std::iter::once(command)
+                    .chain(arguments)
+                    .map(str::to_owned)
+                    .collect();
                 (argv.clone(), argv)
             }
-            None => (shlex::split(command)?, ["/bin/sh", "-c", command].map(str::to_owned).into()),
+            None => (
+                shlex::split(command)?,
+                ["/bin/sh", "-c", command].map(str::to_owned).into(),
+            ),
         };
         let (program, phase) = words.windows(3).find_map(|call| {
             let phase = [Phase::Pre, Phase::Post, Phase::Event]
@@ -167,15 +194,24 @@ impl Entry {
 
         let arguments = format!("hook {phase}{}", client.flag());
         let launches = [Launch::Exec, Launch::ExecOrTell, Launch::Shielded];
-        let author = if client == Client::Claude && command == format!("{PROGRAM} {arguments}") && phase != "event" {
+        let author = if client == Client::Claude
+            && command == format!("{PROGRAM} {arguments}")
+            && phase != "event"
+        {
             Author::OtherDoover
         } else if words[1..].join(" ") == arguments
-            || launches.iter().any(|launch| launch.line(program, &arguments).as_deref() == Some(command))
+            || launches
+                .iter()
+                .any(|launch| launch.line(program, &arguments).as_deref() == Some(command))
         {
             Author::Doover
         } else {
             Author::Person
         };
-        Some(Self { author, program: program.clone(), argv })
+        Some(Self {
+            author,
+            program: program.clone(),
+            argv,
+        })
     }
 }

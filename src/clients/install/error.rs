@@ -10,7 +10,12 @@ pub enum InstallError {
     #[error("cannot read {}: {cause}", visible_path(.path))]
     Unreadable { path: PathBuf, cause: io::Error },
     #[error("cannot parse {} at line {line}, column {column}: {}", visible_path(.path), visible(.reason))]
-    Unparsable { path: PathBuf, line: usize, column: usize, reason: String },
+    Unparsable {
+        path: PathBuf,
+        line: usize,
+        column: usize,
+        reason: String,
+    },
     #[error("cannot use {}: {reason}", visible_path(.path))]
     Misshapen { path: PathBuf, reason: String },
     #[error("cannot write {}: {cause}", visible_path(.path))]

@@ -49,26 +49,53 @@ impl fmt::Display for SettingsFault {
         match self {
             Self::Unparsable { reason, .. } => out.write_str(reason),
             Self::BinaryMissing { binary, .. } => {
-                write!(out, "the hooks run {}, which is missing or not executable", visible_path(binary))
+                write!(
+                    out,
+                    "the hooks run {}, which is missing or not executable",
+                    visible_path(binary)
+                )
             }
             Self::InstalledTwice { files, .. } => {
                 let files: Vec<_> = files.iter().map(|file| visible_path(file)).collect();
-                write!(out, "the hooks are installed twice, in {}", files.join(" and "))
+                write!(
+                    out,
+                    "the hooks are installed twice, in {}",
+                    files.join(" and ")
+                )
             }
             Self::HooksDisabled { file, setting } => {
-                write!(out, "`{setting}` in {} turns off every hook", visible_path(file))
+                write!(
+                    out,
+                    "`{setting}` in {} turns off every hook",
+                    visible_path(file)
+                )
             }
-            Self::TimeoutTooShort { timeout, snapshot_time, .. } => {
-                write!(out, "the client stops the hook after {timeout:?}, and a snapshot may take {snapshot_time:?}")
+            Self::TimeoutTooShort {
+                timeout,
+                snapshot_time,
+                ..
+            } => {
+                write!(
+                    out,
+                    "the client stops the hook after {timeout:?}, and a snapshot may take {snapshot_time:?}"
+                )
             }
             Self::MissingEvents { events, .. } => {
                 write!(out, "no hook is installed for {}", events.join(", "))
             }
             Self::NotTrusted { events } => {
-                write!(out, "Codex skips the hooks that you have not trusted: {}", events.join(", "))
+                write!(
+                    out,
+                    "Codex skips the hooks that you have not trusted: {}",
+                    events.join(", ")
+                )
             }
             Self::OtherDoover { file, .. } => {
-                write!(out, "{} has the hooks of the other doover (0.2)", visible_path(file))
+                write!(
+                    out,
+                    "{} has the hooks of the other doover (0.2)",
+                    visible_path(file)
+                )
             }
         }
     }
@@ -78,7 +105,10 @@ impl SettingsFault {
     /// One sentence.
     pub fn remedy(&self) -> String {
         match self {
-            Self::Unparsable { file, .. } => format!("Mend {}; the client cannot use it either.", visible_path(file)),
+            Self::Unparsable { file, .. } => format!(
+                "Mend {}; the client cannot use it either.",
+                visible_path(file)
+            ),
             Self::BinaryMissing { action, .. } => {
                 format!("To point them at this binary, {action}.")
             }

@@ -29,18 +29,31 @@ pub struct Installation {
 /// Reads the user's and the project's settings. Runs nothing.
 pub fn inspect(agent: Agent, places: &Places, snapshot_time: Duration) -> Installation {
     let client = Client::from(agent);
-    let Survey { hooks, disabled, unparsable: mut faults } = Survey::of(client, places);
-    let (others, hooks): (Vec<_>, Vec<_>) =
-        hooks.into_iter().partition(|hook| hook.entry.author == Author::OtherDoover);
+    let Survey {
+        hooks,
+        disabled,
+        unparsable: mut faults,
+    } = Survey::of(client, places);
+    let (others, hooks): (Vec<_>, Vec<_>) = hooks
+        .into_iter()
+        .partition(|hook| hook.entry.author == Author::OtherDoover);
 
     faults.extend(disabled);
     faults.extend(others.iter().map(|hook| SettingsFault::OtherDoover {
         file: hook.file.clone(),
-        action: if hooks.iter().all(|ours| ours.file == hook.file) { hook.repair() } else { hook.removal() },
+        action: if hooks.iter().all(|ours| ours.file == hook.file) {
+            hook.repair()
+        } else {
+            hook.removal()
+        },
     }));
     faults.extend(hooks.iter().find_map(Hook::missing_binary));
     faults.extend(installed_twice(&hooks));
-    faults.extend(hooks.iter().find_map(|hook| hook.short_timeout(snapshot_time)));
+    faults.extend(
+        hooks
+            .iter()
+            .find_map(|hook| hook.short_timeout(snapshot_time)),
+    );
     faults.extend(missing_events(client, &hooks));
     if client == Client::Codex {
         faults.extend(untrusted(places, &hooks));
@@ -51,7 +64,10 @@ pub fn inspect(agent: Agent, places: &Places, snapshot_time: Duration) -> Instal
     files.dedup();
     let command = |phase| {
         let (event, _) = client.events().iter().find(|event| event.1 == phase)?;
-        hooks.iter().find(|hook| hook.event == *event).map(|hook| hook.entry.argv.clone())
+        hooks
+            .iter()
+            .find(|hook| hook.event == *event)
+            .map(|hook| hook.entry.argv.clone())
     };
     Installation {
         files,
@@ -77,7 +93,12 @@ pub struct Hook {
 }
 
 impl Hook {
-    pub fn all_in(client: Client, settings: &Value, file: &Path, scope: Option<Scope>) -> Vec<Self> {
+    pub fn all_in(
+        client: Client,
+        settings: &Value,
+        file: &Path,
+        scope: Option<Scope>,
+    ) -> Vec<Self> {
         fn items(list: &Value) -> impl Iterator<Item = (usize, &Value)> {
             list.as_array().into_iter().flatten().enumerate()
         }
@@ -85,7 +106,9 @@ impl Hook {
         for (event, groups) in settings["hooks"].as_object().into_iter().flatten() {
             for (group_index, group) in items(groups) {
                 hooks.extend(items(&group["hooks"]).filter_map(|(index, entry)| {
-                    let seconds = entry["timeout"].as_f64().map(|units| units * client.timeout_unit().as_secs_f64());
+                    let seconds = entry["timeout"]
+                        .as_f64()
+                        .map(|units| units * client.timeout_unit().as_secs_f64());
                     Some(Self {
                         entry: Entry::recognise(client, entry)?,
                         client,
@@ -94,7 +117,8 @@ impl Hook {
                         event: event.clone(),
                         position: (group_index, index),
                         matcher: group["matcher"].as_str().map(str::to_owned),
-                        timeout: seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()),
+                        timeout: seconds
+                            .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()),
                     })
                 }));
             }
@@ -122,15 +146,29 @@ impl Hook {
     }
 
     fn missing_binary(&self) -> Option<SettingsFault> {
-        let binary = self.binary().filter(|binary| !binary.is_file() || access(*binary, Access::EXEC_OK).is_err())?;
-        Some(SettingsFault::BinaryMissing { binary: binary.to_owned(), action: self.repair() })
+        let binary = self
+            .binary()
+            .filter(|binary| !binary.is_file() || access(*binary, Access::EXEC_OK).is_err())?;
+        Some(SettingsFault::BinaryMissing {
+            binary: binary.to_owned(),
+            action: self.repair(),
+        })
     }
 
     fn short_timeout(&self, snapshot_time: Duration) -> Option<SettingsFault> {
-        let takes_snapshots =
-            self.client.events().iter().any(|&(event, phase)| event == self.event && phase != Phase::Event);
-        let timeout = self.timeout.filter(|&timeout| takes_snapshots && timeout <= snapshot_time)?;
-        Some(SettingsFault::TimeoutTooShort { timeout, snapshot_time, action: self.repair() })
+        let takes_snapshots = self
+            .client
+            .events()
+            .iter()
+            .any(|&(event, phase)| event == self.event && phase != Phase::Event);
+        let timeout = self
+            .timeout
+            .filter(|&timeout| takes_snapshots && timeout <= snapshot_time)?;
+        Some(SettingsFault::TimeoutTooShort {
+            timeout,
+            snapshot_time,
+            action: self.repair(),
+        })
     }
 }
 
@@ -143,19 +181,31 @@ pub struct Survey {
 
 impl Survey {
     pub fn of(client: Client, places: &Places) -> Self {
-        let mut survey = Self { hooks: Vec::new(), disabled: None, unparsable: Vec::new() };
+        let mut survey = Self {
+            hooks: Vec::new(),
+            disabled: None,
+            unparsable: Vec::new(),
+        };
         for (file, scope) in places.files(client) {
             let settings = match Document::open(file.clone(), client) {
                 Ok(document) => document.value(),
                 Err(error) => {
-                    survey.unparsable.push(SettingsFault::Unparsable { file, reason: error.to_string() });
+                    survey.unparsable.push(SettingsFault::Unparsable {
+                        file,
+                        reason: error.to_string(),
+                    });
                     continue;
                 }
             };
-            survey.hooks.extend(Hook::all_in(client, &settings, &file, scope));
+            survey
+                .hooks
+                .extend(Hook::all_in(client, &settings, &file, scope));
             let (setting, is_off) = match client {
                 Client::Claude => ("disableAllHooks", settings["disableAllHooks"].as_bool()),
-                Client::Gemini => ("hooksConfig.enabled", settings["hooksConfig"]["enabled"].as_bool().map(|on| !on)),
+                Client::Gemini => (
+                    "hooksConfig.enabled",
+                    settings["hooksConfig"]["enabled"].as_bool().map(|on| !on),
+                ),
                 Client::Codex => continue,
             };
             if let Some(is_off) = is_off {
@@ -184,7 +234,10 @@ fn installed_twice(hooks: &[Hook]) -> Option<SettingsFault> {
 }
 
 fn missing_events(client: Client, hooks: &[Hook]) -> Option<SettingsFault> {
-    let action = format!("run `{}`", client.init_command(hooks.first()?.scope.unwrap_or(Scope::Project)));
+    let action = format!(
+        "run `{}`",
+        client.init_command(hooks.first()?.scope.unwrap_or(Scope::Project))
+    );
     let events: Vec<_> = client
         .events()
         .iter()
@@ -197,31 +250,52 @@ fn missing_events(client: Client, hooks: &[Hook]) -> Option<SettingsFault> {
 /// Codex notes each trusted hook in its `config.toml`, by file, event and position. The hash
 /// beside it is in a form of Codex's own, so a hook that changed since it was trusted passes here.
 fn untrusted(places: &Places, hooks: &[Hook]) -> Option<SettingsFault> {
-    let file = places.file(Client::Codex, Scope::User).with_file_name("config.toml");
+    let file = places
+        .file(Client::Codex, Scope::User)
+        .with_file_name("config.toml");
     let text = document::read(&file).ok()?.unwrap_or_default();
     let config = match toml::from_str::<Value>(without_bom(&text)) {
         Ok(config) => config,
         Err(error) => {
-            let line =
-                text.bytes().take(error.span().map_or(0, |span| span.start)).filter(|&byte| byte == b'\n').count() + 1;
+            let line = text
+                .bytes()
+                .take(error.span().map_or(0, |span| span.start))
+                .filter(|&byte| byte == b'\n')
+                .count()
+                + 1;
             let reason = format!("cannot parse {} at line {line}", visible_path(&file));
             return Some(SettingsFault::Unparsable { file, reason });
         }
     };
     if config["features"]["hooks"] == false {
-        return Some(SettingsFault::HooksDisabled { file, setting: "features.hooks" });
+        return Some(SettingsFault::HooksDisabled {
+            file,
+            setting: "features.hooks",
+        });
     }
     let is_trusted = |hook: &Hook| {
         let event = snake_case(&hook.event);
-        [Some(hook.file.clone()), hook.file.canonicalize().ok()].into_iter().flatten().any(|file| {
-            let state = &config["hooks"]["state"]
-                [format!("{}:{event}:{}:{}", file.display(), hook.position.0, hook.position.1)];
-            state["trusted_hash"].is_string() && state["enabled"] != false
-        })
+        [Some(hook.file.clone()), hook.file.canonicalize().ok()]
+            .into_iter()
+            .flatten()
+            .any(|file| {
+                let state = &config["hooks"]["state"][format!(
+                    "{}:{event}:{}:{}",
+                    file.display(),
+                    hook.position.0,
+                    hook.position.1
+                )];
+                state["trusted_hash"].is_string() && state["enabled"] != false
+            })
     };
     let names = Client::Codex.events().iter().map(|event| event.0);
-    let events: Vec<_> =
-        names.filter(|event| hooks.iter().any(|hook| hook.event == *event && !is_trusted(hook))).collect();
+    let events: Vec<_> = names
+        .filter(|event| {
+            hooks
+                .iter()
+                .any(|hook| hook.event == *event && !is_trusted(hook))
+        })
+        .collect();
     (!events.is_empty()).then_some(SettingsFault::NotTrusted { events })
 }
 

@@ -52,7 +52,15 @@ impl Client {
 
     /// The command that writes this client's file.
     pub fn init_command(self, scope: Scope) -> String {
-        format!("doover init{}{}", self.flag(), if scope == Scope::Project { " --project" } else { "" })
+        format!(
+            "doover init{}{}",
+            self.flag(),
+            if scope == Scope::Project {
+                " --project"
+            } else {
+                ""
+            }
+        )
     }
 }
 
@@ -73,7 +81,9 @@ impl Places {
     /// The files that exist and whose hooks add up, each once, with the scope that writes it.
     /// Where they disagree on a setting, the later one wins.
     pub(super) fn files(&self, client: Client) -> Vec<(PathBuf, Option<Scope>)> {
-        let mut files = Vec::from([Scope::User, Scope::Project].map(|scope| (self.file(client, scope), Some(scope))));
+        let mut files = Vec::from(
+            [Scope::User, Scope::Project].map(|scope| (self.file(client, scope), Some(scope))),
+        );
         if client == Client::Claude {
             files.push((self.project.join(".claude/settings.local.json"), None));
         }

@@ -16,7 +16,10 @@ use crate::text::visible_path;
 use crate::{disk, outside};
 
 pub(super) fn wait_for_git(plan: &Plan) -> Result<()> {
-    let locks: BTreeSet<PathBuf> = plan.writes().filter_map(|step| step.update().lock_file()).collect();
+    let locks: BTreeSet<PathBuf> = plan
+        .writes()
+        .filter_map(|step| step.update().lock_file())
+        .collect();
     let held = || locks.iter().find(|lock| lock.exists());
     let _ = disk::wait_for_lock(Duration::from_secs(2), || {
         held().map_or(Ok(()), |_| Err(std::fs::TryLockError::WouldBlock))
@@ -32,18 +35,18 @@ pub(super) fn wait_for_git(plan: &Plan) -> Result<()> {
 
 pub(super) fn write_git(history: &History, plan: &Plan, progress: &Progress) -> Results {
     let mut by_git_dir: BTreeMap<&Path, Vec<_>> = BTreeMap::new();
-    for (git_dir, step) in plan.writes().filter_map(|step| Some((step.subject.git_dir()?, step))) {
+    for (git_dir, step) in plan
+        .writes()
+        .filter_map(|step| Some((step.subject.git_dir()?, step)))
+    {
         by_git_dir.entry(git_dir).or_default().push(step.update());
     }
     let mut results = Results::new();
     for (git_dir, updates) in by_git_dir {
         let applied = Git::new(history.settings, git_dir, Git::UNHURRIED).apply(&updates);
-        results.extend(
-            updates
-                .iter()
-                .zip(applied)
-                .filter_map(|(update, result)| Some((update.subject.clone(), Err(format!("{:#}", result.err()?))))),
-        );
+        results.extend(updates.iter().zip(applied).filter_map(|(update, result)| {
+            Some((update.subject.clone(), Err(format!("{:#}", result.err()?))))
+        }));
         progress.done.fetch_add(updates.len(), Relaxed);
     }
     results
@@ -51,7 +54,9 @@ pub(super) fn write_git(history: &History, plan: &Plan, progress: &Progress) -> 
 
 pub(super) fn write_outside(history: &History, plan: &Plan, progress: &Progress) -> Results {
     let write = |step: &Step| {
-        let Subject::Outside(resource) = &step.subject else { return None };
+        let Subject::Outside(resource) = &step.subject else {
+            return None;
+        };
         let (settings, found, wanted) = (history.settings, step.now.value()?, step.target.value()?);
         let read = || outside::read(settings, resource, outside::TIME_LIMIT);
         let written = read().and_then(|now| {
@@ -62,17 +67,26 @@ pub(super) fn write_outside(history: &History, plan: &Plan, progress: &Progress)
             let result = outside::write(settings, resource, &now, wanted);
             // A write that reports failure may still have landed, and the service may have stored it in its own way.
             match (result, read()) {
-                (Err(error), after) if !after.as_ref().is_ok_and(|after| outside::same_state(after, wanted)) => {
+                (Err(error), after)
+                    if !after
+                        .as_ref()
+                        .is_ok_and(|after| outside::same_state(after, wanted)) =>
+                {
                     Err(error)
                 }
                 (_, Ok(after)) if outside::same_state(&after, found) => {
                     bail!("the write was accepted, but nothing changed")
                 }
-                (_, after) => Ok(State::Value(after.unwrap_or_else(|_| wanted.to_vec()).into())),
+                (_, after) => Ok(State::Value(
+                    after.unwrap_or_else(|_| wanted.to_vec()).into(),
+                )),
             }
         });
         progress.done.fetch_add(1, Relaxed);
-        Some((step.subject.clone(), written.map_err(|error| format!("{error:#}"))))
+        Some((
+            step.subject.clone(),
+            written.map_err(|error| format!("{error:#}")),
+        ))
     };
     plan.writes().filter_map(write).collect()
 }
@@ -83,5 +97,8 @@ pub(super) fn surprises(plan: &Plan, results: &Results) -> Vec<Warning> {
         (Some(Ok(State::Value(became))), Some(wanted)) => !outside::same_state(became, wanted),
         _ => false,
     };
-    plan.writes().filter(differs).map(|step| Warning::Differs(step.subject.clone())).collect()
+    plan.writes()
+        .filter(differs)
+        .map(|step| Warning::Differs(step.subject.clone()))
+        .collect()
 }

@@ -8,7 +8,9 @@ use anyhow::Result;
 use super::{Failure, Intent, Results};
 use crate::database;
 use crate::history::History;
-use crate::model::{Action, ActionId, Change, Counts, Ending, Kind, State, Subject, now_ms, sqlite_family};
+use crate::model::{
+    Action, ActionId, Change, Counts, Ending, Kind, State, Subject, now_ms, sqlite_family,
+};
 use crate::recover::{Blocked, Plan, Step, Verdict, Warning};
 use crate::risk::Effect;
 use crate::text::shorten;
@@ -24,17 +26,27 @@ fn intended_changes(plan: &Plan) -> Vec<Change> {
             .map(|at| &plan.steps[at])
     };
     let is_companion = |step: &Step| {
-        let members = step.subject.file().map(|path| sqlite_family(path).map(|member| step_of(&member)));
+        let members = step
+            .subject
+            .file()
+            .map(|path| sqlite_family(path).map(|member| step_of(&member)));
         members.is_some_and(|members| {
-            members.iter().all(Option::is_some) && members.iter().flatten().any(|member| member.writes())
+            members.iter().all(Option::is_some)
+                && members.iter().flatten().any(|member| member.writes())
         })
     };
-    let recorded =
-        plan.steps.iter().filter(|step| step.writes() || step.verdict == Verdict::Done && is_companion(step));
+    let recorded = plan
+        .steps
+        .iter()
+        .filter(|step| step.writes() || step.verdict == Verdict::Done && is_companion(step));
     recorded
         .map(|step| Change {
             named: true,
-            ..Change::new(step.subject.clone(), step.now.clone(), unstamped(step.outcome().clone()))
+            ..Change::new(
+                step.subject.clone(),
+                step.now.clone(),
+                unstamped(step.outcome().clone()),
+            )
         })
         .collect()
 }
@@ -73,7 +85,8 @@ fn add_action(history: &History, plan: &Plan) -> Result<ActionId> {
         cwd: plan.project.clone(),
         project: plan.project.clone(),
         command: plan.title(),
-        description: only_action.map(|action| shorten(&action.command, DESCRIPTION_COLUMNS).into_owned()),
+        description: only_action
+            .map(|action| shorten(&action.command, DESCRIPTION_COLUMNS).into_owned()),
         effect: Effect::Mutating,
         started_at: now_ms(),
         counts: Counts::of(&changes),
@@ -86,14 +99,27 @@ fn add_action(history: &History, plan: &Plan) -> Result<ActionId> {
 }
 
 fn set_reverts(history: &History, plan: &Plan, id: ActionId, whole: bool) -> Result<()> {
-    let targets: Vec<_> = plan.actions.iter().filter(|_| plan.kind != Kind::Copy).map(|action| action.id).collect();
+    let targets: Vec<_> = plan
+        .actions
+        .iter()
+        .filter(|_| plan.kind != Kind::Copy)
+        .map(|action| action.id)
+        .collect();
     history.journal().set_reverts(id, &targets, whole)
 }
 
-pub(super) fn record_end(history: &History, plan: &Plan, id: ActionId, results: Results) -> Result<Vec<Failure>> {
+pub(super) fn record_end(
+    history: &History,
+    plan: &Plan,
+    id: ActionId,
+    results: Results,
+) -> Result<Vec<Failure>> {
     let journal = history.journal();
     let failure = |(subject, result): (&Subject, &Result<State, String>)| {
-        Some(Failure { subject: subject.clone(), reason: result.as_ref().err()?.clone() })
+        Some(Failure {
+            subject: subject.clone(),
+            reason: result.as_ref().err()?.clone(),
+        })
     };
     let failures: Vec<_> = results.iter().filter_map(failure).collect();
     database::write(&history.db, || {
@@ -107,18 +133,33 @@ pub(super) fn record_end(history: &History, plan: &Plan, id: ActionId, results: 
         if !results.is_empty() || plan.resumes.or(plan.extends).is_some() {
             let mut changes = journal.changes(id)?;
             changes.retain_mut(|change| match results.get(&change.subject) {
-                Some(result) => result.as_ref().map(|became| change.after = became.clone()).is_ok(),
+                Some(result) => result
+                    .as_ref()
+                    .map(|became| change.after = became.clone())
+                    .is_ok(),
                 None => !skipped.contains(&change.subject),
             });
             journal.set_changes(id, &changes)?;
             action.counts = Counts::of(&changes);
         }
         let can_follow = |step: &Step| {
-            !step.writes() && matches!(step.verdict, Verdict::Conflict(_) | Verdict::Blocked(Blocked::Unreachable(_)))
+            !step.writes()
+                && matches!(
+                    step.verdict,
+                    Verdict::Conflict(_) | Verdict::Blocked(Blocked::Unreachable(_))
+                )
         };
         let leaves_more = plan.steps.iter().any(can_follow)
-            || plan.warnings.iter().any(|warning| matches!(warning, Warning::Unseen(_)));
-        set_reverts(history, plan, id, plan.is_whole && failures.is_empty() && !leaves_more)?;
+            || plan
+                .warnings
+                .iter()
+                .any(|warning| matches!(warning, Warning::Unseen(_)));
+        set_reverts(
+            history,
+            plan,
+            id,
+            plan.is_whole && failures.is_empty() && !leaves_more,
+        )?;
         let now = now_ms();
         journal.update(&Action {
             ended_at: Some(now),

@@ -55,7 +55,10 @@ impl Op<'_> {
     }
 
     pub fn stages(&self) -> bool {
-        matches!(self.how, How::Create | How::Carried | How::Replace | How::Rewrite)
+        matches!(
+            self.how,
+            How::Create | How::Carried | How::Replace | How::Rewrite
+        )
     }
 
     pub fn staged_name(&self) -> &std::ffi::OsStr {
@@ -114,15 +117,22 @@ pub(super) fn for_each<'o, 'p: 'o>(
 /// The inode of a hard-linked file that was changed in place.
 fn shared_inode(step: &Step) -> Option<u64> {
     let (now, target) = step.now.node().zip(step.target.node())?;
-    (now.linked && target.is_file() && now.stamp.inode == target.stamp.inode).then_some(now.stamp.inode)
+    (now.linked && target.is_file() && now.stamp.inode == target.stamp.inode)
+        .then_some(now.stamp.inode)
 }
 
 impl<'p> FileWork<'p> {
     pub fn new(plan: &'p Plan, token: i64, progress: &'p Progress) -> Self {
-        let mut steps: Vec<_> = plan.writes().filter_map(|step| Some((step.subject.file()?, step))).collect();
+        let mut steps: Vec<_> = plan
+            .writes()
+            .filter_map(|step| Some((step.subject.file()?, step)))
+            .collect();
         steps.sort_by(|(one, _), (other, _)| raw_path::compare(one, other));
         let mut names: HashMap<u64, usize> = HashMap::new();
-        steps.iter().filter_map(|(_, step)| shared_inode(step)).for_each(|inode| *names.entry(inode).or_default() += 1);
+        steps
+            .iter()
+            .filter_map(|(_, step)| shared_inode(step))
+            .for_each(|inode| *names.entry(inode).or_default() += 1);
         let mut staged_folders: HashMap<&[u8], PathBuf> = HashMap::new();
         let mut op_of = |(path, step): (&'p Path, &'p Step)| {
             let carrier = staged_folders.get(raw_path::bytes(raw_path::parent(path)));
@@ -141,9 +151,20 @@ impl<'p> FileWork<'p> {
             if step.target.is_folder() && how != How::Adjust {
                 staged_folders.insert(raw_path::bytes(path), staged.clone());
             }
-            Op { step, path, how, staged, object: None, became: OnceLock::new(), failure: OnceLock::new() }
+            Op {
+                step,
+                path,
+                how,
+                staged,
+                object: None,
+                became: OnceLock::new(),
+                failure: OnceLock::new(),
+            }
         };
-        Self { ops: steps.into_iter().map(&mut op_of).collect(), progress }
+        Self {
+            ops: steps.into_iter().map(&mut op_of).collect(),
+            progress,
+        }
     }
 
     /// The existing folders in which names come or go.
@@ -166,7 +187,9 @@ impl<'p> FileWork<'p> {
             .touched_folders()
             .into_iter()
             .filter_map(|folder| Some((raw_path::bytes(folder).into(), mode_of(folder)?)));
-        with_modes.filter(|(_, mode)| mode & 0o300 != 0o300).collect()
+        with_modes
+            .filter(|(_, mode)| mode & 0o300 != 0o300)
+            .collect()
     }
 
     /// Makes durable what was written in or below the touched folders, with one call for each file system.
@@ -190,7 +213,9 @@ impl<'p> FileWork<'p> {
         let (working, finished) = channel::<()>();
         std::thread::scope(|scope| {
             scope.spawn(move || {
-                while finished.recv_timeout(PAUSE) == Err(RecvTimeoutError::Timeout) && self.sync_volumes().is_ok() {}
+                while finished.recv_timeout(PAUSE) == Err(RecvTimeoutError::Timeout)
+                    && self.sync_volumes().is_ok()
+                {}
             });
             let _working = working;
             work();
@@ -198,7 +223,9 @@ impl<'p> FileWork<'p> {
     }
 
     pub fn open_touched_folders(&self) -> impl Iterator<Item = File> {
-        self.touched_folders().into_iter().filter_map(|folder| disk::open_to_list(folder).ok())
+        self.touched_folders()
+            .into_iter()
+            .filter_map(|folder| disk::open_to_list(folder).ok())
     }
 
     /// With so few, syncing each is quicker than syncing all that anyone wrote to the disk.
@@ -210,11 +237,14 @@ impl<'p> FileWork<'p> {
         let mut results = Results::new();
         let mut failed_folder: Option<&Path> = None;
         for op in self.ops {
-            let is_stranded = op.how == How::Carried && failed_folder.is_some_and(|folder| op.path.starts_with(folder));
+            let is_stranded = op.how == How::Carried
+                && failed_folder.is_some_and(|folder| op.path.starts_with(folder));
             if op.has_failed() && !is_stranded && op.step.target.is_folder() {
                 failed_folder = Some(op.path);
             }
-            if let (Some(hash), Some(true)) = (op.step.target.content(), op.failure.get().map(Damaged::is)) {
+            if let (Some(hash), Some(true)) =
+                (op.step.target.content(), op.failure.get().map(Damaged::is))
+            {
                 history.store().discard(&hash)?;
             }
             let result = match (op.failure.into_inner(), op.became.into_inner()) {

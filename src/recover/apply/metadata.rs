@@ -22,27 +22,50 @@ fn times_of(node: &Node) -> Timestamps {
         tv_sec: node.stamp.mtime.div_euclid(1_000_000_000),
         tv_nsec: node.stamp.mtime.rem_euclid(1_000_000_000) as _,
     };
-    Timestamps { last_access: Timespec { tv_sec: 0, tv_nsec: UTIME_OMIT }, last_modification }
+    Timestamps {
+        last_access: Timespec {
+            tv_sec: 0,
+            tv_nsec: UTIME_OMIT,
+        },
+        last_modification,
+    }
 }
 
 /// Sets the owner as far as the user may, and gives the permissions that go with the result.
-fn own(node: &Node, present: &Node, chown: impl Fn(Option<Uid>, Option<Gid>) -> rustix::io::Result<()>) -> u32 {
-    let (user, group) = (Some(Uid::from_raw(node.owner.0)), Some(Gid::from_raw(node.owner.1)));
+fn own(
+    node: &Node,
+    present: &Node,
+    chown: impl Fn(Option<Uid>, Option<Gid>) -> rustix::io::Result<()>,
+) -> u32 {
+    let (user, group) = (
+        Some(Uid::from_raw(node.owner.0)),
+        Some(Gid::from_raw(node.owner.1)),
+    );
     if present.owner == node.owner || chown(user, group).is_ok() {
         return node.permissions();
     }
     let _ = chown(None, group);
     // A program that ran as its old owner must not come to run as this user.
-    if node.is_file() { node.permissions() & !SET_ID_BITS } else { node.permissions() }
+    if node.is_file() {
+        node.permissions() & !SET_ID_BITS
+    } else {
+        node.permissions()
+    }
 }
 
 pub(super) fn dress(file: &File, node: &Node, with_mtime: bool) -> io::Result<()> {
     let present = disk::stat_open(file)?;
-    let permissions = own(node, &present, |user, group| rustix::fs::fchown(file, user, group));
+    let permissions = own(node, &present, |user, group| {
+        rustix::fs::fchown(file, user, group)
+    });
     if disk::write_xattrs(file, &node.xattrs) || permissions != present.permissions() {
         tolerate_plain_file_systems(rustix::fs::fchmod(file, mode(permissions)))?;
     }
-    if with_mtime { tolerate_plain_file_systems(rustix::fs::futimens(file, &times_of(node))) } else { Ok(()) }
+    if with_mtime {
+        tolerate_plain_file_systems(rustix::fs::futimens(file, &times_of(node)))
+    } else {
+        Ok(())
+    }
 }
 
 fn tolerate_plain_file_systems(result: rustix::io::Result<()>) -> io::Result<()> {
@@ -53,12 +76,18 @@ fn tolerate_plain_file_systems(result: rustix::io::Result<()>) -> io::Result<()>
 }
 
 /// For what cannot be opened, or not until its mode is back.
-pub(super) fn dress_by_name(parent: &OwnedFd, name: &OsStr, node: &Node, with_mtime: bool) -> io::Result<()> {
+pub(super) fn dress_by_name(
+    parent: &OwnedFd,
+    name: &OsStr,
+    node: &Node,
+    with_mtime: bool,
+) -> io::Result<()> {
     let present = disk::stat_at(parent, name)?
         .filter(|present| present.is_link() == node.is_link())
         .ok_or(io::ErrorKind::NotFound)?;
-    let permissions =
-        own(node, &present, |user, group| rustix::fs::chownat(parent, name, user, group, AtFlags::SYMLINK_NOFOLLOW));
+    let permissions = own(node, &present, |user, group| {
+        rustix::fs::chownat(parent, name, user, group, AtFlags::SYMLINK_NOFOLLOW)
+    });
     if !node.is_link() {
         let chmod = || rustix::fs::chmodat(parent, name, mode(permissions), AtFlags::empty());
         chmod()?;

@@ -55,7 +55,10 @@ pub struct Outcome {
 #[derive(Debug, PartialEq, Eq)]
 pub enum Ended {
     /// `action` is the restore's own entry in the journal, if there was anything to write.
-    Applied { action: Option<ActionId>, failures: Vec<Failure> },
+    Applied {
+        action: Option<ActionId>,
+        failures: Vec<Failure>,
+    },
     /// A conflict has no choice. Nothing was written.
     Refused,
     /// The disk is no longer as the confirmed plan found it. Nothing was written.
@@ -86,10 +89,19 @@ pub(super) struct Intent {
 type Results = BTreeMap<Subject, Result<State, String>>;
 
 /// With `expect`, only a plan with that fingerprint is applied.
-pub fn apply(history: &History, request: &Request, expect: Option<&str>, progress: &Progress) -> Result<Outcome> {
+pub fn apply(
+    history: &History,
+    request: &Request,
+    expect: Option<&str>,
+    progress: &Progress,
+) -> Result<Outcome> {
     let lock = disk::private_file().open(history.dir.join(LOCK))?;
-    disk::wait_for_lock(LOCK_PATIENCE, || lock.try_lock()).context("another restore is still under way")?;
-    let request = &Request { glance: false, ..request.clone() };
+    disk::wait_for_lock(LOCK_PATIENCE, || lock.try_lock())
+        .context("another restore is still under way")?;
+    let request = &Request {
+        glance: false,
+        ..request.clone()
+    };
     let is_stale = |plan: &Plan| expect.is_some_and(|expected| expected != plan.fingerprint);
     let mut wanted = plan(history, request)?;
     if !is_stale(&wanted)
@@ -98,92 +110,209 @@ pub fn apply(history: &History, request: &Request, expect: Option<&str>, progres
         if wanted.resumes.is_some() || !matches!(finished.ended, Ended::Applied { .. }) {
             return Ok(finished);
         }
-        let ids = |plan: &Plan| plan.actions.iter().map(|action| action.id).collect::<Vec<_>>();
+        let ids = |plan: &Plan| {
+            plan.actions
+                .iter()
+                .map(|action| action.id)
+                .collect::<Vec<_>>()
+        };
         wanted = plan(history, request)?;
         if ids(&wanted) == ids(&finished.plan)
-            && wanted.steps.iter().all(|step| !step.writes() && !step.falls_short() && step.conflict().is_none())
+            && wanted
+                .steps
+                .iter()
+                .all(|step| !step.writes() && !step.falls_short() && step.conflict().is_none())
         {
             return Ok(finished);
         }
     }
     let outcome = match wanted {
-        plan if is_stale(&plan) => return Ok(Outcome { plan, ended: Ended::Stale }),
-        plan if plan.undecided().next().is_some() => Outcome { plan, ended: Ended::Refused },
+        plan if is_stale(&plan) => {
+            return Ok(Outcome {
+                plan,
+                ended: Ended::Stale,
+            });
+        }
+        plan if plan.undecided().next().is_some() => Outcome {
+            plan,
+            ended: Ended::Refused,
+        },
         plan if expect.is_some() => execute(history, plan, progress)?,
-        plan => go_on_where_unseen(history, request, execute(history, plan, progress)?, progress)?,
+        plan => go_on_where_unseen(
+            history,
+            request,
+            execute(history, plan, progress)?,
+            progress,
+        )?,
     };
-    if outcome.ended == Ended::Stale { Ok(Outcome { plan: plan(history, request)?, ..outcome }) } else { Ok(outcome) }
+    if outcome.ended == Ended::Stale {
+        Ok(Outcome {
+            plan: plan(history, request)?,
+            ..outcome
+        })
+    } else {
+        Ok(outcome)
+    }
 }
 
 /// Once a folder is readable again, what the actions did inside it can be found, and is taken back as part of the same restore.
-fn go_on_where_unseen(history: &History, request: &Request, first: Outcome, progress: &Progress) -> Result<Outcome> {
+fn go_on_where_unseen(
+    history: &History,
+    request: &Request,
+    first: Outcome,
+    progress: &Progress,
+) -> Result<Outcome> {
     let is_unseen = |warning: &Warning| matches!(warning, Warning::Unseen(_));
-    let Ended::Applied { action: Some(id), failures } = &first.ended else { return Ok(first) };
+    let Ended::Applied {
+        action: Some(id),
+        failures,
+    } = &first.ended
+    else {
+        return Ok(first);
+    };
     if !failures.is_empty() || request.is_partial() || !first.plan.warnings.iter().any(is_unseen) {
         return Ok(first);
     }
     record::settle(history)?;
-    let same_actions =
-        Request { what: What::Actions(first.plan.actions.iter().map(|action| action.id).collect()), ..request.clone() };
-    let more = Plan { kind: first.plan.kind, extends: Some(*id), ..plan(history, &same_actions)? };
+    let same_actions = Request {
+        what: What::Actions(first.plan.actions.iter().map(|action| action.id).collect()),
+        ..request.clone()
+    };
+    let more = Plan {
+        kind: first.plan.kind,
+        extends: Some(*id),
+        ..plan(history, &same_actions)?
+    };
     if more.undecided().next().is_some() {
         return Ok(first);
     }
-    let mut second = go_on_where_unseen(history, request, execute(history, more, progress)?, progress)?;
+    let mut second = go_on_where_unseen(
+        history,
+        request,
+        execute(history, more, progress)?,
+        progress,
+    )?;
     if second.ended == Ended::Stale {
         return Ok(first);
     }
-    second.plan.steps.retain(|step| step.verdict != Verdict::Done);
-    second.plan.steps.extend(first.plan.steps.into_iter().filter(|step| step.writes()));
-    second.plan.steps.sort_by(|one, other| one.subject.cmp(&other.subject));
+    second
+        .plan
+        .steps
+        .retain(|step| step.verdict != Verdict::Done);
+    second
+        .plan
+        .steps
+        .extend(first.plan.steps.into_iter().filter(|step| step.writes()));
+    second
+        .plan
+        .steps
+        .sort_by(|one, other| one.subject.cmp(&other.subject));
     Ok(second)
 }
 
 /// Clears the litter of a restore that was killed, and does the rest of it if it had got into the journal.
 fn finish_killed_restore(history: &History, progress: &Progress) -> Result<Option<Outcome>> {
     let journal = history.journal();
-    let Some((restore, intent)) = journal.intent::<Intent>()? else { return Ok(None) };
+    let Some((restore, intent)) = journal.intent::<Intent>()? else {
+        return Ok(None);
+    };
     match restore.filter(|_| intent.is_swapping) {
         Some(restore) => litter::clear_after_swapping(&journal.changes(restore)?, &intent),
         None => litter::clear_staged(&intent),
     }
-    let Some(restore) = restore else { return journal.end_intent().map(|()| None) };
-    execute(history, Plan { is_whole: intent.is_whole, ..resumption(history, restore)? }, progress).map(Some)
+    let Some(restore) = restore else {
+        return journal.end_intent().map(|()| None);
+    };
+    execute(
+        history,
+        Plan {
+            is_whole: intent.is_whole,
+            ..resumption(history, restore)?
+        },
+        progress,
+    )
+    .map(Some)
 }
 
 fn execute(history: &History, mut plan: Plan, progress: &Progress) -> Result<Outcome> {
     // A loss is put on record once, so that the next bare undo goes further back.
     let has_new_loss = plan.is_whole
-        && !plan.steps.iter().any(|step| matches!(step.verdict, Verdict::Blocked(Blocked::Unreachable(_))))
+        && !plan
+            .steps
+            .iter()
+            .any(|step| matches!(step.verdict, Verdict::Blocked(Blocked::Unreachable(_))))
         && plan.falls_short()
         && plan.actions.iter().any(|action| {
-            action.destroys && history.journal().standing_restores(action.id).is_ok_and(|restores| restores.is_empty())
+            action.destroys
+                && history
+                    .journal()
+                    .standing_restores(action.id)
+                    .is_ok_and(|restores| restores.is_empty())
         });
     if plan.writes().next().is_none() && plan.resumes.or(plan.extends).is_none() && !has_new_loss {
-        return Ok(Outcome { plan, ended: Ended::Applied { action: None, failures: Vec::new() } });
+        return Ok(Outcome {
+            plan,
+            ended: Ended::Applied {
+                action: None,
+                failures: Vec::new(),
+            },
+        });
     }
     progress.done.store(0, Relaxed);
     progress.total.store(plan.writes().count(), Relaxed);
     beyond_files::wait_for_git(&plan)?;
-    let is_saved = save::displaced(history, &mut plan).map_err(|error| save::explain_if_full(history, &plan, error))?;
-    let written = if is_saved { write_files(history, &plan, progress)? } else { None };
-    let Some((id, mut results)) = written else { return Ok(Outcome { plan, ended: Ended::Stale }) };
+    let is_saved = save::displaced(history, &mut plan)
+        .map_err(|error| save::explain_if_full(history, &plan, error))?;
+    let written = if is_saved {
+        write_files(history, &plan, progress)?
+    } else {
+        None
+    };
+    let Some((id, mut results)) = written else {
+        return Ok(Outcome {
+            plan,
+            ended: Ended::Stale,
+        });
+    };
     results.extend(beyond_files::write_git(history, &plan, progress));
     results.extend(beyond_files::write_outside(history, &plan, progress));
-    plan.warnings.extend(beyond_files::surprises(&plan, &results));
+    plan.warnings
+        .extend(beyond_files::surprises(&plan, &results));
     let failures = entry::record_end(history, &plan, id, results)?;
     tell::agents(history, &plan, &failures)?;
-    Ok(Outcome { plan, ended: Ended::Applied { action: Some(id), failures } })
+    Ok(Outcome {
+        plan,
+        ended: Ended::Applied {
+            action: Some(id),
+            failures,
+        },
+    })
 }
 
 /// `None` if a path is no longer what the plan found. Then, and after an error, nothing has changed.
-fn write_files(history: &History, plan: &Plan, progress: &Progress) -> Result<Option<(ActionId, Results)>> {
+fn write_files(
+    history: &History,
+    plan: &Plan,
+    progress: &Progress,
+) -> Result<Option<(ActionId, Results)>> {
     let (journal, token) = (history.journal(), disk::now_ns());
     let mut work = FileWork::new(plan, token, progress);
-    let folders = work.touched_folders().into_iter().map(|folder| raw_path::bytes(folder).into()).collect();
-    let staging =
-        Intent { token, folders, unlocked: work.read_only_folders(), is_swapping: false, is_whole: plan.is_whole };
-    let swapping = Intent { is_swapping: true, ..staging.clone() };
+    let folders = work
+        .touched_folders()
+        .into_iter()
+        .map(|folder| raw_path::bytes(folder).into())
+        .collect();
+    let staging = Intent {
+        token,
+        folders,
+        unlocked: work.read_only_folders(),
+        is_swapping: false,
+        is_whole: plan.is_whole,
+    };
+    let swapping = Intent {
+        is_swapping: true,
+        ..staging.clone()
+    };
 
     let mut recorded = None;
     let mut prepare = || {
@@ -211,7 +340,10 @@ fn write_files(history: &History, plan: &Plan, progress: &Progress) -> Result<Op
                     .map_or(Ok(()), |id| journal.erase(id))
                     .and_then(|()| journal.end_intent()),
             });
-            stopped.map_err(|error| save::explain_if_full(history, plan, error)).and(forgotten).map(|()| None)
+            stopped
+                .map_err(|error| save::explain_if_full(history, plan, error))
+                .and(forgotten)
+                .map(|()| None)
         }
     }
 }

@@ -22,33 +22,49 @@ pub(super) fn displaced(history: &History, plan: &mut Plan) -> Result<bool> {
                 batch.save_bytes(bytes)?;
             }
             if step.displaces_file() {
-                let stored = step.now.content().map(|hash| history.store().object(&hash)).transpose()?.flatten();
+                let stored = step
+                    .now
+                    .content()
+                    .map(|hash| history.store().object(&hash))
+                    .transpose()?
+                    .flatten();
                 work.push((step, stored));
             }
         }
         Ok(())
     })?;
     let save_one = |(step, stored): (&mut Step, Option<Object>)| {
-        save(step, stored, &batch)
-            .with_context(|| format!("cannot save {}, so nothing was changed", step.subject.label("/".as_ref())))
+        save(step, stored, &batch).with_context(|| {
+            format!(
+                "cannot save {}, so nothing was changed",
+                step.subject.label("/".as_ref())
+            )
+        })
     };
     let saved: Result<Vec<bool>> = if work.len() < 4 {
         work.into_iter().map(save_one).collect()
     } else {
         disk::on_workers(|| work.into_par_iter().map(save_one).collect())
     };
-    if saved?.contains(&false) { Ok(false) } else { batch.commit(&history.db, || Ok(true)) }
+    if saved?.contains(&false) {
+        Ok(false)
+    } else {
+        batch.commit(&history.db, || Ok(true))
+    }
 }
 
 fn save(step: &mut Step, stored: Option<Object>, batch: &Batch) -> io::Result<bool> {
-    let (Some(path), State::Node(found)) = (step.subject.file(), &mut step.now) else { return Ok(true) };
+    let (Some(path), State::Node(found)) = (step.subject.file(), &mut step.now) else {
+        return Ok(true);
+    };
     if stored.is_some_and(|object| object.verify().is_ok()) {
         return Ok(true);
     }
-    let (file, mut node) = match disk::open_parent(path).and_then(|(folder, name)| disk::open_file(folder, name)) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(false),
-        opened => opened?,
-    };
+    let (file, mut node) =
+        match disk::open_parent(path).and_then(|(folder, name)| disk::open_file(folder, name)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(false),
+            opened => opened?,
+        };
     node.body = match batch.save_file(&file, node.stamp.size, None) {
         Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => return Ok(false),
         saved => Body::File(saved?),
@@ -59,13 +75,22 @@ fn save(step: &mut Step, stored: Option<Object>, batch: &Batch) -> io::Result<bo
 }
 
 /// Says how much to free, and where, if that is why `error` came about.
-pub(super) fn explain_if_full(history: &History, plan: &Plan, error: anyhow::Error) -> anyhow::Error {
+pub(super) fn explain_if_full(
+    history: &History,
+    plan: &Plan,
+    error: anyhow::Error,
+) -> anyhow::Error {
     const JOURNAL_BYTES_PER_STEP: u64 = 1024;
     if !database::is_full(&error) {
         return error;
     }
-    let to_save: u64 =
-        plan.steps.iter().filter(|step| step.displaces_file()).filter_map(|step| step.now.node()).map(Node::size).sum();
+    let to_save: u64 = plan
+        .steps
+        .iter()
+        .filter(|step| step.displaces_file())
+        .filter_map(|step| step.now.node())
+        .map(Node::size)
+        .sum();
     let needed = to_save + JOURNAL_BYTES_PER_STEP * plan.steps.len() as u64 + (1 << 20);
     anyhow::anyhow!(
         "the disk that holds {} is full, and a restore first saves what it replaces. Nothing was changed. Free {} there and try again",

@@ -20,12 +20,17 @@ pub(super) fn agents(history: &History, plan: &Plan, failures: &[Failure]) -> Re
         Subject::Path(path) => crate::git::is_inside_git_dir(path),
         subject => matches!(subject, Subject::Pruned(_) | Subject::Staged { .. }),
     };
-    let mut written: Vec<_> =
-        plan.writes().filter(|step| !is_gits_own(step) && !failed.contains(&step.subject)).collect();
+    let mut written: Vec<_> = plan
+        .writes()
+        .filter(|step| !is_gits_own(step) && !failed.contains(&step.subject))
+        .collect();
     if written.len() > MOST_NAMED {
         // A folder that came or went stands for all that is in it.
         let is_inside = |step: &Step, folder: &Step| {
-            step.subject.file().zip(folder.subject.file()).is_some_and(|(path, folder)| path.starts_with(folder))
+            step.subject
+                .file()
+                .zip(folder.subject.file())
+                .is_some_and(|(path, folder)| path.starts_with(folder))
         };
         written.dedup_by(|step, above| !above.only_adjusts() && is_inside(step, above));
     }
@@ -37,8 +42,11 @@ pub(super) fn agents(history: &History, plan: &Plan, failures: &[Failure]) -> Re
         .take(MOST_NAMED)
         .map(|step| format!("{} ({})", step.subject.label("/".as_ref()), step.verb()))
         .collect();
-    let more =
-        if written.len() > MOST_NAMED { format!(", and {} more", written.len() - MOST_NAMED) } else { String::new() };
+    let more = if written.len() > MOST_NAMED {
+        format!(", and {} more", written.len() - MOST_NAMED)
+    } else {
+        String::new()
+    };
     let notice = format!(
         "doover was used to {}, which changed these since you last saw them: {}{more}. Read them again before you rely on them.",
         plan.title(),
@@ -50,7 +58,9 @@ pub(super) fn agents(history: &History, plan: &Plan, failures: &[Failure]) -> Re
         oldest: Some(newest - 500),
         ..Filter::default()
     })?;
-    let at_work = recent.iter().filter(|action| now_ms() - action.started_at < STILL_AT_WORK);
+    let at_work = recent
+        .iter()
+        .filter(|action| now_ms() - action.started_at < STILL_AT_WORK);
     let sessions: BTreeSet<&str> = at_work
         .chain(&plan.actions)
         .map(|action| action.session.as_str())

@@ -169,12 +169,22 @@ pub struct ResourceRule {
 
 /// Where in a call the key of a resource is found.
 #[derive(Clone, Serialize, Deserialize)]
-#[serde(untagged, expecting = "an argument's name, or one of `operand`, `flag` and `constant`")]
+#[serde(
+    untagged,
+    expecting = "an argument's name, or one of `operand`, `flag` and `constant`"
+)]
 pub enum Key {
     Argument(String),
-    Operand { operand: usize },
-    Flag { flag: String, default: Option<String> },
-    Constant { constant: String },
+    Operand {
+        operand: usize,
+    },
+    Flag {
+        flag: String,
+        default: Option<String>,
+    },
+    Constant {
+        constant: String,
+    },
 }
 
 /// A list, which may also be written as one string with blanks between its items.

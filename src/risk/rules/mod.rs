@@ -25,10 +25,15 @@ pub fn shipped(program: &str, arguments: &[String]) -> Option<Rule> {
         _ if program.contains(' ') => return None,
         _ => program,
     };
-    arguments.first().and_then(|subcommand| decode(&format!("{family} {subcommand}"))).or_else(|| decode(family))
+    arguments
+        .first()
+        .and_then(|subcommand| decode(&format!("{family} {subcommand}")))
+        .or_else(|| decode(family))
 }
 
 fn decode(name: &str) -> Option<Rule> {
-    let found = INDEX.binary_search_by(|&[start, end, _]| NAMES[start..end].cmp(name)).ok()?;
+    let found = INDEX
+        .binary_search_by(|&[start, end, _]| NAMES[start..end].cmp(name))
+        .ok()?;
     postcard::from_bytes(&ENCODED[INDEX[found][2]..]).ok()
 }

@@ -29,8 +29,18 @@ fn spells(given: &str, flag: &str) -> bool {
 }
 
 fn takes_value(scope: &Scope, flag: &str) -> bool {
-    let lists = [&scope.path_flags, &scope.dir_flags, &scope.line_flags, &scope.script_flags];
-    let is_known = || scope.known_flags.iter().any(|known| known.iter().any(|name| name == flag));
+    let lists = [
+        &scope.path_flags,
+        &scope.dir_flags,
+        &scope.line_flags,
+        &scope.script_flags,
+    ];
+    let is_known = || {
+        scope
+            .known_flags
+            .iter()
+            .any(|known| known.iter().any(|name| name == flag))
+    };
     let mut names = lists.into_iter().flat_map(|list| list.iter());
     scope.flag_args.iter().any(|name| name == flag)
         || names.any(|name| name == flag || spells(flag, name) && !is_known() && flag.len() > 4)
@@ -46,13 +56,13 @@ impl Options {
                 options.operands.extend(rest.by_ref().cloned());
             } else if argument.len() > 1 && argument.starts_with('-') {
                 options.flag(argument, &mut rest, scope);
-                may_await_value = options
-                    .flags
-                    .last()
-                    .is_some_and(|(name, value)| value.is_none() && !scope.attached_flags.contains(name));
+                may_await_value = options.flags.last().is_some_and(|(name, value)| {
+                    value.is_none() && !scope.attached_flags.contains(name)
+                });
             } else {
                 options.unsure |= argument.starts_with(ANY);
-                options.may_be_misread |= std::mem::take(&mut may_await_value) && options.operands.len() < depth;
+                options.may_be_misread |=
+                    std::mem::take(&mut may_await_value) && options.operands.len() < depth;
                 options.operands.push(argument.clone());
                 if (scope.runs.is_some() && !scope.after_dashes || scope.flags_first)
                     && options.operands.len() > depth + scope.skip
@@ -61,7 +71,10 @@ impl Options {
                 }
             }
         }
-        options.subcommand = options.operands.drain(..depth.min(options.operands.len())).collect();
+        options.subcommand = options
+            .operands
+            .drain(..depth.min(options.operands.len()))
+            .collect();
         options
     }
 
@@ -173,15 +186,30 @@ impl Matcher<'_> {
         self.select_within(rule, rule.scope.clone(), 0)
     }
 
-    fn select_within<'r>(&mut self, rule: &'r Rule, scope: Scope, above: usize) -> Option<Matched<'r>> {
+    fn select_within<'r>(
+        &mut self,
+        rule: &'r Rule,
+        scope: Scope,
+        above: usize,
+    ) -> Option<Matched<'r>> {
         let depth = above + rule.when.subcommand.len();
         let options = Options::parse(self.arguments, &scope, depth);
-        if !rule.when.has_subcommand(options.subcommand.get(above..)?) || !self.holds(rule, &scope, &options) {
+        if !rule.when.has_subcommand(options.subcommand.get(above..)?)
+            || !self.holds(rule, &scope, &options)
+        {
             return None;
         }
-        let mut cases = rule.cases.iter().filter(|case| case.when.has_subcommand(&options.operands));
-        let case = cases.find_map(|case| self.select_within(case, case.scope.inheriting(&scope), depth));
-        case.or(Some(Matched { rule, scope, options }))
+        let mut cases = rule
+            .cases
+            .iter()
+            .filter(|case| case.when.has_subcommand(&options.operands));
+        let case =
+            cases.find_map(|case| self.select_within(case, case.scope.inheriting(&scope), depth));
+        case.or(Some(Matched {
+            rule,
+            scope,
+            options,
+        }))
     }
 
     fn holds(&mut self, rule: &Rule, scope: &Scope, options: &Options) -> bool {
@@ -191,20 +219,32 @@ impl Matcher<'_> {
             when.flags_any.contains(name) && !matches!(value.as_deref(), Some("false" | "none"))
         };
         // A flag such as `-delete` is read as several letters unless the rule says `single_dash`.
-        let is_spelled_whole =
-            |flag: &String| flag.len() > 2 && !flag.starts_with("--") && self.arguments.contains(flag);
+        let is_spelled_whole = |flag: &String| {
+            flag.len() > 2 && !flag.starts_with("--") && self.arguments.contains(flag)
+        };
         let has_flag = match rule.effect {
             Effect::Safe => options.flags.iter().any(is_given),
-            _ => options.has_any(when.flags_any.iter()) || when.flags_any.iter().any(is_spelled_whole),
+            _ => {
+                options.has_any(when.flags_any.iter())
+                    || when.flags_any.iter().any(is_spelled_whole)
+            }
         };
-        let has_argument =
-            |list: &Words| self.arguments.iter().any(|argument| list.iter().any(|like| is_like(like, argument)));
+        let has_argument = |list: &Words| {
+            self.arguments
+                .iter()
+                .any(|argument| list.iter().any(|like| is_like(like, argument)))
+        };
         (when.flags_any.is_empty() || has_flag)
             && !(options.may_be_misread && rule.effect == Effect::Safe)
             && !options.has_any(when.flags_none.iter())
-            && when.max_operands.is_none_or(|most| options.operands.len() <= most)
+            && when
+                .max_operands
+                .is_none_or(|most| options.operands.len() <= most)
             && (when.last_operand.is_empty()
-                || options.operands.last().is_some_and(|last| when.last_operand.iter().any(|like| is_like(like, last))))
+                || options
+                    .operands
+                    .last()
+                    .is_some_and(|last| when.last_operand.iter().any(|like| is_like(like, last))))
             && (when.args_any.is_empty() || has_argument(&when.args_any))
             && !has_argument(&when.args_none)
             && (when.text_any.is_empty() || self.mentions(&when.text_any, scope, options))
@@ -213,7 +253,12 @@ impl Matcher<'_> {
     fn mentions(&mut self, wanted: &[String], scope: &Scope, options: &Options) -> bool {
         let input = (self.read_input)(&options.values_of(&scope.script_flags));
         let texts = self.arguments.iter().chain([&input]);
-        let mut words = texts.flat_map(|text| text.split(|c: char| !c.is_alphanumeric() && c != '_'));
-        words.any(|word| wanted.iter().any(|listed| listed.eq_ignore_ascii_case(word)))
+        let mut words =
+            texts.flat_map(|text| text.split(|c: char| !c.is_alphanumeric() && c != '_'));
+        words.any(|word| {
+            wanted
+                .iter()
+                .any(|listed| listed.eq_ignore_ascii_case(word))
+        })
     }
 }

@@ -34,13 +34,17 @@ pub struct ResourcePrograms {
 /// Every fault in the rule files of a folder, which need not exist.
 pub fn check_user_rules(dir: &Path) -> Vec<RuleFault> {
     let rules = UserRules::read(dir);
-    (0..rules.files.len()).flat_map(|at| rules.parsed(at).faults.clone()).collect()
+    (0..rules.files.len())
+        .flat_map(|at| rules.parsed(at).faults.clone())
+        .collect()
 }
 
 /// The programs of the user's rule with the id `rule`.
 pub fn resource_programs(user_rules: &Path, rule: &str) -> Option<ResourcePrograms> {
     let rules = UserRules::read(user_rules);
-    let resource = rules.near("resource").find_map(|found| found.resource.as_ref().filter(|_| found.id == rule))?;
+    let resource = rules
+        .near("resource")
+        .find_map(|found| found.resource.as_ref().filter(|_| found.id == rule))?;
     Some(ResourcePrograms {
         read: resource.read.clone(),
         write: resource.write.clone(),
@@ -73,10 +77,17 @@ impl UserRules {
             parsed: OnceCell::new(),
         };
         let text_of = |file: &Path| {
-            if file.is_file() { fs::read_to_string(file) } else { Err(io::Error::other("not a regular file")) }
+            if file.is_file() {
+                fs::read_to_string(file)
+            } else {
+                Err(io::Error::other("not a regular file"))
+            }
         };
         let files = match rule_files(dir) {
-            Ok(files) => files.into_iter().map(|file| source(file.clone(), text_of(&file))).collect(),
+            Ok(files) => files
+                .into_iter()
+                .map(|file| source(file.clone(), text_of(&file)))
+                .collect(),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
             Err(error) => vec![source(dir.to_owned(), Err(error))],
         };
@@ -88,32 +99,69 @@ impl UserRules {
         self.near_in(self.files.len(), word)
     }
 
-    fn near_in<'a>(&'a self, files: usize, word: &str) -> impl Iterator<Item = &'a Rule> + Clone + use<'a> {
-        let is_near = |at: &usize| self.files[*at].text.as_ref().map_or(true, |text| has_word(text, word));
-        let found: Vec<_> = (0..files).filter(is_near).map(|at| &self.parsed(at).rules).collect();
+    fn near_in<'a>(
+        &'a self,
+        files: usize,
+        word: &str,
+    ) -> impl Iterator<Item = &'a Rule> + Clone + use<'a> {
+        let is_near = |at: &usize| {
+            self.files[*at]
+                .text
+                .as_ref()
+                .map_or(true, |text| has_word(text, word))
+        };
+        let found: Vec<_> = (0..files)
+            .filter(is_near)
+            .map(|at| &self.parsed(at).rules)
+            .collect();
         found.into_iter().flatten()
     }
 
     /// The faults of the files that were asked for.
     pub fn faults_met(&self) -> Vec<RuleFault> {
-        self.files.iter().filter_map(|file| file.parsed.get()).flat_map(|parsed| parsed.faults.clone()).collect()
+        self.files
+            .iter()
+            .filter_map(|file| file.parsed.get())
+            .flat_map(|parsed| parsed.faults.clone())
+            .collect()
     }
 
     fn parsed(&self, at: usize) -> &Parsed {
         let Source { path, text, parsed } = &self.files[at];
-        let fault = |line, message: &str| RuleFault { file: path.clone(), line, message: message.to_owned() };
+        let fault = |line, message: &str| RuleFault {
+            file: path.clone(),
+            line,
+            message: message.to_owned(),
+        };
         parsed.get_or_init(|| {
-            match text.as_ref().map_err(|message| (None, message.clone())).and_then(|text| Ok((text, parse(text)?))) {
-                Err((line, message)) => Parsed { rules: Vec::new(), faults: vec![fault(line, &message)] },
-                Ok((text, found)) => found.into_iter().fold(Parsed::default(), |mut parsed, rule| {
-                    let is_twin = |other: &Rule| other.id == rule.id && other.resource.is_some();
-                    let id_is_taken = || parsed.rules.iter().any(is_twin) || self.near_in(at, "resource").any(is_twin);
-                    match flaw(&rule, id_is_taken) {
-                        Some(message) => parsed.faults.push(fault(Some(line_of(text, &rule)), message)),
-                        None => parsed.rules.push(rule),
-                    }
-                    parsed
-                }),
+            match text
+                .as_ref()
+                .map_err(|message| (None, message.clone()))
+                .and_then(|text| Ok((text, parse(text)?)))
+            {
+                Err((line, message)) => Parsed {
+                    rules: Vec::new(),
+                    faults: vec![fault(line, &message)],
+                },
+                Ok((text, found)) => {
+                    found
+                        .into_iter()
+                        .fold(Parsed::default(), |mut parsed, rule| {
+                            let is_twin =
+                                |other: &Rule| other.id == rule.id && other.resource.is_some();
+                            let id_is_taken = || {
+                                parsed.rules.iter().any(is_twin)
+                                    || self.near_in(at, "resource").any(is_twin)
+                            };
+                            match flaw(&rule, id_is_taken) {
+                                Some(message) => parsed
+                                    .faults
+                                    .push(fault(Some(line_of(text, &rule)), message)),
+                                None => parsed.rules.push(rule),
+                            }
+                            parsed
+                        })
+                }
             }
         })
     }
@@ -122,13 +170,17 @@ impl UserRules {
 fn has_word(text: &str, word: &str) -> bool {
     let is_edge = |byte: Option<&u8>| byte.is_none_or(|byte| !byte.is_ascii_alphanumeric());
     let text = text.as_bytes();
-    memchr::memmem::find_iter(text, word).any(|at| is_edge(text[..at].last()) && is_edge(text.get(at + word.len())))
+    memchr::memmem::find_iter(text, word)
+        .any(|at| is_edge(text[..at].last()) && is_edge(text.get(at + word.len())))
 }
 
 fn rule_files(dir: &Path) -> io::Result<Vec<PathBuf>> {
     let paths = fs::read_dir(dir)?.map(|entry| Ok(entry?.path()));
     let mut files = paths.collect::<io::Result<Vec<_>>>()?;
-    files.retain(|file| file.extension().is_some_and(|end| end == "yaml" || end == "yml"));
+    files.retain(|file| {
+        file.extension()
+            .is_some_and(|end| end == "yaml" || end == "yml")
+    });
     files.sort();
     Ok(files)
 }
@@ -136,10 +188,12 @@ fn rule_files(dir: &Path) -> io::Result<Vec<PathBuf>> {
 fn parse(source: &str) -> Result<Vec<Rule>, (Option<usize>, String)> {
     // A subcommand may be called `on` or `no`.
     let options = serde_saphyr::options! { strict_booleans: true };
-    let parsed = serde_saphyr::from_str_with_options::<Option<RuleFile>>(source, options).map_err(|error| {
-        let line = error.location().map(|location| location.line() as usize);
-        (line, error.without_snippet().to_string())
-    })?;
+    let parsed = serde_saphyr::from_str_with_options::<Option<RuleFile>>(source, options).map_err(
+        |error| {
+            let line = error.location().map(|location| location.line() as usize);
+            (line, error.without_snippet().to_string())
+        },
+    )?;
     Ok(parsed.unwrap_or_default().rules)
 }
 
@@ -162,7 +216,9 @@ fn flaw(rule: &Rule, id_is_taken: impl FnOnce() -> bool) -> Option<&'static str>
         return Some("another rule with a `resource` has this `id`");
     }
     match (&resource.key, &when.tool) {
-        (Key::Argument(_), None) => Some("the `key` of a command is an `operand`, a `flag` or a `constant`"),
+        (Key::Argument(_), None) => {
+            Some("the `key` of a command is an `operand`, a `flag` or a `constant`")
+        }
         (Key::Operand { .. } | Key::Flag { .. }, Some(_)) => {
             Some("the `key` of a tool is an argument's name, a JSON pointer or a `constant`")
         }
@@ -171,7 +227,9 @@ fn flaw(rule: &Rule, id_is_taken: impl FnOnce() -> bool) -> Option<&'static str>
 }
 
 fn has_resource_below(rule: &Rule) -> bool {
-    rule.cases.iter().any(|case| case.resource.is_some() || has_resource_below(case))
+    rule.cases
+        .iter()
+        .any(|case| case.resource.is_some() || has_resource_below(case))
 }
 
 fn line_of(source: &str, rule: &Rule) -> usize {
@@ -179,5 +237,8 @@ fn line_of(source: &str, rule: &Rule) -> usize {
         let mut words = line.split([' ', ',', '{', '}', '"', '\'']);
         line.contains("id:") && words.any(|word| word == rule.id)
     };
-    source.lines().position(names_it).map_or(1, |index| index + 1)
+    source
+        .lines()
+        .position(names_it)
+        .map_or(1, |index| index + 1)
 }

@@ -6,8 +6,8 @@ use crate::risk::text::{self, ANY, SOME};
 
 /// Builtins that touch no file and no state that the analysis follows.
 const HARMLESS: [&str; 19] = [
-    "bg", "bind", "caller", "complete", "dirs", "fg", "help", "jobs", "rehash", "setopt", "shopt", "times", "type",
-    "ulimit", "umask", "unalias", "unsetopt", "wait", "whence",
+    "bg", "bind", "caller", "complete", "dirs", "fg", "help", "jobs", "rehash", "setopt", "shopt",
+    "times", "type", "ulimit", "umask", "unalias", "unsetopt", "wait", "whence",
 ];
 
 fn is_flag(word: &str) -> bool {
@@ -46,30 +46,52 @@ impl Analysis<'_> {
             }
             ":" | "true" | "false" => world.succeeded = Some(name != "false"),
             "test" | "[[" => world.succeeded = conditions::test(arguments),
-            "[" => world.succeeded = arguments.split_last().and_then(|(_, inside)| conditions::test(inside)),
-            "exit" | "logout" | "return" | "break" | "continue" => self.jump(name, arguments, &mut world),
-            "declare" | "export" | "local" | "readonly" | "typeset" => self.declare(name, arguments, &mut world),
+            "[" => {
+                world.succeeded = arguments
+                    .split_last()
+                    .and_then(|(_, inside)| conditions::test(inside))
+            }
+            "exit" | "logout" | "return" | "break" | "continue" => {
+                self.jump(name, arguments, &mut world)
+            }
+            "declare" | "export" | "local" | "readonly" | "typeset" => {
+                self.declare(name, arguments, &mut world)
+            }
             "unset" => unset(arguments, &mut world),
             "set" => self.set_arguments(arguments, &mut world),
             "shift" => shift(arguments, &mut world),
             "read" | "mapfile" | "readarray" => self.read(name, arguments, &mut world),
             "getopts" => {
-                arguments.iter().skip(1).take(1).for_each(|variable| world.set(variable, SOME));
+                arguments
+                    .iter()
+                    .skip(1)
+                    .take(1)
+                    .for_each(|variable| world.set(variable, SOME));
                 world.set("OPTIND", SOME);
                 let any = self.one_of(
-                    world.arguments.iter().filter(|word| !is_flag(word)).cloned().chain([ANY.into()]).collect(),
+                    world
+                        .arguments
+                        .iter()
+                        .filter(|word| !is_flag(word))
+                        .cloned()
+                        .chain([ANY.into()])
+                        .collect(),
                 );
                 world.set("OPTARG", any);
             }
             "let" => self.arithmetic(&mut world, &arguments.join(" ")),
             "trap" => {
-                let code =
-                    split_flags(arguments, "").1.first().filter(|code| *code != "-" && !world.traps.contains(code));
+                let code = split_flags(arguments, "")
+                    .1
+                    .first()
+                    .filter(|code| *code != "-" && !world.traps.contains(code));
                 world.traps.extend(code.cloned());
             }
             "alias" => {
                 let pairs = arguments.iter().filter_map(|word| word.split_once('='));
-                world.aliases.extend(pairs.map(|(name, value)| (name.to_owned(), value.to_owned())));
+                world
+                    .aliases
+                    .extend(pairs.map(|(name, value)| (name.to_owned(), value.to_owned())));
             }
             "printf"
                 if let [flag, variable, rest @ ..] = arguments
@@ -101,7 +123,9 @@ impl Analysis<'_> {
     }
 
     fn jump(&self, name: &str, arguments: &[String], world: &mut World) {
-        let number = arguments.first().and_then(|word| word.parse::<usize>().ok());
+        let number = arguments
+            .first()
+            .and_then(|word| word.parse::<usize>().ok());
         let levels = number.unwrap_or(1).max(1).min(self.enclosing.loops);
         world.flow = match name {
             "break" if levels > 0 => Flow::Break(levels),
@@ -111,7 +135,9 @@ impl Analysis<'_> {
             _ => Flow::Next,
         };
         let has_status = matches!(world.flow, Flow::Return | Flow::Exit);
-        world.succeeded = number.filter(|_| has_status).map(|status| status % 256 == 0);
+        world.succeeded = number
+            .filter(|_| has_status)
+            .map(|status| status % 256 == 0);
     }
 
     fn precommand(&mut self, name: &str, arguments: &[String], mut world: World) -> Vec<World> {
@@ -122,7 +148,10 @@ impl Analysis<'_> {
         }
         let ends = self.nested(&world, |this| this.builtin_or_program(words, world.clone()));
         let mut ends = ends.unwrap_or(vec![world]);
-        for end in ends.iter_mut().filter(|_| name == "exec" && !words.is_empty()) {
+        for end in ends
+            .iter_mut()
+            .filter(|_| name == "exec" && !words.is_empty())
+        {
             end.flow = Flow::Exit;
         }
         ends
@@ -137,13 +166,18 @@ impl Analysis<'_> {
             self.opaque(world, "It makes one variable stand for another.");
         }
         for word in words.iter().filter(|_| letters.contains('f')) {
-            world.functions.entry(word.clone()).and_modify(|function| function.exported = true);
+            world
+                .functions
+                .entry(word.clone())
+                .and_modify(|function| function.exported = true);
         }
         if words.is_empty() || letters.contains(['p', 'f', 'F']) {
             return self.print(world, &format!("{ANY}\n"));
         }
         for word in words {
-            let (name, value) = word.split_once('=').map_or((word.as_str(), None), |(name, value)| (name, Some(value)));
+            let (name, value) = word
+                .split_once('=')
+                .map_or((word.as_str(), None), |(name, value)| (name, Some(value)));
             let is_assigned = name.ends_with('+');
             let name = name.trim_end_matches('+');
             if !text::is_name(name) {
@@ -151,7 +185,9 @@ impl Analysis<'_> {
                 continue;
             }
             if builtin == "local" && !is_assigned {
-                world.hidden.push((name.to_owned(), world.variables.get(name).cloned()));
+                world
+                    .hidden
+                    .push((name.to_owned(), world.variables.get(name).cloned()));
                 world.set_all(name, Vec::new());
             }
             if let Some(value) = value.filter(|_| !is_assigned) {
@@ -161,7 +197,10 @@ impl Analysis<'_> {
                 world.set(name, ANY);
             }
             if builtin == "export" || letters.contains('x') {
-                world.variables.entry(name.to_owned()).and_modify(|variable| variable.exported = true);
+                world
+                    .variables
+                    .entry(name.to_owned())
+                    .and_modify(|variable| variable.exported = true);
             }
         }
     }
@@ -169,7 +208,8 @@ impl Analysis<'_> {
     fn set_arguments(&mut self, arguments: &[String], world: &mut World) {
         let (letters, words) = split_flags(arguments, "o");
         let has = |letter, long| {
-            arguments.iter().any(|word| word == long) || letters.contains(letter) && arguments[0].starts_with('-')
+            arguments.iter().any(|word| word == long)
+                || letters.contains(letter) && arguments[0].starts_with('-')
         };
         if has('u', "nounset") {
             // The shell now stops at an unset variable, so the empty reading never runs.
@@ -184,23 +224,50 @@ impl Analysis<'_> {
     }
 
     fn read(&mut self, builtin: &str, arguments: &[String], world: &mut World) {
-        let (letters, names) = split_flags(arguments, if builtin == "read" { "dinNptu" } else { "dnOsuCc" });
+        let (letters, names) = split_flags(
+            arguments,
+            if builtin == "read" {
+                "dinNptu"
+            } else {
+                "dnOsuCc"
+            },
+        );
         if letters.contains('C') {
             self.give_up(world);
         }
-        let is_cut =
-            letters.contains(['n', 'N', 'u']) || letters.contains('d') && !arguments.iter().any(String::is_empty);
-        let line = if is_cut { ANY.into() } else { self.some_lines_of(self.input.clone()).trim_end().to_owned() };
+        let is_cut = letters.contains(['n', 'N', 'u'])
+            || letters.contains('d') && !arguments.iter().any(String::is_empty);
+        let line = if is_cut {
+            ANY.into()
+        } else {
+            self.some_lines_of(self.input.clone()).trim_end().to_owned()
+        };
         let separators = self.scalar(world, "IFS").unwrap_or_default();
         let is_split = names.len() > 1 || letters.contains(['a', 'A']);
         let value = if is_split || separators.contains(' ') {
-            self.defer(listing::Listing::Parts { whole: line.clone(), separators, is_split })
+            self.defer(listing::Listing::Parts {
+                whole: line.clone(),
+                separators,
+                is_split,
+            })
         } else {
             line.clone()
         };
-        let usual = [if builtin == "read" { "REPLY" } else { "MAPFILE" }.to_owned()];
+        let usual = [if builtin == "read" {
+            "REPLY"
+        } else {
+            "MAPFILE"
+        }
+        .to_owned()];
         for name in if names.is_empty() { &usual } else { names } {
-            world.set(name, if line.starts_with(ANY) { line.clone() } else { value.clone() });
+            world.set(
+                name,
+                if line.starts_with(ANY) {
+                    line.clone()
+                } else {
+                    value.clone()
+                },
+            );
         }
     }
 }
@@ -217,10 +284,14 @@ fn unset(arguments: &[String], world: &mut World) {
 }
 
 fn shift(arguments: &[String], world: &mut World) {
-    let count = arguments.first().map_or(Ok(1), |word| word.parse::<usize>());
+    let count = arguments
+        .first()
+        .map_or(Ok(1), |word| word.parse::<usize>());
     let is_counted = world.arguments.iter().all(|word| text::is_known(word));
     match count {
-        Ok(count) if count < world.arguments.len() || is_counted && count == world.arguments.len() => {
+        Ok(count)
+            if count < world.arguments.len() || is_counted && count == world.arguments.len() =>
+        {
             world.arguments = world.arguments[count..].into();
         }
         Ok(_) => {}

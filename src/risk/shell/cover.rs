@@ -8,7 +8,9 @@ use crate::risk::{Access, Effect, disk};
 /// How many names deep a path is followed through links that the line itself makes.
 const MAX_ALIAS_HOPS: usize = 4;
 const MAX_ALIASES: usize = 2000;
-const DISKS: [&str; 10] = ["sd", "hd", "vd", "xvd", "nvme", "mmcblk", "disk", "rdisk", "mapper", "md"];
+const DISKS: [&str; 10] = [
+    "sd", "hd", "vd", "xvd", "nvme", "mmcblk", "disk", "rdisk", "mapper", "md",
+];
 
 /// A name that the line makes for what is now at another path.
 #[derive(PartialEq)]
@@ -26,14 +28,26 @@ impl Analysis<'_> {
     pub(super) fn paths(&mut self, world: &World, value: &str) -> Vec<String> {
         let names = self.resolve(value);
         let is_absolute = names.iter().all(|name| name.starts_with('/'));
-        let folders = if is_absolute { vec!["/".to_owned()] } else { self.resolve(&world.cwd) };
+        let folders = if is_absolute {
+            vec!["/".to_owned()]
+        } else {
+            self.resolve(&world.cwd)
+        };
         if names.len() * folders.len() > 4 * disk::MAX_MATCHES {
-            return folders.iter().map(|folder| text::below(folder, &ANY.to_string())).collect();
+            return folders
+                .iter()
+                .map(|folder| text::below(folder, &ANY.to_string()))
+                .collect();
         }
         let mut paths = Vec::new();
         for place in folders.into_iter().map(World::new) {
             let found = self.glob_all(&place, &names);
-            paths.extend(found.iter().filter(|name| !name.is_empty()).map(|name| text::join(&place.cwd, name)));
+            paths.extend(
+                found
+                    .iter()
+                    .filter(|name| !name.is_empty())
+                    .map(|name| text::join(&place.cwd, name)),
+            );
         }
         paths
     }
@@ -45,7 +59,9 @@ impl Analysis<'_> {
     }
 
     pub(super) fn cover_all(&mut self, world: &World, values: &[String], access: Access) {
-        values.iter().for_each(|value| self.cover(world, value, access));
+        values
+            .iter()
+            .for_each(|value| self.cover(world, value, access));
     }
 
     /// Covers an absolute path, and says whether it may be a file.
@@ -63,7 +79,11 @@ impl Analysis<'_> {
             for name in &names {
                 self.cover_name(world, name, access);
             }
-            names = names.iter().flat_map(|name| self.originals(name, access)).take(MAX_ALIASES).collect();
+            names = names
+                .iter()
+                .flat_map(|name| self.originals(name, access))
+                .take(MAX_ALIASES)
+                .collect();
         }
         if !names.is_empty() {
             self.give_up(world);
@@ -73,28 +93,51 @@ impl Analysis<'_> {
 
     fn is_device(&mut self, path: &str) -> bool {
         let path = text::tidy(path);
-        if let Some(device) = path.strip_prefix("/dev/").filter(|device| !device.starts_with("shm/")) {
+        if let Some(device) = path
+            .strip_prefix("/dev/")
+            .filter(|device| !device.starts_with("shm/"))
+        {
             if DISKS.iter().any(|disk| device.starts_with(disk)) {
-                self.found.note(Effect::Irreversible, None, "It writes to a disk directly, below the file system.");
+                self.found.note(
+                    Effect::Irreversible,
+                    None,
+                    "It writes to a disk directly, below the file system.",
+                );
             } else if device.starts_with("tcp/") || device.starts_with("udp/") {
-                self.found.note(Effect::Externalizing, None, "It sends data over the network.");
+                self.found.note(
+                    Effect::Externalizing,
+                    None,
+                    "It sends data over the network.",
+                );
             }
             return true;
         }
-        let is_setting = (path.starts_with("/proc/") || path.starts_with("/sys/")) && !path.contains("/fd/");
+        let is_setting =
+            (path.starts_with("/proc/") || path.starts_with("/sys/")) && !path.contains("/fd/");
         if is_setting {
-            self.found.note(Effect::Externalizing, None, "It changes a setting of the running kernel.");
+            self.found.note(
+                Effect::Externalizing,
+                None,
+                "It changes a setting of the running kernel.",
+            );
         }
         is_setting
     }
 
     pub(super) fn note_alias(&mut self, world: &World, name: &str, original: &str, is_link: bool) {
         let entry = self.disk.places(name).next().unwrap_or_default();
-        let alias = Alias { name: text::tidy(name), entry, original: original.to_owned(), is_link };
+        let alias = Alias {
+            name: text::tidy(name),
+            entry,
+            original: original.to_owned(),
+            is_link,
+        };
         self.found.makes_links |= is_link;
         // Nothing can be reached through the copy of a plain file.
         if !is_link
-            && text::to_path(original).symlink_metadata().is_ok_and(|found| found.is_file())
+            && text::to_path(original)
+                .symlink_metadata()
+                .is_ok_and(|found| found.is_file())
             && !self.disk.is_rewritten(original)
         {
             return;
@@ -115,17 +158,27 @@ impl Analysis<'_> {
         }
         let followed = if access == Access::Unlink { 1 } else { 2 };
         let places = self.disk.places(path).take(followed);
-        let spellings: Vec<String> = [path.replace("/./", "/"), text::tidy(path)].into_iter().chain(places).collect();
+        let spellings: Vec<String> = [path.replace("/./", "/"), text::tidy(path)]
+            .into_iter()
+            .chain(places)
+            .collect();
         let through = |alias: &Alias| {
-            let rest = spellings
-                .iter()
-                .find_map(|path| text::within(path, &alias.name).or(text::within(path, &alias.entry)))?;
+            let rest = spellings.iter().find_map(|path| {
+                text::within(path, &alias.name).or(text::within(path, &alias.entry))
+            })?;
             let original = format!("{}{rest}", alias.original.trim_end_matches('/'));
             let passes_a_link = || {
-                let known = text::to_path(&original[..original.find(text::is_unknown).unwrap_or(original.len())]);
+                let known = text::to_path(
+                    &original[..original.find(text::is_unknown).unwrap_or(original.len())],
+                );
                 let depth = rest.matches('/').count() + 1;
-                known.ancestors().take(depth).any(|part| part.components().as_path().is_symlink())
-                    || self.aliases.iter().any(|other| other.is_link && text::within(&original, &other.name).is_some())
+                known
+                    .ancestors()
+                    .take(depth)
+                    .any(|part| part.components().as_path().is_symlink())
+                    || self.aliases.iter().any(|other| {
+                        other.is_link && text::within(&original, &other.name).is_some()
+                    })
             };
             let is_followed = !rest.is_empty() || access != Access::Unlink;
             (is_followed && (alias.is_link || passes_a_link())).then_some(original)
@@ -137,7 +190,11 @@ impl Analysis<'_> {
         match path.find(text::is_unknown) {
             None => {
                 let enters = path.ends_with('/') || path.ends_with("/.") || path.ends_with("/..");
-                let access = if enters && access == Access::Unlink { Access::Write } else { access };
+                let access = if enters && access == Access::Unlink {
+                    Access::Write
+                } else {
+                    access
+                };
                 if access == Access::Write || access == Access::Entry && !disk::exists(path) {
                     self.disk.note_made(path, access == Access::Write);
                 } else if access == Access::Unlink {
@@ -148,8 +205,9 @@ impl Analysis<'_> {
                 if access == Access::Entry
                     && let Ok(leads_to) = text::to_path(path).read_link()
                 {
-                    let real = disk::real(path)
-                        .unwrap_or_else(|| text::join(text::folder_of(path), &text::from_path(leads_to)));
+                    let real = disk::real(path).unwrap_or_else(|| {
+                        text::join(text::folder_of(path), &text::from_path(leads_to))
+                    });
                     self.found.add(&text::to_path(&real), access);
                 }
             }
@@ -163,7 +221,10 @@ impl Analysis<'_> {
     fn cover_in_part(&mut self, world: &World, path: &str, at: usize, access: Access) {
         if path.contains(ANY) {
             self.has_unknown_target = true;
-            self.opaque(world, "A path that it writes to is not known until it runs.");
+            self.opaque(
+                world,
+                "A path that it writes to is not known until it runs.",
+            );
         }
         let Some(slash) = path[..at].rfind('/') else {
             return;
@@ -179,18 +240,26 @@ impl Analysis<'_> {
         let is_unnamed = name.chars().all(|c| text::is_unknown(c) || c == '.');
         let tidy = text::tidy(&folder);
         if self.is_project(&tidy) && (!is_unnamed || path.contains(ANY)) {
-            self.opaque(&World::new(folder.clone()), "A path that it writes to is not known until it runs.");
+            self.opaque(
+                &World::new(folder.clone()),
+                "A path that it writes to is not known until it runs.",
+            );
         } else if tidy == "/" && path.contains(ANY) {
             return;
-        } else if !self.is_crowded(&tidy) || is_unnamed && (access == Access::Unlink || !path.contains(ANY)) {
+        } else if !self.is_crowded(&tidy)
+            || is_unnamed && (access == Access::Unlink || !path.contains(ANY))
+        {
             self.disk.note_made(&folder, access != Access::Unlink);
             return self.found.add(&text::to_path(&folder), Access::Write);
         }
         // The folder is too large to take whole for this. What can be lost is what fits the name.
-        let pattern =
-            name.replace(text::is_unknown, &STAR.to_string()).replace(&format!("{STAR}{STAR}"), &STAR.to_string());
-        for found in
-            self.off_the_clock(|disk| disk.glob(&folder, &pattern)).iter().filter(|found| text::is_known(found))
+        let pattern = name
+            .replace(text::is_unknown, &STAR.to_string())
+            .replace(&format!("{STAR}{STAR}"), &STAR.to_string());
+        for found in self
+            .off_the_clock(|disk| disk.glob(&folder, &pattern))
+            .iter()
+            .filter(|found| text::is_known(found))
         {
             let found = text::below(&folder, found);
             if !is_unnamed {
@@ -218,8 +287,9 @@ impl Analysis<'_> {
     }
 
     pub(super) fn is_crowded(&self, folder: &str) -> bool {
-        let is_it =
-            |value: &String| text::tidy(value) == folder || disk::real(value).is_some_and(|real| real == folder);
+        let is_it = |value: &String| {
+            text::tidy(value) == folder || disk::real(value).is_some_and(|real| real == folder)
+        };
         let is_named = |variable| self.env.get(variable).is_some_and(is_it);
         disk::is_shared(folder) || is_named("HOME") || is_named("TMPDIR")
     }
@@ -233,7 +303,11 @@ impl Analysis<'_> {
                 continue;
             };
             let known = cwd[..at].rfind('/').map(|slash| &cwd[..slash.max(1)]);
-            folders.extend(known.filter(|known| !self.is_crowded(known)).map(str::to_owned));
+            folders.extend(
+                known
+                    .filter(|known| !self.is_crowded(known))
+                    .map(str::to_owned),
+            );
             folders.push(self.start.clone());
         }
         if folders.is_empty() {
@@ -244,13 +318,17 @@ impl Analysis<'_> {
 
     pub(super) fn cover_project(&mut self, world: &World) {
         for folder in self.known_folders(world) {
-            self.found.projects.insert(text::to_path(&folder).components().collect());
+            self.found
+                .projects
+                .insert(text::to_path(&folder).components().collect());
         }
     }
 
     pub(super) fn cover_repository(&mut self, world: &World) {
         for folder in self.known_folders(world) {
-            self.found.repositories.insert(text::to_path(&folder).components().collect());
+            self.found
+                .repositories
+                .insert(text::to_path(&folder).components().collect());
         }
     }
 
@@ -264,15 +342,23 @@ impl Analysis<'_> {
         let Some(real) = disk::real(path) else {
             return;
         };
-        let is_above = |inner: &str| text::within(&disk::real(inner).unwrap_or_default(), &real).is_some();
-        let is_special = ["/dev", "/proc", "/sys"].iter().any(|folder| text::within(&real, folder).is_some());
+        let is_above =
+            |inner: &str| text::within(&disk::real(inner).unwrap_or_default(), &real).is_some();
+        let is_special = ["/dev", "/proc", "/sys"]
+            .iter()
+            .any(|folder| text::within(&real, folder).is_some());
         let is_too_wide = || {
             let home = self.env.get("HOME");
             let is_users = |folder: &String| text::within(&real, folder).is_some();
-            let is_system = disk::is_system(&real) && !home.into_iter().chain([&self.start]).any(is_users);
-            is_system || self.is_crowded(&real) || is_above(&self.start) || home.is_some_and(|home| is_above(home))
+            let is_system =
+                disk::is_system(&real) && !home.into_iter().chain([&self.start]).any(is_users);
+            is_system
+                || self.is_crowded(&real)
+                || is_above(&self.start)
+                || home.is_some_and(|home| is_above(home))
         };
-        let is_installed = disk::is_system(&real) && (real.contains("/bin/") || real.contains("/lib/"));
+        let is_installed =
+            disk::is_system(&real) && (real.contains("/bin/") || real.contains("/lib/"));
         if !(is_special || is_installed || disk::is_folder(&real) && is_too_wide()) {
             self.found.add(&text::to_path(path), Access::Likely);
         }

@@ -84,8 +84,16 @@ fn home_of(user: &str) -> Option<String> {
     let (mut entry, mut found) = (std::mem::MaybeUninit::uninit(), std::ptr::null_mut());
     // SAFETY: the pointers are valid for the call, and the entry is read only if it was filled in.
     unsafe {
-        libc::getpwnam_r(name.as_ptr(), entry.as_mut_ptr(), buffer.as_mut_ptr(), buffer.len(), &mut found);
-        Some(text::from_bytes(CStr::from_ptr(found.as_ref()?.pw_dir).to_bytes()))
+        libc::getpwnam_r(
+            name.as_ptr(),
+            entry.as_mut_ptr(),
+            buffer.as_mut_ptr(),
+            buffer.len(),
+            &mut found,
+        );
+        Some(text::from_bytes(
+            CStr::from_ptr(found.as_ref()?.pw_dir).to_bytes(),
+        ))
     }
 }
 
@@ -102,14 +110,26 @@ impl Analysis<'_> {
     fn split(&mut self, world: &mut World, word: &str, may_stay_whole: bool) -> Vec<String> {
         let mut all = Vec::new();
         for word in braces::expand(word) {
-            let mut fields = Fields { has_wildcards: true, separators: Some(String::new()), ..Fields::default() };
+            let mut fields = Fields {
+                has_wildcards: true,
+                separators: Some(String::new()),
+                ..Fields::default()
+            };
             if word.contains('$') {
                 fields.separators = self.scalar(world, "IFS").or(Some(" \t\n".to_owned()));
             }
             self.expand_into(world, &word, false, &mut fields);
             // zsh does not split the value of a variable.
-            if fields.was_split && may_stay_whole && !self.has_substitution(&word) && self.choose(2) == 1 {
-                fields = Fields { has_wildcards: true, separators: Some(String::new()), ..Fields::default() };
+            if fields.was_split
+                && may_stay_whole
+                && !self.has_substitution(&word)
+                && self.choose(2) == 1
+            {
+                fields = Fields {
+                    has_wildcards: true,
+                    separators: Some(String::new()),
+                    ..Fields::default()
+                };
                 self.expand_into(world, &word, false, &mut fields);
             }
             all.extend(fields.finish());
@@ -126,8 +146,11 @@ impl Analysis<'_> {
     }
 
     fn has_substitution(&self, word: &str) -> bool {
-        let numbers = word.split("${").filter_map(|rest| rest.split_once('}')?.0.parse().ok());
-        let mut parts = numbers.filter_map(|number| self.lifted.get(syntax::placeholder_index(number)?));
+        let numbers = word
+            .split("${")
+            .filter_map(|rest| rest.split_once('}')?.0.parse().ok());
+        let mut parts =
+            numbers.filter_map(|number| self.lifted.get(syntax::placeholder_index(number)?));
         parts.any(|part| matches!(part, Lifted::Command { .. }))
     }
 
@@ -139,20 +162,35 @@ impl Analysis<'_> {
     }
 
     pub(super) fn expand_pattern(&mut self, world: &mut World, word: &str) -> String {
-        let mut fields = Fields { has_wildcards: true, ..Fields::default() };
+        let mut fields = Fields {
+            has_wildcards: true,
+            ..Fields::default()
+        };
         self.expand_into(world, word, false, &mut fields);
         fields.finish().concat()
     }
 
-    pub(super) fn expand_into(&mut self, world: &mut World, word: &str, quoted: bool, fields: &mut Fields) {
-        let rest = if quoted { word } else { self.tilde(world, word, fields) };
+    pub(super) fn expand_into(
+        &mut self,
+        world: &mut World,
+        word: &str,
+        quoted: bool,
+        fields: &mut Fields,
+    ) {
+        let rest = if quoted {
+            word
+        } else {
+            self.tilde(world, word, fields)
+        };
         self.pieces(world, syntax::word(rest), quoted, fields);
     }
 
     /// Expands a tilde at the start of a word, or after its `name=`, and returns the rest.
     fn tilde<'w>(&mut self, world: &World, word: &'w str, fields: &mut Fields) -> &'w str {
-        let name_length =
-            word.split_once("=~").filter(|(name, _)| text::is_name(name)).map_or(0, |(name, _)| name.len() + 1);
+        let name_length = word
+            .split_once("=~")
+            .filter(|(name, _)| text::is_name(name))
+            .map_or(0, |(name, _)| name.len() + 1);
         let Some(after) = word[name_length..].strip_prefix('~') else {
             return word;
         };
@@ -161,7 +199,13 @@ impl Analysis<'_> {
             "" => Some(self.home(world)),
             "+" => Some(world.cwd.clone()),
             "-" => self.scalar(world, "OLDPWD"),
-            _ if user.trim_start_matches(['+', '-']).bytes().all(|byte| byte.is_ascii_digit()) => Some(ANY.into()),
+            _ if user
+                .trim_start_matches(['+', '-'])
+                .bytes()
+                .all(|byte| byte.is_ascii_digit()) =>
+            {
+                Some(ANY.into())
+            }
             _ => home_of(user),
         };
         folder.map_or(word, |folder| {
@@ -171,7 +215,13 @@ impl Analysis<'_> {
         })
     }
 
-    fn pieces(&mut self, world: &mut World, pieces: Option<Vec<WordPiece>>, quoted: bool, fields: &mut Fields) {
+    fn pieces(
+        &mut self,
+        world: &mut World,
+        pieces: Option<Vec<WordPiece>>,
+        quoted: bool,
+        fields: &mut Fields,
+    ) {
         let Some(pieces) = pieces else {
             return self.unreadable(world, fields);
         };
@@ -185,20 +235,29 @@ impl Analysis<'_> {
                     if inner.is_empty() {
                         fields.push("", true);
                     }
-                    self.pieces(world, Some(inner.into_iter().map(|found| found.piece).collect()), true, fields);
+                    self.pieces(
+                        world,
+                        Some(inner.into_iter().map(|found| found.piece).collect()),
+                        true,
+                        fields,
+                    );
                 }
                 WordPiece::ParameterExpansion(ParameterExpr::Parameter {
                     parameter: Parameter::Positional(number),
                     ..
                 }) if let Some(index) = syntax::placeholder_index(number) => {
                     if self
-                        .nested(&World::new(world.cwd.clone()), |this| this.placeholder(world, index, quoted, fields))
+                        .nested(&World::new(world.cwd.clone()), |this| {
+                            this.placeholder(world, index, quoted, fields)
+                        })
                         .is_none()
                     {
                         fields.push(&ANY.to_string(), true);
                     }
                 }
-                WordPiece::ParameterExpansion(expression) => self.parameter(world, &expression, quoted, fields),
+                WordPiece::ParameterExpansion(expression) => {
+                    self.parameter(world, &expression, quoted, fields)
+                }
                 // Masking leaves none of the other kinds.
                 _ => self.unreadable(world, fields),
             }
@@ -206,10 +265,15 @@ impl Analysis<'_> {
     }
 
     pub(super) fn push_value(&mut self, mut value: Value, quoted: bool, fields: &mut Fields) {
-        if self.expanded >= MAX_EXPANDED || !value.items.iter().all(|item| self.has_room_for(item)) {
+        if self.expanded >= MAX_EXPANDED || !value.items.iter().all(|item| self.has_room_for(item))
+        {
             value = Value::one(ANY);
         }
-        for item in value.items.iter_mut().filter(|_| !quoted && fields.separators.is_some()) {
+        for item in value
+            .items
+            .iter_mut()
+            .filter(|_| !quoted && fields.separators.is_some())
+        {
             *item = self.with_its_words(item);
         }
         fields.push_value(&value, quoted);
@@ -226,7 +290,11 @@ impl Analysis<'_> {
             Some(Lifted::Literal(literal)) => fields.push(&literal, true),
             // Of a long document, only what may run or assign is looked at.
             Some(Lifted::Document(body)) if body.len() > MAX_VALUE => {
-                for (number, _) in body.split("${").skip(1).filter_map(|rest| rest.split_once('}')) {
+                for (number, _) in body
+                    .split("${")
+                    .skip(1)
+                    .filter_map(|rest| rest.split_once('}'))
+                {
                     if let Some(index) = number
                         .parse()
                         .ok()
@@ -238,11 +306,19 @@ impl Analysis<'_> {
                 }
                 fields.push(&ANY.to_string(), true);
             }
-            Some(Lifted::Document(body)) => self.pieces(world, syntax::document(&body), true, fields),
+            Some(Lifted::Document(body)) => {
+                self.pieces(world, syntax::document(&body), true, fields)
+            }
             Some(Lifted::Command { masked, source }) => {
-                let mut outputs = self.outputs(world, None, |this, worlds| this.run_masked(&masked, &source, worlds));
+                let mut outputs = self.outputs(world, None, |this, worlds| {
+                    this.run_masked(&masked, &source, worlds)
+                });
                 let pick = self.choose(outputs.len());
-                let output = if outputs.is_empty() { String::new() } else { outputs.swap_remove(pick) };
+                let output = if outputs.is_empty() {
+                    String::new()
+                } else {
+                    outputs.swap_remove(pick)
+                };
                 let output = self.read_stream(&output).trim_end_matches('\n').to_owned();
                 let output = self.or_nothing(output);
                 self.push_value(Value::one(output), quoted, fields);
@@ -254,7 +330,9 @@ impl Analysis<'_> {
                 fields.push(&SOME.to_string(), true);
             }
             Some(Lifted::Parameter(masked)) => match syntax::word(&masked).as_deref() {
-                Some([WordPiece::ParameterExpansion(expression)]) => self.parameter(world, expression, quoted, fields),
+                Some([WordPiece::ParameterExpansion(expression)]) => {
+                    self.parameter(world, expression, quoted, fields)
+                }
                 _ => self.unreadable(world, fields),
             },
             None => self.unreadable(world, fields),
@@ -263,7 +341,9 @@ impl Analysis<'_> {
 
     /// Numbers are not worked out: any variable that the expression may assign becomes unknown.
     pub(super) fn arithmetic(&mut self, world: &mut World, expression: &str) {
-        let assigns = ["=", "++", "--"].iter().any(|operator| expression.contains(operator));
+        let assigns = ["=", "++", "--"]
+            .iter()
+            .any(|operator| expression.contains(operator));
         let words = expression.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
         for name in words.filter(|word| !word.is_empty() && text::is_name(word)) {
             // The shell evaluates a variable's text in its turn, subscripts and substitutions too.
@@ -271,7 +351,12 @@ impl Analysis<'_> {
             if world.own(name).is_some_and(runs_code) {
                 self.give_up(world);
             }
-            if assigns && world.variables.get(name).is_none_or(|known| known.values.len() < 2) {
+            if assigns
+                && world
+                    .variables
+                    .get(name)
+                    .is_none_or(|known| known.values.len() < 2)
+            {
                 world.set(name, SOME);
             }
         }

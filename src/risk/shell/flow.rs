@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use brush_parser::ast::{
-    AndOr, AndOrList, CaseClauseCommand, CaseItemPostAction, Command, CompoundCommand, CompoundList, CompoundListItem,
-    IfClauseCommand, Pipeline, RedirectList, SeparatorOperator,
+    AndOr, AndOrList, CaseClauseCommand, CaseItemPostAction, Command, CompoundCommand,
+    CompoundList, CompoundListItem, IfClauseCommand, Pipeline, RedirectList, SeparatorOperator,
 };
 
 use super::Analysis;
@@ -49,7 +49,9 @@ impl Analysis<'_> {
             worlds = match separator {
                 SeparatorOperator::Sequence => self.and_or(item, worlds),
                 SeparatorOperator::Async => self.each(worlds, |this, world| {
-                    let ends = this.detached(|this| this.subshell(&world, |this, inner| this.and_or(item, inner)));
+                    let ends = this.detached(|this| {
+                        this.subshell(&world, |this, inner| this.and_or(item, inner))
+                    });
                     ends.into_iter().map(|end| end.ending(Some(true))).collect()
                 }),
             };
@@ -73,7 +75,10 @@ impl Analysis<'_> {
         world: &World,
         work: impl FnOnce(&mut Self, Vec<World>) -> Vec<World>,
     ) -> Vec<World> {
-        let inner = World { traps: Vec::new(), ..world.clone() };
+        let inner = World {
+            traps: Vec::new(),
+            ..world.clone()
+        };
         let ends = self.enclosed(0, self.enclosing.can_return, |this| work(this, vec![inner]));
         self.spring_traps(&ends);
         ends.into_iter().map(|end| world.after(end)).collect()
@@ -94,9 +99,12 @@ impl Analysis<'_> {
                         several => self.some_lines_of(several.join("\n")),
                     });
                 }
-                let inner = self.with_streams(input, self.capturing, |this| this.command(last, world.clone()));
+                let inner = self.with_streams(input, self.capturing, |this| {
+                    this.command(last, world.clone())
+                });
                 self.spring_traps(inner.iter().filter(|end| end.traps != world.traps));
-                let mut ends: Vec<World> = inner.iter().map(|end| world.after(end.clone())).collect();
+                let mut ends: Vec<World> =
+                    inner.iter().map(|end| world.after(end.clone())).collect();
                 // zsh runs the last stage in the shell itself.
                 ends.extend(inner.into_iter().filter(|_| self.may_be_zsh));
                 // With `pipefail`, any stage can fail the whole.
@@ -116,7 +124,10 @@ impl Analysis<'_> {
         input: Option<String>,
         work: impl FnOnce(&mut Self, Vec<World>) -> Vec<World>,
     ) -> Vec<String> {
-        let silent = World { output: String::new(), ..world.clone() };
+        let silent = World {
+            output: String::new(),
+            ..world.clone()
+        };
         let ends = self.with_streams(input, true, |this| this.subshell(&silent, work));
         let mut outputs: Vec<String> = ends.into_iter().map(|end| end.output).collect();
         outputs.sort();
@@ -126,13 +137,21 @@ impl Analysis<'_> {
 
     fn command(&mut self, command: &Command, mut world: World) -> Vec<World> {
         match command {
-            Command::Simple(simple) => self.each_choice(world, |this, world| this.simple(simple, world)),
-            Command::Compound(compound, redirects) => self.redirected_compound(compound, redirects.as_ref(), world),
+            Command::Simple(simple) => {
+                self.each_choice(world, |this, world| this.simple(simple, world))
+            }
+            Command::Compound(compound, redirects) => {
+                self.redirected_compound(compound, redirects.as_ref(), world)
+            }
             Command::Function(function) => {
                 let key = std::ptr::from_ref(function).addr();
-                self.functions.entry(key).or_insert_with(|| Rc::new(function.body.clone()));
+                self.functions
+                    .entry(key)
+                    .or_insert_with(|| Rc::new(function.body.clone()));
                 let exported = world.exports_all;
-                world.functions.insert(function.fname.value.clone(), Function { key, exported });
+                world
+                    .functions
+                    .insert(function.fname.value.clone(), Function { key, exported });
                 vec![world.ending(Some(true))]
             }
             Command::ExtendedTest(..) => self.misread(world),
@@ -153,7 +172,8 @@ impl Analysis<'_> {
     ) -> Vec<World> {
         let ends = self.nested(&world, |this| {
             this.each_choice(world.clone(), |this, mut world| {
-                let streams = this.redirect_all(&mut world, redirects.iter().flat_map(|list| &list.0));
+                let streams =
+                    this.redirect_all(&mut world, redirects.iter().flat_map(|list| &list.0));
                 this.through(streams, world, |this, world| this.compound(compound, world))
             })
         });
@@ -163,10 +183,14 @@ impl Analysis<'_> {
     fn compound(&mut self, compound: &CompoundCommand, world: World) -> Vec<World> {
         match compound {
             CompoundCommand::BraceGroup(group) => self.list(&group.list, vec![world]),
-            CompoundCommand::Subshell(inner) => self.subshell(&world, |this, worlds| this.list(&inner.list, worlds)),
+            CompoundCommand::Subshell(inner) => {
+                self.subshell(&world, |this, worlds| this.list(&inner.list, worlds))
+            }
             CompoundCommand::IfClause(clause) => self.if_clause(clause, world),
             CompoundCommand::CaseClause(clause) => self.case_clause(clause, world),
-            CompoundCommand::ForClause(clause) => self.in_loop(|this| this.for_clause(clause, world)),
+            CompoundCommand::ForClause(clause) => {
+                self.in_loop(|this| this.for_clause(clause, world))
+            }
             CompoundCommand::WhileClause(clause) | CompoundCommand::UntilClause(clause) => {
                 let wanted = matches!(compound, CompoundCommand::WhileClause(_));
                 self.in_loop(|this| this.while_clause(clause, wanted, world))
@@ -175,14 +199,23 @@ impl Analysis<'_> {
                 self.detached(|this| this.command(&coprocess.body, world.clone()));
                 vec![world.ending(None)]
             }
-            CompoundCommand::Arithmetic(_) | CompoundCommand::ArithmeticForClause(_) => self.misread(world),
+            CompoundCommand::Arithmetic(_) | CompoundCommand::ArithmeticForClause(_) => {
+                self.misread(world)
+            }
         }
     }
 
     fn if_clause(&mut self, clause: &IfClauseCommand, world: World) -> Vec<World> {
-        let elses = clause.elses.iter().flatten().map(|other| (other.condition.as_ref(), &other.body));
+        let elses = clause
+            .elses
+            .iter()
+            .flatten()
+            .map(|other| (other.condition.as_ref(), &other.body));
         let (mut waiting, mut ends) = (vec![world], Vec::new());
-        for (condition, body) in [(Some(&clause.condition), &clause.then)].into_iter().chain(elses) {
+        for (condition, body) in [(Some(&clause.condition), &clause.then)]
+            .into_iter()
+            .chain(elses)
+        {
             let taken;
             (taken, waiting) = match condition {
                 Some(condition) => part(self.list(condition, waiting), true),
@@ -200,10 +233,15 @@ impl Analysis<'_> {
         for item in &clause.cases {
             let mut entering = std::mem::take(&mut falling);
             waiting.retain_mut(|world| {
-                let patterns: Vec<String> =
-                    item.patterns.iter().map(|word| self.expand_pattern(world, &word.value)).collect();
-                let fit: Vec<Option<bool>> =
-                    patterns.iter().map(|pattern| super::conditions::fits(pattern, &subject)).collect();
+                let patterns: Vec<String> = item
+                    .patterns
+                    .iter()
+                    .map(|word| self.expand_pattern(world, &word.value))
+                    .collect();
+                let fit: Vec<Option<bool>> = patterns
+                    .iter()
+                    .map(|pattern| super::conditions::fits(pattern, &subject))
+                    .collect();
                 if fit.iter().any(|&fits| fits != Some(false)) {
                     entering.push(world.clone());
                 }
@@ -211,26 +249,43 @@ impl Analysis<'_> {
             });
             let after = match &item.cmd {
                 Some(body) => self.list(body, entering),
-                None => entering.into_iter().map(|world| world.ending(Some(true))).collect(),
+                None => entering
+                    .into_iter()
+                    .map(|world| world.ending(Some(true)))
+                    .collect(),
             };
             match item.post_action {
                 CaseItemPostAction::ExitCase => ends.extend(after),
                 CaseItemPostAction::UnconditionallyExecuteNextCaseItem => falling = after,
-                CaseItemPostAction::ContinueEvaluatingCases => waiting = self.merge([waiting, after].concat()),
+                CaseItemPostAction::ContinueEvaluatingCases => {
+                    waiting = self.merge([waiting, after].concat())
+                }
             }
         }
-        ends.extend(falling.into_iter().chain(waiting).map(|world| world.ending(None)));
+        ends.extend(
+            falling
+                .into_iter()
+                .chain(waiting)
+                .map(|world| world.ending(None)),
+        );
         ends
     }
 
-    pub(super) fn call_function(&mut self, key: usize, arguments: &[String], mut world: World) -> Vec<World> {
+    pub(super) fn call_function(
+        &mut self,
+        key: usize,
+        arguments: &[String],
+        mut world: World,
+    ) -> Vec<World> {
         let Some(body) = self.functions.get(&key).cloned() else {
             return self.misread(world);
         };
         let arguments = self.glob_all(&world, arguments).into();
         let outer_arguments = std::mem::replace(&mut world.arguments, arguments);
         let outer_hidden = std::mem::take(&mut world.hidden);
-        let mut ends = self.enclosed(0, true, |this| this.redirected_compound(&body.0, body.1.as_ref(), world));
+        let mut ends = self.enclosed(0, true, |this| {
+            this.redirected_compound(&body.0, body.1.as_ref(), world)
+        });
         for end in &mut ends {
             let hidden = std::mem::replace(&mut end.hidden, outer_hidden.clone());
             end.restore(hidden);

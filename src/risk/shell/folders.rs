@@ -11,17 +11,39 @@ use crate::risk::text::{self, ANY, FRESH};
 const MAX_FOLDERS: usize = 2000;
 
 impl Analysis<'_> {
-    pub(super) fn change_folder(&mut self, name: &str, arguments: &[String], mut world: World) -> Vec<World> {
+    pub(super) fn change_folder(
+        &mut self,
+        name: &str,
+        arguments: &[String],
+        mut world: World,
+    ) -> Vec<World> {
         let is_flag = |word: &&String| {
-            word.len() > 1 && word.starts_with('-') && !word[1..].starts_with(|c: char| c.is_ascii_digit())
+            word.len() > 1
+                && word.starts_with('-')
+                && !word[1..].starts_with(|c: char| c.is_ascii_digit())
         };
-        let operands: Vec<String> = arguments.iter().filter(|word| !is_flag(word)).cloned().collect();
+        let operands: Vec<String> = arguments
+            .iter()
+            .filter(|word| !is_flag(word))
+            .cloned()
+            .collect();
         let operands = self.glob_all(&world, &operands);
         let stayed = world.clone().ending(Some(false));
         let turns_stack = |word: &str| word.len() > 1 && word.starts_with(['+', '-']);
         let to = match (name, &operands[..]) {
-            ("pushd" | "popd", _) if arguments.iter().any(|word| turns_stack(word) && word != "--") => {
-                let all = self.one_of([&world.pushed[..], std::slice::from_ref(&world.cwd), &operands].concat());
+            ("pushd" | "popd", _)
+                if arguments
+                    .iter()
+                    .any(|word| turns_stack(word) && word != "--") =>
+            {
+                let all = self.one_of(
+                    [
+                        &world.pushed[..],
+                        std::slice::from_ref(&world.cwd),
+                        &operands,
+                    ]
+                    .concat(),
+                );
                 world.pushed = vec![all.clone(); world.pushed.len()];
                 all
             }
@@ -42,12 +64,19 @@ impl Analysis<'_> {
         world.set("OLDPWD", old);
         world.variables.remove("PWD");
         let stayed = Some(stayed).filter(|_| !is_sure || operands.len() > 1);
-        [world.ending(Some(true))].into_iter().chain(stayed).collect()
+        [world.ending(Some(true))]
+            .into_iter()
+            .chain(stayed)
+            .collect()
     }
 
     /// Where `cd` leads, and whether it is sure to get there.
     fn destination(&mut self, world: &World, to: &str, is_physical: bool) -> (String, bool) {
-        let mut paths = if to.is_empty() { vec![world.cwd.clone()] } else { self.paths(world, to) };
+        let mut paths = if to.is_empty() {
+            vec![world.cwd.clone()]
+        } else {
+            self.paths(world, to)
+        };
         if !to.starts_with(['/', '.']) {
             let search = self.scalar(world, "CDPATH").unwrap_or_default();
             let found = search
@@ -62,18 +91,24 @@ impl Analysis<'_> {
         let settle = |path: &String| {
             let tidy = text::tidy(path);
             // Where the path as spelled leads nowhere, the shell lets the kernel resolve `..`.
-            let real = (is_physical || path.contains("..") && !disk::is_folder(&tidy)).then(|| disk::real(path));
+            let real = (is_physical || path.contains("..") && !disk::is_folder(&tidy))
+                .then(|| disk::real(path));
             real.flatten().unwrap_or(tidy)
         };
         let folders: Vec<String> = paths.iter().map(settle).collect();
-        let is_sure = paths.len() == 1 && self.can_enter(world, &paths[0]) && self.can_enter(world, &folders[0]);
+        let is_sure = paths.len() == 1
+            && self.can_enter(world, &paths[0])
+            && self.can_enter(world, &folders[0]);
         (self.one_of(folders), is_sure)
     }
 
     /// Notes the folders that a `mkdir` cannot fail to make, so that a `cd` there cannot fail either.
     pub(super) fn note_folders_made(&self, world: &mut World, arguments: &[String]) {
         let makes_parents = arguments.iter().any(|word| word == "-p");
-        if arguments.iter().any(|word| word.starts_with('-') && word != "-p" || word.contains("..")) {
+        if arguments
+            .iter()
+            .any(|word| word.starts_with('-') && word != "-p" || word.contains(".."))
+        {
             return;
         }
         for path in arguments
@@ -83,10 +118,13 @@ impl Analysis<'_> {
             .collect::<Vec<_>>()
         {
             let place = text::to_path(&path);
-            let mut above = place.ancestors().take(if makes_parents { usize::MAX } else { 2 });
+            let mut above = place
+                .ancestors()
+                .take(if makes_parents { usize::MAX } else { 2 });
             let base = above.find(|folder| folder.symlink_metadata().is_ok());
-            let is_open =
-                base.is_some_and(|base| base.is_dir() && access(base, Access::WRITE_OK | Access::EXEC_OK).is_ok());
+            let is_open = base.is_some_and(|base| {
+                base.is_dir() && access(base, Access::WRITE_OK | Access::EXEC_OK).is_ok()
+            });
             if is_open && text::is_known(&path) && !path.contains(text::is_wildcard) {
                 world.made.insert(path);
             }
@@ -99,6 +137,8 @@ impl Analysis<'_> {
         }
         let is_open = disk::is_folder(path) && access(text::to_path(path), Access::EXEC_OK).is_ok();
         (is_open || world.made.contains(&text::tidy(path)))
-            && !self.found.threatens(&text::to_path(&text::tidy(path)), is_open)
+            && !self
+                .found
+                .threatens(&text::to_path(&text::tidy(path)), is_open)
     }
 }

@@ -61,7 +61,8 @@ impl Analysis<'_> {
     ) -> Vec<World> {
         self.repeat(world, |this, worlds, done| {
             let (taken, others) = part(this.list(&clause.0, worlds), wanted);
-            let (stopped, jumped): (Vec<_>, _) = others.into_iter().partition(|end| end.flow == Flow::Next);
+            let (stopped, jumped): (Vec<_>, _) =
+                others.into_iter().partition(|end| end.flow == Flow::Next);
             done.extend(stopped);
             [jumped, this.list(&clause.1.list, taken)].concat()
         })
@@ -70,12 +71,16 @@ impl Analysis<'_> {
     pub(super) fn for_clause(&mut self, clause: &ForClauseCommand, mut world: World) -> Vec<World> {
         let mut items = world.arguments.to_vec();
         if let Some(words) = &clause.values {
-            let fields: Vec<String> =
-                words.iter().flat_map(|word| self.expand_fields(&mut world, &word.value)).collect();
+            let fields: Vec<String> = words
+                .iter()
+                .flat_map(|word| self.expand_fields(&mut world, &word.value))
+                .collect();
             items = self.glob_all(&world, &fields);
         }
         let round = |this: &mut Self, mut worlds: Vec<World>, item: &str| {
-            worlds.iter_mut().for_each(|world| world.set(&clause.variable_name, item));
+            worlds
+                .iter_mut()
+                .for_each(|world| world.set(&clause.variable_name, item));
             this.list(&clause.body.list, worlds)
         };
         let is_affordable = items.len() <= MAX_UNROLLED && self.steps > MAX_STEPS * 3 / 4;
@@ -127,7 +132,17 @@ impl Analysis<'_> {
         }
         printed.extend(done.iter().map(|world| world.output.clone()));
         printed.retain(|lines| !lines.is_empty());
-        let output = if printed.is_empty() { before } else { before + &self.some_lines_of(printed.join("\n")) };
-        done.into_iter().map(|world| World { output: output.clone(), succeeded: None, ..world }).collect()
+        let output = if printed.is_empty() {
+            before
+        } else {
+            before + &self.some_lines_of(printed.join("\n"))
+        };
+        done.into_iter()
+            .map(|world| World {
+                output: output.clone(),
+                succeeded: None,
+                ..world
+            })
+            .collect()
     }
 }

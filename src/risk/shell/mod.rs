@@ -47,7 +47,10 @@ const MAX_DEPTH: usize = 48;
 const TOO_INVOLVED: &str = "The line is too long or too involved to follow to its end.";
 
 pub fn analyse(command: &str, setting: &Setting, user_rules: &UserRules) -> Risk {
-    let shell = setting.env.get("CLAUDE_CODE_SHELL").or(setting.env.get("SHELL"));
+    let shell = setting
+        .env
+        .get("CLAUDE_CODE_SHELL")
+        .or(setting.env.get("SHELL"));
     let cwd = text::from_path(setting.cwd);
     let mut analysis = Analysis {
         env: setting.env,
@@ -161,7 +164,11 @@ impl Analysis<'_> {
         choices.picks[choices.next - 1].0.min(count - 1)
     }
 
-    fn each_choice(&mut self, world: World, mut step: impl FnMut(&mut Self, World) -> Vec<World>) -> Vec<World> {
+    fn each_choice(
+        &mut self,
+        world: World,
+        mut step: impl FnMut(&mut Self, World) -> Vec<World>,
+    ) -> Vec<World> {
         let outer = std::mem::take(&mut self.choices);
         let mut ends = Vec::new();
         loop {
@@ -216,7 +223,12 @@ impl Analysis<'_> {
     }
 
     /// Runs `work` with other standard streams.
-    fn with_streams<T>(&mut self, input: Option<String>, capturing: bool, work: impl FnOnce(&mut Self) -> T) -> T {
+    fn with_streams<T>(
+        &mut self,
+        input: Option<String>,
+        capturing: bool,
+        work: impl FnOnce(&mut Self) -> T,
+    ) -> T {
         let outer_input = input.map(|input| std::mem::replace(&mut self.input, input));
         let outer_capturing = std::mem::replace(&mut self.capturing, capturing);
         let result = work(self);
@@ -227,7 +239,12 @@ impl Analysis<'_> {
         result
     }
 
-    fn enclosed<T>(&mut self, loops: usize, can_return: bool, work: impl FnOnce(&mut Self) -> T) -> T {
+    fn enclosed<T>(
+        &mut self,
+        loops: usize,
+        can_return: bool,
+        work: impl FnOnce(&mut Self) -> T,
+    ) -> T {
         let outer = std::mem::replace(&mut self.enclosing, Enclosing { loops, can_return });
         let result = work(self);
         self.enclosing = outer;

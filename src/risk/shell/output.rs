@@ -14,7 +14,9 @@ fn line(value: impl std::fmt::Display) -> String {
 }
 
 pub fn printf(arguments: &[String]) -> String {
-    let arguments = arguments.strip_prefix(&["--".to_owned()]).unwrap_or(arguments);
+    let arguments = arguments
+        .strip_prefix(&["--".to_owned()])
+        .unwrap_or(arguments);
     let Some((format, mut values)) = arguments.split_first() else {
         return String::new();
     };
@@ -23,7 +25,9 @@ pub fn printf(arguments: &[String]) -> String {
         let (mut rest, waiting) = (format.as_str(), values.len());
         while let Some((before, after)) = rest.split_once('%') {
             printed += before;
-            let end = after.find(|c: char| c.is_ascii_alphabetic() || c == '%').map_or(after.len(), |at| at + 1);
+            let end = after
+                .find(|c: char| c.is_ascii_alphabetic() || c == '%')
+                .map_or(after.len(), |at| at + 1);
             rest = &after[end..];
             if &after[..end] == "%" {
                 printed.push('%');
@@ -49,19 +53,33 @@ pub fn printf(arguments: &[String]) -> String {
 
 fn echo(arguments: &[String]) -> String {
     let is_flag = |word: &&String| {
-        word.strip_prefix('-').is_some_and(|letters| !letters.is_empty() && letters.chars().all(|c| "neE".contains(c)))
+        word.strip_prefix('-').is_some_and(|letters| {
+            !letters.is_empty() && letters.chars().all(|c| "neE".contains(c))
+        })
     };
     let (flags, words) = arguments.split_at(arguments.iter().take_while(is_flag).count());
     let (flags, joined) = (flags.concat(), words.join(" "));
-    let joined = if flags.contains('e') { text::unescape(&joined) } else { joined };
-    if flags.contains('n') { joined } else { line(joined) }
+    let joined = if flags.contains('e') {
+        text::unescape(&joined)
+    } else {
+        joined
+    };
+    if flags.contains('n') {
+        joined
+    } else {
+        line(joined)
+    }
 }
 
 /// The tests of `find` for the files that `grep -r` reads.
 fn searched_files(options: &Options) -> Vec<String> {
     let mut words = Vec::new();
     let values = |flag: &'static str| {
-        options.flags.iter().filter(move |(name, _)| name == flag).filter_map(|(_, value)| value.as_deref())
+        options
+            .flags
+            .iter()
+            .filter(move |(name, _)| name == flag)
+            .filter_map(|(_, value)| value.as_deref())
     };
     for name in values("--exclude-dir") {
         words.extend(["-type", "d", "-name", name, "-prune", "-o"]);
@@ -92,15 +110,20 @@ impl Analysis<'_> {
             "echo" => Some(echo(&self.with_globs_deferred(world, arguments))),
             "printf" => Some(printf(&self.with_globs_deferred(world, arguments))),
             "pwd" if arguments.is_empty() => Some(line(&world.cwd)),
-            "pwd" => Some(line(self.map_value(&world.cwd, |cwd| disk::real(cwd).unwrap_or(cwd.to_owned())))),
-            "date" | "whoami" | "id" | "uname" | "hostname" | "seq" | "wc" | "nproc" | "uuidgen" | "expr" | "arch" => {
-                Some(line(SOME))
-            }
-            "mkdir" | "rm" | "touch" | "cp" | "mv" | "sleep" if !options_with(arguments, "").has("-v --verbose") => {
+            "pwd" => Some(line(self.map_value(&world.cwd, |cwd| {
+                disk::real(cwd).unwrap_or(cwd.to_owned())
+            }))),
+            "date" | "whoami" | "id" | "uname" | "hostname" | "seq" | "wc" | "nproc"
+            | "uuidgen" | "expr" | "arch" => Some(line(SOME)),
+            "mkdir" | "rm" | "touch" | "cp" | "mv" | "sleep"
+                if !options_with(arguments, "").has("-v --verbose") =>
+            {
                 Some(String::new())
             }
             "which" if let [program] = arguments => Some(line(format!("{ANY}/{program}"))),
-            "basename" | "dirname" | "realpath" | "readlink" => self.path_tool(world, name, arguments),
+            "basename" | "dirname" | "realpath" | "readlink" => {
+                self.path_tool(world, name, arguments)
+            }
             "ls" => self.ls(world, arguments),
             "grep" | "egrep" | "fgrep" | "rg" => self.grep(world, name, arguments),
             _ => self.filter(world, name, arguments),
@@ -110,7 +133,11 @@ impl Analysis<'_> {
 
     fn with_globs_deferred(&mut self, world: &World, arguments: &[String]) -> Vec<String> {
         let defer = |word: &String| match word.contains(text::is_wildcard) {
-            true => self.defer(Listing::Glob { cwd: world.cwd.clone(), pattern: word.clone(), entered: false }),
+            true => self.defer(Listing::Glob {
+                cwd: world.cwd.clone(),
+                pattern: word.clone(),
+                entered: false,
+            }),
             false => word.clone(),
         };
         arguments.iter().map(defer).collect()
@@ -124,7 +151,11 @@ impl Analysis<'_> {
                 let suffix = suffix.concat();
                 self.map_value(path, |path| match text::base_name(path) {
                     base if base.contains(text::is_unknown) => SOME.into(),
-                    base => base.strip_suffix(&suffix).filter(|stem| !stem.is_empty()).unwrap_or(base).to_owned(),
+                    base => base
+                        .strip_suffix(&suffix)
+                        .filter(|stem| !stem.is_empty())
+                        .unwrap_or(base)
+                        .to_owned(),
                 })
             }
             ("dirname", [path]) => self.map_value(path, |path| match text::base_name(path) {
@@ -134,8 +165,11 @@ impl Analysis<'_> {
             (_, [path]) if resolves && !options.has("--relative-to --relative-base") => {
                 let keeps_links = options.has("-s --no-symlinks");
                 let paths = self.paths(world, path);
-                let real =
-                    |path: &String| disk::real(path).filter(|_| !keeps_links).unwrap_or_else(|| text::tidy(path));
+                let real = |path: &String| {
+                    disk::real(path)
+                        .filter(|_| !keeps_links)
+                        .unwrap_or_else(|| text::tidy(path))
+                };
                 self.one_of(paths.iter().map(real).collect())
             }
             _ => return None,
@@ -145,8 +179,9 @@ impl Analysis<'_> {
 
     fn ls(&mut self, world: &World, arguments: &[String]) -> Option<String> {
         let mut options = options_with(arguments, "");
-        let is_plain =
-            |(flag, _): &(String, _)| flag.len() == 2 && "1aAdtrSvUcu".contains(&flag[1..]) || flag == "--color";
+        let is_plain = |(flag, _): &(String, _)| {
+            flag.len() == 2 && "1aAdtrSvUcu".contains(&flag[1..]) || flag == "--color"
+        };
         if !options.flags.iter().all(is_plain) {
             return None;
         }
@@ -154,14 +189,22 @@ impl Analysis<'_> {
             options.operands.push(".".to_owned());
         }
         let entered = !options.has("-d");
-        let listed = |pattern| line(self.defer(Listing::Glob { cwd: world.cwd.clone(), pattern, entered }));
+        let listed = |pattern| {
+            line(self.defer(Listing::Glob {
+                cwd: world.cwd.clone(),
+                pattern,
+                entered,
+            }))
+        };
         Some(options.operands.into_iter().map(listed).collect())
     }
 
     fn grep(&mut self, world: &World, name: &str, arguments: &[String]) -> Option<String> {
-        let valued = "-e -f -m -A -B -C -g -t -T --glob --type --include --exclude --exclude-dir --regexp";
+        let valued =
+            "-e -f -m -A -B -C -g -t -T --glob --type --include --exclude --exclude-dir --regexp";
         let options = options_with(arguments, valued);
-        let has_pattern = !options.has("-e -f --regexp") && !options.flags.iter().any(|(flag, _)| flag == "--files");
+        let has_pattern = !options.has("-e -f --regexp")
+            && !options.flags.iter().any(|(flag, _)| flag == "--files");
         let files = options.operands.get(usize::from(has_pattern)..)?;
         if options.has("-l -L --files-with-matches --files-without-match") {
             let files = self.with_globs_deferred(world, files);
@@ -170,15 +213,21 @@ impl Analysis<'_> {
                 (false, _) => self.some_lines_of(files.join("\n")),
                 // What git does not ignore is better served by the project's snapshot.
                 (true, roots) => {
-                    let heeds_ignores = name == "rg" && !options.has("-u --no-ignore --no-ignore-vcs");
+                    let heeds_ignores =
+                        name == "rg" && !options.has("-u --no-ignore --no-ignore-vcs");
                     if heeds_ignores && roots.iter().all(|root| root == ".") {
                         return None;
                     }
-                    line(self.defer(Listing::Found(Search::new(&world.cwd, roots, &searched_files(&options)))))
+                    line(self.defer(Listing::Found(Search::new(
+                        &world.cwd,
+                        roots,
+                        &searched_files(&options),
+                    ))))
                 }
             });
         }
-        let keeps_lines = |(flag, _): &(String, _)| flag.len() == 2 && "viEFwxePzm".contains(&flag[1..]);
+        let keeps_lines =
+            |(flag, _): &(String, _)| flag.len() == 2 && "viEFwxePzm".contains(&flag[1..]);
         if !options.flags.iter().all(keeps_lines) || files.len() > 1 {
             return None;
         }
@@ -187,23 +236,37 @@ impl Analysis<'_> {
     }
 
     fn input_or(&mut self, world: &World, files: &[String]) -> String {
-        if files.is_empty() { self.input.clone() } else { self.content_of(world, files) }
+        if files.is_empty() {
+            self.input.clone()
+        } else {
+            self.content_of(world, files)
+        }
     }
 
     /// Programs that pass on their input, or some of its lines.
     fn filter(&mut self, world: &World, name: &str, arguments: &[String]) -> Option<String> {
-        let valued = if matches!(name, "head" | "tail" | "shuf") { "-n" } else { "-k -t" };
+        let valued = if matches!(name, "head" | "tail" | "shuf") {
+            "-n"
+        } else {
+            "-k -t"
+        };
         let options = options_with(arguments, valued);
         match name {
             "tee" => Some(self.input.clone()),
             "cat" if options.flags.is_empty() => Some(self.input_or(world, &options.operands)),
-            "head" | "tail" | "sort" | "uniq" | "tac" | "shuf" if !options.has("-c -e -i --bytes --count") => {
+            "head" | "tail" | "sort" | "uniq" | "tac" | "shuf"
+                if !options.has("-c -e -i --bytes --count") =>
+            {
                 let stream = self.input_or(world, &options.operands);
                 Some(self.some_lines_of(stream))
             }
-            "tr" if matches!(arguments, [from, to] if from == "\\n" && to == "\\0") => Some(self.input.clone()),
+            "tr" if matches!(arguments, [from, to] if from == "\\n" && to == "\\0") => {
+                Some(self.input.clone())
+            }
             // Text tools mostly cut or respell the paths that pass through them.
-            "sed" | "awk" | "cut" | "tr" | "perl" | "rev" if self.input.contains(text::is_listing) => {
+            "sed" | "awk" | "cut" | "tr" | "perl" | "rev"
+                if self.input.contains(text::is_listing) =>
+            {
                 Some(self.some_lines_of(format!("{}\n{ANY}", self.input)))
             }
             _ => None,

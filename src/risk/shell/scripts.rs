@@ -26,13 +26,23 @@ impl Analysis<'_> {
     /// Runs source in a new shell, and returns what it prints.
     pub(super) fn child_shell(&mut self, source: &str, child: World) -> String {
         // A script gets half of what is left, so that a long one does not hide the rest of the line.
-        let (reserved, reserved_time) = (self.steps / 2, self.deadline.saturating_duration_since(Instant::now()) / 2);
+        let (reserved, reserved_time) = (
+            self.steps / 2,
+            self.deadline.saturating_duration_since(Instant::now()) / 2,
+        );
         self.steps -= reserved;
         self.deadline -= reserved_time;
-        let (start, had_given_up) = (World::new(child.cwd.clone()), std::mem::take(&mut self.gave_up));
+        let (start, had_given_up) = (
+            World::new(child.cwd.clone()),
+            std::mem::take(&mut self.gave_up),
+        );
         let is_zsh = child.own("0").is_some_and(|name| name.ends_with("zsh"));
         let was_zsh = std::mem::replace(&mut self.may_be_zsh, is_zsh);
-        let mut outputs: Vec<String> = self.whole_shell(source, child).into_iter().map(|end| end.output).collect();
+        let mut outputs: Vec<String> = self
+            .whole_shell(source, child)
+            .into_iter()
+            .map(|end| end.output)
+            .collect();
         self.may_be_zsh = was_zsh;
         self.steps += reserved;
         self.deadline += reserved_time;
@@ -50,7 +60,14 @@ impl Analysis<'_> {
     pub(super) fn spring_traps<'w>(&mut self, ends: impl IntoIterator<Item = &'w World>) {
         for end in ends {
             for code in &end.traps {
-                self.evaluate(code, World { traps: Vec::new(), flow: Flow::Next, ..end.clone() });
+                self.evaluate(
+                    code,
+                    World {
+                        traps: Vec::new(),
+                        flow: Flow::Next,
+                        ..end.clone()
+                    },
+                );
             }
         }
     }
@@ -61,14 +78,21 @@ impl Analysis<'_> {
             self.has_unknown_target = true;
             self.opaque(&world, UNKNOWN_CODE);
         }
-        let ends = self.nested(&world, |this| match syntax::mask(source, &mut this.lifted) {
-            Some(masked) => this.run_masked(&masked, source, vec![world.clone()]),
-            None => this.salvage(source, vec![world.clone()]),
+        let ends = self.nested(&world, |this| {
+            match syntax::mask(source, &mut this.lifted) {
+                Some(masked) => this.run_masked(&masked, source, vec![world.clone()]),
+                None => this.salvage(source, vec![world.clone()]),
+            }
         });
         ends.unwrap_or(vec![world])
     }
 
-    pub(super) fn run_masked(&mut self, masked: &str, source: &str, worlds: Vec<World>) -> Vec<World> {
+    pub(super) fn run_masked(
+        &mut self,
+        masked: &str,
+        source: &str,
+        worlds: Vec<World>,
+    ) -> Vec<World> {
         match self.parse(masked) {
             Some(program) => self.run_program(&program, worlds),
             None => self.salvage(source, worlds),
@@ -77,7 +101,9 @@ impl Analysis<'_> {
 
     fn parse(&mut self, masked: &str) -> Option<Rc<Program>> {
         let known = self.programs.entry(masked.to_owned());
-        known.or_insert_with(|| syntax::program(masked).map(Rc::new)).clone()
+        known
+            .or_insert_with(|| syntax::program(masked).map(Rc::new))
+            .clone()
     }
 
     fn run_program(&mut self, program: &Program, mut worlds: Vec<World>) -> Vec<World> {
@@ -94,15 +120,23 @@ impl Analysis<'_> {
             self.opaque(world, UNPARSED);
             self.guess_from_code(world, source);
         }
-        for line in source.lines().filter(|line| line.len() <= MAX_SALVAGED_LINE) {
+        for line in source
+            .lines()
+            .filter(|line| line.len() <= MAX_SALVAGED_LINE)
+        {
             if worlds.first().is_none_or(|world| !self.spend(world)) {
                 break;
             }
             if !self.try_fragment(line, &mut worlds) {
                 for part in line.split([';', '&', '|', '(', ')', '`']) {
-                    let is_reserved =
-                        |word: &&str| ["if", "then", "else", "elif", "while", "until", "do", "{", "!"].contains(word);
-                    let words: Vec<&str> = part.split_whitespace().skip_while(is_reserved).collect();
+                    let is_reserved = |word: &&str| {
+                        [
+                            "if", "then", "else", "elif", "while", "until", "do", "{", "!",
+                        ]
+                        .contains(word)
+                    };
+                    let words: Vec<&str> =
+                        part.split_whitespace().skip_while(is_reserved).collect();
                     self.try_fragment(&words.join(" "), &mut worlds);
                 }
             }
@@ -111,7 +145,9 @@ impl Analysis<'_> {
     }
 
     fn try_fragment(&mut self, fragment: &str, worlds: &mut Vec<World>) -> bool {
-        let Some(program) = syntax::mask(fragment, &mut self.lifted).and_then(|masked| self.parse(&masked)) else {
+        let Some(program) =
+            syntax::mask(fragment, &mut self.lifted).and_then(|masked| self.parse(&masked))
+        else {
             return false;
         };
         *worlds = self.run_program(&program, std::mem::take(worlds));
@@ -125,14 +161,19 @@ impl Analysis<'_> {
         let Some((file, arguments)) = arguments.split_first() else {
             return vec![world];
         };
-        let (outer, saved) = (world.arguments.clone(), world.variables.get("BASH_SOURCE").cloned());
+        let (outer, saved) = (
+            world.arguments.clone(),
+            world.variables.get("BASH_SOURCE").cloned(),
+        );
         if !arguments.is_empty() {
             world.arguments = arguments.into();
         }
         world.set("BASH_SOURCE", file.clone());
         let mut ends = Vec::new();
         for version in self.script_versions(&world, file) {
-            ends.extend(self.enclosed(self.enclosing.loops, true, |this| this.evaluate(&version, world.clone())));
+            ends.extend(self.enclosed(self.enclosing.loops, true, |this| {
+                this.evaluate(&version, world.clone())
+            }));
         }
         if ends.is_empty() {
             ends.push(world);
@@ -161,7 +202,11 @@ impl Analysis<'_> {
         }
         let count = versions.len();
         versions.retain(|version| !version.trim().chars().eq([ANY]) && !version.contains('\0'));
-        if versions.len() < count || versions.iter().any(|version| version.contains(text::is_listing)) {
+        if versions.len() < count
+            || versions
+                .iter()
+                .any(|version| version.contains(text::is_listing))
+        {
             self.has_unknown_target = true;
             self.opaque(world, UNKNOWN_CODE);
         }
@@ -169,7 +214,13 @@ impl Analysis<'_> {
     }
 
     /// Runs a script file in a new shell, and returns what it prints.
-    pub(super) fn run_script(&mut self, world: &World, file: &str, source: &str, arguments: &[String]) -> String {
+    pub(super) fn run_script(
+        &mut self,
+        world: &World,
+        file: &str,
+        source: &str,
+        arguments: &[String],
+    ) -> String {
         let mut child = self.child(world);
         child.arguments = self.glob_all(world, arguments).into();
         child.set("0", file);

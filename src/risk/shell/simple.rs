@@ -1,8 +1,9 @@
 //! One simple command: its assignments, redirects and words.
 
 use brush_parser::ast::{
-    Assignment, AssignmentName, AssignmentValue, CommandPrefixOrSuffixItem as Item, IoFileRedirectKind as Kind,
-    IoFileRedirectTarget as To, IoRedirect, ProcessSubstitutionKind, SimpleCommand, SubshellCommand,
+    Assignment, AssignmentName, AssignmentValue, CommandPrefixOrSuffixItem as Item,
+    IoFileRedirectKind as Kind, IoFileRedirectTarget as To, IoRedirect, ProcessSubstitutionKind,
+    SimpleCommand, SubshellCommand,
 };
 
 use super::Analysis;
@@ -47,7 +48,10 @@ impl Analysis<'_> {
             return vec![world.ending(None)];
         }
         for (name, _) in &saved {
-            world.variables.entry(name.clone()).and_modify(|variable| variable.exported = true);
+            world
+                .variables
+                .entry(name.clone())
+                .and_modify(|variable| variable.exported = true);
         }
         let mut ends = self.through(streams, world, |this, world| this.call(&words, world));
         for end in &mut ends {
@@ -57,7 +61,11 @@ impl Analysis<'_> {
     }
 
     fn words(&mut self, command: &SimpleCommand, world: &mut World) -> Vec<String> {
-        let Some(name) = command.word_or_name.as_ref().map(|word| word.value.as_str()) else {
+        let Some(name) = command
+            .word_or_name
+            .as_ref()
+            .map(|word| word.value.as_str())
+        else {
             return Vec::new();
         };
         let mut words = self.expand_name(world, name);
@@ -68,12 +76,18 @@ impl Analysis<'_> {
                 Item::IoRedirect(_) => {}
                 Item::AssignmentWord(assignment, _) if let Some(before) = &before => {
                     let variable = name_of(assignment);
-                    if matches!(name, "local" | "declare" | "typeset") && !words.iter().any(|word| word == "-g") {
-                        world.hidden.push((variable.to_owned(), world.variables.get(variable).cloned()));
+                    if matches!(name, "local" | "declare" | "typeset")
+                        && !words.iter().any(|word| word == "-g")
+                    {
+                        world
+                            .hidden
+                            .push((variable.to_owned(), world.variables.get(variable).cloned()));
                     }
                     let mut assigned = before.clone();
                     self.assign(&mut assigned, assignment);
-                    world.variables.extend(assigned.variables.remove_entry(variable));
+                    world
+                        .variables
+                        .extend(assigned.variables.remove_entry(variable));
                     words.push(format!("{variable}+="));
                 }
                 Item::Word(word) | Item::AssignmentWord(_, word) if name == syntax::CONDITION => {
@@ -82,7 +96,9 @@ impl Analysis<'_> {
                 Item::Word(word) | Item::AssignmentWord(_, word) => {
                     words.extend(self.expand_fields(world, &word.value))
                 }
-                Item::ProcessSubstitution(kind, inner) => words.push(self.process_substitution(world, kind, inner)),
+                Item::ProcessSubstitution(kind, inner) => {
+                    words.push(self.process_substitution(world, kind, inner))
+                }
             }
         }
         words
@@ -96,10 +112,17 @@ impl Analysis<'_> {
         let mut ends = Vec::new();
         // Whether an alias is in force yet depends on where lines end, so both readings count.
         if let Some(value) = world.aliases.get(name) {
-            let mut inner = World { arguments: self.glob_all(&world, arguments).into(), ..world.clone() };
+            let mut inner = World {
+                arguments: self.glob_all(&world, arguments).into(),
+                ..world.clone()
+            };
             inner.aliases.remove(name);
             let aliased = self.evaluate(&format!("{value} \"$@\""), inner);
-            let restored = |end| World { arguments: world.arguments.clone(), aliases: world.aliases.clone(), ..end };
+            let restored = |end| World {
+                arguments: world.arguments.clone(),
+                aliases: world.aliases.clone(),
+                ..end
+            };
             ends.extend(aliased.into_iter().map(restored));
         }
         if let Some(&function) = world.functions.get(name) {
@@ -116,8 +139,15 @@ impl Analysis<'_> {
         let mut old = self.lookup(world, name).unwrap_or_default();
         let values = match (&assignment.value, &assignment.name) {
             (AssignmentValue::Scalar(word), AssignmentName::VariableName(_)) => {
-                let kept = old.first().filter(|_| assignment.append).cloned().unwrap_or_default();
-                old.splice(..old.len().min(1), [kept + &self.expand_text(world, &word.value)]);
+                let kept = old
+                    .first()
+                    .filter(|_| assignment.append)
+                    .cloned()
+                    .unwrap_or_default();
+                old.splice(
+                    ..old.len().min(1),
+                    [kept + &self.expand_text(world, &word.value)],
+                );
                 old
             }
             (AssignmentValue::Scalar(word), AssignmentName::ArrayElementName(_, index)) => {
@@ -131,7 +161,8 @@ impl Analysis<'_> {
             (AssignmentValue::Array(elements), _) => {
                 old.retain(|_| assignment.append);
                 for (key, word) in elements {
-                    key.iter().for_each(|key| drop(self.expand_text(world, &key.value)));
+                    key.iter()
+                        .for_each(|key| drop(self.expand_text(world, &key.value)));
                     let fields = self.expand_fields(world, &word.value);
                     for item in self.glob_all(world, &fields) {
                         old.push(self.never_empty(item));
@@ -151,10 +182,16 @@ impl Analysis<'_> {
         inner: &SubshellCommand,
     ) -> String {
         let input = matches!(kind, ProcessSubstitutionKind::Write).then(|| ANY.into());
-        let outputs =
-            self.nested(world, |this| this.outputs(world, input, |this, worlds| this.list(&inner.list, worlds)));
+        let outputs = self.nested(world, |this| {
+            this.outputs(world, input, |this, worlds| this.list(&inner.list, worlds))
+        });
         let path = format!("/dev/fd/{}", 63 + self.contents.len());
-        self.contents.extend(outputs.into_iter().flatten().map(|output| (path.clone(), output)));
+        self.contents.extend(
+            outputs
+                .into_iter()
+                .flatten()
+                .map(|output| (path.clone(), output)),
+        );
         path
     }
 
@@ -166,11 +203,14 @@ impl Analysis<'_> {
         let mut streams = Streams::default();
         for redirect in redirects {
             match redirect {
-                IoRedirect::File(descriptor, kind, to) => self.redirect(world, *descriptor, kind, to, &mut streams),
+                IoRedirect::File(descriptor, kind, to) => {
+                    self.redirect(world, *descriptor, kind, to, &mut streams)
+                }
                 IoRedirect::OutputAndError(word, appends) => {
                     let names = self.redirect_names(world, &word.value);
                     streams.may_fail |= opens_file(&names);
-                    streams.output = Some(self.write_to(world, &names, if *appends { "&>>" } else { "&>" }));
+                    streams.output =
+                        Some(self.write_to(world, &names, if *appends { "&>>" } else { "&>" }));
                 }
                 IoRedirect::HereString(descriptor, word) => {
                     let content = self.expand_text(world, &word.value) + "\n";
@@ -190,7 +230,14 @@ impl Analysis<'_> {
         self.glob_all(world, &fields)
     }
 
-    fn redirect(&mut self, world: &mut World, descriptor: Option<i32>, kind: &Kind, to: &To, streams: &mut Streams) {
+    fn redirect(
+        &mut self,
+        world: &mut World,
+        descriptor: Option<i32>,
+        kind: &Kind,
+        to: &To,
+        streams: &mut Streams,
+    ) {
         let mut names = match to {
             To::Filename(word) | To::Duplicate(word) => self.redirect_names(world, &word.value),
             To::ProcessSubstitution(kind, inner) => {
@@ -203,12 +250,21 @@ impl Analysis<'_> {
             Kind::Read | Kind::DuplicateInput => {
                 if descriptor.unwrap_or(0) == 0 {
                     let is_file = matches!(kind, Kind::Read);
-                    streams.input = Some(if is_file { self.content_of(world, &names) } else { ANY.into() });
+                    streams.input = Some(if is_file {
+                        self.content_of(world, &names)
+                    } else {
+                        ANY.into()
+                    });
                 }
                 return;
             }
             Kind::DuplicateOutput => {
-                names.retain(|name| !name.trim_end_matches('-').chars().all(|c| c.is_ascii_digit()));
+                names.retain(|name| {
+                    !name
+                        .trim_end_matches('-')
+                        .chars()
+                        .all(|c| c.is_ascii_digit())
+                });
                 ">&"
             }
             Kind::Append => ">>",
@@ -223,14 +279,21 @@ impl Analysis<'_> {
             streams.output = Some(files);
         } else if operator == "<>" {
             streams.input = Some(ANY.into());
-        } else if operator == ">&" && streams.output.is_none() && self.capturing && descriptor != Some(2) {
+        } else if operator == ">&"
+            && streams.output.is_none()
+            && self.capturing
+            && descriptor != Some(2)
+        {
             // Another descriptor now leads into the captured output.
             world.output.push(ANY);
         }
     }
 
     fn write_to(&mut self, world: &World, names: &[String], operator: &str) -> Vec<String> {
-        let mut files: Vec<String> = names.iter().flat_map(|name| self.paths(world, name)).collect();
+        let mut files: Vec<String> = names
+            .iter()
+            .flat_map(|name| self.paths(world, name))
+            .collect();
         let has_no_match = files.is_empty() && !names.iter().all(|name| text::is_known(name));
         files.retain(|file| self.cover_path(world, file, Access::Write));
         if !files.is_empty() || has_no_match {
@@ -240,8 +303,11 @@ impl Analysis<'_> {
             };
             self.found.note(effect, None, reason);
             let rules = self.user_rules.near("redirect");
-            for rule in rules.filter(|rule| rule.when.redirect.as_deref() == Some(operator) && rule.effect > effect) {
-                self.found.note_rule(rule.effect, &rule.id, rule.reason.as_deref());
+            for rule in rules.filter(|rule| {
+                rule.when.redirect.as_deref() == Some(operator) && rule.effect > effect
+            }) {
+                self.found
+                    .note_rule(rule.effect, &rule.id, rule.reason.as_deref());
                 if rule.effect == Effect::Unknown {
                     self.cover_project(world);
                 }
@@ -260,9 +326,12 @@ impl Analysis<'_> {
         let skipped = streams.may_fail.then(|| world.clone());
         let mut ends = self.remembering_output(streams, world, work);
         if let Some(skipped) = skipped {
-            ends.iter_mut().for_each(|end| end.succeeded = end.succeeded.filter(|&succeeded| !succeeded));
-            let is_same =
-                |end: &World| (&end.cwd, &end.variables, end.flow) == (&skipped.cwd, &skipped.variables, skipped.flow);
+            ends.iter_mut()
+                .for_each(|end| end.succeeded = end.succeeded.filter(|&succeeded| !succeeded));
+            let is_same = |end: &World| {
+                (&end.cwd, &end.variables, end.flow)
+                    == (&skipped.cwd, &skipped.variables, skipped.flow)
+            };
             if !ends.iter().any(is_same) {
                 ends.push(skipped.ending(Some(false)));
             }
@@ -280,7 +349,8 @@ impl Analysis<'_> {
             return self.with_streams(streams.input, self.capturing, |this| work(this, world));
         };
         let printed = std::mem::take(&mut world.output);
-        let mut ends = self.with_streams(streams.input, !files.is_empty(), |this| work(this, world));
+        let mut ends =
+            self.with_streams(streams.input, !files.is_empty(), |this| work(this, world));
         for end in &mut ends {
             let content = std::mem::replace(&mut end.output, printed.clone());
             self.note_content(&files, &content);
@@ -303,6 +373,7 @@ fn opens_file(names: &[String]) -> bool {
 }
 
 fn name_of(assignment: &Assignment) -> &str {
-    let (AssignmentName::VariableName(name) | AssignmentName::ArrayElementName(name, _)) = &assignment.name;
+    let (AssignmentName::VariableName(name) | AssignmentName::ArrayElementName(name, _)) =
+        &assignment.name;
     name
 }

@@ -8,7 +8,14 @@ use crate::risk::text::{self, ANY, SOME};
 pub fn blurred(value: &str) -> String {
     let known = &value[..value.find(text::is_unknown).unwrap_or(value.len())];
     let folder = &known[..known.rfind('/').map_or(0, |at| at + 1)];
-    format!("{folder}{}", if value.contains(ANY) || folder.is_empty() { ANY } else { SOME })
+    format!(
+        "{folder}{}",
+        if value.contains(ANY) || folder.is_empty() {
+            ANY
+        } else {
+            SOME
+        }
+    )
 }
 
 fn cuts(value: &str) -> impl DoubleEndedIterator<Item = usize> {
@@ -17,26 +24,40 @@ fn cuts(value: &str) -> impl DoubleEndedIterator<Item = usize> {
 
 pub fn without_suffix(value: &str, pattern: &str, longest: bool) -> String {
     let mut places = cuts(value).filter(|&at| text::fits(pattern, &value[at..], false));
-    let place = if longest { places.next() } else { places.next_back() };
+    let place = if longest {
+        places.next()
+    } else {
+        places.next_back()
+    };
     value[..place.unwrap_or(value.len())].to_owned()
 }
 
 pub fn without_prefix(value: &str, pattern: &str, longest: bool) -> String {
     let mut places = cuts(value).filter(|&at| text::fits(pattern, &value[..at], false));
-    let place = if longest { places.next_back() } else { places.next() };
+    let place = if longest {
+        places.next_back()
+    } else {
+        places.next()
+    };
     value[place.unwrap_or(0)..].to_owned()
 }
 
 pub fn replaced(value: &str, pattern: &str, with: &str, kind: &SubstringMatchKind) -> String {
     let (mut result, mut from) = (String::new(), 0);
-    let is_anchored = matches!(kind, SubstringMatchKind::Prefix | SubstringMatchKind::Suffix);
+    let is_anchored = matches!(
+        kind,
+        SubstringMatchKind::Prefix | SubstringMatchKind::Suffix
+    );
     for start in cuts(value).filter(|&at| at == 0 || !matches!(kind, SubstringMatchKind::Prefix)) {
-        let mut ends =
-            cuts(value).rev().take_while(|&end| start >= from && (end > start || is_anchored && end == start));
+        let mut ends = cuts(value)
+            .rev()
+            .take_while(|&end| start >= from && (end > start || is_anchored && end == start));
         let fits = |&end: &usize| {
             let reaches = end == value.len() || !matches!(kind, SubstringMatchKind::Suffix);
             let part = &value[start..end];
-            reaches && (part == pattern || pattern.contains(text::is_wildcard) && text::fits(pattern, part, false))
+            reaches
+                && (part == pattern
+                    || pattern.contains(text::is_wildcard) && text::fits(pattern, part, false))
         };
         if let Some(end) = ends.find(fits) {
             result = result + &value[from..start] + with;
@@ -51,14 +72,36 @@ pub fn replaced(value: &str, pattern: &str, with: &str, kind: &SubstringMatchKin
 
 pub fn slice<T: Clone>(items: &[T], offset: isize, length: Option<isize>) -> Vec<T> {
     let place = |at: isize| {
-        if at < 0 { items.len().saturating_add_signed(at) } else { at.unsigned_abs().min(items.len()) }
+        if at < 0 {
+            items.len().saturating_add_signed(at)
+        } else {
+            at.unsigned_abs().min(items.len())
+        }
     };
     let start = place(offset);
-    let end = length.map_or(items.len(), |length| if length < 0 { place(length) } else { start + place(length) });
-    items.get(start..end.min(items.len())).unwrap_or_default().to_vec()
+    let end = length.map_or(items.len(), |length| {
+        if length < 0 {
+            place(length)
+        } else {
+            start + place(length)
+        }
+    });
+    items
+        .get(start..end.min(items.len()))
+        .unwrap_or_default()
+        .to_vec()
 }
 
 pub fn recased(value: &str, upper: bool, only_first: bool) -> String {
-    let (head, tail) = value.split_at(cuts(value).nth(1).filter(|_| only_first).unwrap_or(value.len()));
-    (if upper { head.to_uppercase() } else { head.to_lowercase() }) + tail
+    let (head, tail) = value.split_at(
+        cuts(value)
+            .nth(1)
+            .filter(|_| only_first)
+            .unwrap_or(value.len()),
+    );
+    (if upper {
+        head.to_uppercase()
+    } else {
+        head.to_lowercase()
+    }) + tail
 }

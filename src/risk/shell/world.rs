@@ -63,15 +63,25 @@ pub enum Flow {
 
 impl World {
     pub fn new(cwd: String) -> Self {
-        Self { cwd, ..Self::default() }
+        Self {
+            cwd,
+            ..Self::default()
+        }
     }
 
     pub fn set_all(&mut self, name: &str, mut values: Vec<String>) {
         if values.iter().map(|value| value.len() + 1).sum::<usize>() > MAX_VALUE {
             values = vec![ANY.into()];
         }
-        let exported = self.exports_all || self.variables.get(name).is_some_and(|known| known.exported);
-        self.variables.insert(name.to_owned(), Variable { values: values.into(), exported });
+        let exported =
+            self.exports_all || self.variables.get(name).is_some_and(|known| known.exported);
+        self.variables.insert(
+            name.to_owned(),
+            Variable {
+                values: values.into(),
+                exported,
+            },
+        );
     }
 
     pub fn set(&mut self, name: &str, value: impl Into<String>) {
@@ -80,7 +90,13 @@ impl World {
 
     pub fn export(&mut self, name: &str, value: impl Into<String>) {
         let values = [value.into()].into();
-        self.variables.insert(name.to_owned(), Variable { values, exported: true });
+        self.variables.insert(
+            name.to_owned(),
+            Variable {
+                values,
+                exported: true,
+            },
+        );
     }
 
     pub fn restore(&mut self, saved: Vec<(String, Option<Variable>)>) {
@@ -104,7 +120,11 @@ impl World {
 
     /// This world after a subshell, of which only the output and the status come back.
     pub fn after(&self, subshell: World) -> Self {
-        Self { output: subshell.output, succeeded: subshell.succeeded, ..self.clone() }
+        Self {
+            output: subshell.output,
+            succeeded: subshell.succeeded,
+            ..self.clone()
+        }
     }
 }
 
@@ -117,8 +137,8 @@ impl Analysis<'_> {
         Some(vec![match name {
             "PWD" => world.cwd.clone(),
             "IFS" => " \t\n".to_owned(),
-            "RANDOM" | "SRANDOM" | "BASHPID" | "PPID" | "SECONDS" | "EPOCHSECONDS" | "LINENO" | "UID" | "EUID"
-            | "OSTYPE" | "HOSTNAME" | "PIPESTATUS" => SOME.into(),
+            "RANDOM" | "SRANDOM" | "BASHPID" | "PPID" | "SECONDS" | "EPOCHSECONDS" | "LINENO"
+            | "UID" | "EUID" | "OSTYPE" | "HOSTNAME" | "PIPESTATUS" => SOME.into(),
             "_" | "OLDPWD" | "BASH_REMATCH" => ANY.into(),
             _ => text::from_bytes(self.env.get(name)?.as_bytes()),
         }])
@@ -141,7 +161,13 @@ impl Analysis<'_> {
         child.functions.retain(|_, function| function.exported);
         for (name, variable) in &world.variables {
             if variable.exported || self.env.contains_key(name) {
-                child.variables.insert(name.clone(), Variable { exported: true, ..variable.clone() });
+                child.variables.insert(
+                    name.clone(),
+                    Variable {
+                        exported: true,
+                        ..variable.clone()
+                    },
+                );
             }
         }
         child
@@ -157,7 +183,9 @@ impl Analysis<'_> {
                 **known == world
             });
             match same {
-                Some(known) => known.succeeded = known.succeeded.filter(|_| known.succeeded == succeeded),
+                Some(known) => {
+                    known.succeeded = known.succeeded.filter(|_| known.succeeded == succeeded)
+                }
                 None => merged.push(world.ending(succeeded)),
             }
             if merged.len() > MAX_WORLDS {
@@ -179,14 +207,26 @@ impl Analysis<'_> {
     }
 
     fn join(&mut self, into: &mut World, other: World) {
-        let names: BTreeSet<String> = into.variables.keys().chain(other.variables.keys()).cloned().collect();
+        let names: BTreeSet<String> = into
+            .variables
+            .keys()
+            .chain(other.variables.keys())
+            .cloned()
+            .collect();
         for name in names {
             if into.variables.get(&name) != other.variables.get(&name) {
-                let values =
-                    |world| self.lookup(world, &name).filter(|all| !all.is_empty()).unwrap_or(vec![String::new()]);
+                let values = |world| {
+                    self.lookup(world, &name)
+                        .filter(|all| !all.is_empty())
+                        .unwrap_or(vec![String::new()])
+                };
                 let both = [values(into), values(&other)].concat();
-                let exported =
-                    [&*into, &other].iter().any(|world| world.variables.get(&name).is_some_and(|known| known.exported));
+                let exported = [&*into, &other].iter().any(|world| {
+                    world
+                        .variables
+                        .get(&name)
+                        .is_some_and(|known| known.exported)
+                });
                 let values = [self.one_of(both)].into();
                 into.variables.insert(name, Variable { values, exported });
             }
@@ -209,6 +249,8 @@ impl Analysis<'_> {
         into.traps.sort();
         into.traps.dedup();
         into.succeeded = into.succeeded.filter(|_| into.succeeded == other.succeeded);
-        into.missing_is_unset = into.missing_is_unset.filter(|_| into.missing_is_unset == other.missing_is_unset);
+        into.missing_is_unset = into
+            .missing_is_unset
+            .filter(|_| into.missing_is_unset == other.missing_is_unset);
     }
 }

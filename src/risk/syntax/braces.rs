@@ -53,7 +53,10 @@ fn first_group(word: &str) -> Option<(usize, usize, Vec<String>)> {
     }
     let members = match cuts.len() {
         2 => sequence(&word[start + 1..end])?,
-        _ => cuts.windows(2).map(|cut| word[cut[0] + 1..cut[1]].to_owned()).collect(),
+        _ => cuts
+            .windows(2)
+            .map(|cut| word[cut[0] + 1..cut[1]].to_owned())
+            .collect(),
     };
     Some((start, end, members))
 }
@@ -72,7 +75,11 @@ fn sequence(inside: &str) -> Option<Vec<String>> {
         return Some(vec![SOME.into()]);
     }
     let padded = |end: &str| end.trim_start_matches('-').starts_with('0') && end.len() > 1;
-    let width = if padded(first) || padded(last) { first.len().max(last.len()) } else { 0 };
+    let width = if padded(first) || padded(last) {
+        first.len().max(last.len())
+    } else {
+        0
+    };
     let spell = |distance: i64| match from + distance * (to - from).signum() {
         code if letters.is_some() => format!("\\{}", char::from(code as u8)),
         number => format!("{number:0width$}"),

@@ -46,14 +46,23 @@ pub fn placeholder_index(number: u32) -> Option<usize> {
 }
 
 fn options() -> ParserOptions {
-    ParserOptions { enable_extended_globbing: false, tilde_expansion_at_word_start: false, ..ParserOptions::default() }
+    ParserOptions {
+        enable_extended_globbing: false,
+        tilde_expansion_at_word_start: false,
+        ..ParserOptions::default()
+    }
 }
 
 pub fn program(masked: &str) -> Option<Program> {
     if masked.len() > MAX_MASKED {
         return None;
     }
-    catch_unwind(|| Parser::new(masked.as_bytes(), &options()).parse_program().ok()).ok()?
+    catch_unwind(|| {
+        Parser::new(masked.as_bytes(), &options())
+            .parse_program()
+            .ok()
+    })
+    .ok()?
 }
 
 pub fn word(masked: &str) -> Option<Vec<WordPiece>> {

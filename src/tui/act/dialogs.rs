@@ -20,7 +20,12 @@ const LONGEST_PASTE: usize = 4_096;
 
 impl Console {
     /// The dialog is closed unless this puts it back. Gives a command that is to go on to the panes.
-    pub(super) fn press_in(&mut self, dialog: Dialog, key: KeyEvent, command: Option<Command>) -> Option<Command> {
+    pub(super) fn press_in(
+        &mut self,
+        dialog: Dialog,
+        key: KeyEvent,
+        command: Option<Command>,
+    ) -> Option<Command> {
         let is_global = matches!(command, Some(Command::Quit | Command::Suspend));
         if is_global && key.modifiers.contains(KeyModifiers::CONTROL) {
             self.dialog = Some(dialog);
@@ -29,12 +34,26 @@ impl Console {
         match (dialog, command) {
             (Dialog::Prompt(prompt), _) => self.press_in_prompt(prompt, key),
             (Dialog::Help { top }, Some(Command::Move(motion))) => {
-                self.dialog = Some(Dialog::Help { top: top.saturating_add_signed(motion.rows(HELP_PAGE)) });
+                self.dialog = Some(Dialog::Help {
+                    top: top.saturating_add_signed(motion.rows(HELP_PAGE)),
+                });
             }
-            (Dialog::Help { .. }, _) | (Dialog::Filter(_), Some(Command::Back | Command::Filter | Command::Quit)) => {}
+            (Dialog::Help { .. }, _)
+            | (Dialog::Filter(_), Some(Command::Back | Command::Filter | Command::Quit)) => {}
             (Dialog::Filter(menu), _) => self.press_in_filter(menu, command),
-            (Dialog::Report(Report { action: Some(action), kind, .. }), Some(Command::Redo)) => {
-                let what = if kind == Kind::Undo { What::Redo(action) } else { What::Actions(vec![action]) };
+            (
+                Dialog::Report(Report {
+                    action: Some(action),
+                    kind,
+                    ..
+                }),
+                Some(Command::Redo),
+            ) => {
+                let what = if kind == Kind::Undo {
+                    What::Redo(action)
+                } else {
+                    What::Actions(vec![action])
+                };
                 self.open_review(Request::new(what));
             }
             (Dialog::Report(_), _) => return command.filter(|_| is_global),
@@ -43,13 +62,23 @@ impl Console {
     }
 
     pub(super) fn prompt(&mut self, purpose: Purpose, text: &str) {
-        self.dialog = Some(Dialog::Prompt(Prompt { purpose, input: Input::new(text.to_owned()) }));
+        self.dialog = Some(Dialog::Prompt(Prompt {
+            purpose,
+            input: Input::new(text.to_owned()),
+        }));
     }
 
     /// Pasted text is only ever text, never keys.
     pub(super) fn paste(&mut self, text: &str) {
-        if let Some(Dialog::Prompt(mut prompt)) = self.dialog.take_if(|dialog| matches!(dialog, Dialog::Prompt(_))) {
-            for letter in text.chars().filter(|letter| !letter.is_control()).take(LONGEST_PASTE) {
+        if let Some(Dialog::Prompt(mut prompt)) = self
+            .dialog
+            .take_if(|dialog| matches!(dialog, Dialog::Prompt(_)))
+        {
+            for letter in text
+                .chars()
+                .filter(|letter| !letter.is_control())
+                .take(LONGEST_PASTE)
+            {
                 prompt.input.handle(InputRequest::InsertChar(letter));
             }
             self.keep_typing(prompt);
@@ -89,11 +118,16 @@ impl Console {
     }
 
     fn typed_path(&self, base: &Path, text: &str) -> PathBuf {
-        Path::new(text).strip_prefix("~").map_or(base.join(text), |rest| self.settings.user_home.join(rest))
+        Path::new(text)
+            .strip_prefix("~")
+            .map_or(base.join(text), |rest| self.settings.user_home.join(rest))
     }
 
     pub(super) fn open_filter(&mut self, at: usize) {
-        self.dialog = Some(Dialog::Filter(FilterMenu { at, ..FilterMenu::default() }));
+        self.dialog = Some(Dialog::Filter(FilterMenu {
+            at,
+            ..FilterMenu::default()
+        }));
         self.workers.ask(
             Lane::Search,
             |job| job.history()?.journal().agents(),
@@ -108,7 +142,10 @@ impl Console {
     fn press_in_filter(&mut self, mut menu: FilterMenu, command: Option<Command>) {
         let direction = match command {
             Some(Command::Move(motion)) => {
-                menu.at = menu.at.saturating_add_signed(motion.rows(1)).min(Field::ALL.len() - 1);
+                menu.at = menu
+                    .at
+                    .saturating_add_signed(motion.rows(1))
+                    .min(Field::ALL.len() - 1);
                 None
             }
             Some(Command::Sideways(direction)) => Some(direction),
@@ -119,14 +156,27 @@ impl Console {
             let mut query = self.timeline.query.clone();
             let filter = &mut query.filter;
             match Field::ALL[menu.at] {
-                Field::Project => turn(&mut filter.project, &[self.project.clone(), None], direction),
+                Field::Project => turn(
+                    &mut filter.project,
+                    &[self.project.clone(), None],
+                    direction,
+                ),
                 Field::Agent => {
-                    let agents: Vec<_> = menu.agents.iter().cloned().map(Some).chain([None]).collect();
+                    let agents: Vec<_> = menu
+                        .agents
+                        .iter()
+                        .cloned()
+                        .map(Some)
+                        .chain([None])
+                        .collect();
                     turn(&mut filter.agent, &agents, direction);
                 }
                 Field::State => turn(&mut query.only, &Only::ALL, direction),
                 Field::Path => {
-                    let text = filter.path.as_deref().map(|path| homely(path, &self.settings));
+                    let text = filter
+                        .path
+                        .as_deref()
+                        .map(|path| homely(path, &self.settings));
                     return self.prompt(Purpose::FilterPath, &text.unwrap_or_default());
                 }
             }

@@ -73,7 +73,9 @@ impl Console {
             Command::History => self.open_history(),
             Command::Mark => self.mark(),
             Command::MarkAll => self.mark_all(),
-            Command::Undo | Command::Rewind | Command::UndoSession | Command::Redo => self.review_for(command),
+            Command::Undo | Command::Rewind | Command::UndoSession | Command::Redo => {
+                self.review_for(command)
+            }
             Command::Elsewhere => self.ask_for_destination(),
             Command::Pin => self.toggle_pin(),
             Command::Apply => self.apply(),
@@ -115,37 +117,55 @@ impl Console {
     /// Whether the person is looking at the action itself, as opposed to one of its files.
     fn is_on_command(&self) -> bool {
         let Some(_) = self.action() else { return false };
-        self.place.focus == Pane::Detail || (self.place.screen, self.place.focus) == (Screen::Timeline, Pane::List)
+        self.place.focus == Pane::Detail
+            || (self.place.screen, self.place.focus) == (Screen::Timeline, Pane::List)
     }
 
     fn page(&mut self) {
-        let text = self.diff.preview.as_ref().and_then(|preview| preview.text.as_deref());
+        let text = self
+            .diff
+            .preview
+            .as_ref()
+            .and_then(|preview| preview.text.as_deref());
         let text = match text.filter(|_| !self.is_on_command()) {
             Some(text) => Some(text.plain()),
-            None => {
-                self.action().map(|action| action.command.lines().map(|line| format!("{}\n", visible(line))).collect())
-            }
+            None => self.action().map(|action| {
+                action
+                    .command
+                    .lines()
+                    .map(|line| format!("{}\n", visible(line)))
+                    .collect()
+            }),
         };
         self.errand = text.map(Errand::Page);
     }
 
     fn copy(&mut self) {
         let path = self.path().filter(|_| !self.is_on_command());
-        let Some(text) =
-            path.map(|path| path.to_string_lossy().into_owned()).or_else(|| Some(self.action()?.command.clone()))
+        let Some(text) = path
+            .map(|path| path.to_string_lossy().into_owned())
+            .or_else(|| Some(self.action()?.command.clone()))
         else {
             return;
         };
         if text.len() > MOST_COPIED_BYTES {
-            return self.say(Tone::Hint, "This is too long for a terminal's clipboard. Press o for the pager.");
+            return self.say(
+                Tone::Hint,
+                "This is too long for a terminal's clipboard. Press o for the pager.",
+            );
         }
-        let what = path.map_or("the command".into(), |path| shorten(&visible_path(path), 200).into_owned());
+        let what = path.map_or("the command".into(), |path| {
+            shorten(&visible_path(path), 200).into_owned()
+        });
         self.say(Tone::Good, format!("Copied {what}"));
         self.errand = Some(Errand::Copy(text));
     }
 
     fn toggle_pin(&mut self) {
-        match self.action().map(|action| (action.id, action.pin.is_some())) {
+        match self
+            .action()
+            .map(|action| (action.id, action.pin.is_some()))
+        {
             Some((action, true)) => self.set_pin(action, None),
             Some((action, false)) => self.prompt(Purpose::Note(action), ""),
             None => {}

@@ -22,12 +22,20 @@ impl Console {
             return true;
         }
         let position = Position::new(mouse.column, mouse.row);
-        let under = self.areas.iter().find(|(_, area)| area.outer(Margin::new(1, 0)).contains(position));
-        let Some(&(pane, area)) = under.filter(|_| self.dialog.is_none() && !self.is_writing()) else { return false };
+        let under = self
+            .areas
+            .iter()
+            .find(|(_, area)| area.outer(Margin::new(1, 0)).contains(position));
+        let Some(&(pane, area)) = under.filter(|_| self.dialog.is_none() && !self.is_writing())
+        else {
+            return false;
+        };
         (self.notice, self.is_touched) = (None, true);
         match (direction, pane) {
             (0, _) => self.click(pane, usize::from(mouse.row - area.y)),
-            (_, Pane::Diff | Pane::Detail) => self.go(pane, Motion::Rows(direction * LINES_A_NOTCH)),
+            (_, Pane::Diff | Pane::Detail) => {
+                self.go(pane, Motion::Rows(direction * LINES_A_NOTCH))
+            }
             _ => self.go(pane, Motion::Rows(direction)),
         }
         true
@@ -37,13 +45,20 @@ impl Console {
     fn click(&mut self, pane: Pane, line: usize) {
         self.place.focus = pane;
         let is_timeline = (self.place.screen, pane) == (Screen::Timeline, Pane::List);
-        let Some((cursor, len)) = self.list_of(pane) else { return };
+        let Some((cursor, len)) = self.list_of(pane) else {
+            return;
+        };
         match cursor.top + line {
             row if row >= len => {}
             row if row != cursor.at && is_timeline => self.timeline.select_near(row, true),
             row if row != cursor.at => cursor.at = row,
             _ if is_timeline => drop(self.timeline.toggle_fold()),
-            _ => drop(self.files.as_mut().filter(|_| pane == Pane::Files).map(Files::toggle_fold)),
+            _ => drop(
+                self.files
+                    .as_mut()
+                    .filter(|_| pane == Pane::Files)
+                    .map(Files::toggle_fold),
+            ),
         }
     }
 }

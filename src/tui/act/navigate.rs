@@ -9,11 +9,19 @@ impl Console {
     /// The cursor of a pane that is a plain list, with the list's length.
     pub(super) fn list_of(&mut self, pane: Pane) -> Option<(&mut Cursor, usize)> {
         match (pane, self.place.screen) {
-            (Pane::Files, _) => self.files.as_mut().map(|files| (&mut files.cursor, files.rows.len())),
+            (Pane::Files, _) => self
+                .files
+                .as_mut()
+                .map(|files| (&mut files.cursor, files.rows.len())),
             (Pane::Detail | Pane::Diff, _) => None,
             (_, Screen::Timeline) => Some((&mut self.timeline.cursor, self.timeline.rows.len())),
-            (_, Screen::Lost) => Some((&mut self.lost.cursor, self.lost.page.as_ref()?.files.len())),
-            (_, Screen::History) => self.versions.as_mut().map(|versions| (&mut versions.cursor, versions.list.len())),
+            (_, Screen::Lost) => {
+                Some((&mut self.lost.cursor, self.lost.page.as_ref()?.files.len()))
+            }
+            (_, Screen::History) => self
+                .versions
+                .as_mut()
+                .map(|versions| (&mut versions.cursor, versions.list.len())),
             (_, Screen::Plan) => {
                 let review = self.review.as_mut()?;
                 Some((&mut review.cursor, review.sheet.as_ref()?.rows.len()))
@@ -25,30 +33,53 @@ impl Console {
         match (pane, self.place.screen) {
             (Pane::Diff, _) => self.diff.scroll(motion),
             (Pane::Detail, _) => {
-                let height = self.areas.iter().find(|(drawn, _)| *drawn == pane).map_or(0, |(_, area)| area.height);
-                self.detail_top = self.detail_top.saturating_add_signed(motion.rows(height.into()));
+                let height = self
+                    .areas
+                    .iter()
+                    .find(|(drawn, _)| *drawn == pane)
+                    .map_or(0, |(_, area)| area.height);
+                self.detail_top = self
+                    .detail_top
+                    .saturating_add_signed(motion.rows(height.into()));
             }
             (Pane::List, Screen::Timeline) => self.timeline.go(motion),
             (Pane::List, Screen::Lost) if motion == Motion::Last => {
-                self.lost.with_whole_list(|lost| lost.cursor.at = lost.files().len().saturating_sub(1));
+                self.lost
+                    .with_whole_list(|lost| lost.cursor.at = lost.files().len().saturating_sub(1));
             }
-            _ => self.list_of(pane).into_iter().for_each(|(cursor, len)| cursor.go(motion, len)),
+            _ => self
+                .list_of(pane)
+                .into_iter()
+                .for_each(|(cursor, len)| cursor.go(motion, len)),
         }
     }
 
     fn panes_in_use(&self) -> Vec<Pane> {
-        let has_files = self.timeline.selected().is_some_and(|action| action.counts.total() > 0);
+        let has_files = self
+            .timeline
+            .selected()
+            .is_some_and(|action| action.counts.total() > 0);
         let is_in_use = |pane: &Pane| match pane {
             Pane::Files | Pane::Diff if self.place.screen == Screen::Timeline => has_files,
             _ => true,
         };
-        self.place.screen.panes().iter().copied().filter(is_in_use).collect()
+        self.place
+            .screen
+            .panes()
+            .iter()
+            .copied()
+            .filter(is_in_use)
+            .collect()
     }
 
     pub(super) fn cycle_panes(&mut self, direction: isize) {
         let panes = self.panes_in_use();
-        let at = panes.iter().position(|pane| *pane == self.place.focus).unwrap_or(0);
-        self.place.focus = panes[(at as isize + direction).rem_euclid(panes.len() as isize) as usize];
+        let at = panes
+            .iter()
+            .position(|pane| *pane == self.place.focus)
+            .unwrap_or(0);
+        self.place.focus =
+            panes[(at as isize + direction).rem_euclid(panes.len() as isize) as usize];
     }
 
     /// Passes over the detail, unless there is nothing else to go to.
@@ -57,7 +88,10 @@ impl Console {
         if panes.len() > 2 {
             panes.retain(|pane| *pane != Pane::Detail);
         }
-        let at = panes.iter().position(|pane| *pane == self.place.focus).unwrap_or(0);
+        let at = panes
+            .iter()
+            .position(|pane| *pane == self.place.focus)
+            .unwrap_or(0);
         self.place.focus = panes[at.saturating_add_signed(direction).min(panes.len() - 1)];
     }
 
@@ -87,41 +121,62 @@ impl Console {
             _ if focus == Pane::Detail => self.place.focus = Pane::List,
             _ if focus != Pane::List => self.go_sideways(-1),
             Screen::Plan => self.close_review(),
-            Screen::History => self.versions.take().into_iter().for_each(|versions| self.move_to(versions.came_from)),
+            Screen::History => self
+                .versions
+                .take()
+                .into_iter()
+                .for_each(|versions| self.move_to(versions.came_from)),
             Screen::Lost if !self.lost.sought.is_empty() => self.lost.search(""),
             Screen::Lost if !self.lost.marks.is_empty() => self.lost.marks.clear(),
             Screen::Lost => self.switch_to(Screen::Timeline),
-            Screen::Timeline if self.marked_files() + self.timeline.marks.len() > 0 => self.clear_marks(),
-            Screen::Timeline if self.timeline.query != unfiltered => self.timeline.set_query(unfiltered),
-            Screen::Timeline => self.say(Tone::Hint, "There is nothing to go back to. Press q to quit."),
+            Screen::Timeline if self.marked_files() + self.timeline.marks.len() > 0 => {
+                self.clear_marks()
+            }
+            Screen::Timeline if self.timeline.query != unfiltered => {
+                self.timeline.set_query(unfiltered)
+            }
+            Screen::Timeline => self.say(
+                Tone::Hint,
+                "There is nothing to go back to. Press q to quit.",
+            ),
         }
     }
 
     /// The timeline's query with nothing but the choice of project.
     pub(in crate::tui) fn unfiltered(&self) -> Query {
         let mut query = Query::default();
-        query.filter.project.clone_from(&self.timeline.query.filter.project);
+        query
+            .filter
+            .project
+            .clone_from(&self.timeline.query.filter.project);
         query
     }
 
     pub(super) fn move_to(&mut self, place: Place) {
         if place.screen != self.place.screen {
             self.diff.show(None);
-            [Lane::Preview, Lane::List, Lane::Search].into_iter().for_each(|lane| self.workers.cancel(lane));
+            [Lane::Preview, Lane::List, Lane::Search]
+                .into_iter()
+                .for_each(|lane| self.workers.cancel(lane));
         }
         (self.place, self.is_zoomed) = (place, false);
     }
 
     pub(super) fn switch_to(&mut self, screen: Screen) {
         self.versions = None;
-        self.move_to(Place { screen, focus: Pane::List });
+        self.move_to(Place {
+            screen,
+            focus: Pane::List,
+        });
         if screen == Screen::Lost {
             self.look_again();
         }
     }
 
     pub(super) fn open_history(&mut self) {
-        let Some((path, action)) = self.path().zip(self.action()) else { return };
+        let Some((path, action)) = self.path().zip(self.action()) else {
+            return;
+        };
         self.versions = Some(Versions {
             path: path.to_owned(),
             project: action.project.clone(),
@@ -130,7 +185,10 @@ impl Console {
             shows_steps: false,
             came_from: self.place,
         });
-        self.move_to(Place { screen: Screen::History, focus: Pane::List });
+        self.move_to(Place {
+            screen: Screen::History,
+            focus: Pane::List,
+        });
     }
 
     pub(super) fn step_to_file(&mut self, direction: isize) {
@@ -162,11 +220,16 @@ impl Console {
             }
             (_, Pane::List | Pane::Detail, _) => {
                 self.files.iter_mut().for_each(Files::clear_marks);
-                self.timeline.position().into_iter().for_each(|action| toggle(&mut self.timeline.marks, action));
+                self.timeline
+                    .position()
+                    .into_iter()
+                    .for_each(|action| toggle(&mut self.timeline.marks, action));
             }
             _ => {
                 self.timeline.marks.clear();
-                self.files.iter_mut().for_each(|files| files.toggle_marks(false));
+                self.files
+                    .iter_mut()
+                    .for_each(|files| files.toggle_marks(false));
             }
         }
     }
@@ -176,7 +239,9 @@ impl Console {
             return self.lost.with_whole_list(|lost| lost.toggle_all_marks());
         }
         self.timeline.marks.clear();
-        self.files.iter_mut().for_each(|files| files.toggle_marks(true));
+        self.files
+            .iter_mut()
+            .for_each(|files| files.toggle_marks(true));
     }
 
     pub(super) fn clear_marks(&mut self) {

@@ -22,15 +22,22 @@ impl Console {
         match command {
             Quit => None,
             _ if self.is_writing() => Some("The restore is under way.".to_owned()),
-            Apply | Choose(_) | ChooseForAll => self.obstacle_in_plan(self.review.as_ref()?, command),
-            Undo | Rewind | UndoSession | Redo | Pin | Mark | MarkAll | Filter | History | Compare | Timeline
-            | Lost
+            Apply | Choose(_) | ChooseForAll => {
+                self.obstacle_in_plan(self.review.as_ref()?, command)
+            }
+            Undo | Rewind | UndoSession | Redo | Pin | Mark | MarkAll | Filter | History
+            | Compare | Timeline | Lost
                 if screen == Screen::Plan =>
             {
                 Some("A plan is open. Apply it with y, or leave it with Esc.".to_owned())
             }
             Elsewhere if screen == Screen::Plan => {
-                let plan = self.review.as_ref()?.sheet.as_ref().map(|sheet| &sheet.plan);
+                let plan = self
+                    .review
+                    .as_ref()?
+                    .sheet
+                    .as_ref()
+                    .map(|sheet| &sheet.plan);
                 unless(
                     plan.is_some_and(|plan| plan.kind != Kind::Redo),
                     "Only the plan of an undo can be written elsewhere.",
@@ -41,26 +48,47 @@ impl Console {
                 Some("That starts from the timeline. Press 1.".to_owned())
             }
             Rewind => self.needs_action(),
-            UndoSession => self
-                .needs_action()
-                .or_else(|| unless(!self.action()?.session.is_empty(), "This belongs to no session.")),
-            Pin => self
-                .needs_action()
-                .or(unless(!self.workers.is_busy(Lane::Write), "The last pin is still being written.")),
+            UndoSession => self.needs_action().or_else(|| {
+                unless(
+                    !self.action()?.session.is_empty(),
+                    "This belongs to no session.",
+                )
+            }),
+            Pin => self.needs_action().or(unless(
+                !self.workers.is_busy(Lane::Write),
+                "The last pin is still being written.",
+            )),
             Mark | MarkAll => self.obstacle_to_marking(command),
-            History => unless(self.path().is_some() && screen != Screen::History, "Select a file to see its history."),
-            Again(_) => unless(!self.sought.is_empty(), "Nothing has been searched for. Press /."),
+            History => unless(
+                self.path().is_some() && screen != Screen::History,
+                "Select a file to see its history.",
+            ),
+            Again(_) => unless(
+                !self.sought.is_empty(),
+                "Nothing has been searched for. Press /.",
+            ),
             Scroll(_) | Hunk(_) | Wrap => has_text(),
-            Pan(_) => has_text().or(unless(!self.diff.wraps, "Lines are wrapped. Press w to scroll sideways instead.")),
+            Pan(_) => has_text().or(unless(
+                !self.diff.wraps,
+                "Lines are wrapped. Press w to scroll sideways instead.",
+            )),
             Split if self.diff.wants_split => None,
-            Split => {
-                has_text().or_else(|| unless(!self.diff.text()?.is_one_sided(), "This file has only one side to show."))
+            Split => has_text().or_else(|| {
+                unless(
+                    !self.diff.text()?.is_one_sided(),
+                    "This file has only one side to show.",
+                )
+            }),
+            Compare if screen == Screen::Lost => {
+                Some("A lost file has only its old content.".to_owned())
             }
-            Compare if screen == Screen::Lost => Some("A lost file has only its old content.".to_owned()),
             Compare | File(_) => unless(self.diff.preview.is_some(), "There are no files here."),
             Pager if self.is_on_command() => None,
             Pager => has_text(),
-            Copy => unless(self.action().is_some(), "Select an action or a file to copy."),
+            Copy => unless(
+                self.action().is_some(),
+                "Select an action or a file to copy.",
+            ),
             _ => None,
         }
     }
@@ -81,19 +109,28 @@ impl Console {
             Screen::Lost if !self.lost.marks.is_empty() => None,
             Screen::History => self.needs_action().or_else(|| {
                 let version = self.versions.as_ref()?.selected()?;
-                unless(!version.state.is_absent(), "The file is not there in this version. Pick an older one.")
-                    .or(unless(!version.is_current || command == Command::Elsewhere, "The file is like this now."))
+                unless(
+                    !version.state.is_absent(),
+                    "The file is not there in this version. Pick an older one.",
+                )
+                .or(unless(
+                    !version.is_current || command == Command::Elsewhere,
+                    "The file is like this now.",
+                ))
             }),
             _ => self.needs_action().or_else(|| {
                 let action = self.action().filter(|action| action.counts.total() == 0)?;
                 match action.beyond_undo().next() {
-                    Some(reason) => {
-                        Some(format!("Undo cannot reach #{}. {}", action.id, crate::text::visible(&reason.text)))
-                    }
+                    Some(reason) => Some(format!(
+                        "Undo cannot reach #{}. {}",
+                        action.id,
+                        crate::text::visible(&reason.text)
+                    )),
                     None if action.ending.is_uncertain() => None,
-                    None => {
-                        Some(format!("#{} changed nothing that is on record, so there is nothing to undo.", action.id))
-                    }
+                    None => Some(format!(
+                        "#{} changed nothing that is on record, so there is nothing to undo.",
+                        action.id
+                    )),
                 }
             }),
         }
@@ -102,11 +139,21 @@ impl Console {
     fn obstacle_to_marking(&self, command: Command) -> Option<String> {
         match (self.place.screen, self.place.focus) {
             (Screen::Lost, _) => self.needs_action(),
-            (Screen::History, _) => Some("One version is restored at a time. Select it and press u.".to_owned()),
-            (_, Pane::List | Pane::Detail) if command == Command::Mark => self.needs_action().or_else(|| {
-                unless(self.action()?.counts.total() > 0, "This changed nothing, so there is nothing to mark.")
-            }),
-            _ => unless(self.current_files().is_some(), "There are no files to mark."),
+            (Screen::History, _) => {
+                Some("One version is restored at a time. Select it and press u.".to_owned())
+            }
+            (_, Pane::List | Pane::Detail) if command == Command::Mark => {
+                self.needs_action().or_else(|| {
+                    unless(
+                        self.action()?.counts.total() > 0,
+                        "This changed nothing, so there is nothing to mark.",
+                    )
+                })
+            }
+            _ => unless(
+                self.current_files().is_some(),
+                "There are no files to mark.",
+            ),
         }
     }
 
@@ -119,18 +166,28 @@ impl Console {
         };
         let open = sheet.tally.undecided;
         match (command, review.step().and_then(|step| step.conflict())) {
-            (Command::Apply, _) if open > 0 => {
-                Some(format!("Choose first what to do about {}.", count(open, "conflict")))
+            (Command::Apply, _) if open > 0 => Some(format!(
+                "Choose first what to do about {}.",
+                count(open, "conflict")
+            )),
+            (Command::Apply, _) => {
+                unless(sheet.has_writes, "This plan writes nothing. Esc goes back.").or(unless(
+                    !self.workers.is_busy(Lane::Write),
+                    "A pin is still being written.",
+                ))
             }
-            (Command::Apply, _) => unless(sheet.has_writes, "This plan writes nothing. Esc goes back.")
-                .or(unless(!self.workers.is_busy(Lane::Write), "A pin is still being written.")),
-            (Command::ChooseForAll, _) => unless(open > 0, "No conflict is open.")
-                .or(unless(review.last_choice.is_some(), "Choose for one conflict first.")),
+            (Command::ChooseForAll, _) => unless(open > 0, "No conflict is open.").or(unless(
+                review.last_choice.is_some(),
+                "Choose for one conflict first.",
+            )),
             (_, None) => Some("This step is not in conflict.".to_owned()),
-            (Command::Choose(Choice::Merge), Some(conflict)) => unless(conflict.merges, "This does not merge cleanly."),
-            (Command::Choose(Choice::Overwrite), _) => {
-                unless(review.request.to.is_none(), "Writing elsewhere overwrites nothing. Press x for another folder.")
+            (Command::Choose(Choice::Merge), Some(conflict)) => {
+                unless(conflict.merges, "This does not merge cleanly.")
             }
+            (Command::Choose(Choice::Overwrite), _) => unless(
+                review.request.to.is_none(),
+                "Writing elsewhere overwrites nothing. Press x for another folder.",
+            ),
             _ => None,
         }
     }
@@ -139,7 +196,10 @@ impl Console {
     pub(super) fn path(&self) -> Option<&Path> {
         match self.place.screen {
             Screen::Timeline => {
-                let leaf = self.current_files()?.leaf().filter(|leaf| !matches!(leaf.kind, EntryKind::Bundle(_)))?;
+                let leaf = self
+                    .current_files()?
+                    .leaf()
+                    .filter(|leaf| !matches!(leaf.kind, EntryKind::Bundle(_)))?;
                 leaf.subject.as_ref().and_then(Subject::path)
             }
             Screen::Lost => Some(&self.lost.selected()?.0.path),

@@ -22,17 +22,26 @@ impl Console {
             }
             Screen::Timeline => {
                 let mut request = Request::new(What::Actions(vec![self.action()?.id]));
-                self.current_files().into_iter().for_each(|files| files.limit(&mut request));
+                self.current_files()
+                    .into_iter()
+                    .for_each(|files| files.limit(&mut request));
                 return Some(request);
             }
-            Screen::Lost if !self.lost.marks.is_empty() => What::Picked(self.lost.marks.iter().cloned().collect()),
-            Screen::Lost => {
-                self.lost.selected().map(|(file, _)| What::Picked(vec![(file.action, file.path.clone())]))?
+            Screen::Lost if !self.lost.marks.is_empty() => {
+                What::Picked(self.lost.marks.iter().cloned().collect())
             }
+            Screen::Lost => self
+                .lost
+                .selected()
+                .map(|(file, _)| What::Picked(vec![(file.action, file.path.clone())]))?,
             Screen::History => {
                 let versions = self.versions.as_ref()?;
                 let version = versions.selected()?;
-                What::Version { action: version.action.id, path: versions.path.clone(), after: version.after }
+                What::Version {
+                    action: version.action.id,
+                    path: versions.path.clone(),
+                    after: version.after,
+                }
             }
         };
         Some(Request::new(what))
@@ -41,7 +50,10 @@ impl Console {
     /// Whether `r` would redo the selected action, as opposed to the newest undo.
     pub(in crate::tui) fn is_on_redoable(&self) -> bool {
         self.action().is_some_and(|action| {
-            let undone_by = self.timeline.standing(action.id).and_then(|standing| standing.undone_by);
+            let undone_by = self
+                .timeline
+                .standing(action.id)
+                .and_then(|standing| standing.undone_by);
             (action.kind == Kind::Undo) == undone_by.is_none()
         })
     }
@@ -51,27 +63,45 @@ impl Console {
             (Command::Rewind, Some(action)) => What::Since(action.id),
             (Command::UndoSession, Some(action)) => What::Session(action.session.clone()),
             (Command::Redo, Some(action)) if self.is_on_redoable() => What::Redo(action.id),
-            (Command::Redo, _) => What::RedoNewest { project: self.timeline.query.filter.project.clone() },
-            _ => return self.undo_request().into_iter().for_each(|request| self.open_review(request)),
+            (Command::Redo, _) => What::RedoNewest {
+                project: self.timeline.query.filter.project.clone(),
+            },
+            _ => {
+                return self
+                    .undo_request()
+                    .into_iter()
+                    .for_each(|request| self.open_review(request));
+            }
         };
         self.open_review(Request::new(what));
     }
 
     pub(super) fn open_review(&mut self, request: Request) {
-        let came_from = self.review.take().map_or(self.place, |replaced| replaced.came_from);
+        let came_from = self
+            .review
+            .take()
+            .map_or(self.place, |replaced| replaced.came_from);
         self.review = Some(Review::new(request, came_from));
         self.sought.clear();
-        self.move_to(Place { screen: Screen::Plan, focus: Pane::List });
+        self.move_to(Place {
+            screen: Screen::Plan,
+            focus: Pane::List,
+        });
         self.replan();
     }
 
     pub(in crate::tui) fn close_review(&mut self) {
         self.workers.cancel(Lane::Plan);
-        self.review.take().into_iter().for_each(|review| self.move_to(review.came_from));
+        self.review
+            .take()
+            .into_iter()
+            .for_each(|review| self.move_to(review.came_from));
     }
 
     pub(super) fn replan(&mut self) {
-        let Some(request) = self.review.as_ref().map(|review| review.request.clone()) else { return };
+        let Some(request) = self.review.as_ref().map(|review| review.request.clone()) else {
+            return;
+        };
         self.workers.ask(
             Lane::Plan,
             move |job| {
@@ -79,16 +109,32 @@ impl Console {
                 record::settle(&history)?;
                 recover::plan(&history, &request).map(Sheet::of)
             },
-            |console, sheet| console.review.as_mut().map_or((), |review| review.set_sheet(sheet)),
+            |console, sheet| {
+                console
+                    .review
+                    .as_mut()
+                    .map_or((), |review| review.set_sheet(sheet))
+            },
         );
     }
 
     pub(super) fn ask_for_destination(&mut self) {
-        let planned = self.review.as_ref().and_then(|review| review.sheet.as_ref()?.plan.actions.first());
-        let (project, id) = planned.or(self.action()).map_or((&self.cwd, 0), |action| (&action.project, action.id));
-        let (project, suggestion) = (project.clone(), homely(&project.join(format!("recovered-{id}")), &self.settings));
+        let planned = self
+            .review
+            .as_ref()
+            .and_then(|review| review.sheet.as_ref()?.plan.actions.first());
+        let (project, id) = planned
+            .or(self.action())
+            .map_or((&self.cwd, 0), |action| (&action.project, action.id));
+        let (project, suggestion) = (
+            project.clone(),
+            homely(&project.join(format!("recovered-{id}")), &self.settings),
+        );
         if let Some(request) = self.undo_request() {
-            self.prompt(Purpose::Destination(Box::new(request), project), &suggestion);
+            self.prompt(
+                Purpose::Destination(Box::new(request), project),
+                &suggestion,
+            );
         }
     }
 
@@ -99,36 +145,63 @@ impl Console {
     }
 
     pub(super) fn choose(&mut self, choice: Choice) {
-        let subject = self.review.as_ref().and_then(Review::step).map(|step| step.subject.clone());
+        let subject = self
+            .review
+            .as_ref()
+            .and_then(Review::step)
+            .map(|step| step.subject.clone());
         self.decide(subject.into_iter().collect(), choice);
     }
 
     pub(super) fn choose_for_all(&mut self) {
-        let Some((sheet, choice)) =
-            self.review.as_ref().and_then(|review| review.sheet.as_ref().zip(review.last_choice))
+        let Some((sheet, choice)) = self
+            .review
+            .as_ref()
+            .and_then(|review| review.sheet.as_ref().zip(review.last_choice))
         else {
             return;
         };
-        self.decide(sheet.plan.undecided().map(|step| step.subject.clone()).collect(), choice);
+        self.decide(
+            sheet
+                .plan
+                .undecided()
+                .map(|step| step.subject.clone())
+                .collect(),
+            choice,
+        );
     }
 
     fn decide(&mut self, subjects: Vec<Subject>, choice: Choice) {
-        let Some(review) = &mut self.review else { return };
-        review.request.choices.extend(subjects.into_iter().map(|subject| (subject, choice)));
+        let Some(review) = &mut self.review else {
+            return;
+        };
+        review
+            .request
+            .choices
+            .extend(subjects.into_iter().map(|subject| (subject, choice)));
         (review.last_choice, review.went_stale) = (Some(choice), false);
         self.replan();
     }
 
     /// A `y` that was typed before the plan was on screen confirms nothing.
     pub(super) fn apply(&mut self) {
-        let Some(review) = self.review.as_mut().filter(|review| review.is_shown) else { return };
-        let Some(expected) = review.sheet.as_ref().map(|sheet| sheet.plan.fingerprint.clone()) else { return };
+        let Some(review) = self.review.as_mut().filter(|review| review.is_shown) else {
+            return;
+        };
+        let Some(expected) = review
+            .sheet
+            .as_ref()
+            .map(|sheet| sheet.plan.fingerprint.clone())
+        else {
+            return;
+        };
         let (request, progress) = (review.request.clone(), Arc::new(Progress::default()));
         review.progress = Some(progress.clone());
         self.workers.ask(
             Lane::Write,
             move |job| {
-                let Outcome { plan, ended } = recover::apply(&job.history()?, &request, Some(&expected), &progress)?;
+                let Outcome { plan, ended } =
+                    recover::apply(&job.history()?, &request, Some(&expected), &progress)?;
                 Ok((Sheet::of(plan), ended))
             },
             |console, (sheet, ended)| console.conclude(sheet, ended),
@@ -138,7 +211,9 @@ impl Console {
     fn conclude(&mut self, sheet: Sheet, ended: Ended) {
         self.notice = None;
         self.look_again();
-        let Some(review) = &mut self.review else { return };
+        let Some(review) = &mut self.review else {
+            return;
+        };
         let Ended::Applied { action, failures } = ended else {
             review.went_stale = true;
             review.set_sheet(sheet);
@@ -146,9 +221,14 @@ impl Console {
         };
         let plan = &sheet.plan;
         let failure = |failure: &recover::Failure| {
-            format!("{}: {}", failure.subject.label(&plan.project), visible(&failure.reason))
+            format!(
+                "{}: {}",
+                failure.subject.label(&plan.project),
+                visible(&failure.reason)
+            )
         };
-        let is_lasting = |warning: &&recover::Warning| !matches!(warning, recover::Warning::Unconditional(_));
+        let is_lasting =
+            |warning: &&recover::Warning| !matches!(warning, recover::Warning::Unconditional(_));
         self.dialog = Some(Dialog::Report(Report {
             kind: plan.kind,
             title: plan.title(),
@@ -157,7 +237,12 @@ impl Console {
             destination: review.request.to.clone(),
             is_complete: failures.is_empty() && !plan.falls_short(),
             failures: failures.iter().map(failure).collect(),
-            warnings: plan.warnings.iter().filter(is_lasting).map(ToString::to_string).collect(),
+            warnings: plan
+                .warnings
+                .iter()
+                .filter(is_lasting)
+                .map(ToString::to_string)
+                .collect(),
         }));
         self.clear_marks();
         self.close_review();
@@ -165,8 +250,18 @@ impl Console {
 
     /// A choice to overwrite was about the files as they were shown, so it is asked for again once they have changed.
     fn withdraw_overwrites(&mut self) {
-        let Some(choices) = self.review.as_mut().map(|review| &mut review.request.choices) else { return };
-        if choices.extract_if(.., |_, choice| *choice == Choice::Overwrite).count() > 0 {
+        let Some(choices) = self
+            .review
+            .as_mut()
+            .map(|review| &mut review.request.choices)
+        else {
+            return;
+        };
+        if choices
+            .extract_if(.., |_, choice| *choice == Choice::Overwrite)
+            .count()
+            > 0
+        {
             self.replan();
         }
     }

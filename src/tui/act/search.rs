@@ -32,23 +32,36 @@ impl Console {
     }
 
     fn miss(&mut self) {
-        self.say(Tone::Hint, format!("Nothing here matches “{}”.", visible(&self.sought)));
+        self.say(
+            Tone::Hint,
+            format!("Nothing here matches “{}”.", visible(&self.sought)),
+        );
     }
 
     fn find_action(&mut self, direction: isize, step: isize) {
         let mut query = self.timeline.query.clone();
         query.filter.text = Some(self.sought.clone());
         let here = self.timeline.position().unwrap_or(0) + (direction - step) as ActionId;
-        let (towards, far_end) = if direction > 0 { (Towards::Older, ActionId::MAX) } else { (Towards::Newer, 0) };
+        let (towards, far_end) = if direction > 0 {
+            (Towards::Older, ActionId::MAX)
+        } else {
+            (Towards::Newer, 0)
+        };
         self.workers.ask(
             Lane::Search,
             move |job| {
                 let history = job.history()?;
-                let next = |from| query.beside(&history, from, towards, 1, job.is_wanted).map(|mut found| found.pop());
+                let next = |from| {
+                    query
+                        .beside(&history, from, towards, 1, job.is_wanted)
+                        .map(|mut found| found.pop())
+                };
                 next(here)?.map_or_else(|| next(far_end), |found| Ok(Some(found)))
             },
             |console, found| match found {
-                Some(action) if console.timeline.position() == Some(action.id) => console.select_sought_file(),
+                Some(action) if console.timeline.position() == Some(action.id) => {
+                    console.select_sought_file()
+                }
                 Some(action) => console.timeline.reveal(action.id),
                 None => console.miss(),
             },
@@ -65,20 +78,40 @@ impl Console {
         let Some(files) = &mut self.files else { return };
         let (entries, project) = (&files.tree.entries, &files.tree.action.project);
         let matches = |at: usize| match entries[at].path().filter(|_| self.sought.contains('/')) {
-            Some(path) => holds(raw_path::bytes(path.strip_prefix(project).unwrap_or(path)), &self.sought),
+            Some(path) => holds(
+                raw_path::bytes(path.strip_prefix(project).unwrap_or(path)),
+                &self.sought,
+            ),
             None => holds(entries[at].name.as_bytes(), &self.sought),
         };
-        match find_from(entries.len(), files.at().unwrap_or(0), direction, step, matches) {
+        match find_from(
+            entries.len(),
+            files.at().unwrap_or(0),
+            direction,
+            step,
+            matches,
+        ) {
             Some(entry) => files.select(entry),
             None => self.miss(),
         }
     }
 
     fn find_row(&mut self, direction: isize, step: isize) {
-        let Some((from, len)) = self.list_of(Pane::List).map(|(cursor, len)| (cursor.at, len)) else { return };
-        let text_of = |row: usize| match (self.review.as_ref().and_then(|review| review.sheet.as_ref()), &self.versions)
-        {
-            (Some(sheet), _) => sheet.step(row).map(|step| step.subject.label(&sheet.plan.project)),
+        let Some((from, len)) = self
+            .list_of(Pane::List)
+            .map(|(cursor, len)| (cursor.at, len))
+        else {
+            return;
+        };
+        let text_of = |row: usize| match (
+            self.review
+                .as_ref()
+                .and_then(|review| review.sheet.as_ref()),
+            &self.versions,
+        ) {
+            (Some(sheet), _) => sheet
+                .step(row)
+                .map(|step| step.subject.label(&sheet.plan.project)),
             (_, Some(versions)) => Some(versions.list[row].action.command.clone()),
             _ => Some(self.lost.files()[row].path.to_string_lossy().into_owned()),
         };
@@ -90,17 +123,27 @@ impl Console {
     }
 
     fn find_line(&mut self, direction: isize, step: isize) {
-        let Some(text) = self.diff.preview.as_ref().and_then(|preview| preview.text.clone()) else {
+        let Some(text) = self
+            .diff
+            .preview
+            .as_ref()
+            .and_then(|preview| preview.text.clone())
+        else {
             return self.miss();
         };
-        let (from, serial) = (self.diff.found.unwrap_or(self.diff.first_line()), self.diff.serial);
+        let (from, serial) = (
+            self.diff.found.unwrap_or(self.diff.first_line()),
+            self.diff.serial,
+        );
         let sought = self.sought.to_ascii_lowercase();
         self.workers.ask(
             Lane::Search,
             move |_| {
                 let finder = memchr::memmem::Finder::new(&sought);
                 let byte_in = |line| finder.find(&text.text(line).to_ascii_lowercase());
-                let line = find_from(text.lines.len(), from, direction, step, |line| byte_in(line).is_some());
+                let line = find_from(text.lines.len(), from, direction, step, |line| {
+                    byte_in(line).is_some()
+                });
                 Ok(line.and_then(|line| Some((line, byte_in(line)?))))
             },
             move |console, found| match found {
@@ -112,6 +155,17 @@ impl Console {
     }
 }
 
-fn find_from(len: usize, at: usize, direction: isize, step: isize, matches: impl Fn(usize) -> bool) -> Option<usize> {
-    find_round(len, (at + len).saturating_add_signed(step), direction, matches)
+fn find_from(
+    len: usize,
+    at: usize,
+    direction: isize,
+    step: isize,
+    matches: impl Fn(usize) -> bool,
+) -> Option<usize> {
+    find_round(
+        len,
+        (at + len).saturating_add_signed(step),
+        direction,
+        matches,
+    )
 }

@@ -6,7 +6,9 @@ use ratatui::widgets::{Clear, Widget};
 use unicode_width::UnicodeWidthStr;
 
 use super::flags::{Flag, flags_of};
-use super::parts::{Canvas, Spans, join, key_hint, number, prose, shorten_start, size, span, width_of};
+use super::parts::{
+    Canvas, Spans, join, key_hint, number, prose, shorten_start, size, span, width_of,
+};
 use crate::highlight::Theme;
 use crate::recover::Choice;
 use crate::text::count;
@@ -23,27 +25,52 @@ type Hint = (Command, Option<String>);
 
 impl Console {
     pub(super) fn draw_header(&self, canvas: &mut Canvas, area: Rect) {
-        let (theme, area) = (canvas.theme, Rect { width: area.width - 1, ..area });
+        let (theme, area) = (
+            canvas.theme,
+            Rect {
+                width: area.width - 1,
+                ..area
+            },
+        );
         let project = self.timeline.query.filter.project.as_deref();
-        let place = project.map_or(if self.timeline.is_loaded { "all projects" } else { "" }.to_owned(), |it| {
-            homely(it, &self.settings)
-        });
+        let place = project.map_or(
+            if self.timeline.is_loaded {
+                "all projects"
+            } else {
+                ""
+            }
+            .to_owned(),
+            |it| homely(it, &self.settings),
+        );
         let badge = span(" doover ", theme.badge);
         let room = usize::from(area.width).saturating_sub(badge.width() + 3);
         let mut facts = self.headlines(theme);
-        let joined =
-            |facts: &[Span<'static>]| join(facts.iter().map(|fact| vec![fact.clone()]), span(" · ", theme.faint));
-        while facts.len() > 1 && width_of(&joined(&facts)) + place.width().min(SHORTEST_PLACE) > room {
+        let joined = |facts: &[Span<'static>]| {
+            join(
+                facts.iter().map(|fact| vec![fact.clone()]),
+                span(" · ", theme.faint),
+            )
+        };
+        while facts.len() > 1
+            && width_of(&joined(&facts)) + place.width().min(SHORTEST_PLACE) > room
+        {
             facts.pop();
         }
         let right = joined(&facts);
         let place = shorten_start(&place, room.saturating_sub(width_of(&right)));
-        canvas.row(area, 0, vec![badge, span(format!(" {place}"), theme.strong)], right);
+        canvas.row(
+            area,
+            0,
+            vec![badge, span(format!(" {place}"), theme.strong)],
+            right,
+        );
     }
 
     /// The most important first.
     fn headlines(&self, theme: &Theme) -> Vec<Span<'static>> {
-        let Some(overview) = &self.overview else { return Vec::new() };
+        let Some(overview) = &self.overview else {
+            return Vec::new();
+        };
         let (mut conflicts, mut irreversible) = (0, 0);
         for action in &self.timeline.recent {
             let standing = self.timeline.standing(action.id);
@@ -55,17 +82,28 @@ impl Console {
                 .map_or(0, |standing| standing.conflicts);
             irreversible += usize::from(has(Flag::Irreversible));
         }
-        let limit = self.settings.max_store_bytes.map(|limit| format!(" of {}", size(limit))).unwrap_or_default();
+        let limit = self
+            .settings
+            .max_store_bytes
+            .map(|limit| format!(" of {}", size(limit)))
+            .unwrap_or_default();
         let facts = [
             overview
                 .hook_trouble
                 .as_ref()
                 .map(|(words, _)| span(format!("! {words}"), theme.danger.patch(theme.strong))),
-            (overview.gone > 0)
-                .then(|| span(format!("{} gone", count(overview.gone, "file")), theme.danger.patch(theme.strong))),
+            (overview.gone > 0).then(|| {
+                span(
+                    format!("{} gone", count(overview.gone, "file")),
+                    theme.danger.patch(theme.strong),
+                )
+            }),
             (conflicts > 0).then(|| span(count(conflicts, "conflict"), theme.warning)),
             (irreversible > 0).then(|| span(format!("{irreversible} irreversible"), theme.danger)),
-            Some(span(format!("{}{limit}", size(overview.used_bytes)), theme.faint)),
+            Some(span(
+                format!("{}{limit}", size(overview.used_bytes)),
+                theme.faint,
+            )),
         ];
         facts.into_iter().flatten().collect()
     }
@@ -76,9 +114,13 @@ impl Console {
         let worded = |command, word: &str| (command, Some(word.to_owned()));
         let (hints, lasting) = match &self.dialog {
             Some(Dialog::Prompt(prompt)) => return Some(draw_prompt(canvas, area, prompt)),
-            Some(Dialog::Help { .. }) => {
-                (vec![worded(Command::Move(Motion::Rows(1)), "scroll"), worded(Command::Back, "close")], vec![])
-            }
+            Some(Dialog::Help { .. }) => (
+                vec![
+                    worded(Command::Move(Motion::Rows(1)), "scroll"),
+                    worded(Command::Back, "close"),
+                ],
+                vec![],
+            ),
             Some(Dialog::Filter(_)) => (
                 vec![
                     (Command::Move(Motion::Rows(1)), None),
@@ -88,21 +130,47 @@ impl Console {
                 vec![],
             ),
             Some(Dialog::Report(report)) => {
-                let redo = report.action.map(|_| worded(Command::Redo, "take this back"));
-                ([worded(Command::Open, "continue")].into_iter().chain(redo).collect(), vec![Command::Quit])
+                let redo = report
+                    .action
+                    .map(|_| worded(Command::Redo, "take this back"));
+                (
+                    [worded(Command::Open, "continue")]
+                        .into_iter()
+                        .chain(redo)
+                        .collect(),
+                    vec![Command::Quit],
+                )
             }
             None => {
                 let mut hints = self.hints();
                 hints.retain(|(command, _)| self.obstacle(*command).is_none());
-                (hints, if self.is_writing() { vec![] } else { vec![Command::Help, Command::Quit] })
+                (
+                    hints,
+                    if self.is_writing() {
+                        vec![]
+                    } else {
+                        vec![Command::Help, Command::Quit]
+                    },
+                )
             }
         };
-        let right = join(lasting.into_iter().map(|command| key_hint(command, None, theme)), Span::raw(BETWEEN_HINTS));
+        let right = join(
+            lasting
+                .into_iter()
+                .map(|command| key_hint(command, None, theme)),
+            Span::raw(BETWEEN_HINTS),
+        );
         let mut room = usize::from(area.width).saturating_sub(width_of(&right));
-        let fits =
-            |hint: &Spans| room.checked_sub(width_of(hint) + BETWEEN_HINTS.len()).map(|left| room = left).is_some();
-        let left =
-            hints.into_iter().take(MOST_HINTS).map(|(command, word)| key_hint(command, word, theme)).take_while(fits);
+        let fits = |hint: &Spans| {
+            room.checked_sub(width_of(hint) + BETWEEN_HINTS.len())
+                .map(|left| room = left)
+                .is_some()
+        };
+        let left = hints
+            .into_iter()
+            .take(MOST_HINTS)
+            .map(|(command, word)| key_hint(command, word, theme))
+            .take_while(fits);
         canvas.row(area, 0, join(left, Span::raw(BETWEEN_HINTS)), right);
         None
     }
@@ -114,17 +182,42 @@ impl Console {
         let in_diff = [Split, Compare, File(1), Hunk(1), Wrap, Search, Zoom, Pager];
         let (first, rest): (&[Command], &[Command]) = match (screen, focus) {
             (Screen::Plan, _) => (
-                &[Apply, Choose(Choice::Merge), Choose(Choice::Keep), Choose(Choice::Overwrite), Back, ChooseForAll],
-                if focus == Pane::Diff { &in_diff } else { &[Elsewhere, Scroll(Motion::Rows(1)), Split, Search] },
+                &[
+                    Apply,
+                    Choose(Choice::Merge),
+                    Choose(Choice::Keep),
+                    Choose(Choice::Overwrite),
+                    Back,
+                    ChooseForAll,
+                ],
+                if focus == Pane::Diff {
+                    &in_diff
+                } else {
+                    &[Elsewhere, Scroll(Motion::Rows(1)), Split, Search]
+                },
             ),
             (_, Pane::Diff) => (&[Undo, Back], &in_diff),
             (_, Pane::Detail) => (&[Undo, Back], &[Copy, Pager, Pin]),
-            (_, Pane::Files) => (&[Undo, Mark, History, Back], &[Elsewhere, Split, Compare, Search, MarkAll]),
-            (Screen::Lost, _) => (&[Undo, Mark, Search, Timeline], &[MarkAll, History, Elsewhere, Copy]),
-            (Screen::History, _) => (&[Undo, Compare, Back], &[Elsewhere, Split, Scroll(Motion::Rows(1))]),
+            (_, Pane::Files) => (
+                &[Undo, Mark, History, Back],
+                &[Elsewhere, Split, Compare, Search, MarkAll],
+            ),
+            (Screen::Lost, _) => (
+                &[Undo, Mark, Search, Timeline],
+                &[MarkAll, History, Elsewhere, Copy],
+            ),
+            (Screen::History, _) => (
+                &[Undo, Compare, Back],
+                &[Elsewhere, Split, Scroll(Motion::Rows(1))],
+            ),
             _ if self.timeline.rows.is_empty() => (&[Filter], &[]),
             _ if self.is_on_redoable() => (&[Redo, Open, Lost], &[Search, Filter, Rewind, Pin]),
-            _ => (&[Undo, Open, Lost], &[Search, Rewind, Filter, Pin, Mark, Split, Compare, History, Redo]),
+            _ => (
+                &[Undo, Open, Lost],
+                &[
+                    Search, Rewind, Filter, Pin, Mark, Split, Compare, History, Redo,
+                ],
+            ),
         };
         let again = (!self.sought.is_empty()).then_some(Again(1));
         first
@@ -144,7 +237,9 @@ impl Console {
         };
         Some(match (command, self.place.screen) {
             (Command::Undo, Screen::History) => "restore this version".to_owned(),
-            (Command::Undo, Screen::Lost) if marks > 0 => format!("restore {} marked", number(marks)),
+            (Command::Undo, Screen::Lost) if marks > 0 => {
+                format!("restore {} marked", number(marks))
+            }
             (Command::Undo, Screen::Lost) => "restore".to_owned(),
             (Command::Undo, _) if marks > 0 => format!("undo {} marked", number(marks)),
             (Command::Undo, _) => format!("undo #{}", self.action()?.id),
@@ -165,7 +260,11 @@ impl Console {
         };
         let lines = prose(sign, &notice.text, style, usize::from(body.width) - 4);
         let height = lines.len().min(body.height.into()) as u16;
-        let width = if let [only] = lines.as_slice() { width_of(only) as u16 + 2 } else { body.width - 2 };
+        let width = if let [only] = lines.as_slice() {
+            width_of(only) as u16 + 2
+        } else {
+            body.width - 2
+        };
         let area = Rect::new(body.x + 1, body.bottom() - height, width, height).intersection(body);
         Clear.render(area, canvas.buffer);
         canvas.lines(area.inner(Margin::new(1, 0)), lines);
@@ -183,13 +282,30 @@ fn draw_prompt(canvas: &mut Canvas, area: Rect, prompt: &Prompt) -> Position {
     let label = span(format!("{label}: "), theme.key);
     let hints = [(Command::Open, verb), (Command::Back, "cancel")]
         .map(|(command, word)| key_hint(command, Some(word.to_owned()), theme));
-    let right = if area.width >= 70 { join(hints, Span::raw(BETWEEN_HINTS)) } else { Vec::new() };
+    let right = if area.width >= 70 {
+        join(hints, Span::raw(BETWEEN_HINTS))
+    } else {
+        Vec::new()
+    };
     let room = usize::from(area.width).saturating_sub(label.width() + width_of(&right) + 2);
     let value = prompt.input.value();
-    let (before, after) =
-        value.split_at(value.char_indices().nth(prompt.input.cursor()).map_or(value.len(), |(at, _)| at));
+    let (before, after) = value.split_at(
+        value
+            .char_indices()
+            .nth(prompt.input.cursor())
+            .map_or(value.len(), |(at, _)| at),
+    );
     let before = Span::raw(shorten_start(&crate::text::visible(before), room));
     let cursor = Position::new(area.x + (label.width() + before.width()) as u16, area.y);
-    canvas.row(area, 0, vec![label, before, Span::raw(crate::text::visible(after).into_owned())], right);
+    canvas.row(
+        area,
+        0,
+        vec![
+            label,
+            before,
+            Span::raw(crate::text::visible(after).into_owned()),
+        ],
+        right,
+    );
     cursor
 }

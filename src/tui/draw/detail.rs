@@ -24,7 +24,10 @@ impl Console {
         let is_brief = self.place.focus != Pane::Detail;
         let lines = self.detail_lines(theme, area.width.into(), height, is_brief);
         self.detail_top = self.detail_top.min(lines.len().saturating_sub(height));
-        let scroll = (self.detail_top..lines.len().min(self.detail_top + height), lines.len());
+        let scroll = (
+            self.detail_top..lines.len().min(self.detail_top + height),
+            lines.len(),
+        );
         canvas.lines(area, lines.into_iter().skip(self.detail_top));
         let titles = match self.action() {
             _ if self.place.screen == Screen::Plan => self.plan_titles(theme),
@@ -38,12 +41,21 @@ impl Console {
                 right: vec![span(clock(action.started_at, "%H:%M:%S"), theme.muted)],
                 ..Titles::default()
             },
-            None => Titles { name: "Changed nothing".to_owned(), ..Titles::default() },
+            None => Titles {
+                name: "Changed nothing".to_owned(),
+                ..Titles::default()
+            },
         };
         Titles { scroll, ..titles }
     }
 
-    pub(super) fn detail_lines(&self, theme: &Theme, width: usize, height: usize, is_brief: bool) -> Vec<Spans> {
+    pub(super) fn detail_lines(
+        &self,
+        theme: &Theme,
+        width: usize,
+        height: usize,
+        is_brief: bool,
+    ) -> Vec<Spans> {
         let action = match (self.place.screen, self.action(), self.timeline.row()) {
             (Screen::Plan, ..) => return self.plan_lines(theme, width, is_brief),
             (_, Some(action), _) => action,
@@ -72,39 +84,87 @@ impl Console {
         lines.extend((!is_brief).then(Vec::new));
         // Elsewhere the keys act on one file, so how the whole action stands would mislead.
         let is_timeline = self.place.screen == Screen::Timeline;
-        let flags = flags_of(action, self.timeline.standing(action.id).filter(|_| is_timeline));
+        let flags = flags_of(
+            action,
+            self.timeline.standing(action.id).filter(|_| is_timeline),
+        );
         if let Some((_, prompt)) = action.prompt.as_ref().filter(|_| is_brief && !is_timeline) {
             lines.push(marked(&format!("Prompt: {prompt}"), theme.muted, "", theme));
         }
         for (flag, words) in &flags {
             let (sign, _, style) = flag.look(theme);
             let is_calm = matches!(flag, Flag::Denied | Flag::Pinned);
-            lines.extend(prose(sign, words, if is_calm { theme.muted } else { style }, width));
+            lines.extend(prose(
+                sign,
+                words,
+                if is_calm { theme.muted } else { style },
+                width,
+            ));
         }
         if flags.is_empty() && action.counts.total() == 0 {
             lines.extend(prose("", "It changed nothing.", theme.muted, width));
         }
         lines.extend(prose("", &self.facts(action), theme.faint, width));
         if !is_brief {
-            let about =
-                [("About", action.description.as_ref()), ("Prompt", action.prompt.as_ref().map(|(_, text)| text))];
-            let about = about.into_iter().chain([("Session", Some(&action.session))]);
-            let known =
-                about.filter_map(|(label, text)| Some(format!("{label}: {}", text.filter(|text| !text.is_empty())?)));
-            lines.extend(iter::once(Vec::new()).chain(known.flat_map(|line| prose("", &line, theme.muted, width))));
+            let about = [
+                ("About", action.description.as_ref()),
+                ("Prompt", action.prompt.as_ref().map(|(_, text)| text)),
+            ];
+            let about = about
+                .into_iter()
+                .chain([("Session", Some(&action.session))]);
+            let known = about.filter_map(|(label, text)| {
+                Some(format!(
+                    "{label}: {}",
+                    text.filter(|text| !text.is_empty())?
+                ))
+            });
+            lines.extend(
+                iter::once(Vec::new())
+                    .chain(known.flat_map(|line| prose("", &line, theme.muted, width))),
+            );
         }
         lines
     }
 
-    fn command_rows(&self, action: &Action, theme: &Theme, width: usize, most: usize) -> Vec<Spans> {
-        let paints = self.command_paint.as_ref().filter(|(id, _)| *id == action.id).map(|(_, paints)| paints);
+    fn command_rows(
+        &self,
+        action: &Action,
+        theme: &Theme,
+        width: usize,
+        most: usize,
+    ) -> Vec<Spans> {
+        let paints = self
+            .command_paint
+            .as_ref()
+            .filter(|(id, _)| *id == action.id)
+            .map(|(_, paints)| paints);
         let width = width.saturating_sub(2);
-        let mut pieces = action.command.lines().map(str::as_bytes).enumerate().flat_map(|(nth, line)| {
-            (0..highlight::piece_count(line, width)).map(move |piece| (nth, line, highlight::piece(line, width, piece)))
-        });
+        let mut pieces = action
+            .command
+            .lines()
+            .map(str::as_bytes)
+            .enumerate()
+            .flat_map(|(nth, line)| {
+                (0..highlight::piece_count(line, width))
+                    .map(move |piece| (nth, line, highlight::piece(line, width, piece)))
+            });
         let row = |(nth, line, range)| {
-            let look = Look::new(theme, paints.and_then(|paints| paints.get(nth)), LineKind::Context);
-            highlight::spans(line, range, width, Look { sought: &self.sought, ..look }).0
+            let look = Look::new(
+                theme,
+                paints.and_then(|paints| paints.get(nth)),
+                LineKind::Context,
+            );
+            highlight::spans(
+                line,
+                range,
+                width,
+                Look {
+                    sought: &self.sought,
+                    ..look
+                },
+            )
+            .0
         };
         let mut rows: Vec<Spans> = pieces.by_ref().take(most).map(row).collect();
         if let Some(last) = rows.last_mut().filter(|_| pieces.next().is_some()) {
@@ -121,12 +181,28 @@ impl Console {
             (Ending::Interrupted, _) => Some("interrupted".to_owned()),
             (Ending::Denied, _) => None,
         };
-        let duration = action.duration_ms.filter(|_| action.ending == Ending::Finished).map(|ms| match ms {
-            ..1_000 => format!("{ms} ms"),
-            _ => format!("{:.1} s", ms as f64 / 1e3),
-        });
-        let agent = format!("{}{}", visible(&action.agent), if action.subagent.is_some() { " (subagent)" } else { "" });
-        let facts = [Some(agent), Some(homely(&action.cwd, &self.settings)), ending, duration];
+        let duration = action
+            .duration_ms
+            .filter(|_| action.ending == Ending::Finished)
+            .map(|ms| match ms {
+                ..1_000 => format!("{ms} ms"),
+                _ => format!("{:.1} s", ms as f64 / 1e3),
+            });
+        let agent = format!(
+            "{}{}",
+            visible(&action.agent),
+            if action.subagent.is_some() {
+                " (subagent)"
+            } else {
+                ""
+            }
+        );
+        let facts = [
+            Some(agent),
+            Some(homely(&action.cwd, &self.settings)),
+            ending,
+            duration,
+        ];
         facts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
     }
 }

@@ -20,7 +20,10 @@ const WINDOW_WIDTH: usize = 60;
 const MOST_FAILURES_SHOWN: usize = 4;
 
 fn titled(name: &str) -> Titles {
-    Titles { name: name.to_owned(), ..Titles::default() }
+    Titles {
+        name: name.to_owned(),
+        ..Titles::default()
+    }
 }
 
 impl Console {
@@ -37,18 +40,49 @@ impl Console {
 
     fn draw_filter(&self, canvas: &mut Canvas, body: Rect, menu: &FilterMenu) {
         let (theme, query) = (canvas.theme, &self.timeline.query);
-        let area = canvas.window(body, WINDOW_WIDTH, Field::ALL.len() + 2, titled("Filter the timeline"));
-        let path = |path: &Option<std::path::PathBuf>| path.as_deref().map(|path| homely(path, &self.settings));
+        let area = canvas.window(
+            body,
+            WINDOW_WIDTH,
+            Field::ALL.len() + 2,
+            titled("Filter the timeline"),
+        );
+        let path = |path: &Option<std::path::PathBuf>| {
+            path.as_deref().map(|path| homely(path, &self.settings))
+        };
         for (line, field) in Field::ALL.into_iter().enumerate() {
             let (label, value) = match field {
                 Field::Project => ("Project", path(&query.filter.project)),
-                Field::Agent => ("Agent", query.filter.agent.as_deref().map(|agent| visible(agent).into_owned())),
-                Field::State => ("State", (query.only != Default::default()).then(|| query.only.words().to_owned())),
+                Field::Agent => (
+                    "Agent",
+                    query
+                        .filter
+                        .agent
+                        .as_deref()
+                        .map(|agent| visible(agent).into_owned()),
+                ),
+                Field::State => (
+                    "State",
+                    (query.only != Default::default()).then(|| query.only.words().to_owned()),
+                ),
                 Field::Path => ("Path", path(&query.filter.path)),
             };
             let value = value.map_or(span("any", theme.muted), |value| span(value, theme.strong));
-            let how = (line == menu.at).then(|| span(if field == Field::Path { "Enter" } else { "← →" }, theme.key));
-            canvas.row(area, line + 1, vec![Span::raw(format!(" {label:10}")), value], Vec::from_iter(how));
+            let how = (line == menu.at).then(|| {
+                span(
+                    if field == Field::Path {
+                        "Enter"
+                    } else {
+                        "← →"
+                    },
+                    theme.key,
+                )
+            });
+            canvas.row(
+                area,
+                line + 1,
+                vec![Span::raw(format!(" {label:10}")), value],
+                Vec::from_iter(how),
+            );
         }
         canvas.select(area, menu.at + 1, true);
     }
@@ -57,12 +91,28 @@ impl Console {
         let theme = canvas.theme;
         let width = WINDOW_WIDTH.min(usize::from(body.width) - 6);
         let mut lines = vec![Vec::new()];
-        let done = tally_spans(report.tally, true, theme).into_iter().filter(|_| report.failures.is_empty());
+        let done = tally_spans(report.tally, true, theme)
+            .into_iter()
+            .filter(|_| report.failures.is_empty());
         lines.extend(done.flat_map(|part| {
-            prose(if part.content.starts_with("Could") { "✗" } else { "✓" }, &part.content, part.style, width)
+            prose(
+                if part.content.starts_with("Could") {
+                    "✗"
+                } else {
+                    "✓"
+                },
+                &part.content,
+                part.style,
+                width,
+            )
         }));
         if let Some(folder) = &report.destination {
-            lines.extend(prose(" ", &format!("into {}", homely(folder, &self.settings)), Style::new(), width));
+            lines.extend(prose(
+                " ",
+                &format!("into {}", homely(folder, &self.settings)),
+                Style::new(),
+                width,
+            ));
         }
         if !report.failures.is_empty() {
             let words = format!(
@@ -86,13 +136,26 @@ impl Console {
                 .flat_map(|warning| prose("!", warning, theme.warning, width)),
         );
         if let Some(action) = report.action {
-            let verb = if report.kind == Kind::Undo { "redo" } else { "undo" };
-            let words = format!("Changed your mind? Press r, or later run `doover {verb} {action}`.");
-            lines.extend([Vec::new()].into_iter().chain(prose("", &words, theme.muted, width)));
+            let verb = if report.kind == Kind::Undo {
+                "redo"
+            } else {
+                "undo"
+            };
+            let words =
+                format!("Changed your mind? Press r, or later run `doover {verb} {action}`.");
+            lines.extend(
+                [Vec::new()]
+                    .into_iter()
+                    .chain(prose("", &words, theme.muted, width)),
+            );
         }
         let titles = Titles {
             beside: vec![Span::raw(report.title.clone())],
-            ..titled(if report.is_complete { "Done" } else { "Done in part" })
+            ..titled(if report.is_complete {
+                "Done"
+            } else {
+                "Done in part"
+            })
         };
         let area = canvas.window(body, width, lines.len() + 1, titles);
         canvas.lines(area, lines);
@@ -102,12 +165,18 @@ impl Console {
 fn help_sections(theme: &Theme) -> Vec<Vec<Spans>> {
     let heading = |title: &'static str| vec![span(title, theme.strong)];
     let of_topic = |topic: Topic| {
-        let rows = keys::bindings().into_iter().filter(|row| row.topic == topic).map(|row| {
-            vec![
-                span(format!("{:KEYS_WIDTH$}", row.names().collect::<Vec<_>>().join(" ")), theme.key),
-                Span::raw(row.help),
-            ]
-        });
+        let rows = keys::bindings()
+            .into_iter()
+            .filter(|row| row.topic == topic)
+            .map(|row| {
+                vec![
+                    span(
+                        format!("{:KEYS_WIDTH$}", row.names().collect::<Vec<_>>().join(" ")),
+                        theme.key,
+                    ),
+                    Span::raw(row.help),
+                ]
+            });
         [heading(topic.title())].into_iter().chain(rows).collect()
     };
     let legend = Flag::LEGEND.chunks(3).map(|flags| {
@@ -115,16 +184,33 @@ fn help_sections(theme: &Theme) -> Vec<Vec<Spans>> {
         flags.iter().map(|flag| entry(flag.look(theme))).collect()
     });
     let mut sections: Vec<_> = Topic::ALL.into_iter().map(of_topic).collect();
-    sections.insert(sections.len() / 2, [heading("Flags")].into_iter().chain(legend).collect());
+    sections.insert(
+        sections.len() / 2,
+        [heading("Flags")].into_iter().chain(legend).collect(),
+    );
     sections
 }
 
 fn draw_help(canvas: &mut Canvas, body: Rect, top: &mut usize) {
     let sections = help_sections(canvas.theme);
-    let halves = if usize::from(body.width) >= 2 * HELP_COLUMN + 6 { 2 } else { 1 };
-    let (first, second) = sections.split_at(if halves == 2 { sections.len().div_ceil(2) } else { sections.len() });
-    let columns =
-        [first, second].map(|sections| [vec![Vec::new()], sections.join(&Vec::new()), vec![Vec::new()]].concat());
+    let halves = if usize::from(body.width) >= 2 * HELP_COLUMN + 6 {
+        2
+    } else {
+        1
+    };
+    let (first, second) = sections.split_at(if halves == 2 {
+        sections.len().div_ceil(2)
+    } else {
+        sections.len()
+    });
+    let columns = [first, second].map(|sections| {
+        [
+            vec![Vec::new()],
+            sections.join(&Vec::new()),
+            vec![Vec::new()],
+        ]
+        .concat()
+    });
     let rows = columns.iter().map(Vec::len).max().unwrap_or(0);
     let height = rows.min(usize::from(body.height) - 2);
     *top = (*top).min(rows - height);
@@ -132,10 +218,20 @@ fn draw_help(canvas: &mut Canvas, body: Rect, top: &mut usize) {
         body,
         halves * HELP_COLUMN,
         height,
-        Titles { scroll: (*top..*top + height, rows), ..titled("Keys") },
+        Titles {
+            scroll: (*top..*top + height, rows),
+            ..titled("Keys")
+        },
     );
     for (nth, column) in columns.into_iter().take(halves).enumerate() {
         let offset = (nth * HELP_COLUMN) as u16;
-        canvas.lines(Rect { x: area.x + offset, width: area.width - offset, ..area }, column.into_iter().skip(*top));
+        canvas.lines(
+            Rect {
+                x: area.x + offset,
+                width: area.width - offset,
+                ..area
+            },
+            column.into_iter().skip(*top),
+        );
     }
 }

@@ -35,7 +35,9 @@ impl Column {
     }
 
     fn text_width(&self) -> usize {
-        usize::from(self.area.width).saturating_sub(self.gutter()).max(1)
+        usize::from(self.area.width)
+            .saturating_sub(self.gutter())
+            .max(1)
     }
 }
 
@@ -43,45 +45,110 @@ impl Console {
     pub(super) fn draw_diff(&mut self, canvas: &mut Canvas, area: Rect) -> Titles {
         let theme = canvas.theme;
         let Some(preview) = self.diff.preview.clone() else {
-            return Titles { name: "Diff".to_owned(), ..Titles::default() };
+            return Titles {
+                name: "Diff".to_owned(),
+                ..Titles::default()
+            };
         };
-        let notes: Vec<_> =
-            preview.notes.iter().flat_map(|note| prose("", note, theme.muted, area.width.into())).collect();
+        let notes: Vec<_> = preview
+            .notes
+            .iter()
+            .flat_map(|note| prose("", note, theme.muted, area.width.into()))
+            .collect();
         let taken = (notes.len() as u16).min(area.height);
         canvas.lines(area, notes);
-        let mut titles =
-            Titles { name: preview.title, right: vec![span(preview.caption, theme.muted)], ..Titles::default() };
-        let Some(text) = preview.text else { return titles };
+        let mut titles = Titles {
+            name: preview.title,
+            right: vec![span(preview.caption, theme.muted)],
+            ..Titles::default()
+        };
+        let Some(text) = preview.text else {
+            return titles;
+        };
 
-        let area = Rect { y: area.y + taken, height: area.height - taken, ..area };
+        let area = Rect {
+            y: area.y + taken,
+            height: area.height - taken,
+            ..area
+        };
         let columns = columns(&text, area, self.diff.is_split());
         self.diff.size = (columns[0].text_width(), area.height.into());
         self.diff.scroll(Motion::Rows(0));
-        let view = View { pane: &self.diff, text: &text, sought: &self.sought, theme };
-        titles.scroll = (self.diff.top.0..view.draw(canvas, area, &columns), self.diff.rows().len());
-        let counts = [("+", text.added, theme.good), ("−", text.removed, theme.danger)];
+        let view = View {
+            pane: &self.diff,
+            text: &text,
+            sought: &self.sought,
+            theme,
+        };
+        titles.scroll = (
+            self.diff.top.0..view.draw(canvas, area, &columns),
+            self.diff.rows().len(),
+        );
+        let counts = [
+            ("+", text.added, theme.good),
+            ("−", text.removed, theme.danger),
+        ];
         let counts = counts.into_iter().filter(|(_, lines, _)| *lines > 0);
-        let counts = counts.map(|(sign, lines, style)| vec![span(format!("{sign}{}", number(lines)), style)]);
-        let pan = (self.diff.pan > 0 && !self.diff.wraps)
-            .then(|| vec![span(format!(" from column {}", number(self.diff.pan + 1)), theme.muted)]);
+        let counts = counts
+            .map(|(sign, lines, style)| vec![span(format!("{sign}{}", number(lines)), style)]);
+        let pan = (self.diff.pan > 0 && !self.diff.wraps).then(|| {
+            vec![span(
+                format!(" from column {}", number(self.diff.pan + 1)),
+                theme.muted,
+            )]
+        });
         titles.beside = join(counts.chain(pan), Span::raw(" "));
         titles
     }
 }
 
 fn columns(text: &TextDiff, area: Rect, is_split: bool) -> Vec<Column> {
-    let highest = text.lines.iter().rev().take(8).flat_map(|line| [line.old_number, line.new_number]).flatten().max();
-    let digits = highest.unwrap_or(0).max(text.removed).to_string().len().max(2);
+    let highest = text
+        .lines
+        .iter()
+        .rev()
+        .take(8)
+        .flat_map(|line| [line.old_number, line.new_number])
+        .flatten()
+        .max();
+    let digits = highest
+        .unwrap_or(0)
+        .max(text.removed)
+        .to_string()
+        .len()
+        .max(2);
     if is_split {
-        let left = Rect { width: area.width.saturating_sub(1) / 2, ..area };
-        let right = Rect { x: area.right() - left.width, ..left };
+        let left = Rect {
+            width: area.width.saturating_sub(1) / 2,
+            ..area
+        };
+        let right = Rect {
+            x: area.right() - left.width,
+            ..left
+        };
         return vec![
-            Column { area: left, numbers: Numbers::Old, digits },
-            Column { area: right, numbers: Numbers::New, digits },
+            Column {
+                area: left,
+                numbers: Numbers::Old,
+                digits,
+            },
+            Column {
+                area: right,
+                numbers: Numbers::New,
+                digits,
+            },
         ];
     }
-    let numbers = if area.width >= BOTH_NUMBERS_FROM && !text.is_one_sided() { Numbers::Both } else { Numbers::Either };
-    vec![Column { area, numbers, digits }]
+    let numbers = if area.width >= BOTH_NUMBERS_FROM && !text.is_one_sided() {
+        Numbers::Both
+    } else {
+        Numbers::Either
+    };
+    vec![Column {
+        area,
+        numbers,
+        digits,
+    }]
 }
 
 struct View<'a> {
@@ -95,23 +162,38 @@ impl View<'_> {
     /// Gives the row after the last one drawn.
     fn draw(&self, canvas: &mut Canvas, area: Rect, columns: &[Column]) -> usize {
         let (rows, (first, first_piece)) = (self.pane.rows(), self.pane.top);
-        let pieces =
-            |row| (if row == first { first_piece } else { 0 }..self.pane.height_of(row)).map(move |piece| (row, piece));
+        let pieces = |row| {
+            (if row == first { first_piece } else { 0 }..self.pane.height_of(row))
+                .map(move |piece| (row, piece))
+        };
         let mut end = first;
         for (y, (row, piece)) in (area.y..area.bottom()).zip((first..rows.len()).flat_map(pieces)) {
             end = row + 1;
             match rows[row] {
                 Row::Skipped(lines) => {
-                    let words =
-                        format!("{:>1$} {2}", "⋯", columns[0].gutter() - 1, count(lines as usize, "unchanged line"));
-                    canvas.row(area, (y - area.y).into(), vec![span(words, self.theme.faint)], Vec::new());
+                    let words = format!(
+                        "{:>1$} {2}",
+                        "⋯",
+                        columns[0].gutter() - 1,
+                        count(lines as usize, "unchanged line")
+                    );
+                    canvas.row(
+                        area,
+                        (y - area.y).into(),
+                        vec![span(words, self.theme.faint)],
+                        Vec::new(),
+                    );
                 }
                 Row::Lines(lines) => {
                     if let [left, _] = columns {
-                        canvas.buffer.set_string(left.area.right(), y, "│", self.theme.border);
+                        canvas
+                            .buffer
+                            .set_string(left.area.right(), y, "│", self.theme.border);
                     }
                     for (column, line) in columns.iter().zip(lines) {
-                        line.into_iter().for_each(|line| self.draw_line(canvas, column, y, line as usize, piece));
+                        line.into_iter().for_each(|line| {
+                            self.draw_line(canvas, column, y, line as usize, piece)
+                        });
                     }
                 }
             }
@@ -122,24 +204,46 @@ impl View<'_> {
     fn draw_line(&self, canvas: &mut Canvas, column: &Column, y: u16, line: usize, piece: usize) {
         let (bytes, width) = (self.text.text(line), column.text_width());
         // A whole file is easier to read without a tint.
-        let kind = if self.text.is_one_sided() { LineKind::Context } else { self.text.lines[line].kind };
-        let look = Look { sought: self.sought, ..Look::new(self.theme, self.pane.paint(line), kind) };
+        let kind = if self.text.is_one_sided() {
+            LineKind::Context
+        } else {
+            self.text.lines[line].kind
+        };
+        let look = Look {
+            sought: self.sought,
+            ..Look::new(self.theme, self.pane.paint(line), kind)
+        };
         let range = match self.pane.wraps {
             true => highlight::piece(bytes, width, piece),
             false => highlight::after_columns(bytes, self.pane.pan)..bytes.len(),
         };
         let is_last_piece = range.end == bytes.len() && (piece == 0 || !range.is_empty());
         let (text, is_whole) = highlight::spans(bytes, range, width, look);
-        let mut spans =
-            if piece == 0 { self.gutter(column, line) } else { vec![Span::raw(" ".repeat(column.gutter()))] };
+        let mut spans = if piece == 0 {
+            self.gutter(column, line)
+        } else {
+            vec![Span::raw(" ".repeat(column.gutter()))]
+        };
         spans.extend(text);
-        if kind != LineKind::Context && is_last_piece && is_whole && self.text.lacks_line_end(line) {
+        if kind != LineKind::Context && is_last_piece && is_whole && self.text.lacks_line_end(line)
+        {
             spans.push(span("  no line end", self.theme.faint));
         }
-        canvas.buffer.set_style(Rect { y, height: 1, ..column.area }, look.tints().0);
-        canvas.buffer.set_line(column.area.x, y, &Line::from(spans), column.area.width);
+        canvas.buffer.set_style(
+            Rect {
+                y,
+                height: 1,
+                ..column.area
+            },
+            look.tints().0,
+        );
+        canvas
+            .buffer
+            .set_line(column.area.x, y, &Line::from(spans), column.area.width);
         if !is_whole && !self.pane.wraps {
-            canvas.buffer.set_string(column.area.right(), y, "›", self.theme.faint);
+            canvas
+                .buffer
+                .set_string(column.area.right(), y, "›", self.theme.faint);
         }
     }
 
@@ -153,13 +257,24 @@ impl View<'_> {
             Numbers::Both => vec![line.old_number, line.new_number],
         };
         let padded = |number: Option<usize>| {
-            format!("{:>1$} ", number.map(|it| it.to_string()).unwrap_or_default(), column.digits)
+            format!(
+                "{:>1$} ",
+                number.map(|it| it.to_string()).unwrap_or_default(),
+                column.digits
+            )
         };
         let number_style = match self.pane.found {
             Some(found) if found == at && !self.sought.is_empty() => self.theme.key,
             _ if self.text.is_one_sided() => self.theme.faint,
             _ => style,
         };
-        vec![span(numbers.into_iter().map(padded).collect::<String>(), number_style), span(sign, style), Span::raw(" ")]
+        vec![
+            span(
+                numbers.into_iter().map(padded).collect::<String>(),
+                number_style,
+            ),
+            span(sign, style),
+            Span::raw(" "),
+        ]
     }
 }

@@ -18,13 +18,24 @@ const COLUMN: usize = 10;
 const DEEPEST_INDENT: usize = 12;
 
 impl Console {
-    pub(super) fn draw_files(&mut self, canvas: &mut Canvas, area: Rect, is_focused: bool) -> Titles {
+    pub(super) fn draw_files(
+        &mut self,
+        canvas: &mut Canvas,
+        area: Rect,
+        is_focused: bool,
+    ) -> Titles {
         let (theme, name) = (canvas.theme, "Files".to_owned());
         let Some(files) = &mut self.files else {
             canvas.lines(area, [vec![span("Reading…", theme.faint)]]);
-            return Titles { name, ..Titles::default() };
+            return Titles {
+                name,
+                ..Titles::default()
+            };
         };
-        let (shown, marks) = (files.cursor.show(files.rows.len(), area.height.into()), files.marked());
+        let (shown, marks) = (
+            files.cursor.show(files.rows.len(), area.height.into()),
+            files.marked(),
+        );
         for (line, at) in files.rows[shown.clone()].iter().enumerate() {
             let left = [
                 Vec::from_iter((marks > 0).then(|| mark_of(files, *at, theme))),
@@ -32,9 +43,15 @@ impl Console {
             ]
             .concat();
             let flag = files.flags.get(*at).copied().unwrap_or_default();
-            let right =
-                facts_of(&files.tree.entries[*at], flag, files.folded.contains(at), area.width >= ROOMY_FROM, theme);
-            let has_room = width_of(&left) + width_of(&right) < area.width.into() || flag_of(flag, theme).is_some();
+            let right = facts_of(
+                &files.tree.entries[*at],
+                flag,
+                files.folded.contains(at),
+                area.width >= ROOMY_FROM,
+                theme,
+            );
+            let has_room = width_of(&left) + width_of(&right) < area.width.into()
+                || flag_of(flag, theme).is_some();
             canvas.row(area, line, left, if has_room { right } else { Vec::new() });
         }
         if !files.rows.is_empty() {
@@ -44,7 +61,12 @@ impl Console {
             0 => count_spans(files.tree.action.counts, theme),
             marked => vec![span(format!("● {} marked", number(marked)), theme.accent)],
         };
-        Titles { name, right, scroll: (shown, files.rows.len()), ..Titles::default() }
+        Titles {
+            name,
+            right,
+            scroll: (shown, files.rows.len()),
+            ..Titles::default()
+        }
     }
 }
 
@@ -70,11 +92,21 @@ fn name_of(files: &Files, at: usize, sought: &str, theme: &Theme) -> Spans {
         },
     };
 
-    let style = if entry.kind == EntryKind::Folder { theme.accent } else { Style::new() };
-    let mut spans = vec![Span::raw("  ".repeat(entry.depth.min(DEEPEST_INDENT))), sign];
+    let style = if entry.kind == EntryKind::Folder {
+        theme.accent
+    } else {
+        Style::new()
+    };
+    let mut spans = vec![
+        Span::raw("  ".repeat(entry.depth.min(DEEPEST_INDENT))),
+        sign,
+    ];
     spans.extend(marked(&entry.name, style, sought, theme));
     if let (EntryKind::Renamed, Some(old)) = (entry.kind, entry.companions.first()) {
-        spans.push(span(format!("  from {}", old.label(&files.tree.action.project)), theme.muted));
+        spans.push(span(
+            format!("  from {}", old.label(&files.tree.action.project)),
+            theme.muted,
+        ));
     }
     spans
 }
@@ -91,13 +123,24 @@ fn flag_of(flag: FileFlag, theme: &Theme) -> Option<(&'static str, &'static str,
     }
 }
 
-fn facts_of(entry: &Entry, flag: FileFlag, is_folded: bool, is_roomy: bool, theme: &Theme) -> Spans {
+fn facts_of(
+    entry: &Entry,
+    flag: FileFlag,
+    is_folded: bool,
+    is_roomy: bool,
+    theme: &Theme,
+) -> Spans {
     let flag = flag_of(flag, theme);
     let amount = match (entry.kind, entry.lines) {
         (EntryKind::Folder, _) if entry.subject.is_none() => Vec::new(),
-        (EntryKind::Folder | EntryKind::Bundle(_), _) => vec![span(count(entry.files, "file"), theme.muted)],
+        (EntryKind::Folder | EntryKind::Bundle(_), _) => {
+            vec![span(count(entry.files, "file"), theme.muted)]
+        }
         (_, Some((added, removed))) => {
-            vec![span(format!("+{added}"), theme.good), span(format!(" −{removed}"), theme.danger)]
+            vec![
+                span(format!("+{added}"), theme.good),
+                span(format!(" −{removed}"), theme.danger),
+            ]
         }
         _ => Vec::new(),
     };
@@ -105,12 +148,23 @@ fn facts_of(entry: &Entry, flag: FileFlag, is_folded: bool, is_roomy: bool, them
     let bytes = Vec::from_iter(has_size.then(|| span(size(entry.bytes), theme.faint)));
     if !is_roomy {
         let sign = Vec::from_iter(flag.map(|(sign, _, style)| span(sign, style)));
-        return join([if amount.is_empty() { bytes } else { amount }, sign], Span::raw(" "));
+        return join(
+            [if amount.is_empty() { bytes } else { amount }, sign],
+            Span::raw(" "),
+        );
     }
     // An open folder's flag would only repeat those below it.
     let words = flag.filter(|_| entry.kind != EntryKind::Folder || is_folded);
-    let words = Vec::from_iter(words.map(|(sign, words, style)| span(format!("{sign} {words}"), style)));
-    let in_column =
-        |spans: Spans| [vec![Span::raw(" ".repeat(COLUMN.saturating_sub(width_of(&spans)).max(1)))], spans].concat();
+    let words =
+        Vec::from_iter(words.map(|(sign, words, style)| span(format!("{sign} {words}"), style)));
+    let in_column = |spans: Spans| {
+        [
+            vec![Span::raw(
+                " ".repeat(COLUMN.saturating_sub(width_of(&spans)).max(1)),
+            )],
+            spans,
+        ]
+        .concat()
+    };
     [words, in_column(amount), in_column(bytes)].concat()
 }

@@ -31,7 +31,16 @@ impl Flag {
     pub const WIDEST: usize = 16;
     pub const LEGEND: [Self; 8] = {
         use Flag::*;
-        [CanUndo, Conflict, Undone, PartlyCovered, EndUnknown, BeyondUndo, Irreversible, Pinned]
+        [
+            CanUndo,
+            Conflict,
+            Undone,
+            PartlyCovered,
+            EndUnknown,
+            BeyondUndo,
+            Irreversible,
+            Pinned,
+        ]
     };
 
     pub fn look(self, theme: &Theme) -> (&'static str, &'static str, Style) {
@@ -55,25 +64,45 @@ impl Flag {
 /// Every flag that holds, the most pressing first, each with what it means here.
 pub fn flags_of(action: &Action, standing: Option<&Standing>) -> Vec<(Flag, String)> {
     let beyond = action.beyond_undo().map(|reason| {
-        let flag = if reason.effect == Effect::Irreversible { Flag::Irreversible } else { Flag::BeyondUndo };
+        let flag = if reason.effect == Effect::Irreversible {
+            Flag::Irreversible
+        } else {
+            Flag::BeyondUndo
+        };
         (flag, format!("Undo cannot reach this. {}", reason.text))
     });
-    let gaps = action.gaps.iter().map(|gap| (Flag::PartlyCovered, format!("Not saved: {gap}.")));
+    let gaps = action
+        .gaps
+        .iter()
+        .map(|gap| (Flag::PartlyCovered, format!("Not saved: {gap}.")));
     let ending = match action.ending {
         Ending::Denied => Some((Flag::Denied, "It was denied, so it never ran.")),
         _ if !has_unknown_end(action) => None,
-        _ if action.kind.is_restore() => {
-            Some((Flag::EndUnknown, "This restore has not finished. The next one finishes it."))
-        }
-        _ => Some((Flag::EndUnknown, "It may still be running, so some of these changes may be someone else's.")),
+        _ if action.kind.is_restore() => Some((
+            Flag::EndUnknown,
+            "This restore has not finished. The next one finishes it.",
+        )),
+        _ => Some((
+            Flag::EndUnknown,
+            "It may still be running, so some of these changes may be someone else's.",
+        )),
     };
     let pin = action.pin.as_ref().map(|note| match note.as_str() {
-        "" => (Flag::Pinned, "Pinned, so it stays through any cleanup.".to_owned()),
+        "" => (
+            Flag::Pinned,
+            "Pinned, so it stays through any cleanup.".to_owned(),
+        ),
         note => (Flag::Pinned, format!("Pinned: {note}")),
     });
-    let now = standing.filter(|_| action.counts.total() > 0).and_then(|standing| against_disk(action, standing));
-    let mut flags: Vec<_> =
-        beyond.chain(gaps).chain(ending.map(|(flag, words)| (flag, words.to_owned()))).chain(now).chain(pin).collect();
+    let now = standing
+        .filter(|_| action.counts.total() > 0)
+        .and_then(|standing| against_disk(action, standing));
+    let mut flags: Vec<_> = beyond
+        .chain(gaps)
+        .chain(ending.map(|(flag, words)| (flag, words.to_owned())))
+        .chain(now)
+        .chain(pin)
+        .collect();
     flags.sort_by_key(|(flag, _)| *flag);
     flags
 }
@@ -81,43 +110,87 @@ pub fn flags_of(action: &Action, standing: Option<&Standing>) -> Vec<(Flag, Stri
 fn against_disk(action: &Action, standing: &Standing) -> Option<(Flag, String)> {
     let is_undo = action.kind == Kind::Undo;
     Some(match (standing.undone_by, &standing.first_conflict) {
-        (Some((by, _)), _) if standing.is_undone() && is_undo => (Flag::Redone, format!("Redone by #{by}.")),
-        (Some((by, _)), _) if standing.is_undone() => (Flag::Undone, format!("Undone by #{by}. Press r to redo it.")),
-        _ if standing.is_undone() => (Flag::Undone, "All that it changed is as it was before.".to_owned()),
+        (Some((by, _)), _) if standing.is_undone() && is_undo => {
+            (Flag::Redone, format!("Redone by #{by}."))
+        }
+        (Some((by, _)), _) if standing.is_undone() => (
+            Flag::Undone,
+            format!("Undone by #{by}. Press r to redo it."),
+        ),
+        _ if standing.is_undone() => (
+            Flag::Undone,
+            "All that it changed is as it was before.".to_owned(),
+        ),
         (_, Some((subject, conflict))) => {
             let all = if standing.conflicts > 1 {
                 format!("{}. ", count(standing.conflicts, "conflict"))
             } else {
                 String::new()
             };
-            (Flag::Conflict, format!("{all}{}: {conflict}.", subject.label(&action.project)))
+            (
+                Flag::Conflict,
+                format!("{all}{}: {conflict}.", subject.label(&action.project)),
+            )
         }
-        _ if standing.doubtful > 0 || standing.restorable == 0 && !action.gaps.is_empty() => return None,
+        _ if standing.doubtful > 0 || standing.restorable == 0 && !action.gaps.is_empty() => {
+            return None;
+        }
         _ if standing.lost > 0 && action.gaps.is_empty() => (
             Flag::PartlyCovered,
-            format!("{} cannot be taken back. Press u to see why.", count(standing.lost, "change")),
+            format!(
+                "{} cannot be taken back. Press u to see why.",
+                count(standing.lost, "change")
+            ),
         ),
-        (Some((by, false)), _) => (Flag::PartlyUndone, format!("Undone in part by #{by}. Press u for the rest.")),
-        _ if is_undo => (Flag::CanRedo, "This is an undo. Press r to take it back.".to_owned()),
+        (Some((by, false)), _) => (
+            Flag::PartlyUndone,
+            format!("Undone in part by #{by}. Press u for the rest."),
+        ),
+        _ if is_undo => (
+            Flag::CanRedo,
+            "This is an undo. Press r to take it back.".to_owned(),
+        ),
         _ if standing.lost > 0 => (Flag::CanUndo, "The rest can be undone.".to_owned()),
-        _ if action.counts.outside > 0 => {
-            (Flag::CanUndo, "Its old state is saved. Press u to check how it is now.".to_owned())
-        }
-        _ => (Flag::CanUndo, format!("{} That can be undone.", in_words(action.counts))),
+        _ if action.counts.outside > 0 => (
+            Flag::CanUndo,
+            "Its old state is saved. Press u to check how it is now.".to_owned(),
+        ),
+        _ => (
+            Flag::CanUndo,
+            format!("{} That can be undone.", in_words(action.counts)),
+        ),
     })
 }
 
 /// Such as `It deleted 214 files and changed 1.`
 fn in_words(counts: Counts) -> String {
-    let parts = [("deleted", counts.deleted), ("changed", counts.modified), ("created", counts.created)];
-    let mut parts: Vec<_> = (parts.into_iter().filter(|(_, amount)| *amount > 0).enumerate())
-        .map(|(nth, (verb, amount))| {
-            format!("{verb} {}", if nth == 0 { count(amount, "file") } else { number(amount) })
-        })
-        .collect();
+    let parts = [
+        ("deleted", counts.deleted),
+        ("changed", counts.modified),
+        ("created", counts.created),
+    ];
+    let mut parts: Vec<_> = (parts
+        .into_iter()
+        .filter(|(_, amount)| *amount > 0)
+        .enumerate())
+    .map(|(nth, (verb, amount))| {
+        format!(
+            "{verb} {}",
+            if nth == 0 {
+                count(amount, "file")
+            } else {
+                number(amount)
+            }
+        )
+    })
+    .collect();
     parts.extend((counts.git > 0).then(|| "changed the repository".to_owned()));
     let last = parts.pop().unwrap_or_default();
-    if parts.is_empty() { format!("It {last}.") } else { format!("It {} and {last}.", parts.join(", ")) }
+    if parts.is_empty() {
+        format!("It {last}.")
+    } else {
+        format!("It {} and {last}.", parts.join(", "))
+    }
 }
 
 /// Such as `−214 ~3 +1`.
@@ -128,6 +201,10 @@ pub fn count_spans(counts: Counts, theme: &Theme) -> Spans {
         ("+", counts.created, theme.good),
     ];
     let signed = parts.into_iter().filter(|(_, amount, _)| *amount > 0);
-    let signed = signed.map(|(sign, amount, style)| vec![span(format!("{sign}{}", number(amount)), style)]);
-    join(signed.chain((counts.git > 0).then(|| vec![span("git", theme.info)])), Span::raw(" "))
+    let signed =
+        signed.map(|(sign, amount, style)| vec![span(format!("{sign}{}", number(amount)), style)]);
+    join(
+        signed.chain((counts.git > 0).then(|| vec![span("git", theme.info)])),
+        Span::raw(" "),
+    )
 }

@@ -15,12 +15,26 @@ const ALL_PANES_FROM: (u16, u16) = (80, 18);
 fn cut_top(area: Rect, rows: u16, shares: bool) -> (Rect, Rect) {
     let height = rows.saturating_add(2).min(area.height);
     let rest = height.saturating_sub(shares.into());
-    (Rect { height, ..area }, Rect { y: area.y + rest, height: area.height - rest, ..area })
+    (
+        Rect { height, ..area },
+        Rect {
+            y: area.y + rest,
+            height: area.height - rest,
+            ..area
+        },
+    )
 }
 
 fn cut_left(area: Rect, width: u16, shares: bool) -> (Rect, Rect) {
     let rest = width - u16::from(shares);
-    (Rect { width, ..area }, Rect { x: area.x + rest, width: area.width - rest, ..area })
+    (
+        Rect { width, ..area },
+        Rect {
+            x: area.x + rest,
+            width: area.width - rest,
+            ..area
+        },
+    )
 }
 
 fn share(whole: u16, percent: u32) -> u16 {
@@ -31,9 +45,12 @@ impl Console {
     pub(super) fn arrange(&self, theme: &Theme, body: Rect) -> Vec<(Pane, Rect)> {
         let (screen, focus) = (self.place.screen, self.place.focus);
         let is_small = body.width < ALL_PANES_FROM.0 || body.height < ALL_PANES_FROM.1;
-        let is_empty = self.action().is_none() && (screen != Screen::Timeline || self.timeline.rows.is_empty());
+        let is_empty = self.action().is_none()
+            && (screen != Screen::Timeline || self.timeline.rows.is_empty());
         match screen {
-            Screen::Plan if focus != Pane::Detail => self.arrange_plan(theme, body, is_small || self.is_zoomed),
+            Screen::Plan if focus != Pane::Detail => {
+                self.arrange_plan(theme, body, is_small || self.is_zoomed)
+            }
             _ if is_small || self.is_zoomed || screen == Screen::Plan => vec![(focus, body)],
             _ if is_empty => vec![(Pane::List, body)],
             _ if body.width >= TWO_COLUMNS_FROM => self.arrange_columns(theme, body),
@@ -42,27 +59,59 @@ impl Console {
     }
 
     fn detail_rows(&self, theme: &Theme, area: Rect) -> u16 {
-        let lines = self.detail_lines(theme, usize::from(area.width - FRAME), area.height.into(), true);
+        let lines = self.detail_lines(
+            theme,
+            usize::from(area.width - FRAME),
+            area.height.into(),
+            true,
+        );
         lines.len().min(area.height.into()) as u16
     }
 
     /// Whether there is anything to show below the detail.
     fn has_changes(&self) -> bool {
-        self.place.focus != Pane::Detail && self.action().is_some_and(|action| action.counts.total() > 0)
+        self.place.focus != Pane::Detail
+            && self
+                .action()
+                .is_some_and(|action| action.counts.total() > 0)
     }
 
     fn arrange_columns(&self, theme: &Theme, body: Rect) -> Vec<(Pane, Rect)> {
         // Two sides of a diff need the room more than the list does.
-        let width = if self.diff.wants_split { share(body.width, 30) } else { share(body.width, 44).max(56) };
+        let width = if self.diff.wants_split {
+            share(body.width, 30)
+        } else {
+            share(body.width, 44).max(56)
+        };
         let (list, right) = cut_left(body, width.min(WIDEST_LIST), false);
         if !self.has_changes() {
             return vec![(Pane::List, list), (Pane::Detail, right)];
         }
-        let (detail, below) = cut_top(right, self.detail_rows(theme, right).max(4).min(right.height / 4), false);
-        let mut panes = vec![(Pane::List, list), (Pane::Detail, detail), (Pane::Diff, below)];
+        let (detail, below) = cut_top(
+            right,
+            self.detail_rows(theme, right).max(4).min(right.height / 4),
+            false,
+        );
+        let mut panes = vec![
+            (Pane::List, list),
+            (Pane::Detail, detail),
+            (Pane::Diff, below),
+        ];
         if self.place.screen == Screen::Timeline {
-            let most = share(below.height, if self.place.focus == Pane::Files { 45 } else { 28 });
-            let rows = self.files.as_ref().map_or(0, |files| files.rows.len()).max(4).min(most.into());
+            let most = share(
+                below.height,
+                if self.place.focus == Pane::Files {
+                    45
+                } else {
+                    28
+                },
+            );
+            let rows = self
+                .files
+                .as_ref()
+                .map_or(0, |files| files.rows.len())
+                .max(4)
+                .min(most.into());
             let (files, diff) = cut_top(below, rows as u16, false);
             panes.splice(2.., [(Pane::Files, files), (Pane::Diff, diff)]);
         }
@@ -70,15 +119,29 @@ impl Console {
     }
 
     fn arrange_stack(&self, body: Rect) -> Vec<(Pane, Rect)> {
-        let rows = if self.place.focus == Pane::List { share(body.height, 38) } else { (body.height / 7).max(3) };
+        let rows = if self.place.focus == Pane::List {
+            share(body.height, 38)
+        } else {
+            (body.height / 7).max(3)
+        };
         let (list, below) = cut_top(body, rows, true);
         if !self.has_changes() {
             return vec![(Pane::List, list), (Pane::Detail, below)];
         }
         let (detail, below) = cut_top(below, (body.height / 8).max(3), true);
-        let mut panes = vec![(Pane::List, list), (Pane::Detail, detail), (Pane::Diff, below)];
-        if self.place.screen == Screen::Timeline && !(self.diff.wants_split && self.place.focus != Pane::Files) {
-            let percent = if self.place.focus == Pane::Diff { 28 } else { 40 };
+        let mut panes = vec![
+            (Pane::List, list),
+            (Pane::Detail, detail),
+            (Pane::Diff, below),
+        ];
+        if self.place.screen == Screen::Timeline
+            && !(self.diff.wants_split && self.place.focus != Pane::Files)
+        {
+            let percent = if self.place.focus == Pane::Diff {
+                28
+            } else {
+                40
+            };
             let (files, diff) = cut_left(below, share(below.width, percent), true);
             panes.splice(2.., [(Pane::Files, files), (Pane::Diff, diff)]);
         }
@@ -88,22 +151,38 @@ impl Console {
     /// The summary is always in sight, since it is what the person confirms.
     fn arrange_plan(&self, theme: &Theme, body: Rect, is_one_pane: bool) -> Vec<(Pane, Rect)> {
         let is_wide = body.width >= TWO_COLUMNS_FROM;
-        let (summary, below) = cut_top(body, self.detail_rows(theme, body).min(body.height - 4), !is_wide);
-        let sheet =
-            self.review.as_ref().filter(|review| review.error.is_none()).and_then(|review| review.sheet.as_ref());
+        let (summary, below) = cut_top(
+            body,
+            self.detail_rows(theme, body).min(body.height - 4),
+            !is_wide,
+        );
+        let sheet = self
+            .review
+            .as_ref()
+            .filter(|review| review.error.is_none())
+            .and_then(|review| review.sheet.as_ref());
         if sheet.is_none_or(|sheet| sheet.rows.is_empty()) {
             return vec![(Pane::Detail, body)];
         } else if is_one_pane {
             return vec![(Pane::Detail, summary), (self.place.focus, below)];
         }
         // In a narrow terminal, the diff needs the room only where there is something to decide.
-        let is_routine = sheet.is_some_and(|sheet| !sheet.has_remarks) && self.place.focus == Pane::List;
+        let is_routine =
+            sheet.is_some_and(|sheet| !sheet.has_remarks) && self.place.focus == Pane::List;
         let percent = match () {
             () if self.diff.wants_split => 28,
             () if is_routine && !is_wide => 52,
             () => 44,
         };
-        let (steps, diff) = cut_left(below, share(below.width, percent).min(WIDEST_LIST), !is_wide);
-        vec![(Pane::Detail, summary), (Pane::List, steps), (Pane::Diff, diff)]
+        let (steps, diff) = cut_left(
+            below,
+            share(below.width, percent).min(WIDEST_LIST),
+            !is_wide,
+        );
+        vec![
+            (Pane::Detail, summary),
+            (Pane::List, steps),
+            (Pane::Diff, diff),
+        ]
     }
 }

@@ -14,14 +14,28 @@ use crate::tui::state::homely;
 const ROOMY_FROM: u16 = 52;
 
 impl Console {
-    pub(super) fn draw_lost(&mut self, canvas: &mut Canvas, area: Rect, is_focused: bool) -> Titles {
+    pub(super) fn draw_lost(
+        &mut self,
+        canvas: &mut Canvas,
+        area: Rect,
+        is_focused: bool,
+    ) -> Titles {
         let (theme, name) = (canvas.theme, "Lost files".to_owned());
-        let shown = self.lost.cursor.show(self.lost.files().len(), area.height.into());
+        let shown = self
+            .lost
+            .cursor
+            .show(self.lost.files().len(), area.height.into());
         let (lost, Some(page)) = (&self.lost, &self.lost.page) else {
             canvas.lines(area, [vec![span("Looking…", theme.faint)]]);
-            return Titles { name, ..Titles::default() };
+            return Titles {
+                name,
+                ..Titles::default()
+            };
         };
-        let id_width = page.files.first().map_or(0, |newest| newest.action.to_string().len() + 1);
+        let id_width = page
+            .files
+            .first()
+            .map_or(0, |newest| newest.action.to_string().len() + 1);
         for (line, file) in page.files[shown.clone()].iter().enumerate() {
             let action = &page.actions[&file.action];
             let time = if area.width >= ROOMY_FROM {
@@ -29,17 +43,34 @@ impl Console {
             } else {
                 String::new()
             };
-            let amount =
-                file.unsaved.map_or_else(|| span(size(file.size), theme.muted), |_| span("✗ not saved", theme.danger));
-            let right = vec![amount, span(format!("  {:>id_width$}{time}", format!("#{}", file.action)), theme.faint)];
+            let amount = file.unsaved.map_or_else(
+                || span(size(file.size), theme.muted),
+                |_| span("✗ not saved", theme.danger),
+            );
+            let right = vec![
+                amount,
+                span(
+                    format!("  {:>id_width$}{time}", format!("#{}", file.action)),
+                    theme.faint,
+                ),
+            ];
             let is_marked = lost.marks.contains(&(file.action, file.path.clone()));
-            let sign = if is_marked { span("● ", theme.accent) } else { span("− ", theme.danger) };
+            let sign = if is_marked {
+                span("● ", theme.accent)
+            } else {
+                span("− ", theme.danger)
+            };
             let room = usize::from(area.width).saturating_sub(width_of(&right) + 3);
             let label = match file.path.starts_with(&action.project) {
                 true => Subject::Path(file.path.clone()).label(&action.project),
                 false => homely(&file.path, &self.settings),
             };
-            canvas.row(area, line, [vec![sign], path_spans(&label, room, &lost.sought, theme)].concat(), right);
+            canvas.row(
+                area,
+                line,
+                [vec![sign], path_spans(&label, room, &lost.sought, theme)].concat(),
+                right,
+            );
         }
         match (page.files.is_empty(), lost.sought.as_str()) {
             (false, _) => canvas.select(area, lost.cursor.at - shown.start, is_focused),
@@ -48,45 +79,89 @@ impl Console {
                 "Nothing is missing.",
                 &["A file is listed here while an agent has deleted it and it is still gone."],
             ),
-            (_, sought) => {
-                canvas.explain(area, &format!("No lost file matches “{sought}”."), &["Esc clears the search."])
-            }
+            (_, sought) => canvas.explain(
+                area,
+                &format!("No lost file matches “{sought}”."),
+                &["Esc clears the search."],
+            ),
         }
         let right = match lost.marks.len() {
             0 => span(
-                format!("{}{}", if page.has_more { "over " } else { "" }, count(page.files.len(), "file")),
+                format!(
+                    "{}{}",
+                    if page.has_more { "over " } else { "" },
+                    count(page.files.len(), "file")
+                ),
                 theme.muted,
             ),
             marks => span(format!("● {} marked", number(marks)), theme.accent),
         };
-        let beside = (!lost.sought.is_empty()).then(|| span(format!("only: {}", visible(&lost.sought)), theme.warning));
-        Titles { name, beside: Vec::from_iter(beside), right: vec![right], scroll: (shown, page.files.len()) }
+        let beside = (!lost.sought.is_empty())
+            .then(|| span(format!("only: {}", visible(&lost.sought)), theme.warning));
+        Titles {
+            name,
+            beside: Vec::from_iter(beside),
+            right: vec![right],
+            scroll: (shown, page.files.len()),
+        }
     }
 
-    pub(super) fn draw_versions(&mut self, canvas: &mut Canvas, area: Rect, is_focused: bool) -> Titles {
-        let (theme, Some(versions)) = (canvas.theme, &mut self.versions) else { return Titles::default() };
-        let shown = versions.cursor.show(versions.list.len(), area.height.into());
-        let id_width = versions.list.first().map_or(0, |newest| newest.action.id.to_string().len() + 1);
+    pub(super) fn draw_versions(
+        &mut self,
+        canvas: &mut Canvas,
+        area: Rect,
+        is_focused: bool,
+    ) -> Titles {
+        let (theme, Some(versions)) = (canvas.theme, &mut self.versions) else {
+            return Titles::default();
+        };
+        let shown = versions
+            .cursor
+            .show(versions.list.len(), area.height.into());
+        let id_width = versions
+            .list
+            .first()
+            .map_or(0, |newest| newest.action.id.to_string().len() + 1);
         for (line, version) in versions.list[shown.clone()].iter().enumerate() {
             let action = &version.action;
             let left = match version.after {
                 true => {
-                    let id = span(format!("{:>id_width$} ", format!("#{}", action.id)), theme.faint);
-                    [vec![id], marked(&action.command, Style::new(), &self.sought, theme)].concat()
+                    let id = span(
+                        format!("{:>id_width$} ", format!("#{}", action.id)),
+                        theme.faint,
+                    );
+                    [
+                        vec![id],
+                        marked(&action.command, Style::new(), &self.sought, theme),
+                    ]
+                    .concat()
                 }
-                false => vec![span(format!("{:id_width$} as #{} found it", "", action.id), theme.muted)],
+                false => vec![span(
+                    format!("{:id_width$} as #{} found it", "", action.id),
+                    theme.muted,
+                )],
             };
             let amount = match version.state.node() {
                 None => span("  deleted", theme.danger),
                 Some(node) if node.unsaved().is_some() => span("✗ not saved", theme.danger),
                 Some(node) => span(format!("{:>9}", size(node.size())), theme.muted),
             };
-            let mut right = vec![span(if version.is_current { "● now " } else { "" }, theme.good), amount];
+            let mut right = vec![
+                span(if version.is_current { "● now " } else { "" }, theme.good),
+                amount,
+            ];
             if area.width >= ROOMY_FROM {
-                let who = if version.after { visible(&action.agent) } else { "".into() };
+                let who = if version.after {
+                    visible(&action.agent)
+                } else {
+                    "".into()
+                };
                 right.extend([
                     Span::raw("  "),
-                    span(format!("{who:>6} {}", clock(action.started_at, "%H:%M")), theme.faint),
+                    span(
+                        format!("{who:>6} {}", clock(action.started_at, "%H:%M")),
+                        theme.faint,
+                    ),
                 ]);
             }
             canvas.row(area, line, left, right);
@@ -96,7 +171,9 @@ impl Console {
         }
         Titles {
             name: "History".to_owned(),
-            beside: vec![Span::raw(Subject::Path(versions.path.clone()).label(&versions.project))],
+            beside: vec![Span::raw(
+                Subject::Path(versions.path.clone()).label(&versions.project),
+            )],
             right: vec![span(count(versions.list.len(), "version"), theme.muted)],
             scroll: (shown, versions.list.len()),
         }

@@ -25,14 +25,26 @@ const SMALLEST: (u16, u16) = (36, 10);
 impl Console {
     pub fn draw(&mut self, frame: &mut Frame) {
         let (area, theme) = (frame.area(), self.theme.clone());
-        let canvas = &mut Canvas { buffer: frame.buffer_mut(), theme: &theme };
+        let canvas = &mut Canvas {
+            buffer: frame.buffer_mut(),
+            theme: &theme,
+        };
         if area.width < SMALLEST.0 || area.height < SMALLEST.1 {
-            self.review.iter_mut().for_each(|review| review.is_shown = false);
+            self.review
+                .iter_mut()
+                .for_each(|review| review.is_shown = false);
             let needs = format!("needs {}×{}", SMALLEST.0, SMALLEST.1);
-            return canvas.centre(area, vec![Line::from("Too small"), needs.into(), "q quits".into()]);
+            return canvas.centre(
+                area,
+                vec![Line::from("Too small"), needs.into(), "q quits".into()],
+            );
         }
-        let [header, body, footer] =
-            Layout::vertical([Constraint::Length(1), Constraint::Fill(1), Constraint::Length(1)]).areas(area);
+        let [header, body, footer] = Layout::vertical([
+            Constraint::Length(1),
+            Constraint::Fill(1),
+            Constraint::Length(1),
+        ])
+        .areas(area);
         if self.place.focus != Pane::Detail {
             self.detail_top = 0;
         }
@@ -41,7 +53,9 @@ impl Console {
         let cursor = self.draw_footer(canvas, footer);
         self.draw_dialog(canvas, body);
         self.draw_notice(canvas, body);
-        cursor.into_iter().for_each(|cursor| frame.set_cursor_position(cursor));
+        cursor
+            .into_iter()
+            .for_each(|cursor| frame.set_cursor_position(cursor));
         self.load();
     }
 
@@ -49,7 +63,10 @@ impl Console {
         let mut panes = self.arrange(canvas.theme, body);
         // Where panes share a border, it is the focused one's.
         panes.sort_by_key(|(pane, _)| *pane == self.place.focus);
-        self.areas = panes.iter().map(|(pane, area)| (*pane, canvas.frame(*area, *pane == self.place.focus))).collect();
+        self.areas = panes
+            .iter()
+            .map(|(pane, area)| (*pane, canvas.frame(*area, *pane == self.place.focus)))
+            .collect();
         for ((pane, outer), (_, inner)) in panes.into_iter().zip(self.areas.clone()) {
             let is_focused = pane == self.place.focus;
             let titles: Titles = match (pane, self.place.screen) {

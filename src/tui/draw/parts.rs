@@ -56,19 +56,41 @@ pub struct Canvas<'a> {
 impl Canvas<'_> {
     /// Gives the room inside.
     pub fn frame(&mut self, area: Rect, is_focused: bool) -> Rect {
-        let style = if is_focused { self.theme.focused_border } else { self.theme.border };
-        let block = Block::bordered().border_type(BorderType::Rounded).merge_borders(MergeStrategy::Fuzzy);
-        block.border_style(Style::reset().patch(style)).render(area, self.buffer);
+        let style = if is_focused {
+            self.theme.focused_border
+        } else {
+            self.theme.border
+        };
+        let block = Block::bordered()
+            .border_type(BorderType::Rounded)
+            .merge_borders(MergeStrategy::Fuzzy);
+        block
+            .border_style(Style::reset().patch(style))
+            .render(area, self.buffer);
         area.inner(Margin::new(FRAME / 2, 1))
     }
 
     /// A frame over the middle of `area`, with room for so many columns and rows.
     pub fn window(&mut self, area: Rect, width: usize, height: usize, titles: Titles) -> Rect {
-        self.buffer.set_style(area, Style::reset().patch(self.theme.border));
-        let size = |inside: usize, frame: u16, most: u16| (inside + usize::from(frame)).min(most.into()) as u16;
-        let (width, height) = (size(width, FRAME + 2, area.width), size(height, 2, area.height));
-        let outer = Rect::new(area.x + (area.width - width) / 2, area.y + (area.height - height) / 2, width, height);
-        Clear.render(outer.outer(Margin::new(1, 0)).intersection(area), self.buffer);
+        self.buffer
+            .set_style(area, Style::reset().patch(self.theme.border));
+        let size = |inside: usize, frame: u16, most: u16| {
+            (inside + usize::from(frame)).min(most.into()) as u16
+        };
+        let (width, height) = (
+            size(width, FRAME + 2, area.width),
+            size(height, 2, area.height),
+        );
+        let outer = Rect::new(
+            area.x + (area.width - width) / 2,
+            area.y + (area.height - height) / 2,
+            width,
+            height,
+        );
+        Clear.render(
+            outer.outer(Margin::new(1, 0)).intersection(area),
+            self.buffer,
+        );
         let inner = self.frame(outer, true);
         self.titles(outer, titles, true);
         inner.inner(Margin::new(1, 0))
@@ -77,16 +99,34 @@ impl Canvas<'_> {
     pub fn titles(&mut self, outer: Rect, titles: Titles, is_focused: bool) {
         let room = usize::from(outer.width.saturating_sub(FRAME + 2));
         let name = shorten_start(&titles.name, room);
-        let right_width = Some(width_of(&titles.right)).filter(|width| *width > 0 && name.width() + width + 3 <= room);
+        let right_width = Some(width_of(&titles.right))
+            .filter(|width| *width > 0 && name.width() + width + 3 <= room);
         let room = room - right_width.map_or(0, |width| width + 3);
-        let has_beside =
-            !titles.beside.is_empty() && name.width() + 2 + width_of(&titles.beside).min(SHORTEST_BESIDE) <= room;
-        let mut left = vec![span(name, if is_focused { self.theme.focused_title } else { self.theme.strong })];
-        left.extend([Span::raw("  ")].into_iter().chain(titles.beside).filter(|_| has_beside));
+        let has_beside = !titles.beside.is_empty()
+            && name.width() + 2 + width_of(&titles.beside).min(SHORTEST_BESIDE) <= room;
+        let mut left = vec![span(
+            name,
+            if is_focused {
+                self.theme.focused_title
+            } else {
+                self.theme.strong
+            },
+        )];
+        left.extend(
+            [Span::raw("  ")]
+                .into_iter()
+                .chain(titles.beside)
+                .filter(|_| has_beside),
+        );
         let left = fit(left, room);
         let mut put = |x: u16, spans: Spans| {
-            let padded: Line = [Span::raw(" ")].into_iter().chain(spans).chain([Span::raw(" ")]).collect();
-            self.buffer.set_line(x, outer.y, &padded.style(Style::reset()), outer.width);
+            let padded: Line = [Span::raw(" ")]
+                .into_iter()
+                .chain(spans)
+                .chain([Span::raw(" ")])
+                .collect();
+            self.buffer
+                .set_line(x, outer.y, &padded.style(Style::reset()), outer.width);
         };
         if !titles.name.is_empty() {
             put(outer.x + 1, left);
@@ -104,9 +144,15 @@ impl Canvas<'_> {
         }
         let length = (track * shown.len() / all).max(1);
         let start = ((track - length) * shown.start / (all - shown.len())).min(track - length);
-        let style = Style::reset().patch(if is_focused { self.theme.focused_border } else { self.theme.faint });
-        (start..start + length)
-            .for_each(|y| self.buffer.set_string(outer.right() - 1, outer.y + 1 + y as u16, "┃", style));
+        let style = Style::reset().patch(if is_focused {
+            self.theme.focused_border
+        } else {
+            self.theme.faint
+        });
+        (start..start + length).for_each(|y| {
+            self.buffer
+                .set_string(outer.right() - 1, outer.y + 1 + y as u16, "┃", style)
+        });
     }
 
     /// `left` gives way to `right` if both do not fit.
@@ -116,14 +162,23 @@ impl Canvas<'_> {
         }
         let (y, right) = (area.y + line as u16, fit(right, area.width.into()));
         let taken = width_of(&right) as u16;
-        let room = area.width.saturating_sub(if taken > 0 { taken + 1 } else { 0 });
-        self.buffer.set_line(area.x, y, &fit(left, room.into()).into(), room);
-        self.buffer.set_line(area.right() - taken, y, &right.into(), taken);
+        let room = area
+            .width
+            .saturating_sub(if taken > 0 { taken + 1 } else { 0 });
+        self.buffer
+            .set_line(area.x, y, &fit(left, room.into()).into(), room);
+        self.buffer
+            .set_line(area.right() - taken, y, &right.into(), taken);
     }
 
     /// The bar in the margin tells the selected row even without colour.
     pub fn select(&mut self, area: Rect, line: usize, is_focused: bool) {
-        let row = Rect { y: area.y + line as u16, height: 1, ..area }.intersection(area);
+        let row = Rect {
+            y: area.y + line as u16,
+            height: 1,
+            ..area
+        }
+        .intersection(area);
         if !row.is_empty() {
             let (band, bar) = match is_focused {
                 true => (self.theme.selection, self.theme.accent),
@@ -131,7 +186,11 @@ impl Canvas<'_> {
             };
             self.buffer.set_string(row.x - 1, row.y, "▌", bar);
             // A match of the search keeps its own background.
-            for position in row.outer(Margin::new(1, 0)).intersection(self.buffer.area).positions() {
+            for position in row
+                .outer(Margin::new(1, 0))
+                .intersection(self.buffer.area)
+                .positions()
+            {
                 if self.buffer[position].bg == Color::Reset {
                     self.buffer[position].set_style(band);
                 }
@@ -158,11 +217,18 @@ impl Canvas<'_> {
     /// For a pane with nothing in it: what that means, and what to do.
     pub fn explain(&mut self, area: Rect, headline: &str, advice: &[&str]) {
         let width = usize::from(area.width).min(64);
-        let advice =
-            advice.iter().flat_map(|text| [Vec::new()].into_iter().chain(prose("", text, self.theme.muted, width)));
+        let advice = advice.iter().flat_map(|text| {
+            [Vec::new()]
+                .into_iter()
+                .chain(prose("", text, self.theme.muted, width))
+        });
         self.centre(
             area,
-            prose("", headline, self.theme.strong, width).into_iter().chain(advice).map(Line::from).collect(),
+            prose("", headline, self.theme.strong, width)
+                .into_iter()
+                .chain(advice)
+                .map(Line::from)
+                .collect(),
         );
     }
 }
@@ -181,7 +247,9 @@ pub fn fit(mut spans: Spans, width: usize) -> Spans {
     });
     spans.truncate(cut.map_or(0, |cut| cut + 1));
     if let Some(last) = spans.last_mut() {
-        last.content = shorten(&format!("{}  ", last.content), room).into_owned().into();
+        last.content = shorten(&format!("{}  ", last.content), room)
+            .into_owned()
+            .into();
     }
     spans
 }
@@ -196,7 +264,12 @@ pub fn shorten_start(text: &str, width: usize) -> String {
         used += grapheme.width();
         used <= width
     };
-    let start = text.grapheme_indices(true).rev().take_while(fits).last().map_or(text.len(), |(at, _)| at);
+    let start = text
+        .grapheme_indices(true)
+        .rev()
+        .take_while(fits)
+        .last()
+        .map_or(text.len(), |(at, _)| at);
     format!("…{}", &text[start..])
 }
 
@@ -204,11 +277,24 @@ pub fn shorten_start(text: &str, width: usize) -> String {
 pub fn path_spans(label: &str, width: usize, sought: &str, theme: &Theme) -> Spans {
     let mut label = shorten_start(label, width);
     // Half a folder's name is only noise.
-    if let Some(slash) = label.trim_end_matches('/').find('/').filter(|_| label.starts_with('…')) {
+    if let Some(slash) = label
+        .trim_end_matches('/')
+        .find('/')
+        .filter(|_| label.starts_with('…'))
+    {
         label.replace_range('…'.len_utf8()..slash, "");
     }
-    let (folder, name) = label.split_at(label.trim_end_matches('/').rfind('/').map_or(0, |slash| slash + 1));
-    [marked(folder, theme.muted, sought, theme), marked(name, Style::new(), sought, theme)].concat()
+    let (folder, name) = label.split_at(
+        label
+            .trim_end_matches('/')
+            .rfind('/')
+            .map_or(0, |slash| slash + 1),
+    );
+    [
+        marked(folder, theme.muted, sought, theme),
+        marked(name, Style::new(), sought, theme),
+    ]
+    .concat()
 }
 
 /// The first line of a person's text, made visible, with what they search for marked.
@@ -216,33 +302,61 @@ pub fn marked(text: &str, style: Style, sought: &str, theme: &Theme) -> Spans {
     let text = text.trim_start_matches('\n');
     let start = &text[..text.floor_char_boundary(LONGEST_ROW)];
     let line = start.lines().next().unwrap_or_default().as_bytes();
-    let look = Look { sought, ..Look::new(theme, None, diff::LineKind::Context) };
+    let look = Look {
+        sought,
+        ..Look::new(theme, None, diff::LineKind::Context)
+    };
     let (mut spans, _) = highlight::spans(line, 0..line.len(), LONGEST_ROW, look);
-    spans.iter_mut().for_each(|span| span.style = style.patch(span.style));
+    spans
+        .iter_mut()
+        .for_each(|span| span.style = style.patch(span.style));
     spans.extend((line.len() < text.trim_end().len()).then(|| span(" …", theme.faint)));
     spans
 }
 
 /// Wrapped text, hanging from a sign.
 pub fn prose(sign: &str, text: &str, style: Style, width: usize) -> Vec<Spans> {
-    let (first, rest) = if sign.is_empty() { (String::new(), "") } else { (format!("{sign} "), "  ") };
-    let options = textwrap::Options::new(width.max(4)).initial_indent(&first).subsequent_indent(rest);
-    textwrap::wrap(&visible(text), options).into_iter().map(|line| vec![span(line.into_owned(), style)]).collect()
+    let (first, rest) = if sign.is_empty() {
+        (String::new(), "")
+    } else {
+        (format!("{sign} "), "  ")
+    };
+    let options = textwrap::Options::new(width.max(4))
+        .initial_indent(&first)
+        .subsequent_indent(rest);
+    textwrap::wrap(&visible(text), options)
+        .into_iter()
+        .map(|line| vec![span(line.into_owned(), style)])
+        .collect()
 }
 
 /// A command's key, and what it does.
 pub fn key_hint(command: Command, word: Option<String>, theme: &Theme) -> Spans {
     let (key, usual) = keys::hint(command);
-    vec![span(key, theme.key), span(format!(" {}", word.as_deref().unwrap_or(usual)), theme.muted)]
+    vec![
+        span(key, theme.key),
+        span(
+            format!(" {}", word.as_deref().unwrap_or(usual)),
+            theme.muted,
+        ),
+    ]
 }
 
 pub fn join(parts: impl IntoIterator<Item = Spans>, between: Span<'static>) -> Spans {
-    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(&between)
+    parts
+        .into_iter()
+        .filter(|part| !part.is_empty())
+        .collect::<Vec<_>>()
+        .join(&between)
 }
 
 /// Such as `1,204`.
 pub fn number(n: usize) -> String {
-    count(n, "").split(' ').next().unwrap_or_default().to_owned()
+    count(n, "")
+        .split(' ')
+        .next()
+        .unwrap_or_default()
+        .to_owned()
 }
 
 pub fn size(bytes: u64) -> String {
@@ -251,9 +365,14 @@ pub fn size(bytes: u64) -> String {
 
 /// With the date, unless it is today's.
 pub fn clock(at: Millis, format: &str) -> String {
-    let Some(time) = DateTime::from_timestamp_millis(at).map(|time| time.with_timezone(&Local)) else {
+    let Some(time) = DateTime::from_timestamp_millis(at).map(|time| time.with_timezone(&Local))
+    else {
         return String::new();
     };
-    let date = if time.date_naive() == Local::now().date_naive() { "" } else { "%b %-d " };
+    let date = if time.date_naive() == Local::now().date_naive() {
+        ""
+    } else {
+        "%b %-d "
+    };
     time.format(&format!("{date}{format}")).to_string()
 }

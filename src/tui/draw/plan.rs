@@ -6,7 +6,9 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Span;
 
-use super::parts::{Canvas, Spans, Titles, fit, join, marked, number, path_spans, prose, size, span, width_of};
+use super::parts::{
+    Canvas, Spans, Titles, fit, join, marked, number, path_spans, prose, size, span, width_of,
+};
 use crate::highlight::Theme;
 use crate::model::Node;
 use crate::recover::{Choice, Conflict, Progress, Step, Verdict};
@@ -31,28 +33,75 @@ pub fn tally_spans(tally: Tally, is_done: bool, theme: &Theme) -> Vec<Span<'stat
             format!("{} ({})", files(tally.restored), size(tally.restored_bytes)),
             theme.good,
         ),
-        (tally.reverted, ["reverts", "reverted"], files(tally.reverted), theme.good),
-        (tally.merged, ["merges", "merged"], files(tally.merged), theme.good),
-        (tally.overwritten, ["overwrites", "overwrote"], files(tally.overwritten), theme.warning),
-        (tally.removed, ["removes", "removed"], files(tally.removed), theme.warning),
-        (tally.git, ["makes", "made"], format!("{} to git", count(tally.git, "change")), theme.good),
-        (tally.outside, ["writes", "wrote"], count(tally.outside, "outside resource"), theme.good),
-        (tally.kept, ["leaves", "left"], format!("{} alone", count(tally.kept, "conflict")), theme.muted),
-        (tally.lost, ["cannot bring back", "could not bring back"], number(tally.lost), theme.danger),
+        (
+            tally.reverted,
+            ["reverts", "reverted"],
+            files(tally.reverted),
+            theme.good,
+        ),
+        (
+            tally.merged,
+            ["merges", "merged"],
+            files(tally.merged),
+            theme.good,
+        ),
+        (
+            tally.overwritten,
+            ["overwrites", "overwrote"],
+            files(tally.overwritten),
+            theme.warning,
+        ),
+        (
+            tally.removed,
+            ["removes", "removed"],
+            files(tally.removed),
+            theme.warning,
+        ),
+        (
+            tally.git,
+            ["makes", "made"],
+            format!("{} to git", count(tally.git, "change")),
+            theme.good,
+        ),
+        (
+            tally.outside,
+            ["writes", "wrote"],
+            count(tally.outside, "outside resource"),
+            theme.good,
+        ),
+        (
+            tally.kept,
+            ["leaves", "left"],
+            format!("{} alone", count(tally.kept, "conflict")),
+            theme.muted,
+        ),
+        (
+            tally.lost,
+            ["cannot bring back", "could not bring back"],
+            number(tally.lost),
+            theme.danger,
+        ),
     ];
     let phrase = |(_, verbs, what, style): (usize, [&str; 2], String, Style)| {
         let mut words = format!("{} {what}", verbs[usize::from(is_done)]);
         words[..1].make_ascii_uppercase();
         span(words, style.patch(theme.strong))
     };
-    parts.into_iter().filter(|(amount, ..)| *amount > 0).map(phrase).collect()
+    parts
+        .into_iter()
+        .filter(|(amount, ..)| *amount > 0)
+        .map(phrase)
+        .collect()
 }
 
 /// As many parts to a line as fit.
 fn flow(parts: Vec<Spans>, between: &Span<'static>, width: usize) -> Vec<Spans> {
     let mut lines: Vec<Spans> = Vec::new();
     for part in parts {
-        match lines.last_mut().filter(|line| width_of(line) + between.width() + width_of(&part) <= width) {
+        match lines
+            .last_mut()
+            .filter(|line| width_of(line) + between.width() + width_of(&part) <= width)
+        {
             Some(line) => line.extend([between.clone()].into_iter().chain(part)),
             None => lines.push(part),
         }
@@ -62,24 +111,58 @@ fn flow(parts: Vec<Spans>, between: &Span<'static>, width: usize) -> Vec<Spans> 
 
 impl Console {
     pub(super) fn plan_titles(&mut self, theme: &Theme) -> Titles {
-        let Some(review) = &mut self.review else { return Titles::default() };
+        let Some(review) = &mut self.review else {
+            return Titles::default();
+        };
         review.is_shown = self.dialog.is_none();
-        let title = review.sheet.as_ref().map(|sheet| sheet.plan.title()).unwrap_or_default();
-        let state = if review.progress.is_some() { "writing" } else { "nothing is written yet" };
+        let title = review
+            .sheet
+            .as_ref()
+            .map(|sheet| sheet.plan.title())
+            .unwrap_or_default();
+        let state = if review.progress.is_some() {
+            "writing"
+        } else {
+            "nothing is written yet"
+        };
         let right = Vec::from_iter(review.error.is_none().then(|| span(state, theme.muted)));
-        Titles { name: "Plan".to_owned(), beside: vec![Span::raw(title)], right, ..Titles::default() }
+        Titles {
+            name: "Plan".to_owned(),
+            beside: vec![Span::raw(title)],
+            right,
+            ..Titles::default()
+        }
     }
 
     pub(super) fn plan_lines(&self, theme: &Theme, width: usize, is_brief: bool) -> Vec<Spans> {
-        let Some(review) = &self.review else { return Vec::new() };
+        let Some(review) = &self.review else {
+            return Vec::new();
+        };
         let sheet = match (&review.error, &review.sheet) {
             (Some(error), _) => return prose("✗", error, theme.danger, width),
-            (_, None) => return vec![vec![span("Checking the files as they are now…", theme.muted)]],
+            (_, None) => {
+                return vec![vec![span(
+                    "Checking the files as they are now…",
+                    theme.muted,
+                )]];
+            }
             (_, Some(sheet)) => sheet,
         };
-        let (plan, most) = (&sheet.plan, if is_brief { MOST_LISTED } else { MOST_LISTED_IN_FULL });
+        let (plan, most) = (
+            &sheet.plan,
+            if is_brief {
+                MOST_LISTED
+            } else {
+                MOST_LISTED_IN_FULL
+            },
+        );
         let more = |all: usize, noun| {
-            (all > most).then(|| vec![span(format!("and {} (Shift-Tab)", count(all - most, noun)), theme.faint)])
+            (all > most).then(|| {
+                vec![span(
+                    format!("and {} (Shift-Tab)", count(all - most, noun)),
+                    theme.faint,
+                )]
+            })
         };
         let mut lines = Vec::new();
         if review.went_stale {
@@ -93,26 +176,39 @@ impl Console {
                 .filter(|_| action.kind.is_restore())
                 .map(|about| span(format!("  {}", crate::text::visible(about)), theme.muted));
             let id = span(format!("#{} ", action.id), theme.faint);
-            lines.push([vec![id], marked(&action.command, Style::new(), "", theme), Vec::from_iter(about)].concat());
+            lines.push(
+                [
+                    vec![id],
+                    marked(&action.command, Style::new(), "", theme),
+                    Vec::from_iter(about),
+                ]
+                .concat(),
+            );
         }
         lines.extend(more(plan.actions.len(), "more action"));
-        let mut parts: Vec<_> = tally_spans(sheet.tally, false, theme).into_iter().map(|part| vec![part]).collect();
+        let mut parts: Vec<_> = tally_spans(sheet.tally, false, theme)
+            .into_iter()
+            .map(|part| vec![part])
+            .collect();
         let open = sheet.tally.undecided;
-        parts.extend(
-            (open > 0).then(|| {
-                vec![span(format!("{} to decide", count(open, "conflict")), theme.warning.patch(theme.strong))]
-            }),
-        );
-        parts.extend(
-            review
-                .request
-                .to
-                .as_ref()
-                .map(|folder| vec![Span::raw(format!("into {}", homely(folder, &self.settings)))]),
-        );
+        parts.extend((open > 0).then(|| {
+            vec![span(
+                format!("{} to decide", count(open, "conflict")),
+                theme.warning.patch(theme.strong),
+            )]
+        }));
+        parts.extend(review.request.to.as_ref().map(|folder| {
+            vec![Span::raw(format!(
+                "into {}",
+                homely(folder, &self.settings)
+            ))]
+        }));
         lines.extend(flow(parts, &span("  ·  ", theme.faint), width));
         lines.extend(
-            plan.warnings.iter().take(most).flat_map(|warning| prose("!", &warning.to_string(), theme.warning, width)),
+            plan.warnings
+                .iter()
+                .take(most)
+                .flat_map(|warning| prose("!", &warning.to_string(), theme.warning, width)),
         );
         lines.extend(more(plan.warnings.len(), "more warning"));
         lines.push(Vec::new());
@@ -123,34 +219,72 @@ impl Console {
         lines
     }
 
-    pub(super) fn draw_steps(&mut self, canvas: &mut Canvas, area: Rect, is_focused: bool) -> Titles {
+    pub(super) fn draw_steps(
+        &mut self,
+        canvas: &mut Canvas,
+        area: Rect,
+        is_focused: bool,
+    ) -> Titles {
         let theme = canvas.theme;
-        let Some(Review { sheet: Some(sheet), cursor, .. }) = &mut self.review else { return Titles::default() };
+        let Some(Review {
+            sheet: Some(sheet),
+            cursor,
+            ..
+        }) = &mut self.review
+        else {
+            return Titles::default();
+        };
         let shown = cursor.show(sheet.rows.len(), area.height.into());
-        let verb_width = if sheet.has_remarks { "overwrite " } else { "restore " }.len();
+        let verb_width = if sheet.has_remarks {
+            "overwrite "
+        } else {
+            "restore "
+        }
+        .len();
         for (line, step) in shown.clone().filter_map(|row| sheet.step(row)).enumerate() {
             let (sign, style) = look_of(step, theme);
 
             let room = usize::from(area.width).saturating_sub(verb_width + 2);
             let label = path_spans(&step.label(&sheet.plan.project), room, &self.sought, theme);
-            let bytes = step.target.node().filter(|node| node.is_file()).map(Node::size);
+            let bytes = step
+                .target
+                .node()
+                .filter(|node| node.is_file())
+                .map(Node::size);
             let right = Vec::from_iter(bytes.map(|bytes| span(size(bytes), theme.faint)));
-            let right =
-                if area.width >= SIZES_FROM && width_of(&label) + width_of(&right) < room { right } else { Vec::new() };
+            let right = if area.width >= SIZES_FROM && width_of(&label) + width_of(&right) < room {
+                right
+            } else {
+                Vec::new()
+            };
             canvas.row(
                 area,
                 line,
-                [vec![span(format!("{sign} {:1$}", step.verb(), verb_width), style)], label].concat(),
+                [
+                    vec![span(
+                        format!("{sign} {:1$}", step.verb(), verb_width),
+                        style,
+                    )],
+                    label,
+                ]
+                .concat(),
                 right,
             );
         }
         canvas.select(area, cursor.at - shown.start, is_focused);
-        let unlisted =
-            (sheet.unlisted > 0).then(|| span(format!("and {} inside .git", number(sheet.unlisted)), theme.muted));
+        let unlisted = (sheet.unlisted > 0).then(|| {
+            span(
+                format!("and {} inside .git", number(sheet.unlisted)),
+                theme.muted,
+            )
+        });
         Titles {
             name: "Steps".to_owned(),
             beside: Vec::from_iter(unlisted),
-            right: vec![span(format!("{} of {}", number(cursor.at + 1), number(sheet.rows.len())), theme.muted)],
+            right: vec![span(
+                format!("{} of {}", number(cursor.at + 1), number(sheet.rows.len())),
+                theme.muted,
+            )],
             scroll: (shown, sheet.rows.len()),
         }
     }
@@ -162,7 +296,9 @@ fn next_step(review: &Review, sheet: &Sheet, theme: &Theme, width: usize) -> Vec
     let conflict = review.step().and_then(Step::conflict);
     if let Some(step) = review.step().filter(|_| sheet.has_remarks) {
         let (sign, _) = look_of(step, theme);
-        let remark = step.remark().unwrap_or_else(|| "nothing stands in the way".to_owned());
+        let remark = step
+            .remark()
+            .unwrap_or_else(|| "nothing stands in the way".to_owned());
         lines.extend(prose(
             sign,
             &format!("{}: {remark}.", step.subject.label(&sheet.plan.project)),
@@ -173,22 +309,40 @@ fn next_step(review: &Review, sheet: &Sheet, theme: &Theme, width: usize) -> Vec
     // The row is kept even for a step with no conflict, so that the list below stays still.
     if sheet.step(0).and_then(Step::conflict).is_some() {
         lines.push(
-            conflict.map(|conflict| choices(conflict, review.request.to.is_none(), theme, width)).unwrap_or_default(),
+            conflict
+                .map(|conflict| choices(conflict, review.request.to.is_none(), theme, width))
+                .unwrap_or_default(),
         );
     }
     let open = sheet.tally.undecided;
     let words = match () {
         () if open > 0 => {
-            format!("Choose for {} to go on.", if open == 1 { "the open conflict" } else { "each open conflict" })
+            format!(
+                "Choose for {} to go on.",
+                if open == 1 {
+                    "the open conflict"
+                } else {
+                    "each open conflict"
+                }
+            )
         }
         () if sheet.has_writes => {
             let (key, word) = keys::hint(Command::Apply);
-            let assurance = span("  What it replaces is saved first, so this can be taken back.", theme.muted);
+            let assurance = span(
+                "  What it replaces is saved first, so this can be taken back.",
+                theme.muted,
+            );
             let button = vec![span(format!(" {key} {word} "), theme.badge), assurance];
-            lines.push(if width_of(&button) <= width { button } else { button[..1].to_vec() });
+            lines.push(if width_of(&button) <= width {
+                button
+            } else {
+                button[..1].to_vec()
+            });
             return lines;
         }
-        () if sheet.rows.is_empty() => "Nothing to do: all that can be taken back already is.".to_owned(),
+        () if sheet.rows.is_empty() => {
+            "Nothing to do: all that can be taken back already is.".to_owned()
+        }
         () => "This plan writes nothing.".to_owned(),
     };
     lines.extend(prose("", &words, theme.muted, width));
@@ -200,21 +354,47 @@ fn choices(conflict: Conflict, may_overwrite: bool, theme: &Theme, width: usize)
     let choices = [
         (Choice::Merge, conflict.merges, " and keep the later edits"),
         (Choice::Keep, true, " as it is now"),
-        (Choice::Overwrite, may_overwrite, " and drop the later edits"),
+        (
+            Choice::Overwrite,
+            may_overwrite,
+            " and drop the later edits",
+        ),
     ];
     let row = |explains: bool| {
         let option = |(choice, _, meaning): (Choice, bool, &'static str)| {
-            let ((key, word), is_chosen) = (keys::hint(Command::Choose(choice)), conflict.choice == Some(choice));
+            let ((key, word), is_chosen) = (
+                keys::hint(Command::Choose(choice)),
+                conflict.choice == Some(choice),
+            );
             vec![
-                if is_chosen { span("  ● ", theme.good) } else { span("  ○ ", theme.faint) },
+                if is_chosen {
+                    span("  ● ", theme.good)
+                } else {
+                    span("  ○ ", theme.faint)
+                },
                 span(key, theme.key),
-                span(format!(" {word}"), if is_chosen { theme.strong } else { Style::new() }),
+                span(
+                    format!(" {word}"),
+                    if is_chosen {
+                        theme.strong
+                    } else {
+                        Style::new()
+                    },
+                ),
                 span(if explains { meaning } else { "" }, theme.muted),
             ]
         };
-        join(choices.into_iter().filter(|(_, is_offered, _)| *is_offered).map(option), Span::raw("  "))
+        join(
+            choices
+                .into_iter()
+                .filter(|(_, is_offered, _)| *is_offered)
+                .map(option),
+            Span::raw("  "),
+        )
     };
-    Some(row(true)).filter(|row| width_of(row) <= width).unwrap_or_else(|| row(false))
+    Some(row(true))
+        .filter(|row| width_of(row) <= width)
+        .unwrap_or_else(|| row(false))
 }
 
 fn look_of(step: &Step, theme: &Theme) -> (&'static str, Style) {
@@ -242,6 +422,9 @@ fn progress_bar(progress: &Progress, width: usize, theme: &Theme) -> Spans {
     } else {
         format!("Restoring {} of {}", number(done), number(total))
     };
-    let bar = vec![span("━".repeat(filled), theme.accent), span("─".repeat(length - filled), theme.border)];
+    let bar = vec![
+        span("━".repeat(filled), theme.accent),
+        span("─".repeat(length - filled), theme.border),
+    ];
     fit(join([bar, vec![Span::raw(words)]], Span::raw("  ")), width)
 }

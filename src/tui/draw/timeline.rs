@@ -18,18 +18,38 @@ const ROOMY_FROM: u16 = 24;
 const WORDS_FROM: u16 = 52;
 
 impl Console {
-    pub(super) fn draw_timeline(&mut self, canvas: &mut Canvas, area: Rect, is_focused: bool) -> Titles {
+    pub(super) fn draw_timeline(
+        &mut self,
+        canvas: &mut Canvas,
+        area: Rect,
+        is_focused: bool,
+    ) -> Titles {
         self.timeline.set_roomy(area.height >= ROOMY_FROM);
-        let shown = self.timeline.cursor.show(self.timeline.rows.len(), area.height.into());
+        let shown = self
+            .timeline
+            .cursor
+            .show(self.timeline.rows.len(), area.height.into());
         let (theme, timeline) = (canvas.theme, &self.timeline);
-        let id_width = timeline.window.actions.first().map_or(0, |newest| newest.id.to_string().len() + 1);
+        let id_width = timeline
+            .window
+            .actions
+            .first()
+            .map_or(0, |newest| newest.id.to_string().len() + 1);
         for (line, row) in timeline.rows[shown.clone()].iter().enumerate() {
             let (left, right) = match row {
                 TimelineRow::Space => continue,
-                TimelineRow::Prompt(at) => self.prompt_row(&timeline.window.actions[*at], area.width, theme),
-                TimelineRow::Action(at) => self.action_row(&timeline.window.actions[*at], id_width, area.width, theme),
+                TimelineRow::Prompt(at) => {
+                    self.prompt_row(&timeline.window.actions[*at], area.width, theme)
+                }
+                TimelineRow::Action(at) => {
+                    self.action_row(&timeline.window.actions[*at], id_width, area.width, theme)
+                }
                 TimelineRow::Fold(range) => {
-                    let words = format!(" {:>id_width$} {} that changed nothing", "▸", count(range.len(), "command"));
+                    let words = format!(
+                        " {:>id_width$} {} that changed nothing",
+                        "▸",
+                        count(range.len(), "command")
+                    );
                     (vec![span(words, theme.faint)], Vec::new())
                 }
             };
@@ -44,7 +64,9 @@ impl Console {
         Titles {
             name: "Timeline".to_owned(),
             beside: self.filter_words(theme),
-            right: Vec::from_iter((marks > 0).then(|| span(format!("● {marks} marked"), theme.accent))),
+            right: Vec::from_iter(
+                (marks > 0).then(|| span(format!("● {marks} marked"), theme.accent)),
+            ),
             scroll: (shown, timeline.rows.len()),
         }
     }
@@ -55,37 +77,91 @@ impl Console {
             None if action.kind.is_restore() => vec![span("Taken back", theme.strong)],
             None => vec![span("No prompt on record", theme.muted)],
         };
-        let project = action.project.file_name().filter(|_| self.timeline.query.filter.project.is_none());
-        let project = project.map(|name| format!("{} · ", visible(&name.to_string_lossy()))).unwrap_or_default();
-        let who = if width >= WORDS_FROM { format!("{project}{} · ", visible(&action.agent)) } else { project };
-        (left, vec![span(format!(" {who}{}", clock(action.started_at, "%H:%M")), theme.faint)])
+        let project = action
+            .project
+            .file_name()
+            .filter(|_| self.timeline.query.filter.project.is_none());
+        let project = project
+            .map(|name| format!("{} · ", visible(&name.to_string_lossy())))
+            .unwrap_or_default();
+        let who = if width >= WORDS_FROM {
+            format!("{project}{} · ", visible(&action.agent))
+        } else {
+            project
+        };
+        (
+            left,
+            vec![span(
+                format!(" {who}{}", clock(action.started_at, "%H:%M")),
+                theme.faint,
+            )],
+        )
     }
 
-    fn action_row(&self, action: &Action, id_width: usize, width: u16, theme: &Theme) -> (Spans, Spans) {
-        let mut flags: Vec<_> =
-            flags_of(action, self.timeline.standing(action.id)).into_iter().map(|(flag, _)| flag).collect();
+    fn action_row(
+        &self,
+        action: &Action,
+        id_width: usize,
+        width: u16,
+        theme: &Theme,
+    ) -> (Spans, Spans) {
+        let mut flags: Vec<_> = flags_of(action, self.timeline.standing(action.id))
+            .into_iter()
+            .map(|(flag, _)| flag)
+            .collect();
         flags.dedup();
-        let is_quiet = matches!(flags.first(), Some(Flag::Undone | Flag::Redone | Flag::Denied))
-            || flags.is_empty() && action.counts.total() == 0;
-        let mark = if self.timeline.marks.contains(&action.id) { "●" } else { " " };
-        let mut left =
-            vec![span(mark, theme.accent), span(format!("{:>id_width$} ", format!("#{}", action.id)), theme.faint)];
-        left.extend(marked(&action.command, if is_quiet { theme.muted } else { Style::new() }, &self.sought, theme));
+        let is_quiet = matches!(
+            flags.first(),
+            Some(Flag::Undone | Flag::Redone | Flag::Denied)
+        ) || flags.is_empty() && action.counts.total() == 0;
+        let mark = if self.timeline.marks.contains(&action.id) {
+            "●"
+        } else {
+            " "
+        };
+        let mut left = vec![
+            span(mark, theme.accent),
+            span(
+                format!("{:>id_width$} ", format!("#{}", action.id)),
+                theme.faint,
+            ),
+        ];
+        left.extend(marked(
+            &action.command,
+            if is_quiet { theme.muted } else { Style::new() },
+            &self.sought,
+            theme,
+        ));
 
         // The flag that is spelt out, and the signs of the others. That it can be undone goes without saying beside them.
-        let shown = flags.iter().enumerate().filter(|(nth, flag)| *nth == 0 || **flag != Flag::CanUndo);
+        let shown = flags
+            .iter()
+            .enumerate()
+            .filter(|(nth, flag)| *nth == 0 || **flag != Flag::CanUndo);
         let signs = shown.map(|(nth, flag)| match flag.look(theme) {
             (sign, words, style) if nth == 0 && width >= WORDS_FROM => {
                 let is_calm = matches!(flag, Flag::CanUndo | Flag::CanRedo);
-                vec![span(sign, style), span(format!(" {words}"), if is_calm { theme.muted } else { style })]
+                vec![
+                    span(sign, style),
+                    span(
+                        format!(" {words}"),
+                        if is_calm { theme.muted } else { style },
+                    ),
+                ]
             }
             (sign, _, style) => vec![span(sign, style)],
         });
         let signs = join(signs, Span::raw(" "));
-        let padding = if width >= WORDS_FROM { Flag::WIDEST } else { 3 }.saturating_sub(width_of(&signs));
+        let padding =
+            if width >= WORDS_FROM { Flag::WIDEST } else { 3 }.saturating_sub(width_of(&signs));
         let mut right = count_spans(action.counts, theme);
         if !right.is_empty() || !signs.is_empty() {
-            right.extend([Span::raw("  ")].into_iter().chain(signs).chain([Span::raw(" ".repeat(padding))]));
+            right.extend(
+                [Span::raw("  ")]
+                    .into_iter()
+                    .chain(signs)
+                    .chain([Span::raw(" ".repeat(padding))]),
+            );
         }
         (left, right)
     }
@@ -93,12 +169,23 @@ impl Console {
     fn filter_words(&self, theme: &Theme) -> Spans {
         let query = &self.timeline.query;
         let words = [
-            query.filter.agent.as_deref().map(|agent| visible(agent).into_owned()),
+            query
+                .filter
+                .agent
+                .as_deref()
+                .map(|agent| visible(agent).into_owned()),
             (query.only != Only::Any).then(|| query.only.words().to_owned()),
-            query.filter.path.as_deref().map(|path| homely(path, &self.settings)),
+            query
+                .filter
+                .path
+                .as_deref()
+                .map(|path| homely(path, &self.settings)),
         ];
         let words: Vec<_> = words.into_iter().flatten().collect();
-        Vec::from_iter((!words.is_empty()).then(|| span(format!("only: {}", words.join(" · ")), theme.warning)))
+        Vec::from_iter(
+            (!words.is_empty())
+                .then(|| span(format!("only: {}", words.join(" · ")), theme.warning)),
+        )
     }
 
     fn explain_empty_timeline(&self, canvas: &mut Canvas, area: Rect) {
@@ -109,11 +196,21 @@ impl Console {
                 &["Press f to change the filter, or Esc to clear it."],
             );
         }
-        let first = match self.overview.as_ref().map(|overview| &overview.hook_trouble) {
+        let first = match self
+            .overview
+            .as_ref()
+            .map(|overview| &overview.hook_trouble)
+        {
             Some(Some((_, remedy))) => remedy,
-            Some(None) => "The hooks are in place. What your agent does will appear here as it happens.",
+            Some(None) => {
+                "The hooks are in place. What your agent does will appear here as it happens."
+            }
             None => return,
         };
-        canvas.explain(area, "Nothing is on record yet.", &[first, "`doover demo` stages an incident to practise on."]);
+        canvas.explain(
+            area,
+            "Nothing is on record yet.",
+            &[first, "`doover demo` stages an incident to practise on."],
+        );
     }
 }

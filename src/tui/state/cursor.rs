@@ -34,14 +34,20 @@ pub struct Cursor {
 
 impl Cursor {
     pub fn go(&mut self, motion: Motion, len: usize) {
-        self.at = self.at.saturating_add_signed(motion.rows(self.height)).min(len.saturating_sub(1));
+        self.at = self
+            .at
+            .saturating_add_signed(motion.rows(self.height))
+            .min(len.saturating_sub(1));
     }
 
     /// Scrolls as little as will show the cursor, and gives the rows to draw.
     pub fn show(&mut self, len: usize, height: usize) -> Range<usize> {
         let margin = MARGIN.min(height.saturating_sub(1) / 2);
         (self.height, self.at) = (height, self.at.min(len.saturating_sub(1)));
-        self.top = self.top.max((self.at + margin + 1).saturating_sub(height)).min(self.at.saturating_sub(margin));
+        self.top = self
+            .top
+            .max((self.at + margin + 1).saturating_sub(height))
+            .min(self.at.saturating_sub(margin));
         self.top = self.top.min(len.saturating_sub(height));
         self.on_screen(len)
     }

@@ -45,7 +45,8 @@ impl DiffPane {
         if both.is_some_and(|(shown, new)| shown.is_same(new)) {
             return;
         }
-        let is_new_subject = both.is_none_or(|(shown, new)| (&shown.title, shown.caption) != (&new.title, new.caption));
+        let is_new_subject = both
+            .is_none_or(|(shown, new)| (&shown.title, shown.caption) != (&new.title, new.caption));
         (self.preview, self.serial, self.found, self.top.1) = (preview, self.serial + 1, None, 0);
         self.paints.clear();
         if is_new_subject {
@@ -67,12 +68,20 @@ impl DiffPane {
     }
 
     pub fn height_of(&self, row: usize) -> usize {
-        let Some(text) = self.text().filter(|_| self.wraps) else { return 1 };
-        self.rows()[row].lines().map(|line| highlight::piece_count(text.text(line), self.size.0)).max().unwrap_or(1)
+        let Some(text) = self.text().filter(|_| self.wraps) else {
+            return 1;
+        };
+        self.rows()[row]
+            .lines()
+            .map(|line| highlight::piece_count(text.text(line), self.size.0))
+            .max()
+            .unwrap_or(1)
     }
 
     fn moved(&self, (mut row, piece): Spot, by: isize) -> Spot {
-        let Some(last) = self.rows().len().checked_sub(1) else { return (0, 0) };
+        let Some(last) = self.rows().len().checked_sub(1) else {
+            return (0, 0);
+        };
         row = row.min(last);
         let mut piece = piece as isize + by;
         while piece < 0 && row > 0 {
@@ -87,7 +96,11 @@ impl DiffPane {
     }
 
     pub fn scroll(&mut self, motion: Motion) {
-        let end = self.rows().len().checked_sub(1).map_or((0, 0), |last| (last, self.height_of(last) - 1));
+        let end = self
+            .rows()
+            .len()
+            .checked_sub(1)
+            .map_or((0, 0), |last| (last, self.height_of(last) - 1));
         let lowest = self.moved(end, 1 - self.size.1.max(1) as isize);
         self.top = match motion {
             Motion::First => (0, 0),
@@ -97,7 +110,11 @@ impl DiffPane {
     }
 
     fn on_screen(&self) -> impl Iterator<Item = usize> {
-        self.rows().iter().skip(self.top.0).take(self.size.1).flat_map(|row| row.lines())
+        self.rows()
+            .iter()
+            .skip(self.top.0)
+            .take(self.size.1)
+            .flat_map(|row| row.lines())
     }
 
     pub fn first_line(&self) -> usize {
@@ -105,8 +122,13 @@ impl DiffPane {
     }
 
     pub fn pan_by(&mut self, direction: isize) {
-        let longest = self.text().and_then(|text| self.on_screen().map(|line| text.text(line).len()).max());
-        self.pan = self.pan.saturating_add_signed(direction * PAN_STEP).min(longest.unwrap_or(0));
+        let longest = self
+            .text()
+            .and_then(|text| self.on_screen().map(|line| text.text(line).len()).max());
+        self.pan = self
+            .pan
+            .saturating_add_signed(direction * PAN_STEP)
+            .min(longest.unwrap_or(0));
     }
 
     pub fn toggle_split(&mut self) {
@@ -116,14 +138,24 @@ impl DiffPane {
     }
 
     fn row_of(&self, line: usize) -> usize {
-        self.rows().iter().position(|row| row.lines().any(|shown| shown == line)).unwrap_or(0)
+        self.rows()
+            .iter()
+            .position(|row| row.lines().any(|shown| shown == line))
+            .unwrap_or(0)
     }
 
     /// Brings one byte of a line into sight.
     pub fn reveal(&mut self, line: usize, byte: usize) {
         let width = self.size.0.max(1);
-        (self.found, self.top) = (Some(line), (self.row_of(line), if self.wraps { byte / width } else { 0 }));
-        self.pan = if byte + PAN_STEP as usize > width { byte.saturating_sub(width / 2) } else { 0 };
+        (self.found, self.top) = (
+            Some(line),
+            (self.row_of(line), if self.wraps { byte / width } else { 0 }),
+        );
+        self.pan = if byte + PAN_STEP as usize > width {
+            byte.saturating_sub(width / 2)
+        } else {
+            0
+        };
         self.scroll(Motion::Rows(-ROWS_ABOVE_A_MATCH));
     }
 
@@ -131,21 +163,32 @@ impl DiffPane {
     pub fn step_to_hunk(&mut self, direction: isize) -> bool {
         let (rows, before) = (self.rows(), self.top);
         let is_start = |row: &usize| *row == 0 || matches!(rows[*row], Row::Skipped(_));
-        let next =
-            if direction > 0 { (before.0 + 1..rows.len()).find(is_start) } else { (0..before.0).rfind(is_start) };
+        let next = if direction > 0 {
+            (before.0 + 1..rows.len()).find(is_start)
+        } else {
+            (0..before.0).rfind(is_start)
+        };
         self.top = next.map_or(before, |row| (row, 0));
         self.scroll(Motion::Rows(0));
         self.top != before
     }
 
     pub fn paint(&self, line: usize) -> Option<&Paint> {
-        self.paints.get(&(line / PAINT_PAGE))?.get(line % PAINT_PAGE)
+        self.paints
+            .get(&(line / PAINT_PAGE))?
+            .get(line % PAINT_PAGE)
     }
 
     /// The first page that is on screen or close below it and has no paint.
     pub fn page_to_paint(&self) -> Option<usize> {
-        let near = self.rows().iter().skip(self.top.0).take(self.size.1 + PAINT_PAGE).flat_map(|row| row.lines());
-        near.map(|line| line / PAINT_PAGE).find(|page| !self.paints.contains_key(page))
+        let near = self
+            .rows()
+            .iter()
+            .skip(self.top.0)
+            .take(self.size.1 + PAINT_PAGE)
+            .flat_map(|row| row.lines());
+        near.map(|line| line / PAINT_PAGE)
+            .find(|page| !self.paints.contains_key(page))
     }
 
     pub fn add_paint(&mut self, page: usize, paints: Vec<Paint>) {

@@ -23,7 +23,14 @@ impl Files {
     pub fn new(tree: Tree) -> Self {
         let marks = vec![false; tree.entries.len()];
         let (flags, rows, folded) = Default::default();
-        let mut files = Self { tree: Arc::new(tree), flags, rows, cursor: Cursor::default(), folded, marks };
+        let mut files = Self {
+            tree: Arc::new(tree),
+            flags,
+            rows,
+            cursor: Cursor::default(),
+            folded,
+            marks,
+        };
         files.select(files.leaf_from(0).unwrap_or(0));
         files
     }
@@ -31,7 +38,12 @@ impl Files {
     /// Takes over the place, folds and marks from an earlier tree of the same action.
     pub fn carry_over(&mut self, earlier: &Self) {
         let tree = self.tree.clone();
-        let named = |entry: &Entry| (entry.subject.clone(), entry.subject.is_none().then(|| entry.name.clone()));
+        let named = |entry: &Entry| {
+            (
+                entry.subject.clone(),
+                entry.subject.is_none().then(|| entry.name.clone()),
+            )
+        };
         let places: BTreeMap<_, _> = tree.entries.iter().map(named).zip(0..).collect();
         let now_at = |at: usize| places.get(&named(&earlier.tree.entries[at])).copied();
         self.folded = earlier.folded.iter().copied().filter_map(now_at).collect();
@@ -63,9 +75,18 @@ impl Files {
     /// Unfolds whatever hides it.
     pub fn select(&mut self, entry: usize) {
         let entries = &self.tree.entries;
-        self.folded.retain(|folder| !(folder + 1..entries[*folder].end).contains(&entry));
-        let next = |at: &usize| Some(if self.folded.contains(at) { entries.get(*at)?.end } else { at + 1 });
-        self.rows = std::iter::successors(Some(0), next).take_while(|at| *at < entries.len()).collect();
+        self.folded
+            .retain(|folder| !(folder + 1..entries[*folder].end).contains(&entry));
+        let next = |at: &usize| {
+            Some(if self.folded.contains(at) {
+                entries.get(*at)?.end
+            } else {
+                at + 1
+            })
+        };
+        self.rows = std::iter::successors(Some(0), next)
+            .take_while(|at| *at < entries.len())
+            .collect();
         self.cursor.at = self.rows.partition_point(|row| *row < entry);
     }
 
@@ -80,7 +101,9 @@ impl Files {
 
     /// Gives whether a folder was selected.
     pub fn toggle_fold(&mut self) -> bool {
-        let Some(folder) = self.at().filter(|at| !self.is_leaf(at)) else { return false };
+        let Some(folder) = self.at().filter(|at| !self.is_leaf(at)) else {
+            return false;
+        };
         if !self.folded.remove(&folder) {
             self.folded.insert(folder);
         }
@@ -94,7 +117,11 @@ impl Files {
     }
 
     fn count_marks(&self, range: std::ops::Range<usize>) -> (usize, usize) {
-        match self.marks[range.clone()].iter().filter(|mark| **mark).count() {
+        match self.marks[range.clone()]
+            .iter()
+            .filter(|mark| **mark)
+            .count()
+        {
             0 => (0, range.len()),
             marked => (marked, range.filter(|at| self.is_leaf(at)).count() - marked),
         }
@@ -107,7 +134,11 @@ impl Files {
     /// Marks the selected entry, or the whole tree; or unmarks it, if all of it is marked.
     pub fn toggle_marks(&mut self, whole_tree: bool) {
         let Some(at) = self.at() else { return };
-        let range = if whole_tree { 0..self.marks.len() } else { at..self.tree.entries[at].end };
+        let range = if whole_tree {
+            0..self.marks.len()
+        } else {
+            at..self.tree.entries[at].end
+        };
         let (_, unmarked) = self.count_marks(range.clone());
         range.for_each(|at| self.marks[at] = unmarked > 0 && self.is_leaf(&at));
     }

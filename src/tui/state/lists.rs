@@ -31,12 +31,25 @@ impl LostPage {
     ) -> Result<Self> {
         let mut page = Self::default();
         browse::each_lost_file(history, project, |action, file| {
-            if holds(raw_path::bytes(file.path.strip_prefix(&action.project).unwrap_or(&file.path)), sought) {
+            if holds(
+                raw_path::bytes(
+                    file.path
+                        .strip_prefix(&action.project)
+                        .unwrap_or(&file.path),
+                ),
+                sought,
+            ) {
                 page.has_more = page.files.len() == limit;
-                page.actions.entry(action.id).or_insert_with(|| action.clone());
+                page.actions
+                    .entry(action.id)
+                    .or_insert_with(|| action.clone());
                 page.files.extend((!page.has_more).then_some(file));
             }
-            if page.has_more || !is_wanted() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            if page.has_more || !is_wanted() {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            }
         })?;
         Ok(page)
     }
@@ -55,7 +68,14 @@ pub struct Lost {
 impl Default for Lost {
     fn default() -> Self {
         let (page, sought, cursor, marks) = Default::default();
-        Self { page, sought, limit: FIRST_PAGE, cursor, marks, when_whole: None }
+        Self {
+            page,
+            sought,
+            limit: FIRST_PAGE,
+            cursor,
+            marks,
+            when_whole: None,
+        }
     }
 }
 
@@ -78,26 +98,50 @@ impl Lost {
     }
 
     pub fn set_page(&mut self, page: LostPage) {
-        let selected = self.files().get(self.cursor.at).filter(|_| self.cursor.at > 0);
-        let same = selected.and_then(|selected| page.files.iter().position(|file| file == selected));
-        self.cursor.at = same.unwrap_or(self.cursor.at).min(page.files.len().saturating_sub(1));
+        let selected = self
+            .files()
+            .get(self.cursor.at)
+            .filter(|_| self.cursor.at > 0);
+        let same =
+            selected.and_then(|selected| page.files.iter().position(|file| file == selected));
+        self.cursor.at = same
+            .unwrap_or(self.cursor.at)
+            .min(page.files.len().saturating_sub(1));
         self.page = Some(page);
-        self.when_whole.take().into_iter().for_each(|then| self.with_whole_list(then));
+        self.when_whole
+            .take()
+            .into_iter()
+            .for_each(|then| self.with_whole_list(then));
     }
 
     pub fn follow_cursor(&mut self) {
-        if self.has_more() && self.files().len() == self.limit && self.cursor.at + FIRST_PAGE / 2 > self.limit {
+        if self.has_more()
+            && self.files().len() == self.limit
+            && self.cursor.at + FIRST_PAGE / 2 > self.limit
+        {
             self.limit *= 4;
         }
     }
 
     pub fn with_whole_list(&mut self, then: fn(&mut Self)) {
-        if self.has_more() { (self.limit, self.when_whole) = (usize::MAX, Some(then)) } else { then(self) }
+        if self.has_more() {
+            (self.limit, self.when_whole) = (usize::MAX, Some(then))
+        } else {
+            then(self)
+        }
     }
 
     pub fn toggle_all_marks(&mut self) {
-        let listed: BTreeSet<_> = self.files().iter().map(|file| (file.action, file.path.clone())).collect();
-        self.marks = if listed.is_subset(&self.marks) { &self.marks - &listed } else { &self.marks | &listed };
+        let listed: BTreeSet<_> = self
+            .files()
+            .iter()
+            .map(|file| (file.action, file.path.clone()))
+            .collect();
+        self.marks = if listed.is_subset(&self.marks) {
+            &self.marks - &listed
+        } else {
+            &self.marks | &listed
+        };
     }
 }
 

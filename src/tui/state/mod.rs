@@ -57,11 +57,20 @@ impl Screen {
 
 /// Whether `text` holds `sought`, in any ASCII case.
 pub fn holds(text: &[u8], sought: &str) -> bool {
-    sought.is_empty() || text.windows(sought.len()).any(|part| part.eq_ignore_ascii_case(sought.as_bytes()))
+    sought.is_empty()
+        || text
+            .windows(sought.len())
+            .any(|part| part.eq_ignore_ascii_case(sought.as_bytes()))
 }
 
 /// The first place that matches, going round from `from` in one direction.
-pub fn find_round(len: usize, from: usize, direction: isize, matches: impl Fn(usize) -> bool) -> Option<usize> {
-    let nth = |nth: usize| (from as isize + direction * nth as isize).rem_euclid(len as isize) as usize;
+pub fn find_round(
+    len: usize,
+    from: usize,
+    direction: isize,
+    matches: impl Fn(usize) -> bool,
+) -> Option<usize> {
+    let nth =
+        |nth: usize| (from as isize + direction * nth as isize).rem_euclid(len as isize) as usize;
     (0..len).map(nth).find(|at| matches(*at))
 }

@@ -20,33 +20,61 @@ pub struct Overview {
 }
 
 impl Overview {
-    pub fn read(history: &History, cwd: &Path, project: Option<&Path>, is_wanted: IsWanted) -> Result<Self> {
+    pub fn read(
+        history: &History,
+        cwd: &Path,
+        project: Option<&Path>,
+        is_wanted: IsWanted,
+    ) -> Result<Self> {
         let mut gone = 0;
         browse::each_lost_file(history, project, |_, _| {
             gone += 1;
-            if is_wanted() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+            if is_wanted() {
+                ControlFlow::Continue(())
+            } else {
+                ControlFlow::Break(())
+            }
         })?;
-        Ok(Self { gone, used_bytes: upkeep::usage(&history.dir), hook_trouble: hook_trouble(history.settings, cwd) })
+        Ok(Self {
+            gone,
+            used_bytes: upkeep::usage(&history.dir),
+            hook_trouble: hook_trouble(history.settings, cwd),
+        })
     }
 }
 
 fn hook_trouble(settings: &Settings, cwd: &Path) -> Option<(&'static str, String)> {
-    let (places, time) = (upkeep::places(settings, cwd), settings.snapshot_time.unwrap_or_default());
-    let found = [Agent::Claude, Agent::Codex, Agent::Gemini].map(|agent| clients::inspect(agent, &places, time));
-    let mut installed = found.iter().filter(|installation| !installation.files.is_empty()).peekable();
+    let (places, time) = (
+        upkeep::places(settings, cwd),
+        settings.snapshot_time.unwrap_or_default(),
+    );
+    let found = [Agent::Claude, Agent::Codex, Agent::Gemini]
+        .map(|agent| clients::inspect(agent, &places, time));
+    let mut installed = found
+        .iter()
+        .filter(|installation| !installation.files.is_empty())
+        .peekable();
     if installed.peek().is_none() {
-        return Some(("no hooks: run doover init", "Run `doover init` to record what your agent does.".to_owned()));
+        return Some((
+            "no hooks: run doover init",
+            "Run `doover init` to record what your agent does.".to_owned(),
+        ));
     }
-    installed.flat_map(|installation| &installation.faults).find_map(|fault| {
-        let words = match fault {
-            SettingsFault::HooksDisabled { .. } | SettingsFault::NotTrusted { .. } => {
-                "hooks are off: run doover doctor"
-            }
-            SettingsFault::BinaryMissing { .. } => "hooks are broken: run doover doctor",
-            _ => return None,
-        };
-        Some((words, format!("Nothing is being recorded: {fault}. {}", fault.remedy())))
-    })
+    installed
+        .flat_map(|installation| &installation.faults)
+        .find_map(|fault| {
+            let words = match fault {
+                SettingsFault::HooksDisabled { .. } | SettingsFault::NotTrusted { .. } => {
+                    "hooks are off: run doover doctor"
+                }
+                SettingsFault::BinaryMissing { .. } => "hooks are broken: run doover doctor",
+                _ => return None,
+            };
+            Some((
+                words,
+                format!("Nothing is being recorded: {fault}. {}", fault.remedy()),
+            ))
+        })
 }
 
 /// With `~` for the home folder.

@@ -31,10 +31,17 @@ pub enum Wish {
 impl PartialEq for Wish {
     fn eq(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::Recorded { old, new, .. }, Self::Recorded { old: other_old, new: other_new, .. }) => {
-                (old, new) == (other_old, other_new)
+            (
+                Self::Recorded { old, new, .. },
+                Self::Recorded {
+                    old: other_old,
+                    new: other_new,
+                    ..
+                },
+            ) => (old, new) == (other_old, other_new),
+            (Self::Step(plan, at), Self::Step(other, other_at)) => {
+                Arc::ptr_eq(plan, other) && at == other_at
             }
-            (Self::Step(plan, at), Self::Step(other, other_at)) => Arc::ptr_eq(plan, other) && at == other_at,
             (Self::Words(title, _), Self::Words(other, _)) => title == other,
             _ => false,
         }
@@ -54,7 +61,11 @@ impl Preview {
     /// `earlier` spares the work if the states are still those that it shows.
     pub fn read(history: &History, wish: Wish, earlier: Option<Self>) -> Result<Self> {
         match wish {
-            Wish::Words(title, words) => Ok(Self { title, notes: vec![words.to_owned()], ..Self::default() }),
+            Wish::Words(title, words) => Ok(Self {
+                title,
+                notes: vec![words.to_owned()],
+                ..Self::default()
+            }),
             Wish::Step(plan, at) => {
                 let step = &plan.steps[at];
                 let caption = match step.verdict {
@@ -62,17 +73,32 @@ impl Preview {
                     Verdict::Conflict(_) => "now → if overwritten",
                     _ => "now → before",
                 };
-                let mut this = Self { title: step.subject.label(&plan.project), caption, ..Self::default() };
+                let mut this = Self {
+                    title: step.subject.label(&plan.project),
+                    caption,
+                    ..Self::default()
+                };
                 let (now, target) = step.contents(history);
                 this.compare(&step.subject, [&step.now, &step.target], [now, target]);
                 Ok(this)
             }
-            Wish::Recorded { old, new, project, caption } => {
-                let mut this = Self { title: new.0.label(&project), caption, ..Self::default() };
+            Wish::Recorded {
+                old,
+                new,
+                project,
+                caption,
+            } => {
+                let mut this = Self {
+                    title: new.0.label(&project),
+                    caption,
+                    ..Self::default()
+                };
                 if old.0 != new.0 {
-                    this.notes.push(format!("Renamed from {}.", old.0.label(&project)));
+                    this.notes
+                        .push(format!("Renamed from {}.", old.0.label(&project)));
                 }
-                let [before, after] = [&old, &new].map(|(subject, moment)| browse::state_at(history, subject, *moment));
+                let [before, after] = [&old, &new]
+                    .map(|(subject, moment)| browse::state_at(history, subject, *moment));
                 this.states = before?.zip(after?).map(Into::into);
                 match (this.states.clone(), earlier) {
                     (_, Some(earlier)) if this.is_same(&earlier) => return Ok(earlier),
@@ -82,7 +108,10 @@ impl Preview {
                         this.compare(&new.0, [&before, &after], contents);
                     }
                     _ if matches!(new.0, Subject::Outside(_)) => {
-                        this.notes.push("Browsing never calls out. Open a plan to see how it is now.".to_owned());
+                        this.notes.push(
+                            "Browsing never calls out. Open a plan to see how it is now."
+                                .to_owned(),
+                        );
                     }
                     _ => this.notes.push("It cannot be read now.".to_owned()),
                 }
@@ -93,7 +122,8 @@ impl Preview {
 
     pub fn is_same(&self, other: &Self) -> bool {
         self.states.is_some()
-            && (&self.title, self.caption, &self.states) == (&other.title, other.caption, &other.states)
+            && (&self.title, self.caption, &self.states)
+                == (&other.title, other.caption, &other.states)
     }
 
     fn compare(&mut self, subject: &Subject, [old, new]: [&State; 2], contents: [Content; 2]) {
@@ -107,25 +137,39 @@ impl Preview {
         if is_plain(old, &contents[0]) && is_plain(new, &contents[1]) {
             let [before, after] = contents.map(|content| readable(subject, content));
             if before != after {
-                let name = subject.file().unwrap_or(Path::new(if matches!(subject, Subject::Outside(_)) {
-                    "json"
-                } else {
-                    ""
-                }));
+                let name = subject.file().unwrap_or(Path::new(
+                    if matches!(subject, Subject::Outside(_)) {
+                        "json"
+                    } else {
+                        ""
+                    },
+                ));
                 self.text = Some(Arc::new(TextDiff::new(name, before, after)));
             } else if old.is_absent() != new.is_absent() {
                 self.notes.push("An empty file.".to_owned());
             } else {
-                self.notes
-                    .push(if old.is_absent() { "It is there in neither." } else { "The content is the same." }.into());
+                self.notes.push(
+                    if old.is_absent() {
+                        "It is there in neither."
+                    } else {
+                        "The content is the same."
+                    }
+                    .into(),
+                );
             }
             return;
         }
         let (from, to) = self.caption.split_once(" → ").unwrap_or_default();
         let width = from.len().max(to.len());
-        self.notes.push(format!("{from:width$}   {}", describe(old, &contents[0])));
-        self.notes.push(format!("{to:width$}   {}", describe(new, &contents[1])));
-        if old.node().zip(new.node()).is_some_and(|(old, new)| old.is_file() && old.same_body(new)) {
+        self.notes
+            .push(format!("{from:width$}   {}", describe(old, &contents[0])));
+        self.notes
+            .push(format!("{to:width$}   {}", describe(new, &contents[1])));
+        if old
+            .node()
+            .zip(new.node())
+            .is_some_and(|(old, new)| old.is_file() && old.same_body(new))
+        {
             self.notes.push("The content is the same.".to_owned());
         }
     }
@@ -133,9 +177,13 @@ impl Preview {
 
 /// A value that is not a file has no layout of its own to keep, so it gets one that a line diff suits.
 fn readable(subject: &Subject, content: Content) -> Vec<u8> {
-    let Content::Bytes(mut bytes) = content else { return Vec::new() };
+    let Content::Bytes(mut bytes) = content else {
+        return Vec::new();
+    };
     if subject.file().is_none() {
-        let json = serde_json::from_slice::<serde_json::Value>(&bytes).ok().filter(|_| subject.git_dir().is_none());
+        let json = serde_json::from_slice::<serde_json::Value>(&bytes)
+            .ok()
+            .filter(|_| subject.git_dir().is_none());
         bytes = json.map_or(bytes, |json| format!("{json:#}").into_bytes());
         bytes.extend((!bytes.ends_with(b"\n")).then_some(b'\n'));
     }
@@ -146,8 +194,12 @@ fn metadata_notes(old: &Node, new: &Node) -> impl Iterator<Item = String> {
     let notes = [
         (old.permissions() != new.permissions())
             .then(|| format!("Mode {:o} → {:o}.", old.permissions(), new.permissions())),
-        (old.owner != new.owner)
-            .then(|| format!("Owner {}:{} → {}:{}.", old.owner.0, old.owner.1, new.owner.0, new.owner.1)),
+        (old.owner != new.owner).then(|| {
+            format!(
+                "Owner {}:{} → {}:{}.",
+                old.owner.0, old.owner.1, new.owner.0, new.owner.1
+            )
+        }),
         (old.xattrs != new.xattrs).then(|| "The extended attributes differ.".to_owned()),
     ];
     notes.into_iter().flatten()
@@ -159,8 +211,13 @@ fn describe(state: &State, content: &Content) -> String {
         _ if state.is_absent() => "not there".to_owned(),
         (_, Content::Unavailable(why)) => format!("not saved: {why}"),
         (Some(node), _) if node.is_folder() => "a folder".to_owned(),
-        (Some(node), Content::Bytes(target)) if node.is_link() => format!("a link to {}", visible_bytes(target)),
-        (_, Content::TooLarge(_)) => format!("a file of {size}; over {} is not shown", ByteSize(MAX_TEXT_BYTES as u64)),
+        (Some(node), Content::Bytes(target)) if node.is_link() => {
+            format!("a link to {}", visible_bytes(target))
+        }
+        (_, Content::TooLarge(_)) => format!(
+            "a file of {size}; over {} is not shown",
+            ByteSize(MAX_TEXT_BYTES as u64)
+        ),
         (_, Content::Bytes(bytes)) if diff::is_text(bytes) => format!("a text file, {size}"),
         (_, Content::Bytes(bytes)) => format!("a binary file, {}", ByteSize(bytes.len() as u64)),
         (_, Content::None) => "a named pipe".to_owned(),

@@ -25,7 +25,10 @@ pub struct Tally {
 
 impl Tally {
     fn add(&mut self, step: &Step) {
-        let counter = match (&step.verdict, step.conflict().and_then(|conflict| conflict.choice)) {
+        let counter = match (
+            &step.verdict,
+            step.conflict().and_then(|conflict| conflict.choice),
+        ) {
             (Verdict::Done | Verdict::Stays(_), _) => return,
             (Verdict::Lost(_) | Verdict::Blocked(_), _) => &mut self.lost,
             (Verdict::Conflict(_), None) => &mut self.undecided,
@@ -63,27 +66,63 @@ pub struct Sheet {
 impl Sheet {
     pub fn of(plan: Plan) -> Self {
         let (mut rows, mut unlisted, mut tally) = (Vec::new(), 0, Tally::default());
-        let live: Vec<_> = plan.steps.iter().enumerate().filter(|(_, step)| step.verdict != Verdict::Done).collect();
+        let live: Vec<_> = plan
+            .steps
+            .iter()
+            .enumerate()
+            .filter(|(_, step)| step.verdict != Verdict::Done)
+            .collect();
         for (nth, (at, step)) in live.iter().enumerate() {
             let next = live.get(nth + 1).and_then(|(_, next)| next.subject.file());
             let is_routine = step.verdict == Verdict::Restore;
-            let only_holds = step.subject.file().zip(next).is_some_and(|(folder, next)| next.starts_with(folder))
-                && [&step.now, &step.target].iter().any(|state| state.is_absent())
-                && [&step.now, &step.target].iter().any(|state| state.is_folder());
+            let only_holds = step
+                .subject
+                .file()
+                .zip(next)
+                .is_some_and(|(folder, next)| next.starts_with(folder))
+                && [&step.now, &step.target]
+                    .iter()
+                    .any(|state| state.is_absent())
+                && [&step.now, &step.target]
+                    .iter()
+                    .any(|state| state.is_folder());
             if is_routine && only_holds {
                 // One row stands for all the inside of a repository.
-                rows.extend(step.subject.file().is_some_and(|folder| folder.ends_with(".git")).then_some(*at));
+                rows.extend(
+                    step.subject
+                        .file()
+                        .is_some_and(|folder| folder.ends_with(".git"))
+                        .then_some(*at),
+                );
                 continue;
             }
             tally.add(step);
-            let is_git_inside =
-                matches!(step.subject, Subject::Pruned(_)) || step.subject.file().is_some_and(is_inside_git_dir);
-            if is_routine && is_git_inside { unlisted += 1 } else { rows.push(*at) }
+            let is_git_inside = matches!(step.subject, Subject::Pruned(_))
+                || step.subject.file().is_some_and(is_inside_git_dir);
+            if is_routine && is_git_inside {
+                unlisted += 1
+            } else {
+                rows.push(*at)
+            }
         }
-        rows.sort_by_key(|at| (plan.steps[*at].conflict().is_none(), plan.steps[*at].verdict == Verdict::Restore));
+        rows.sort_by_key(|at| {
+            (
+                plan.steps[*at].conflict().is_none(),
+                plan.steps[*at].verdict == Verdict::Restore,
+            )
+        });
         let has_writes = plan.writes().next().is_some() || plan.resumes.is_some();
-        let has_remarks = rows.first().is_some_and(|at| plan.steps[*at].verdict != Verdict::Restore);
-        Self { plan: Arc::new(plan), rows, unlisted, tally, has_writes, has_remarks }
+        let has_remarks = rows
+            .first()
+            .is_some_and(|at| plan.steps[*at].verdict != Verdict::Restore);
+        Self {
+            plan: Arc::new(plan),
+            rows,
+            unlisted,
+            tally,
+            has_writes,
+            has_remarks,
+        }
     }
 
     pub fn step(&self, row: usize) -> Option<&Step> {
@@ -109,7 +148,17 @@ pub struct Review {
 impl Review {
     pub fn new(request: Request, came_from: Place) -> Self {
         let (sheet, cursor, error, last_choice, progress) = Default::default();
-        Self { request, sheet, cursor, is_shown: false, went_stale: false, error, last_choice, progress, came_from }
+        Self {
+            request,
+            sheet,
+            cursor,
+            is_shown: false,
+            went_stale: false,
+            error,
+            last_choice,
+            progress,
+            came_from,
+        }
     }
 
     pub fn step(&self) -> Option<&Step> {
@@ -120,8 +169,8 @@ impl Review {
     pub fn set_sheet(&mut self, sheet: Sheet) {
         let is_open = |row| sheet.step(row).is_some_and(Step::is_undecided);
         let last = sheet.rows.len().saturating_sub(1);
-        self.cursor.at =
-            super::find_round(sheet.rows.len(), self.cursor.at, 1, is_open).unwrap_or(self.cursor.at.min(last));
+        self.cursor.at = super::find_round(sheet.rows.len(), self.cursor.at, 1, is_open)
+            .unwrap_or(self.cursor.at.min(last));
         (self.sheet, self.is_shown, self.error, self.progress) = (Some(sheet), false, None, None);
     }
 }

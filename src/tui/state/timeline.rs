@@ -106,7 +106,8 @@ impl Timeline {
     }
 
     pub fn set_query(&mut self, query: Query) {
-        (self.query, self.anchor, self.reach) = (query, self.position().unwrap_or(ActionId::MAX), REACH.start);
+        (self.query, self.anchor, self.reach) =
+            (query, self.position().unwrap_or(ActionId::MAX), REACH.start);
         self.recent.clear();
     }
 
@@ -115,11 +116,23 @@ impl Timeline {
         (self.window, self.is_loaded) = (window, true);
         let (actions, recent) = (&self.window.actions, &mut self.recent);
         if !self.window.has_newer {
-            *recent = actions.iter().filter(|action| !is_idle(action)).take(RECENT).cloned().collect();
+            *recent = actions
+                .iter()
+                .filter(|action| !is_idle(action))
+                .take(RECENT)
+                .cloned()
+                .collect();
         }
-        let loaded = actions.last().map_or(0, |oldest| oldest.id)..=actions.first().map_or(0, |newest| newest.id);
-        self.standings.retain(|id, _| loaded.contains(id) || recent.iter().any(|action| action.id == *id));
-        self.lay_out(selected.or(actions.iter().find(|action| !is_idle(action)).map(|action| action.id)));
+        let loaded = actions.last().map_or(0, |oldest| oldest.id)
+            ..=actions.first().map_or(0, |newest| newest.id);
+        self.standings
+            .retain(|id, _| loaded.contains(id) || recent.iter().any(|action| action.id == *id));
+        self.lay_out(
+            selected.or(actions
+                .iter()
+                .find(|action| !is_idle(action))
+                .map(|action| action.id)),
+        );
     }
 
     /// A tall list can afford a blank row between prompts.
@@ -132,8 +145,11 @@ impl Timeline {
     fn lay_out(&mut self, selected: Option<ActionId>) {
         let (actions, mut at) = (&self.window.actions, 0);
         self.rows.clear();
-        for group in actions.chunk_by(|one, next| (&one.session, &one.prompt) == (&next.session, &next.prompt)) {
-            self.rows.extend((self.is_roomy && at > 0).then_some(TimelineRow::Space));
+        for group in actions
+            .chunk_by(|one, next| (&one.session, &one.prompt) == (&next.session, &next.prompt))
+        {
+            self.rows
+                .extend((self.is_roomy && at > 0).then_some(TimelineRow::Space));
             self.rows.push(TimelineRow::Prompt(at));
             for run in group.chunk_by(|one, next| is_idle(one) && is_idle(next)) {
                 let range = at..at + run.len();
@@ -145,8 +161,12 @@ impl Timeline {
                 }
             }
         }
-        let wanted = actions.partition_point(|action| selected.is_some_and(|selected| action.id > selected));
-        let row = self.rows.iter().position(|row| row.actions().contains(&wanted));
+        let wanted =
+            actions.partition_point(|action| selected.is_some_and(|selected| action.id > selected));
+        let row = self
+            .rows
+            .iter()
+            .position(|row| row.actions().contains(&wanted));
         let row = row.unwrap_or(self.rows.len().saturating_sub(1));
         // At the very top, new actions come into sight. Anywhere else, nothing on screen moves.
         if self.cursor.top > 0 {
@@ -167,16 +187,27 @@ impl Timeline {
         let beyond = match motion {
             Motion::First => Some(ActionId::MAX),
             Motion::Last => Some(0),
-            _ => edge.filter(|_| self.cursor.at == before).map(|edge| edge.id + if is_down { -1 } else { 1 }),
+            _ => edge
+                .filter(|_| self.cursor.at == before)
+                .map(|edge| edge.id + if is_down { -1 } else { 1 }),
         };
-        beyond.filter(|_| has_more).into_iter().for_each(|action| self.jump_to(action));
+        beyond
+            .filter(|_| has_more)
+            .into_iter()
+            .for_each(|action| self.jump_to(action));
     }
 
     /// Headings cannot be selected, so this goes on past them.
     pub fn select_near(&mut self, row: usize, is_down: bool) {
-        let is_selectable = |row: &usize| self.rows.get(*row).is_some_and(|row| !row.actions().is_empty());
+        let is_selectable = |row: &usize| {
+            self.rows
+                .get(*row)
+                .is_some_and(|row| !row.actions().is_empty())
+        };
         let above = (0..=row).rev().find(is_selectable).filter(|_| !is_down);
-        self.cursor.at = above.or((row..self.rows.len()).find(is_selectable)).unwrap_or(self.cursor.at);
+        self.cursor.at = above
+            .or((row..self.rows.len()).find(is_selectable))
+            .unwrap_or(self.cursor.at);
     }
 
     /// Moves or widens the window if the screen is close to an edge of it.
@@ -184,7 +215,9 @@ impl Timeline {
         let spare = self.cursor.height + SPARE_ROWS;
         let is_short = self.window.has_newer && self.cursor.at < spare
             || self.window.has_older && self.cursor.at + spare > self.rows.len();
-        let Some(here) = self.position().filter(|_| is_short && self.goal.is_none()) else { return };
+        let Some(here) = self.position().filter(|_| is_short && self.goal.is_none()) else {
+            return;
+        };
         let selected = &self.window.actions[self.rows[self.cursor.at].actions()];
         if (selected[selected.len() - 1].id..=here).contains(&self.anchor) {
             self.reach = (self.reach * 2).min(REACH.end);
@@ -195,12 +228,17 @@ impl Timeline {
 
     /// Unfolds a fold, or folds the idle commands around this one. Gives whether there was any.
     pub fn toggle_fold(&mut self) -> bool {
-        let Some(at) = self.row().and_then(|row| row.actions().next()) else { return false };
+        let Some(at) = self.row().and_then(|row| row.actions().next()) else {
+            return false;
+        };
         let (actions, rows) = (&self.window.actions, self.rows.len());
         if self.selected().is_none() {
             self.unfolded.insert(actions[at].id);
         } else if is_idle(&actions[at]) {
-            let newer = actions[..at].iter().rev().take_while(|action| is_idle(action));
+            let newer = actions[..at]
+                .iter()
+                .rev()
+                .take_while(|action| is_idle(action));
             for action in newer.chain(actions[at..].iter().take_while(|action| is_idle(action))) {
                 self.unfolded.remove(&action.id);
             }

@@ -64,7 +64,17 @@ pub struct Tree {
 
 impl Entry {
     fn new(name: String, kind: EntryKind, subject: Option<Subject>) -> Self {
-        Self { name, kind, subject, companions: Vec::new(), depth: 0, end: 0, files: 0, bytes: 0, lines: None }
+        Self {
+            name,
+            kind,
+            subject,
+            companions: Vec::new(),
+            depth: 0,
+            end: 0,
+            files: 0,
+            bytes: 0,
+            lines: None,
+        }
     }
 
     pub fn path(&self) -> Option<&Path> {
@@ -74,32 +84,68 @@ impl Entry {
 
 /// The `.git` that a path is in.
 fn git_dir_around(path: &Path) -> Option<&Path> {
-    git::is_inside_git_dir(path).then(|| path.ancestors().filter(|above| above.ends_with(".git")).last())?
+    git::is_inside_git_dir(path).then(|| {
+        path.ancestors()
+            .filter(|above| above.ends_with(".git"))
+            .last()
+    })?
 }
 
 impl Tree {
     pub fn read(history: &History, action: Action, is_wanted: IsWanted) -> Result<Self> {
         let moved = browse::renames(history, &action)?;
-        let origins: BTreeMap<&PathBuf, &PathBuf> = moved.iter().map(|(old, new)| (new, old)).collect();
+        let origins: BTreeMap<&PathBuf, &PathBuf> =
+            moved.iter().map(|(old, new)| (new, old)).collect();
         let (mut leaves, counting_ends) = (Leaves::default(), Instant::now() + COUNTING_TIME);
-        for page in history.journal().change_pages(action.id).take_while(|_| is_wanted()) {
-            for change in page?.into_iter().filter(|change| change.kind() != ChangeKind::Unchanged) {
-                let lines = (Instant::now() < counting_ends).then(|| line_counts(history, &change)).flatten();
+        for page in history
+            .journal()
+            .change_pages(action.id)
+            .take_while(|_| is_wanted())
+        {
+            for change in page?
+                .into_iter()
+                .filter(|change| change.kind() != ChangeKind::Unchanged)
+            {
+                let lines = (Instant::now() < counting_ends)
+                    .then(|| line_counts(history, &change))
+                    .flatten();
                 let is_moved = |path: &Path| moved.contains_key(path);
-                let origin = change.subject.file().and_then(|path| origins.get(&path.to_owned()));
-                leaves.add(change, &action.project, lines, origin.map(|old| old.as_path()), is_moved);
+                let origin = change
+                    .subject
+                    .file()
+                    .and_then(|path| origins.get(&path.to_owned()));
+                leaves.add(
+                    change,
+                    &action.project,
+                    lines,
+                    origin.map(|old| old.as_path()),
+                    is_moved,
+                );
             }
         }
-        let Leaves { mut files, mut repository, outside, .. } = leaves;
+        let Leaves {
+            mut files,
+            mut repository,
+            outside,
+            ..
+        } = leaves;
         repository.sort_by_key(|leaf| matches!(leaf.kind, EntryKind::Bundle(_)));
-        let mut tree = Self { entries: Vec::with_capacity(files.len() + files.len() / 8), action };
+        let mut tree = Self {
+            entries: Vec::with_capacity(files.len() + files.len() / 8),
+            action,
+        };
         let project = tree.action.project.clone();
         let is_inside = |path: &Path| path.starts_with(&project) && path != project;
-        let elsewhere: Vec<_> = files.extract_if(.., |leaf| !leaf.path().is_some_and(is_inside)).collect();
+        let elsewhere: Vec<_> = files
+            .extract_if(.., |leaf| !leaf.path().is_some_and(is_inside))
+            .collect();
         tree.nest(&mut files.into_iter(), &project, 0);
         let first_elsewhere = tree.entries.len();
         tree.nest(&mut elsewhere.into_iter(), Path::new("/"), 0);
-        for entry in tree.entries[first_elsewhere..].iter_mut().filter(|entry| entry.depth == 0) {
+        for entry in tree.entries[first_elsewhere..]
+            .iter_mut()
+            .filter(|entry| entry.depth == 0)
+        {
             let slash = if entry.name.ends_with('/') { "/" } else { "" };
             entry.name = super::homely(entry.path().unwrap_or(&project), history.settings) + slash;
         }
@@ -113,22 +159,45 @@ impl Tree {
         fn path_of(leaf: &Entry) -> &Path {
             leaf.path().unwrap_or(Path::new(""))
         }
-        while let Some(Ok(rest)) = leaves.as_slice().first().map(|first| path_of(first).strip_prefix(base)) {
-            let (name, child) = (visible_path(rest).into_owned(), base.join(rest.iter().next().unwrap_or_default()));
+        while let Some(Ok(rest)) = leaves
+            .as_slice()
+            .first()
+            .map(|first| path_of(first).strip_prefix(base))
+        {
+            let (name, child) = (
+                visible_path(rest).into_owned(),
+                base.join(rest.iter().next().unwrap_or_default()),
+            );
             let group = leaves.as_slice();
-            let group = &group[..group.partition_point(|leaf| path_of(leaf).starts_with(&child)).max(1)];
+            let group = &group[..group
+                .partition_point(|leaf| path_of(leaf).starts_with(&child))
+                .max(1)];
             let (first, last) = (path_of(&group[0]), path_of(&group[group.len() - 1]));
             // A chain of folders that each hold only the next is one row.
-            let shared = first.ancestors().skip(1).find(|above| last.starts_with(above) && above.starts_with(&child));
+            let shared = first
+                .ancestors()
+                .skip(1)
+                .find(|above| last.starts_with(above) && above.starts_with(&child));
             match shared.filter(|shared| *shared != base).map(Path::to_owned) {
                 Some(folder) => {
-                    let name = format!("{}/", visible_path(folder.strip_prefix(base).unwrap_or(&folder)));
-                    let entry = Entry::new(name, EntryKind::Folder, Some(Subject::Path(folder.clone())));
+                    let name = format!(
+                        "{}/",
+                        visible_path(folder.strip_prefix(base).unwrap_or(&folder))
+                    );
+                    let entry =
+                        Entry::new(name, EntryKind::Folder, Some(Subject::Path(folder.clone())));
                     self.enclose(entry, depth, |tree| tree.nest(leaves, &folder, depth + 1));
                 }
                 None => {
                     let Some(leaf) = leaves.next() else { return };
-                    self.enclose(Entry { name: name + &leaf.name, ..leaf }, depth, |_| {});
+                    self.enclose(
+                        Entry {
+                            name: name + &leaf.name,
+                            ..leaf
+                        },
+                        depth,
+                        |_| {},
+                    );
                 }
             }
         }
@@ -136,8 +205,16 @@ impl Tree {
 
     fn head(&mut self, name: &str, leaves: Vec<Entry>) {
         if !leaves.is_empty() {
-            let add_all = |tree: &mut Self| leaves.into_iter().for_each(|leaf| tree.enclose(leaf, 1, |_| {}));
-            self.enclose(Entry::new(name.to_owned(), EntryKind::Folder, None), 0, add_all);
+            let add_all = |tree: &mut Self| {
+                leaves
+                    .into_iter()
+                    .for_each(|leaf| tree.enclose(leaf, 1, |_| {}))
+            };
+            self.enclose(
+                Entry::new(name.to_owned(), EntryKind::Folder, None),
+                0,
+                add_all,
+            );
         }
     }
 
@@ -146,9 +223,14 @@ impl Tree {
         let at = self.entries.len();
         self.entries.push(Entry { depth, ..entry });
         fill(self);
-        let (files, bytes) = self.children(at + 1, self.entries.len()).fold((0, 0), |(files, bytes), child| {
-            (files + self.entries[child].files, bytes + self.entries[child].bytes)
-        });
+        let (files, bytes) =
+            self.children(at + 1, self.entries.len())
+                .fold((0, 0), |(files, bytes), child| {
+                    (
+                        files + self.entries[child].files,
+                        bytes + self.entries[child].bytes,
+                    )
+                });
         let end = self.entries.len();
         let entry = &mut self.entries[at];
         (entry.end, entry.files, entry.bytes) = (end, entry.files + files, entry.bytes + bytes);
@@ -162,9 +244,19 @@ impl Tree {
 
     /// A flag for each entry. A folder has the most pressing of what it holds.
     pub fn flags(&self, history: &History, is_wanted: IsWanted) -> Result<Vec<FileFlag>> {
-        let leaves = self.entries.iter().enumerate().filter(|(_, entry)| entry.kind != EntryKind::Folder);
+        let leaves = self
+            .entries
+            .iter()
+            .enumerate()
+            .filter(|(_, entry)| entry.kind != EntryKind::Folder);
         let places: BTreeMap<&Subject, usize> = leaves
-            .flat_map(|(at, entry)| entry.subject.iter().chain(&entry.companions).map(move |subject| (subject, at)))
+            .flat_map(|(at, entry)| {
+                entry
+                    .subject
+                    .iter()
+                    .chain(&entry.companions)
+                    .map(move |subject| (subject, at))
+            })
             .collect();
         let mut flags = vec![FileFlag::Unknown; self.entries.len()];
         browse::each_step(history, &self.action, is_wanted, |step| {
@@ -172,16 +264,29 @@ impl Tree {
                 Verdict::Restore => FileFlag::CanUndo,
                 Verdict::Done => FileFlag::Back,
                 Verdict::Stays(_) => FileFlag::Stays,
-                Verdict::Conflict(conflict) if conflict.cause == Cause::UncertainEnd => FileFlag::Doubtful,
+                Verdict::Conflict(conflict) if conflict.cause == Cause::UncertainEnd => {
+                    FileFlag::Doubtful
+                }
                 Verdict::Conflict(conflict) if conflict.merges => FileFlag::Merges,
                 Verdict::Conflict(_) => FileFlag::Conflict,
                 Verdict::Lost(_) | Verdict::Blocked(_) => FileFlag::Lost,
             };
-            let bundle = || places.get(&Subject::Path(git_dir_around(step.subject.file()?)?.to_owned()));
-            places.get(&step.subject).or_else(bundle).into_iter().for_each(|at| flags[*at] = flags[*at].max(flag));
+            let bundle = || {
+                places.get(&Subject::Path(
+                    git_dir_around(step.subject.file()?)?.to_owned(),
+                ))
+            };
+            places
+                .get(&step.subject)
+                .or_else(bundle)
+                .into_iter()
+                .for_each(|at| flags[*at] = flags[*at].max(flag));
         })?;
         for at in (0..flags.len()).rev() {
-            flags[at] = self.children(at + 1, self.entries[at].end).map(|child| flags[child]).fold(flags[at], Ord::max);
+            flags[at] = self
+                .children(at + 1, self.entries[at].end)
+                .map(|child| flags[child])
+                .fold(flags[at], Ord::max);
         }
         Ok(flags)
     }
@@ -189,9 +294,14 @@ impl Tree {
 
 fn line_counts(history: &History, change: &Change) -> Option<(u32, u32)> {
     let text = |state: &crate::model::State| {
-        let is_small = state.node().is_some_and(|node| node.is_file() && node.size() <= LARGEST_COUNTED);
+        let is_small = state
+            .node()
+            .is_some_and(|node| node.is_file() && node.size() <= LARGEST_COUNTED);
         let content = is_small.then(|| recover::content(history, &change.subject, state))?;
-        content.bytes().filter(|bytes| diff::is_text(bytes)).map(<[u8]>::to_vec)
+        content
+            .bytes()
+            .filter(|bytes| diff::is_text(bytes))
+            .map(<[u8]>::to_vec)
     };
     (change.kind() == ChangeKind::Modified).then_some(())?;
     let (added, removed) = diff::line_counts(&text(&change.before)?, &text(&change.after)?);
@@ -217,7 +327,14 @@ impl Leaves {
         is_moved: impl Fn(&Path) -> bool,
     ) {
         let (kind, node) = (change.kind(), change.after.node().or(change.before.node()));
-        let (bytes, ending) = (node.map_or(0, Node::size), if node.is_some_and(Node::is_folder) { "/" } else { "" });
+        let (bytes, ending) = (
+            node.map_or(0, Node::size),
+            if node.is_some_and(Node::is_folder) {
+                "/"
+            } else {
+                ""
+            },
+        );
         let leaf = |name: &str, kind, subject| Entry {
             files: 1,
             bytes,
@@ -232,9 +349,16 @@ impl Leaves {
                     bundle.companions.push(change.subject);
                 }
                 (Subject::Pruned(_), None) => {
-                    self.repository.push(leaf("objects and logs", EntryKind::Bundle(kind), change.subject));
+                    self.repository.push(leaf(
+                        "objects and logs",
+                        EntryKind::Bundle(kind),
+                        change.subject,
+                    ));
                 }
-                (Subject::Outside(_), _) => self.outside.push(leaf(&label, EntryKind::Changed(kind), change.subject)),
+                (Subject::Outside(_), _) => {
+                    self.outside
+                        .push(leaf(&label, EntryKind::Changed(kind), change.subject))
+                }
                 _ => self.repository.push(leaf(
                     label.trim_start_matches("git "),
                     EntryKind::Changed(kind),
@@ -243,23 +367,41 @@ impl Leaves {
             };
         };
         let git_dir = git_dir_around(path);
-        if let Some(bundle) = self.files.last_mut().filter(|_| git_dir.is_some_and(|it| self.has_bundle.contains(it))) {
-            (bundle.files, bundle.bytes) = (bundle.files + usize::from(ending.is_empty()), bundle.bytes + bytes);
+        if let Some(bundle) = self
+            .files
+            .last_mut()
+            .filter(|_| git_dir.is_some_and(|it| self.has_bundle.contains(it)))
+        {
+            (bundle.files, bundle.bytes) = (
+                bundle.files + usize::from(ending.is_empty()),
+                bundle.bytes + bytes,
+            );
             return;
         }
         // A folder with changes inside it is told by those.
-        self.files.pop_if(|last| last.name == "/" && last.path().is_some_and(|folder| path.starts_with(folder)));
+        self.files.pop_if(|last| {
+            last.name == "/" && last.path().is_some_and(|folder| path.starts_with(folder))
+        });
         match (git_dir, origin) {
             (Some(git_dir), _) => {
                 self.has_bundle.insert(git_dir.to_owned());
-                self.files.push(leaf("/", EntryKind::Bundle(kind), Subject::Path(git_dir.to_owned())));
+                self.files.push(leaf(
+                    "/",
+                    EntryKind::Bundle(kind),
+                    Subject::Path(git_dir.to_owned()),
+                ));
             }
             (_, Some(old)) => {
                 let companions = vec![Subject::Path(old.to_owned())];
-                self.files.push(Entry { companions, ..leaf("", EntryKind::Renamed, change.subject) });
+                self.files.push(Entry {
+                    companions,
+                    ..leaf("", EntryKind::Renamed, change.subject)
+                });
             }
             _ if is_moved(path) => {}
-            _ => self.files.push(leaf(ending, EntryKind::Changed(kind), change.subject)),
+            _ => self
+                .files
+                .push(leaf(ending, EntryKind::Changed(kind), change.subject)),
         }
     }
 }

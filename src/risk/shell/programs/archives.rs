@@ -26,26 +26,41 @@ fn tar_members(file: File, is_late: &dyn Fn() -> bool) -> Option<Vec<String>> {
     };
     let mut archive = tar::Archive::new(stream.take(MAX_LISTED_BYTES));
     let name = |entry: std::io::Result<tar::Entry<_>>| {
-        Some(text::from_bytes(&entry.ok().filter(|_| !is_late())?.path_bytes()))
+        Some(text::from_bytes(
+            &entry.ok().filter(|_| !is_late())?.path_bytes(),
+        ))
     };
     let names = archive.entries().ok()?.map(name).collect();
-    if archive.into_inner().limit() == 0 { None } else { names }
+    if archive.into_inner().limit() == 0 {
+        None
+    } else {
+        names
+    }
 }
 
 fn zip_members(file: File, _: &dyn Fn() -> bool) -> Option<Vec<String>> {
     let archive = zip::ZipArchive::new(BufReader::new(file)).ok()?;
     // Programs disagree on how other names are encoded.
-    archive.file_names().map(|name| Some(name.ok().filter(|name| name.is_ascii())?.into_owned())).collect()
+    archive
+        .file_names()
+        .map(|name| Some(name.ok().filter(|name| name.is_ascii())?.into_owned()))
+        .collect()
 }
 
 /// The arguments of tar, with a first one such as `xzf` turned into flags.
 fn with_dashes(arguments: &[String], valued: &[String]) -> Vec<String> {
-    let Some((letters, mut rest)) = arguments.split_first().filter(|(first, _)| !first.starts_with('-')) else {
+    let Some((letters, mut rest)) = arguments
+        .split_first()
+        .filter(|(first, _)| !first.starts_with('-'))
+    else {
         return arguments.to_vec();
     };
     let mut spelled = Vec::new();
     for flag in letters.chars().map(|letter| format!("-{letter}")) {
-        let value = valued.contains(&flag).then(|| rest.split_off_first().cloned()).flatten();
+        let value = valued
+            .contains(&flag)
+            .then(|| rest.split_off_first().cloned())
+            .flatten();
         spelled.extend([flag].into_iter().chain(value));
     }
     [&spelled, rest].concat()
@@ -53,8 +68,15 @@ fn with_dashes(arguments: &[String], valued: &[String]) -> Vec<String> {
 
 impl Analysis<'_> {
     pub(super) fn tar(&mut self, call: &Call) {
-        let options = Options::parse(&with_dashes(call.arguments, &call.scope.flag_args), &call.scope, 0);
-        let archive = options.value("-f --file").or_else(|| self.scalar(&call.world, "TAPE")).unwrap_or("-".to_owned());
+        let options = Options::parse(
+            &with_dashes(call.arguments, &call.scope.flag_args),
+            &call.scope,
+            0,
+        );
+        let archive = options
+            .value("-f --file")
+            .or_else(|| self.scalar(&call.world, "TAPE"))
+            .unwrap_or("-".to_owned());
         let mut inside = call.world.clone();
         let mut folders = Vec::new();
         for folder in options.values("-C --directory") {
@@ -69,42 +91,79 @@ impl Analysis<'_> {
         {
             self.opaque(&call.world, "It is told to run another program, or may be.");
         }
-        self.overwrite(call, &options.values("-g --listed-incremental --index-file"));
+        self.overwrite(
+            call,
+            &options.values("-g --listed-incremental --index-file"),
+        );
         if options.has("-c -r -u -A --create --append --update --concatenate --delete") {
             self.overwrite(call, std::slice::from_ref(&archive));
         }
-        for inside in folders.iter().chain([&call.world]).filter(|_| options.has("--remove-files")) {
-            self.found.note_rule(Effect::Destructive, &call.rule.id, None);
+        for inside in folders
+            .iter()
+            .chain([&call.world])
+            .filter(|_| options.has("--remove-files"))
+        {
+            self.found
+                .note_rule(Effect::Destructive, &call.rule.id, None);
             self.cover_all(inside, &options.operands, Access::Write);
             if options.has("-T --files-from") {
                 self.cover_sources(inside, ".");
             }
         }
         if options.has("-x --extract --get") && !options.has("-O --to-stdout") {
-            let renames = options.has("-s --transform --xform --one-top-level --backup --recursive-unlink");
-            let skipped =
-                options.value("--strip-components").map_or(Some(0), |count| count.parse().ok()).filter(|_| !renames);
-            let members = self.members(call, &archive, tar_members).zip(skipped).map(|(members, skipped)| {
-                let relative =
-                    |name: &String| name.trim_start_matches('/').split('/').skip(skipped).collect::<Vec<_>>().join("/");
-                let absolute =
-                    members.iter().filter(|name| name.starts_with('/') && options.has("-P --absolute-names"));
-                members.iter().map(relative).chain(absolute.cloned()).collect::<Vec<_>>()
-            });
-            folders.iter().for_each(|inside| self.unpack(call, inside, members.as_deref()));
+            let renames =
+                options.has("-s --transform --xform --one-top-level --backup --recursive-unlink");
+            let skipped = options
+                .value("--strip-components")
+                .map_or(Some(0), |count| count.parse().ok())
+                .filter(|_| !renames);
+            let members =
+                self.members(call, &archive, tar_members)
+                    .zip(skipped)
+                    .map(|(members, skipped)| {
+                        let relative = |name: &String| {
+                            name.trim_start_matches('/')
+                                .split('/')
+                                .skip(skipped)
+                                .collect::<Vec<_>>()
+                                .join("/")
+                        };
+                        let absolute = members.iter().filter(|name| {
+                            name.starts_with('/') && options.has("-P --absolute-names")
+                        });
+                        members
+                            .iter()
+                            .map(relative)
+                            .chain(absolute.cloned())
+                            .collect::<Vec<_>>()
+                    });
+            folders
+                .iter()
+                .for_each(|inside| self.unpack(call, inside, members.as_deref()));
         }
     }
 
     pub(super) fn unzip(&mut self, call: &Call) {
-        let Some(archive) = call.options.operands.first().filter(|_| call.rule.effect != Effect::Safe) else {
+        let Some(archive) = call
+            .options
+            .operands
+            .first()
+            .filter(|_| call.rule.effect != Effect::Safe)
+        else {
             return;
         };
         let mut inside = call.world.clone();
         self.enter(&mut inside, &call.options.value("-d").unwrap_or_default());
-        let mut members = self.members(call, archive, zip_members).filter(|_| !call.options.has("-L -B -:"));
+        let mut members = self
+            .members(call, archive, zip_members)
+            .filter(|_| !call.options.has("-L -B -:"));
         for name in members.iter_mut().flatten() {
-            *name = if call.options.has("-j") { text::base_name(name) } else { name.trim_start_matches('/') }
-                .replace("../", "");
+            *name = if call.options.has("-j") {
+                text::base_name(name)
+            } else {
+                name.trim_start_matches('/')
+            }
+            .replace("../", "");
         }
         self.unpack(call, &inside, members.as_deref());
     }
@@ -112,24 +171,35 @@ impl Analysis<'_> {
     fn members(&mut self, call: &Call, archive: &str, lister: Lister) -> Option<Vec<String>> {
         let mut members = Vec::new();
         for path in self.paths(&call.world, archive) {
-            let file = disk::open(&path).filter(|_| archive != "-" && !self.disk.is_rewritten(&path))?;
-            members.extend(self.off_the_clock(|disk| disk.timed(|_, is_late| lister(file, is_late)))?);
+            let file =
+                disk::open(&path).filter(|_| archive != "-" && !self.disk.is_rewritten(&path))?;
+            members
+                .extend(self.off_the_clock(|disk| disk.timed(|_, is_late| lister(file, is_late)))?);
         }
         Some(members)
     }
 
     fn unpack(&mut self, call: &Call, inside: &World, members: Option<&[String]>) {
-        self.found.note_rule(Effect::Destructive, &call.rule.id, Some("It unpacks files over any of the same name."));
+        self.found.note_rule(
+            Effect::Destructive,
+            &call.rule.id,
+            Some("It unpacks files over any of the same name."),
+        );
         let Some(members) = members.filter(|_| text::is_known(&inside.cwd)) else {
             return self.cover_sources(inside, ".");
         };
         // A member counts up to its first part that is not a folder already.
         let (mut folders, mut written) = (BTreeSet::new(), BTreeSet::new());
         for member in members {
-            let mut path = if member.starts_with('/') { "/".to_owned() } else { inside.cwd.clone() };
+            let mut path = if member.starts_with('/') {
+                "/".to_owned()
+            } else {
+                inside.cwd.clone()
+            };
             for part in member.split('/').filter(|part| !part.is_empty()) {
                 path = text::below(&path, part);
-                if !folders.contains(&path) && (written.contains(&path) || !disk::is_folder(&path)) {
+                if !folders.contains(&path) && (written.contains(&path) || !disk::is_folder(&path))
+                {
                     written.insert(path);
                     break;
                 }
@@ -138,7 +208,11 @@ impl Analysis<'_> {
         }
         for path in folders {
             // A link to a folder is replaced or passed through, as the program sees fit.
-            let access = if text::to_path(&path).is_symlink() { Access::Write } else { Access::Entry };
+            let access = if text::to_path(&path).is_symlink() {
+                Access::Write
+            } else {
+                Access::Entry
+            };
             self.cover_path(inside, &path, access);
         }
         for path in written {

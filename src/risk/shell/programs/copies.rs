@@ -8,7 +8,10 @@ use crate::risk::{Access, Effect, disk};
 
 /// The path in `host:path` or `rsync://host/path`.
 fn remote_path(operand: &str) -> Option<&str> {
-    operand.split_once(':').filter(|(host, _)| !host.contains('/')).map(|(_, path)| path)
+    operand
+        .split_once(':')
+        .filter(|(host, _)| !host.contains('/'))
+        .map(|(_, path)| path)
 }
 
 /// One of these programs, as it was called.
@@ -28,32 +31,50 @@ impl Copying<'_> {
 
     /// Whether what is in a source is copied, and not the source itself.
     fn takes_contents(&self, source: &str) -> bool {
-        let slash_counts = self.call.name == "rsync" || self.call.name == "cp" && cfg!(target_os = "macos");
+        let slash_counts =
+            self.call.name == "rsync" || self.call.name == "cp" && cfg!(target_os = "macos");
         matches!(text::base_name(source), "." | "..")
             || slash_counts && source.ends_with('/')
             || self.call.name == "ditto"
     }
 
     fn may_enter(&self, destination: &str) -> bool {
-        let replaces_link = self.has(Reader::Link, "-n -h --no-dereference") && text::to_path(destination).is_symlink();
-        !replaces_link && (self.reader == Reader::Rsync || !self.call.options.has("-T --no-target-directory"))
+        let replaces_link = self.has(Reader::Link, "-n -h --no-dereference")
+            && text::to_path(destination).is_symlink();
+        !replaces_link
+            && (self.reader == Reader::Rsync || !self.call.options.has("-T --no-target-directory"))
     }
 
     fn backup_suffixes(&self) -> Vec<String> {
         let options = &self.call.options;
-        let suffix = options.value(if self.reader == Reader::Rsync { "--suffix" } else { "-S --suffix" });
-        if suffix.is_none() && !options.flags.iter().any(|(flag, _)| flag == "-b" || flag == "--backup") {
+        let suffix = options.value(if self.reader == Reader::Rsync {
+            "--suffix"
+        } else {
+            "-S --suffix"
+        });
+        if suffix.is_none()
+            && !options
+                .flags
+                .iter()
+                .any(|(flag, _)| flag == "-b" || flag == "--backup")
+        {
             return Vec::new();
         }
         let numbered = (1..=3).map(|number| format!(".~{number}~"));
-        numbered.filter(|_| self.reader != Reader::Rsync).chain([suffix.unwrap_or("~".to_owned())]).collect()
+        numbered
+            .filter(|_| self.reader != Reader::Rsync)
+            .chain([suffix.unwrap_or("~".to_owned())])
+            .collect()
     }
 }
 
 impl Analysis<'_> {
     pub(super) fn copy(&mut self, reader: Reader, call: &Call) {
         let (copying, world) = (Copying { call, reader }, &call.world);
-        let into = call.options.value("-t --target-directory").filter(|_| reader != Reader::Rsync);
+        let into = call
+            .options
+            .value("-t --target-directory")
+            .filter(|_| reader != Reader::Rsync);
         let (destination, sources) = match (into, &call.options.operands[..]) {
             (Some(folder), sources) => (folder, sources),
             (None, only @ [_]) if reader == Reader::Link => (".".to_owned(), only),
@@ -65,8 +86,11 @@ impl Analysis<'_> {
         if call.rule.effect == Effect::Safe {
             return;
         }
-        let sources: Vec<String> =
-            sources.iter().flat_map(|source| self.resolve(source)).filter(|source| !source.is_empty()).collect();
+        let sources: Vec<String> = sources
+            .iter()
+            .flat_map(|source| self.resolve(source))
+            .filter(|source| !source.is_empty())
+            .collect();
         if !copying.is_remote(&destination) {
             let destinations = self.paths(world, &destination);
             for destination in &destinations {
@@ -78,7 +102,10 @@ impl Analysis<'_> {
             }
         }
         if reader == Reader::Move || copying.has(Reader::Rsync, "--remove-source-files") {
-            let local: Vec<String> = sources.into_iter().filter(|source| !copying.is_remote(source)).collect();
+            let local: Vec<String> = sources
+                .into_iter()
+                .filter(|source| !copying.is_remote(source))
+                .collect();
             self.cover_all(world, &local, Access::Write);
         }
     }
@@ -87,10 +114,14 @@ impl Analysis<'_> {
         let may_enter = copying.may_enter(destination);
         let is_folder = may_enter && text::is_known(destination) && disk::is_folder(destination);
         let may_be_folder = is_folder
-            || may_enter && (sources.len() > 1 || self.disk.may_exist(destination) && !disk::exists(destination));
+            || may_enter
+                && (sources.len() > 1
+                    || self.disk.may_exist(destination) && !disk::exists(destination));
         if !is_folder
             || self.disk.is_rewritten(destination)
-            || self.found.threatens(&text::to_path(&text::tidy(destination)), false)
+            || self
+                .found
+                .threatens(&text::to_path(&text::tidy(destination)), false)
         {
             self.land(copying, sources, destination);
         }
@@ -100,17 +131,33 @@ impl Analysis<'_> {
         }
         for source in sources.iter().filter(|_| is_folder) {
             let one = std::slice::from_ref(source);
-            let name = remote_path(source).filter(|_| copying.is_remote(source)).unwrap_or(source);
-            if copying.has(Reader::Copy, "--parents") || copying.has(Reader::Rsync, "-R --relative") {
-                let kept =
-                    name.split_once("/./").filter(|_| copying.reader == Reader::Rsync).map_or(name, |(_, kept)| kept);
-                self.land(copying, one, &text::below(destination, kept.trim_start_matches('/')));
-            } else if copying.takes_contents(name) || name.is_empty() || copying.has(Reader::Rsync, "--files-from") {
+            let name = remote_path(source)
+                .filter(|_| copying.is_remote(source))
+                .unwrap_or(source);
+            if copying.has(Reader::Copy, "--parents") || copying.has(Reader::Rsync, "-R --relative")
+            {
+                let kept = name
+                    .split_once("/./")
+                    .filter(|_| copying.reader == Reader::Rsync)
+                    .map_or(name, |(_, kept)| kept);
+                self.land(
+                    copying,
+                    one,
+                    &text::below(destination, kept.trim_start_matches('/')),
+                );
+            } else if copying.takes_contents(name)
+                || name.is_empty()
+                || copying.has(Reader::Rsync, "--files-from")
+            {
                 self.pour(copying, source, destination);
             } else if copying.is_remote(source) && name.contains(['*', '?', '[', '{']) {
                 self.cover_sources(&copying.call.world, destination);
             } else {
-                self.land(copying, one, &text::below(destination, text::base_name(name)));
+                self.land(
+                    copying,
+                    one,
+                    &text::below(destination, text::base_name(name)),
+                );
             }
         }
     }
@@ -119,17 +166,34 @@ impl Analysis<'_> {
     fn pour(&mut self, copying: &Copying, source: &str, destination: &str) {
         let world = &copying.call.world;
         let folder = text::join(&world.cwd, source);
-        let deletes = copying.call.options.flags.iter().any(|(flag, _)| flag.starts_with("--del"));
-        let is_listable = text::is_known(&folder) && !copying.is_remote(source) && disk::is_folder(&folder) && !deletes;
-        let entries =
-            is_listable.then(|| self.off_the_clock(|disk| disk.timed(|disk, is_late| disk.list(&folder, is_late))));
+        let deletes = copying
+            .call
+            .options
+            .flags
+            .iter()
+            .any(|(flag, _)| flag.starts_with("--del"));
+        let is_listable = text::is_known(&folder)
+            && !copying.is_remote(source)
+            && disk::is_folder(&folder)
+            && !deletes;
+        let entries = is_listable.then(|| {
+            self.off_the_clock(|disk| disk.timed(|disk, is_late| disk.list(&folder, is_late)))
+        });
         let Some(entries) = entries.flatten() else {
             self.note_alias(world, destination, &folder, false);
-            return self.cover(world, &text::below(destination, &SOME.to_string()), Access::Write);
+            return self.cover(
+                world,
+                &text::below(destination, &SOME.to_string()),
+                Access::Write,
+            );
         };
         self.cover_path(world, destination, Access::Entry);
         for entry in entries {
-            self.land(copying, &[text::below(source, &entry.name)], &text::below(destination, &entry.name));
+            self.land(
+                copying,
+                &[text::below(source, &entry.name)],
+                &text::below(destination, &entry.name),
+            );
         }
     }
 
@@ -138,7 +202,11 @@ impl Analysis<'_> {
         let world = &copying.call.world;
         self.cover_path(world, path, Access::Write);
         for suffix in copying.backup_suffixes() {
-            self.cover_path(world, &format!("{}{suffix}", path.trim_end_matches('/')), Access::Write);
+            self.cover_path(
+                world,
+                &format!("{}{suffix}", path.trim_end_matches('/')),
+                Access::Write,
+            );
         }
         self.note_origins(copying, sources, path);
     }
@@ -146,18 +214,31 @@ impl Analysis<'_> {
     /// Notes what can be reached through `path` once one of `sources` stands there.
     fn note_origins(&mut self, copying: &Copying, sources: &[String], path: &str) {
         let world = &copying.call.world;
-        let is_link = copying.reader == Reader::Link || copying.has(Reader::Copy, "-l -s --link --symbolic-link");
+        let is_link = copying.reader == Reader::Link
+            || copying.has(Reader::Copy, "-l -s --link --symbolic-link");
         let is_relative = is_link
             && copying.call.options.has("-s --symbolic --symbolic-link")
             && !copying.has(Reader::Link, "-r --relative");
         for source in sources {
-            let original = text::join(if is_relative { text::folder_of(path) } else { &world.cwd }, source);
+            let original = text::join(
+                if is_relative {
+                    text::folder_of(path)
+                } else {
+                    &world.cwd
+                },
+                source,
+            );
             self.note_alias(world, path, &original, is_link);
             // A relative link that is moved or copied leads somewhere else from its new place.
             if let Ok(leads_to) = text::to_path(&original).read_link()
                 && !is_link
             {
-                self.note_alias(world, path, &text::join(text::folder_of(path), &text::from_path(leads_to)), true);
+                self.note_alias(
+                    world,
+                    path,
+                    &text::join(text::folder_of(path), &text::from_path(leads_to)),
+                    true,
+                );
             }
             if copying.reader == Reader::Copy {
                 self.cover_links_below(copying, &original, path);
@@ -178,7 +259,9 @@ impl Analysis<'_> {
                             Ok(kind) if kind.is_symlink() && twin.is_file() => {
                                 links.push(text::from_path(entry.path()))
                             }
-                            Ok(kind) if kind.is_dir() && twin.is_dir() => waiting.push((twin, entry.path())),
+                            Ok(kind) if kind.is_dir() && twin.is_dir() => {
+                                waiting.push((twin, entry.path()))
+                            }
                             _ => {}
                         }
                     }

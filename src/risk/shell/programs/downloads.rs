@@ -10,12 +10,17 @@ fn remote_name(address: &str) -> &str {
     let address = address.split('#').next().unwrap_or(address);
     let path = address.split_once("://").map_or(address, |(_, rest)| rest);
     let query = path.find('?').unwrap_or(path.len());
-    path[..query].rfind('/').map_or(if text::is_known(path) { "" } else { path }, |slash| &path[slash + 1..])
+    path[..query]
+        .rfind('/')
+        .map_or(if text::is_known(path) { "" } else { path }, |slash| {
+            &path[slash + 1..]
+        })
 }
 
 impl Analysis<'_> {
     fn download_into(&mut self, call: &Call, folder: &str) {
-        self.found.note_rule(Effect::Destructive, &call.rule.id, None);
+        self.found
+            .note_rule(Effect::Destructive, &call.rule.id, None);
         self.cover_sources(&call.world, folder);
     }
 
@@ -34,10 +39,15 @@ impl Analysis<'_> {
             self.download_into(call, if folder.is_empty() { "." } else { &folder });
         }
         // curl has patterns of its own, which it numbers with `#`.
-        let known =
-            |name: &String| name.find(['#', '[', '{']).map_or(name.clone(), |at| format!("{}{SOME}", &name[..at]));
-        let files: Vec<String> =
-            names.iter().filter(|name| !name.is_empty()).map(|name| text::join(&folder, &known(name))).collect();
+        let known = |name: &String| {
+            name.find(['#', '[', '{'])
+                .map_or(name.clone(), |at| format!("{}{SOME}", &name[..at]))
+        };
+        let files: Vec<String> = names
+            .iter()
+            .filter(|name| !name.is_empty())
+            .map(|name| text::join(&folder, &known(name)))
+            .collect();
         self.overwrite(call, &files);
     }
 
@@ -46,18 +56,37 @@ impl Analysis<'_> {
         if options.has("-O --output-document --spider") {
             return;
         }
-        let folder = options.value("-P --directory-prefix").unwrap_or(".".to_owned());
+        let folder = options
+            .value("-P --directory-prefix")
+            .unwrap_or(".".to_owned());
         if options.has("-r -m -p -x -i -E --recursive --mirror --page-requisites --input-file --content-disposition --trust-server-names") {
             return self.download_into(call, &folder);
         }
-        for address in options.operands.iter().flat_map(|address| self.resolve(address)).collect::<Vec<_>>() {
-            let name = Some(remote_name(&address)).filter(|name| !name.is_empty()).unwrap_or("index.html");
-            let file =
-                text::below(&folder, &name.find('%').map_or(name.to_owned(), |at| format!("{}{SOME}", &name[..at])));
+        for address in options
+            .operands
+            .iter()
+            .flat_map(|address| self.resolve(address))
+            .collect::<Vec<_>>()
+        {
+            let name = Some(remote_name(&address))
+                .filter(|name| !name.is_empty())
+                .unwrap_or("index.html");
+            let file = text::below(
+                &folder,
+                &name
+                    .find('%')
+                    .map_or(name.to_owned(), |at| format!("{}{SOME}", &name[..at])),
+            );
             // A name that is taken gets the first free number.
             let is_free = |name: &String| !disk::exists(&text::join(&call.world.cwd, name));
-            let numbered = (1..1000).map(|number| format!("{file}.{number}")).find(is_free).filter(|_| !is_free(&file));
-            self.overwrite(call, &[file].into_iter().chain(numbered).collect::<Vec<_>>());
+            let numbered = (1..1000)
+                .map(|number| format!("{file}.{number}"))
+                .find(is_free)
+                .filter(|_| !is_free(&file));
+            self.overwrite(
+                call,
+                &[file].into_iter().chain(numbered).collect::<Vec<_>>(),
+            );
         }
     }
 }

@@ -20,7 +20,10 @@ const HOOKS: [(&str, &str); 8] = [
         "pre-commit pre-merge-commit prepare-commit-msg commit-msg post-commit",
         "commit merge pull rebase cherry-pick revert",
     ),
-    ("post-checkout", "checkout switch restore worktree rebase bisect"),
+    (
+        "post-checkout",
+        "checkout switch restore worktree rebase bisect",
+    ),
     ("post-merge", "merge pull"),
     ("pre-rebase post-rewrite", "rebase pull commit"),
     ("pre-push", "push"),
@@ -34,20 +37,31 @@ fn is_plain_setting(setting: &str) -> bool {
     let name = name.to_lowercase();
     let is_idle = matches!(value, "" | "cat" | "true" | "false" | ":" | "/dev/null");
     is_idle && !name.starts_with("alias.") && text::is_known(&name)
-        || PLAIN_SETTINGS.split(' ').any(|start| name.starts_with(start))
+        || PLAIN_SETTINGS
+            .split(' ')
+            .any(|start| name.starts_with(start))
 }
 
 /// The last value of a key in the text of a git configuration.
 fn setting<'c>(config: &'c str, key: &str) -> Option<&'c str> {
     let mut settings = config.lines().filter_map(|line| line.split_once('='));
-    Some(settings.rfind(|(name, _)| name.trim().eq_ignore_ascii_case(key))?.1.trim().trim_matches('"'))
+    Some(
+        settings
+            .rfind(|(name, _)| name.trim().eq_ignore_ascii_case(key))?
+            .1
+            .trim()
+            .trim_matches('"'),
+    )
 }
 
 /// The folder that holds a work tree's hooks and settings.
 fn common_folder(root: &str) -> String {
     let follow = |folder: &str, file: &str| {
         let content = disk::read(&text::below(folder, file))?;
-        Some(text::join(folder, content.trim_start_matches("gitdir:").trim()))
+        Some(text::join(
+            folder,
+            content.trim_start_matches("gitdir:").trim(),
+        ))
     };
     let own = follow(root, ".git").unwrap_or_else(|| text::below(root, ".git"));
     follow(&own, "commondir").unwrap_or(own)
@@ -56,15 +70,21 @@ fn common_folder(root: &str) -> String {
 impl Analysis<'_> {
     /// Takes the options before the subcommand, whose letters mean other things after it.
     pub(super) fn take_git_options(&mut self, world: &mut World, arguments: &mut Vec<String>) {
-        let is_option =
-            |word: &&String| word.starts_with('-') && !matches!(word.as_str(), "--version" | "-v" | "--help" | "-h");
+        let is_option = |word: &&String| {
+            word.starts_with('-') && !matches!(word.as_str(), "--version" | "-v" | "--help" | "-h")
+        };
         let mut rest = &arguments[..];
         while let Some(option) = rest.first().filter(is_option) {
             rest = &rest[1..];
-            let (name, attached) =
-                option.split_once('=').map_or((option.as_str(), None), |(name, value)| (name, Some(value)));
-            let mut value =
-                || attached.map(str::to_owned).or_else(|| rest.split_off_first().cloned()).unwrap_or_default();
+            let (name, attached) = option
+                .split_once('=')
+                .map_or((option.as_str(), None), |(name, value)| (name, Some(value)));
+            let mut value = || {
+                attached
+                    .map(str::to_owned)
+                    .or_else(|| rest.split_off_first().cloned())
+                    .unwrap_or_default()
+            };
             match name {
                 "-C" => self.enter(world, &value()),
                 "--git-dir" => world.export("GIT_DIR", value()),
@@ -96,12 +116,16 @@ impl Analysis<'_> {
             "rev-parse" if asks("--show-toplevel") => Some(self.work_tree_root(&tree) + "\n"),
             "rev-parse"
                 if call.arguments.iter().any(|argument| {
-                    argument.contains("-dir") || argument.contains("-path") || argument.starts_with("--show")
+                    argument.contains("-dir")
+                        || argument.contains("-path")
+                        || argument.starts_with("--show")
                 }) =>
             {
                 None
             }
-            "rev-parse" | "merge-base" | "rev-list" | "describe" | "symbolic-ref" => Some(format!("{SOME}\n")),
+            "rev-parse" | "merge-base" | "rev-list" | "describe" | "symbolic-ref" => {
+                Some(format!("{SOME}\n"))
+            }
             "branch" if asks("--show-current") => Some(format!("{SOME}\n")),
             "ls-files"
                 if call.options.has("-i --ignored")
@@ -114,7 +138,10 @@ impl Analysis<'_> {
     }
 
     fn work_tree_root(&mut self, tree: &World) -> String {
-        let is_named = self.scalar(tree, "GIT_WORK_TREE").or(self.scalar(tree, "GIT_DIR")).is_some();
+        let is_named = self
+            .scalar(tree, "GIT_WORK_TREE")
+            .or(self.scalar(tree, "GIT_DIR"))
+            .is_some();
         self.map_value(&tree.cwd, |cwd| match disk::folder_holding(cwd, ".git") {
             _ if !text::is_known(cwd) => ANY.into(),
             Some(root) if !is_named => root,
@@ -123,8 +150,16 @@ impl Analysis<'_> {
     }
 
     fn change_repository(&mut self, call: &Call, tree: &World, subcommand: &str) {
-        let Call { world, options, scope, .. } = call;
-        let named = self.scalar(world, "GIT_DIR").map(|folder| self.paths(world, &folder)).unwrap_or_default();
+        let Call {
+            world,
+            options,
+            scope,
+            ..
+        } = call;
+        let named = self
+            .scalar(world, "GIT_DIR")
+            .map(|folder| self.paths(world, &folder))
+            .unwrap_or_default();
         for folder in named.iter().filter(|_| scope.repository) {
             match text::tidy(folder).strip_suffix("/.git") {
                 Some(root) => self.cover_repository(&World::new(root.to_owned())),
@@ -140,14 +175,29 @@ impl Analysis<'_> {
                 .filter(|operand| *operand != ".")
                 .for_each(|operand| self.guess_name(world, operand));
         }
-        let roots = self.known_folders(world).into_iter().filter_map(|cwd| disk::folder_holding(&cwd, ".git"));
-        let folders: Vec<String> = roots.map(|root| common_folder(&root)).chain(named).collect();
-        if scope.repository && folders.iter().any(|folder| self.has_live_hook(world, folder, subcommand)) {
-            self.opaque(tree, "The repository has hooks, which run code of their own.");
+        let roots = self
+            .known_folders(world)
+            .into_iter()
+            .filter_map(|cwd| disk::folder_holding(&cwd, ".git"));
+        let folders: Vec<String> = roots
+            .map(|root| common_folder(&root))
+            .chain(named)
+            .collect();
+        if scope.repository
+            && folders
+                .iter()
+                .any(|folder| self.has_live_hook(world, folder, subcommand))
+        {
+            self.opaque(
+                tree,
+                "The repository has hooks, which run code of their own.",
+            );
         }
         let second = options.subcommand.get(1).map_or("", String::as_str);
         match (subcommand, second) {
-            ("clean" | "stash", _) if self.reaches_ignored(call, subcommand) => self.cover_work_tree(tree),
+            ("clean" | "stash", _) if self.reaches_ignored(call, subcommand) => {
+                self.cover_work_tree(tree)
+            }
             ("worktree", "remove" | "move") => self.cover_linked_trees(call, &folders),
             ("clone", _) => self.cover_clone(call),
             ("init", _) => self.cover(
@@ -166,15 +216,25 @@ impl Analysis<'_> {
     /// Whether a `git clean` or a `git stash` may take files that git ignores now.
     fn reaches_ignored(&mut self, call: &Call, subcommand: &str) -> bool {
         let options = &call.options;
-        let forced = options.flags.iter().filter(|(flag, _)| flag == "-f" || flag == "--force").count();
+        let forced = options
+            .flags
+            .iter()
+            .filter(|(flag, _)| flag == "-f" || flag == "--force")
+            .count();
         let (takes_untracked, takes_all) = match subcommand {
             "clean" => (true, options.has("-x -X") || forced > 1),
-            _ => (options.has("-u --include-untracked"), options.has("-a --all")),
+            _ => (
+                options.has("-u --include-untracked"),
+                options.has("-a --all"),
+            ),
         };
         let root = self.work_tree_root(&call.world);
-        let ignore_files = [&root, &call.world.cwd].map(|folder| text::to_path(folder).join(".gitignore"));
-        let may_ignore_less =
-            call.follows_wide_change || ignore_files.iter().any(|file| self.found.threatens(file, false));
+        let ignore_files =
+            [&root, &call.world.cwd].map(|folder| text::to_path(folder).join(".gitignore"));
+        let may_ignore_less = call.follows_wide_change
+            || ignore_files
+                .iter()
+                .any(|file| self.found.threatens(file, false));
         call.rule.effect == Effect::Destructive && (takes_all || takes_untracked && may_ignore_less)
     }
 
@@ -185,14 +245,29 @@ impl Analysis<'_> {
 
     /// A remote that is a folder on this machine is a repository that can be saved.
     fn cover_local_remote(&mut self, call: &Call, git_folders: &[String]) {
-        let remote = call.options.operands.first().map_or("origin", String::as_str);
-        let configs = git_folders.iter().filter_map(|folder| disk::read(&text::below(folder, "config")));
+        let remote = call
+            .options
+            .operands
+            .first()
+            .map_or("origin", String::as_str);
+        let configs = git_folders
+            .iter()
+            .filter_map(|folder| disk::read(&text::below(folder, "config")));
         let address = |config: String| {
-            let section = config.split(&format!("[remote \"{remote}\"]")).nth(1)?.split("\n[").next()?;
+            let section = config
+                .split(&format!("[remote \"{remote}\"]"))
+                .nth(1)?
+                .split("\n[")
+                .next()?;
             setting(section, "url").map(str::to_owned)
         };
         for address in configs.filter_map(address).chain([remote.to_owned()]) {
-            let folder = text::join(&call.world.cwd, address.trim_start_matches("file://").trim_end_matches("/.git"));
+            let folder = text::join(
+                &call.world.cwd,
+                address
+                    .trim_start_matches("file://")
+                    .trim_end_matches("/.git"),
+            );
             if disk::exists(&text::below(&folder, ".git")) {
                 self.cover_repository(&World::new(folder));
             }
@@ -203,8 +278,16 @@ impl Analysis<'_> {
         let folder = match &call.options.operands[..] {
             [_, folder, ..] => folder.clone(),
             [address] => {
-                let name = text::base_name(address.trim_end_matches("/.git")).rsplit(':').next().unwrap_or(address);
-                name.trim_end_matches(".git").to_owned() + if call.options.has("--bare --mirror") { ".git" } else { "" }
+                let name = text::base_name(address.trim_end_matches("/.git"))
+                    .rsplit(':')
+                    .next()
+                    .unwrap_or(address);
+                name.trim_end_matches(".git").to_owned()
+                    + if call.options.has("--bare --mirror") {
+                        ".git"
+                    } else {
+                        ""
+                    }
             }
             [] => return,
         };
@@ -216,10 +299,14 @@ impl Analysis<'_> {
         let Some(name) = call.options.operands.first() else {
             return;
         };
-        let entries = git_folders
-            .iter()
-            .flat_map(|folder| fs::read_dir(text::to_path(folder).join("worktrees")).into_iter().flatten().flatten());
-        let links = entries.filter_map(|entry| disk::read(&text::from_path(entry.path().join("gitdir"))));
+        let entries = git_folders.iter().flat_map(|folder| {
+            fs::read_dir(text::to_path(folder).join("worktrees"))
+                .into_iter()
+                .flatten()
+                .flatten()
+        });
+        let links =
+            entries.filter_map(|entry| disk::read(&text::from_path(entry.path().join("gitdir"))));
         let trees: Vec<String> = links
             .map(|link| text::folder_of(link.trim()).to_owned())
             .filter(|tree| tree.ends_with(&format!("/{name}")))
@@ -234,20 +321,37 @@ impl Analysis<'_> {
             text::below(&home, ".gitconfig"),
             text::below(&home, ".config/git/config"),
         ];
-        let moved = files.iter().filter_map(|file| disk::read(file)).find_map(|config| {
-            let value = setting(&config, "hookspath")?;
-            Some(value.strip_prefix('~').map_or_else(|| value.to_owned(), |rest| home.clone() + rest))
-        });
+        let moved = files
+            .iter()
+            .filter_map(|file| disk::read(file))
+            .find_map(|config| {
+                let value = setting(&config, "hookspath")?;
+                Some(
+                    value
+                        .strip_prefix('~')
+                        .map_or_else(|| value.to_owned(), |rest| home.clone() + rest),
+                )
+            });
         let root = disk::folder_holding(&world.cwd, ".git").unwrap_or_default();
-        let folder = moved.map_or_else(|| text::below(git_folder, "hooks"), |path| text::join(&root, &path));
-        let is_run =
-            |(_, subcommands): &&(&str, &str)| subcommands.split(' ').any(|name| name == subcommand || name == "*");
-        HOOKS.iter().filter(is_run).flat_map(|(hooks, _)| hooks.split(' ')).map(|hook| text::below(&folder, hook)).any(
-            |hook| {
-                let is_executable =
-                    text::to_path(&hook).metadata().is_ok_and(|found| found.permissions().mode() & 0o111 != 0);
+        let folder = moved.map_or_else(
+            || text::below(git_folder, "hooks"),
+            |path| text::join(&root, &path),
+        );
+        let is_run = |(_, subcommands): &&(&str, &str)| {
+            subcommands
+                .split(' ')
+                .any(|name| name == subcommand || name == "*")
+        };
+        HOOKS
+            .iter()
+            .filter(is_run)
+            .flat_map(|(hooks, _)| hooks.split(' '))
+            .map(|hook| text::below(&folder, hook))
+            .any(|hook| {
+                let is_executable = text::to_path(&hook)
+                    .metadata()
+                    .is_ok_and(|found| found.permissions().mode() & 0o111 != 0);
                 is_executable || self.disk.is_rewritten(&hook)
-            },
-        )
+            })
     }
 }

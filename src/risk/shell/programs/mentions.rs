@@ -14,10 +14,19 @@ const MAX_CODE: usize = 256 << 10;
 const MAX_SCRIPTS: usize = 3;
 /// Guessing may go on for this long after the time for the line itself is up.
 const GUESSING_TIME: Duration = Duration::from_millis(100);
-const CODE_EXTENSIONS: [&str; 16] =
-    ["py", "js", "mjs", "cjs", "ts", "mts", "tsx", "rb", "pl", "php", "lua", "go", "R", "swift", "sh", "exs"];
-const HOME_SPELLINGS: [&str; 7] =
-    ["~", "$HOME", "${HOME}", "$ENV{HOME}", "${process.env.HOME}", "${os.homedir()}", "{Path.home()}"];
+const CODE_EXTENSIONS: [&str; 16] = [
+    "py", "js", "mjs", "cjs", "ts", "mts", "tsx", "rb", "pl", "php", "lua", "go", "R", "swift",
+    "sh", "exs",
+];
+const HOME_SPELLINGS: [&str; 7] = [
+    "~",
+    "$HOME",
+    "${HOME}",
+    "$ENV{HOME}",
+    "${process.env.HOME}",
+    "${os.homedir()}",
+    "{Path.home()}",
+];
 
 /// What stands between quotes in code of any language, in runs that only punctuation separates.
 fn quoted_runs(code: &str) -> Vec<Vec<&str>> {
@@ -30,7 +39,10 @@ fn quoted_runs(code: &str) -> Vec<Vec<&str>> {
                 line = rest;
                 continue;
             };
-            match runs.last_mut().filter(|_| !is_first && gap.chars().all(|c| " ,/+.)".contains(c))) {
+            match runs
+                .last_mut()
+                .filter(|_| !is_first && gap.chars().all(|c| " ,/+.)".contains(c)))
+            {
                 Some(run) => run.push(inside),
                 None => runs.push(vec![inside]),
             }
@@ -43,12 +55,16 @@ fn quoted_runs(code: &str) -> Vec<Vec<&str>> {
 /// The texts in some code that may be paths, the likeliest first.
 fn candidates(code: &str) -> Vec<String> {
     let words = code.split(|c: char| c.is_whitespace() || "'\"`,;()<>|&=".contains(c));
-    let mut found: Vec<String> =
-        words.filter(|word| word.contains('/') && word.contains(char::is_alphanumeric)).map(str::to_owned).collect();
+    let mut found: Vec<String> = words
+        .filter(|word| word.contains('/') && word.contains(char::is_alphanumeric))
+        .map(str::to_owned)
+        .collect();
     for run in quoted_runs(code) {
         for start in 0..run.len().min(8) {
             let joined = (start..run.len().min(start + 5)).map(|end| run[start..=end].join("/"));
-            found.extend(joined.filter(|path| path.contains(char::is_alphanumeric) || path.contains("..")));
+            found.extend(
+                joined.filter(|path| path.contains(char::is_alphanumeric) || path.contains("..")),
+            );
         }
         // A shell command in a string.
         found.extend(
@@ -67,8 +83,24 @@ fn candidates(code: &str) -> Vec<String> {
 
 /// Whether code hands the home folder itself to a recursive delete. Merely naming it is no reason to save it.
 fn deletes_home(code: &str) -> bool {
-    const DELETES: [&str; 7] = ["rmtree(", "rmSync(", ".rm(", "remove_tree(", "rm_rf(", "rm -rf ", "rm -fr "];
-    const QUALIFIERS: [&str; 7] = ["require(os).", "os.", "path.", "pathlib.", "process.", "str(", "File."];
+    const DELETES: [&str; 7] = [
+        "rmtree(",
+        "rmSync(",
+        ".rm(",
+        "remove_tree(",
+        "rm_rf(",
+        "rm -rf ",
+        "rm -fr ",
+    ];
+    const QUALIFIERS: [&str; 7] = [
+        "require(os).",
+        "os.",
+        "path.",
+        "pathlib.",
+        "process.",
+        "str(",
+        "File.",
+    ];
     const HOMES: [&str; 12] = [
         "~",
         "$HOME",
@@ -84,21 +116,38 @@ fn deletes_home(code: &str) -> bool {
         "Dir.home",
     ];
     let is_home = |operand: &str| {
-        let bare: String = operand.chars().take(80).filter(|c| !"'\"` ".contains(*c)).collect();
+        let bare: String = operand
+            .chars()
+            .take(80)
+            .filter(|c| !"'\"` ".contains(*c))
+            .collect();
         let mut rest = bare.as_str();
-        while let Some(shorter) = QUALIFIERS.iter().find_map(|qualifier| rest.strip_prefix(qualifier)) {
+        while let Some(shorter) = QUALIFIERS
+            .iter()
+            .find_map(|qualifier| rest.strip_prefix(qualifier))
+        {
             rest = shorter;
         }
         HOMES
             .iter()
             .filter_map(|home| rest.strip_prefix(home))
-            .any(|end| end.trim_start_matches(['/', '*']).starts_with([')', ',', ';']))
+            .any(|end| {
+                end.trim_start_matches(['/', '*'])
+                    .starts_with([')', ',', ';'])
+            })
     };
-    DELETES.iter().flat_map(|delete| code.split(delete).skip(1)).any(is_home)
+    DELETES
+        .iter()
+        .flat_map(|delete| code.split(delete).skip(1))
+        .any(is_home)
 }
 
 impl Analysis<'_> {
-    pub(in crate::risk::shell) fn guess_from_arguments(&mut self, world: &World, arguments: &[String]) {
+    pub(in crate::risk::shell) fn guess_from_arguments(
+        &mut self,
+        world: &World,
+        arguments: &[String],
+    ) {
         let arguments = self.glob_all(world, arguments);
         let mut scripts = 0;
         for argument in arguments.iter().take(MAX_CANDIDATES) {
@@ -106,28 +155,45 @@ impl Analysis<'_> {
                 self.guess_from_code(world, argument);
             }
             // `--out=x`, `-ox`, `host-folder:container-folder`, `sqlite:///x`
-            let attached =
-                argument.strip_prefix('-').and_then(|flag| flag.get(1..)).filter(|value| value.contains('/'));
-            let parts = argument.split(['=', ':', ',', '@']).filter(|part| part.len() < argument.len());
-            for name in [argument.as_str()].into_iter().chain(attached).chain(parts.take(8)) {
+            let attached = argument
+                .strip_prefix('-')
+                .and_then(|flag| flag.get(1..))
+                .filter(|value| value.contains('/'));
+            let parts = argument
+                .split(['=', ':', ',', '@'])
+                .filter(|part| part.len() < argument.len());
+            for name in [argument.as_str()]
+                .into_iter()
+                .chain(attached)
+                .chain(parts.take(8))
+            {
                 self.guess_name(world, name);
             }
-            if argument.rsplit_once('.').is_some_and(|(_, extension)| CODE_EXTENSIONS.contains(&extension))
+            if argument
+                .rsplit_once('.')
+                .is_some_and(|(_, extension)| CODE_EXTENSIONS.contains(&extension))
                 && scripts < MAX_SCRIPTS
             {
                 scripts += 1;
                 self.guess_from_file(world, argument);
             }
         }
-        for value in
-            world.variables.values().filter(|variable| variable.exported).filter_map(|variable| variable.values.first())
+        for value in world
+            .variables
+            .values()
+            .filter(|variable| variable.exported)
+            .filter_map(|variable| variable.values.first())
         {
             self.guess_name(world, value);
         }
         if !self.input.trim().chars().eq([ANY]) {
             let input = self.read_stream(&self.input.clone());
             self.guess_from_code(world, &input);
-            for line in input.lines().filter(|line| line.contains(text::is_listing)).take(MAX_SCRIPTS) {
+            for line in input
+                .lines()
+                .filter(|line| line.contains(text::is_listing))
+                .take(MAX_SCRIPTS)
+            {
                 self.guess_name(world, line);
             }
         }
@@ -135,13 +201,18 @@ impl Analysis<'_> {
 
     pub(in crate::risk::shell) fn note_read(&mut self, world: &World, arguments: &[String]) {
         let room = MAX_CANDIDATES.saturating_sub(self.read_names.len());
-        let names = arguments.iter().filter(|argument| !argument.starts_with('-')).take(room);
-        self.read_names.extend(names.map(|name| (world.cwd.clone(), name.clone())));
+        let names = arguments
+            .iter()
+            .filter(|argument| !argument.starts_with('-'))
+            .take(room);
+        self.read_names
+            .extend(names.map(|name| (world.cwd.clone(), name.clone())));
     }
 
     /// A path that is not known most likely comes from what the line has listed or read.
     pub(in crate::risk::shell) fn guess_from_what_was_read(&mut self) {
-        let names: BTreeSet<(String, String)> = std::mem::take(&mut self.read_names).into_iter().collect();
+        let names: BTreeSet<(String, String)> =
+            std::mem::take(&mut self.read_names).into_iter().collect();
         for (index, (cwd, name)) in names.into_iter().enumerate() {
             let world = World::new(cwd);
             self.guess_name(&world, &name);
@@ -156,8 +227,17 @@ impl Analysis<'_> {
             for code in self.versions_of(path) {
                 self.guess_from_code(world, &code);
                 // Scripts often name paths from their own folder.
-                if code.contains("__file__") || code.contains("__dirname") || code.contains("import.meta") {
-                    self.guess_from_code(&World { cwd: text::folder_of(path).to_owned(), ..world.clone() }, &code);
+                if code.contains("__file__")
+                    || code.contains("__dirname")
+                    || code.contains("import.meta")
+                {
+                    self.guess_from_code(
+                        &World {
+                            cwd: text::folder_of(path).to_owned(),
+                            ..world.clone()
+                        },
+                        &code,
+                    );
                 }
             }
         }
@@ -166,25 +246,35 @@ impl Analysis<'_> {
     pub(in crate::risk::shell) fn guess_from_code(&mut self, world: &World, code: &str) {
         let code = &code[..code.floor_char_boundary(MAX_CODE)];
         let mut bases = Vec::new();
-        if ["HOME", "home", "Home", "~"].iter().any(|word| code.contains(word)) {
+        if ["HOME", "home", "Home", "~"]
+            .iter()
+            .any(|word| code.contains(word))
+        {
             bases.push(self.home(world));
             if deletes_home(code) {
                 self.found.add(&text::to_path(&bases[0]), Access::Write);
             }
         }
-        if ["pardir", ".parent", "dirname"].iter().any(|word| code.contains(word)) {
+        if ["pardir", ".parent", "dirname"]
+            .iter()
+            .any(|word| code.contains(word))
+        {
             bases.push("..".to_owned());
         }
         for name in candidates(code) {
             self.guess_name(world, &name);
-            if let Some(value) =
-                self.scalar(world, &name).filter(|value| value.starts_with('/') && text::is_name(&name))
+            if let Some(value) = self
+                .scalar(world, &name)
+                .filter(|value| value.starts_with('/') && text::is_name(&name))
             {
                 self.guess_name(world, &value);
             }
             // `Path.home() / "notes"`, `${home}/notes`
             let tail = name.rsplit('}').next().unwrap_or(&name);
-            let tail = tail.strip_prefix("HOME/").unwrap_or(tail).trim_start_matches('/');
+            let tail = tail
+                .strip_prefix("HOME/")
+                .unwrap_or(tail)
+                .trim_start_matches('/');
             for base in bases.iter().filter(|_| !tail.is_empty()) {
                 self.guess_name(world, &text::below(base, tail));
             }
@@ -208,12 +298,18 @@ impl Analysis<'_> {
         {
             return;
         }
-        let in_home = HOME_SPELLINGS.iter().find_map(|home| text::within(name, home));
+        let in_home = HOME_SPELLINGS
+            .iter()
+            .find_map(|home| text::within(name, home));
         let name = in_home.map_or(name.to_owned(), |rest| self.home(world) + rest);
         for path in self.paths(world, &name).iter().take(MAX_CANDIDATES) {
             // Of a pattern or a template, only the folder is known.
-            let open = path.find(|c| text::is_unknown(c) || "*?{$%".contains(c)).filter(|_| !disk::exists(path));
-            let known = open.map_or(path.as_str(), |at| &path[..path[..at].rfind('/').unwrap_or(0)]);
+            let open = path
+                .find(|c| text::is_unknown(c) || "*?{$%".contains(c))
+                .filter(|_| !disk::exists(path));
+            let known = open.map_or(path.as_str(), |at| {
+                &path[..path[..at].rfind('/').unwrap_or(0)]
+            });
             if disk::exists(known) && !(open.is_some() && known == world.cwd) {
                 self.guess(known);
             } else if self.may_be_created(known) {

@@ -48,8 +48,12 @@ impl Rule {
     /// Whether the rule is the same whatever the arguments, so that they need no expanding.
     fn only_reads(&self) -> bool {
         let scope = &self.scope;
-        let is_plain = scope.reader.is_none() && scope.runs.is_none() && scope.known_flags.is_none();
-        self.effect == Effect::Safe && self.cases.is_empty() && is_plain && scope.path_flags.is_empty()
+        let is_plain =
+            scope.reader.is_none() && scope.runs.is_none() && scope.known_flags.is_none();
+        self.effect == Effect::Safe
+            && self.cases.is_empty()
+            && is_plain
+            && scope.path_flags.is_empty()
     }
 }
 
@@ -66,15 +70,29 @@ impl Analysis<'_> {
         let Some((program, arguments)) = words.split_first() else {
             return String::new();
         };
-        let is_hooked = HOOKING_VARIABLES.split(' ').filter_map(|name| world.own(name));
-        if is_hooked.into_iter().any(|value| !matches!(value.as_str(), "" | "cat" | "true" | ":" | "/dev/null")) {
-            self.opaque(world, "A variable that it sets makes programs run other code.");
+        let is_hooked = HOOKING_VARIABLES
+            .split(' ')
+            .filter_map(|name| world.own(name));
+        if is_hooked
+            .into_iter()
+            .any(|value| !matches!(value.as_str(), "" | "cat" | "true" | ":" | "/dev/null"))
+        {
+            self.opaque(
+                world,
+                "A variable that it sets makes programs run other code.",
+            );
         }
         let name = text::base_name(program);
         let shipped = rules::shipped(name, arguments);
         let file = self.own_file(world, program, shipped.is_some());
-        let script = file.as_ref().and_then(|file| self.program_file(world, file, arguments));
-        let output = self.nested(world, |this| this.by_rules(world, name, arguments, shipped.as_ref())).flatten();
+        let script = file
+            .as_ref()
+            .and_then(|file| self.program_file(world, file, arguments));
+        let output = self
+            .nested(world, |this| {
+                this.by_rules(world, name, arguments, shipped.as_ref())
+            })
+            .flatten();
         let is_installed = file.is_none() || name == "doover" || shipped.is_none();
         if script.is_none() && (output.is_none() || !is_installed) {
             self.opaque(world, NO_RULE);
@@ -88,16 +106,28 @@ impl Analysis<'_> {
     fn own_file(&mut self, world: &World, program: &str, has_rule: bool) -> Option<String> {
         let usual = self.env.get("PATH").map_or("", String::as_str);
         let is_usual = |folder: &str| {
-            disk::is_system(folder) || folder.starts_with('/') && usual.split(':').any(|known| known == folder)
+            disk::is_system(folder)
+                || folder.starts_with('/') && usual.split(':').any(|known| known == folder)
         };
         if program.contains('/') {
             let is_installed = is_usual(&text::tidy(text::folder_of(program))) && has_rule;
             return (!is_installed).then(|| program.to_owned());
         }
-        let folders = world.own("PATH").map_or(if has_rule { "" } else { usual }, String::as_str).split(':');
-        let is_own =
-            |folder: &&str| !folder.is_empty() && !if has_rule { is_usual(folder) } else { disk::is_system(folder) };
-        let mut files = folders.filter(is_own).map(|folder| text::below(&text::join(&world.cwd, folder), program));
+        let folders = world
+            .own("PATH")
+            .map_or(if has_rule { "" } else { usual }, String::as_str)
+            .split(':');
+        let is_own = |folder: &&str| {
+            !folder.is_empty()
+                && !if has_rule {
+                    is_usual(folder)
+                } else {
+                    disk::is_system(folder)
+                }
+        };
+        let mut files = folders
+            .filter(is_own)
+            .map(|folder| text::below(&text::join(&world.cwd, folder), program));
         files.find(|file| !text::is_known(file) || self.disk.may_exist(file))
     }
 
@@ -106,9 +136,14 @@ impl Analysis<'_> {
             return self.disk.is_rewritten(path);
         };
         let mut start = [0; 4];
-        let is_binary = file.read_exact(&mut start).is_ok() && (!start.is_ascii() || start == *b"\x7fELF");
-        let is_executable = file.metadata().is_ok_and(|found| found.permissions().mode() & 0o111 != 0);
-        let is_changed = self.found.threatens(&text::to_path(&text::tidy(path)), true);
+        let is_binary =
+            file.read_exact(&mut start).is_ok() && (!start.is_ascii() || start == *b"\x7fELF");
+        let is_executable = file
+            .metadata()
+            .is_ok_and(|found| found.permissions().mode() & 0o111 != 0);
+        let is_changed = self
+            .found
+            .threatens(&text::to_path(&text::tidy(path)), true);
         self.disk.is_rewritten(path) || !is_binary && (is_executable || is_changed)
     }
 
@@ -120,9 +155,13 @@ impl Analysis<'_> {
                 return None;
             }
             for source in self.script_versions(world, &path) {
-                let shebang = source.strip_prefix("#!").and_then(|rest| rest.lines().next());
-                let names_shell =
-                    |line: &str| line.split_whitespace().any(|word| SHELLS.contains(&text::base_name(word)));
+                let shebang = source
+                    .strip_prefix("#!")
+                    .and_then(|rest| rest.lines().next());
+                let names_shell = |line: &str| {
+                    line.split_whitespace()
+                        .any(|word| SHELLS.contains(&text::base_name(word)))
+                };
                 if shebang.is_none_or(names_shell) {
                     output = Some(self.run_script(world, file, &source, arguments));
                 } else {
@@ -135,11 +174,22 @@ impl Analysis<'_> {
     }
 
     /// Applies the shipped rule and the user's. `None` if none matches.
-    fn by_rules(&mut self, world: &World, name: &str, arguments: &[String], shipped: Option<&Rule>) -> Option<String> {
-        let user_rules =
-            self.user_rules.near(name).filter(|rule| rule.when.command.iter().any(|command| command == name));
-        if let Some(rule) = shipped.filter(|rule| rule.only_reads() && user_rules.clone().next().is_none()) {
-            self.found.note_rule(rule.effect, &rule.id, rule.reason.as_deref());
+    fn by_rules(
+        &mut self,
+        world: &World,
+        name: &str,
+        arguments: &[String],
+        shipped: Option<&Rule>,
+    ) -> Option<String> {
+        let user_rules = self
+            .user_rules
+            .near(name)
+            .filter(|rule| rule.when.command.iter().any(|command| command == name));
+        if let Some(rule) =
+            shipped.filter(|rule| rule.only_reads() && user_rules.clone().next().is_none())
+        {
+            self.found
+                .note_rule(rule.effect, &rule.id, rule.reason.as_deref());
             return Some(self.output_of(world, name, arguments));
         }
         let (mut world, mut arguments) = (world.clone(), self.glob_all(world, arguments));
@@ -182,13 +232,29 @@ impl Analysis<'_> {
             let stream = self.content_of(world, files) + &self.input;
             self.read_stream(&stream)
         };
-        let Matched { rule, scope, options } = Matcher { arguments, read_input: &mut read_input }.select(rule)?;
+        let Matched {
+            rule,
+            scope,
+            options,
+        } = Matcher {
+            arguments,
+            read_input: &mut read_input,
+        }
+        .select(rule)?;
         let mut world = world.clone();
         for folder in options.values_of(&scope.dir_flags) {
             self.enter(&mut world, &folder);
         }
         let follows_wide_change = !self.found.projects.is_empty();
-        Some(Call { world, name, arguments, rule, scope, options, follows_wide_change })
+        Some(Call {
+            world,
+            name,
+            arguments,
+            rule,
+            scope,
+            options,
+            follows_wide_change,
+        })
     }
 
     /// Changes folder as a program does, with links resolved by the kernel.
@@ -200,34 +266,53 @@ impl Analysis<'_> {
     }
 
     fn name_resource(&mut self, rule: &Rule, call: &Call) -> bool {
-        let key = rule.resource.as_ref().and_then(|resource| match &resource.key {
-            Key::Operand { operand } => call.options.operands.get(*operand).cloned(),
-            Key::Flag { flag, default } => call.options.value(flag).or(default.clone()),
-            Key::Constant { constant } => Some(constant.clone()),
-            Key::Argument(_) => None,
-        });
+        let key = rule
+            .resource
+            .as_ref()
+            .and_then(|resource| match &resource.key {
+                Key::Operand { operand } => call.options.operands.get(*operand).cloned(),
+                Key::Flag { flag, default } => call.options.value(flag).or(default.clone()),
+                Key::Constant { constant } => Some(constant.clone()),
+                Key::Argument(_) => None,
+            });
         let keys = key.map(|key| self.resolve(&key)).unwrap_or_default();
         let is_named = !keys.is_empty() && keys.iter().all(|key| text::is_known(key));
         for key in keys.into_iter().filter(|_| is_named) {
-            self.found.note_resource(Resource { rule: rule.id.clone(), key });
+            self.found.note_resource(Resource {
+                rule: rule.id.clone(),
+                key,
+            });
         }
         is_named
     }
 
     fn apply(&mut self, call: &Call, has_resource: bool) -> String {
-        let Call { world, rule, scope, options, .. } = call;
+        let Call {
+            world,
+            rule,
+            scope,
+            options,
+            ..
+        } = call;
         if !(has_resource && matches!(rule.effect, Effect::Externalizing | Effect::Irreversible)) {
-            self.found.note_rule(rule.effect, &rule.id, rule.reason.as_deref());
+            self.found
+                .note_rule(rule.effect, &rule.id, rule.reason.as_deref());
         }
-        let is_unsure = options.unsure && rule.effect != Effect::Irreversible && scope.runs.is_none();
+        let is_unsure =
+            options.unsure && rule.effect != Effect::Irreversible && scope.runs.is_none();
         if rule.effect == Effect::Unknown || scope.project || scope.paths == Paths::Repo {
             self.cover_project(world);
         } else if options.has_strange_flag(scope) {
             self.opaque(world, "It is given a flag that its rule does not know.");
         } else if is_unsure {
-            self.opaque(world, "An argument is not known until it runs, and it may be a flag.");
+            self.opaque(
+                world,
+                "An argument is not known until it runs, and it may be a flag.",
+            );
         }
-        if (rule.effect == Effect::Unknown || options.has_strange_flag(scope)) && scope.runs.is_none() {
+        if (rule.effect == Effect::Unknown || options.has_strange_flag(scope))
+            && scope.runs.is_none()
+        {
             self.guess_from_arguments(world, call.arguments);
         }
         if scope.repository || scope.paths == Paths::Repo {
@@ -243,7 +328,8 @@ impl Analysis<'_> {
             self.note_read(world, call.arguments);
         }
         let read = scope.reader.and_then(|reader| self.read_with(reader, call));
-        read.or(output).unwrap_or_else(|| self.output_of(world, call.name, call.arguments))
+        read.or(output)
+            .unwrap_or_else(|| self.output_of(world, call.name, call.arguments))
     }
 
     /// Runs a reader, and returns what the program prints if the reader knows.
@@ -277,9 +363,13 @@ impl Analysis<'_> {
     fn overwrite(&mut self, call: &Call, values: &[String]) {
         for value in values.iter().filter(|value| *value != "-") {
             let paths = self.paths(&call.world, value);
-            let files = paths.iter().filter(|path| self.cover_path(&call.world, path, Access::Write)).count();
+            let files = paths
+                .iter()
+                .filter(|path| self.cover_path(&call.world, path, Access::Write))
+                .count();
             if files > 0 || paths.is_empty() && !text::is_known(value) {
-                self.found.note_rule(Effect::Destructive, &call.rule.id, None);
+                self.found
+                    .note_rule(Effect::Destructive, &call.rule.id, None);
             }
         }
     }

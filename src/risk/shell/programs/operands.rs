@@ -15,32 +15,59 @@ fn derived(name: &str, scope: &Scope) -> Vec<String> {
     };
     let mut names: Vec<String> = scope.strip_suffixes.iter().filter_map(changed).collect();
     let missing = scope.missing_suffix.as_ref().filter(|_| names.is_empty());
-    let added = scope.add_suffixes.iter().chain(missing).filter(|_| name != "." && !name.is_empty());
+    let added = scope
+        .add_suffixes
+        .iter()
+        .chain(missing)
+        .filter(|_| name != "." && !name.is_empty());
     names.extend(added.map(|suffix| name.to_owned() + &suffix.replace('*', &SOME.to_string())));
     names
 }
 
 impl Analysis<'_> {
     pub(super) fn cover_operands(&mut self, call: &Call) {
-        let Call { world, scope, options, .. } = call;
+        let Call {
+            world,
+            scope,
+            options,
+            ..
+        } = call;
         let flagged = options.values_of(&scope.path_flags);
         self.overwrite(call, &flagged);
         let mut named = self.named_operands(call);
         if !scope.add_suffixes.is_empty() || !scope.strip_suffixes.is_empty() {
-            let originals = if scope.paths == Paths::None { &flagged } else { &named };
-            let names: Vec<String> = originals.iter().flat_map(|name| self.resolve(name)).collect();
-            names.iter().for_each(|name| self.cover_all(world, &derived(name, scope), Access::Write));
+            let originals = if scope.paths == Paths::None {
+                &flagged
+            } else {
+                &named
+            };
+            let names: Vec<String> = originals
+                .iter()
+                .flat_map(|name| self.resolve(name))
+                .collect();
+            names
+                .iter()
+                .for_each(|name| self.cover_all(world, &derived(name, scope), Access::Write));
         }
         if call.name == "tee" {
-            let files: Vec<String> = named.iter().flat_map(|name| self.paths(world, name)).collect();
+            let files: Vec<String> = named
+                .iter()
+                .flat_map(|name| self.paths(world, name))
+                .collect();
             self.note_content(&files, &self.input.clone());
         }
-        named.extend(scope.also.iter().flat_map(|path| self.fixed_paths(call, path)));
-        self.found.changes_modes |= scope.access == Reach::Entry && call.rule.effect == Effect::Destructive;
+        named.extend(
+            scope
+                .also
+                .iter()
+                .flat_map(|path| self.fixed_paths(call, path)),
+        );
+        self.found.changes_modes |=
+            scope.access == Reach::Entry && call.rule.effect == Effect::Destructive;
         match scope.access {
-            Reach::Sources => {
-                named.iter().for_each(|name| self.cover_sources(world, name.strip_suffix("/...").unwrap_or(name)))
-            }
+            Reach::Sources => named.iter().for_each(|name| {
+                self.cover_sources(world, name.strip_suffix("/...").unwrap_or(name))
+            }),
             Reach::Unlink => self.cover_all(world, &named, Access::Unlink),
             Reach::Entry if !options.has_any(scope.recursive_flags.iter()) => {
                 self.cover_all(world, &named, Access::Entry)
@@ -49,13 +76,27 @@ impl Analysis<'_> {
         }
         if call.name == "flock" {
             let is_file = |operand: &&String| operand.parse::<u8>().is_err();
-            options.operands.iter().take(1).filter(is_file).for_each(|lock| self.cover(world, lock, Access::Entry));
+            options
+                .operands
+                .iter()
+                .take(1)
+                .filter(is_file)
+                .for_each(|lock| self.cover(world, lock, Access::Entry));
         }
     }
 
     fn named_operands(&mut self, call: &Call) -> Vec<String> {
-        let Call { world, scope, options, .. } = call;
-        let skip = if options.has_any(scope.skip_unless.iter()) { 0 } else { scope.skip };
+        let Call {
+            world,
+            scope,
+            options,
+            ..
+        } = call;
+        let skip = if options.has_any(scope.skip_unless.iter()) {
+            0
+        } else {
+            scope.skip
+        };
         let operands = options.operands.get(skip..).unwrap_or_default();
         let mut named = match scope.paths {
             Paths::Positional => operands.to_vec(),
@@ -89,17 +130,28 @@ impl Analysis<'_> {
         let starts: Vec<String> = if let Some(marker) = first.strip_prefix('^') {
             let folders = self.known_folders(world);
             let above = folders.iter().flat_map(|folder| {
-                std::iter::successors(Some(folder.as_str()), |folder| (*folder != "/").then(|| text::folder_of(folder)))
+                std::iter::successors(Some(folder.as_str()), |folder| {
+                    (*folder != "/").then(|| text::folder_of(folder))
+                })
             });
-            let holders: Vec<String> =
-                above.filter(|folder| disk::exists(&text::below(folder, marker))).map(str::to_owned).collect();
+            let holders: Vec<String> = above
+                .filter(|folder| disk::exists(&text::below(folder, marker)))
+                .map(str::to_owned)
+                .collect();
             if holders.is_empty() { folders } else { holders }
-        } else if let Some(variable) = first.strip_prefix('$').or((first == "~").then_some("HOME")) {
-            self.scalar(world, variable).into_iter().filter(|value| !value.is_empty()).collect()
+        } else if let Some(variable) = first.strip_prefix('$').or((first == "~").then_some("HOME"))
+        {
+            self.scalar(world, variable)
+                .into_iter()
+                .filter(|value| !value.is_empty())
+                .collect()
         } else {
             vec![text::live(first)]
         };
-        let paths: Vec<String> = starts.into_iter().map(|start| start + &text::live(rest)).collect();
+        let paths: Vec<String> = starts
+            .into_iter()
+            .map(|start| start + &text::live(rest))
+            .collect();
         let mut found = self.glob_all(world, &paths);
         found.retain(|found| !path.contains(['*', '?']) || !found.contains(['*', '?']));
         found

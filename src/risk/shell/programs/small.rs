@@ -8,13 +8,25 @@ use crate::risk::{Access, Effect, disk};
 
 impl Analysis<'_> {
     pub(super) fn dd(&mut self, call: &Call) {
-        let files = call.arguments.iter().filter_map(|argument| argument.strip_prefix("of="));
+        let files = call
+            .arguments
+            .iter()
+            .filter_map(|argument| argument.strip_prefix("of="));
         self.overwrite(call, &files.map(str::to_owned).collect::<Vec<_>>());
     }
 
     pub(super) fn rmdir(&mut self, call: &Call) {
-        for operand in call.options.operands.iter().filter(|_| call.options.has("-p --parents")) {
-            for (at, _) in operand.trim_end_matches('/').match_indices('/').filter(|&(at, _)| at > 0) {
+        for operand in call
+            .options
+            .operands
+            .iter()
+            .filter(|_| call.options.has("-p --parents"))
+        {
+            for (at, _) in operand
+                .trim_end_matches('/')
+                .match_indices('/')
+                .filter(|&(at, _)| at > 0)
+            {
                 self.cover(&call.world, &operand[..at], Access::Entry);
             }
         }
@@ -34,13 +46,22 @@ impl Analysis<'_> {
 
     pub(super) fn mktemp(&mut self, call: &Call) -> String {
         let options = &call.options;
-        let usual = self.scalar(&call.world, "TMPDIR").unwrap_or("/tmp".to_owned());
+        let usual = self
+            .scalar(&call.world, "TMPDIR")
+            .unwrap_or("/tmp".to_owned());
         let template = options.operands.first();
         let unnamed = (template.is_none() || options.has("-t --tmpdir")).then(|| usual.clone());
         let folder = options.value("-p --tmpdir").or(unnamed).unwrap_or_default();
-        let stem =
-            text::join(&folder, template.map_or("tmp.", |template| template.split("XXX").next().unwrap_or(template)));
-        let place = text::tidy(text::folder_of(&text::join(&call.world.cwd, &format!("{stem}X"))));
+        let stem = text::join(
+            &folder,
+            template.map_or("tmp.", |template| {
+                template.split("XXX").next().unwrap_or(template)
+            }),
+        );
+        let place = text::tidy(text::folder_of(&text::join(
+            &call.world.cwd,
+            &format!("{stem}X"),
+        )));
         if place != text::tidy(&usual) && !disk::is_shared(&place) {
             self.cover(&call.world, &format!("{stem}{SOME}"), Access::Write);
         }
@@ -50,16 +71,35 @@ impl Analysis<'_> {
     /// Python, Node and their like. What they run is opaque, but may have a rule or name paths.
     pub(super) fn interpreter(&mut self, call: &Call) {
         let is_python = call.name.starts_with("py");
-        let module = call.arguments.iter().position(|argument| argument == "-m" && is_python).map(|at| at + 1);
-        let script = call.options.operands.first().filter(|_| !call.options.has("-c -e -E --eval"));
-        let start = module.or_else(|| call.arguments.iter().position(|argument| Some(argument) == script));
+        let module = call
+            .arguments
+            .iter()
+            .position(|argument| argument == "-m" && is_python)
+            .map(|at| at + 1);
+        let script = call
+            .options
+            .operands
+            .first()
+            .filter(|_| !call.options.has("-c -e -E --eval"));
+        let start = module.or_else(|| {
+            call.arguments
+                .iter()
+                .position(|argument| Some(argument) == script)
+        });
         if let Some((name, arguments)) = start.and_then(|at| call.arguments[at..].split_first()) {
             let name = text::base_name(name);
-            if let Some(rule) = rules::shipped(name, arguments).filter(|rule| rule.effect >= Effect::Destructive) {
-                self.nested(&call.world, |this| this.by_rules(&call.world, name, arguments, Some(&rule)));
+            if let Some(rule) =
+                rules::shipped(name, arguments).filter(|rule| rule.effect >= Effect::Destructive)
+            {
+                self.nested(&call.world, |this| {
+                    this.by_rules(&call.world, name, arguments, Some(&rule))
+                });
             }
         }
-        if let Some(module) = module.and_then(|at| call.arguments.get(at)).map(|name| name.replace('.', "/")) {
+        if let Some(module) = module
+            .and_then(|at| call.arguments.get(at))
+            .map(|name| name.replace('.', "/"))
+        {
             self.guess_from_file(&call.world, &format!("{module}.py"));
             self.guess_from_file(&call.world, &format!("{module}/__main__.py"));
         }

@@ -16,9 +16,9 @@ fn delimited(script: &str, end: char, is_regex: bool) -> Option<&str> {
                 let inside = chars.as_str();
                 let inside = inside.strip_prefix('^').unwrap_or(inside);
                 let inside = inside.strip_prefix(']').unwrap_or(inside);
-                let close = inside
-                    .match_indices(']')
-                    .find(|&(at, _)| !(inside[..at].ends_with(':') && inside[..at].contains("[:")))?;
+                let close = inside.match_indices(']').find(|&(at, _)| {
+                    !(inside[..at].ends_with(':') && inside[..at].contains("[:"))
+                })?;
                 chars = inside[close.0 + 1..].chars();
             }
             _ => {}
@@ -46,7 +46,11 @@ fn sed_files(mut script: &str) -> Option<Vec<String>> {
             '\\' | 's' | 'y' => {
                 let end = chars.next()?;
                 let rest = delimited(chars.as_str(), end, command != 'y')?;
-                let rest = if command == '\\' { rest } else { delimited(rest, end, false)? };
+                let rest = if command == '\\' {
+                    rest
+                } else {
+                    delimited(rest, end, false)?
+                };
                 rest.trim_start_matches(|c| command == 's' && "gpiImM0123456789".contains(c))
             }
             'w' | 'W' => {
@@ -62,7 +66,9 @@ fn sed_files(mut script: &str) -> Option<Vec<String>> {
                 rest
             }
             '#' | 'r' | 'R' => split_line(chars.as_str()).1,
-            ':' | 'b' | 't' | 'T' => chars.as_str().trim_start_matches(|c| !matches!(c, ';' | '\n')),
+            ':' | 'b' | 't' | 'T' => chars
+                .as_str()
+                .trim_start_matches(|c| !matches!(c, ';' | '\n')),
             _ if "=dDgGhHlnNpPqQxzF".contains(command) => chars.as_str(),
             _ => return None,
         };
@@ -93,9 +99,16 @@ fn print_redirect(code: &str) -> Option<&str> {
 
 /// The files that an awk program writes, or `None` if it runs a command or works a name out.
 fn awk_files(code: &str) -> Option<Vec<String>> {
-    let calls_system = code.split("system").skip(1).any(|after| after.trim_start().starts_with('('));
-    let is_piped = |before: &str| before.trim_end().ends_with(['|', '&']) && !before.trim_end().ends_with("&&");
-    let pipes_in = code.match_indices("getline").any(|(at, _)| is_piped(&code[..at]));
+    let calls_system = code
+        .split("system")
+        .skip(1)
+        .any(|after| after.trim_start().starts_with('('));
+    let is_piped = |before: &str| {
+        before.trim_end().ends_with(['|', '&']) && !before.trim_end().ends_with("&&")
+    };
+    let pipes_in = code
+        .match_indices("getline")
+        .any(|(at, _)| is_piped(&code[..at]));
     if calls_system
         || pipes_in
         || code.contains("@load")
@@ -104,11 +117,20 @@ fn awk_files(code: &str) -> Option<Vec<String>> {
     {
         return None;
     }
-    let redirects = code.match_indices("print").filter_map(|(at, _)| print_redirect(&code[at..]));
+    let redirects = code
+        .match_indices("print")
+        .filter_map(|(at, _)| print_redirect(&code[at..]));
     let file = |redirect: &str| {
-        let (name, after) =
-            redirect.strip_prefix('>')?.trim_start_matches(['>', ' ']).strip_prefix('"')?.split_once('"')?;
-        let is_whole = after.trim_start_matches(' ').chars().next().is_none_or(|c| ";}\n".contains(c));
+        let (name, after) = redirect
+            .strip_prefix('>')?
+            .trim_start_matches(['>', ' '])
+            .strip_prefix('"')?
+            .split_once('"')?;
+        let is_whole = after
+            .trim_start_matches(' ')
+            .chars()
+            .next()
+            .is_none_or(|c| ";}\n".contains(c));
         (is_whole && !name.contains('\\')).then(|| name.to_owned())
     };
     redirects.map(file).collect()
@@ -135,7 +157,10 @@ impl Analysis<'_> {
 
     fn follow_script(&mut self, call: &Call, script: &str, files: Option<Vec<String>>) {
         if files.is_none() || script.contains(ANY) {
-            self.opaque(&call.world, "Its script can run commands or write files that are not known.");
+            self.opaque(
+                &call.world,
+                "Its script can run commands or write files that are not known.",
+            );
             self.guess_from_code(&call.world, script);
         }
         self.overwrite(call, &files.unwrap_or_default());
@@ -145,19 +170,22 @@ impl Analysis<'_> {
         let mut operands = call.options.operands.clone();
         let mut suffixes = call.options.values("-i -I --in-place");
         // BSD sed takes the suffix as the next argument, where GNU sed takes a script or a file.
-        let after_flag = call
-            .arguments
-            .windows(2)
-            .find(|pair| !pair[0].starts_with("--") && pair[0].starts_with('-') && pair[0].ends_with('i'));
+        let after_flag = call.arguments.windows(2).find(|pair| {
+            !pair[0].starts_with("--") && pair[0].starts_with('-') && pair[0].ends_with('i')
+        });
         match after_flag.map(|pair| pair[1].as_str()) {
             Some("") => operands.retain(|operand| !operand.is_empty()),
-            Some(suffix) if suffix.starts_with('.') && !suffix.contains('/') && operands.len() > 1 => {
+            Some(suffix)
+                if suffix.starts_with('.') && !suffix.contains('/') && operands.len() > 1 =>
+            {
                 suffixes.push(suffix.to_owned());
                 if !call.options.has("-e -f --expression --file") {
                     operands.remove(0);
                 }
             }
-            Some(flag) if flag.starts_with('-') && cfg!(target_os = "macos") => suffixes.push(flag.to_owned()),
+            Some(flag) if flag.starts_with('-') && cfg!(target_os = "macos") => {
+                suffixes.push(flag.to_owned())
+            }
             _ => {}
         }
         let (script, files) = self.script_and_files(call, "-e --expression", &operands);
@@ -170,19 +198,31 @@ impl Analysis<'_> {
     /// Covers files that are edited in place, and their backups.
     pub(super) fn edit_in_place(&mut self, call: &Call, files: &[String], suffixes: &[String]) {
         if !files.is_empty() {
-            self.found.note_rule(Effect::Destructive, &call.rule.id, Some("It edits files in place."));
+            self.found.note_rule(
+                Effect::Destructive,
+                &call.rule.id,
+                Some("It edits files in place."),
+            );
         }
-        let mut names: Vec<String> =
-            files.iter().flat_map(|file| self.resolve(file)).filter(|file| !file.is_empty()).collect();
+        let mut names: Vec<String> = files
+            .iter()
+            .flat_map(|file| self.resolve(file))
+            .filter(|file| !file.is_empty())
+            .collect();
         let backup = |file: &String, suffix: &String| match suffix.contains('*') {
             true => vec![
-                text::join(text::folder_of(file), &suffix.replace('*', text::base_name(file))),
+                text::join(
+                    text::folder_of(file),
+                    &suffix.replace('*', text::base_name(file)),
+                ),
                 suffix.replace('*', file),
             ],
             false => vec![format!("{file}{suffix}")],
         };
-        let backups: Vec<String> =
-            names.iter().flat_map(|file| suffixes.iter().flat_map(move |suffix| backup(file, suffix))).collect();
+        let backups: Vec<String> = names
+            .iter()
+            .flat_map(|file| suffixes.iter().flat_map(move |suffix| backup(file, suffix)))
+            .collect();
         names.extend(backups);
         self.cover_all(&call.world, &names, Access::Write);
     }
@@ -198,9 +238,17 @@ impl Analysis<'_> {
             Some("inplace") => {
                 let settings = call.options.values("-v");
                 let suffixes = settings.iter().filter_map(|setting| {
-                    setting.split_once('=').filter(|(name, _)| name.to_lowercase().ends_with("suffix"))
+                    setting
+                        .split_once('=')
+                        .filter(|(name, _)| name.to_lowercase().ends_with("suffix"))
                 });
-                self.edit_in_place(call, files, &suffixes.map(|(_, suffix)| suffix.to_owned()).collect::<Vec<_>>());
+                self.edit_in_place(
+                    call,
+                    files,
+                    &suffixes
+                        .map(|(_, suffix)| suffix.to_owned())
+                        .collect::<Vec<_>>(),
+                );
             }
             Some(_) => self.follow_script(call, "", None),
             None => {}

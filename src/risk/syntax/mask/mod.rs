@@ -17,7 +17,12 @@ pub fn mask(source: &str, lifted: &mut Vec<Lifted>) -> Option<String> {
     if source.len() > MAX_SOURCE {
         return None;
     }
-    Scanner { rest: source, lifted, depth: 0 }.commands(false)
+    Scanner {
+        rest: source,
+        lifted,
+        depth: 0,
+    }
+    .commands(false)
 }
 
 struct Scanner<'a> {
@@ -79,7 +84,10 @@ impl<'a> Scanner<'a> {
     }
 
     fn eat(&mut self, prefix: &str) -> bool {
-        self.rest.strip_prefix(prefix).map(|rest| self.rest = rest).is_some()
+        self.rest
+            .strip_prefix(prefix)
+            .map(|rest| self.rest = rest)
+            .is_some()
     }
 
     fn lift(&mut self, part: Lifted) -> String {
@@ -89,7 +97,11 @@ impl<'a> Scanner<'a> {
 
     fn inner<'b>(&'b mut self, rest: &'b str) -> Option<Scanner<'b>> {
         let depth = self.depth + 1;
-        (depth <= MAX_NESTING).then_some(Scanner { rest, lifted: self.lifted, depth })
+        (depth <= MAX_NESTING).then_some(Scanner {
+            rest,
+            lifted: self.lifted,
+            depth,
+        })
     }
 
     /// Commands up to the end, or up to the `)` of a substitution.
@@ -104,7 +116,10 @@ impl<'a> Scanner<'a> {
                     level.masked.push(self.next()?);
                     level.in_command = false;
                     if c == '\n' {
-                        level.awaited.drain(..).try_for_each(|awaited| self.body(&awaited))?;
+                        level
+                            .awaited
+                            .drain(..)
+                            .try_for_each(|awaited| self.body(&awaited))?;
                     }
                 }
                 '<' | '>' => self.redirect(&mut level)?,
@@ -116,8 +131,13 @@ impl<'a> Scanner<'a> {
                 ')' => self.close_parenthesis(&mut level)?,
                 _ => self.word_in_command(&mut level)?,
             }
-            let cases = level.open.iter().filter(|&&open| open == Open::Case).count();
-            let is_too_slow = cases > MAX_NESTED_CASES || level.masked.len() << cases > 4 * MAX_MASKED;
+            let cases = level
+                .open
+                .iter()
+                .filter(|&&open| open == Open::Case)
+                .count();
+            let is_too_slow =
+                cases > MAX_NESTED_CASES || level.masked.len() << cases > 4 * MAX_MASKED;
             if level.open.len() > MAX_NESTING || is_too_slow {
                 return None;
             }
@@ -140,7 +160,11 @@ impl<'a> Scanner<'a> {
             return Some(());
         }
         let is_array = level.masked.ends_with('=');
-        level.open.push(if is_array { Open::Array } else { Open::Subshell });
+        level.open.push(if is_array {
+            Open::Array
+        } else {
+            Open::Subshell
+        });
         // Two in a row would be read as arithmetic, even with a blank between them.
         if level.masked.trim_end_matches([' ', '\t']).ends_with('(') {
             level.masked.push('\n');
@@ -166,7 +190,9 @@ impl<'a> Scanner<'a> {
         level.in_command = true;
         if self.rest.starts_with("<<<") || !self.eat("<<") {
             let operators = ["<<<", ">&", "<&", ">|"];
-            let operator = operators.iter().find(|operator| self.rest.starts_with(**operator));
+            let operator = operators
+                .iter()
+                .find(|operator| self.rest.starts_with(**operator));
             level.masked += self.take(operator.map_or(1, |operator| operator.len()));
             return Some(());
         }
@@ -192,7 +218,11 @@ impl<'a> Scanner<'a> {
         let mut body = String::new();
         while let Some(line) = self.rest.split_inclusive('\n').next() {
             self.take(line.len());
-            let line = if awaited.strips_tabs { line.trim_start_matches('\t') } else { line };
+            let line = if awaited.strips_tabs {
+                line.trim_start_matches('\t')
+            } else {
+                line
+            };
             if line.strip_suffix('\n').unwrap_or(line) == awaited.tag {
                 break;
             }
@@ -210,10 +240,15 @@ impl<'a> Scanner<'a> {
 
     fn word_in_command(&mut self, level: &mut Level) -> Option<()> {
         let may_be_reserved = !level.in_command && level.open.last() != Some(&Open::Array);
-        let mut word =
-            if may_be_reserved && self.rest.starts_with("!(") { self.take(1).to_owned() } else { self.word()? };
+        let mut word = if may_be_reserved && self.rest.starts_with("!(") {
+            self.take(1).to_owned()
+        } else {
+            self.word()?
+        };
         if self.rest.starts_with(['<', '>']) {
-            let braced = word.strip_prefix('{').and_then(|rest| rest.strip_suffix('}'));
+            let braced = word
+                .strip_prefix('{')
+                .and_then(|rest| rest.strip_suffix('}'));
             if braced.is_some_and(text::is_name) {
                 word = "9".to_owned();
             } else if word.len() > 9 {
@@ -235,7 +270,11 @@ impl<'a> Scanner<'a> {
                 level.in_command = false;
             }
             "}" | "fi" | "done" | "esac" => {
-                let closed = if word == "esac" { Open::Case } else { Open::Block };
+                let closed = if word == "esac" {
+                    Open::Case
+                } else {
+                    Open::Block
+                };
                 level.open.pop_if(|open| *open == closed);
                 level.in_command = false;
             }

@@ -104,11 +104,18 @@ impl<'a> Scanner<'a> {
                 let spelled = self.until_unescaped('`')?;
                 let parts = spelled.split("\\\\").map(|part| {
                     let part = part.replace("\\`", "`").replace("\\$", "$");
-                    if quoted { part.replace("\\\"", "\"") } else { part }
+                    if quoted {
+                        part.replace("\\\"", "\"")
+                    } else {
+                        part
+                    }
                 });
                 let source = parts.collect::<Vec<_>>().join("\\");
                 let inner = self.inner(&source)?.commands(false)?;
-                *masked += &self.lift(Lifted::Command { masked: inner, source });
+                *masked += &self.lift(Lifted::Command {
+                    masked: inner,
+                    source,
+                });
             }
             '$' => *masked += &self.after_dollar(quoted)?,
             c => masked.push(c),
@@ -132,11 +139,18 @@ impl<'a> Scanner<'a> {
         }
         let start = self.rest;
         let mut inner = self.inner(start)?;
-        let masked = if is_command { inner.commands(true)? } else { inner.parameter(quoted)? };
+        let masked = if is_command {
+            inner.commands(true)?
+        } else {
+            inner.parameter(quoted)?
+        };
         let length = start.len() - inner.rest.len();
         let source = &self.take(length)[..length - 1];
         Some(self.lift(if is_command {
-            Lifted::Command { masked, source: source.to_owned() }
+            Lifted::Command {
+                masked,
+                source: source.to_owned(),
+            }
         } else {
             Lifted::Parameter(masked)
         }))

@@ -52,11 +52,19 @@ pub struct Parser<'w> {
 
 impl<'w> Parser<'w> {
     pub fn new(words: &'w [String]) -> Self {
-        Self { words, actions: Vec::new(), limits: Limits::default(), is_strange: false }
+        Self {
+            words,
+            actions: Vec::new(),
+            limits: Limits::default(),
+            is_strange: false,
+        }
     }
 
     fn eat(&mut self, any: &[&str]) -> bool {
-        let is_next = self.words.first().is_some_and(|word| any.contains(&word.as_str()));
+        let is_next = self
+            .words
+            .first()
+            .is_some_and(|word| any.contains(&word.as_str()));
         self.words = &self.words[usize::from(is_next)..];
         is_next
     }
@@ -94,8 +102,15 @@ impl<'w> Parser<'w> {
             "(" => return self.alternatives(),
             "!" | "-not" => return Test::Not(Box::new(self.primary())),
             "-name" | "-iname" | "-path" | "-ipath" | "-wholename" | "-iwholename" => {
-                let (ignore_case, whole_path) = (word.starts_with("-i"), !matches!(word.as_str(), "-name" | "-iname"));
-                return Test::Name { pattern: self.word(), ignore_case, whole_path };
+                let (ignore_case, whole_path) = (
+                    word.starts_with("-i"),
+                    !matches!(word.as_str(), "-name" | "-iname"),
+                );
+                return Test::Name {
+                    pattern: self.word(),
+                    ignore_case,
+                    whole_path,
+                };
             }
             "-type" => return Test::Type(self.word()),
             "-prune" => return Test::Prune,
@@ -103,7 +118,11 @@ impl<'w> Parser<'w> {
             "-ls" => return self.action(Action::Describe),
             "-printf" => {
                 let is_path = matches!(self.word().as_str(), "%p\\n" | "%p\\0");
-                return self.action(if is_path { Action::Print } else { Action::Describe });
+                return self.action(if is_path {
+                    Action::Print
+                } else {
+                    Action::Describe
+                });
             }
             "-delete" | "-rm" => {
                 self.limits.ignores_prune = true;
@@ -173,8 +192,16 @@ impl Test {
                 is_told.then_some(!decisive)
             }
             Self::Not(test) => test.outcome(visit, is_sure).map(|outcome| !outcome),
-            Self::Name { pattern, ignore_case, whole_path } => {
-                let name = if *whole_path { visit.path } else { text::base_name(visit.path) };
+            Self::Name {
+                pattern,
+                ignore_case,
+                whole_path,
+            } => {
+                let name = if *whole_path {
+                    visit.path
+                } else {
+                    text::base_name(visit.path)
+                };
                 text::is_known(pattern).then(|| text::fnmatch(pattern, name, *ignore_case))
             }
             Self::Type(letters) if text::is_known(letters) => match visit.kind {

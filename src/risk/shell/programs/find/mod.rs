@@ -32,12 +32,28 @@ impl Search {
         let mut parser = Parser::new(expression);
         parser.limits.follows_roots = true;
         let test = Rc::new(parser.alternatives());
-        let roots = if roots.is_empty() { vec![".".to_owned()] } else { roots.to_vec() };
-        Rc::new(Self { cwd: cwd.to_owned(), roots, test, limits: parser.limits, action: 0 })
+        let roots = if roots.is_empty() {
+            vec![".".to_owned()]
+        } else {
+            roots.to_vec()
+        };
+        Rc::new(Self {
+            cwd: cwd.to_owned(),
+            roots,
+            test,
+            limits: parser.limits,
+            action: 0,
+        })
     }
 
     /// The matches below one root, or `None` if they are too many or take too long.
-    fn walk(&self, cwd: &str, root: &str, disk: &Disk, is_late: &dyn Fn() -> bool) -> Option<Vec<String>> {
+    fn walk(
+        &self,
+        cwd: &str,
+        root: &str,
+        disk: &Disk,
+        is_late: &dyn Fn() -> bool,
+    ) -> Option<Vec<String>> {
         let limits = &self.limits;
         let start = text::to_path(&text::join(cwd, root));
         let kind = match start.is_dir() {
@@ -56,17 +72,27 @@ impl Search {
                 continue;
             }
             let place = text::join(cwd, &path);
-            if kind == Kind::Link && limits.follows_links || kind != Kind::Folder && disk.is_rewritten(&place) {
+            if kind == Kind::Link && limits.follows_links
+                || kind != Kind::Folder && disk.is_rewritten(&place)
+            {
                 kind = Kind::Other;
             }
-            let mut visit = Visit { path: &path, kind, action: self.action, is_taken: false, is_pruned: false };
+            let mut visit = Visit {
+                path: &path,
+                kind,
+                action: self.action,
+                is_taken: false,
+                is_pruned: false,
+            };
             if depth >= limits.min_depth {
                 self.test.outcome(&mut visit, !limits.ignores_prune);
             }
             let may_enter = matches!(kind, Kind::Folder | Kind::Other) && !visit.is_pruned;
             if may_enter && limits.max_depth.is_none_or(|most| depth < most) {
                 let entries = disk.list(&place, is_late)?.into_iter();
-                waiting.extend(entries.map(|entry| (text::below(&path, &entry.name), entry.kind, depth + 1)));
+                waiting.extend(
+                    entries.map(|entry| (text::below(&path, &entry.name), entry.kind, depth + 1)),
+                );
             }
             if visit.is_taken {
                 found.push(path.clone());
@@ -82,11 +108,17 @@ impl Search {
 impl Analysis<'_> {
     pub(in crate::risk::shell) fn run_search(&mut self, search: &Search) -> Vec<String> {
         let mut found = Vec::new();
-        let roots: Vec<String> = search.roots.iter().flat_map(|root| self.resolve(root)).collect();
+        let roots: Vec<String> = search
+            .roots
+            .iter()
+            .flat_map(|root| self.resolve(root))
+            .collect();
         for cwd in self.resolve(&search.cwd) {
             for root in &roots {
                 let is_known = text::is_known(&text::join(&cwd, root));
-                let walk = |disk: &mut Disk| disk.timed(|disk, is_late| search.walk(&cwd, root, disk, is_late));
+                let walk = |disk: &mut Disk| {
+                    disk.timed(|disk, is_late| search.walk(&cwd, root, disk, is_late))
+                };
                 let walked = is_known.then(|| self.off_the_clock(walk)).flatten();
                 found.extend(walked.unwrap_or_else(|| vec![Self::anything_in(root)]));
             }
@@ -96,16 +128,25 @@ impl Analysis<'_> {
 
     pub(super) fn find(&mut self, call: &Call) -> String {
         let mut parser = Parser::new(call.arguments);
-        while let Some(flag) =
-            parser.words.first().filter(|word| ["-H", "-L", "-P", "-E", "-x", "-s", "--"].contains(&word.as_str()))
+        while let Some(flag) = parser
+            .words
+            .first()
+            .filter(|word| ["-H", "-L", "-P", "-E", "-x", "-s", "--"].contains(&word.as_str()))
         {
             parser.limits.follows_links |= flag == "-L";
             parser.limits.follows_roots |= flag == "-L" || flag == "-H";
             parser.word();
         }
-        let count =
-            parser.words.iter().take_while(|word| !word.starts_with('-') && *word != "(" && *word != "!").count();
-        let roots = if count == 0 { vec![".".to_owned()] } else { parser.words[..count].to_vec() };
+        let count = parser
+            .words
+            .iter()
+            .take_while(|word| !word.starts_with('-') && *word != "(" && *word != "!")
+            .count();
+        let roots = if count == 0 {
+            vec![".".to_owned()]
+        } else {
+            parser.words[..count].to_vec()
+        };
         parser.words = &parser.words[count..];
         if parser.words.len() > MAX_WORDS {
             self.give_up(&call.world);
@@ -116,14 +157,29 @@ impl Analysis<'_> {
             test = Test::All(vec![test, parser.action(Action::Print)]);
         }
         if parser.is_strange || !parser.words.is_empty() {
-            self.opaque(&call.world, "It is given a test that its rule does not know.");
-            test = Test::All((0..parser.actions.len()).map(|number| Test::Action(number, true)).collect());
+            self.opaque(
+                &call.world,
+                "It is given a test that its rule does not know.",
+            );
+            test = Test::All(
+                (0..parser.actions.len())
+                    .map(|number| Test::Action(number, true))
+                    .collect(),
+            );
         }
-        let search =
-            Search { cwd: call.world.cwd.clone(), roots, test: Rc::new(test), limits: parser.limits, action: 0 };
+        let search = Search {
+            cwd: call.world.cwd.clone(),
+            roots,
+            test: Rc::new(test),
+            limits: parser.limits,
+            action: 0,
+        };
         let mut printed = String::new();
         for (number, action) in parser.actions.iter().enumerate() {
-            let item = self.defer(Listing::Found(Rc::new(Search { action: number, ..search.clone() })));
+            let item = self.defer(Listing::Found(Rc::new(Search {
+                action: number,
+                ..search.clone()
+            })));
             printed += &self.act(call, action, &item);
         }
         printed
@@ -135,17 +191,27 @@ impl Analysis<'_> {
             Action::Describe => return format!("{ANY}\n"),
             Action::WriteTo(file) => self.overwrite(call, std::slice::from_ref(file)),
             Action::Delete => {
-                self.found.note_rule(Effect::Destructive, &call.rule.id, Some("It deletes what it finds."));
+                self.found.note_rule(
+                    Effect::Destructive,
+                    &call.rule.id,
+                    Some("It deletes what it finds."),
+                );
                 self.cover(&call.world, item, Access::Unlink);
             }
             Action::Run { words, in_folder } => {
                 let (mut world, mut item) = (call.world.clone(), item.to_owned());
                 if *in_folder {
                     let paths = self.paths(&world, &item);
-                    world.cwd = self.one_of(paths.iter().map(|path| text::folder_of(path).to_owned()).collect());
+                    world.cwd = self.one_of(
+                        paths
+                            .iter()
+                            .map(|path| text::folder_of(path).to_owned())
+                            .collect(),
+                    );
                     item = self.one_of(paths);
                 }
-                let words: Vec<String> = words.iter().map(|word| word.replace("{}", &item)).collect();
+                let words: Vec<String> =
+                    words.iter().map(|word| word.replace("{}", &item)).collect();
                 let output = self.launch(&world, &words);
                 return self.some_lines_of(output);
             }
