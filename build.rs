@@ -1,18 +1,18 @@
 //! Compiles `rules/*.yaml` into a sorted table, so that the hook decodes only the rule it needs,
 //! and links the program so that it starts quickly.
 
-#[path = "src/risk/effect.rs"]
-mod effect;
 #[path = "src/risk/rules/format.rs"]
 mod format;
+#[path = "src/model/effect.rs"]
+mod model;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::error::Error;
 use std::path::PathBuf;
 use std::{env, fs};
 
-use effect::Effect;
 use format::{Rule, RuleFile};
+use model::Effect;
 
 /// A rule with more cases than this is also stored once for each subcommand.
 const MANY_CASES: usize = 8;

@@ -12,10 +12,9 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use doover::database;
-use doover::history::History;
 use doover::model::{Action, Change, Counts, Ending, Node, State, Subject, now_ms};
 use doover::settings::Settings;
+use doover::store::{Store, index};
 
 use pty::Pty;
 
@@ -75,7 +74,7 @@ impl Project {
     fn with_actions(actions: usize) -> Self {
         let project = Self::new();
         let settings = Settings::resolve(project.env.clone()).unwrap();
-        let history = History::open(&settings).unwrap();
+        let store = Store::open(&settings).unwrap();
         let add = |nth: usize| {
             let gone = State::Node(Node::new_file(blake3::hash(b""), 0));
             let change = Change::new(
@@ -99,12 +98,12 @@ impl Project {
                 destroys: !changes.is_empty(),
                 ..Action::default()
             };
-            action.id = history.journal().insert(None, &action)?;
-            history.journal().update(&action)?;
-            history.journal().set_changes(action.id, &changes)
+            action.id = store.journal().insert(None, &action)?;
+            store.journal().update(&action)?;
+            store.journal().set_changes(action.id, &changes)
         };
-        database::write(&history.db, || (1..actions).try_for_each(add)).unwrap();
-        drop(history);
+        index::write(&store.db, || (1..actions).try_for_each(add)).unwrap();
+        drop(store);
         project.write("last.txt", "last\n");
         project.record("rm last.txt");
         project
@@ -176,9 +175,9 @@ fn diff_rows(console: &Pty) -> String {
 fn hold(name: &str, console: &mut Pty, key: &str, watched: fn(&Pty) -> String) {
     let mut times = Vec::new();
     for _ in 0..KEYS {
-        let (before, start) = (watched(console), Instant::now());
+        let (before, start) = (unsettled(console), Instant::now());
         console.send(key);
-        console.wait_until(name, |console| watched(console) != before);
+        console.wait_until(name, |console| unsettled(console) != before);
         times.push(start.elapsed());
         while console.read(KEY_GAP.saturating_sub(start.elapsed())) {}
     }

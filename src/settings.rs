@@ -35,7 +35,7 @@ pub const KEYS: [&str; 11] = [
 /// A limit that is `None` has been lifted.
 #[derive(Clone, Debug)]
 pub struct Settings {
-    /// Where the store belongs. [`Settings::store`] says where it is.
+    /// Where the store belongs. [`Settings::store_dir`] says where it is.
     pub home: PathBuf,
     pub user_home: PathBuf,
     pub env: BTreeMap<String, String>,
@@ -99,7 +99,7 @@ impl Settings {
                 visible_path(&settings.home)
             );
         }
-        let config = settings.store().join(CONFIG_FILE);
+        let config = settings.store_dir().join(CONFIG_FILE);
         if let Err(error) = settings.read_config(&config) {
             settings.faults.push(format!(
                 "{}: {}",
@@ -197,7 +197,7 @@ impl Settings {
     }
 
     /// Where the store is now: at home, or in its shelter while a command threatens it.
-    pub fn store(&self) -> PathBuf {
+    pub fn store_dir(&self) -> PathBuf {
         let shelter = self.shelter();
         if shelter.is_dir() && shelter.parent().is_some_and(is_private) {
             shelter
@@ -219,7 +219,7 @@ impl Settings {
     }
 
     pub fn user_rules(&self) -> PathBuf {
-        self.store().join(USER_RULES)
+        self.store_dir().join(USER_RULES)
     }
 
     /// The hook's one deadline.

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use doover::history::History;
 use doover::model::{Action, Change, Counts, Ending, Node, State, Subject, now_ms};
 use doover::settings::Settings;
+use doover::store::Store;
 
 use crate::Options;
 use crate::rig::{OPAQUE, Scratch, Tool, heading, median, row, settle, show, size};
@@ -56,8 +56,8 @@ pub fn fill_journal(scratch: &Scratch, tool: &Tool, actions: usize) {
         .into(),
     )
     .unwrap();
-    let history = History::open(&settings).unwrap();
-    let (journal, start) = (history.journal(), now_ms() - 3 * actions as i64 - 1_000);
+    let store = Store::open(&settings).unwrap();
+    let (journal, start) = (store.journal(), now_ms() - 3 * actions as i64 - 1_000);
     let fill = || {
         for number in 0..actions {
             let change = |file| {
@@ -98,7 +98,7 @@ pub fn fill_journal(scratch: &Scratch, tool: &Tool, actions: usize) {
         }
         Ok(())
     };
-    doover::database::write(&history.db, fill).unwrap();
+    doover::store::index::write(&store.db, fill).unwrap();
 }
 
 fn long_journal(options: &Options) {

@@ -7,7 +7,7 @@ use clap::Parser;
 
 use super::output::{BOLD, DIM, Out};
 use super::{Context, Exit, arguments, log};
-use crate::demo::Demo;
+use crate::cli::demo::Demo;
 use crate::model::ActionId;
 use crate::text::visible_path;
 use crate::tui::{self, Launch};
@@ -22,7 +22,7 @@ pub(super) fn open(context: &Context, action: Option<ActionId>) -> Result<Exit> 
         "the console needs a terminal; without one, use `doover log` and `doover undo`"
     );
     if let Some(action) = action {
-        context.history()?.journal().action(action)?;
+        context.store()?.journal().action(action)?;
     }
     tui::run(Launch {
         settings: context.settings.clone(),

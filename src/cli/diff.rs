@@ -11,10 +11,10 @@ use serde_json::json;
 
 use super::output::{BOLD, CYAN, GREEN, Out, RED};
 use super::{Context, Exit, arguments, json};
-use crate::diff::{self, LineKind, Side};
-use crate::highlight::{self, Look, TextDiff, Theme};
 use crate::model::{Node, State, Subject, raw_path};
 use crate::recover::{self, Content};
+use crate::text::diff::{self, LineKind, Side};
+use crate::text::highlight::{self, Look, TextDiff, Theme};
 use crate::text::{visible, visible_bytes};
 
 const PLAIN_FILE: u32 = 0o100_644;
@@ -60,7 +60,7 @@ impl Comparison<'_> {
                     .unwrap_or(path);
                 diff::patch(raw_path::bytes(name), old, new)
             }
-            Subject::Outside(_) => diff::patch(label.replace(' ', "/").as_bytes(), old, new),
+            Subject::Custom(_) => diff::patch(label.replace(' ', "/").as_bytes(), old, new),
             Subject::Pruned(_) => Vec::new(),
             _ => {
                 let [old, new] = [old, new]
@@ -105,7 +105,7 @@ impl Comparison<'_> {
         });
         let name = match self.subject {
             Subject::Path(path) => path,
-            Subject::Outside(_) => Path::new("json"),
+            Subject::Custom(_) => Path::new("json"),
             _ => return None,
         };
         Some(TextDiff::new(name, old?, new?))
@@ -160,16 +160,16 @@ pub(super) fn print_command(command: &str, out: &mut Out) -> Result<()> {
 }
 
 pub(super) fn diff(context: &Context, arguments: &arguments::Diff, out: &mut Out) -> Result<Exit> {
-    let history = context.settled_history()?;
-    let action = history.journal().action(arguments.id)?;
+    let store = context.settled_store()?;
+    let action = store.journal().action(arguments.id)?;
     let wanted: Vec<_> = arguments
         .paths
         .iter()
         .map(|path| context.locate(path))
         .collect();
-    let mut changes = history.journal().changes(action.id)?;
+    let mut changes = store.journal().changes(action.id)?;
     changes.retain(|change| match change.subject.path() {
-        path if wanted.is_empty() => !path.is_some_and(crate::git::is_inside_git_dir),
+        path if wanted.is_empty() => !path.is_some_and(crate::resources::git::is_inside_git_dir),
         path => path.is_some_and(|path| wanted.iter().any(|wanted| path.starts_with(wanted))),
     });
     anyhow::ensure!(
@@ -189,11 +189,11 @@ pub(super) fn diff(context: &Context, arguments: &arguments::Diff, out: &mut Out
             .get(at)
             .and_then(Option::as_ref)
             .unwrap_or(&change.after);
-        if change.before.alike(new) {
+        if change.before.same_body_and_mode(new) {
             continue;
         }
         let [old, new] = [&change.before, new]
-            .map(|state| (state, recover::content(&history, &change.subject, state)));
+            .map(|state| (state, recover::content(&store, &change.subject, state)));
         let comparison = Comparison {
             subject: &change.subject,
             project: &action.project,

@@ -60,7 +60,7 @@ pub(super) fn explain(context: &Context, words: &[String], out: &mut Out) -> Res
         }))
         .chain(risk.resources.iter().map(|resource| {
             (
-                Subject::Outside(resource.clone()).label(&context.cwd),
+                Subject::Custom(resource.clone()).label(&context.cwd),
                 "  an outside resource",
             )
         }))

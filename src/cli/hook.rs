@@ -7,9 +7,9 @@ use std::process::{Command, ExitCode};
 use anyhow::{Context, Result, bail};
 
 use crate::clients::{self, Agent, Phase, Reply};
-use crate::history::History;
 use crate::record::{self, Chore, Recorder};
 use crate::settings::Settings;
+use crate::store::Store;
 use crate::{disk, upkeep};
 
 /// The words after `hook` with which doover hands a chore to a process of its own.
@@ -25,7 +25,7 @@ pub(super) fn main(words: &[String]) -> ExitCode {
                 record::warm(&settings, Path::new(folder)).map(|()| None)
             }
             [chore] if chore == CLEAN_UP => {
-                upkeep::clean_up_if_due(&History::open(&settings)?).map(|()| None)
+                upkeep::clean_up_if_due(&Store::open(&settings)?).map(|()| None)
             }
             _ => Ok(respond(&settings, words)),
         }

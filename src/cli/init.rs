@@ -37,7 +37,7 @@ pub(super) fn init(context: &Context, arguments: &arguments::Init, out: &mut Out
         edit.write()?;
     }
     if !arguments.dry_run && !arguments.remove {
-        context.history()?.keep_reserve();
+        context.store()?.keep_reserve();
     }
     if context.json {
         let report = json!({ "agent": agent.name(), "path": json::path(&edit.path), "changes": edit.changes(), "applied": writes, "notes": edit.notes });

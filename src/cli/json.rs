@@ -7,9 +7,9 @@ use anyhow::Result;
 use chrono::{DateTime, SecondsFormat};
 use serde_json::{Value, json};
 
-use crate::history::History;
 use crate::model::{Action, Change, Gap, Millis, State, Subject};
 use crate::recover::{Plan, Step};
+use crate::store::Store;
 
 pub fn time(at: Millis) -> Option<String> {
     Some(DateTime::from_timestamp_millis(at)?.to_rfc3339_opts(SecondsFormat::Millis, true))
@@ -25,7 +25,7 @@ pub fn gaps(gaps: &[Gap]) -> Value {
         .collect()
 }
 
-pub fn action(history: &History, action: &Action) -> Result<Value> {
+pub fn action(store: &Store, action: &Action) -> Result<Value> {
     Ok(json!({
         "id": action.id,
         "kind": action.kind,
@@ -45,7 +45,7 @@ pub fn action(history: &History, action: &Action) -> Result<Value> {
         "beyond_undo": action.beyond_undo().map(|reason| &reason.text).collect::<Vec<_>>(),
         "counts": action.counts,
         "gaps": gaps(&action.gaps),
-        "undone": history.journal().is_reverted(action.id)?,
+        "undone": store.journal().is_reverted(action.id)?,
         "pinned": action.pin.is_some(),
         "note": action.pin.as_ref().filter(|note| !note.is_empty()),
     }))
@@ -58,7 +58,7 @@ pub fn subject(subject: &Subject, project: &Path) -> Value {
         Subject::Ref { .. } => "git_ref",
         Subject::Stash { .. } => "git_stash",
         Subject::Staged { .. } => "git_index",
-        Subject::Outside(_) => "outside",
+        Subject::Custom(_) => "outside",
     };
     json!({ "subject": kind, "name": subject.label(project), "path": subject.path().or(subject.file()).map(path) })
 }

@@ -8,10 +8,9 @@ use serde_json::json;
 
 use super::output::{BOLD, CYAN, DIM, GREEN, Out, RED, YELLOW};
 use super::{Context, Exit, arguments, diff, json};
-use crate::history::History;
-use crate::journal::Filter;
-use crate::model::{Action, ActionId, Change, ChangeKind, Counts, Ending, Millis, Subject};
-use crate::risk::Effect;
+use crate::model::{Action, ActionId, Change, ChangeKind, Counts, Effect, Ending, Millis, Subject};
+use crate::store::Store;
+use crate::store::journal::Filter;
 use crate::text::{count, shorten, visible};
 
 const COMMAND_COLUMNS: usize = 160;
@@ -24,45 +23,45 @@ pub(super) fn local_time(at: Millis, format: &str) -> String {
 }
 
 pub(super) fn log(context: &Context, arguments: &arguments::Log, out: &mut Out) -> Result<Exit> {
-    let history = context.settled_history()?;
+    let store = context.settled_store()?;
     let filter = Filter {
         path: arguments.path.as_deref().map(|path| context.locate(path)),
         session: arguments
             .session
             .as_deref()
-            .map(|session| history.journal().session_named(session))
+            .map(|session| store.journal().session_named(session))
             .transpose()?,
         changed: arguments.changed,
         limit: (arguments.limit > 0).then_some(arguments.limit),
         ..Filter::default()
     };
-    let actions = history.journal().actions(&filter)?;
+    let actions = store.journal().actions(&filter)?;
     if context.json {
-        let rows = crate::database::read(&history.db, || {
+        let rows = crate::store::index::read(&store.db, || {
             actions
                 .iter()
-                .map(|action| json::action(&history, action))
+                .map(|action| json::action(&store, action))
                 .collect::<Result<Vec<_>>>()
         })?;
-        drop(history);
+        drop(store);
         return out.json(&rows).map(|()| Exit::Done);
     }
     if actions.is_empty() {
-        let is_new = history.journal().last_id()? == 0;
+        let is_new = store.journal().last_id()? == 0;
         super::output::warn(if is_new {
             "no actions yet. `doover init` sets up the hooks, and `doover demo` shows what to expect"
         } else {
             "no action matches"
         });
     }
-    let flags = crate::database::read(&history.db, || {
+    let flags = crate::store::index::read(&store.db, || {
         actions
             .iter()
-            .map(|action| flags_of(&history, action))
+            .map(|action| flags_of(&store, action))
             .collect::<Result<Vec<_>>>()
     })?;
     // A pager must not keep cleanup waiting.
-    drop(history);
+    drop(store);
     let width_of = |width: fn(&Action) -> usize| actions.iter().map(width).max().unwrap_or(0);
     let id_width = width_of(|action| action.id.to_string().len() + 1);
     let agent_width = width_of(|action| action.agent.len());
@@ -110,9 +109,9 @@ fn summary(counts: Counts) -> String {
         .join(" ")
 }
 
-fn flags_of(history: &History, action: &Action) -> Result<Vec<(Style, &'static str)>> {
+fn flags_of(store: &Store, action: &Action) -> Result<Vec<(Style, &'static str)>> {
     let restores = if action.counts.total() > 0 {
-        history.journal().standing_restores(action.id)?
+        store.journal().standing_restores(action.id)?
     } else {
         Vec::new()
     };
@@ -144,9 +143,9 @@ fn flags_of(history: &History, action: &Action) -> Result<Vec<(Style, &'static s
 }
 
 pub(super) fn show(context: &Context, id: ActionId, out: &mut Out) -> Result<Exit> {
-    let history = context.settled_history()?;
-    let action = history.journal().action(id)?;
-    let mut changes = history.journal().changes(id)?;
+    let store = context.settled_store()?;
+    let action = store.journal().action(id)?;
+    let mut changes = store.journal().changes(id)?;
     changes.retain(|change| change.kind() != ChangeKind::Unchanged);
     if context.json {
         let changes: Vec<_> = changes
@@ -155,7 +154,7 @@ pub(super) fn show(context: &Context, id: ActionId, out: &mut Out) -> Result<Exi
             .collect();
         return out
             .json(&json::with(
-                json::action(&history, &action)?,
+                json::action(&store, &action)?,
                 json!({ "changes": changes }),
             ))
             .map(|()| Exit::Done);
@@ -163,7 +162,7 @@ pub(super) fn show(context: &Context, id: ActionId, out: &mut Out) -> Result<Exi
     out.styled_line(YELLOW.bold(), format_args!("#{id}"))?;
     diff::print_command(&action.command, out)?;
     out.line("")?;
-    show_facts(&history, &action, out)?;
+    show_facts(&store, &action, out)?;
     out.line("")?;
     if changes.is_empty() {
         return out
@@ -176,7 +175,7 @@ pub(super) fn show(context: &Context, id: ActionId, out: &mut Out) -> Result<Exi
             || change
                 .subject
                 .file()
-                .is_some_and(crate::git::is_inside_git_dir)
+                .is_some_and(crate::resources::git::is_inside_git_dir)
     });
     let shown = if out.is_terminal {
         changes.len().min(MOST_CHANGES_SHOWN)
@@ -198,7 +197,7 @@ pub(super) fn show(context: &Context, id: ActionId, out: &mut Out) -> Result<Exi
     Ok(Exit::Done)
 }
 
-fn show_facts(history: &History, action: &Action, out: &mut Out) -> Result<()> {
+fn show_facts(store: &Store, action: &Action, out: &mut Out) -> Result<()> {
     let ending = match (action.ending, action.status) {
         (Ending::Finished, Some(status)) => format!("exit {status}"),
         (Ending::Finished, None) => "finished".to_owned(),
@@ -216,7 +215,7 @@ fn show_facts(history: &History, action: &Action, out: &mut Out) -> Result<()> {
         .as_ref()
         .map(|id| format!(" (subagent {id})"))
         .unwrap_or_default();
-    let restores: Vec<_> = history
+    let restores: Vec<_> = store
         .journal()
         .standing_restores(action.id)?
         .into_iter()
@@ -295,10 +294,10 @@ pub(super) fn pin(
     note: Option<&str>,
     out: &mut Out,
 ) -> Result<Exit> {
-    let history = context.history()?;
-    history.journal().set_pin(id, note)?;
+    let store = context.store()?;
+    store.journal().set_pin(id, note)?;
     match (context.json, note) {
-        (true, _) => out.json(&json::action(&history, &history.journal().action(id)?)?)?,
+        (true, _) => out.json(&json::action(&store, &store.journal().action(id)?)?)?,
         (false, Some(_)) => out.line(format_args!(
             "{} It stays through any cleanup.",
             out.paint(BOLD, format!("Pinned #{id}."))

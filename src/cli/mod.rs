@@ -2,6 +2,7 @@
 
 mod arguments;
 mod console;
+pub mod demo;
 mod diff;
 mod explain;
 mod hook;
@@ -19,9 +20,9 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
 
-use crate::history::History;
 use crate::settings::Settings;
-use crate::{disk, record, shelter};
+use crate::store::{Store, shelter};
+use crate::{disk, record};
 
 pub use arguments::Cli;
 
@@ -67,22 +68,22 @@ impl Context {
         })
     }
 
-    fn history(&self) -> Result<History<'_>> {
-        let history = History::open_to_recover(&self.settings)?;
-        if let Some(ruins) = &history.set_aside {
+    fn store(&self) -> Result<Store<'_>> {
+        let store = Store::open_to_recover(&self.settings)?;
+        if let Some(ruins) = &store.set_aside {
             output::warn(&format!(
                 "the journal was damaged, so it was moved to {} and a new one begun",
                 ruins.display()
             ));
         }
-        Ok(history)
+        Ok(store)
     }
 
     /// The history, with the changes of unfinished actions brought up to date.
-    fn settled_history(&self) -> Result<History<'_>> {
-        let history = self.history()?;
-        record::settle(&history)?;
-        Ok(history)
+    fn settled_store(&self) -> Result<Store<'_>> {
+        let store = self.store()?;
+        record::settle(&store)?;
+        Ok(store)
     }
 
     /// A path as the journal spells it.
@@ -159,7 +160,7 @@ fn dispatch(cli: Cli) -> Result<u8> {
         }
         Command::Man { dir } => arguments::man(dir.as_deref(), out).map(|()| Exit::Done),
         Command::Licenses => out
-            .raw(crate::highlight::grammar_licenses().as_bytes())
+            .raw(crate::text::highlight::grammar_licenses().as_bytes())
             .map(|()| Exit::Done),
         Command::Hook { .. } => Ok(Exit::Done),
     }?;

@@ -111,9 +111,9 @@ pub fn warn(message: &str) {
 
 pub fn fail(error: &anyhow::Error, as_json: bool) {
     let mut message = format!("{error:#}");
-    if crate::database::is_ruined(error) {
+    if crate::store::index::is_ruined(error) {
         message += "; `doover doctor --verify` sets a damaged journal aside";
-    } else if crate::database::is_full(error) {
+    } else if crate::store::index::is_full(error) {
         message += "; free 2 MiB on the store's disk, then run `doover gc`";
     }
     let _ = writeln!(

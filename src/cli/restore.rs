@@ -10,9 +10,9 @@ use serde_json::json;
 use super::diff::Comparison;
 use super::output::{self, BOLD, CYAN, DIM, GREEN, Out, RED, YELLOW};
 use super::{Context, Exit, arguments, json};
-use crate::history::History;
 use crate::model::{Kind, Subject};
 use crate::recover::{self, Ended, Failure, Plan, Policy, Request, Step, Verdict, What};
+use crate::store::Store;
 use crate::text::{count, shorten, visible};
 
 /// Of the steps that went as planned. Every step that did not is listed.
@@ -21,12 +21,12 @@ const MOST_STEPS_SHOWN: usize = 20;
 const MOST_DIFF_BYTES: usize = 32 << 20;
 
 pub(super) fn undo(context: &Context, arguments: &arguments::Undo, out: &mut Out) -> Result<Exit> {
-    let history = context.settled_history()?;
+    let store = context.settled_store()?;
     let what = match (arguments.since, &arguments.session) {
         (Some(id), _) => What::Since(id),
         (_, Some(session)) => What::Session(session.clone()),
         _ if arguments.ids.is_empty() => What::Newest {
-            project: recover::project_here(&history, &context.cwd)?,
+            project: recover::project_here(&store, &context.cwd)?,
         },
         _ => What::Actions(arguments.ids.clone()),
     };
@@ -42,23 +42,23 @@ pub(super) fn undo(context: &Context, arguments: &arguments::Undo, out: &mut Out
             .map(|folder| crate::disk::resolve(&context.cwd.join(folder))),
         ..Request::new(what)
     };
-    restore(context, &history, request, &arguments.how, out)
+    restore(context, &store, request, &arguments.how, out)
 }
 
 pub(super) fn redo(context: &Context, arguments: &arguments::Redo, out: &mut Out) -> Result<Exit> {
-    let history = context.settled_history()?;
+    let store = context.settled_store()?;
     let what = match arguments.id {
         Some(id) => What::Redo(id),
         None => What::RedoNewest {
-            project: recover::project_here(&history, &context.cwd)?,
+            project: recover::project_here(&store, &context.cwd)?,
         },
     };
-    restore(context, &history, Request::new(what), &arguments.how, out)
+    restore(context, &store, Request::new(what), &arguments.how, out)
 }
 
 fn restore(
     context: &Context,
-    history: &History,
+    store: &Store,
     mut request: Request,
     how: &arguments::How,
     out: &mut Out,
@@ -69,7 +69,7 @@ fn restore(
         skip: how.skip_conflicts,
     };
     let (plan, ended) = if how.dry_run {
-        let plan = output::with_progress("Checking", |_| recover::plan(history, &request))?;
+        let plan = output::with_progress("Checking", |_| recover::plan(store, &request))?;
         let is_stale = how
             .expect
             .as_ref()
@@ -82,12 +82,12 @@ fn restore(
         (plan, ended)
     } else {
         let outcome = output::with_progress("Restoring", |progress| {
-            recover::apply(history, &request, how.expect.as_deref(), progress)
+            recover::apply(store, &request, how.expect.as_deref(), progress)
         })?;
         (outcome.plan, Some(outcome.ended))
     };
     let report = Report {
-        history,
+        store,
         plan: &plan,
         ended: ended.as_ref(),
         is_dry_run: how.dry_run,
@@ -103,7 +103,7 @@ fn restore(
 }
 
 struct Report<'a> {
-    history: &'a History<'a>,
+    store: &'a Store<'a>,
     plan: &'a Plan,
     /// `None` for a dry run that nothing stands in the way of.
     ended: Option<&'a Ended>,
@@ -134,7 +134,7 @@ impl Report<'_> {
     }
 
     fn comparison<'s>(&'s self, step: &'s Step) -> Comparison<'s> {
-        let (now, target) = step.contents(self.history);
+        let (now, target) = step.contents(self.store);
         Comparison {
             subject: &step.subject,
             project: &self.plan.project,
@@ -233,7 +233,7 @@ impl Report<'_> {
         routine.sort_by_cached_key(|step| {
             step.subject
                 .file()
-                .is_some_and(crate::git::is_inside_git_dir)
+                .is_some_and(crate::resources::git::is_inside_git_dir)
         });
         let shown = match self.ended {
             _ if self.is_dry_run => routine.len(),

@@ -12,7 +12,7 @@ use crate::text::{count, visible, visible_path};
 use crate::upkeep::{self, CleanupPlan, Health, Status};
 
 pub(super) fn status(context: &Context, out: &mut Out) -> Result<Exit> {
-    let (status, settings) = (Status::of(&context.history()?)?, &context.settings);
+    let (status, settings) = (Status::of(&context.store()?)?, &context.settings);
     if context.json {
         out.json(&json!({
             "store": json::path(&status.store),
@@ -128,12 +128,12 @@ pub(super) fn gc(
     dry_run: bool,
     out: &mut Out,
 ) -> Result<Exit> {
-    let history = context.history()?;
+    let store = context.store()?;
     let keep_days = keep_days.map_or(context.settings.keep_days, |days| {
         (days > 0).then_some(days)
     });
     let cleanup = output::with_progress("Cleaning up", |_| {
-        let plan = CleanupPlan::new(&history, keep_days)?;
+        let plan = CleanupPlan::new(&store, keep_days)?;
         if dry_run {
             Ok(plan.forecast())
         } else {
@@ -143,7 +143,7 @@ pub(super) fn gc(
     let (actions, bytes, used) = (
         count(cleanup.actions_erased, "action"),
         ByteSize(cleanup.bytes_freed),
-        upkeep::usage(&history.dir),
+        upkeep::usage(&store.dir),
     );
     match (context.json, dry_run) {
         (true, _) => out.json(&json::with(
@@ -174,8 +174,8 @@ pub(super) fn gc(
 }
 
 pub(super) fn forget(context: &Context, id: ActionId, out: &mut Out) -> Result<Exit> {
-    let history = context.history()?;
-    let cleanup = output::with_progress("Erasing", |_| upkeep::forget(&history, id))?;
+    let store = context.store()?;
+    let cleanup = output::with_progress("Erasing", |_| upkeep::forget(&store, id))?;
     match context.json {
         true => out.json(&json::with(json!({ "id": id }), json!(cleanup)))?,
         false => out.line(format_args!(

@@ -58,7 +58,7 @@ pub fn read(payload: &Value, input: Value, cwd: &mut PathBuf) -> Result<Option<C
     } else if FILE_TOOLS.contains(&tool.as_str()) {
         file_work(&input, cwd)?
     } else if tool.starts_with("mcp_") || tool.starts_with("MCP:") {
-        Work::Outside { arguments: input }
+        Work::Tool { arguments: input }
     } else {
         return Ok(None);
     };
@@ -169,7 +169,7 @@ fn digest(tool: &str, folder: &str, work: &Work) -> String {
         Work::Files { paths } => paths
             .iter()
             .for_each(|path| add(path.as_os_str().as_encoded_bytes())),
-        Work::Outside { arguments } => {
+        Work::Tool { arguments } => {
             let mut sorted = arguments.clone();
             sorted.sort_all_objects();
             add(sorted.to_string().as_bytes());

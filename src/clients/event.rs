@@ -105,7 +105,7 @@ pub enum Work {
         paths: Vec<PathBuf>,
     },
     /// An MCP tool.
-    Outside {
+    Tool {
         arguments: serde_json::Value,
     },
 }

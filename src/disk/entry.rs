@@ -12,7 +12,7 @@ use rustix::fs::{AtFlags, FileType, Mode, OFlags, Stat};
 use rustix::io::Errno;
 use xattr::FileExt;
 
-use crate::model::{Body, Node, Stamp, Why};
+use crate::model::{Body, GapCause, Node, Stamp};
 
 /// Longer than the step of the clock that stamps files, on every kernel in use.
 pub const TICK: Duration = Duration::from_millis(20);
@@ -47,10 +47,10 @@ pub fn node_of(stat: &Stat) -> Node {
     let is_file = kind == FileType::RegularFile;
     Node {
         body: match kind {
-            FileType::RegularFile | FileType::Symlink => Body::Unsaved(Why::OutOfTime),
-            FileType::Directory => Body::Unsaved(Why::Unlisted),
+            FileType::RegularFile | FileType::Symlink => Body::Unsaved(GapCause::OutOfTime),
+            FileType::Directory => Body::Unsaved(GapCause::Unlisted),
             FileType::Fifo => Body::Fifo,
-            _ => Body::Unsaved(Why::Special),
+            _ => Body::Unsaved(GapCause::Special),
         },
         mode: stat.st_mode as u32,
         owner: (stat.st_uid, stat.st_gid),
@@ -98,7 +98,7 @@ pub fn open_file(folder: impl AsFd, name: &OsStr) -> io::Result<(File, Node)> {
 pub fn read_link(folder: impl AsFd, name: &OsStr) -> Body {
     match rustix::fs::readlinkat(folder, name, Vec::new()) {
         Ok(target) => Body::Link(target.into_bytes().into()),
-        Err(_) => Body::Unsaved(Why::Unreadable),
+        Err(_) => Body::Unsaved(GapCause::Unreadable),
     }
 }
 

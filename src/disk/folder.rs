@@ -88,7 +88,7 @@ pub fn open_to_list(folder: &Path) -> io::Result<File> {
 /// The names in a newly opened folder, sorted, without doover's own litter.
 pub fn list_names(folder: &File) -> io::Result<Vec<BString>> {
     list_where(folder, |name| {
-        !name.starts_with(super::LITTER_PREFIX.as_bytes())
+        !name.starts_with(super::TEMP_PREFIX.as_bytes())
     })
 }
 

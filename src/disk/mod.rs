@@ -24,7 +24,7 @@ pub use folder::{
 pub use process::{holders, output_within, spawn_detached};
 
 /// The names of doover's files that stand beside the user's during a restore start with this.
-pub const LITTER_PREFIX: &str = ".doover-tmp-";
+pub const TEMP_PREFIX: &str = ".doover-tmp-";
 
 /// Folders nested more deeply than this are not entered.
 pub const MAX_DEPTH: usize = 3_000;

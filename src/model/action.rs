@@ -5,8 +5,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Change, ChangeKind, Gap, Subject, raw_path};
-use crate::risk::{Effect, Reason};
+use super::{Change, ChangeKind, Effect, Gap, Subject, raw_path};
 
 pub type ActionId = i64;
 
@@ -58,6 +57,16 @@ impl Ending {
     }
 }
 
+/// Why a part of a command has its effect.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reason {
+    pub effect: Effect,
+    /// The rule that says so, if one does.
+    pub rule: Option<String>,
+    /// One plain sentence for the person. It quotes no argument, since arguments may be secret.
+    pub text: String,
+}
+
 /// How many subjects an action changed. A folder counts only when no file in it does.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Counts {
@@ -89,7 +98,7 @@ impl Counts {
                 (Subject::Path(_), ChangeKind::Deleted) => counts.deleted += 1,
                 (Subject::Path(_), ChangeKind::Modified) => counts.modified += 1,
                 (Subject::Path(_), ChangeKind::Created) => counts.created += 1,
-                (Subject::Outside(_), _) => counts.outside += 1,
+                (Subject::Custom(_), _) => counts.outside += 1,
                 _ => counts.git += 1,
             }
             counts.lost += usize::from(change.lost().is_some());

@@ -6,9 +6,7 @@ use std::path::{Path, PathBuf};
 use bstr::BString;
 use serde::{Deserialize, Serialize};
 
-use super::{Node, Why, raw_path};
-use crate::risk::Resource;
-use crate::text::{visible, visible_bytes, visible_path};
+use super::{GapCause, Node, raw_path};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Subject {
@@ -36,7 +34,14 @@ pub enum Subject {
         #[serde(with = "raw_path")]
         path: PathBuf,
     },
-    Outside(Resource),
+    Custom(Resource),
+}
+
+/// Something outside the file system that a user's rule knows how to read and write.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Resource {
+    pub rule: String,
+    pub key: String,
 }
 
 /// Paths first, each folder before what is in it. Large plans spend much of their time here.
@@ -63,7 +68,7 @@ impl Subject {
             Self::Ref { git_dir, name } => (2, git_dir, name),
             Self::Stash { git_dir, commit } => (3, git_dir, commit),
             Self::Staged { git_dir, name, .. } => (4, git_dir, name),
-            Self::Outside(resource) => (5, Path::new(&resource.rule), resource.key.as_bytes()),
+            Self::Custom(resource) => (5, Path::new(&resource.rule), resource.key.as_bytes()),
         }
     }
 
@@ -89,41 +94,6 @@ impl Subject {
             | Self::Stash { git_dir, .. }
             | Self::Staged { git_dir, .. } => Some(git_dir),
             _ => None,
-        }
-    }
-
-    /// A name that is safe to print, with paths below `base` made relative to it.
-    pub fn label(&self, base: &Path) -> String {
-        let short = |path: &Path| match path.strip_prefix(base) {
-            Ok(rest) if !rest.as_os_str().is_empty() && base.parent().is_some() => {
-                visible_path(rest).into_owned()
-            }
-            _ => visible_path(path).into_owned(),
-        };
-        let name = match self {
-            Self::Path(path) | Self::Pruned(path) => return short(path),
-            Self::Staged { path, .. } => return format!("git index: {}", short(path)),
-            Self::Outside(resource) => {
-                return format!("{} {}", visible(&resource.rule), visible(&resource.key));
-            }
-            Self::Stash { commit, .. } => format!(
-                "git stash {}",
-                visible_bytes(&commit[..commit.len().min(8)])
-            ),
-            Self::Ref { name, .. } => match (
-                name.strip_prefix(b"refs/heads/"),
-                name.strip_prefix(b"refs/tags/"),
-            ) {
-                (Some(branch), _) => format!("git branch {}", visible_bytes(branch)),
-                (_, Some(tag)) => format!("git tag {}", visible_bytes(tag)),
-                _ => format!("git {}", visible_bytes(name)),
-            },
-        };
-        match self.git_dir() {
-            Some(git_dir) if git_dir.parent() != Some(base) => {
-                format!("{name} in {}", short(git_dir))
-            }
-            _ => name,
         }
     }
 }
@@ -163,14 +133,14 @@ impl State {
         self.node()?.content()
     }
 
-    pub fn unsaved(&self) -> Option<Why> {
+    pub fn unsaved(&self) -> Option<GapCause> {
         self.node()?.unsaved()
     }
 
-    /// Equal as far as a person's work goes: see [`Node::alike`].
-    pub fn alike(&self, other: &Self) -> bool {
+    /// Equal as far as a person's work goes: see [`Node::same_body_and_mode`].
+    pub fn same_body_and_mode(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::Node(ours), Self::Node(theirs)) => ours.alike(theirs),
+            (Self::Node(ours), Self::Node(theirs)) => ours.same_body_and_mode(theirs),
             _ => self == other,
         }
     }
@@ -242,11 +212,11 @@ impl Change {
         self.before.is_folder()
             && self.before.unsaved().is_none()
             && self.after.is_folder()
-            && self.after.unsaved() == Some(Why::Unreadable)
+            && self.after.unsaved() == Some(GapCause::Unreadable)
     }
 
     /// Why what the action destroyed cannot come back, if it cannot.
-    pub fn lost(&self) -> Option<Why> {
+    pub fn lost(&self) -> Option<GapCause> {
         let before = self.before.node()?;
         let body_stayed = self
             .after

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Why {
+pub enum GapCause {
     OutOfTime,
     /// Time ran out before the folder was even listed.
     Unlisted,
@@ -32,7 +32,7 @@ pub enum Why {
     ReadFailed,
 }
 
-impl Why {
+impl GapCause {
     /// Left out on purpose, as nothing worth keeping: no cause for alarm before the command runs.
     pub fn is_expected(self) -> bool {
         matches!(self, Self::Special | Self::BuildFolder | Self::OwnStore)
@@ -47,7 +47,7 @@ impl Why {
     }
 }
 
-impl fmt::Display for Why {
+impl fmt::Display for GapCause {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(match self {
             Self::OutOfTime => "the snapshot ran out of time (DOOVER_MAX_SNAPSHOT_MS)",
@@ -77,7 +77,7 @@ impl fmt::Display for Why {
 /// Everything that one action left uncovered for one reason.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Gap {
-    pub why: Why,
+    pub why: GapCause,
     pub count: usize,
     /// The first few, ready to be shown.
     pub names: Vec<String>,
@@ -89,7 +89,7 @@ impl Gap {
     const NAME_BYTES_SHOWN: usize = 200;
 
     /// Adds one name to the gap in `gaps` that has this reason.
-    pub fn note(gaps: &mut Vec<Self>, why: Why, name: impl FnOnce() -> String) {
+    pub fn note(gaps: &mut Vec<Self>, why: GapCause, name: impl FnOnce() -> String) {
         let at = gaps
             .iter()
             .position(|gap| gap.why == why)

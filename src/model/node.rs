@@ -6,7 +6,7 @@ use bstr::BString;
 use rustix::process::{getegid, geteuid};
 use serde::{Deserialize, Serialize};
 
-use super::Why;
+use super::GapCause;
 
 pub use blake3::Hash;
 
@@ -40,7 +40,7 @@ pub enum Body {
     Link(BString),
     Fifo,
     /// It exists, but what it holds is unknown.
-    Unsaved(Why),
+    Unsaved(GapCause),
 }
 
 /// What `stat` says about whether an entry has changed. Times are nanoseconds since 1970.
@@ -118,7 +118,7 @@ impl Node {
         }
     }
 
-    pub fn unsaved(&self) -> Option<Why> {
+    pub fn unsaved(&self) -> Option<GapCause> {
         match self.body {
             Body::Unsaved(why) => Some(why),
             _ => None,
@@ -148,12 +148,12 @@ impl Node {
     }
 
     /// The same type, bytes and permissions.
-    pub fn alike(&self, other: &Self) -> bool {
+    pub fn same_body_and_mode(&self, other: &Self) -> bool {
         self.mode == other.mode && self.same_body(other)
     }
 
     /// Alike, with the same owner and extended attributes too.
     pub fn same(&self, other: &Self) -> bool {
-        self.alike(other) && self.owner == other.owner && self.xattrs == other.xattrs
+        self.same_body_and_mode(other) && self.owner == other.owner && self.xattrs == other.xattrs
     }
 }

@@ -5,17 +5,16 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use anyhow::Result;
 
 use super::harm;
-use crate::history::History;
-use crate::model::{Action, ActionId, Change, ChangeKind, Counts, Ending, State, Subject};
-use crate::risk::Effect;
+use crate::model::{Action, ActionId, Change, ChangeKind, Counts, Effect, Ending, State, Subject};
 use crate::snapshot::{Reach, Snapshot};
+use crate::store::Store;
 
 /// New `after` states for changes of other actions, which had taken in this one's work.
 type Claims = BTreeMap<ActionId, BTreeMap<Subject, State>>;
 
 /// `found` is the difference between the action's snapshot and now; `earlier` is what an earlier look recorded.
 pub(super) fn own_changes(
-    history: &History,
+    store: &Store,
     action: &Action,
     found: Vec<Change>,
     earlier: &[Change],
@@ -23,8 +22,8 @@ pub(super) fn own_changes(
     if found.is_empty() && earlier.is_empty() {
         return Ok(found);
     }
-    let found = without_what_running_actions_name(history, action, found)?;
-    let mut others = history.journal().ended_since(action.started_at)?;
+    let found = without_what_running_actions_name(store, action, found)?;
+    let mut others = store.journal().ended_since(action.started_at)?;
     others.retain(|other| other.id != action.id);
     if others.is_empty() && earlier.is_empty() {
         return Ok(found);
@@ -64,7 +63,7 @@ pub(super) fn own_changes(
         let is_companion = !is_reversed && change.kind() == ChangeKind::Unchanged;
         // Of two actions that only may have made a change, the one that ended first keeps it.
         let is_a_guess = change.uncertain && !change.named && !is_reversed;
-        let recorded = history.journal().changes_of(&subject, first_other - 1)?;
+        let recorded = store.journal().changes_of(&subject, first_other - 1)?;
         let mut theirs: Vec<_> = recorded
             .iter()
             .filter(|one| !one.change.uncertain || is_a_guess)
@@ -87,13 +86,13 @@ pub(super) fn own_changes(
             .filter(|change| is_settled(change))
             .map(|change| (change.subject.clone(), change.clone())),
     );
-    hand_over(history, claims)?;
+    hand_over(store, claims)?;
     Ok(own.into_values().collect())
 }
 
 /// An action that is still running will find the changes to its own targets, and has the better claim to them.
 fn without_what_running_actions_name(
-    history: &History,
+    store: &Store,
     action: &Action,
     mut found: Vec<Change>,
 ) -> Result<Vec<Change>> {
@@ -106,15 +105,15 @@ fn without_what_running_actions_name(
             && (other.ending == Ending::Background || is_another_agent)
     };
     let mut targets = BTreeSet::new();
-    for other in history
+    for other in store
         .journal()
-        .watched()?
+        .unsettled()?
         .into_iter()
         .filter(may_be_running)
     {
-        let roots = history
+        let roots = store
             .journal()
-            .watch::<Snapshot>(other.id)?
+            .open_snapshot::<Snapshot>(other.id)?
             .into_iter()
             .flat_map(|snapshot| snapshot.roots);
         // A target as wide as the project says nothing about who changed what in it.
@@ -160,7 +159,7 @@ fn unexplained<'o>(
                 .insert(ours.subject.clone(), ours.before.clone());
         } else if is_contested && is_better_understood && other.id < action.id {
             // Either may have done it, as when `git reset` ran during a long test. Undoing either brings it back.
-        } else if their.before.alike(&ours.before) {
+        } else if their.before.same_body_and_mode(&ours.before) {
             ours.before = their.after.clone();
         } else if other.id > action.id {
             ours.after = their.before.clone();
@@ -174,8 +173,8 @@ fn unexplained<'o>(
 }
 
 /// An opaque action that closed first took in what this one named and did. That part leaves its record.
-fn hand_over(history: &History, claims: Claims) -> Result<()> {
-    let journal = history.journal();
+fn hand_over(store: &Store, claims: Claims) -> Result<()> {
+    let journal = store.journal();
     for (id, claimed) in claims {
         let mut changes = journal.changes(id)?;
         changes.retain_mut(|change| {
@@ -188,7 +187,7 @@ fn hand_over(history: &History, claims: Claims) -> Result<()> {
         journal.set_changes(id, &changes)?;
         journal.update(&Action {
             counts: Counts::of(&changes),
-            destroys: harm::destroys(history, &other, &changes),
+            destroys: harm::destroys(store, &other, &changes),
             ..other
         })?;
     }

@@ -7,14 +7,14 @@ use anyhow::{Context, Result};
 
 use super::Recorder;
 use crate::clients::{Call, Work};
-use crate::history::{self, History};
-use crate::journal::inbox::Note;
-use crate::model::{Action, Gap, Kind, Subject, Why, now_ms};
-use crate::risk::{self, Access, Effect, Risk, Target};
+use crate::disk;
+use crate::model::{Action, Effect, Gap, GapCause, Kind, Subject, now_ms};
+use crate::risk::{self, Access, Risk, Target};
 use crate::settings::Settings;
 use crate::snapshot::{self, Snapshot, Taken};
-use crate::text::{shorten, visible, visible_path};
-use crate::{database, disk, secrets, shelter};
+use crate::store::journal::inbox::Note;
+use crate::store::{self, Store, index, shelter};
+use crate::text::{secrets, shorten, visible, visible_path};
 
 const COMMAND_BYTES: usize = 32 << 10;
 const DESCRIPTION_COLUMNS: usize = 300;
@@ -44,14 +44,14 @@ pub fn warm(settings: &Settings, cwd: &Path) -> Result<()> {
         projects: vec![cwd.to_owned()],
         ..Risk::default()
     };
-    Snapshot::take(&History::open(settings)?, &risk, cwd, Some(WARMING_TIME)).map(drop)
+    Snapshot::take(&Store::open(settings)?, &risk, cwd, Some(WARMING_TIME)).map(drop)
 }
 
 impl Recorder<'_> {
     pub(super) fn risk_of(&self, call: &Call) -> Risk {
         match &call.work {
             Work::Shell { command } => risk_of_command(self.settings, command, &self.cwd),
-            Work::Outside { arguments } => with_setting(self.settings, &self.cwd, |setting| {
+            Work::Tool { arguments } => with_setting(self.settings, &self.cwd, |setting| {
                 risk::of_tool_call(&call.tool, arguments, setting)
             }),
             Work::Files { paths } => Risk {
@@ -79,7 +79,7 @@ impl Recorder<'_> {
             kind: match call.work {
                 Work::Shell { .. } => Kind::Shell,
                 Work::Files { .. } => Kind::Edit,
-                Work::Outside { .. } => Kind::Tool,
+                Work::Tool { .. } => Kind::Tool,
             },
             agent: self.agent.to_owned(),
             session: self.session.to_owned(),
@@ -107,7 +107,7 @@ impl Recorder<'_> {
 
     pub fn begin(&mut self, call: &Call) -> Result<()> {
         // The store has to exist before globs are expanded, or one that will match it would seem not to.
-        history::prepare_folder(&self.settings.store()).context("this command is not covered")?;
+        store::prepare_folder(&self.settings.store_dir()).context("this command is not covered")?;
         let (risk, key) = (self.risk_of(call), self.key_of(&call.id));
         if risk.records_itself() {
             return Ok(());
@@ -140,13 +140,13 @@ impl Recorder<'_> {
             })?;
             // It matters whether something beyond undo ran or was denied.
             return if risk.effect > Effect::Safe {
-                Ok(self.signals().mark_open(&key)?)
+                Ok(self.markers().mark_open(&key)?)
             } else {
                 Ok(())
             };
         }
         // Until the snapshot is in, the action says that it is missing. So a hook that is killed leaves a true record.
-        action.gaps = uncovered(&risk, Why::HookFailed);
+        action.gaps = uncovered(&risk, GapCause::HookFailed);
         self.shelter_if_threatened(&risk, &key);
         let taken = self.capture(&key, &action, &risk);
         if self.settings.ask_on_gap && risk.effect >= Effect::Destructive {
@@ -154,7 +154,7 @@ impl Recorder<'_> {
         }
         let taken = taken.context("this command is not covered")?;
         for gap in &taken.gaps {
-            self.tell_of_gap(&action.project, gap, taken.named_gap);
+            self.announce_gap(&action.project, gap, taken.named_gap);
         }
         Ok(())
     }
@@ -168,12 +168,12 @@ impl Recorder<'_> {
             action: Box::new(action.clone()),
         };
         self.post(&note)?;
-        self.signals().mark_open(key)?;
-        self.with_history(|recorder, history| {
-            let journal = history.journal();
-            let id = database::write(&history.db, || journal.begin(key, action))?;
+        self.markers().mark_open(key)?;
+        self.with_store(|recorder, store| {
+            let journal = store.journal();
+            let id = index::write(&store.db, || journal.begin(key, action))?;
             // A hook that is installed twice must not replace the first snapshot.
-            if let Some(snapshot) = journal.watch(id)? {
+            if let Some(snapshot) = journal.open_snapshot(id)? {
                 return Ok(Taken {
                     snapshot,
                     gaps: journal.action(id)?.gaps,
@@ -181,17 +181,17 @@ impl Recorder<'_> {
                     bytes_read: 0,
                 });
             }
-            history.keep_reserve();
-            let taken = Snapshot::take(history, risk, &action.cwd, history.settings.snapshot_time)?;
-            database::write_durably(&history.db, || {
-                journal.set_watch(id, &taken.snapshot)?;
+            store.keep_reserve();
+            let taken = Snapshot::take(store, risk, &action.cwd, store.settings.snapshot_time)?;
+            index::write_durably(&store.db, || {
+                journal.set_open_snapshot(id, &taken.snapshot)?;
                 journal.update(&Action {
                     id,
                     gaps: taken.gaps.clone(),
                     ..action.clone()
                 })
             })?;
-            recorder.schedule_cleanup(history, taken.bytes_read)?;
+            recorder.schedule_cleanup(store, taken.bytes_read)?;
             Ok(taken)
         })
     }
@@ -216,7 +216,7 @@ impl Recorder<'_> {
     }
 
     /// A gap in the project-wide snapshot is one cause for as long as it lasts. Each named target is a cause of its own.
-    pub(super) fn tell_of_gap(&mut self, project: &Path, gap: &Gap, is_named: bool) {
+    pub(super) fn announce_gap(&mut self, project: &Path, gap: &Gap, is_named: bool) {
         let place = if is_named {
             gap.names.join("\0")
         } else {
@@ -230,10 +230,14 @@ impl Recorder<'_> {
 }
 
 fn reason_to_ask(taken: &Result<Taken>) -> Option<String> {
-    let is_standing = |why: Why| {
+    let is_standing = |why: GapCause| {
         matches!(
             why,
-            Why::Unreadable | Why::Shallow | Why::Passthrough | Why::Churning | Why::OverShare
+            GapCause::Unreadable
+                | GapCause::Shallow
+                | GapCause::Passthrough
+                | GapCause::Churning
+                | GapCause::OverShare
         )
     };
     match taken {
@@ -249,7 +253,7 @@ fn reason_to_ask(taken: &Result<Taken>) -> Option<String> {
 }
 
 /// A gap that names all that is at risk.
-pub(super) fn uncovered(risk: &Risk, why: Why) -> Vec<Gap> {
+pub(super) fn uncovered(risk: &Risk, why: GapCause) -> Vec<Gap> {
     let targets = risk
         .targets
         .iter()
@@ -262,7 +266,7 @@ pub(super) fn uncovered(risk: &Risk, why: Why) -> Vec<Gap> {
     let resources = risk
         .resources
         .iter()
-        .map(|resource| Subject::Outside(resource.clone()).label(Path::new("/")));
+        .map(|resource| Subject::Custom(resource.clone()).label(Path::new("/")));
     let mut gaps = Vec::new();
     paths
         .chain(resources)
@@ -283,7 +287,7 @@ pub(super) fn command_of(call: &Call, project: &Path) -> String {
                 .collect();
             format!("{} {}", call.tool, names.join(" "))
         }
-        Work::Outside { arguments } => {
+        Work::Tool { arguments } => {
             let field = |(name, value): (&String, &serde_json::Value)| {
                 let pair = secrets::mask(&format!(
                     "{}: {value}",

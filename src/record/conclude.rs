@@ -3,10 +3,11 @@
 use anyhow::Result;
 
 use super::{attribute, harm};
-use crate::database;
-use crate::history::History;
-use crate::model::{Action, Body, Change, Counts, Ending, Gap, Millis, Node, State, Why, now_ms};
+use crate::model::{
+    Action, Body, Change, Counts, Ending, Gap, GapCause, Millis, Node, State, now_ms,
+};
 use crate::snapshot::{Found, Root, Snapshot};
+use crate::store::{Store, index};
 
 /// An action whose end never comes is looked at for this long. After that it would only be blamed for other work.
 const LONGEST_WATCH: Millis = 12 * 3_600_000;
@@ -22,12 +23,13 @@ pub(super) enum Look {
 }
 
 /// Brings up to date the changes of every action that has no certain end. Call it before showing or undoing anything.
-pub fn settle(history: &History) -> Result<()> {
+pub fn settle(store: &Store) -> Result<()> {
     let mut just_scanned = Vec::new();
-    for mut action in history.journal().watched()? {
-        match conclude(history, &mut action, Look::Meanwhile, &mut just_scanned) {
+    for mut action in store.journal().unsettled()? {
+        match conclude(store, &mut action, Look::Meanwhile, &mut just_scanned) {
             // What is on record can still be shown and undone.
-            Err(error) if database::is_full(&error) || error.is::<crate::store::Damaged>() => {}
+            Err(error)
+                if index::is_full(&error) || error.is::<crate::store::content::Damaged>() => {}
             concluded => drop(concluded?),
         }
     }
@@ -35,33 +37,33 @@ pub fn settle(history: &History) -> Result<()> {
 }
 
 /// Closes an action that never ran.
-pub(super) fn dismiss(history: &History, action: &mut Action) -> Result<()> {
-    let journal = history.journal();
-    let before: Option<Snapshot> = journal.watch(action.id)?;
+pub(super) fn dismiss(store: &Store, action: &mut Action) -> Result<()> {
+    let journal = store.journal();
+    let before: Option<Snapshot> = journal.open_snapshot(action.id)?;
     (action.gaps, action.counts, action.destroys) = (Vec::new(), Counts::default(), false);
-    database::write(&history.db, || {
+    index::write(&store.db, || {
         journal.set_changes(action.id, &[])?;
-        journal.end_watch(action.id)?;
+        journal.drop_open_snapshot(action.id)?;
         journal.update(action)
     })?;
-    before.map_or(Ok(()), |before| before.release_survivors(history.store()))
+    before.map_or(Ok(()), |before| before.release_survivors(store.contents()))
 }
 
 /// Whether an action that was reported as denied left its mark all the same.
-pub(super) fn seems_to_have_run(history: &History, action: &Action) -> Result<bool> {
-    let Some(mut before) = history.journal().watch::<Snapshot>(action.id)? else {
+pub(super) fn seems_to_have_run(store: &Store, action: &Action) -> Result<bool> {
+    let Some(mut before) = store.journal().open_snapshot::<Snapshot>(action.id)? else {
         return Ok(false);
     };
     before.roots.retain(|root| root.reach.is_named());
     before.repositories.clear();
     let found = before.changes(
-        &before.again(history, false, &mut Vec::new())?.snapshot,
-        history.store(),
+        &before.again(store, false, &mut Vec::new())?.snapshot,
+        store.contents(),
     )?;
     // An overlapping action may have left the changes of these paths to this one.
-    let overlaps = || Ok::<_, anyhow::Error>(history.journal().last_id()? > action.id);
+    let overlaps = || Ok::<_, anyhow::Error>(store.journal().last_id()? > action.id);
     let unexplained = attribute::own_changes(
-        history,
+        store,
         action,
         found
             .into_iter()
@@ -84,15 +86,15 @@ pub(super) struct Concluded {
 }
 
 pub(super) fn conclude(
-    history: &History,
+    store: &Store,
     action: &mut Action,
     look: Look,
     just_scanned: &mut Vec<Root>,
 ) -> Result<Concluded> {
-    let (journal, store) = (history.journal(), history.store());
-    let Some(before) = journal.watch::<Snapshot>(action.id)? else {
+    let (journal, contents) = (store.journal(), store.contents());
+    let Some(before) = journal.open_snapshot::<Snapshot>(action.id)? else {
         if look == Look::Last {
-            action.destroys = harm::destroys(history, action, &[]);
+            action.destroys = harm::destroys(store, action, &[]);
             journal.update(action)?;
         }
         return Ok(Concluded::default());
@@ -106,10 +108,10 @@ pub(super) fn conclude(
             action.ending
         };
     }
-    let after = before.again(history, look == Look::Last, just_scanned)?;
-    let found = database::read(&history.db, || before.changes(&after.snapshot, store))?;
+    let after = before.again(store, look == Look::Last, just_scanned)?;
+    let found = index::read(&store.db, || before.changes(&after.snapshot, contents))?;
     let mut changes = by_their_times(found, action, &before, look);
-    let batch = store.batch();
+    let batch = contents.batch();
     for change in &mut changes {
         if let State::Node(
             node @ Node {
@@ -118,32 +120,32 @@ pub(super) fn conclude(
             },
         ) = &mut change.before
         {
-            store.secure(node, &batch);
+            contents.secure(node, &batch);
         }
     }
     // What could not be seen now is looked for again later.
-    let is_blind = after.gaps.iter().any(|gap| gap.why == Why::Unlisted)
+    let is_blind = after.gaps.iter().any(|gap| gap.why == GapCause::Unlisted)
         || changes.iter().any(Change::locks_a_folder);
     let is_over = look == Look::Last || action.ending == Ending::Finished;
     let is_final = is_over && !before.detaches && !is_blind || is_old;
     for name in after
         .gaps
         .iter()
-        .filter(|gap| gap.why == Why::ReadFailed)
+        .filter(|gap| gap.why == GapCause::ReadFailed)
         .flat_map(|gap| &gap.names)
     {
-        Gap::note(&mut action.gaps, Why::ReadFailed, || name.clone());
+        Gap::note(&mut action.gaps, GapCause::ReadFailed, || name.clone());
     }
     // It may run git, which should not happen while the journal is locked.
-    let destroys_before_attribution = harm::destroys(history, action, &changes);
+    let destroys_before_attribution = harm::destroys(store, action, &changes);
 
-    let losses = batch.commit(&history.db, || {
+    let losses = batch.commit(&store.db, || {
         // The hook that closes it may have come first while this was only a look.
         if look == Look::Meanwhile && journal.find(action.id)?.as_ref() != Some(&as_listed) {
             return Ok(Vec::new());
         }
         let (earlier, count) = (journal.changes(action.id)?, changes.len());
-        let changes = attribute::own_changes(history, action, changes, &earlier)?;
+        let changes = attribute::own_changes(store, action, changes, &earlier)?;
         let is_same = |(one, other): (&Change, &Change)| {
             (&one.subject, one.uncertain) == (&other.subject, other.uncertain)
                 && one.after.same(&other.after)
@@ -156,18 +158,18 @@ pub(super) fn conclude(
         action.destroys = if changes.len() == count && earlier.is_empty() {
             destroys_before_attribution
         } else {
-            harm::destroys(history, action, &changes)
+            harm::destroys(store, action, &changes)
         };
         if look == Look::Last || *action != as_listed {
             journal.update(action)?;
         }
         if is_final {
-            journal.end_watch(action.id)?;
+            journal.drop_open_snapshot(action.id)?;
         }
         Ok(losses)
     })?;
     if is_final {
-        before.release_survivors(store)?;
+        before.release_survivors(contents)?;
     }
     Ok(Concluded {
         bytes_read: after.bytes_read,
@@ -213,7 +215,7 @@ fn by_their_times(
 
 /// Adds to the action's gaps what was destroyed without having been saved, and gives the part that is news.
 fn note_losses(action: &mut Action, changes: &[Change]) -> Vec<Gap> {
-    let (known, mut news): (Vec<Why>, _) =
+    let (known, mut news): (Vec<GapCause>, _) =
         (action.gaps.iter().map(|gap| gap.why).collect(), Vec::new());
     for (change, why) in changes
         .iter()

@@ -8,12 +8,11 @@ use super::Recorder;
 use super::begin::{command_of, uncovered};
 use super::conclude::{Look, conclude, dismiss, seems_to_have_run};
 use crate::clients::{Call, CallEnd};
-use crate::history::History;
-use crate::journal::inbox::{End, Note};
-use crate::model::{Action, Ending, Kind, Why, now_ms};
-use crate::risk::Effect;
-use crate::shelter::Occasion;
+use crate::model::{Action, Effect, Ending, GapCause, Kind, now_ms};
 use crate::snapshot;
+use crate::store::Store;
+use crate::store::journal::inbox::{End, Note};
+use crate::store::shelter::Occasion;
 
 fn end_of(how: CallEnd, duration: Option<Duration>) -> End {
     let (ending, status) = match how {
@@ -34,18 +33,17 @@ impl Recorder<'_> {
     pub fn end(&mut self, call: &Call, how: CallEnd, duration: Option<Duration>) -> Result<()> {
         let (key, end) = (self.key_of(&call.id), end_of(how, duration));
         let is_open = if how == CallEnd::Denied {
-            self.signals().is_open(&key)
+            self.markers().is_open(&key)
         } else {
-            self.signals().mark_ran(&key)
+            self.markers().mark_ran(&key)
         };
         if is_open {
             return self.close(&key, end, Some(call));
         }
         let risk = self.risk_of(call);
         if snapshot::is_needed(&risk) && end.ending != Ending::Denied {
-            return self.with_history(|recorder, history| {
-                recorder.close_unsaved(history, &key, end, call)
-            });
+            return self
+                .with_store(|recorder, store| recorder.close_unsaved(store, &key, end, call));
         }
         // Nothing was at risk, so there is nothing uncertain about how it ended.
         let ending = if end.ending.is_uncertain() {
@@ -61,7 +59,7 @@ impl Recorder<'_> {
 
     pub(super) fn close_if_open(&mut self, call_id: &str, how: CallEnd) -> Result<()> {
         let key = self.key_of(call_id);
-        if self.signals().is_open(&key) {
+        if self.markers().is_open(&key) {
             self.close(&key, end_of(how, None), None)
         } else {
             Ok(())
@@ -70,12 +68,12 @@ impl Recorder<'_> {
 
     /// Closes the calls that got no end although the agent has moved on. A subagent's go on into the next turn.
     pub(super) fn close_abandoned(&mut self, with_subagents: bool) -> Result<()> {
-        for key in self.signals().open_calls() {
+        for key in self.markers().open_calls() {
             let is_abandoned = |action: &Action| {
                 action.ending == Ending::Open && (with_subagents || action.subagent.is_none())
             };
-            if self.with_history(|_, history| {
-                Ok(history
+            if self.with_store(|_, store| {
+                Ok(store
                     .journal()
                     .actions_of_call(&key)?
                     .iter()
@@ -88,8 +86,8 @@ impl Recorder<'_> {
     }
 
     fn close(&mut self, key: &str, end: End, call: Option<&Call>) -> Result<()> {
-        let is_over = self.with_history(|recorder, history| {
-            let mut waiting = history.journal().actions_of_call(key)?;
+        let is_over = self.with_store(|recorder, store| {
+            let mut waiting = store.journal().actions_of_call(key)?;
             waiting.retain(|action| action.ended_at.is_none());
             let is_running = |action: &Action| action.ending == Ending::Background;
             // A batch lists a call that went to the background along with those that never ran.
@@ -101,7 +99,7 @@ impl Recorder<'_> {
             };
             // The hook that should have closed it may have been killed, or never been called.
             let has_run = end.ending == Ending::Denied
-                && (recorder.signals().has_run(key) || seems_to_have_run(history, &waiting[at])?);
+                && (recorder.markers().has_run(key) || seems_to_have_run(store, &waiting[at])?);
             let end = if has_run {
                 End {
                     ending: Ending::Interrupted,
@@ -110,11 +108,11 @@ impl Recorder<'_> {
             } else {
                 end
             };
-            let action = recorder.close_action(history, waiting.remove(at), end, call)?;
+            let action = recorder.close_action(store, waiting.remove(at), end, call)?;
             Ok(waiting.is_empty() && action.ended_at.is_some())
         });
         if is_over.context("what this command changed could not be recorded")? {
-            self.signals().mark_closed(key);
+            self.markers().mark_closed(key);
             self.bring_store_home(Occasion::CallEnded(key));
         }
         Ok(())
@@ -122,7 +120,7 @@ impl Recorder<'_> {
 
     fn close_action(
         &mut self,
-        history: &History,
+        store: &Store,
         mut action: Action,
         end: End,
         call: Option<&Call>,
@@ -141,23 +139,23 @@ impl Recorder<'_> {
             self.note_rewrite(&mut action, call);
         }
         match end.ending {
-            Ending::Denied => dismiss(history, &mut action)?,
-            Ending::Background => history.journal().update(&action)?,
+            Ending::Denied => dismiss(store, &mut action)?,
+            Ending::Background => store.journal().update(&action)?,
             _ => {
-                let concluded = conclude(history, &mut action, Look::Last, &mut Vec::new())?;
-                self.schedule_cleanup(history, concluded.bytes_read)?;
+                let concluded = conclude(store, &mut action, Look::Last, &mut Vec::new())?;
+                self.schedule_cleanup(store, concluded.bytes_read)?;
                 concluded
                     .losses
                     .iter()
-                    .for_each(|loss| self.tell_of_gap(&action.project, loss, true));
+                    .for_each(|loss| self.announce_gap(&action.project, loss, true));
             }
         }
-        let is_untold = |why: Why| {
-            why == Why::HookFailed
+        let is_untold = |why: GapCause| {
+            why == GapCause::HookFailed
                 || why.hides_changes() && known_gaps.iter().all(|known| known.why != why)
         };
         for gap in action.gaps.iter().filter(|gap| is_untold(gap.why)) {
-            self.tell_of_gap(&action.project, gap, true);
+            self.announce_gap(&action.project, gap, true);
         }
         Ok(action)
     }
@@ -172,20 +170,20 @@ impl Recorder<'_> {
             risk.projects.retain(is_outside);
             risk.repositories.retain(is_outside);
         }
-        action.gaps.extend(uncovered(&risk, Why::Rewritten));
+        action.gaps.extend(uncovered(&risk, GapCause::Rewritten));
         (action.command, action.effect, action.reasons) = (ran.command, ran.effect, ran.reasons);
     }
 
     /// A call that needed a snapshot has none: its start was missed, or it was rewritten from a harmless one.
-    fn close_unsaved(&mut self, history: &History, key: &str, end: End, call: &Call) -> Result<()> {
-        let journal = history.journal();
+    fn close_unsaved(&mut self, store: &Store, key: &str, end: End, call: &Call) -> Result<()> {
+        let journal = store.journal();
         let action = match journal.actions_of_call(key)?.into_iter().next() {
             Some(action) if action.ended_at.is_some() => return Ok(()),
             Some(action) => action,
             None => {
                 let risk = self.risk_of(call);
                 let missed = Action {
-                    gaps: uncovered(&risk, Why::HookFailed),
+                    gaps: uncovered(&risk, GapCause::HookFailed),
                     ..self.describe(call, &risk)
                 };
                 Action {
@@ -194,7 +192,6 @@ impl Recorder<'_> {
                 }
             }
         };
-        self.close_action(history, action, end, Some(call))
-            .map(drop)
+        self.close_action(store, action, end, Some(call)).map(drop)
     }
 }

@@ -2,19 +2,18 @@
 
 use std::time::Duration;
 
-use crate::git::{Git, SYMBOLIC};
-use crate::history::History;
-use crate::model::{Action, Change, ChangeKind, Ending, Node, State, Subject, Why};
-use crate::risk::Effect;
+use crate::model::{Action, Change, ChangeKind, Effect, Ending, GapCause, Node, State, Subject};
+use crate::resources::git::{Git, SYMBOLIC};
+use crate::store::Store;
 
 /// A larger file that grew is taken to have been appended to if its start is the same.
 const COMPARED_BYTES: usize = 16 << 20;
 const EXECUTE_BITS: u32 = 0o111;
 
-pub(super) fn destroys(history: &History, action: &Action, changes: &[Change]) -> bool {
+pub(super) fn destroys(store: &Store, action: &Action, changes: &[Change]) -> bool {
     let is_harm = |change: &Change| match (&change.subject, change.kind()) {
         (_, ChangeKind::Unchanged) | (Subject::Pruned(_), _) => false,
-        (Subject::Path(_), ChangeKind::Deleted) => change.lost() != Some(Why::BuildFolder),
+        (Subject::Path(_), ChangeKind::Deleted) => change.lost() != Some(GapCause::BuildFolder),
         // While the end is unknown, any other change is more likely the person's own.
         _ if change.uncertain && !change.named => false,
         (Subject::Path(_), ChangeKind::Modified) => {
@@ -24,7 +23,7 @@ pub(super) fn destroys(history: &History, action: &Action, changes: &[Change]) -
                         || old.mode | new.mode & EXECUTE_BITS != new.mode
                         || old.owner != new.owner
                 }
-                (Some(old), Some(new)) => !was_appended_to(history, old, new),
+                (Some(old), Some(new)) => !was_appended_to(store, old, new),
                 _ => true,
             }
         }
@@ -41,7 +40,7 @@ pub(super) fn destroys(history: &History, action: &Action, changes: &[Change]) -
             false
         }
         (Subject::Ref { git_dir, name }, ChangeKind::Modified) => {
-            let git = Git::new(history.settings, git_dir, Duration::from_secs(2));
+            let git = Git::new(store.settings, git_dir, Duration::from_secs(2));
             let (old, new) = (
                 change.before.value().unwrap_or_default(),
                 change.after.value().unwrap_or_default(),
@@ -56,7 +55,7 @@ pub(super) fn destroys(history: &History, action: &Action, changes: &[Change]) -
         && action
             .gaps
             .iter()
-            .any(|gap| matches!(gap.why, Why::HookFailed | Why::Rewritten));
+            .any(|gap| matches!(gap.why, GapCause::HookFailed | GapCause::Rewritten));
     ran_unseen && action.effect >= Effect::Destructive || changes.iter().any(is_harm)
 }
 
@@ -65,9 +64,9 @@ fn is_symbolic(head: &State) -> bool {
         .is_some_and(|value| value.starts_with(SYMBOLIC))
 }
 
-fn was_appended_to(history: &History, old: &Node, new: &Node) -> bool {
+fn was_appended_to(store: &Store, old: &Node, new: &Node) -> bool {
     let length = (old.size() as usize).min(COMPARED_BYTES);
-    let start_of = |node: &Node| Some(history.store().object_of(node).ok()??.peek(length));
+    let start_of = |node: &Node| Some(store.contents().object_of(node).ok()??.peek(length));
     let has_same_start = || {
         start_of(old)
             .zip(start_of(new))

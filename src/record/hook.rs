@@ -4,11 +4,12 @@ use anyhow::Result;
 
 use super::{Chore, Recorder};
 use crate::clients::{Agent, CallEnd, Event, Happening};
-use crate::journal::inbox::Note;
 use crate::model::now_ms;
 use crate::settings::Settings;
-use crate::shelter::Occasion;
-use crate::{secrets, text};
+use crate::store::journal::inbox::Note;
+use crate::store::shelter::Occasion;
+use crate::text;
+use crate::text::secrets;
 
 const PROMPT_COLUMNS: usize = 200;
 
@@ -26,7 +27,7 @@ impl<'a> Recorder<'a> {
         }
         // A subagent would keep the news from the agent that goes on working.
         if event.agent_listens() && event.subagent.is_none() {
-            recorder.reply.to_agent = recorder.signals().take_for_agent();
+            recorder.reply.to_agent = recorder.markers().take_for_agent();
         }
         recorder
     }

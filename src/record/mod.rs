@@ -12,11 +12,11 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use crate::clients::Reply;
-use crate::history::{self, History};
-use crate::journal::inbox::{self, Note};
-use crate::journal::signals::{self, Signals};
+use crate::disk;
 use crate::settings::Settings;
-use crate::{database, disk, shelter};
+use crate::store::journal::inbox::{self, Note};
+use crate::store::journal::markers::{self, Markers};
+use crate::store::{self, Store, index, shelter};
 
 pub use begin::{risk_of_command, warm};
 pub use conclude::settle;
@@ -56,12 +56,12 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    fn signals(&self) -> Signals {
-        Signals::of(&self.settings.store(), self.session)
+    fn markers(&self) -> Markers {
+        Markers::of(&self.settings.store_dir(), self.session)
     }
 
     fn key_of(&self, call_id: &str) -> String {
-        signals::digest(&[self.session, call_id])
+        markers::digest(&[self.session, call_id])
     }
 
     fn say(&mut self, message: &str) {
@@ -75,17 +75,14 @@ impl<'a> Recorder<'a> {
     }
 
     fn say_once(&mut self, cause: &[&str], message: &str) {
-        if self.signals().is_news(cause) {
+        if self.markers().is_news(cause) {
             self.say(message);
         }
     }
 
     /// A newer store is not even told that it was refused.
     pub fn report(&mut self, error: &anyhow::Error) {
-        match error
-            .chain()
-            .any(|cause| cause.is::<database::NewerFormat>())
-        {
+        match error.chain().any(|cause| cause.is::<index::NewerFormat>()) {
             true => self.say(&format!("{error:#}")),
             false => self.complain(&format!("{error:#}")),
         }
@@ -105,58 +102,55 @@ impl<'a> Recorder<'a> {
     }
 
     fn post(&mut self, note: &Note) -> Result<()> {
-        let store = self.settings.store();
-        let waiting = inbox::post(&store, note).or_else(|error| {
+        let dir = self.settings.store_dir();
+        let waiting = inbox::post(&dir, note).or_else(|error| {
             match error.downcast_ref::<std::io::Error>() {
                 Some(cause) if cause.kind() == std::io::ErrorKind::NotFound => {
-                    history::prepare_folder(&store)?;
-                    inbox::post(&store, note)
+                    store::prepare_folder(&dir)?;
+                    inbox::post(&dir, note)
                 }
                 _ => Err(error),
             }
         })?;
         if waiting > FULL_INBOX {
-            self.with_history(|recorder, history| recorder.schedule_cleanup(history, 0))?;
+            self.with_store(|recorder, store| recorder.schedule_cleanup(store, 0))?;
         }
         Ok(())
     }
 
     /// Runs `work` on the open store. A database that proves ruined halfway is set aside, and `work` gets a new one.
-    fn with_history<T>(
-        &mut self,
-        mut work: impl FnMut(&mut Self, &History) -> Result<T>,
-    ) -> Result<T> {
+    fn with_store<T>(&mut self, mut work: impl FnMut(&mut Self, &Store) -> Result<T>) -> Result<T> {
         let mut attempt = |recorder: &mut Self, ruins: Option<PathBuf>| {
-            let history = History::open(recorder.settings)?;
-            if let Some(ruins) = history.set_aside.as_ref().or(ruins.as_ref()) {
+            let store = Store::open(recorder.settings)?;
+            if let Some(ruins) = store.set_aside.as_ref().or(ruins.as_ref()) {
                 let text = format!(
                     "the journal was damaged, so it was moved to {} and a new one begun",
                     ruins.display()
                 );
                 recorder.say(&text);
-                history.journal().take(Note::Trouble {
+                store.journal().take(Note::Trouble {
                     at: crate::model::now_ms(),
                     text,
                 })?;
             }
-            work(recorder, &history)
+            work(recorder, &store)
         };
         match attempt(self, None) {
-            Err(error) if database::is_ruined(&error) => {
-                attempt(self, history::set_aside(self.settings)?)
+            Err(error) if index::is_ruined(&error) => {
+                attempt(self, store::set_aside(self.settings)?)
             }
             result => result,
         }
     }
 
     /// Asks for a cleanup every so many actions, or at once after a snapshot that was a good part of the store.
-    fn schedule_cleanup(&mut self, history: &History, bytes_read: u64) -> Result<()> {
+    fn schedule_cleanup(&mut self, store: &Store, bytes_read: u64) -> Result<()> {
         let Some(every) = self.settings.gc_every else {
             return Ok(());
         };
         let (path, last_id) = (
-            history.dir.join("cleanup-due"),
-            history.journal().last_id()?.unsigned_abs(),
+            store.dir.join("cleanup-due"),
+            store.journal().last_id()?.unsigned_abs(),
         );
         let since: Option<u64> = std::fs::read_to_string(&path)
             .ok()

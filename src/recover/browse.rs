@@ -10,11 +10,12 @@ use anyhow::Result;
 use super::judge::Judge;
 use super::observe::observe;
 use super::{Cause, Conflict, NothingToDo, Request, Step, Verdict, What, plan, states_now};
-use crate::git::is_inside_git_dir;
-use crate::history::History;
-use crate::journal::{Filter, Towards};
-use crate::model::{Action, ActionId, Change, ChangeKind, Hash, Kind, Node, State, Subject, Why};
-use crate::risk::Effect;
+use crate::model::{
+    Action, ActionId, Change, ChangeKind, Effect, GapCause, Hash, Kind, Node, State, Subject,
+};
+use crate::resources::git::is_inside_git_dir;
+use crate::store::Store;
+use crate::store::journal::{Filter, Towards};
 
 /// An action with more changes is judged a page at a time, without the checks that relate one path to another.
 const MOST_PLANNED_WHOLE: usize = 2_000;
@@ -31,16 +32,16 @@ fn glance(what: What) -> Request {
 
 /// Visits each step of an undo of `action`, as it would be now.
 pub fn each_step(
-    history: &History,
+    store: &Store,
     action: &Action,
     is_wanted: IsWanted,
     mut visit: impl FnMut(&Step),
 ) -> Result<()> {
     let request = &glance(What::Actions(vec![action.id]));
     if action.counts.total() <= MOST_PLANNED_WHOLE {
-        return plan(history, request).map(|plan| plan.steps.iter().for_each(visit));
+        return plan(store, request).map(|plan| plan.steps.iter().for_each(visit));
     }
-    for page in history
+    for page in store
         .journal()
         .change_pages(action.id)
         .take_while(|_| is_wanted())
@@ -48,19 +49,16 @@ pub fn each_step(
         let mut page = page?;
         // The refs of a repository that is gone come back with its files.
         page.retain(|change| {
-            !matches!(change.subject, Subject::Outside(_))
+            !matches!(change.subject, Subject::Custom(_))
                 && change.subject.git_dir().is_none_or(Path::is_dir)
         });
         let asked: Vec<_> = page
             .iter()
             .map(|change| (&change.subject, vec![&change.after, &change.before]))
             .collect();
-        for (seen, change) in observe(history.settings, &asked, false)
-            .into_iter()
-            .zip(page)
-        {
+        for (seen, change) in observe(store.settings, &asked, false).into_iter().zip(page) {
             let chain = vec![(action.id, change)];
-            visit(&Judge { history, request }.step(&chain[0].1.subject, &chain, seen)?);
+            visit(&Judge { store, request }.step(&chain[0].1.subject, &chain, seen)?);
         }
     }
     Ok(())
@@ -81,8 +79,8 @@ pub struct Standing {
 }
 
 impl Standing {
-    pub fn of(history: &History, action: &Action, is_wanted: IsWanted) -> Result<Self> {
-        let undone_by = history
+    pub fn of(store: &Store, action: &Action, is_wanted: IsWanted) -> Result<Self> {
+        let undone_by = store
             .journal()
             .standing_restores(action.id)?
             .first()
@@ -98,7 +96,7 @@ impl Standing {
             restorable,
             ..Self::default()
         };
-        each_step(history, action, is_wanted, |step| match step.verdict {
+        each_step(store, action, is_wanted, |step| match step.verdict {
             Verdict::Restore => standing.restorable += 1,
             Verdict::Conflict(Conflict {
                 cause: Cause::UncertainEnd,
@@ -127,7 +125,7 @@ impl Standing {
 }
 
 /// The action that a bare undo would take, going by the journal alone.
-pub fn likely_undo(history: &History, project: Option<&Path>) -> Result<Option<Action>> {
+pub fn likely_undo(store: &Store, project: Option<&Path>) -> Result<Option<Action>> {
     let project = project.map(Path::to_owned);
     let filter = Filter {
         project,
@@ -135,20 +133,20 @@ pub fn likely_undo(history: &History, project: Option<&Path>) -> Result<Option<A
         destroys: true,
         ..Filter::default()
     };
-    history.journal().newest(&filter, |action| {
-        Ok(!history.journal().is_reverted(action.id)?)
+    store.journal().newest(&filter, |action| {
+        Ok(!store.journal().is_reverted(action.id)?)
     })
 }
 
 /// The action that a bare undo would take.
-pub fn next_undo(history: &History, project: Option<&Path>) -> Result<Option<ActionId>> {
+pub fn next_undo(store: &Store, project: Option<&Path>) -> Result<Option<ActionId>> {
     if let Some(large) =
-        likely_undo(history, project)?.filter(|action| action.counts.total() > MOST_PLANNED_WHOLE)
+        likely_undo(store, project)?.filter(|action| action.counts.total() > MOST_PLANNED_WHOLE)
     {
         return Ok(Some(large.id));
     }
     match plan(
-        history,
+        store,
         &glance(What::Newest {
             project: project.map(Path::to_owned),
         }),
@@ -226,14 +224,14 @@ impl Query {
     /// Up to `reach` actions that are newer than `anchor`, and as many that are not.
     pub fn window(
         &self,
-        history: &History,
+        store: &Store,
         anchor: ActionId,
         reach: usize,
         is_wanted: IsWanted,
     ) -> Result<Window> {
-        let mut actions = self.beside(history, anchor, Towards::Newer, reach, is_wanted)?;
+        let mut actions = self.beside(store, anchor, Towards::Newer, reach, is_wanted)?;
         let older = self.beside(
-            history,
+            store,
             anchor.saturating_add(1),
             Towards::Older,
             reach,
@@ -252,7 +250,7 @@ impl Query {
     /// Up to `limit` actions on one side of `from`, nearest first.
     pub fn beside(
         &self,
-        history: &History,
+        store: &Store,
         mut from: ActionId,
         towards: Towards,
         limit: usize,
@@ -270,11 +268,11 @@ impl Query {
         };
         let mut found = Vec::new();
         while found.len() < limit && is_wanted() {
-            let page = history.journal().beside(&filter, from, towards, limit)?;
+            let page = store.journal().beside(&filter, from, towards, limit)?;
             let Some(last) = page.last() else { break };
             from = last.id;
             for action in page {
-                if found.len() < limit && self.admits(history, &action, is_wanted)? {
+                if found.len() < limit && self.admits(store, &action, is_wanted)? {
                     found.push(action);
                 }
             }
@@ -283,8 +281,8 @@ impl Query {
     }
 
     /// For the states that the journal cannot filter by.
-    fn admits(&self, history: &History, action: &Action, is_wanted: IsWanted) -> Result<bool> {
-        let standing = || Standing::of(history, action, is_wanted);
+    fn admits(&self, store: &Store, action: &Action, is_wanted: IsWanted) -> Result<bool> {
+        let standing = || Standing::of(store, action, is_wanted);
         Ok(match self.only {
             Only::CanUndo => standing().map(|now| now.restorable > 0 && now.conflicts == 0)?,
             Only::Conflict => standing().map(|now| now.conflicts > 0 && !now.is_undone())?,
@@ -322,14 +320,14 @@ fn identities(node: &Node) -> impl Iterator<Item = Identity> {
 }
 
 /// The files that an action moved: each old path with its new one.
-pub fn renames(history: &History, action: &Action) -> Result<BTreeMap<PathBuf, PathBuf>> {
+pub fn renames(store: &Store, action: &Action) -> Result<BTreeMap<PathBuf, PathBuf>> {
     if action.counts.created == 0 || action.counts.deleted == 0 {
         return Ok(BTreeMap::new());
     }
     let (mut arrivals, mut by_identity, mut renames) =
         (Vec::new(), HashMap::new(), BTreeMap::new());
     for wanted in [ChangeKind::Created, ChangeKind::Deleted] {
-        for page in history.journal().change_pages(action.id) {
+        for page in store.journal().change_pages(action.id) {
             for change in page?.into_iter().filter(|change| change.kind() == wanted) {
                 match (change.subject, change.before, change.after) {
                     (Subject::Path(path), _, State::Node(node)) => {
@@ -356,24 +354,24 @@ pub struct LostFile {
     pub path: PathBuf,
     pub size: u64,
     /// Why it cannot come back, if it cannot.
-    pub unsaved: Option<Why>,
+    pub unsaved: Option<GapCause>,
 }
 
 /// Visits the files that agents deleted and that are still missing, the latest deletion first. One that was only moved
 /// is not lost while it is in its new place.
 pub fn each_lost_file(
-    history: &History,
+    store: &Store,
     project: Option<&Path>,
     mut visit: impl FnMut(&Action, LostFile) -> ControlFlow<()>,
 ) -> Result<()> {
-    let journal = history.journal();
+    let journal = store.journal();
     let is_there = |path: &Path| path.symlink_metadata().is_ok();
     for id in journal.deleters(&Filter {
         project: project.map(Path::to_owned),
         ..Filter::default()
     })? {
         let action = journal.action(id)?;
-        let moved = renames(history, &action)?;
+        let moved = renames(store, &action)?;
         for page in journal.change_pages(id) {
             for change in page?
                 .into_iter()
@@ -417,10 +415,10 @@ pub enum Moment {
 }
 
 /// `None` if that is not known, as for an outside resource now.
-pub fn state_at(history: &History, subject: &Subject, moment: Moment) -> Result<Option<State>> {
+pub fn state_at(store: &Store, subject: &Subject, moment: Moment) -> Result<Option<State>> {
     let last_until = |action| {
         Ok::<_, anyhow::Error>(
-            history
+            store
                 .journal()
                 .change_until(subject, action)?
                 .map(|it| it.change),
@@ -430,7 +428,7 @@ pub fn state_at(history: &History, subject: &Subject, moment: Moment) -> Result<
         Moment::Before(action) => last_until(action)?.map(|change| change.before),
         Moment::After(action) => last_until(action)?.map(|change| change.after),
         Moment::Now => last_until(ActionId::MAX)?
-            .and_then(|change| states_now(history.settings, &[change]).pop()?),
+            .and_then(|change| states_now(store.settings, &[change]).pop()?),
     })
 }
 
@@ -455,17 +453,21 @@ impl Version {
 }
 
 /// Newest first.
-pub fn versions(history: &History, path: &Path) -> Result<Vec<Version>> {
+pub fn versions(store: &Store, path: &Path) -> Result<Vec<Version>> {
     let subject = Subject::Path(path.to_owned());
-    let now = state_at(history, &subject, Moment::Now)?;
+    let now = state_at(store, &subject, Moment::Now)?;
     let mut versions: Vec<Version> = Vec::new();
-    for recorded in history.journal().changes_of(&subject, 0)? {
-        let action = history.journal().action(recorded.action)?;
+    for recorded in store.journal().changes_of(&subject, 0)? {
+        let action = store.journal().action(recorded.action)?;
         let Change { before, after, .. } = recorded.change;
         for (state, after) in [(before, false), (after, true)] {
-            let is_new = versions.last().is_none_or(|last| !last.state.alike(&state));
+            let is_new = versions
+                .last()
+                .is_none_or(|last| !last.state.same_body_and_mode(&state));
             if is_new && (after || !state.is_absent()) {
-                let is_current = now.as_ref().is_some_and(|now| now.alike(&state));
+                let is_current = now
+                    .as_ref()
+                    .is_some_and(|now| now.same_body_and_mode(&state));
                 versions.push(Version {
                     action: action.clone(),
                     after,

@@ -3,10 +3,10 @@
 use std::io::Read;
 
 use super::Step;
-use crate::diff::MAX_TEXT_BYTES;
 use crate::disk;
-use crate::history::History;
-use crate::model::{Body, State, Subject, Why};
+use crate::model::{Body, GapCause, State, Subject};
+use crate::store::Store;
+use crate::text::diff::MAX_TEXT_BYTES;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Content {
@@ -15,7 +15,7 @@ pub enum Content {
     /// A file's bytes, a link's target, or the value of a subject that is not a path.
     Bytes(Vec<u8>),
     TooLarge(u64),
-    Unavailable(Why),
+    Unavailable(GapCause),
 }
 
 impl Content {
@@ -28,7 +28,7 @@ impl Content {
 }
 
 /// Read from the store, or from the subject's own file if that is where the state is.
-pub fn content(history: &History, subject: &Subject, state: &State) -> Content {
+pub fn content(store: &Store, subject: &Subject, state: &State) -> Content {
     let node = match state {
         State::Absent => return Content::None,
         State::Value(value) => return Content::Bytes(value.to_vec()),
@@ -40,7 +40,7 @@ pub fn content(history: &History, subject: &Subject, state: &State) -> Content {
         _ if node.size() > MAX_TEXT_BYTES as u64 => return Content::TooLarge(node.size()),
         _ => {}
     }
-    let from_store = || history.store().object_of(node).ok()??.read().ok();
+    let from_store = || store.contents().object_of(node).ok()??.read().ok();
     let from_disk = || {
         let (folder, name) = disk::open_parent(subject.file()?).ok()?;
         let (file, found) = disk::open_file(folder, name).ok()?;
@@ -52,18 +52,18 @@ pub fn content(history: &History, subject: &Subject, state: &State) -> Content {
         Some(bytes)
     };
     from_store().or_else(from_disk).map_or(
-        Content::Unavailable(node.unsaved().unwrap_or(Why::Damaged)),
+        Content::Unavailable(node.unsaved().unwrap_or(GapCause::Damaged)),
         Content::Bytes,
     )
 }
 
 impl Step {
     /// What is there now, and what the step would put there.
-    pub fn contents(&self, history: &History) -> (Content, Content) {
+    pub fn contents(&self, store: &Store) -> (Content, Content) {
         let target = self.made.clone().map_or_else(
-            || content(history, &self.subject, &self.target),
+            || content(store, &self.subject, &self.target),
             Content::Bytes,
         );
-        (content(history, &self.subject, &self.now), target)
+        (content(store, &self.subject, &self.now), target)
     }
 }

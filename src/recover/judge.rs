@@ -5,12 +5,14 @@ use anyhow::Result;
 use super::observe::Seen;
 use super::select::Chain;
 use super::{Blocked, Cause, Choice, Conflict, Request, Step, Verdict, content};
-use crate::history::History;
-use crate::model::{ActionId, Body, Change, ChangeKind, Node, State, Subject, Why};
-use crate::{diff, disk, git, outside};
+use crate::disk;
+use crate::model::{ActionId, Body, Change, ChangeKind, GapCause, Node, State, Subject};
+use crate::resources::{custom, git};
+use crate::store::Store;
+use crate::text::diff;
 
 pub(super) struct Judge<'a> {
-    pub history: &'a History<'a>,
+    pub store: &'a Store<'a>,
     pub request: &'a Request,
 }
 
@@ -31,15 +33,17 @@ struct Snag<'c> {
 fn is_at(state: &State, side: &State, change: &Change) -> bool {
     match (&change.subject, state.value().zip(side.value())) {
         (Subject::Stash { .. }, _) => state.is_absent() == side.is_absent(),
-        (Subject::Outside(_), Some((state, side))) => outside::same_state(state, side),
+        (Subject::Custom(_), Some((state, side))) => custom::same_state(state, side),
         // A folder that came or went is there or not, whatever its mode has become.
         _ if change.before.is_folder() != change.after.is_folder() && side.is_folder() => {
             state.is_folder()
         }
-        _ if change.before.alike(&change.after) && change.kind() != ChangeKind::Unchanged => {
+        _ if change.before.same_body_and_mode(&change.after)
+            && change.kind() != ChangeKind::Unchanged =>
+        {
             state.same(side)
         }
-        _ => state.alike(side),
+        _ => state.same_body_and_mode(side),
     }
 }
 
@@ -82,8 +86,10 @@ impl Judge<'_> {
             Ok(now) => now,
             Err(blocked) => return Ok(step(chain[0].1.after.clone(), Verdict::Blocked(blocked))),
         };
-        let is_unknown_folder =
-            oldest.before.is_folder() && oldest.lost().is_some_and(|why| why != Why::BuildFolder);
+        let is_unknown_folder = oldest.before.is_folder()
+            && oldest
+                .lost()
+                .is_some_and(|why| why != GapCause::BuildFolder);
         let is_pruned_and_back = matches!(subject, Subject::Pruned(_)) && !now.is_absent();
         if !is_unknown_folder
             && (is_pruned_and_back
@@ -100,8 +106,10 @@ impl Judge<'_> {
         }
         let snag = follow(chain, &now);
         let mut step = step(now, Verdict::Restore);
-        if matches!(step.now.unsaved(), Some(Why::Unreadable | Why::Special))
-            && !step.only_adjusts()
+        if matches!(
+            step.now.unsaved(),
+            Some(GapCause::Unreadable | GapCause::Special)
+        ) && !step.only_adjusts()
         {
             step.verdict = Verdict::Blocked(Blocked::Unreadable);
         } else if let Some(snag) = snag {
@@ -124,8 +132,8 @@ impl Judge<'_> {
         };
         let hash = || {
             Ok::<_, anyhow::Error>(
-                self.history
-                    .store()
+                self.store
+                    .contents()
                     .object_of(goal)?
                     .and_then(|object| object.verify().ok()),
             )
@@ -135,15 +143,15 @@ impl Judge<'_> {
             && now.content() == hash()?)
     }
 
-    pub fn loss(&self, now: &State, goal: &State) -> Result<Option<Why>> {
+    pub fn loss(&self, now: &State, goal: &State) -> Result<Option<GapCause>> {
         Ok(match goal.node() {
             Some(goal) if now.node().is_some_and(|now| now.same_body(goal)) => None,
             Some(goal) if goal.is_file() && goal.unsaved().is_none() => self
-                .history
-                .store()
+                .store
+                .contents()
                 .object_of(goal)?
                 .is_none()
-                .then_some(Why::Damaged),
+                .then_some(GapCause::Damaged),
             _ => goal.unsaved(),
         })
     }
@@ -156,7 +164,7 @@ impl Judge<'_> {
         };
         if merged
             .as_ref()
-            .is_some_and(|(state, _)| state.alike(&step.now))
+            .is_some_and(|(state, _)| state.same_body_and_mode(&step.now))
         {
             step.verdict = Verdict::Done;
             return Ok(());
@@ -184,7 +192,7 @@ impl Judge<'_> {
         if snag.is_uncertain {
             return Ok(Cause::UncertainEnd);
         }
-        let mut later = self.history.journal().changes_of(subject, snag.rest[0].0)?;
+        let mut later = self.store.journal().changes_of(subject, snag.rest[0].0)?;
         later.retain(|later| {
             later.change.kind() != ChangeKind::Unchanged && !later.change.uncertain
         });
@@ -194,7 +202,7 @@ impl Judge<'_> {
                 .rfind(|later| is_at(&snag.state, &later.change.after, &later.change))
             {
                 Some(later) => Cause::Later(later.action),
-                None => Cause::Outside(later.last().map(|later| later.action)),
+                None => Cause::Unrecorded(later.last().map(|later| later.action)),
             },
         )
     }
@@ -204,7 +212,7 @@ impl Judge<'_> {
         let (mut state, mut made) = (snag.state.clone(), None::<Vec<u8>>);
         for (_, change) in snag.rest {
             let bytes_of = |state: &State| {
-                content(self.history, subject, state)
+                content(self.store, subject, state)
                     .bytes()
                     .map(<[u8]>::to_vec)
             };
@@ -222,7 +230,7 @@ impl Judge<'_> {
                 change.before.node(),
             ) {
                 _ if change.uncertain => return None,
-                (Subject::Outside(_), ..) => {
+                (Subject::Custom(_), ..) => {
                     let is_json = change.after.value().is_some_and(|value| {
                         serde_json::from_slice::<serde::de::IgnoredAny>(value).is_ok()
                     });

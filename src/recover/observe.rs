@@ -9,10 +9,11 @@ use std::path::Path;
 use rayon::prelude::*;
 
 use super::Blocked;
-use crate::git::Git;
-use crate::model::{Body, Change, Node, State, Subject, Why, raw_path};
+use crate::disk;
+use crate::model::{Body, Change, GapCause, Node, State, Subject, raw_path};
+use crate::resources::custom;
+use crate::resources::git::Git;
 use crate::settings::Settings;
-use crate::{disk, outside};
 
 /// A larger file whose size matches no record is known by its stamp alone, until it has to be saved.
 const ALWAYS_HASHED: u64 = 64 << 20;
@@ -68,8 +69,8 @@ pub(super) fn observe(
     let mut by_git_dir: BTreeMap<&Path, Vec<usize>> = BTreeMap::new();
     for (at, (subject, _)) in asked.iter().enumerate() {
         match (subject, subject.git_dir()) {
-            (Subject::Outside(resource), _) if call_out => {
-                seen[at] = outside::read(settings, resource, outside::TIME_LIMIT)
+            (Subject::Custom(resource), _) if call_out => {
+                seen[at] = custom::read(settings, resource, custom::TIME_LIMIT)
                     .map(|bytes| State::Value(bytes.into()))
                     .map_err(unreachable);
             }
@@ -148,7 +149,7 @@ fn look_in(folder: &io::Result<OwnedFd>, name: &OsStr, known: &[&State]) -> Seen
             let unchanged = known()
                 .find(|known| known.content().is_some() && known.stamp.same_bytes(&node.stamp));
             let (body, xattrs) = unchanged
-                .map_or((Body::Unsaved(Why::Unreadable), Vec::new()), |known| {
+                .map_or((Body::Unsaved(GapCause::Unreadable), Vec::new()), |known| {
                     (known.body.clone(), known.xattrs.clone())
                 });
             Node {

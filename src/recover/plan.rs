@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use crate::model::{Action, ActionId, Body, ChangeKind, Gap, Kind, Node, State, Subject, Why};
+use crate::model::{Action, ActionId, Body, ChangeKind, Gap, GapCause, Kind, Node, State, Subject};
 use crate::text::{visible, visible_path};
 
 #[derive(Clone, Debug)]
@@ -47,7 +47,7 @@ pub enum Verdict {
     Done,
     Conflict(Conflict),
     /// What was there before cannot come back.
-    Lost(Why),
+    Lost(GapCause),
     /// Left alone on purpose.
     Stays(Stays),
     Blocked(Blocked),
@@ -67,7 +67,8 @@ pub struct Conflict {
 pub enum Cause {
     Later(ActionId),
     /// After this later action, if one changed it too.
-    Outside(Option<ActionId>),
+    #[serde(rename = "outside")]
+    Unrecorded(Option<ActionId>),
     UncertainEnd,
     /// Another file of the same SQLite database is in conflict.
     SameDatabase,
@@ -225,7 +226,7 @@ impl Step {
         match &self.verdict {
             Verdict::Restore | Verdict::Done => None,
             Verdict::Conflict(conflict) => Some(conflict.to_string()),
-            Verdict::Lost(why @ (Why::Damaged | Why::Pruned)) => Some(why.to_string()),
+            Verdict::Lost(why @ (GapCause::Damaged | GapCause::Pruned)) => Some(why.to_string()),
             Verdict::Lost(why) => Some(format!("not saved: {why}")),
             Verdict::Stays(Stays::HoldsOtherWork) => Some("the folder holds other work".to_owned()),
             Verdict::Stays(Stays::RepositoryInUse) => {
@@ -328,8 +329,8 @@ impl fmt::Display for Conflict {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self.cause {
             Cause::Later(action) => write!(f, "changed later by #{action}")?,
-            Cause::Outside(None) => write!(f, "changed later, outside doover")?,
-            Cause::Outside(Some(action)) => {
+            Cause::Unrecorded(None) => write!(f, "changed later, outside doover")?,
+            Cause::Unrecorded(Some(action)) => {
                 write!(f, "changed later by #{action}, and then outside doover")?
             }
             Cause::UncertainEnd => {

@@ -15,42 +15,42 @@ use super::select::{self, Chain, Link, Selection, chains};
 use super::structure::Files;
 use super::warnings::{add_warnings_about_now, warnings_about, warnings_about_steps};
 use super::{Blocked, NothingToDo, Plan, Request, Step, Verdict, What};
-use crate::history::History;
-use crate::journal::Filter;
-use crate::model::{ActionId, Kind, Node, State, Subject, Why};
-use crate::{database, disk};
+use crate::disk;
+use crate::model::{ActionId, GapCause, Kind, Node, State, Subject};
+use crate::store::journal::Filter;
+use crate::store::{Store, index};
 
 /// Call [`crate::record::settle`] first, so that actions with no certain end have their changes.
-pub fn plan(history: &History, request: &Request) -> Result<Plan> {
-    let unfinished = history
+pub fn plan(store: &Store, request: &Request) -> Result<Plan> {
+    let unfinished = store
         .journal()
         .intent::<Intent>()?
         .and_then(|(restore, _)| restore);
-    let mut plan = database::read(&history.db, || match (&request.what, unfinished) {
+    let mut plan = index::read(&store.db, || match (&request.what, unfinished) {
         // To go further back would be a surprise to someone who is only trying again.
         (What::Newest { .. } | What::RedoNewest { .. }, Some(restore)) => {
-            resumption(history, restore)
+            resumption(store, restore)
         }
-        (What::Newest { project }, None) => newest_in_force(history, request, project.clone()),
-        _ => plan_of(history, request, select::select(history, request)?),
+        (What::Newest { project }, None) => newest_in_force(store, request, project.clone()),
+        _ => plan_of(store, request, select::select(store, request)?),
     })?;
     if !request.glance {
-        add_warnings_about_now(history, &mut plan);
+        add_warnings_about_now(store, &mut plan);
     }
     Ok(plan)
 }
 
-pub(super) fn resumption(history: &History, restore: ActionId) -> Result<Plan> {
+pub(super) fn resumption(store: &Store, restore: ActionId) -> Result<Plan> {
     let mut request = Request::new(What::Actions(Vec::new()));
     request.policy.skip = true;
     Ok(Plan {
         resumes: Some(restore),
-        ..plan_of(history, &request, select::unfinished(history, restore)?)?
+        ..plan_of(store, &request, select::unfinished(store, restore)?)?
     })
 }
 
-fn newest_in_force(history: &History, request: &Request, project: Option<PathBuf>) -> Result<Plan> {
-    let journal = history.journal();
+fn newest_in_force(store: &Store, request: &Request, project: Option<PathBuf>) -> Result<Plan> {
+    let journal = store.journal();
     let place = if project.is_some() {
         "in this project"
     } else {
@@ -85,21 +85,21 @@ fn newest_in_force(history: &History, request: &Request, project: Option<PathBuf
                 ..request.clone()
             };
             let plan = plan_of(
-                history,
+                store,
                 &in_place,
-                select::of_actions(history, request, Kind::Undo, vec![action.clone()])?,
+                select::of_actions(store, request, Kind::Undo, vec![action.clone()])?,
             )?;
             let is_in_force = if restores.is_empty() {
                 is_still_in_force(&plan)
             } else {
-                has_more_to_undo(history, &plan, &restores)?
+                has_more_to_undo(store, &plan, &restores)?
             };
             found = is_in_force.then_some(plan);
             Ok(is_in_force)
         },
     )?;
     match found {
-        Some(plan) if request.to.is_some() => plan_of(history, request, select::of_actions(history, request, Kind::Undo, plan.actions)?),
+        Some(plan) if request.to.is_some() => plan_of(store, request, select::of_actions(store, request, Kind::Undo, plan.actions)?),
         Some(plan) => Ok(plan),
         None => Err(NothingToDo(format!("nothing to undo: no command {place} deleted or overwrote anything that is still gone. `doover log --changed` lists every change")).into()),
     }
@@ -114,20 +114,20 @@ fn is_still_in_force(plan: &Plan) -> bool {
         brings_back(step)
             && !matches!(
                 step.verdict,
-                Verdict::Done | Verdict::Lost(Why::BuildFolder)
+                Verdict::Done | Verdict::Lost(GapCause::BuildFolder)
             )
     };
     plan.steps.iter().any(is_outstanding) || plan.steps.is_empty() && plan.falls_short()
 }
 
 /// After an undo in part, the rest is still to do. After a whole one, only what has been lost again outside doover is.
-fn has_more_to_undo(history: &History, plan: &Plan, restores: &[(ActionId, bool)]) -> Result<bool> {
+fn has_more_to_undo(store: &Store, plan: &Plan, restores: &[(ActionId, bool)]) -> Result<bool> {
     let is_whole = restores.iter().any(|(_, whole)| *whole);
     for step in plan
         .writes()
         .filter(|step| brings_back(step) && (!is_whole || step.now.is_absent()))
     {
-        let last_on_record = history
+        let last_on_record = store
             .journal()
             .changes_of(&step.subject, plan.actions[0].id)?
             .pop();
@@ -142,27 +142,27 @@ fn has_more_to_undo(history: &History, plan: &Plan, restores: &[(ActionId, bool)
             .any(|step| matches!(step.verdict, Verdict::Blocked(Blocked::Unreachable(_)))))
 }
 
-fn plan_of(history: &History, request: &Request, selection: Selection) -> Result<Plan> {
+fn plan_of(store: &Store, request: &Request, selection: Selection) -> Result<Plan> {
     let Selection {
         kind,
         actions,
         mut links,
     } = selection;
     let project = actions.first().map_or_else(
-        || history.settings.user_home.clone(),
+        || store.settings.user_home.clone(),
         |action| action.project.clone(),
     );
-    let judge = Judge { history, request };
+    let judge = Judge { store, request };
     if request.glance && request.to.is_none() {
-        links.retain(|(_, change)| !matches!(change.subject, Subject::Outside(_)));
+        links.retain(|(_, change)| !matches!(change.subject, Subject::Custom(_)));
     }
     let mut steps = match &request.to {
         Some(folder) => copies(&judge, &links, &project, folder)?,
         None => {
             let mut steps = judge_all(&judge, &links)?;
-            let rescues = rescue_git_objects(history, &mut steps, &links)?;
+            let rescues = rescue_git_objects(store, &mut steps, &links)?;
             steps.extend(judge_all(&judge, &rescues)?);
-            keep_git_consistent(history, request, &mut steps);
+            keep_git_consistent(store, request, &mut steps);
             drop_pruned_without_repository(&mut steps);
             steps
         }
@@ -235,10 +235,7 @@ fn judge_all(judge: &Judge, links: &[Link]) -> Result<Vec<Step>> {
             .iter()
             .map(|chain| (&chain[0].1.subject, known(chain)))
             .collect();
-        for (chain, seen) in some
-            .iter()
-            .zip(observe(judge.history.settings, &asked, true))
-        {
+        for (chain, seen) in some.iter().zip(observe(judge.store.settings, &asked, true)) {
             let newest = &chain[0].1;
             // A repository that this plan restores will be as it was left. Git checks that before it writes.
             let is_assumed = seen.is_err() && newest.subject.git_dir().is_some_and(is_coming_back);
@@ -264,7 +261,7 @@ fn copies(judge: &Judge, links: &[Link], project: &Path, folder: &Path) -> Resul
         .collect();
     olds.retain(|change| {
         !change.before.is_absent()
-            && matches!(change.subject, Subject::Path(_) | Subject::Outside(_))
+            && matches!(change.subject, Subject::Path(_) | Subject::Custom(_))
     });
     let holds_all = |base: &&Path| {
         olds.iter()
@@ -303,7 +300,9 @@ fn copies(judge: &Judge, links: &[Link], project: &Path, folder: &Path) -> Resul
             (Err(blocked), _) => Verdict::Blocked(blocked),
             (_, Some(why)) => Verdict::Lost(why),
             _ if now.is_absent() => Verdict::Restore,
-            _ if now.alike(&target) || now.is_folder() && target.is_folder() => Verdict::Done,
+            _ if now.same_body_and_mode(&target) || now.is_folder() && target.is_folder() => {
+                Verdict::Done
+            }
             _ => Verdict::in_the_way(judge.request, &subject),
         };
         steps.push(Step {

@@ -7,9 +7,9 @@ use anyhow::Result;
 
 use super::select::Link;
 use super::{Request, Step, Verdict};
-use crate::git::{Git, Update};
-use crate::history::History;
-use crate::model::{Subject, Why, raw_path};
+use crate::model::{GapCause, Subject, raw_path};
+use crate::resources::git::{Git, Update};
+use crate::store::Store;
 
 impl Step {
     pub(super) fn update(&self) -> Update<'_> {
@@ -23,7 +23,7 @@ impl Step {
 
 /// Finds the objects that later actions pruned, if the refs that are coming back need any. What none can supply is lost.
 pub(super) fn rescue_git_objects(
-    history: &History,
+    store: &Store,
     steps: &mut [Step],
     links: &[Link],
 ) -> Result<Vec<Link>> {
@@ -34,7 +34,7 @@ pub(super) fn rescue_git_objects(
         .collect();
     let mut rescues = BTreeMap::new();
     for git_dir in &git_dirs {
-        let git = Git::new(history.settings, git_dir, Git::UNHURRIED);
+        let git = Git::new(store.settings, git_dir, Git::UNHURRIED);
         let Some(common_dir) = git.common_dir() else {
             continue;
         };
@@ -49,7 +49,7 @@ pub(super) fn rescue_git_objects(
         }
         let missing = git.missing(&wanted);
         let since = links.iter().map(|(action, _)| *action).min().unwrap_or(0);
-        let pruned = history
+        let pruned = store
             .journal()
             .pruned_from(&common_dir.join("objects"), since - 1)?;
         if pruned.is_empty() {
@@ -62,7 +62,7 @@ pub(super) fn rescue_git_objects(
             steps
                 .iter_mut()
                 .filter(|step| is_ours(step) && needs_missing(step))
-                .for_each(|step| step.verdict = Verdict::Lost(Why::Pruned));
+                .for_each(|step| step.verdict = Verdict::Lost(GapCause::Pruned));
         }
         let is_selected = |subject: &Subject| {
             links
@@ -91,10 +91,10 @@ pub(super) fn drop_pruned_without_repository(steps: &mut Vec<Step>) {
 }
 
 /// A branch that is checked out is in use, and the log of a branch that stays lost would name missing objects.
-pub(super) fn keep_git_consistent(history: &History, request: &Request, steps: &mut Vec<Step>) {
+pub(super) fn keep_git_consistent(store: &Store, request: &Request, steps: &mut Vec<Step>) {
     if steps
         .iter()
-        .any(|step| step.verdict == Verdict::Lost(Why::Pruned))
+        .any(|step| step.verdict == Verdict::Lost(GapCause::Pruned))
     {
         steps.retain(|step| !matches!(step.subject, Subject::Pruned(_)));
     }
@@ -113,7 +113,7 @@ pub(super) fn keep_git_consistent(history: &History, request: &Request, steps: &
     for step in removals {
         if let Subject::Ref { git_dir, name } = &step.subject
             && name.starts_with(b"refs/heads/")
-            && Git::new(history.settings, git_dir, Git::UNHURRIED).is_in_use(name)
+            && Git::new(store.settings, git_dir, Git::UNHURRIED).is_in_use(name)
         {
             step.verdict = Verdict::in_the_way(request, &step.subject);
         }

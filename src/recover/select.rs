@@ -7,10 +7,10 @@ use anyhow::{Result, bail};
 
 use super::{NothingToDo, Request, What};
 use crate::disk;
-use crate::history::History;
-use crate::journal::Filter;
 use crate::model::{Action, ActionId, Change, Kind, Subject, sqlite_family};
 use crate::snapshot::project_of;
+use crate::store::Store;
+use crate::store::journal::Filter;
 use crate::text::visible_path;
 
 pub(super) type Link = (ActionId, Change);
@@ -36,17 +36,17 @@ pub(super) struct Selection {
 }
 
 /// The project that a person in `cwd` means: the repository, or a folder that an agent has worked in. `None` outside any.
-pub fn project_here(history: &History, cwd: &Path) -> Result<Option<PathBuf>> {
+pub fn project_here(store: &Store, cwd: &Path) -> Result<Option<PathBuf>> {
     let cwd = disk::resolve(cwd);
-    let around = project_of(&cwd, history.settings);
-    if around.join(".git").exists() && !history.settings.is_too_wide(&around) {
+    let around = project_of(&cwd, store.settings);
+    if around.join(".git").exists() && !store.settings.is_too_wide(&around) {
         return Ok(Some(around));
     }
     for folder in cwd
         .ancestors()
-        .take_while(|folder| !history.settings.is_too_wide(folder))
+        .take_while(|folder| !store.settings.is_too_wide(folder))
     {
-        if history.journal().has_project(folder)? {
+        if store.journal().has_project(folder)? {
             return Ok(Some(folder.to_owned()));
         }
     }
@@ -54,8 +54,8 @@ pub fn project_here(history: &History, cwd: &Path) -> Result<Option<PathBuf>> {
 }
 
 /// For every request but [`What::Newest`], which takes a look at the disk to answer.
-pub(super) fn select(history: &History, request: &Request) -> Result<Selection> {
-    let journal = history.journal();
+pub(super) fn select(store: &Store, request: &Request) -> Result<Selection> {
+    let journal = store.journal();
     let by_id = |ids: &mut dyn Iterator<Item = ActionId>| {
         ids.collect::<BTreeSet<_>>()
             .into_iter()
@@ -70,11 +70,11 @@ pub(super) fn select(history: &History, request: &Request) -> Result<Selection> 
             action,
             path,
             after,
-        } => return version(history, *action, path, *after),
+        } => return version(store, *action, path, *after),
         What::Since(id) => (
             Kind::Undo,
             journal.actions(&Filter {
-                project: Some(project_since(history, &journal.action(*id)?)?),
+                project: Some(project_since(store, &journal.action(*id)?)?),
                 oldest: Some(*id),
                 ..Filter::default()
             })?,
@@ -86,7 +86,7 @@ pub(super) fn select(history: &History, request: &Request) -> Result<Selection> 
                 ..Filter::default()
             })?,
         ),
-        What::Redo(id) => (Kind::Redo, vec![undo_to_redo(history, *id)?]),
+        What::Redo(id) => (Kind::Redo, vec![undo_to_redo(store, *id)?]),
         What::RedoNewest { project } => {
             let undos = Filter {
                 project: project.clone(),
@@ -112,18 +112,18 @@ pub(super) fn select(history: &History, request: &Request) -> Result<Selection> 
         actions.retain(|action| matters(action) && action.kind != Kind::Copy);
         actions.reverse();
     }
-    of_actions(history, request, kind, actions)
+    of_actions(store, request, kind, actions)
 }
 
 /// Outside a repository, each folder counts as a project, so the agent may have moved up within what is really one.
-fn project_since(history: &History, first: &Action) -> Result<PathBuf> {
-    let later = history.journal().actions(&Filter {
+fn project_since(store: &Store, first: &Action) -> Result<PathBuf> {
+    let later = store.journal().actions(&Filter {
         session: Some(first.session.clone()),
         oldest: Some(first.id),
         ..Filter::default()
     })?;
     let is_around = |project: &PathBuf| {
-        first.project.starts_with(project) && !history.settings.is_too_wide(project)
+        first.project.starts_with(project) && !store.settings.is_too_wide(project)
     };
     let widest = later
         .into_iter()
@@ -135,7 +135,7 @@ fn project_since(history: &History, first: &Action) -> Result<PathBuf> {
 }
 
 pub(super) fn of_actions(
-    history: &History,
+    store: &Store,
     request: &Request,
     kind: Kind,
     actions: Vec<Action>,
@@ -152,7 +152,7 @@ pub(super) fn of_actions(
     });
     let mut links = Vec::new();
     for action in newest_first {
-        let changes = history.journal().changes(action.id)?;
+        let changes = store.journal().changes(action.id)?;
         let wanted = Wanted::of(request, action.id, &changes);
         links.reserve(changes.len());
         links.extend(
@@ -242,8 +242,8 @@ impl<'r> Wanted<'r> {
     }
 }
 
-fn undo_to_redo(history: &History, id: ActionId) -> Result<Action> {
-    let journal = history.journal();
+fn undo_to_redo(store: &Store, id: ActionId) -> Result<Action> {
+    let journal = store.journal();
     let action = journal.action(id)?;
     if action.kind == Kind::Undo {
         return Ok(action);
@@ -255,10 +255,10 @@ fn undo_to_redo(history: &History, id: ActionId) -> Result<Action> {
 }
 
 /// One change that leads from the wanted version to the last one on record, so that only unrecorded work is a conflict.
-fn version(history: &History, id: ActionId, path: &Path, after: bool) -> Result<Selection> {
+fn version(store: &Store, id: ActionId, path: &Path, after: bool) -> Result<Selection> {
     let mut links = Vec::new();
     for subject in sqlite_family(path).map(Subject::Path) {
-        let recorded = history.journal().changes_of(&subject, id - 1)?;
+        let recorded = store.journal().changes_of(&subject, id - 1)?;
         if let (Some(first), Some(last)) = (
             recorded.first().filter(|first| first.action == id),
             recorded.last(),
@@ -283,14 +283,14 @@ fn version(history: &History, id: ActionId, path: &Path, after: bool) -> Result<
     }
     Ok(Selection {
         kind: Kind::Undo,
-        actions: vec![history.journal().action(id)?],
+        actions: vec![store.journal().action(id)?],
         links,
     })
 }
 
 /// What a restore that was killed had set out to do.
-pub(super) fn unfinished(history: &History, restore: ActionId) -> Result<Selection> {
-    let journal = history.journal();
+pub(super) fn unfinished(store: &Store, restore: ActionId) -> Result<Selection> {
+    let journal = store.journal();
     let reversed = |intent: Change| {
         (
             restore,

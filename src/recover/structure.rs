@@ -9,7 +9,7 @@ use super::by_path::ByPath;
 use super::observe::look_at;
 use super::{Blocked, Cause, Choice, Conflict, Request, Stays, Step, Verdict};
 use crate::disk;
-use crate::model::{Node, State, Subject, Why, raw_path, sqlite_family};
+use crate::model::{GapCause, Node, State, Subject, raw_path, sqlite_family};
 
 pub(super) struct Files<'r> {
     pub steps: ByPath,
@@ -80,7 +80,7 @@ impl Files<'_> {
                     .filter(|_| is_real)
                     .map_or(Cause::SameDatabase, |conflict| conflict.cause);
                 step.verdict = match (hopeless, choice) {
-                    _ if step.now.alike(&step.target)
+                    _ if step.now.same_body_and_mode(&step.target)
                         || real.iter().all(|verdict| *verdict == Verdict::Done) =>
                     {
                         Verdict::Done
@@ -102,7 +102,7 @@ impl Files<'_> {
     fn spare_possible_last_copies(&mut self) {
         let staying = || self.steps.iter().filter(|step| step.falls_short());
         let has_losses = staying()
-            .any(|step| matches!(step.verdict, Verdict::Lost(why) if why != Why::BuildFolder && why != Why::Damaged));
+            .any(|step| matches!(step.verdict, Verdict::Lost(why) if why != GapCause::BuildFolder && why != GapCause::Damaged));
         let contents: HashSet<_> = staying()
             .filter_map(|step| step.target.node().filter(|node| node.size() > 0)?.content())
             .collect();
@@ -177,7 +177,9 @@ impl Files<'_> {
             };
             let verdict = match now.unsaved() {
                 _ if now.is_absent() => Verdict::Restore,
-                Some(Why::Unreadable | Why::Special) => Verdict::Blocked(Blocked::Unreadable),
+                Some(GapCause::Unreadable | GapCause::Special) => {
+                    Verdict::Blocked(Blocked::Unreadable)
+                }
                 _ => Verdict::in_the_way(self.request, &subject),
             };
             needed.extend(
@@ -253,10 +255,12 @@ impl Files<'_> {
                 return false;
             };
             for child in children {
-                let Some(now) = look_at(&child)
-                    .ok()
-                    .filter(|now| !matches!(now.unsaved(), Some(Why::Unreadable | Why::Special)))
-                else {
+                let Some(now) = look_at(&child).ok().filter(|now| {
+                    !matches!(
+                        now.unsaved(),
+                        Some(GapCause::Unreadable | GapCause::Special)
+                    )
+                }) else {
                     return false;
                 };
                 pending.extend(now.is_folder().then(|| child.clone()));

@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::{Plan, Request, Step, Warning};
-use crate::history::History;
-use crate::model::{Action, State, Subject, Why};
-use crate::{disk, outside};
+use crate::disk;
+use crate::model::{Action, GapCause, State, Subject};
+use crate::resources::custom;
+use crate::store::Store;
 
 pub(super) fn warnings_about(actions: &[Action], request: &Request) -> Vec<Warning> {
     let mut warnings = Vec::new();
@@ -16,7 +17,7 @@ pub(super) fn warnings_about(actions: &[Action], request: &Request) -> Vec<Warni
             reason: reason.text.clone(),
         }));
         let hiding = action.gaps.iter().filter(|gap| {
-            gap.why.hides_changes() || matches!(gap.why, Why::Shallow | Why::Passthrough)
+            gap.why.hides_changes() || matches!(gap.why, GapCause::Shallow | GapCause::Passthrough)
         });
         warnings.extend(hiding.map(|gap| Warning::Uncovered {
             action: action.id,
@@ -43,7 +44,7 @@ pub(super) fn warnings_about_steps(steps: &[Step]) -> impl Iterator<Item = Warni
         .filter_map(|step| Some(Warning::Unseen(step.subject.file()?.to_owned())))
 }
 
-pub(super) fn add_warnings_about_now(history: &History, plan: &mut Plan) {
+pub(super) fn add_warnings_about_now(store: &Store, plan: &mut Plan) {
     let displacing = plan.steps.iter().filter(|step| step.displaces_file());
     let displaced: BTreeSet<&Path> = displacing.filter_map(|step| step.subject.file()).collect();
     let holders = if displaced.is_empty() {
@@ -56,8 +57,8 @@ pub(super) fn add_warnings_about_now(history: &History, plan: &mut Plan) {
         .map(|(path, pid, program)| Warning::HeldOpen { path, pid, program })
         .collect();
     for step in plan.writes() {
-        if let Subject::Outside(resource) = &step.subject
-            && outside::programs(history.settings, resource)
+        if let Subject::Custom(resource) = &step.subject
+            && custom::programs(store.settings, resource)
                 .is_ok_and(|programs| !programs.conditional)
         {
             warnings.push(Warning::Unconditional(step.subject.clone()));

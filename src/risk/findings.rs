@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::{Access, Effect, Reason, Resource, Risk, Target};
+use super::{Access, Risk, Target};
+use crate::model::{Effect, Reason, Resource};
 
 /// Past these counts, entries give way to the folder that holds them.
 const MAX_SIBLINGS: usize = 1000;

@@ -1,7 +1,6 @@
 //! From a command to its effect, targets and reasons. Nothing from the command is ever run.
 
 mod disk;
-mod effect;
 mod findings;
 mod rules;
 mod shell;
@@ -14,10 +13,9 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
-pub use effect::Effect;
 pub use rules::shipped_rule_count;
 pub use rules::user::{ResourcePrograms, RuleFault, check_user_rules, resource_programs};
-pub use verdict::{Access, Reason, Resource, Risk, Target};
+pub use verdict::{Access, Risk, Target};
 
 use rules::user::UserRules;
 

@@ -5,7 +5,8 @@ use serde_json::Value;
 use super::findings::Findings;
 use super::rules::user::UserRules;
 use super::rules::{Key, Rule};
-use super::{Effect, Resource, Risk, text};
+use super::{Risk, text};
+use crate::model::{Effect, Resource};
 
 const READS: &str = "analyze browse cat check compare count describe diff docs download explain \
     export fetch find get grep head health help history info inspect list log logs lookup ls ping \

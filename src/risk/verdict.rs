@@ -2,9 +2,7 @@
 
 use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
-
-use super::Effect;
+use crate::model::{Effect, Reason, Resource};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Risk {
@@ -51,21 +49,4 @@ pub enum Access {
     Entry,
     /// A guess at what an opaque program touches. Saved last, and only if it is small.
     Likely,
-}
-
-/// Why a part of the line has its effect.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Reason {
-    pub effect: Effect,
-    /// The rule that says so, if one does.
-    pub rule: Option<String>,
-    /// One plain sentence for the person. It quotes no argument, since arguments may be secret.
-    pub text: String,
-}
-
-/// Something outside the file system that a user's rule knows how to read and write.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Resource {
-    pub rule: String,
-    pub key: String,
 }

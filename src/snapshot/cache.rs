@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use rusqlite::params;
 
-use crate::database::Packed;
 use crate::model::{Hash, Millis, Stamp, now_ms, raw_path};
-use crate::store::{Page, Store};
+use crate::store::content::{Contents, Page};
+use crate::store::index::Packed;
 
 const HOUR_MS: Millis = 3_600_000;
 
@@ -37,7 +37,7 @@ impl LargeFile {
 }
 
 #[derive(Clone, Copy)]
-pub struct Caches<'a>(pub Store<'a>);
+pub struct Caches<'a>(pub Contents<'a>);
 
 impl Caches<'_> {
     /// Adds `root` and, if `below`, every cached folder below it.

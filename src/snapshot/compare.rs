@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::{Reach, Root, Snapshot};
-use crate::model::{Body, Change, Hash, Node, State, Subject, Why};
-use crate::store::Store;
-use crate::{git, outside};
+use crate::model::{Body, Change, GapCause, Hash, Node, State, Subject};
+use crate::resources::{custom, git};
+use crate::store::content::Contents;
 
 /// A change, and the latest moment at which it can have happened, in nanoseconds.
 pub struct Found {
@@ -48,13 +48,13 @@ pub(super) fn position(found: &[Found], path: &Path) -> Option<usize> {
 
 impl Snapshot {
     /// In the order of their subjects.
-    pub fn changes(&self, later: &Self, store: Store) -> Result<Vec<Found>> {
+    pub fn changes(&self, later: &Self, contents: Contents) -> Result<Vec<Found>> {
         let mut found = Vec::new();
         for (old, new) in self.roots.iter().zip(&later.roots) {
-            compare_root(old, new, store, &mut found)?;
+            compare_root(old, new, contents, &mut found)?;
         }
         tidy(&mut found);
-        self.keep_databases_together(later, store, &mut found)?;
+        self.keep_databases_together(later, contents, &mut found)?;
 
         let later_reading = |old: &git::Reading| {
             later
@@ -79,16 +79,16 @@ impl Snapshot {
                 no_later_than: git::changed_no_later_than(&change.subject),
                 change,
             };
-            found.extend(old.changes(new, store)?.into_iter().map(dated));
+            found.extend(old.changes(new, contents)?.into_iter().map(dated));
         }
         for (resource, old) in &self.resources {
             if let Some((_, new)) = later
                 .resources
                 .iter()
-                .find(|(other, new)| other == resource && !outside::same_state(old, new))
+                .find(|(other, new)| other == resource && !custom::same_state(old, new))
             {
                 let change = Change::new(
-                    Subject::Outside(resource.clone()),
+                    Subject::Custom(resource.clone()),
                     State::Value(old.clone()),
                     State::Value(new.clone()),
                 );
@@ -130,7 +130,7 @@ fn sort_out_git_folders(found: &mut Vec<Found>, understood: &[&git::Repository])
     );
 }
 
-fn compare_root(old: &Root, new: &Root, store: Store, found: &mut Vec<Found>) -> Result<()> {
+fn compare_root(old: &Root, new: &Root, contents: Contents, found: &mut Vec<Found>) -> Result<()> {
     let top = Pair {
         path: old.path.clone(),
         old: old.node.clone(),
@@ -150,12 +150,12 @@ fn compare_root(old: &Root, new: &Root, store: Store, found: &mut Vec<Found>) ->
         let no_later_than = ctime.max(pair.moved_at);
         if let (true, Some(before), Some(after)) = (
             old.reach != Reach::Entry,
-            contents(pair.old.as_ref()),
-            contents(pair.new.as_ref()),
+            listing_below(pair.old.as_ref()),
+            listing_below(pair.new.as_ref()),
         ) {
             let stayed = matches!((&pair.old, &pair.new), (Some(old), Some(new)) if old.stamp.inode == new.stamp.inode && old.is_folder() == new.is_folder());
             let moved_at = if stayed { pair.moved_at } else { no_later_than };
-            for (name, old, new) in store.differences::<Node>(before, after)? {
+            for (name, old, new) in contents.differences::<Node>(before, after)? {
                 pending.push(Pair {
                     path: pair.path.join(OsStr::from_bytes(&name)),
                     old,
@@ -181,7 +181,7 @@ fn compare_root(old: &Root, new: &Root, store: Store, found: &mut Vec<Found>) ->
 }
 
 /// The listing of what is below a path: `Some(None)` if nothing can be, `None` if that is unknown.
-fn contents(node: Option<&Node>) -> Option<Option<&Hash>> {
+fn listing_below(node: Option<&Node>) -> Option<Option<&Hash>> {
     match node {
         Some(Node {
             body: Body::Folder(hash),
@@ -212,8 +212,8 @@ fn difference(old: Option<Node>, mut new: Option<Node>) -> Option<(State, State)
         {
             true
         }
-        (Some(Why::OwnStore), _) | (_, Some(Why::OwnStore)) => true,
-        (Some(Why::Special), _) => new.is_none() || unsaved(&new).is_some(),
+        (Some(GapCause::OwnStore), _) | (_, Some(GapCause::OwnStore)) => true,
+        (Some(GapCause::Special), _) => new.is_none() || unsaved(&new).is_some(),
         (_, Some(why)) => old.is_none() && why.is_expected(),
         _ => false,
     };

@@ -14,7 +14,7 @@ use crate::disk;
 use crate::model::{
     Body, Change, Node, SQLITE_SIDE_FILES, State, Subject, raw_path, sqlite_family,
 };
-use crate::store::Store;
+use crate::store::content::Contents;
 
 const HEADER: &[u8; 16] = b"SQLite format 3\0";
 
@@ -40,7 +40,7 @@ impl Snapshot {
     pub(super) fn keep_databases_together(
         &self,
         later: &Self,
-        store: Store,
+        contents: Contents,
         found: &mut Vec<Found>,
     ) -> Result<()> {
         let family_of = |Found { change, .. }: &Found| {
@@ -54,7 +54,7 @@ impl Snapshot {
         let (mut companions, mut idle) = (Vec::new(), BTreeSet::new());
         for family in found.iter().filter_map(family_of).collect::<BTreeSet<_>>() {
             let places = family.each_ref().map(|member| position(found, member));
-            if !self.is_database(&family[0], places[0].map(|at| &found[at].change), store)? {
+            if !self.is_database(&family[0], places[0].map(|at| &found[at].change), contents)? {
                 continue;
             }
             // Merely reading a database makes its shared memory file and an empty log.
@@ -75,8 +75,8 @@ impl Snapshot {
                 if let Some(at) = place {
                     found[at].no_later_than = no_later_than;
                 } else if let (Some(before), Some(after)) = (
-                    self.state_of(&member, store)?,
-                    later.state_of(&member, store)?,
+                    self.state_of(&member, contents)?,
+                    later.state_of(&member, contents)?,
                 ) {
                     companions.push(Found {
                         change: Change::new(Subject::Path(member), before, after),
@@ -91,25 +91,30 @@ impl Snapshot {
         Ok(())
     }
 
-    fn is_database(&self, path: &Path, change: Option<&Change>, store: Store) -> Result<bool> {
+    fn is_database(
+        &self,
+        path: &Path,
+        change: Option<&Change>,
+        contents: Contents,
+    ) -> Result<bool> {
         let state = match change {
             Some(change) if change.before.node().is_none_or(|node| node.size() == 0) => {
                 Some(change.after.clone())
             }
             Some(change) => Some(change.before.clone()),
-            None => self.state_of(path, store)?,
+            None => self.state_of(path, contents)?,
         };
         let object = state
             .as_ref()
             .and_then(State::node)
-            .map(|node| store.object_of(node))
+            .map(|node| contents.object_of(node))
             .transpose()?
             .flatten();
         Ok(object.is_some_and(|object| object.peek(HEADER.len()) == HEADER))
     }
 
     /// `None` if the snapshot does not know.
-    fn state_of(&self, path: &Path, store: Store) -> Result<Option<State>> {
+    fn state_of(&self, path: &Path, contents: Contents) -> Result<Option<State>> {
         'roots: for root in &self.roots {
             let Ok(below) = path.strip_prefix(&root.path) else {
                 continue;
@@ -117,7 +122,7 @@ impl Snapshot {
             let mut node = root.node.clone();
             for name in below {
                 node = match node.map(|node| node.body) {
-                    Some(Body::Folder(hash)) if root.reach != Reach::Entry => store
+                    Some(Body::Folder(hash)) if root.reach != Reach::Entry => contents
                         .listing::<Node>(&hash)?
                         .into_iter()
                         .find(|(other, _)| other == name.as_bytes())

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use crate::git::Repository;
+use crate::resources::git::Repository;
 
 #[derive(Default)]
 pub struct Ignores {

@@ -18,12 +18,12 @@ use anyhow::Result;
 use bstr::BString;
 use serde::{Deserialize, Serialize};
 
-use crate::git::{self, Reading, Repository};
-use crate::history::History;
-use crate::model::{Body, Gap, Millis, Node, Subject, Why, now_ms};
-use crate::outside;
-use crate::risk::{Resource, Risk};
+use crate::model::{Body, Gap, GapCause, Millis, Node, Resource, Subject, now_ms};
+use crate::resources::custom;
+use crate::resources::git::{self, Reading, Repository};
+use crate::risk::Risk;
 use crate::store::Store;
+use crate::store::content::Contents;
 use crate::text::visible_path;
 
 pub use cache::Caches;
@@ -67,13 +67,13 @@ pub fn is_needed(risk: &Risk) -> bool {
 
 impl Snapshot {
     pub fn take(
-        history: &History,
+        store: &Store,
         risk: &Risk,
         cwd: &std::path::Path,
         time: Option<Duration>,
     ) -> Result<Taken> {
-        let scope = Scope::of(risk, cwd, history.settings);
-        let mut scanner = Scanner::new(history, crate::disk::now_ns(), time);
+        let scope = Scope::of(risk, cwd, store.settings);
+        let mut scanner = Scanner::new(store, crate::disk::now_ns(), time);
         scanner.gaps = scope.gaps;
         let Scope {
             mut named,
@@ -85,7 +85,7 @@ impl Snapshot {
 
         let gaps_of_scope = scanner.gaps.len();
         scanner.scan(&mut named)?;
-        if discard_damaged_copies(history, &named)? {
+        if discard_damaged_copies(store, &named)? {
             scanner.gaps.truncate(gaps_of_scope);
             scanner.scan(&mut named)?;
         }
@@ -122,14 +122,14 @@ impl Snapshot {
     /// `just_scanned` saves several snapshots of one project from each walking it.
     pub fn again(
         &self,
-        history: &History,
+        store: &Store,
         call_out: bool,
         just_scanned: &mut Vec<Root>,
     ) -> Result<Taken> {
         if self.roots.iter().any(|root| !root.reach.is_named()) {
             crate::disk::start_workers();
         }
-        let mut scanner = Scanner::new(history, self.salt, history.settings.snapshot_time);
+        let mut scanner = Scanner::new(store, self.salt, store.settings.snapshot_time);
         let mut readings = Vec::new();
         let still_there = self
             .repositories
@@ -179,8 +179,8 @@ impl Snapshot {
     }
 
     /// Drops this snapshot's links to files that the command did not delete after all.
-    pub fn release_survivors(&self, store: Store) -> Result<()> {
-        if !store.holds_any() {
+    pub fn release_survivors(&self, contents: Contents) -> Result<()> {
+        if !contents.holds_any() {
             return Ok(());
         }
         let is_still_there =
@@ -193,9 +193,9 @@ impl Snapshot {
             .collect();
         while let Some(node) = pending.pop() {
             match node.body {
-                Body::Held(key) => store.release_survivor(&key),
+                Body::Held(key) => contents.release_survivor(&key),
                 Body::Folder(hash) => pending.extend(
-                    store
+                    contents
                         .listing::<Node>(&hash)?
                         .into_iter()
                         .map(|(_, node)| node)
@@ -209,17 +209,17 @@ impl Snapshot {
 }
 
 /// A copy from an earlier snapshot is about to become the only one, so as much as is cheap gets checked. True if any failed.
-fn discard_damaged_copies(history: &History, named: &[Root]) -> Result<bool> {
+fn discard_damaged_copies(store: &Store, named: &[Root]) -> Result<bool> {
     const CHECKED_BYTES: u64 = 4 << 20;
     /// What finding an object costs, in bytes that could be hashed instead.
     const LOOKUP_BYTES: u64 = 16 << 10;
-    let (store, mut left, mut damaged) = (history.store(), CHECKED_BYTES, Vec::new());
+    let (contents, mut left, mut damaged) = (store.contents(), CHECKED_BYTES, Vec::new());
     let mut pending: Vec<Node> = named
         .iter()
         .filter(|root| root.reach != Reach::Entry)
         .filter_map(|root| root.node.clone())
         .collect();
-    crate::database::read(&history.db, || {
+    crate::store::index::read(&store.db, || {
         while let Some(node) = pending.pop().filter(|_| left >= LOOKUP_BYTES) {
             let Some(rest) = left.checked_sub(LOOKUP_BYTES + node.size()) else {
                 continue;
@@ -227,14 +227,14 @@ fn discard_damaged_copies(history: &History, named: &[Root]) -> Result<bool> {
             left = rest;
             match node.body {
                 Body::File(hash)
-                    if store
+                    if contents
                         .object(&hash)?
                         .is_none_or(|object| object.verify().is_err()) =>
                 {
                     damaged.push(hash)
                 }
                 Body::Folder(hash) => pending.extend(
-                    store
+                    contents
                         .listing::<Node>(&hash)?
                         .into_iter()
                         .map(|(_, node)| node),
@@ -246,7 +246,7 @@ fn discard_damaged_copies(history: &History, named: &[Root]) -> Result<bool> {
     })?;
     damaged
         .iter()
-        .try_for_each(|hash| store.discard(hash))
+        .try_for_each(|hash| contents.discard(hash))
         .map(|()| !damaged.is_empty())
 }
 
@@ -267,11 +267,11 @@ fn read_repositories(
             continue;
         }
         let git = git::Git::new(
-            scanner.history.settings,
+            scanner.store.settings,
             &repository.git_dir,
             scanner.time_left().max(Duration::from_secs(1)),
         );
-        match Reading::of(scanner.history, &git, &repository)? {
+        match Reading::of(scanner.store, &git, &repository)? {
             Some(reading) => {
                 scanner
                     .tracked_build_folders
@@ -280,7 +280,7 @@ fn read_repositories(
             }
             // The files of a git folder inside the project are saved anyway, refs and index among them.
             None if report && !repository.common_dir.starts_with(&repository.work_tree) => {
-                Gap::note(&mut scanner.gaps, Why::GitFailed, || {
+                Gap::note(&mut scanner.gaps, GapCause::GitFailed, || {
                     visible_path(&repository.work_tree).into_owned()
                 });
             }
@@ -292,14 +292,14 @@ fn read_repositories(
 
 fn read_resources(scanner: &mut Scanner, resources: &[Resource]) -> Vec<(Resource, BString)> {
     let read = |resource: &Resource| {
-        let state = outside::read(
-            scanner.history.settings,
+        let state = custom::read(
+            scanner.store.settings,
             resource,
             scanner.time_left().max(Duration::from_secs(1)),
         );
         if state.is_err() {
-            Gap::note(&mut scanner.gaps, Why::ReadFailed, || {
-                Subject::Outside(resource.clone()).label("/".as_ref())
+            Gap::note(&mut scanner.gaps, GapCause::ReadFailed, || {
+                Subject::Custom(resource.clone()).label("/".as_ref())
             });
         }
         Some((resource.clone(), state.ok()?.into()))

@@ -18,10 +18,10 @@ use super::Reach;
 use super::cache::LargeFile;
 use super::walk::{Folder, Tier};
 use crate::disk::{self, CHUNK};
-use crate::git;
-use crate::history::History;
-use crate::model::{Body, Node, Why, now_ms};
-use crate::store::{Batch, HOLD_FROM, Holder};
+use crate::model::{Body, GapCause, Node, now_ms};
+use crate::resources::git;
+use crate::store::Store;
+use crate::store::content::{Batch, HOLD_FROM, Holder};
 
 /// A file this large that no command names is read again only until its copies of the last hour reach [`CHURN_BYTES`].
 const CHURN_FROM: u64 = 64 << 20;
@@ -35,7 +35,7 @@ impl Allowance {
         Self(AtomicU64::new(limit.unwrap_or(u64::MAX)))
     }
 
-    fn take(&self, amount: u64, otherwise: Why) -> Result<(), Why> {
+    fn take(&self, amount: u64, otherwise: GapCause) -> Result<(), GapCause> {
         self.0
             .fetch_update(Relaxed, Relaxed, |left| left.checked_sub(amount))
             .map(drop)
@@ -52,10 +52,10 @@ pub struct Budget {
 }
 
 impl Budget {
-    pub fn new(history: &History, deadline: Option<Instant>) -> Self {
+    pub fn new(store: &Store, deadline: Option<Instant>) -> Self {
         let (files, bytes) = (
-            Allowance::of(history.settings.max_files),
-            Allowance::of(history.settings.max_bytes),
+            Allowance::of(store.settings.max_files),
+            Allowance::of(store.settings.max_bytes),
         );
         Self {
             deadline,
@@ -67,24 +67,24 @@ impl Budget {
     }
 
     /// Looks at the disk only once there is something to write to it.
-    pub fn measure_room(&self, history: &History) {
+    pub fn measure_room(&self, store: &Store) {
         const FOR_THE_JOURNAL: u64 = 1 << 20;
         let above_floor = |free: u64| {
-            free.saturating_sub(history.settings.min_free_bytes)
+            free.saturating_sub(store.settings.min_free_bytes)
                 .saturating_sub(FOR_THE_JOURNAL)
         };
         self.room
-            .get_or_init(|| Allowance::of(disk::free_bytes(&history.dir).ok().map(above_floor)));
+            .get_or_init(|| Allowance::of(disk::free_bytes(&store.dir).ok().map(above_floor)));
     }
 
-    fn spend(&self, files: u64, bytes: u64) -> Result<(), Why> {
+    fn spend(&self, files: u64, bytes: u64) -> Result<(), GapCause> {
         /// What a file's rows take in the database and its log.
         const OVERHEAD: u64 = 512;
-        self.files.take(files, Why::TooManyFiles)?;
-        self.bytes.take(bytes, Why::TooManyBytes)?;
+        self.files.take(files, GapCause::TooManyFiles)?;
+        self.bytes.take(bytes, GapCause::TooManyBytes)?;
         self.room
             .get()
-            .map_or(Ok(()), |room| room.take(bytes + OVERHEAD, Why::NoRoom))?;
+            .map_or(Ok(()), |room| room.take(bytes + OVERHEAD, GapCause::NoRoom))?;
         self.bytes_read.fetch_add(bytes, Relaxed);
         Ok(())
     }
@@ -100,7 +100,7 @@ pub struct Job<'a> {
 
 impl<'a> Job<'a> {
     pub fn is_wanted(node: &Node) -> bool {
-        node.is_file() && node.unsaved() == Some(Why::OutOfTime)
+        node.is_file() && node.unsaved() == Some(GapCause::OutOfTime)
     }
 
     pub fn collect(folder: &'a mut Folder, reach: Reach, jobs: &mut Vec<Self>) {
@@ -176,7 +176,7 @@ impl Reader<'_> {
             }
             match folder
                 .as_ref()
-                .map_err(|_| Why::Unreadable)
+                .map_err(|_| GapCause::Unreadable)
                 .and_then(|folder| self.read(folder, job))
             {
                 Ok(node) => *job.node = node,
@@ -185,9 +185,9 @@ impl Reader<'_> {
         }
     }
 
-    fn read(&self, folder: &OwnedFd, job: &Job) -> Result<Node, Why> {
+    fn read(&self, folder: &OwnedFd, job: &Job) -> Result<Node, GapCause> {
         const TRIES: usize = 3;
-        let open = || disk::open_file(folder, job.name).map_err(|_| Why::Unreadable);
+        let open = || disk::open_file(folder, job.name).map_err(|_| GapCause::Unreadable);
         let (mut file, mut node) = open()?;
         if node.stamp.size >= HOLD_FROM {
             if let Some(kept) = self.without_reading(folder, job, &node)? {
@@ -214,17 +214,17 @@ impl Reader<'_> {
                 }
                 Err(error) if error.kind() == io::ErrorKind::TimedOut => {
                     self.remember(job, &node);
-                    return Err(Why::OutOfTime);
+                    return Err(GapCause::OutOfTime);
                 }
-                Err(error) if disk::is_full(&error) => return Err(Why::NoRoom),
+                Err(error) if disk::is_full(&error) => return Err(GapCause::NoRoom),
                 Err(_) if is_last => break,
                 _ => (file, node) = open()?,
             }
         }
-        Err(Why::Unreadable)
+        Err(GapCause::Unreadable)
     }
 
-    fn spend(&self, file: &File, node: &Node, job: &Job) -> Result<(), Why> {
+    fn spend(&self, file: &File, node: &Node, job: &Job) -> Result<(), GapCause> {
         let on_disk = || {
             file.metadata()
                 .map_or(node.stamp.size, |found| found.blocks() * 512)
@@ -235,7 +235,7 @@ impl Reader<'_> {
             node.stamp.size
         };
         if bytes > CHUNK && !job.reach.is_named() {
-            self.share.take(bytes, Why::OverShare)?;
+            self.share.take(bytes, GapCause::OverShare)?;
         }
         // Git's few files of its own do not take the place of the user's.
         let is_gits_own = job.tier == Tier::Working
@@ -249,7 +249,7 @@ impl Reader<'_> {
         folder: &OwnedFd,
         job: &Job,
         node: &Node,
-    ) -> Result<Option<Node>, Why> {
+    ) -> Result<Option<Node>, GapCause> {
         let path = job.folder.join(job.name);
         let earlier = self
             .large_known
@@ -279,7 +279,7 @@ impl Reader<'_> {
             return Ok(held);
         }
         if earlier.is_some_and(LargeFile::is_recent) {
-            return Err(Why::OutOfTime);
+            return Err(GapCause::OutOfTime);
         }
         let copies = self
             .large_known
@@ -291,7 +291,7 @@ impl Reader<'_> {
             && copied > 0
             && copied + node.stamp.size > CHURN_BYTES;
         if is_churning {
-            Err(Why::Churning)
+            Err(GapCause::Churning)
         } else {
             Ok(None)
         }

@@ -17,11 +17,11 @@ use super::ignored::Ignores;
 use super::read::{Allowance, Budget, Job, Reader};
 use super::walk::{Folder, Tally, Tier, Walk};
 use super::{Reach, Root};
-use crate::history::History;
-use crate::model::{Body, Gap, Hash, Node, Stamp, Why, raw_path};
-use crate::store::{Batch, HOLD_FROM, NewPages};
+use crate::disk;
+use crate::model::{Body, Gap, GapCause, Hash, Node, Stamp, raw_path};
+use crate::store::content::{Batch, HOLD_FROM, NewPages};
+use crate::store::{Store, index};
 use crate::text::visible_path;
-use crate::{database, disk};
 
 /// A guess with more than this in it is not saved: it is more likely a place that is read than one that is written.
 const LIKELY_ENTRIES: u64 = 20_000;
@@ -29,7 +29,7 @@ const LIKELY_BYTES: u64 = 512 << 20;
 const SMALLEST_SHARE: u64 = 256 << 20;
 
 pub struct Scanner<'a> {
-    pub history: &'a History<'a>,
+    pub store: &'a Store<'a>,
     pub salt: i64,
     pub gaps: Vec<Gap>,
     pub tracked_build_folders: Vec<PathBuf>,
@@ -57,17 +57,17 @@ struct Output {
 }
 
 impl<'a> Scanner<'a> {
-    pub fn new(history: &'a History<'a>, salt: i64, time: Option<Duration>) -> Self {
+    pub fn new(store: &'a Store<'a>, salt: i64, time: Option<Duration>) -> Self {
         // The rest is for putting what was read on disk.
         let deadline = time.map(|time| Instant::now() + time.mul_f32(0.85));
         let (gaps, tracked_build_folders, work_trees, ignores) = Default::default();
         Self {
-            history,
+            store,
             salt,
             gaps,
             tracked_build_folders,
             work_trees,
-            budget: Budget::new(history, deadline),
+            budget: Budget::new(store, deadline),
             ignores,
         }
     }
@@ -95,7 +95,7 @@ impl<'a> Scanner<'a> {
     pub fn scan_again(&mut self, roots: &mut [Root]) -> Result<()> {
         let seen = self.scan_group(roots, false)?;
         for (root, _) in roots.iter().zip(seen).filter(|(_, is_seen)| !is_seen) {
-            Gap::note(&mut self.gaps, Why::Unlisted, || {
+            Gap::note(&mut self.gaps, GapCause::Unlisted, || {
                 visible_path(&root.path).into_owned()
             });
         }
@@ -106,18 +106,18 @@ impl<'a> Scanner<'a> {
         if roots.is_empty() {
             return Ok(Vec::new());
         }
-        let caches = Caches(self.history.store());
+        let caches = Caches(self.store.contents());
         let mut scanning: Vec<_> = roots.iter_mut().map(look_at_root).collect();
         let mut cache = CachedFolders::new();
         if entered(&scanning).next().is_some() {
-            database::prepare_for_bulk(&self.history.db)?;
+            index::prepare_for_bulk(&self.store.db)?;
         }
-        database::read(&self.history.db, || {
+        index::read(&self.store.db, || {
             entered(&scanning).try_for_each(|root| {
                 caches.load(&root.path, root.reach != Reach::Shallow, &mut cache)
             })
         })?;
-        let batch = self.history.store().batch();
+        let batch = self.store.contents().batch();
         let large_read = Mutex::default();
         for puts_off in [true, false] {
             self.walk(&mut scanning, &cache, puts_off, is_first);
@@ -130,7 +130,7 @@ impl<'a> Scanner<'a> {
             self.read(&mut scanning, &batch, &large_read, puts_off)?;
         }
         let output = self.finish(&mut scanning, &cache);
-        batch.commit(&self.history.db, || {
+        batch.commit(&self.store.db, || {
             caches.0.insert_pages(&output.pages)?;
             output
                 .vanished
@@ -171,7 +171,7 @@ impl<'a> Scanner<'a> {
         if waiting.is_empty() {
             return;
         }
-        let settings = self.history.settings;
+        let settings = self.store.settings;
         let own_folders = [
             settings.home.clone(),
             settings
@@ -240,7 +240,7 @@ impl<'a> Scanner<'a> {
         if jobs.is_empty() {
             return Ok(());
         }
-        self.budget.measure_room(self.history);
+        self.budget.measure_room(self.store);
         let has_large = jobs.iter().any(|job| job.node.stamp.size >= HOLD_FROM);
         let share = |limit: u64| {
             (limit / 2)
@@ -249,12 +249,12 @@ impl<'a> Scanner<'a> {
         };
         let reader = Reader {
             batch,
-            holder: self.history.store().holder(),
+            holder: self.store.contents().holder(),
             salt: self.salt,
             budget: &self.budget,
-            share: Allowance::of(self.history.settings.max_store_bytes.map(share)),
+            share: Allowance::of(self.store.settings.max_store_bytes.map(share)),
             large_known: if has_large {
-                Caches(self.history.store()).large_files()?
+                Caches(self.store.contents()).large_files()?
             } else {
                 Vec::new()
             },
@@ -284,7 +284,7 @@ impl<'a> Scanner<'a> {
             }
             let mut output = output.lock().unwrap_or_else(PoisonError::into_inner);
             let why = if *is_hidden {
-                Some(Why::Unreadable)
+                Some(GapCause::Unreadable)
             } else {
                 root.node.as_ref().and_then(Node::unsaved)
             };
@@ -409,7 +409,7 @@ fn finish_folder(
     let mut output = output.lock().unwrap_or_else(PoisonError::into_inner);
     for (name, node) in folder.entries.iter().filter(|_| reports) {
         match node.unsaved() {
-            Some(Why::Shallow) => Gap::note(&mut output.gaps, Why::Shallow, || {
+            Some(GapCause::Shallow) => Gap::note(&mut output.gaps, GapCause::Shallow, || {
                 format!("the folders in {}", visible_path(&folder.path))
             }),
             Some(why) if !why.is_expected() => Gap::note(&mut output.gaps, why, || {

@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::databases::family_on_disk;
 use crate::disk;
-use crate::git::Repository;
-use crate::model::{Gap, Node, Why, raw_path};
-use crate::risk::{Access, Effect, Risk, Target};
+use crate::model::{Effect, Gap, GapCause, Node, raw_path};
+use crate::resources::git::Repository;
+use crate::risk::{Access, Risk, Target};
 use crate::settings::{CONFIG_FILE, Settings, USER_RULES};
 use crate::text::visible_path;
 
@@ -65,19 +65,19 @@ pub fn project_of(folder: &Path, settings: &Settings) -> PathBuf {
 }
 
 /// Whether the command may delete or change a store in this folder.
-pub fn threatens(risk: &Risk, store: &Path) -> bool {
+pub fn threatens(risk: &Risk, contents: &Path) -> bool {
     let mut certain = risk
         .targets
         .iter()
         .filter(|target| matches!(target.access, Access::Unlink | Access::Write));
     certain.any(|target| {
-        places_of(target).any(|path| match path.strip_prefix(store) {
+        places_of(target).any(|path| match path.strip_prefix(contents) {
             Ok(inside) => {
                 !inside.starts_with(USER_RULES)
                     && !inside.starts_with(CONFIG_FILE)
                     && path.symlink_metadata().is_ok()
             }
-            Err(_) => store.starts_with(path),
+            Err(_) => contents.starts_with(path),
         })
     })
 }
@@ -115,7 +115,7 @@ impl Scope {
             .collect();
         if !settings.snapshot_unknown {
             for folder in folders.drain(..) {
-                Gap::note(&mut scope.gaps, Why::Passthrough, || {
+                Gap::note(&mut scope.gaps, GapCause::Passthrough, || {
                     visible_path(&project_of(&folder, settings)).into_owned()
                 });
             }

@@ -19,9 +19,9 @@ use super::Reach;
 use super::cache::CachedFolders;
 use super::ignored::Ignores;
 use crate::disk::{self, CHUNK};
-use crate::model::{Body, Node, Stamp, Why, raw_path};
+use crate::model::{Body, GapCause, Node, Stamp, raw_path};
 use crate::settings::Settings;
-use crate::store::{Listing, Page};
+use crate::store::content::{Listing, Page};
 
 /// Folders that tools fill again by themselves. They are saved last.
 const CACHE_FOLDERS: [&str; 16] = [
@@ -166,7 +166,7 @@ impl Walk<'_> {
         {
             return None;
         }
-        node.body = Body::Unsaved(Why::Unreadable);
+        node.body = Body::Unsaved(GapCause::Unreadable);
         let handle = disk::open_child(parent, name).ok()?;
         if !node.settled {
             node.xattrs = disk::read_xattrs(&handle);
@@ -201,7 +201,7 @@ impl Walk<'_> {
         let is_complete = || {
             entries
                 .iter()
-                .all(|(_, node)| node.unsaved().is_none_or(Why::is_expected))
+                .all(|(_, node)| node.unsaved().is_none_or(GapCause::is_expected))
         };
         let has_same_folders = || {
             entries
@@ -291,7 +291,7 @@ impl Walk<'_> {
         let waiting: Vec<_> = entries
             .iter_mut()
             .enumerate()
-            .filter(|(_, (_, node))| node.unsaved() == Some(Why::Unlisted))
+            .filter(|(_, (_, node))| node.unsaved() == Some(GapCause::Unlisted))
             .collect();
         let enter = |(at, (name, node)): (usize, &mut (BString, Node))| {
             Some((
@@ -321,7 +321,7 @@ impl Walk<'_> {
         if folder
             .entries
             .iter()
-            .any(|(_, node)| node.unsaved() == Some(Why::Unlisted))
+            .any(|(_, node)| node.unsaved() == Some(GapCause::Unlisted))
             && let Ok(handle) = disk::open_folder(&folder.path)
         {
             let entered = self.enter_children(
@@ -359,7 +359,7 @@ impl Walk<'_> {
         }
     }
 
-    fn reason_to_pass(&self, path: &Path, name: &OsStr, place: Place) -> Option<Why> {
+    fn reason_to_pass(&self, path: &Path, name: &OsStr, place: Place) -> Option<GapCause> {
         let is_ignored_build_folder = || {
             self.reach == Reach::WorkTree
                 && place.tier == Tier::Build
@@ -377,12 +377,12 @@ impl Walk<'_> {
                 .iter()
                 .any(|own| own.as_os_str() == path.as_os_str()) =>
             {
-                Some(Why::OwnStore)
+                Some(GapCause::OwnStore)
             }
-            1 if super::scope::is_kernels(path) => Some(Why::Special),
-            _ if self.reach == Reach::Shallow => Some(Why::Shallow),
-            depth if depth > disk::MAX_DEPTH => Some(Why::TooDeep),
-            _ => is_ignored_build_folder().then_some(Why::BuildFolder),
+            1 if super::scope::is_kernels(path) => Some(GapCause::Special),
+            _ if self.reach == Reach::Shallow => Some(GapCause::Shallow),
+            depth if depth > disk::MAX_DEPTH => Some(GapCause::TooDeep),
+            _ => is_ignored_build_folder().then_some(GapCause::BuildFolder),
         }
     }
 }

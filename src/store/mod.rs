@@ -1,94 +1,204 @@
-//! Content by hash. A file of up to one chunk lives in a pack, or in SQLite if it came with few others. A larger one is
-//! a pack of its own, cloned where the file system can.
+//! An open store: its folder, its database, and the lock that keeps cleanup away while it is in use.
+//!
+//! Open one for a piece of work and drop it afterwards. Cleanup cannot finish while another is open.
 
-mod batch;
-mod held;
-mod object;
-mod pages;
-mod sweep;
+pub mod content;
+pub mod index;
+pub mod journal;
+pub mod shelter;
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use anyhow::Result;
-use rusqlite::{Connection, OptionalExtension};
+use anyhow::{Context, Result};
+use rusqlite::Connection;
 
-use crate::database;
-use crate::model::{Body, Hash, Node};
+use crate::disk;
+use crate::model::{now_ms, sqlite_family};
+use crate::settings::{Settings, is_private};
+use crate::text::visible_path;
 
-pub use batch::Batch;
-pub use held::{HOLD_FROM, Holder};
-pub use object::{Damaged, Object};
-pub use pages::{Listing, NewPages, Page};
-pub use sweep::Entry;
+use content::Contents;
+use journal::Journal;
 
-pub const PACKS: &str = "packs";
-pub const HELD: &str = "held";
+pub const RUINS_PREFIX: &str = "ruined-";
+const LOCK: &str = "history.lock";
+const PATIENCE: Duration = Duration::from_secs(10);
 
-#[derive(Clone, Copy)]
+/// Space kept back, and given up when the disk is full, so that the journal can still record an undo.
+const RESERVE: &str = "reserve";
+const RESERVE_BYTES: u64 = 512 << 10;
+
 pub struct Store<'a> {
-    pub db: &'a Connection,
-    dir: &'a Path,
-}
-
-fn pack_path(store: &Path, pack: i64) -> PathBuf {
-    store.join(PACKS).join(format!("{pack:016x}"))
+    pub settings: &'a Settings,
+    pub dir: PathBuf,
+    pub db: Connection,
+    /// Where a ruined database was put, if opening found one.
+    pub set_aside: Option<PathBuf>,
+    lock: File,
 }
 
 impl<'a> Store<'a> {
-    pub fn new(db: &'a Connection, dir: &'a Path) -> Self {
-        Self { db, dir }
-    }
-
-    pub fn batch(&self) -> Batch {
-        Batch::new(self.dir)
-    }
-
-    /// A handle that any thread can read, if the content is in the store.
-    pub fn object(&self, hash: &Hash) -> Result<Option<Object>> {
-        let sql = "SELECT pack, offset, size, (SELECT bytes FROM inline_objects WHERE pack IS NULL AND id = offset)
-                   FROM objects WHERE hash = ?";
-        let row = self
-            .db
-            .prepare_cached(sql)?
-            .query_row([hash.as_bytes()], |row| row.try_into())
-            .optional()?;
-        Ok(row.map(
-            |(pack, offset, size, bytes): (_, _, _, Option<Vec<u8>>)| match pack {
-                Some(pack) => Object::Packed {
-                    hash: *hash,
-                    pack: pack_path(self.dir, pack),
-                    offset,
-                    size,
-                },
-                None => Object::Inline {
-                    hash: *hash,
-                    bytes: bytes.unwrap_or_default(),
-                },
-            },
-        ))
-    }
-
-    /// The saved bytes of a regular file, hashed or held.
-    pub fn object_of(&self, node: &Node) -> Result<Option<Object>> {
-        match &node.body {
-            Body::File(hash) => self.object(hash),
-            Body::Held(key) => Ok(self.held_object(key, node)),
-            _ => Ok(None),
-        }
-    }
-
-    /// Stops trusting a damaged object, so that the next snapshot saves it afresh.
-    pub fn discard(&self, hash: &Hash) -> Result<()> {
-        database::write(self.db, || {
-            self.remove_object(hash)?;
-            self.forget_caches()
+    pub fn open(settings: &'a Settings) -> Result<Self> {
+        let opened = match Self::open_as_it_is(settings) {
+            Err(error) if index::is_ruined(&error) => set_aside(settings).and_then(|ruins| {
+                let mut store = Self::open_as_it_is(settings)?;
+                store.set_aside = ruins;
+                Ok(store)
+            }),
+            opened => opened,
+        };
+        opened.with_context(|| {
+            format!(
+                "cannot open the store in {}",
+                visible_path(&settings.store_dir())
+            )
         })
     }
 
-    /// Makes the next snapshot read everything again.
-    pub fn forget_caches(&self) -> Result<()> {
-        Ok(self
-            .db
-            .execute_batch("DELETE FROM folders; DELETE FROM large_files; DELETE FROM git_reads")?)
+    fn open_as_it_is(settings: &'a Settings) -> Result<Self> {
+        let (dir, lock) = lock_store(settings, File::try_lock_shared)?;
+        let store = Self {
+            settings,
+            db: index::open(&dir)?,
+            dir,
+            set_aside: None,
+            lock,
+        };
+        match store.journal().drain_inbox() {
+            Err(error) if index::is_ruined(&error) => return Err(error),
+            // What is left in the inbox waits there; reading the rest must work on a full disk.
+            Err(error) if index::is_full(&error) => {}
+            drained => drained?,
+        }
+        Ok(store)
     }
+
+    /// Opens the store for a person who wants something back, even if its disk is full.
+    pub fn open_to_recover(settings: &'a Settings) -> Result<Self> {
+        let dir = settings.store_dir();
+        if disk::free_bytes(&dir).is_ok_and(|free| free < RESERVE_BYTES) {
+            let _ = std::fs::remove_file(dir.join(RESERVE));
+        }
+        Self::open(settings)
+    }
+
+    /// Sets the reserve aside again, if there is plenty of room.
+    pub fn keep_reserve(&self) {
+        let path = self.dir.join(RESERVE);
+        if !path.exists()
+            && disk::free_bytes(&self.dir).is_ok_and(|free| {
+                free > self
+                    .settings
+                    .min_free_bytes
+                    .saturating_add(4 * RESERVE_BYTES)
+            })
+        {
+            // Random bytes, which no file system can compress away.
+            let mut filler = vec![0; RESERVE_BYTES as usize];
+            blake3::Hasher::new().finalize_xof().fill(&mut filler);
+            let _ = disk::private_file()
+                .open(path)
+                .and_then(|file| disk::write_at(&file, 0, &filler, false));
+        }
+    }
+
+    pub fn journal(&self) -> Journal<'_> {
+        Journal::new(&self.db, &self.dir)
+    }
+
+    pub fn contents(&self) -> Contents<'_> {
+        Contents::new(&self.db, &self.dir)
+    }
+
+    /// Runs `work` while no one else has the store open.
+    pub fn alone<T>(&self, patience: Duration, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.aside(|| {
+            disk::wait_for_lock(patience, || self.lock.try_lock())
+                .context("other doover processes kept the store busy; try again")?;
+            let result = work();
+            self.lock.unlock()?;
+            result
+        })
+    }
+
+    /// Runs `wait` without keeping cleanup away meanwhile.
+    pub fn aside<T>(&self, wait: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.lock.unlock()?;
+        let result = wait();
+        self.lock.lock_shared()?;
+        result
+    }
+}
+
+impl Drop for Store<'_> {
+    fn drop(&mut self) {
+        index::shorten_log(&self.dir);
+    }
+}
+
+/// Finds the store, creating its folder if need be, and locks it.
+pub fn lock_store(
+    settings: &Settings,
+    lock: fn(&File) -> Result<(), std::fs::TryLockError>,
+) -> Result<(PathBuf, File)> {
+    loop {
+        let dir = settings.store_dir();
+        prepare_folder(&dir)?;
+        let file = disk::private_file().open(dir.join(LOCK))?;
+        disk::wait_for_lock(PATIENCE, || lock(&file))
+            .context("another doover process holds its lock")?;
+        if settings.store_dir() == dir {
+            return Ok((dir, file));
+        }
+    }
+}
+
+/// Creates the store's folder, and closes it to others even if someone else made it.
+pub fn prepare_folder(dir: &Path) -> std::io::Result<()> {
+    use std::os::unix::fs::PermissionsExt;
+    const STICKY: u32 = 0o1000;
+    if is_private(dir) {
+        return Ok(());
+    }
+    let close = |()| match dir.metadata()?.permissions().mode() & STICKY {
+        0 => std::fs::set_permissions(dir, std::fs::Permissions::from_mode(0o700)),
+        _ => Err(std::io::Error::other(
+            "it is shared with other users, and the store needs a folder of its own",
+        )),
+    };
+    let named = |error: std::io::Error| {
+        std::io::Error::new(
+            error.kind(),
+            format!("cannot use {} as the store: {error}", visible_path(dir)),
+        )
+    };
+    disk::create_private_folder(dir)
+        .and_then(close)
+        .map_err(named)
+}
+
+/// Moves a ruined database, with the content that only it could name, into a folder of its own.
+/// Gives `None` if it turns out to be sound, as when another process has done this already.
+pub fn set_aside(settings: &Settings) -> Result<Option<PathBuf>> {
+    let (dir, _lock) = lock_store(settings, File::try_lock)?;
+    let verdict = index::open(&dir).and_then(|db| {
+        Ok(db.query_row("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0))?)
+    });
+    match verdict {
+        Ok(verdict) if verdict == "ok" => return Ok(None),
+        Err(error) if !index::is_ruined(&error) => return Err(error),
+        _ => {}
+    }
+    let ruins = dir.join(format!("{RUINS_PREFIX}{}", now_ms()));
+    disk::create_private_folder(&ruins)?;
+    // The database goes last: until it is gone, the next process starts this over.
+    let parts = sqlite_family(Path::new(index::FILE))
+        .into_iter()
+        .chain([content::PACKS, content::HELD].map(PathBuf::from));
+    for part in parts.rev().filter(|part| dir.join(part).exists()) {
+        std::fs::rename(dir.join(&part), ruins.join(&part))?;
+    }
+    Ok(Some(ruins))
 }

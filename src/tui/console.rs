@@ -11,12 +11,13 @@ use super::state::{
     Versions,
 };
 use super::work::{Answer, Lane, Message, Workers};
-use crate::highlight::{Paint, Theme, ThemeName};
-use crate::journal::inbox;
 use crate::model::{Action, ActionId};
 use crate::recover::NothingToDo;
 use crate::settings::Settings;
-use crate::{database, text};
+use crate::store::index;
+use crate::store::journal::inbox;
+use crate::text;
+use crate::text::highlight::{Paint, Theme, ThemeName};
 
 /// How often the journal's files are looked at for news, and how often progress is drawn.
 const PULSE: Duration = Duration::from_millis(250);
@@ -78,7 +79,7 @@ impl Console {
         let settings = Arc::new(launch.settings);
         let mut console = Self {
             theme: Theme::named(ThemeName::Mono, false),
-            journal_version: inbox::version(&settings.store()),
+            journal_version: inbox::version(&settings.store_dir()),
             workers: Workers::new(settings.clone()),
             settings,
             cwd: launch.cwd,
@@ -138,7 +139,7 @@ impl Console {
         let is_reading = slow_lanes
             .into_iter()
             .any(|lane| self.workers.is_busy(lane));
-        if !is_reading && inbox::version(&self.settings.store()) != self.journal_version {
+        if !is_reading && inbox::version(&self.settings.store_dir()) != self.journal_version {
             self.look_again();
         }
         self.load();
@@ -154,7 +155,8 @@ impl Console {
     }
 
     pub(super) fn look_again(&mut self) {
-        (self.look, self.journal_version) = (self.look + 1, inbox::version(&self.settings.store()));
+        (self.look, self.journal_version) =
+            (self.look + 1, inbox::version(&self.settings.store_dir()));
     }
 
     /// Gives whether there is anything new to draw.
@@ -175,12 +177,10 @@ impl Console {
     fn fail(&mut self, lane: Lane, error: &anyhow::Error) {
         let is_nothing_to_do = error.is::<NothingToDo>();
         let next_step = match () {
-            () if database::is_ruined(error) => {
+            () if index::is_ruined(error) => {
                 "`doover doctor --verify` sets a damaged journal aside."
             }
-            () if database::is_full(error) => {
-                "Free 2 MiB on the store's disk, then run `doover gc`."
-            }
+            () if index::is_full(error) => "Free 2 MiB on the store's disk, then run `doover gc`.",
             () if is_nothing_to_do => "",
             () => "Ctrl-l tries again, and `doover doctor` checks the store.",
         };

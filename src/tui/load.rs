@@ -9,10 +9,11 @@ use super::state::{
     Wish, holds,
 };
 use super::work::Lane;
-use crate::journal::Filter;
 use crate::model::{Action, ActionId, Subject, raw_path};
 use crate::recover::browse::{self, Moment, Standing};
-use crate::{highlight, record, recover};
+use crate::store::journal::Filter;
+use crate::text::highlight;
+use crate::{record, recover};
 
 /// Flags are handed over this often, so that quick ones do not wait for slow ones.
 const STANDINGS_BATCH: Duration = Duration::from_millis(20);
@@ -29,19 +30,19 @@ impl Console {
         self.workers.ask(
             Lane::Opening,
             move |job| {
-                let history = job.history()?;
-                let here = recover::project_here(&history, &cwd)?;
-                let named = wanted.map(|id| history.journal().action(id)).transpose()?;
+                let store = job.store()?;
+                let here = recover::project_here(&store, &cwd)?;
+                let named = wanted.map(|id| store.journal().action(id)).transpose()?;
                 let in_here = Filter { project: here.clone(), limit: Some(1), ..Filter::default() };
                 let project = match &named {
                     Some(action) if !here.as_ref().is_some_and(|here| action.project.starts_with(here)) => {
                         Some(action.project.clone())
                     }
-                    None if history.journal().actions(&in_here)?.is_empty() => None,
+                    None if store.journal().actions(&in_here)?.is_empty() => None,
                     _ => here,
                 };
-                let first = if named.is_some() { named } else { browse::likely_undo(&history, project.as_deref())? };
-                Ok((project, first.map(|action| action.id), history.set_aside.clone()))
+                let first = if named.is_some() { named } else { browse::likely_undo(&store, project.as_deref())? };
+                Ok((project, first.map(|action| action.id), store.set_aside.clone()))
             },
             move |console, (project, first, ruins)| {
                 console.project = project.clone();
@@ -67,15 +68,15 @@ impl Console {
         self.workers.ask(
             Lane::Settle,
             move |job| {
-                let (history, start) = (job.history()?, Instant::now());
-                let before = history.journal().watched()?;
-                record::settle(&history)?;
+                let (store, start) = (job.store()?, Instant::now());
+                let before = store.journal().unsettled()?;
+                record::settle(&store)?;
                 let (after, pause) = (
-                    history.journal().watched()?,
+                    store.journal().unsettled()?,
                     SETTLE_EVERY.max(start.elapsed() * SETTLE_SHARE),
                 );
                 let next = opens_on
-                    .map(|project| browse::next_undo(&history, project.as_deref()))
+                    .map(|project| browse::next_undo(&store, project.as_deref()))
                     .transpose()?;
                 Ok((
                     before != after,
@@ -138,7 +139,7 @@ impl Console {
                 self.look,
             ),
             |job, (query, anchor, reach, _)| {
-                query.window(&job.history()?, anchor, reach, job.is_wanted)
+                query.window(&job.store()?, anchor, reach, job.is_wanted)
             },
             |console, window| {
                 let is_live = window.actions.iter().any(browse::has_unknown_end);
@@ -163,7 +164,7 @@ impl Console {
                 self.look,
             ),
             |job, (cwd, project, _)| {
-                Overview::read(&job.history()?, &cwd, project.as_deref(), job.is_wanted)
+                Overview::read(&job.store()?, &cwd, project.as_deref(), job.is_wanted)
             },
             |console, overview| console.overview = Some(overview),
         );
@@ -201,7 +202,7 @@ impl Console {
             Lane::Standings,
             (due, look),
             move |job, (due, _)| {
-                let (history, start, mut found) = (job.history()?, Instant::now(), Vec::new());
+                let (store, start, mut found) = (job.store()?, Instant::now(), Vec::new());
                 for action in due {
                     let is_slow = start.elapsed() > STANDINGS_BATCH
                         || action.counts.total() > MOST_READ_UNNOTICED;
@@ -210,7 +211,7 @@ impl Console {
                     }
                     found.push((
                         action.id,
-                        (look, Standing::of(&history, &action, job.is_wanted)?),
+                        (look, Standing::of(&store, &action, job.is_wanted)?),
                     ));
                 }
                 Ok(found)
@@ -244,7 +245,7 @@ impl Console {
                 action.clone(),
                 action.ending.is_uncertain().then_some(self.look),
             ),
-            |job, (action, _)| Tree::read(&job.history()?, action, job.is_wanted).map(Files::new),
+            |job, (action, _)| Tree::read(&job.store()?, action, job.is_wanted).map(Files::new),
             Self::show_files,
         );
         let Some(tree) = self.current_files().map(|files| files.tree.clone()) else {
@@ -258,7 +259,7 @@ impl Console {
                 tree.action.id,
                 self.look,
             ),
-            move |job, _| read.flags(&job.history()?, job.is_wanted),
+            move |job, _| read.flags(&job.store()?, job.is_wanted),
             move |console, flags| {
                 let same_tree = console
                     .files
@@ -308,7 +309,7 @@ impl Console {
             ),
             |job, (project, sought, limit, _)| {
                 LostPage::read(
-                    &job.history()?,
+                    &job.store()?,
                     project.as_deref(),
                     &sought,
                     limit,
@@ -326,7 +327,7 @@ impl Console {
         self.workers.need(
             Lane::List,
             (versions.path.clone(), self.look),
-            |job, (path, _)| browse::versions(&job.history()?, &path),
+            |job, (path, _)| browse::versions(&job.store()?, &path),
             |console, list| {
                 console
                     .versions
@@ -345,7 +346,7 @@ impl Console {
         self.workers.need(
             Lane::Preview,
             (wish, self.look),
-            |job, (wish, _)| Preview::read(&job.history()?, wish, earlier),
+            |job, (wish, _)| Preview::read(&job.store()?, wish, earlier),
             |console, preview| console.diff.show(Some(preview)),
         );
     }

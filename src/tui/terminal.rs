@@ -24,7 +24,7 @@ use super::console::Errand;
 use super::state::Tone;
 use super::work::{Lane, Message};
 use super::{Console, Launch};
-use crate::highlight::Theme;
+use crate::text::highlight::Theme;
 
 /// The first frame waits this long for the timeline, so that it does not open on an empty one.
 const FIRST_FRAME_PATIENCE: Duration = Duration::from_millis(40);

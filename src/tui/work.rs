@@ -12,9 +12,9 @@ use anyhow::{Result, anyhow};
 use crossterm::event::Event;
 
 use super::Console;
-use crate::history::History;
 use crate::recover::browse::IsWanted;
 use crate::settings::Settings;
+use crate::store::Store;
 
 /// Grammars and deep trees both recurse.
 const STACK_BYTES: usize = 16 << 20;
@@ -62,8 +62,8 @@ pub struct Job<'a> {
 
 impl<'a> Job<'a> {
     /// Open only for this job, since an open store keeps cleanup waiting.
-    pub fn history(&self) -> Result<History<'a>> {
-        History::open_to_recover(self.settings)
+    pub fn store(&self) -> Result<Store<'a>> {
+        Store::open_to_recover(self.settings)
     }
 }
 

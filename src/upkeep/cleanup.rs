@@ -14,12 +14,12 @@ use serde::Serialize;
 use super::marks::Marks;
 use super::status::usage;
 use crate::disk::{self, CHUNK};
-use crate::history::History;
-use crate::journal::signals;
 use crate::model::{ActionId, Hash, Millis, State, now_ms};
+use crate::resources::git;
 use crate::snapshot::Caches;
-use crate::store::Entry;
-use crate::{database, git, shelter};
+use crate::store::content::Entry;
+use crate::store::journal::markers;
+use crate::store::{Store, index, shelter};
 
 const HOUR_MS: Millis = 3_600_000;
 const WEEK: Duration = Duration::from_secs(7 * 24 * 3600);
@@ -36,7 +36,7 @@ pub struct Cleanup {
 
 /// What a cleanup would erase. Making one changes nothing.
 pub struct CleanupPlan<'a> {
-    history: &'a History<'a>,
+    store: &'a Store<'a>,
     cutoff: Millis,
     actions: Vec<ActionId>,
     cached_folders: Vec<PathBuf>,
@@ -60,30 +60,30 @@ fn cutoff_for(keep_days: Option<u64>) -> Millis {
 }
 
 /// The automatic cleanup. It does nothing unless something has expired or the store has grown.
-pub fn clean_up_if_due(history: &History) -> Result<()> {
-    let settings = history.settings;
-    let last: u64 = std::fs::read_to_string(history.dir.join(LAST_SIZE))
+pub fn clean_up_if_due(store: &Store) -> Result<()> {
+    let settings = store.settings;
+    let last: u64 = std::fs::read_to_string(store.dir.join(LAST_SIZE))
         .ok()
         .and_then(|text| text.parse().ok())
         .unwrap_or(0);
-    let (size, cutoff) = (usage(&history.dir), cutoff_for(settings.keep_days));
+    let (size, cutoff) = (usage(&store.dir), cutoff_for(settings.keep_days));
     let has_grown = size > last + (last / 8).max(8 << 20)
         || settings.max_store_bytes.is_some_and(|limit| size > limit);
     if has_grown
-        || history
+        || store
             .journal()
             .candidates()?
             .iter()
             .any(|action| !action.must_stay && action.at < cutoff)
     {
-        CleanupPlan::new(history, settings.keep_days)?.carry_out()?;
+        CleanupPlan::new(store, settings.keep_days)?.carry_out()?;
     }
     Ok(())
 }
 
 /// Erases one action now, with all content that nothing else needs.
-pub fn forget(history: &History, id: ActionId) -> Result<Cleanup> {
-    let (journal, size_before) = (history.journal(), usage(&history.dir));
+pub fn forget(store: &Store, id: ActionId) -> Result<Cleanup> {
+    let (journal, size_before) = (store.journal(), usage(&store.dir));
     ensure!(
         journal.action(id)?.pin.is_none(),
         "#{id} is pinned; `doover unpin {id}` releases it"
@@ -92,8 +92,8 @@ pub fn forget(history: &History, id: ActionId) -> Result<Cleanup> {
         !journal.must_stay(id)?,
         "a restore of #{id} is under way or unfinished; `doover undo` finishes it"
     );
-    history.db.execute_batch("PRAGMA secure_delete = ON")?;
-    database::write(&history.db, || {
+    store.db.execute_batch("PRAGMA secure_delete = ON")?;
+    index::write(&store.db, || {
         // A folder that has not been scanned since still vouches for the old content.
         let changes = journal.changes(id)?;
         let folders: BTreeSet<_> = changes
@@ -103,25 +103,25 @@ pub fn forget(history: &History, id: ActionId) -> Result<Cleanup> {
             .collect();
         folders
             .into_iter()
-            .try_for_each(|folder| Caches(history.store()).drop_folder(folder))?;
+            .try_for_each(|folder| Caches(store.contents()).drop_folder(folder))?;
         journal.erase(id)
     })?;
-    signals::withdraw_notices(&history.dir);
+    markers::withdraw_notices(&store.dir);
     CleanupPlan {
         is_thorough: true,
-        ..CleanupPlan::within(history, Millis::MIN, u64::MAX)?
+        ..CleanupPlan::within(store, Millis::MIN, u64::MAX)?
     }
     .carry_out()?;
     Ok(Cleanup {
         actions_erased: 1,
-        bytes_freed: size_before.saturating_sub(usage(&history.dir)),
+        bytes_freed: size_before.saturating_sub(usage(&store.dir)),
     })
 }
 
 impl<'a> CleanupPlan<'a> {
     /// `None` keeps actions of any age.
-    pub fn new(history: &'a History<'a>, keep_days: Option<u64>) -> Result<Self> {
-        let settings = history.settings;
+    pub fn new(store: &'a Store<'a>, keep_days: Option<u64>) -> Result<Self> {
+        let settings = store.settings;
         ensure!(
             settings.faults.is_empty(),
             "nothing was erased, since a setting cannot be read: {}",
@@ -130,33 +130,36 @@ impl<'a> CleanupPlan<'a> {
         // Going a little below the limit keeps the next few commands from setting off another cleanup.
         let limit = settings
             .max_store_bytes
-            .filter(|limit| usage(&history.dir) > *limit)
+            .filter(|limit| usage(&store.dir) > *limit)
             .map_or(u64::MAX, |limit| limit / 10 * 9);
-        Self::within(history, cutoff_for(keep_days), limit)
+        Self::within(store, cutoff_for(keep_days), limit)
     }
 
-    fn within(history: &'a History<'a>, cutoff: Millis, limit: u64) -> Result<Self> {
-        let lock = disk::private_file().open(history.dir.join("cleanup.lock"))?;
-        history.aside(|| {
+    fn within(store: &'a Store<'a>, cutoff: Millis, limit: u64) -> Result<Self> {
+        let lock = disk::private_file().open(store.dir.join("cleanup.lock"))?;
+        store.aside(|| {
             disk::wait_for_lock(PATIENCE, || lock.try_lock())
                 .context("another cleanup is under way")
         })?;
-        let (journal, store) = (history.journal(), history.store());
-        let (last_row, objects, pages) =
-            (journal.last_row()?, store.entries()?, store.all_pages()?);
+        let (journal, contents) = (store.journal(), store.contents());
+        let (last_row, objects, pages) = (
+            journal.last_row()?,
+            contents.entries()?,
+            contents.all_pages()?,
+        );
         let size_on_disk = |entry: &Entry| {
             entry
                 .pack
                 .filter(|_| entry.size > CHUNK)
-                .map_or(entry.size, |pack| store.pack_size(pack))
+                .map_or(entry.size, |pack| contents.pack_size(pack))
         };
         let sizes = objects
             .iter()
             .map(|entry| (entry.hash, size_on_disk(entry)))
             .chain(pages.iter().copied());
-        let marks = Marks::new(history, sizes.collect());
+        let marks = Marks::new(store, sizes.collect());
         let mut plan = Self {
-            history,
+            store,
             cutoff,
             actions: Vec::new(),
             cached_folders: Vec::new(),
@@ -174,9 +177,9 @@ impl<'a> CleanupPlan<'a> {
     /// Keeps things in the order of their worth until `limit` is reached: pins and the last hour whatever they take,
     /// then the caches in use, then older actions from the newest back, then idle caches.
     fn choose(&mut self, limit: u64) -> Result<()> {
-        let (caches, hour_ago) = (Caches(self.history.store()), now_ms() - HOUR_MS);
+        let (caches, hour_ago) = (Caches(self.store.contents()), now_ms() - HOUR_MS);
         let (certain, older): (Vec<_>, Vec<_>) = self
-            .history
+            .store
             .journal()
             .candidates()?
             .into_iter()
@@ -243,29 +246,29 @@ impl<'a> CleanupPlan<'a> {
     }
 
     pub fn carry_out(mut self) -> Result<Cleanup> {
-        let history = self.history;
-        let size_before = usage(&history.dir);
-        history.db.execute_batch("PRAGMA secure_delete = ON")?;
+        let store = self.store;
+        let size_before = usage(&store.dir);
+        store.db.execute_batch("PRAGMA secure_delete = ON")?;
         let actions_erased = self.erase_history()?;
-        history.alone(PATIENCE, || self.sweep())?;
+        store.alone(PATIENCE, || self.sweep())?;
         if self.seal_held_files()? | self.repack()? {
-            history.alone(PATIENCE, || self.sweep())?;
+            store.alone(PATIENCE, || self.sweep())?;
         }
-        history.alone(PATIENCE, || {
+        store.alone(PATIENCE, || {
             if self.is_thorough {
-                history.db.execute_batch("VACUUM")?;
+                store.db.execute_batch("VACUUM")?;
             }
-            let mut vacuum = history.db.prepare("PRAGMA incremental_vacuum")?;
+            let mut vacuum = store.db.prepare("PRAGMA incremental_vacuum")?;
             vacuum
                 .query_map([], |_| Ok(()))?
                 .collect::<Result<(), _>>()?;
-            Ok(database::empty_log(&history.db)?)
+            Ok(index::empty_log(&store.db)?)
         })?;
-        signals::expire(&history.dir, WEEK);
-        shelter::remove_old_spare(history.settings, WEEK);
-        history.keep_reserve();
-        let size = usage(&history.dir);
-        disk::write_private(&history.dir.join(LAST_SIZE), &size.to_string())?;
+        markers::expire(&store.dir, WEEK);
+        shelter::remove_old_spare(store.settings, WEEK);
+        store.keep_reserve();
+        let size = usage(&store.dir);
+        disk::write_private(&store.dir.join(LAST_SIZE), &size.to_string())?;
         Ok(Cleanup {
             actions_erased,
             bytes_freed: size_before.saturating_sub(size),
@@ -274,14 +277,14 @@ impl<'a> CleanupPlan<'a> {
 
     /// In short transactions, so that no hook waits for long.
     fn erase_history(&mut self) -> Result<usize> {
-        let (history, journal, caches) = (
-            self.history,
-            self.history.journal(),
-            Caches(self.history.store()),
+        let (store, journal, caches) = (
+            self.store,
+            self.store.journal(),
+            Caches(self.store.contents()),
         );
         let mut erased = 0;
         for ids in self.actions.chunks(200) {
-            database::write(&history.db, || {
+            index::write(&store.db, || {
                 for id in ids {
                     match journal.must_stay(*id)? {
                         true => self.marks.action(*id)?,
@@ -291,7 +294,7 @@ impl<'a> CleanupPlan<'a> {
                 Ok(())
             })?;
         }
-        database::write(&history.db, || {
+        index::write(&store.db, || {
             self.cached_folders
                 .iter()
                 .try_for_each(|folder| caches.drop_folder(folder))?;
@@ -299,10 +302,10 @@ impl<'a> CleanupPlan<'a> {
             let is_gone = |(file, _): &(PathBuf, Hash)| {
                 !file.parent().is_some_and(|git_dir| git_dir.is_dir())
             };
-            git::cached_listings(history.store())?
+            git::cached_listings(store.contents())?
                 .into_iter()
                 .filter(is_gone)
-                .try_for_each(|(file, _)| git::drop_cached_readings(history.store(), &file))?;
+                .try_for_each(|(file, _)| git::drop_cached_readings(store.contents(), &file))?;
             journal.erase_notes(self.cutoff)
         })?;
         Ok(erased)
@@ -310,8 +313,8 @@ impl<'a> CleanupPlan<'a> {
 
     /// Must run with the store to itself.
     fn sweep(&mut self) -> Result<()> {
-        let (journal, store) = (self.history.journal(), self.history.store());
-        database::write(&self.history.db, || {
+        let (journal, contents) = (self.store.journal(), self.store.contents());
+        index::write(&self.store.db, || {
             while let newer @ [.., last] = journal.changes_after_row(self.last_row)?.as_slice() {
                 newer
                     .iter()
@@ -319,36 +322,36 @@ impl<'a> CleanupPlan<'a> {
                 self.last_row = last.row;
             }
             journal
-                .watched()?
+                .unsettled()?
                 .iter()
-                .try_for_each(|action| self.marks.watch(action.id))?;
-            Caches(store)
+                .try_for_each(|action| self.marks.open_snapshot(action.id))?;
+            Caches(contents)
                 .folders()?
                 .into_iter()
                 .try_for_each(|(_, listing)| self.marks.cached_folder(listing))?;
-            git::cached_listings(store)?
+            git::cached_listings(contents)?
                 .into_iter()
                 .try_for_each(|(_, listing)| self.marks.pages(listing))?;
 
             let is_dead = |hash: &Hash| !self.marks.live.contains(hash);
             self.objects
                 .extract_if(.., |entry| is_dead(&entry.hash))
-                .try_for_each(|entry| store.remove_object(&entry.hash))?;
+                .try_for_each(|entry| contents.remove_object(&entry.hash))?;
             self.pages
                 .extract_if(.., |(hash, _)| is_dead(hash))
-                .try_for_each(|(hash, _)| store.remove_page(&hash))?;
-            store.remove_unnamed_inline()?;
-            Caches(store).prune_large_files()
+                .try_for_each(|(hash, _)| contents.remove_page(&hash))?;
+            contents.remove_unnamed_inline()?;
+            Caches(contents).prune_large_files()
         })?;
         // The rows are gone for good before the files are, or a power cut could bring back rows that name nothing.
-        database::empty_log(&self.history.db)?;
-        let litter = self.history.dir.read_dir()?.flatten().filter(|entry| {
+        index::empty_log(&self.store.db)?;
+        let litter = self.store.dir.read_dir()?.flatten().filter(|entry| {
             entry
                 .file_name()
                 .as_encoded_bytes()
-                .starts_with(disk::LITTER_PREFIX.as_bytes())
+                .starts_with(disk::TEMP_PREFIX.as_bytes())
         });
-        for file in store
+        for file in contents
             .unnamed_files(&self.marks.live)?
             .into_iter()
             .chain(litter.map(|entry| entry.path()))
@@ -360,10 +363,12 @@ impl<'a> CleanupPlan<'a> {
 
     /// Gives each held file its hash, so that damage to it can be told from now on.
     fn seal_held_files(&mut self) -> Result<bool> {
-        let (history, journal, store) =
-            (self.history, self.history.journal(), self.history.store());
-        let watched: HashSet<ActionId> =
-            journal.watched()?.iter().map(|action| action.id).collect();
+        let (store, journal, contents) = (self.store, self.store.journal(), self.store.contents());
+        let watched: HashSet<ActionId> = journal
+            .unsettled()?
+            .iter()
+            .map(|action| action.id)
+            .collect();
         let ids: Vec<_> = self
             .marks
             .with_held_files
@@ -371,14 +376,14 @@ impl<'a> CleanupPlan<'a> {
             .copied()
             .collect();
         for id in &ids {
-            let (batch, recorded) = (store.batch(), journal.changes(*id)?);
+            let (batch, recorded) = (contents.batch(), journal.changes(*id)?);
             let (mut sealed, mut links) = (recorded.clone(), Vec::new());
             for change in &mut sealed {
                 if let State::Node(node) = &mut change.before {
-                    links.extend(store.seal(node, &batch)?);
+                    links.extend(contents.seal(node, &batch)?);
                 }
             }
-            let is_sealed = batch.commit(&history.db, || {
+            let is_sealed = batch.commit(&store.db, || {
                 if journal.changes(*id)? == recorded {
                     journal.set_changes(*id, &sealed).map(|()| true)
                 } else {
@@ -395,9 +400,9 @@ impl<'a> CleanupPlan<'a> {
 
     /// Copies what is left of wasteful packs into new ones.
     fn repack(&self) -> Result<bool> {
-        let store = self.history.store();
+        let contents = self.store.contents();
         let mut packs: HashMap<i64, Vec<Entry>> = HashMap::new();
-        for entry in store
+        for entry in contents
             .entries()?
             .into_iter()
             .filter(|entry| entry.size <= CHUNK)
@@ -410,24 +415,24 @@ impl<'a> CleanupPlan<'a> {
         packs.retain(|pack, entries| {
             let (used, size) = (
                 entries.iter().map(|entry| entry.size).sum::<u64>(),
-                store.pack_size(*pack),
+                contents.pack_size(*pack),
             );
             let waste = size.saturating_sub(used);
             waste > if self.is_thorough { 0 } else { size / 8 }
-                && disk::free_bytes(&self.history.dir).is_ok_and(|free| free > 2 * used)
+                && disk::free_bytes(&self.store.dir).is_ok_and(|free| free > 2 * used)
         });
         for entries in packs.values() {
-            let batch = store.batch().rewriting();
+            let batch = contents.batch().rewriting();
             for entry in entries {
-                match store.object(&entry.hash)?.map(|object| object.read()) {
-                    Some(Err(error)) if crate::store::Damaged::is(&error) => {
-                        store.discard(&entry.hash)?
+                match contents.object(&entry.hash)?.map(|object| object.read()) {
+                    Some(Err(error)) if crate::store::content::Damaged::is(&error) => {
+                        contents.discard(&entry.hash)?
                     }
                     Some(bytes) => drop(batch.save_bytes(&bytes?)?),
                     None => {}
                 }
             }
-            batch.commit(&self.history.db, || Ok(()))?;
+            batch.commit(&self.store.db, || Ok(()))?;
         }
         Ok(!packs.is_empty())
     }

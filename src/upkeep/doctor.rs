@@ -10,11 +10,11 @@ use super::rehearsal::rehearse;
 use super::status::Status;
 use super::verify::verify;
 use crate::clients::{self, Agent, Places};
-use crate::history::{self, History};
 use crate::recover::Progress;
 use crate::settings::{Settings, is_private};
+use crate::store::{self, Store, index};
 use crate::text::{count, visible, visible_path};
-use crate::{database, disk, risk, snapshot};
+use crate::{disk, risk, snapshot};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -102,8 +102,8 @@ pub fn examine(settings: &Settings, cwd: &Path, rehash: Option<&Progress>) -> Ve
         );
     }
     if let Err(error) = check_store(settings, rehash, &mut checks) {
-        let set_aside = database::is_ruined(&error)
-            .then(|| history::set_aside(settings).ok().flatten())
+        let set_aside = index::is_ruined(&error)
+            .then(|| store::set_aside(settings).ok().flatten())
             .flatten();
         let remedy = set_aside.map_or_else(
             || "Make the folder writable, or point DOOVER_HOME at another.".to_owned(),
@@ -114,9 +114,7 @@ pub fn examine(settings: &Settings, cwd: &Path, rehash: Option<&Progress>) -> Ve
                 )
             },
         );
-        let is_newer = error
-            .chain()
-            .any(|cause| cause.is::<database::NewerFormat>());
+        let is_newer = error.chain().any(|cause| cause.is::<index::NewerFormat>());
         checks.add(
             "store",
             Health::Fault,
@@ -210,18 +208,18 @@ fn check_path(settings: &Settings, checks: &mut Checks) {
 }
 
 fn check_store(settings: &Settings, rehash: Option<&Progress>, checks: &mut Checks) -> Result<()> {
-    let history = History::open_to_recover(settings)?;
-    let status = Status::of(&history)?;
-    let store = visible_path(&status.store).into_owned();
+    let store = Store::open_to_recover(settings)?;
+    let status = Status::of(&store)?;
+    let folder = visible_path(&status.store).into_owned();
     tempfile::Builder::new()
-        .prefix(disk::LITTER_PREFIX)
+        .prefix(disk::TEMP_PREFIX)
         .tempfile_in(&status.store)
-        .map_err(|error| anyhow::anyhow!("{store} is not writable: {error}"))?;
-    if history.db.is_readonly("main")? {
-        anyhow::bail!("{store}/{} is not writable", database::FILE);
+        .map_err(|error| anyhow::anyhow!("{folder} is not writable: {error}"))?;
+    if store.db.is_readonly("main")? {
+        anyhow::bail!("{folder}/{} is not writable", index::FILE);
     }
     let finding = format!(
-        "{store} holds {} in {}, with room for {} more",
+        "{folder} holds {} in {}, with room for {} more",
         count(status.actions, "action"),
         ByteSize(status.used_bytes),
         ByteSize(status.headroom_bytes)
@@ -231,7 +229,7 @@ fn check_store(settings: &Settings, rehash: Option<&Progress>, checks: &mut Chec
             "store",
             Health::Fault,
             format!(
-                "the disk under {store} is nearly full ({} free), so nothing new is saved",
+                "the disk under {folder} is nearly full ({} free), so nothing new is saved",
                 ByteSize(status.free_bytes)
             ),
             "Free some space, or lower DOOVER_MIN_FREE_BYTES.",
@@ -248,8 +246,8 @@ fn check_store(settings: &Settings, rehash: Option<&Progress>, checks: &mut Chec
         checks.add(
             "store",
             Health::Warning,
-            format!("others can look into {store}"),
-            format!("Run `chmod 700 {store}`."),
+            format!("others can look into {folder}"),
+            format!("Run `chmod 700 {folder}`."),
         );
     }
     if status.store != settings.home {
@@ -264,7 +262,7 @@ fn check_store(settings: &Settings, rehash: Option<&Progress>, checks: &mut Chec
         );
     }
     for ruins in &status.ruins {
-        let health = if history.set_aside.as_ref() == Some(ruins) || rehash.is_some() {
+        let health = if store.set_aside.as_ref() == Some(ruins) || rehash.is_some() {
             Health::Fault
         } else {
             Health::Warning
@@ -276,7 +274,7 @@ fn check_store(settings: &Settings, rehash: Option<&Progress>, checks: &mut Chec
             "Delete that folder once you need nothing from it.",
         );
     }
-    if history.journal().intent::<()>()?.is_some() {
+    if store.journal().intent::<()>()?.is_some() {
         checks.add(
             "store",
             Health::Fault,
@@ -300,13 +298,13 @@ fn check_store(settings: &Settings, rehash: Option<&Progress>, checks: &mut Chec
             "",
         );
     }
-    rehash.map_or(Ok(()), |progress| check_content(&history, progress, checks))
+    rehash.map_or(Ok(()), |progress| check_content(&store, progress, checks))
 }
 
-fn check_content(history: &History, progress: &Progress, checks: &mut Checks) -> Result<()> {
-    let verified = verify(history, progress)?;
+fn check_content(store: &Store, progress: &Progress, checks: &mut Checks) -> Result<()> {
+    let verified = verify(store, progress)?;
     if let Some(fault) = verified.database_fault {
-        return Err(database::ruin(&fault));
+        return Err(index::ruin(&fault));
     }
     match verified.damaged_objects + verified.damaged_pages {
         0 => checks.add(

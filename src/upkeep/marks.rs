@@ -4,16 +4,16 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 
-use crate::history::History;
 use crate::model::{ActionId, Body, Change, Hash, Node};
 use crate::snapshot::Snapshot;
-use crate::store::Damaged;
+use crate::store::Store;
+use crate::store::content::Damaged;
 
 /// About what a change takes in the journal, with its indexes.
 const CHANGE_BYTES: u64 = 400;
 
 pub(super) struct Marks<'a> {
-    history: &'a History<'a>,
+    store: &'a Store<'a>,
     sizes: HashMap<Hash, u64>,
     pub live: HashSet<Hash>,
     /// Listings whose folders have been followed too. The cache of a folder keeps only that folder's own files.
@@ -26,10 +26,10 @@ pub(super) struct Marks<'a> {
 }
 
 impl<'a> Marks<'a> {
-    pub fn new(history: &'a History<'a>, sizes: HashMap<Hash, u64>) -> Self {
+    pub fn new(store: &'a Store<'a>, sizes: HashMap<Hash, u64>) -> Self {
         let (live, followed, fresh, with_held_files) = Default::default();
         Self {
-            history,
+            store,
             sizes,
             live,
             followed,
@@ -91,16 +91,16 @@ impl<'a> Marks<'a> {
     }
 
     pub fn action(&mut self, id: ActionId) -> Result<()> {
-        self.history
+        self.store
             .journal()
             .changes(id)?
             .iter()
             .for_each(|change| self.change(id, change));
-        self.watch(id)
+        self.open_snapshot(id)
     }
 
-    pub fn watch(&mut self, id: ActionId) -> Result<()> {
-        let Some(snapshot) = self.history.journal().watch::<Snapshot>(id)? else {
+    pub fn open_snapshot(&mut self, id: ActionId) -> Result<()> {
+        let Some(snapshot) = self.store.journal().open_snapshot::<Snapshot>(id)? else {
             return Ok(());
         };
         snapshot
@@ -139,8 +139,8 @@ impl<'a> Marks<'a> {
     pub fn pages(&mut self, listing: Hash) -> Result<()> {
         if self.add(listing, 0) {
             let parts = self
-                .history
-                .store()
+                .store
+                .contents()
                 .page(&listing)?
                 .and_then(|page| page.parts());
             for part in parts.into_iter().flatten() {
@@ -151,7 +151,7 @@ impl<'a> Marks<'a> {
     }
 
     fn entries(&self, listing: &Hash) -> Result<Vec<Node>> {
-        match self.history.store().listing::<Node>(listing) {
+        match self.store.contents().listing::<Node>(listing) {
             Err(error) if error.is::<Damaged>() => Ok(Vec::new()),
             entries => Ok(entries?.into_iter().map(|(_, node)| node).collect()),
         }

@@ -7,6 +7,6 @@ mod rehearsal;
 mod status;
 mod verify;
 
-pub use cleanup::{Cleanup, CleanupPlan, clean_up_if_due, forget};
-pub use doctor::{Check, Health, examine, places};
+pub use cleanup::{CleanupPlan, clean_up_if_due, forget};
+pub use doctor::{Health, examine, places};
 pub use status::{Status, usage};

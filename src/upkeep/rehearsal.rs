@@ -9,9 +9,9 @@ use serde_json::json;
 
 use crate::clients::Agent;
 use crate::disk;
-use crate::history::History;
 use crate::recover::{self, Progress, Request, What};
 use crate::settings::Settings;
+use crate::store::Store;
 
 const TEXT: &str = "doover doctor\n";
 
@@ -75,9 +75,9 @@ pub(super) fn rehearse(
     let took = start.elapsed();
 
     let scratch_settings = Settings::resolve(env.clone())?;
-    let history = History::open(&scratch_settings)?;
+    let store = Store::open(&scratch_settings)?;
     recover::apply(
-        &history,
+        &store,
         &Request::new(What::Newest { project: None }),
         None,
         &Progress::default(),

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::history::{History, RUINS_PREFIX};
-use crate::journal::Filter;
+use crate::disk;
 use crate::model::{Action, Millis, now_ms, sqlite_family};
-use crate::store::{HELD, PACKS};
-use crate::{database, disk};
+use crate::store::content::{HELD, PACKS};
+use crate::store::journal::Filter;
+use crate::store::{RUINS_PREFIX, Store, index};
 
 const RECENT_MS: Millis = 24 * 3_600_000;
 
@@ -30,16 +30,15 @@ pub struct Status {
 }
 
 /// The disk space that the journal and the content take. A link to a file that is still the user's takes none.
-pub fn usage(store: &Path) -> u64 {
+pub fn usage(dir: &Path) -> u64 {
     let files_in = |folder: &str| {
-        store
-            .join(folder)
+        dir.join(folder)
             .read_dir()
             .into_iter()
             .flatten()
             .filter_map(|entry| entry.ok()?.metadata().ok())
     };
-    let journal = sqlite_family(&store.join(database::FILE))
+    let journal = sqlite_family(&dir.join(index::FILE))
         .into_iter()
         .filter_map(|file| file.metadata().ok());
     journal
@@ -50,10 +49,9 @@ pub fn usage(store: &Path) -> u64 {
 }
 
 impl Status {
-    pub fn of(history: &History) -> Result<Self> {
-        let (journal, settings, since) =
-            (history.journal(), history.settings, now_ms() - RECENT_MS);
-        let (used_bytes, free_bytes) = (usage(&history.dir), disk::free_bytes(&history.dir)?);
+    pub fn of(store: &Store) -> Result<Self> {
+        let (journal, settings, since) = (store.journal(), store.settings, now_ms() - RECENT_MS);
+        let (used_bytes, free_bytes) = (usage(&store.dir), disk::free_bytes(&store.dir)?);
         let below_limit = settings
             .max_store_bytes
             .map_or(u64::MAX, |limit| limit.saturating_sub(used_bytes));
@@ -64,9 +62,9 @@ impl Status {
             ..Filter::default()
         })?;
         with_gaps.retain(|action| action.started_at >= since);
-        let entries = history.dir.read_dir()?.flatten();
+        let entries = store.dir.read_dir()?.flatten();
         Ok(Self {
-            store: history.dir.clone(),
+            store: store.dir.clone(),
             used_bytes,
             free_bytes,
             headroom_bytes: free_bytes

@@ -6,11 +6,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use anyhow::Result;
 use rayon::prelude::*;
 
-use crate::history::History;
+use crate::disk;
 use crate::model::{ActionId, Hash, Subject};
 use crate::recover::Progress;
-use crate::store::Damaged;
-use crate::{database, disk};
+use crate::store::content::Damaged;
+use crate::store::{Store, index};
 
 #[derive(Default)]
 pub(super) struct Verified {
@@ -23,9 +23,9 @@ pub(super) struct Verified {
     pub unrestorable: Vec<(ActionId, Subject)>,
 }
 
-pub(super) fn verify(history: &History, progress: &Progress) -> Result<Verified> {
-    let store = history.store();
-    let verdict: String = history
+pub(super) fn verify(store: &Store, progress: &Progress) -> Result<Verified> {
+    let contents = store.contents();
+    let verdict: String = store
         .db
         .query_row("PRAGMA integrity_check(1)", [], |row| row.get(0))?;
     if verdict != "ok" {
@@ -34,16 +34,16 @@ pub(super) fn verify(history: &History, progress: &Progress) -> Result<Verified>
             ..Verified::default()
         });
     }
-    let entries = store.entries()?;
+    let entries = contents.entries()?;
     progress.total.store(entries.len(), Relaxed);
     let mut damaged: HashSet<Hash> = HashSet::new();
     for some in entries.chunks(1024) {
-        let objects: Vec<_> = database::read(&history.db, || {
+        let objects: Vec<_> = index::read(&store.db, || {
             some.iter()
-                .map(|entry| Ok((entry.hash, store.object(&entry.hash)?)))
+                .map(|entry| Ok((entry.hash, contents.object(&entry.hash)?)))
                 .collect()
         })?;
-        let is_damaged = |(_, object): &&(Hash, Option<crate::store::Object>)| {
+        let is_damaged = |(_, object): &&(Hash, Option<crate::store::content::Object>)| {
             object
                 .as_ref()
                 .is_some_and(|object| object.verify().is_err_and(|error| Damaged::is(&error)))
@@ -58,23 +58,25 @@ pub(super) fn verify(history: &History, progress: &Progress) -> Result<Verified>
         progress.done.fetch_add(some.len(), Relaxed);
     }
     let mut damaged_pages = Vec::new();
-    for (hash, _) in store.all_pages()? {
+    for (hash, _) in contents.all_pages()? {
         damaged_pages.extend(
-            store
+            contents
                 .page(&hash)?
                 .filter(|page| !page.is_sound())
                 .map(|page| page.hash),
         );
     }
-    database::write(&history.db, || {
-        damaged.iter().try_for_each(|hash| store.discard(hash))?;
-        damaged_pages
-            .iter()
-            .try_for_each(|hash| store.remove_page(hash).and_then(|()| store.forget_caches()))
+    index::write(&store.db, || {
+        damaged.iter().try_for_each(|hash| contents.discard(hash))?;
+        damaged_pages.iter().try_for_each(|hash| {
+            contents
+                .remove_page(hash)
+                .and_then(|()| contents.forget_caches())
+        })
     })?;
 
     let (mut unrestorable, mut row) = (Vec::new(), 0);
-    while let page @ [.., last] = history.journal().changes_after_row(row)?.as_slice() {
+    while let page @ [.., last] = store.journal().changes_after_row(row)?.as_slice() {
         for recorded in page {
             if let Some(node) = recorded
                 .change
@@ -86,7 +88,7 @@ pub(super) fn verify(history: &History, progress: &Progress) -> Result<Verified>
                     .after
                     .node()
                     .is_some_and(|after| after.same_body(node))
-                && store.object_of(node)?.is_none()
+                && contents.object_of(node)?.is_none()
             {
                 unrestorable.push((recorded.action, recorded.change.subject.clone()));
             }

@@ -1,6 +1,7 @@
 //! Input that brush-parser misreads, rejects or never finishes is still answered and covered.
 
-use doover::risk::{Access, Effect};
+use doover::model::Effect;
+use doover::risk::Access;
 
 use crate::grammar::Grammar;
 use crate::scratch::Scratch;

@@ -9,7 +9,8 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use doover::risk::{Access, Effect, Risk};
+use doover::model::Effect;
+use doover::risk::{Access, Risk};
 use rayon::prelude::*;
 
 use crate::grammar::Grammar;

@@ -4,7 +4,8 @@ use std::fs::File;
 use std::io::Write;
 use std::os::unix::fs::symlink;
 
-use doover::risk::{Access, Effect};
+use doover::model::Effect;
+use doover::risk::Access;
 
 use crate::scratch::{Scratch, words};
 

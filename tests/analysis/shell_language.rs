@@ -1,6 +1,7 @@
 //! Each construct of the shell leads to the paths that it really touches.
 
-use doover::risk::{Access, Effect};
+use doover::model::Effect;
+use doover::risk::Access;
 
 use crate::scratch::{Scratch, words};
 

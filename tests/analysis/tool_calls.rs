@@ -1,6 +1,7 @@
 //! Tools outside the shell are judged by their names, unless a user's rule covers them.
 
-use doover::risk::{self, Effect};
+use doover::model::Effect;
+use doover::risk::{self};
 use serde_json::json;
 
 use crate::scratch::Scratch;

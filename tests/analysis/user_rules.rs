@@ -1,6 +1,7 @@
 //! A user's rules add to the shipped ones, and can name resources outside the file system.
 
-use doover::risk::{self, Effect, Resource};
+use doover::model::{Effect, Resource};
+use doover::risk::{self};
 
 use crate::scratch::Scratch;
 

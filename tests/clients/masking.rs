@@ -1,6 +1,6 @@
 //! The tables in `src/secrets` carry an example for each row. These are the forms around them.
 
-use doover::secrets::mask;
+use doover::text::secrets::mask;
 
 /// `§` stands for the secret.
 const WITH_ANY_SECRET: &[&str] = &[

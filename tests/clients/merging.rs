@@ -1,4 +1,4 @@
-use doover::diff::{MAX_MERGE_LINES, merge_json, merge_text};
+use doover::text::diff::{MAX_MERGE_LINES, merge_json, merge_text};
 
 fn json(base: &str, ours: &str, theirs: &str) -> Option<String> {
     merge_json(base.as_bytes(), ours.as_bytes(), theirs.as_bytes())

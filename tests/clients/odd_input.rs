@@ -88,7 +88,7 @@ fn arguments_read_the_same_however_the_stream_is_split() {
         let input = json!({"skipped": [text(), {text(): text()}], "tool_input": arguments, "tool_name": "mcp__a__b", "cwd": "/p"}).to_string();
         assert_eq!(
             call(read(Trickle(input.as_bytes(), random.fork()))).work,
-            Work::Outside { arguments }
+            Work::Tool { arguments }
         );
     }
 }

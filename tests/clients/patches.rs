@@ -5,7 +5,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::Path;
 use std::process::Command;
 
-use doover::diff::{LineKind, Side, hunks, line_counts, patch};
+use doover::text::diff::{LineKind, Side, hunks, line_counts, patch};
 
 const LINK: u32 = 0o120_777;
 

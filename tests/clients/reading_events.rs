@@ -220,7 +220,7 @@ fn mcp_tools_keep_their_arguments_and_other_tools_are_passed_over() {
         json!({"id": 7, "path": ["a", {"b": null}], "command": {"x": 1.5}, "title": "é\n"});
     assert_eq!(
         work("mcp__blog__update", arguments.clone()),
-        Work::Outside { arguments }
+        Work::Tool { arguments }
     );
     let gemini = json!({"hook_event_name": "BeforeTool", "cwd": "/p", "tool_name": "mcp_blog_update", "tool_input": {}, "mcp_context": {"server_name": "blog", "tool_name": "update"}});
     assert_eq!(call(sent(Phase::Pre, gemini)).tool, "mcp__blog__update");

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers, MouseEvent, MouseEventKind};
-use doover::demo::Demo;
-use doover::highlight::{Theme, ThemeName};
+use doover::cli::demo::Demo;
 use doover::settings::Settings;
+use doover::text::highlight::{Theme, ThemeName};
 use doover::tui::{Console, Launch};
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;

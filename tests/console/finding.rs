@@ -1,10 +1,9 @@
 //! Search, filters, the mouse, and moving through more than is loaded.
 
 use crossterm::event::{MouseButton, MouseEventKind};
-use doover::database;
-use doover::history::History;
 use doover::model::{Action, Counts, Ending};
 use doover::settings::Settings;
+use doover::store::{Store, index};
 
 use crate::driver::{Driver, ESC, demo};
 use crate::support::Sandbox;
@@ -136,7 +135,7 @@ fn the_mouse_selects_and_scrolls() {
 fn long_history(actions: i64, is_busy: fn(i64) -> bool) -> (Sandbox, Driver) {
     let sandbox = Sandbox::empty();
     let settings = Settings::resolve(sandbox.env.clone()).unwrap();
-    let history = History::open(&settings).unwrap();
+    let store = Store::open(&settings).unwrap();
     let add = |id| {
         let counts = Counts {
             created: is_busy(id).into(),
@@ -151,12 +150,12 @@ fn long_history(actions: i64, is_busy: fn(i64) -> bool) -> (Sandbox, Driver) {
             ending: Ending::Finished,
             ..Action::default()
         };
-        history
+        store
             .journal()
             .insert(None, &action)
-            .and_then(|_| history.journal().update(&action))
+            .and_then(|_| store.journal().update(&action))
     };
-    database::write(&history.db, || (1..=actions).try_for_each(add)).unwrap();
+    index::write(&store.db, || (1..=actions).try_for_each(add)).unwrap();
     let console = Driver::on(&sandbox);
     (sandbox, console)
 }

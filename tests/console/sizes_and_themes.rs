@@ -1,6 +1,6 @@
 //! Any size of terminal, any keys, and each theme.
 
-use doover::highlight::{Theme, ThemeName};
+use doover::text::highlight::{Theme, ThemeName};
 use ratatui::style::{Color, Modifier};
 
 use crate::driver::{Driver, ESC, demo, key};

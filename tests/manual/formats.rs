@@ -1,6 +1,6 @@
 //! `stores/N` was written by the first doover with format N. Those files never change.
 
-use doover::database::FORMAT;
+use doover::store::index::FORMAT;
 use serde_json::json;
 
 use crate::in_repository;

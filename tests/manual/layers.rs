@@ -47,7 +47,7 @@ fn a_module_imports_only_those_below_it() {
         .unwrap();
     let modules: Vec<&str> = table
         .lines()
-        .filter(|line| line.starts_with("| `"))
+        .filter(|line| line.starts_with('|'))
         .filter_map(|line| quoted(line).next())
         .collect();
     let source = in_repository("src");

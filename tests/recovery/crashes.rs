@@ -130,7 +130,7 @@ mod kills {
         for (path, state) in sandbox
             .tree()
             .iter()
-            .filter(|(path, _)| !path.to_string_lossy().contains(doover::disk::LITTER_PREFIX))
+            .filter(|(path, _)| !path.to_string_lossy().contains(doover::disk::TEMP_PREFIX))
         {
             let is_folder = state.starts_with("40");
             assert!(

@@ -8,12 +8,13 @@ use std::time::Duration;
 use anyhow::{Result, bail, ensure};
 
 use super::{Progress, Results};
-use crate::git::Git;
-use crate::history::History;
+use crate::disk;
 use crate::model::{State, Subject};
 use crate::recover::{Plan, Step, Warning};
+use crate::resources::custom;
+use crate::resources::git::Git;
+use crate::store::Store;
 use crate::text::visible_path;
-use crate::{disk, outside};
 
 pub(super) fn wait_for_git(plan: &Plan) -> Result<()> {
     let locks: BTreeSet<PathBuf> = plan
@@ -33,7 +34,7 @@ pub(super) fn wait_for_git(plan: &Plan) -> Result<()> {
     }
 }
 
-pub(super) fn write_git(history: &History, plan: &Plan, progress: &Progress) -> Results {
+pub(super) fn write_git(store: &Store, plan: &Plan, progress: &Progress) -> Results {
     let mut by_git_dir: BTreeMap<&Path, Vec<_>> = BTreeMap::new();
     for (git_dir, step) in plan
         .writes()
@@ -43,7 +44,7 @@ pub(super) fn write_git(history: &History, plan: &Plan, progress: &Progress) -> 
     }
     let mut results = Results::new();
     for (git_dir, updates) in by_git_dir {
-        let applied = Git::new(history.settings, git_dir, Git::UNHURRIED).apply(&updates);
+        let applied = Git::new(store.settings, git_dir, Git::UNHURRIED).apply(&updates);
         results.extend(updates.iter().zip(applied).filter_map(|(update, result)| {
             Some((update.subject.clone(), Err(format!("{:#}", result.err()?))))
         }));
@@ -52,29 +53,29 @@ pub(super) fn write_git(history: &History, plan: &Plan, progress: &Progress) -> 
     results
 }
 
-pub(super) fn write_outside(history: &History, plan: &Plan, progress: &Progress) -> Results {
+pub(super) fn write_outside(store: &Store, plan: &Plan, progress: &Progress) -> Results {
     let write = |step: &Step| {
-        let Subject::Outside(resource) = &step.subject else {
+        let Subject::Custom(resource) = &step.subject else {
             return None;
         };
-        let (settings, found, wanted) = (history.settings, step.now.value()?, step.target.value()?);
-        let read = || outside::read(settings, resource, outside::TIME_LIMIT);
+        let (settings, found, wanted) = (store.settings, step.now.value()?, step.target.value()?);
+        let read = || custom::read(settings, resource, custom::TIME_LIMIT);
         let written = read().and_then(|now| {
             ensure!(
-                outside::same_state(&now, found),
+                custom::same_state(&now, found),
                 "it changed while the restore was under way, and was left as it is"
             );
-            let result = outside::write(settings, resource, &now, wanted);
+            let result = custom::write(settings, resource, &now, wanted);
             // A write that reports failure may still have landed, and the service may have stored it in its own way.
             match (result, read()) {
                 (Err(error), after)
                     if !after
                         .as_ref()
-                        .is_ok_and(|after| outside::same_state(after, wanted)) =>
+                        .is_ok_and(|after| custom::same_state(after, wanted)) =>
                 {
                     Err(error)
                 }
-                (_, Ok(after)) if outside::same_state(&after, found) => {
+                (_, Ok(after)) if custom::same_state(&after, found) => {
                     bail!("the write was accepted, but nothing changed")
                 }
                 (_, after) => Ok(State::Value(
@@ -94,7 +95,7 @@ pub(super) fn write_outside(history: &History, plan: &Plan, progress: &Progress)
 /// A warning for each resource that is not now what was written to it.
 pub(super) fn surprises(plan: &Plan, results: &Results) -> Vec<Warning> {
     let differs = |step: &&Step| match (results.get(&step.subject), step.target.value()) {
-        (Some(Ok(State::Value(became))), Some(wanted)) => !outside::same_state(became, wanted),
+        (Some(Ok(State::Value(became))), Some(wanted)) => !custom::same_state(became, wanted),
         _ => false,
     };
     plan.writes()

@@ -6,13 +6,11 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::{Failure, Intent, Results};
-use crate::database;
-use crate::history::History;
 use crate::model::{
-    Action, ActionId, Change, Counts, Ending, Kind, State, Subject, now_ms, sqlite_family,
+    Action, ActionId, Change, Counts, Effect, Ending, Kind, State, Subject, now_ms, sqlite_family,
 };
 use crate::recover::{Blocked, Plan, Step, Verdict, Warning};
-use crate::risk::Effect;
+use crate::store::{Store, index};
 use crate::text::shorten;
 
 const DESCRIPTION_COLUMNS: usize = 200;
@@ -60,9 +58,9 @@ fn unstamped(mut state: State) -> State {
 }
 
 /// Records every change that the plan is about to make.
-pub(super) fn record_start(history: &History, plan: &Plan, intent: &Intent) -> Result<ActionId> {
-    let journal = history.journal();
-    database::write(&history.db, || {
+pub(super) fn record_start(store: &Store, plan: &Plan, intent: &Intent) -> Result<ActionId> {
+    let journal = store.journal();
+    index::write(&store.db, || {
         let id = match (plan.resumes, plan.extends) {
             (Some(id), _) => id,
             (None, Some(id)) => {
@@ -70,14 +68,14 @@ pub(super) fn record_start(history: &History, plan: &Plan, intent: &Intent) -> R
                 changes.sort_by(|one, other| one.subject.cmp(&other.subject));
                 journal.set_changes(id, &changes).map(|()| id)?
             }
-            (None, None) => add_action(history, plan)?,
+            (None, None) => add_action(store, plan)?,
         };
         journal.set_intent(Some(id), intent).map(|()| id)
     })
 }
 
-fn add_action(history: &History, plan: &Plan) -> Result<ActionId> {
-    let (journal, changes) = (history.journal(), intended_changes(plan));
+fn add_action(store: &Store, plan: &Plan) -> Result<ActionId> {
+    let (journal, changes) = (store.journal(), intended_changes(plan));
     let only_action = plan.actions.first().filter(|_| plan.actions.len() == 1);
     let mut action = Action {
         kind: plan.kind,
@@ -95,26 +93,26 @@ fn add_action(history: &History, plan: &Plan) -> Result<ActionId> {
     action.id = journal.insert(None, &action)?;
     journal.update(&action)?;
     journal.set_changes(action.id, &changes)?;
-    set_reverts(history, plan, action.id, false).map(|()| action.id)
+    set_reverts(store, plan, action.id, false).map(|()| action.id)
 }
 
-fn set_reverts(history: &History, plan: &Plan, id: ActionId, whole: bool) -> Result<()> {
+fn set_reverts(store: &Store, plan: &Plan, id: ActionId, whole: bool) -> Result<()> {
     let targets: Vec<_> = plan
         .actions
         .iter()
         .filter(|_| plan.kind != Kind::Copy)
         .map(|action| action.id)
         .collect();
-    history.journal().set_reverts(id, &targets, whole)
+    store.journal().set_reverts(id, &targets, whole)
 }
 
 pub(super) fn record_end(
-    history: &History,
+    store: &Store,
     plan: &Plan,
     id: ActionId,
     results: Results,
 ) -> Result<Vec<Failure>> {
-    let journal = history.journal();
+    let journal = store.journal();
     let failure = |(subject, result): (&Subject, &Result<State, String>)| {
         Some(Failure {
             subject: subject.clone(),
@@ -122,7 +120,7 @@ pub(super) fn record_end(
         })
     };
     let failures: Vec<_> = results.iter().filter_map(failure).collect();
-    database::write(&history.db, || {
+    index::write(&store.db, || {
         let mut action = journal.action(id)?;
         let skipped: BTreeSet<_> = plan
             .steps
@@ -155,7 +153,7 @@ pub(super) fn record_end(
                 .iter()
                 .any(|warning| matches!(warning, Warning::Unseen(_)));
         set_reverts(
-            history,
+            store,
             plan,
             id,
             plan.is_whole && failures.is_empty() && !leaves_more,

@@ -16,10 +16,10 @@ use rayon::prelude::*;
 
 use super::{Progress, Results};
 use crate::disk;
-use crate::history::History;
 use crate::model::{Node, State, raw_path};
 use crate::recover::{Plan, Step};
-use crate::store::{Damaged, Object};
+use crate::store::Store;
+use crate::store::content::{Damaged, Object};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum How {
@@ -77,7 +77,7 @@ pub(super) struct FileWork<'p> {
 }
 
 pub(super) fn staged_prefix(token: i64) -> String {
-    format!("{}{token:x}-", disk::LITTER_PREFIX)
+    format!("{}{token:x}-", disk::TEMP_PREFIX)
 }
 
 pub(super) fn staged_name(path: &Path, token: i64) -> OsString {
@@ -233,7 +233,7 @@ impl<'p> FileWork<'p> {
         self.ops.len() <= 24
     }
 
-    pub fn finish(self, history: &History) -> Result<Results> {
+    pub fn finish(self, store: &Store) -> Result<Results> {
         let mut results = Results::new();
         let mut failed_folder: Option<&Path> = None;
         for op in self.ops {
@@ -245,7 +245,7 @@ impl<'p> FileWork<'p> {
             if let (Some(hash), Some(true)) =
                 (op.step.target.content(), op.failure.get().map(Damaged::is))
             {
-                history.store().discard(&hash)?;
+                store.contents().discard(&hash)?;
             }
             let result = match (op.failure.into_inner(), op.became.into_inner()) {
                 _ if is_stranded => Err("its folder could not be restored".to_owned()),

@@ -53,7 +53,7 @@ fn own(
     }
 }
 
-pub(super) fn dress(file: &File, node: &Node, with_mtime: bool) -> io::Result<()> {
+pub(super) fn apply(file: &File, node: &Node, with_mtime: bool) -> io::Result<()> {
     let present = disk::stat_open(file)?;
     let permissions = own(node, &present, |user, group| {
         rustix::fs::fchown(file, user, group)
@@ -76,7 +76,7 @@ fn tolerate_plain_file_systems(result: rustix::io::Result<()>) -> io::Result<()>
 }
 
 /// For what cannot be opened, or not until its mode is back.
-pub(super) fn dress_by_name(
+pub(super) fn apply_by_name(
     parent: &OwnedFd,
     name: &OsStr,
     node: &Node,

@@ -7,17 +7,17 @@
 //! 5. Swap each path in one step, and look at what came out.
 //! 6. Set refs and outside resources, each only if it still is what was found.
 //!
-//! A kill leaves whole files. The next restore clears the litter, and finishes what the journal says was begun.
+//! A kill leaves whole files. The next restore clears the leftovers, and finishes what the journal says was begun.
 
 mod beyond_files;
 mod entry;
 mod files;
-mod litter;
+mod leftovers;
 mod metadata;
+mod notify;
 mod save;
 mod stage;
 mod swap;
-mod tell;
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -29,9 +29,9 @@ use serde::{Deserialize, Serialize};
 
 use super::planner::{plan, resumption};
 use super::{Blocked, Plan, Request, Verdict, Warning, What};
-use crate::history::History;
 use crate::model::{ActionId, State, Subject, raw_path};
-use crate::{database, disk, record};
+use crate::store::{Store, index};
+use crate::{disk, record};
 
 use files::FileWork;
 
@@ -90,12 +90,12 @@ type Results = BTreeMap<Subject, Result<State, String>>;
 
 /// With `expect`, only a plan with that fingerprint is applied.
 pub fn apply(
-    history: &History,
+    store: &Store,
     request: &Request,
     expect: Option<&str>,
     progress: &Progress,
 ) -> Result<Outcome> {
-    let lock = disk::private_file().open(history.dir.join(LOCK))?;
+    let lock = disk::private_file().open(store.dir.join(LOCK))?;
     disk::wait_for_lock(LOCK_PATIENCE, || lock.try_lock())
         .context("another restore is still under way")?;
     let request = &Request {
@@ -103,9 +103,9 @@ pub fn apply(
         ..request.clone()
     };
     let is_stale = |plan: &Plan| expect.is_some_and(|expected| expected != plan.fingerprint);
-    let mut wanted = plan(history, request)?;
+    let mut wanted = plan(store, request)?;
     if !is_stale(&wanted)
-        && let Some(finished) = finish_killed_restore(history, progress)?
+        && let Some(finished) = finish_killed_restore(store, progress)?
     {
         if wanted.resumes.is_some() || !matches!(finished.ended, Ended::Applied { .. }) {
             return Ok(finished);
@@ -116,7 +116,7 @@ pub fn apply(
                 .map(|action| action.id)
                 .collect::<Vec<_>>()
         };
-        wanted = plan(history, request)?;
+        wanted = plan(store, request)?;
         if ids(&wanted) == ids(&finished.plan)
             && wanted
                 .steps
@@ -137,17 +137,12 @@ pub fn apply(
             plan,
             ended: Ended::Refused,
         },
-        plan if expect.is_some() => execute(history, plan, progress)?,
-        plan => go_on_where_unseen(
-            history,
-            request,
-            execute(history, plan, progress)?,
-            progress,
-        )?,
+        plan if expect.is_some() => execute(store, plan, progress)?,
+        plan => go_on_where_unseen(store, request, execute(store, plan, progress)?, progress)?,
     };
     if outcome.ended == Ended::Stale {
         Ok(Outcome {
-            plan: plan(history, request)?,
+            plan: plan(store, request)?,
             ..outcome
         })
     } else {
@@ -157,7 +152,7 @@ pub fn apply(
 
 /// Once a folder is readable again, what the actions did inside it can be found, and is taken back as part of the same restore.
 fn go_on_where_unseen(
-    history: &History,
+    store: &Store,
     request: &Request,
     first: Outcome,
     progress: &Progress,
@@ -173,7 +168,7 @@ fn go_on_where_unseen(
     if !failures.is_empty() || request.is_partial() || !first.plan.warnings.iter().any(is_unseen) {
         return Ok(first);
     }
-    record::settle(history)?;
+    record::settle(store)?;
     let same_actions = Request {
         what: What::Actions(first.plan.actions.iter().map(|action| action.id).collect()),
         ..request.clone()
@@ -181,17 +176,12 @@ fn go_on_where_unseen(
     let more = Plan {
         kind: first.plan.kind,
         extends: Some(*id),
-        ..plan(history, &same_actions)?
+        ..plan(store, &same_actions)?
     };
     if more.undecided().next().is_some() {
         return Ok(first);
     }
-    let mut second = go_on_where_unseen(
-        history,
-        request,
-        execute(history, more, progress)?,
-        progress,
-    )?;
+    let mut second = go_on_where_unseen(store, request, execute(store, more, progress)?, progress)?;
     if second.ended == Ended::Stale {
         return Ok(first);
     }
@@ -211,30 +201,30 @@ fn go_on_where_unseen(
 }
 
 /// Clears the litter of a restore that was killed, and does the rest of it if it had got into the journal.
-fn finish_killed_restore(history: &History, progress: &Progress) -> Result<Option<Outcome>> {
-    let journal = history.journal();
+fn finish_killed_restore(store: &Store, progress: &Progress) -> Result<Option<Outcome>> {
+    let journal = store.journal();
     let Some((restore, intent)) = journal.intent::<Intent>()? else {
         return Ok(None);
     };
     match restore.filter(|_| intent.is_swapping) {
-        Some(restore) => litter::clear_after_swapping(&journal.changes(restore)?, &intent),
-        None => litter::clear_staged(&intent),
+        Some(restore) => leftovers::clear_after_swapping(&journal.changes(restore)?, &intent),
+        None => leftovers::clear_staged(&intent),
     }
     let Some(restore) = restore else {
         return journal.end_intent().map(|()| None);
     };
     execute(
-        history,
+        store,
         Plan {
             is_whole: intent.is_whole,
-            ..resumption(history, restore)?
+            ..resumption(store, restore)?
         },
         progress,
     )
     .map(Some)
 }
 
-fn execute(history: &History, mut plan: Plan, progress: &Progress) -> Result<Outcome> {
+fn execute(store: &Store, mut plan: Plan, progress: &Progress) -> Result<Outcome> {
     // A loss is put on record once, so that the next bare undo goes further back.
     let has_new_loss = plan.is_whole
         && !plan
@@ -244,7 +234,7 @@ fn execute(history: &History, mut plan: Plan, progress: &Progress) -> Result<Out
         && plan.falls_short()
         && plan.actions.iter().any(|action| {
             action.destroys
-                && history
+                && store
                     .journal()
                     .standing_restores(action.id)
                     .is_ok_and(|restores| restores.is_empty())
@@ -261,10 +251,10 @@ fn execute(history: &History, mut plan: Plan, progress: &Progress) -> Result<Out
     progress.done.store(0, Relaxed);
     progress.total.store(plan.writes().count(), Relaxed);
     beyond_files::wait_for_git(&plan)?;
-    let is_saved = save::displaced(history, &mut plan)
-        .map_err(|error| save::explain_if_full(history, &plan, error))?;
+    let is_saved = save::displaced(store, &mut plan)
+        .map_err(|error| save::explain_if_full(store, &plan, error))?;
     let written = if is_saved {
-        write_files(history, &plan, progress)?
+        write_files(store, &plan, progress)?
     } else {
         None
     };
@@ -274,12 +264,12 @@ fn execute(history: &History, mut plan: Plan, progress: &Progress) -> Result<Out
             ended: Ended::Stale,
         });
     };
-    results.extend(beyond_files::write_git(history, &plan, progress));
-    results.extend(beyond_files::write_outside(history, &plan, progress));
+    results.extend(beyond_files::write_git(store, &plan, progress));
+    results.extend(beyond_files::write_outside(store, &plan, progress));
     plan.warnings
         .extend(beyond_files::surprises(&plan, &results));
-    let failures = entry::record_end(history, &plan, id, results)?;
-    tell::agents(history, &plan, &failures)?;
+    let failures = entry::record_end(store, &plan, id, results)?;
+    notify::agents(store, &plan, &failures)?;
     Ok(Outcome {
         plan,
         ended: Ended::Applied {
@@ -291,11 +281,11 @@ fn execute(history: &History, mut plan: Plan, progress: &Progress) -> Result<Out
 
 /// `None` if a path is no longer what the plan found. Then, and after an error, nothing has changed.
 fn write_files(
-    history: &History,
+    store: &Store,
     plan: &Plan,
     progress: &Progress,
 ) -> Result<Option<(ActionId, Results)>> {
-    let (journal, token) = (history.journal(), disk::now_ns());
+    let (journal, token) = (store.journal(), disk::now_ns());
     let mut work = FileWork::new(plan, token, progress);
     let folders = work
         .touched_folders()
@@ -316,24 +306,24 @@ fn write_files(
 
     let mut recorded = None;
     let mut prepare = || {
-        database::write_durably(&history.db, || journal.set_intent(plan.resumes, &staging))?;
-        work.find_objects(history)?;
+        index::write_durably(&store.db, || journal.set_intent(plan.resumes, &staging))?;
+        work.find_objects(store)?;
         work.stage_during(&staging, || {
-            recorded = Some(entry::record_start(history, plan, &staging)?);
-            database::shorten_log(&history.dir);
+            recorded = Some(entry::record_start(store, plan, &staging)?);
+            index::shorten_log(&store.dir);
             Ok(())
         })?;
-        database::write_durably(&history.db, || journal.set_intent(recorded, &swapping))?;
+        index::write_durably(&store.db, || journal.set_intent(recorded, &swapping))?;
         Ok(recorded.filter(|_| work.is_as_found()))
     };
     match prepare() {
         Ok(Some(id)) => {
             work.swap(&swapping);
-            Ok(Some((id, work.finish(history)?)))
+            Ok(Some((id, work.finish(store)?)))
         }
         stopped => {
-            litter::clear_staged(&staging);
-            let forgotten = database::write(&history.db, || match plan.resumes {
+            leftovers::clear_staged(&staging);
+            let forgotten = index::write(&store.db, || match plan.resumes {
                 Some(restore) => journal.set_intent(Some(restore), &staging),
                 None => recorded
                     .filter(|_| plan.extends.is_none())
@@ -341,7 +331,7 @@ fn write_files(
                     .and_then(|()| journal.end_intent()),
             });
             stopped
-                .map_err(|error| save::explain_if_full(history, plan, error))
+                .map_err(|error| save::explain_if_full(store, plan, error))
                 .and(forgotten)
                 .map(|()| None)
         }

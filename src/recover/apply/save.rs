@@ -5,18 +5,18 @@ use std::io;
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 
-use crate::history::History;
+use crate::disk;
 use crate::model::{Body, Node, State};
 use crate::recover::{Plan, Step};
-use crate::store::{Batch, Object};
+use crate::store::content::{Batch, Object};
+use crate::store::{Store, index};
 use crate::text::visible_path;
-use crate::{database, disk};
 
 /// False if a file is no longer what the plan found.
-pub(super) fn displaced(history: &History, plan: &mut Plan) -> Result<bool> {
-    let batch = history.store().batch().rewriting();
+pub(super) fn displaced(store: &Store, plan: &mut Plan) -> Result<bool> {
+    let batch = store.contents().batch().rewriting();
     let mut work = Vec::new();
-    database::read(&history.db, || {
+    index::read(&store.db, || {
         for step in plan.steps.iter_mut().filter(|step| step.writes()) {
             if let Some(bytes) = &step.made {
                 batch.save_bytes(bytes)?;
@@ -25,7 +25,7 @@ pub(super) fn displaced(history: &History, plan: &mut Plan) -> Result<bool> {
                 let stored = step
                     .now
                     .content()
-                    .map(|hash| history.store().object(&hash))
+                    .map(|hash| store.contents().object(&hash))
                     .transpose()?
                     .flatten();
                 work.push((step, stored));
@@ -49,7 +49,7 @@ pub(super) fn displaced(history: &History, plan: &mut Plan) -> Result<bool> {
     if saved?.contains(&false) {
         Ok(false)
     } else {
-        batch.commit(&history.db, || Ok(true))
+        batch.commit(&store.db, || Ok(true))
     }
 }
 
@@ -69,19 +69,15 @@ fn save(step: &mut Step, stored: Option<Object>, batch: &Batch) -> io::Result<bo
         Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => return Ok(false),
         saved => Body::File(saved?),
     };
-    let is_as_found = node.alike(found);
+    let is_as_found = node.same_body_and_mode(found);
     *found = node;
     Ok(is_as_found)
 }
 
 /// Says how much to free, and where, if that is why `error` came about.
-pub(super) fn explain_if_full(
-    history: &History,
-    plan: &Plan,
-    error: anyhow::Error,
-) -> anyhow::Error {
+pub(super) fn explain_if_full(store: &Store, plan: &Plan, error: anyhow::Error) -> anyhow::Error {
     const JOURNAL_BYTES_PER_STEP: u64 = 1024;
-    if !database::is_full(&error) {
+    if !index::is_full(&error) {
         return error;
     }
     let to_save: u64 = plan
@@ -94,7 +90,7 @@ pub(super) fn explain_if_full(
     let needed = to_save + JOURNAL_BYTES_PER_STEP * plan.steps.len() as u64 + (1 << 20);
     anyhow::anyhow!(
         "the disk that holds {} is full, and a restore first saves what it replaces. Nothing was changed. Free {} there and try again",
-        visible_path(&history.dir),
+        visible_path(&store.dir),
         bytesize::ByteSize(needed)
     )
 }

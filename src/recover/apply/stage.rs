@@ -11,21 +11,21 @@ use rustix::fs::{AtFlags, Mode, OFlags};
 
 use super::files::{FileWork, How, Op, for_each};
 use super::{Intent, metadata};
-use crate::history::History;
+use crate::disk;
 use crate::model::{Body, Node, raw_path, sqlite_family};
-use crate::store::Damaged;
+use crate::store::content::Damaged;
+use crate::store::{Store, index};
 use crate::text::visible_path;
-use crate::{database, disk};
 
 impl FileWork<'_> {
-    pub fn find_objects(&mut self, history: &History) -> Result<()> {
-        database::read(&history.db, || {
+    pub fn find_objects(&mut self, store: &Store) -> Result<()> {
+        index::read(&store.db, || {
             for op in self.ops.iter_mut().filter(|op| op.stages()) {
                 op.object = op
                     .step
                     .target
                     .node()
-                    .map(|node| history.store().object_of(node))
+                    .map(|node| store.contents().object_of(node))
                     .transpose()?
                     .flatten();
             }
@@ -113,7 +113,7 @@ impl FileWork<'_> {
             for_each(level.iter().copied(), true, |op, parent| {
                 let folder = disk::open_child(parent, op.staged_name())?;
                 op.target()
-                    .map_or(Ok(()), |node| metadata::dress(&folder, node, true))
+                    .map_or(Ok(()), |node| metadata::apply(&folder, node, true))
             });
         }
         Ok(())
@@ -142,18 +142,18 @@ impl FileWork<'_> {
             Body::Fifo => make_fifo(op, parent),
             _ => self.build_file(op, node, parent, keeps_mtime),
         };
-        let dressed = built.and_then(|()| {
+        let finished = built.and_then(|()| {
             if node.is_file() {
                 Ok(())
             } else {
-                metadata::dress_by_name(parent, op.staged_name(), node, keeps_mtime)
+                metadata::apply_by_name(parent, op.staged_name(), node, keeps_mtime)
             }
         });
-        if dressed.is_err() {
+        if finished.is_err() {
             let _ = rustix::fs::unlinkat(parent, op.staged_name(), AtFlags::empty());
         }
         self.progress.done.fetch_add(1, Relaxed);
-        dressed
+        finished
     }
 
     fn build_file(
@@ -175,7 +175,7 @@ impl FileWork<'_> {
                 ..node.clone()
             });
         }
-        metadata::dress(&file, node, keeps_mtime)?;
+        metadata::apply(&file, node, keeps_mtime)?;
         if self.is_small() {
             file.sync_all()
         } else {
@@ -200,7 +200,7 @@ impl FileWork<'_> {
             .map(|at| &self.ops[at])
             .filter(|op| !op.has_failed() && !op.step.target.is_folder())
         {
-            super::litter::remove_staged(&op.staged);
+            super::leftovers::remove_staged(&op.staged);
             let _ = op.failure.set(io::Error::other(
                 "another file of this database could not be restored",
             ));

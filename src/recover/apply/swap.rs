@@ -12,7 +12,7 @@ use rustix::fs::{AtFlags, Mode, OFlags, RenameFlags};
 use rustix::io::Errno;
 
 use super::files::{FileWork, How, Op, for_each};
-use super::{Intent, litter, metadata};
+use super::{Intent, leftovers, metadata};
 use crate::disk;
 use crate::model::Node;
 
@@ -64,7 +64,7 @@ impl FileWork<'_> {
         for op in self.ops.iter().filter(|op| {
             op.has_failed() && matches!(op.how, How::Create | How::Replace | How::Rewrite)
         }) {
-            litter::remove_staged(&op.staged);
+            leftovers::remove_staged(&op.staged);
         }
         // If this fails, the files are whole all the same, and the store still has them.
         let _ = if self.is_small() {
@@ -140,7 +140,7 @@ fn exchange(op: &Op, parent: &OwnedFd) -> io::Result<()> {
     if is_back {
         Err(raced())
     } else {
-        Err(litter::keep(parent, op.staged_name(), op.path))
+        Err(leftovers::keep(parent, op.staged_name(), op.path))
     }
 }
 
@@ -173,7 +173,7 @@ fn rewrite(op: &Op, parent: &OwnedFd) -> io::Result<()> {
     }
     let length = io::copy(&mut staged, &mut file)?;
     file.set_len(length)?;
-    metadata::dress(&file, target, false)?;
+    metadata::apply(&file, target, false)?;
     file.sync_all()?;
     delete(op, parent, op.staged_name())
 }
@@ -185,7 +185,7 @@ fn remove(op: &Op, parent: &OwnedFd) -> io::Result<()> {
     }
     Err(
         rename_into_void(parent, op.staged_name(), op.name()).map_or_else(
-            |_| litter::keep(parent, op.staged_name(), op.path),
+            |_| leftovers::keep(parent, op.staged_name(), op.path),
             |()| raced(),
         ),
     )
@@ -233,7 +233,7 @@ fn adjust(op: &Op, parent: &OwnedFd) -> io::Result<()> {
     let Some(node) = op.target() else {
         return Ok(());
     };
-    metadata::dress_by_name(parent, op.name(), node, false)?;
+    metadata::apply_by_name(parent, op.name(), node, false)?;
     if let Some(seen) =
         disk::stat_at(parent, op.name())?.filter(|_| node.is_file() && node.content().is_none())
     {

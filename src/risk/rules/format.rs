@@ -8,7 +8,7 @@ use std::ops::Deref;
 use serde::de::{Deserializer, SeqAccess, Visitor};
 use serde::{Deserialize, Serialize};
 
-use super::Effect;
+use crate::model::Effect;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]

@@ -4,7 +4,7 @@ mod format;
 pub mod options;
 pub mod user;
 
-use super::Effect;
+use crate::model::Effect;
 pub use format::{Key, Paths, Reach, Reader, Rule, Runs, Scope};
 
 // COUNT, NAMES, and INDEX: for each name in order, its start and end, and where its rule starts.

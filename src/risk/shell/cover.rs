@@ -2,8 +2,9 @@
 
 use super::Analysis;
 use super::world::World;
+use crate::model::Effect;
 use crate::risk::text::{self, ANY, FRESH, SOME, STAR};
-use crate::risk::{Access, Effect, disk};
+use crate::risk::{Access, disk};
 
 /// How many names deep a path is followed through links that the line itself makes.
 const MAX_ALIAS_HOPS: usize = 4;

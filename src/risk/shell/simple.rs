@@ -8,8 +8,9 @@ use brush_parser::ast::{
 
 use super::Analysis;
 use super::world::{MAX_VALUE, World};
+use crate::model::Effect;
 use crate::risk::text::{self, ANY};
-use crate::risk::{Access, Effect, syntax};
+use crate::risk::{Access, syntax};
 
 /// Where the standard streams of a command lead, if not where they did.
 #[derive(Default)]

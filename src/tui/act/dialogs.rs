@@ -130,7 +130,7 @@ impl Console {
         }));
         self.workers.ask(
             Lane::Search,
-            |job| job.history()?.journal().agents(),
+            |job| job.store()?.journal().agents(),
             |console, agents| {
                 if let Some(Dialog::Filter(menu)) = &mut console.dialog {
                     menu.agents = agents;

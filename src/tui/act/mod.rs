@@ -179,7 +179,7 @@ impl Console {
         };
         self.workers.ask(
             Lane::Write,
-            move |job| job.history()?.journal().set_pin(action, note.as_deref()),
+            move |job| job.store()?.journal().set_pin(action, note.as_deref()),
             |console, ()| {
                 console.say(Tone::Good, said);
                 console.look_again();

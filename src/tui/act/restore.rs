@@ -105,9 +105,9 @@ impl Console {
         self.workers.ask(
             Lane::Plan,
             move |job| {
-                let history = job.history()?;
-                record::settle(&history)?;
-                recover::plan(&history, &request).map(Sheet::of)
+                let store = job.store()?;
+                record::settle(&store)?;
+                recover::plan(&store, &request).map(Sheet::of)
             },
             |console, sheet| {
                 console
@@ -201,7 +201,7 @@ impl Console {
             Lane::Write,
             move |job| {
                 let Outcome { plan, ended } =
-                    recover::apply(&job.history()?, &request, Some(&expected), &progress)?;
+                    recover::apply(&job.store()?, &request, Some(&expected), &progress)?;
                 Ok((Sheet::of(plan), ended))
             },
             |console, (sheet, ended)| console.conclude(sheet, ended),

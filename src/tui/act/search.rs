@@ -1,7 +1,7 @@
 //! Searching the pane that has the focus.
 
-use crate::journal::Towards;
 use crate::model::{ActionId, raw_path};
+use crate::store::journal::Towards;
 use crate::text::visible;
 use crate::tui::Console;
 use crate::tui::state::{Pane, Screen, Tone, find_round, holds};
@@ -50,10 +50,10 @@ impl Console {
         self.workers.ask(
             Lane::Search,
             move |job| {
-                let history = job.history()?;
+                let store = job.store()?;
                 let next = |from| {
                     query
-                        .beside(&history, from, towards, 1, job.is_wanted)
+                        .beside(&store, from, towards, 1, job.is_wanted)
                         .map(|mut found| found.pop())
                 };
                 next(here)?.map_or_else(|| next(far_end), |found| Ok(Some(found)))

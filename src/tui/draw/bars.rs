@@ -9,9 +9,9 @@ use super::flags::{Flag, flags_of};
 use super::parts::{
     Canvas, Spans, join, key_hint, number, prose, shorten_start, size, span, width_of,
 };
-use crate::highlight::Theme;
 use crate::recover::Choice;
 use crate::text::count;
+use crate::text::highlight::Theme;
 use crate::tui::Console;
 use crate::tui::keys::Command;
 use crate::tui::state::{Dialog, Motion, Pane, Prompt, Purpose, Screen, Tone, homely};

@@ -7,9 +7,9 @@ use ratatui::style::Style;
 
 use super::flags::{Flag, flags_of};
 use super::parts::{Canvas, Spans, Titles, clock, marked, prose, span};
-use crate::diff::LineKind;
-use crate::highlight::{self, Look, Theme};
 use crate::model::{Action, Ending};
+use crate::text::diff::LineKind;
+use crate::text::highlight::{self, Look, Theme};
 use crate::text::visible;
 use crate::tui::Console;
 use crate::tui::state::{Pane, Screen, TimelineRow, homely};

@@ -4,9 +4,9 @@ use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
 use super::parts::{Canvas, Spans, Titles, join, number, prose, span};
-use crate::diff::LineKind;
-use crate::highlight::{self, Look, Row, TextDiff, Theme};
 use crate::text::count;
+use crate::text::diff::LineKind;
+use crate::text::highlight::{self, Look, Row, TextDiff, Theme};
 use crate::tui::Console;
 use crate::tui::state::{DiffPane, Motion};
 

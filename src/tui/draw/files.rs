@@ -6,9 +6,9 @@ use ratatui::text::Span;
 
 use super::flags::count_spans;
 use super::parts::{Canvas, Spans, Titles, join, marked, number, size, span, width_of};
-use crate::highlight::Theme;
 use crate::model::{ChangeKind, Subject};
 use crate::text::count;
+use crate::text::highlight::Theme;
 use crate::tui::Console;
 use crate::tui::state::{Entry, EntryKind, FileFlag, Files};
 

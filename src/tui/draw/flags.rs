@@ -4,11 +4,10 @@ use ratatui::style::Style;
 use ratatui::text::Span;
 
 use super::parts::{Spans, join, number, span};
-use crate::highlight::Theme;
-use crate::model::{Action, Counts, Ending, Kind};
+use crate::model::{Action, Counts, Effect, Ending, Kind};
 use crate::recover::browse::{Standing, has_unknown_end};
-use crate::risk::Effect;
 use crate::text::count;
+use crate::text::highlight::Theme;
 
 /// From the most pressing to the least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

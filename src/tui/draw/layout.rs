@@ -3,7 +3,7 @@
 use ratatui::layout::Rect;
 
 use super::parts::FRAME;
-use crate::highlight::Theme;
+use crate::text::highlight::Theme;
 use crate::tui::Console;
 use crate::tui::state::{Pane, Screen};
 

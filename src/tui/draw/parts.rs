@@ -14,11 +14,10 @@ use ratatui::widgets::{Block, BorderType, Clear, Widget};
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
-use crate::highlight::{Look, Theme};
 use crate::model::Millis;
-use crate::text::{count, shorten, visible};
+use crate::text::highlight::{Look, Theme};
+use crate::text::{count, diff, highlight, shorten, visible};
 use crate::tui::keys::{self, Command};
-use crate::{diff, highlight};
 
 /// The columns that a frame and its padding take.
 pub const FRAME: u16 = 4;

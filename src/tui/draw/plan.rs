@@ -9,10 +9,10 @@ use ratatui::text::Span;
 use super::parts::{
     Canvas, Spans, Titles, fit, join, marked, number, path_spans, prose, size, span, width_of,
 };
-use crate::highlight::Theme;
 use crate::model::Node;
 use crate::recover::{Choice, Conflict, Progress, Step, Verdict};
 use crate::text::count;
+use crate::text::highlight::Theme;
 use crate::tui::Console;
 use crate::tui::keys::{self, Command};
 use crate::tui::state::{Review, Sheet, Tally, homely};

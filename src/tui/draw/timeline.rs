@@ -6,9 +6,9 @@ use ratatui::text::Span;
 
 use super::flags::{Flag, count_spans, flags_of};
 use super::parts::{Canvas, Spans, Titles, clock, join, marked, span, width_of};
-use crate::highlight::Theme;
 use crate::model::Action;
 use crate::recover::browse::Only;
+use crate::text::highlight::Theme;
 use crate::text::{count, visible};
 use crate::tui::Console;
 use crate::tui::state::{TimelineRow, homely};

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::{Motion, Preview};
-use crate::highlight::{self, Paint, Row, TextDiff};
+use crate::text::highlight::{self, Paint, Row, TextDiff};
 
 /// Lines are painted this many at a time.
 pub const PAINT_PAGE: usize = 128;

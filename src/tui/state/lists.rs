@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::{Cursor, Place, holds};
-use crate::history::History;
 use crate::model::{Action, ActionId, raw_path};
 use crate::recover::browse::{self, IsWanted, LostFile, Version};
+use crate::store::Store;
 
 const FIRST_PAGE: usize = 500;
 
@@ -23,14 +23,14 @@ pub struct LostPage {
 impl LostPage {
     /// The first `limit` whose path within its project holds `sought`.
     pub fn read(
-        history: &History,
+        store: &Store,
         project: Option<&Path>,
         sought: &str,
         limit: usize,
         is_wanted: IsWanted,
     ) -> Result<Self> {
         let mut page = Self::default();
-        browse::each_lost_file(history, project, |action, file| {
+        browse::each_lost_file(store, project, |action, file| {
             if holds(
                 raw_path::bytes(
                     file.path

@@ -6,9 +6,9 @@ use std::path::Path;
 use anyhow::Result;
 
 use crate::clients::{self, Agent, SettingsFault};
-use crate::history::History;
 use crate::recover::browse::{self, IsWanted};
 use crate::settings::Settings;
+use crate::store::Store;
 use crate::text::visible_path;
 use crate::upkeep;
 
@@ -21,13 +21,13 @@ pub struct Overview {
 
 impl Overview {
     pub fn read(
-        history: &History,
+        store: &Store,
         cwd: &Path,
         project: Option<&Path>,
         is_wanted: IsWanted,
     ) -> Result<Self> {
         let mut gone = 0;
-        browse::each_lost_file(history, project, |_, _| {
+        browse::each_lost_file(store, project, |_, _| {
             gone += 1;
             if is_wanted() {
                 ControlFlow::Continue(())
@@ -37,8 +37,8 @@ impl Overview {
         })?;
         Ok(Self {
             gone,
-            used_bytes: upkeep::usage(&history.dir),
-            hook_trouble: hook_trouble(history.settings, cwd),
+            used_bytes: upkeep::usage(&store.dir),
+            hook_trouble: hook_trouble(store.settings, cwd),
         })
     }
 }

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use anyhow::Result;
 use bytesize::ByteSize;
 
-use crate::diff::{self, MAX_TEXT_BYTES};
-use crate::highlight::TextDiff;
-use crate::history::History;
 use crate::model::{Node, State, Subject};
 use crate::recover::browse::{self, Moment};
 use crate::recover::{self, Content, Plan, Verdict};
+use crate::store::Store;
+use crate::text::diff::{self, MAX_TEXT_BYTES};
+use crate::text::highlight::TextDiff;
 use crate::text::visible_bytes;
 
 /// What the diff pane should show.
@@ -59,7 +59,7 @@ pub struct Preview {
 
 impl Preview {
     /// `earlier` spares the work if the states are still those that it shows.
-    pub fn read(history: &History, wish: Wish, earlier: Option<Self>) -> Result<Self> {
+    pub fn read(store: &Store, wish: Wish, earlier: Option<Self>) -> Result<Self> {
         match wish {
             Wish::Words(title, words) => Ok(Self {
                 title,
@@ -78,7 +78,7 @@ impl Preview {
                     caption,
                     ..Self::default()
                 };
-                let (now, target) = step.contents(history);
+                let (now, target) = step.contents(store);
                 this.compare(&step.subject, [&step.now, &step.target], [now, target]);
                 Ok(this)
             }
@@ -97,17 +97,17 @@ impl Preview {
                     this.notes
                         .push(format!("Renamed from {}.", old.0.label(&project)));
                 }
-                let [before, after] = [&old, &new]
-                    .map(|(subject, moment)| browse::state_at(history, subject, *moment));
+                let [before, after] =
+                    [&old, &new].map(|(subject, moment)| browse::state_at(store, subject, *moment));
                 this.states = before?.zip(after?).map(Into::into);
                 match (this.states.clone(), earlier) {
                     (_, Some(earlier)) if this.is_same(&earlier) => return Ok(earlier),
                     (Some([before, after]), _) => {
                         let contents = [(&old.0, &before), (&new.0, &after)]
-                            .map(|(subject, state)| recover::content(history, subject, state));
+                            .map(|(subject, state)| recover::content(store, subject, state));
                         this.compare(&new.0, [&before, &after], contents);
                     }
-                    _ if matches!(new.0, Subject::Outside(_)) => {
+                    _ if matches!(new.0, Subject::Custom(_)) => {
                         this.notes.push(
                             "Browsing never calls out. Open a plan to see how it is now."
                                 .to_owned(),
@@ -137,13 +137,14 @@ impl Preview {
         if is_plain(old, &contents[0]) && is_plain(new, &contents[1]) {
             let [before, after] = contents.map(|content| readable(subject, content));
             if before != after {
-                let name = subject.file().unwrap_or(Path::new(
-                    if matches!(subject, Subject::Outside(_)) {
-                        "json"
-                    } else {
-                        ""
-                    },
-                ));
+                let name =
+                    subject
+                        .file()
+                        .unwrap_or(Path::new(if matches!(subject, Subject::Custom(_)) {
+                            "json"
+                        } else {
+                            ""
+                        }));
                 self.text = Some(Arc::new(TextDiff::new(name, before, after)));
             } else if old.is_absent() != new.is_absent() {
                 self.notes.push("An empty file.".to_owned());

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::{Cursor, Place};
-use crate::git::is_inside_git_dir;
 use crate::model::{ChangeKind, Node, Subject};
 use crate::recover::{Choice, Plan, Progress, Request, Step, Verdict};
+use crate::resources::git::is_inside_git_dir;
 
 /// What a plan does, in numbers. As in the timeline, a folder counts only if nothing in it does.
 #[derive(Clone, Copy, Debug, Default)]
@@ -33,7 +33,7 @@ impl Tally {
             (Verdict::Lost(_) | Verdict::Blocked(_), _) => &mut self.lost,
             (Verdict::Conflict(_), None) => &mut self.undecided,
             (_, Some(Choice::Keep)) => &mut self.kept,
-            _ if matches!(step.subject, Subject::Outside(_)) => &mut self.outside,
+            _ if matches!(step.subject, Subject::Custom(_)) => &mut self.outside,
             _ if !matches!(step.subject, Subject::Path(_)) => &mut self.git,
             (_, Some(Choice::Merge)) => &mut self.merged,
             (_, Some(Choice::Overwrite)) => &mut self.overwritten,

@@ -6,12 +6,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use crate::history::History;
 use crate::model::{Action, Change, ChangeKind, Node, Subject};
 use crate::recover::browse::{self, IsWanted};
 use crate::recover::{self, Cause, Verdict};
-use crate::text::visible_path;
-use crate::{diff, git};
+use crate::resources::git;
+use crate::store::Store;
+use crate::text::{diff, visible_path};
 
 /// Lines are counted for small files, and only for a moment.
 const COUNTING_TIME: Duration = Duration::from_millis(25);
@@ -92,12 +92,12 @@ fn git_dir_around(path: &Path) -> Option<&Path> {
 }
 
 impl Tree {
-    pub fn read(history: &History, action: Action, is_wanted: IsWanted) -> Result<Self> {
-        let moved = browse::renames(history, &action)?;
+    pub fn read(store: &Store, action: Action, is_wanted: IsWanted) -> Result<Self> {
+        let moved = browse::renames(store, &action)?;
         let origins: BTreeMap<&PathBuf, &PathBuf> =
             moved.iter().map(|(old, new)| (new, old)).collect();
         let (mut leaves, counting_ends) = (Leaves::default(), Instant::now() + COUNTING_TIME);
-        for page in history
+        for page in store
             .journal()
             .change_pages(action.id)
             .take_while(|_| is_wanted())
@@ -107,7 +107,7 @@ impl Tree {
                 .filter(|change| change.kind() != ChangeKind::Unchanged)
             {
                 let lines = (Instant::now() < counting_ends)
-                    .then(|| line_counts(history, &change))
+                    .then(|| line_counts(store, &change))
                     .flatten();
                 let is_moved = |path: &Path| moved.contains_key(path);
                 let origin = change
@@ -147,7 +147,7 @@ impl Tree {
             .filter(|entry| entry.depth == 0)
         {
             let slash = if entry.name.ends_with('/') { "/" } else { "" };
-            entry.name = super::homely(entry.path().unwrap_or(&project), history.settings) + slash;
+            entry.name = super::homely(entry.path().unwrap_or(&project), store.settings) + slash;
         }
         tree.head("git", repository);
         tree.head("outside the file system", outside);
@@ -243,7 +243,7 @@ impl Tree {
     }
 
     /// A flag for each entry. A folder has the most pressing of what it holds.
-    pub fn flags(&self, history: &History, is_wanted: IsWanted) -> Result<Vec<FileFlag>> {
+    pub fn flags(&self, store: &Store, is_wanted: IsWanted) -> Result<Vec<FileFlag>> {
         let leaves = self
             .entries
             .iter()
@@ -259,7 +259,7 @@ impl Tree {
             })
             .collect();
         let mut flags = vec![FileFlag::Unknown; self.entries.len()];
-        browse::each_step(history, &self.action, is_wanted, |step| {
+        browse::each_step(store, &self.action, is_wanted, |step| {
             let flag = match step.verdict {
                 Verdict::Restore => FileFlag::CanUndo,
                 Verdict::Done => FileFlag::Back,
@@ -292,12 +292,12 @@ impl Tree {
     }
 }
 
-fn line_counts(history: &History, change: &Change) -> Option<(u32, u32)> {
+fn line_counts(store: &Store, change: &Change) -> Option<(u32, u32)> {
     let text = |state: &crate::model::State| {
         let is_small = state
             .node()
             .is_some_and(|node| node.is_file() && node.size() <= LARGEST_COUNTED);
-        let content = is_small.then(|| recover::content(history, &change.subject, state))?;
+        let content = is_small.then(|| recover::content(store, &change.subject, state))?;
         content
             .bytes()
             .filter(|bytes| diff::is_text(bytes))
@@ -355,7 +355,7 @@ impl Leaves {
                         change.subject,
                     ));
                 }
-                (Subject::Outside(_), _) => {
+                (Subject::Custom(_), _) => {
                     self.outside
                         .push(leaf(&label, EntryKind::Changed(kind), change.subject))
                 }

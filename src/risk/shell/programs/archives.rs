@@ -7,11 +7,11 @@ use std::io::{BufRead, BufReader, Read};
 use flate2::bufread::MultiGzDecoder;
 
 use super::Call;
+use crate::model::Effect;
 use crate::risk::rules::options::Options;
 use crate::risk::shell::Analysis;
 use crate::risk::shell::world::World;
-use crate::risk::text;
-use crate::risk::{Access, Effect, disk};
+use crate::risk::{Access, disk, text};
 
 /// An archive that unpacks to more than this is not listed.
 const MAX_LISTED_BYTES: u64 = 64 << 20;

@@ -1,10 +1,11 @@
 //! `cp`, `mv`, `ln`, `install`, `rsync` and `scp`: where each source lands.
 
 use super::Call;
+use crate::model::Effect;
 use crate::risk::rules::Reader;
 use crate::risk::shell::Analysis;
 use crate::risk::text::{self, SOME};
-use crate::risk::{Access, Effect, disk};
+use crate::risk::{Access, disk};
 
 /// The path in `host:path` or `rsync://host/path`.
 fn remote_path(operand: &str) -> Option<&str> {

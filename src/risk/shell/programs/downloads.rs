@@ -1,9 +1,10 @@
 //! `curl` and `wget`, which can take the name of a file from its address.
 
 use super::Call;
+use crate::model::Effect;
+use crate::risk::disk;
 use crate::risk::shell::Analysis;
 use crate::risk::text::{self, SOME};
-use crate::risk::{Effect, disk};
 
 /// The last part of an address's path, with its query.
 fn remote_name(address: &str) -> &str {

@@ -5,10 +5,11 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
 use super::Call;
+use crate::model::Effect;
 use crate::risk::shell::Analysis;
 use crate::risk::shell::world::World;
 use crate::risk::text::{self, ANY, SOME};
-use crate::risk::{Access, Effect, disk};
+use crate::risk::{Access, disk};
 
 /// Settings that make git run nothing, by how their names start.
 const PLAIN_SETTINGS: &str = "advice. color. commit.gpgsign core.abbrev core.autocrlf core.filemode core.quotepath \

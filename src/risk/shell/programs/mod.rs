@@ -17,10 +17,11 @@ use std::os::unix::fs::PermissionsExt;
 
 use super::Analysis;
 use super::world::World;
+use crate::model::{Effect, Resource};
 use crate::risk::rules::options::{Matched, Matcher, Options};
 use crate::risk::rules::{self, Key, Paths, Reader, Rule, Scope};
 use crate::risk::text::{self, ANY};
-use crate::risk::{Access, Effect, Resource, disk};
+use crate::risk::{Access, disk};
 pub use find::Search;
 
 const NO_RULE: &str = "No rule says what this program does.";

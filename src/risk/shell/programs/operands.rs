@@ -1,11 +1,12 @@
 //! The targets that a rule's `scope` names among the operands and flags of a call.
 
 use super::Call;
+use crate::model::Effect;
 use crate::risk::rules::{Paths, Reach, Scope};
 use crate::risk::shell::Analysis;
 use crate::risk::syntax::braces;
 use crate::risk::text::{self, SOME};
-use crate::risk::{Access, Effect, disk};
+use crate::risk::{Access, disk};
 
 /// The names that a program makes from that of an operand.
 fn derived(name: &str, scope: &Scope) -> Vec<String> {

@@ -1,10 +1,10 @@
 //! Programs that need only a few lines each.
 
 use super::Call;
-use crate::risk::rules;
+use crate::model::Effect;
 use crate::risk::shell::Analysis;
 use crate::risk::text::{self, FRESH, SOME};
-use crate::risk::{Access, Effect, disk};
+use crate::risk::{Access, disk, rules};
 
 impl Analysis<'_> {
     pub(super) fn dd(&mut self, call: &Call) {

@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Call;
+use crate::model::Effect;
 use crate::risk::shell::Analysis;
 use crate::risk::shell::world::World;
 use crate::risk::text::{self, ANY};
-use crate::risk::{Effect, disk, rules};
+use crate::risk::{disk, rules};
 
 const MAX_RECIPES: usize = 40;
 const MAX_VARIABLE_DEPTH: usize = 6;

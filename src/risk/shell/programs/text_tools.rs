@@ -1,9 +1,10 @@
 //! `sed` and `awk`, whose scripts can write files and run commands.
 
 use super::Call;
+use crate::model::Effect;
+use crate::risk::Access;
 use crate::risk::shell::Analysis;
 use crate::risk::text::{self, ANY, SOME};
-use crate::risk::{Access, Effect};
 
 /// Splits off the text up to an unescaped `end`. In a regular expression, brackets may hold `end`.
 fn delimited(script: &str, end: char, is_regex: bool) -> Option<&str> {

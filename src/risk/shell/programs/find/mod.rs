@@ -5,11 +5,12 @@ mod expression;
 use std::rc::Rc;
 
 use super::Call;
+use crate::model::Effect;
+use crate::risk::Access;
 use crate::risk::disk::{Disk, Kind, MAX_MATCHES};
 use crate::risk::shell::Analysis;
 use crate::risk::shell::listing::Listing;
 use crate::risk::text::{self, ANY};
-use crate::risk::{Access, Effect};
 use expression::{Action, Limits, Parser, Test, Visit};
 
 const MAX_WORDS: usize = 400;

@@ -1,0 +1,74 @@
+//! Telling the agents that work in a project which files a restore changed under them.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::Failure;
+use crate::model::{Kind, Millis, Subject, now_ms};
+use crate::recover::{Plan, Step};
+use crate::store::Store;
+use crate::store::journal::Filter;
+use crate::store::journal::markers::Markers;
+
+const STILL_AT_WORK: Millis = 12 * 3_600_000;
+const MOST_NAMED: usize = 30;
+
+pub(super) fn agents(store: &Store, plan: &Plan, failures: &[Failure]) -> Result<()> {
+    let failed: BTreeSet<_> = failures.iter().map(|failure| &failure.subject).collect();
+    let is_gits_own = |step: &Step| match &step.subject {
+        Subject::Path(path) => crate::resources::git::is_inside_git_dir(path),
+        subject => matches!(subject, Subject::Pruned(_) | Subject::Staged { .. }),
+    };
+    let mut written: Vec<_> = plan
+        .writes()
+        .filter(|step| !is_gits_own(step) && !failed.contains(&step.subject))
+        .collect();
+    if written.len() > MOST_NAMED {
+        // A folder that came or went stands for all that is in it.
+        let is_inside = |step: &Step, folder: &Step| {
+            step.subject
+                .file()
+                .zip(folder.subject.file())
+                .is_some_and(|(path, folder)| path.starts_with(folder))
+        };
+        written.dedup_by(|step, above| !above.only_adjusts() && is_inside(step, above));
+    }
+    if written.is_empty() || plan.kind == Kind::Copy {
+        return Ok(());
+    }
+    let names: Vec<_> = written
+        .iter()
+        .take(MOST_NAMED)
+        .map(|step| format!("{} ({})", step.subject.label("/".as_ref()), step.verb()))
+        .collect();
+    let more = if written.len() > MOST_NAMED {
+        format!(", and {} more", written.len() - MOST_NAMED)
+    } else {
+        String::new()
+    };
+    let notice = format!(
+        "doover was used to {}, which changed these since you last saw them: {}{more}. Read them again before you rely on them.",
+        plan.title(),
+        names.join(", ")
+    );
+    let newest = store.journal().last_id()?;
+    let recent = store.journal().actions(&Filter {
+        project: Some(plan.project.clone()),
+        oldest: Some(newest - 500),
+        ..Filter::default()
+    })?;
+    let at_work = recent
+        .iter()
+        .filter(|action| now_ms() - action.started_at < STILL_AT_WORK);
+    let sessions: BTreeSet<&str> = at_work
+        .chain(&plan.actions)
+        .map(|action| action.session.as_str())
+        .filter(|session| !session.is_empty())
+        .collect();
+    for session in sessions {
+        // The files are back; a notice that cannot be left must not make it look otherwise.
+        let _ = Markers::of(&store.dir, session).leave_for_agent(&notice);
+    }
+    Ok(())
+}

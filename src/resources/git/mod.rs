@@ -1,0 +1,150 @@
+//! A repository's HEAD, refs, stash and index, read and written through git itself, so that its formats and locks hold.
+
+mod config;
+mod files;
+mod read;
+mod repository;
+mod write;
+
+use std::ffi::OsStr;
+use std::path::Path;
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use bstr::ByteSlice;
+
+use crate::disk;
+use crate::settings::Settings;
+use crate::text::visible_bytes;
+
+pub use config::{is_config, merge_config};
+pub use files::{Fate, fate_of, is_inside_git_dir};
+pub use read::{Reading, cached_listings, changed_no_later_than, drop_cached_readings};
+pub use repository::Repository;
+pub use write::Update;
+
+/// Starts the value of a ref that names another ref.
+pub const SYMBOLIC: &[u8] = b"ref: ";
+
+/// Runs git on one git folder, with the repository's hooks and monitors switched off.
+pub struct Git<'a> {
+    settings: &'a Settings,
+    git_dir: &'a Path,
+    time: Duration,
+}
+
+impl<'a> Git<'a> {
+    /// Time enough for any command when a person is waiting, not a hook.
+    pub const UNHURRIED: Duration = Duration::from_secs(120);
+
+    pub fn new(settings: &'a Settings, git_dir: &'a Path, time: Duration) -> Self {
+        Self {
+            settings,
+            git_dir,
+            time,
+        }
+    }
+
+    fn run(&self, arguments: &[impl AsRef<OsStr>], input: &[u8]) -> Result<Vec<u8>> {
+        self.run_in(self.git_dir, arguments, input)
+    }
+
+    fn run_in(
+        &self,
+        work_tree: &Path,
+        arguments: &[impl AsRef<OsStr>],
+        input: &[u8],
+    ) -> Result<Vec<u8>> {
+        let mut command = Command::new("git");
+        command
+            .env_clear()
+            .envs(
+                self.settings.env.iter().filter(|(name, _)| {
+                    !name.starts_with("GIT_") || name.starts_with("GIT_CONFIG")
+                }),
+            )
+            .envs([
+                ("GIT_OPTIONAL_LOCKS", "0"),
+                ("GIT_NO_LAZY_FETCH", "1"),
+                ("GIT_NO_REPLACE_OBJECTS", "1"),
+            ])
+            .envs([("GIT_DIR", self.git_dir), ("GIT_WORK_TREE", work_tree)])
+            .current_dir(work_tree)
+            .args([
+                "-c",
+                "core.fsmonitor=false",
+                "-c",
+                "core.hooksPath=/dev/null",
+                "-c",
+                "log.showSignature=false",
+            ])
+            .args(arguments);
+        let output = disk::output_within(&mut command, input, self.time, usize::MAX)
+            .context("cannot run git")?;
+        let complaint = output
+            .stderr
+            .split(|byte| *byte == b'\n')
+            .next()
+            .unwrap_or_default();
+        ensure!(output.status.success(), "git: {}", visible_bytes(complaint));
+        Ok(output.stdout)
+    }
+
+    /// Whether the history of `new` holds `old`, so that moving a ref from one to the other lost nothing.
+    pub fn is_ancestor(&self, old: &[u8], new: &[u8]) -> bool {
+        use std::os::unix::ffi::OsStrExt;
+        self.run(
+            &[&b"merge-base"[..], b"--is-ancestor", old, new].map(OsStr::from_bytes),
+            b"",
+        )
+        .is_ok()
+    }
+
+    /// Whether these objects, and all that they lead to, are in the repository.
+    pub fn has_objects(&self, ids: &[&[u8]]) -> bool {
+        let arguments = [
+            "rev-list",
+            "--objects",
+            "--quiet",
+            "--stdin",
+            "--not",
+            "--branches",
+            "--tags",
+        ];
+        ids.is_empty()
+            || self
+                .run(&arguments, &[&ids.join(&b'\n')[..], b"\n"].concat())
+                .is_ok()
+    }
+
+    /// Whether a work tree has this branch checked out. The only branch is not, in that sense: it was there before its first commit.
+    pub fn is_in_use(&self, branch: &[u8]) -> bool {
+        let list = self
+            .run(
+                &[
+                    "for-each-ref",
+                    "--format=%(refname) %(if)%(worktreepath)%(then)in use%(end)",
+                    "refs/heads",
+                ],
+                b"",
+            )
+            .unwrap_or_default();
+        list.lines().count() > 1
+            && list
+                .lines()
+                .any(|line| line.strip_suffix(b" in use") == Some(branch))
+    }
+
+    /// Those of `ids` that are not in the repository.
+    pub fn missing(&self, ids: &[&[u8]]) -> Vec<Vec<u8>> {
+        let answers = self
+            .run(&["cat-file", "--batch-check"], &ids.join(&b'\n'))
+            .unwrap_or_default();
+        answers
+            .split(|byte| *byte == b'\n')
+            .filter_map(|line| line.strip_suffix(b" missing"))
+            .map(<[u8]>::to_vec)
+            .collect()
+    }
+}

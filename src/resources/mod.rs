@@ -1,0 +1,4 @@
+//! What a command can change besides plain files.
+
+pub mod custom;
+pub mod git;

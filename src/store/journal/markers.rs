@@ -1,0 +1,150 @@
+//! Small files through which one hook tells a later one something, without either opening the database.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use crate::disk;
+
+const FOLDER: &str = "signals";
+/// More would only crowd the agent's context.
+const MOST_NOTICES: usize = 4;
+
+/// A short, fixed-length name for any texts, safe as a file name.
+pub fn digest(parts: &[&str]) -> String {
+    blake3::hash(parts.join("\0").as_bytes()).to_hex()[..20].to_owned()
+}
+
+pub struct Markers {
+    folder: PathBuf,
+    session: String,
+}
+
+impl Markers {
+    pub fn of(store: &Path, session: &str) -> Self {
+        Self {
+            folder: store.join(FOLDER),
+            session: digest(&[session]),
+        }
+    }
+
+    fn path(&self, kind: &str, key: &str) -> PathBuf {
+        self.folder.join(format!("{}.{kind}.{key}", self.session))
+    }
+
+    fn create(&self, path: &Path, options: &std::fs::OpenOptions) -> io::Result<std::fs::File> {
+        match options.open(path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                disk::create_private_folder(&self.folder).and_then(|()| options.open(path))
+            }
+            opened => opened,
+        }
+    }
+
+    /// Notes that the end of a call has work to do.
+    pub fn mark_open(&self, call: &str) -> io::Result<()> {
+        self.create(&self.path("open", call), &disk::private_file())
+            .map(drop)
+    }
+
+    pub fn is_open(&self, call: &str) -> bool {
+        self.path("open", call).exists()
+    }
+
+    /// Notes that an open call has run, in case its end cannot be recorded. False if it is not open.
+    pub fn mark_ran(&self, call: &str) -> bool {
+        std::fs::File::options()
+            .write(true)
+            .open(self.path("open", call))
+            .map(|marker| marker.set_len(1))
+            .is_ok()
+    }
+
+    pub fn has_run(&self, call: &str) -> bool {
+        self.path("open", call)
+            .metadata()
+            .is_ok_and(|marker| marker.len() > 0)
+    }
+
+    pub fn mark_closed(&self, call: &str) {
+        let _ = std::fs::remove_file(self.path("open", call));
+    }
+
+    pub fn open_calls(&self) -> Vec<String> {
+        let prefix = format!("{}.open.", self.session);
+        let names = self
+            .folder
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter_map(|entry| entry.file_name().into_string().ok());
+        names
+            .filter_map(|name| Some(name.strip_prefix(&prefix)?.to_owned()))
+            .collect()
+    }
+
+    /// True only the first time that this session meets `cause`, or if that cannot be known.
+    pub fn is_news(&self, cause: &[&str]) -> bool {
+        let created = self.create(
+            &self.path("said", &digest(cause)),
+            disk::private_file().create_new(true),
+        );
+        !created.is_err_and(|error| error.kind() == io::ErrorKind::AlreadyExists)
+    }
+
+    pub fn leave_for_agent(&self, notice: &str) -> io::Result<()> {
+        self.create(&self.path("notice", ""), disk::private_file().append(true))?
+            .write_all(format!("{notice}\n").as_bytes())
+    }
+
+    /// Of hooks that run together, only one gets it.
+    pub fn take_for_agent(&self) -> Option<String> {
+        let taken = self.path("taken", &std::process::id().to_string());
+        std::fs::rename(self.path("notice", ""), &taken).ok()?;
+        let notice = std::fs::read_to_string(&taken);
+        let _ = std::fs::remove_file(taken);
+        let notices = notice.ok()?;
+        let lines: Vec<&str> = notices.lines().collect();
+        Some(
+            match lines.split_at(lines.len().saturating_sub(MOST_NOTICES)) {
+                ([], newest) => newest.join("\n"),
+                (older, newest) => format!(
+                    "doover restored files {} times before this, so any file may have changed.\n{}",
+                    older.len(),
+                    newest.join("\n")
+                ),
+            },
+        )
+    }
+}
+
+/// Removes every signal older than `age`.
+pub fn expire(store: &Path, age: Duration) {
+    remove_where(store, |entry| {
+        entry
+            .metadata()
+            .and_then(|file| file.modified())
+            .is_ok_and(|at| at.elapsed().is_ok_and(|old| old > age))
+    });
+}
+
+/// Removes the notices that wait for agents, which name files.
+pub fn withdraw_notices(store: &Path) {
+    remove_where(store, |entry| {
+        entry.file_name().as_encoded_bytes().ends_with(b".notice.")
+    });
+}
+
+fn remove_where(store: &Path, condition: impl Fn(&std::fs::DirEntry) -> bool) {
+    for entry in store
+        .join(FOLDER)
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter(condition)
+    {
+        let _ = std::fs::remove_file(entry.path());
+    }
+}

@@ -1,0 +1,226 @@
+//! Moving the store out of the way of a command that would delete it, and home again afterwards.
+//!
+//! The shelter appears and disappears by one rename, and while it exists it is the store. A note stays at home: once
+//! that is gone, the command has done its worst.
+
+use std::fs;
+use std::io;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use bstr::BString;
+
+use crate::disk;
+use crate::model::{raw_path, sqlite_family};
+use crate::settings::{CONFIG_FILE, Settings, USER_RULES, is_private};
+use crate::store::content::{HELD, PACKS};
+use crate::store::{index, lock_store, prepare_folder};
+
+const NOTE: &str = "MOVED.txt";
+/// In the shelter: the call that it is sheltering from.
+const THREAT: &str = "threat";
+/// In the shelter: the folders above the store's home, with their modes.
+const PARENTS: &str = "parents";
+const LONGEST_STAY: Duration = Duration::from_secs(24 * 3600);
+
+/// Where a copy of the program waits, in case the command deletes that too.
+pub fn spare_binary(settings: &Settings) -> PathBuf {
+    settings.shelter().with_file_name("doover")
+}
+
+pub fn evacuate(settings: &Settings, call: &str, time: Option<Duration>) -> Result<()> {
+    let (shelter, deadline) = (settings.shelter(), time.map(|time| Instant::now() + time));
+    let yard = shelter.parent().context("the shelter has no parent")?;
+    let _ = disk::create_private_folder(yard);
+    ensure!(
+        is_private(yard),
+        "{} is not a private folder of this user",
+        yard.display()
+    );
+
+    let (store, _lock) = lock_store(settings, fs::File::try_lock)?;
+    disk::write_private(&store.join(THREAT), call)?;
+    let mode_of = |parent: &Path| {
+        Some((
+            BString::from(raw_path::bytes(parent)),
+            parent.metadata().ok()?.mode(),
+        ))
+    };
+    let parents: Vec<_> = settings
+        .home
+        .ancestors()
+        .skip(1)
+        .filter_map(mode_of)
+        .collect();
+    disk::write_private(&store.join(PARENTS), &serde_json::to_string(&parents)?)?;
+    if store != shelter && fs::rename(&store, &shelter).is_err() {
+        let staging = raw_path::with_suffix(&shelter, ".partial");
+        let _ = fs::remove_dir_all(&staging);
+        if copy_store(&store, &staging, deadline)? {
+            // The caches vouch for content that did not make it.
+            crate::store::content::Contents::new(&index::open(&staging)?, &staging)
+                .forget_caches()?;
+        }
+        fs::rename(staging, &shelter)?;
+    }
+    prepare_folder(&settings.home)?;
+    let note = format!(
+        "A command threatened this folder, so doover moved its store to\n{}\nIt comes back by itself.\n",
+        shelter.display()
+    );
+    disk::write_private(&settings.home.join(NOTE), &note)?;
+
+    let spare = tempfile::Builder::new().tempfile_in(yard)?.into_temp_path();
+    fs::copy(std::env::current_exe()?, &spare)?;
+    Ok(spare.persist(spare_binary(settings))?)
+}
+
+pub fn remove_old_spare(settings: &Settings, age: Duration) {
+    let spare = spare_binary(settings);
+    let is_old = spare
+        .metadata()
+        .and_then(|file| file.modified())
+        .is_ok_and(|at| at.elapsed().is_ok_and(|old| old > age));
+    if is_old && spare.parent().is_some_and(is_private) {
+        let _ = fs::remove_file(spare);
+    }
+}
+
+/// What gives reason to think that the threat has passed.
+#[derive(Clone, Copy)]
+pub enum Occasion<'a> {
+    AnyEvent,
+    CallEnded(&'a str),
+    /// The store's own folder being gone counts only then, since the command may have more to delete.
+    PersonAsks,
+}
+
+/// Moves a sheltered store home if the threat has passed.
+pub fn come_home(settings: &Settings, occasion: Occasion) -> Result<()> {
+    let (shelter, home) = (settings.shelter(), &settings.home);
+    let is_due = || {
+        let threat = shelter.join(THREAT);
+        let is_stale = threat
+            .metadata()
+            .and_then(|file| file.modified())
+            .map_or(true, |at| {
+                at.elapsed().is_ok_and(|stay| stay > LONGEST_STAY)
+            });
+        is_stale
+            || match occasion {
+                Occasion::AnyEvent => false,
+                Occasion::CallEnded(call) => {
+                    fs::read_to_string(threat).is_ok_and(|threatening| threatening == call)
+                }
+                Occasion::PersonAsks => !home.join(NOTE).exists(),
+            }
+    };
+    if settings.store_dir() != shelter || !is_due() {
+        return Ok(());
+    }
+    let (store, _lock) = lock_store(settings, fs::File::try_lock)?;
+    if store != shelter {
+        return Ok(());
+    }
+    remake_parents(&shelter)?;
+    prepare_folder(home)?;
+    // Settings that were written at home meanwhile are the newer ones.
+    for name in [CONFIG_FILE, USER_RULES]
+        .into_iter()
+        .filter(|name| is_newer(&home.join(name), &shelter.join(THREAT)))
+    {
+        copy_tree(&home.join(name), &shelter.join(name))?;
+    }
+    let _ = fs::remove_file(home.join(NOTE));
+    let _ = fs::remove_file(shelter.join(THREAT));
+    if fs::rename(&shelter, home).is_err() {
+        copy_store(&shelter, home, None)?;
+        let leaving = raw_path::with_suffix(&shelter, ".partial");
+        let _ = fs::remove_dir_all(&leaving);
+        fs::rename(&shelter, &leaving)?;
+        fs::remove_dir_all(leaving)?;
+    }
+    Ok(())
+}
+
+/// Undo has to find the folders above the store as they were, or it would take their new modes for later work.
+fn remake_parents(shelter: &Path) -> Result<()> {
+    let recorded = fs::read(shelter.join(PARENTS)).unwrap_or_default();
+    for (parent, mode) in serde_json::from_slice::<Vec<(BString, u32)>>(&recorded)
+        .unwrap_or_default()
+        .iter()
+        .rev()
+    {
+        let parent = raw_path::from_bytes(parent);
+        if !parent.exists() {
+            fs::create_dir(parent)?;
+            fs::set_permissions(parent, fs::Permissions::from_mode(*mode))?;
+        }
+    }
+    let _ = fs::remove_file(shelter.join(PARENTS));
+    Ok(())
+}
+
+fn is_newer(path: &Path, than: &Path) -> bool {
+    let modified = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
+    modified(path) > modified(than)
+}
+
+/// Copies a store to another file system, newest content first. True if the deadline left some content behind.
+fn copy_store(from: &Path, to: &Path, deadline: Option<Instant>) -> Result<bool> {
+    prepare_folder(to)?;
+    for stale in sqlite_family(&to.join(index::FILE)) {
+        let _ = fs::remove_file(stale);
+    }
+    let mut content = Vec::new();
+    for entry in from.read_dir()? {
+        let (source, name) = entry.map(|entry| (entry.path(), entry.file_name()))?;
+        if name == PACKS || name == HELD {
+            disk::create_private_folder(&to.join(&name))?;
+            let files = source.read_dir()?.flatten();
+            content.extend(files.map(|file| {
+                (
+                    file.metadata().and_then(|file| file.modified()).ok(),
+                    Path::new(&name).join(file.file_name()),
+                )
+            }));
+        } else {
+            copy_tree(&source, &to.join(name))?;
+        }
+    }
+    content.sort();
+    for (_, file) in content
+        .iter()
+        .rev()
+        .filter(|(_, file)| !to.join(file).exists())
+    {
+        if deadline.is_some_and(|deadline| Instant::now() > deadline) {
+            return Ok(true);
+        }
+        copy_tree(&from.join(file), &to.join(file))?;
+    }
+    Ok(false)
+}
+
+fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
+    let source = from.symlink_metadata()?;
+    if source.is_dir() {
+        disk::create_private_folder(to)?;
+        return from.read_dir()?.try_for_each(|entry| {
+            entry.and_then(|entry| copy_tree(&entry.path(), &to.join(entry.file_name())))
+        });
+    }
+    let partial = raw_path::with_suffix(to, ".partial");
+    let _ = fs::remove_file(&partial);
+    if source.is_symlink() {
+        std::os::unix::fs::symlink(from.read_link()?, &partial)?;
+    } else {
+        fs::copy(from, &partial)?;
+        let copy = fs::File::open(&partial)?;
+        copy.set_modified(source.modified()?)?;
+        copy.sync_all()?;
+    }
+    fs::rename(partial, to)
+}

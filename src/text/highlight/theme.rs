@@ -1,0 +1,130 @@
+//! The styles in `assets/themes`, and which of them suits a terminal.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use ratatui::style::{Color, Modifier, Style};
+use serde::Deserialize;
+use terminal_colorsaurus::{QueryOptions, ThemeMode};
+
+use super::Token;
+
+/// A terminal that cannot tell its background says so at once. Only one that is silent costs this much.
+const QUERY_PATIENCE: Duration = Duration::from_millis(200);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ThemeName {
+    Dark,
+    Light,
+    Ansi,
+    Mono,
+}
+
+#[derive(Deserialize)]
+struct ThemeFile {
+    styles: BTreeMap<String, String>,
+    #[serde(default)]
+    palettes: BTreeMap<String, BTreeMap<String, [String; 2]>>,
+}
+
+macro_rules! theme {
+    ($($role:ident)*) => {
+        /// A style for each role. One that a theme leaves out is plain.
+        #[derive(Clone, Debug)]
+        pub struct Theme { $(pub $role: Style),* }
+
+        impl Theme {
+            fn from_roles(style_of: impl Fn(&str) -> Style) -> Self {
+                Self { $($role: style_of(stringify!($role))),* }
+            }
+        }
+    };
+}
+
+theme! {
+    strong muted faint accent border focused_border focused_title selection idle_selection key badge
+    good warning danger info found removed_line removed_word added_line added_word
+    comment keyword string constant function type_name property heading
+}
+
+impl Theme {
+    /// Goes by `DOOVER_THEME`, `NO_COLOR` and `TERM`, and asks the terminal for its background if that is still open.
+    pub fn for_terminal(variable: impl Fn(&str) -> Option<String>) -> Self {
+        let variable = |name| variable(name).filter(|value| !value.is_empty());
+        let term = variable("TERM").unwrap_or_default();
+        let has_full_colour = matches!(
+            variable("COLORTERM").as_deref(),
+            Some("truecolor" | "24bit")
+        ) || term.ends_with("-direct");
+        let name = match variable("DOOVER_THEME").as_deref() {
+            _ if variable("NO_COLOR").is_some() => ThemeName::Mono,
+            Some("dark") => ThemeName::Dark,
+            Some("light") => ThemeName::Light,
+            Some("ansi") => ThemeName::Ansi,
+            Some("mono") => ThemeName::Mono,
+            _ if !has_full_colour && !term.contains("256color") => ThemeName::Ansi,
+            _ => by_background(),
+        };
+        Self::named(name, has_full_colour)
+    }
+
+    pub fn named(name: ThemeName, has_full_colour: bool) -> Self {
+        let (source, palette) = match name {
+            ThemeName::Dark => (include_str!("../../../assets/themes/colour.toml"), "dark"),
+            ThemeName::Light => (include_str!("../../../assets/themes/colour.toml"), "light"),
+            ThemeName::Ansi => (include_str!("../../../assets/themes/ansi.toml"), ""),
+            ThemeName::Mono => (include_str!("../../../assets/themes/mono.toml"), ""),
+        };
+        let file: ThemeFile = toml::from_str(source).expect("the shipped themes are valid");
+        let colour = |word: &str| {
+            let listed = file
+                .palettes
+                .get(palette)
+                .and_then(|palette| palette.get(word));
+            let spelling = listed.map_or(word, |both| &both[usize::from(!has_full_colour)]);
+            spelling
+                .parse()
+                .expect("the shipped themes name only known colours")
+        };
+        Self::from_roles(|role| {
+            file.styles
+                .get(role)
+                .map_or(Style::new(), |words| parse_style(words, colour))
+        })
+    }
+
+    pub fn token(&self, token: Token) -> Style {
+        match token {
+            Token::Plain => Style::new(),
+            Token::Comment => self.comment,
+            Token::Keyword => self.keyword,
+            Token::String => self.string,
+            Token::Constant => self.constant,
+            Token::Function => self.function,
+            Token::Type => self.type_name,
+            Token::Property => self.property,
+            Token::Heading => self.heading,
+        }
+    }
+}
+
+fn by_background() -> ThemeName {
+    let mut options = QueryOptions::default();
+    options.timeout = QUERY_PATIENCE;
+    match terminal_colorsaurus::theme_mode(options) {
+        Ok(ThemeMode::Light) => ThemeName::Light,
+        _ => ThemeName::Dark,
+    }
+}
+
+fn parse_style(words: &str, colour: impl Fn(&str) -> Color) -> Style {
+    let (mut style, mut words) = (Style::new(), words.split(' '));
+    while let Some(word) = words.next() {
+        style = match (word, Modifier::from_name(&word.to_ascii_uppercase())) {
+            ("on", _) => words.next().map_or(style, |word| style.bg(colour(word))),
+            (_, Some(modifier)) => style.add_modifier(modifier),
+            _ => style.fg(colour(word)),
+        };
+    }
+    style
+}

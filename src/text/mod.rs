@@ -1,0 +1,9 @@
+//! All that is done to text: escaping, masking, comparing and colouring it.
+
+pub mod diff;
+mod escape;
+pub mod highlight;
+mod label;
+pub mod secrets;
+
+pub use escape::{count, shorten, visible, visible_bytes, visible_path, without_bom};
