@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use doover::model::{Action, Change, Counts, Ending, Node, State, Subject, now_ms};
+use doover::model::{Action, Change, Counts, Ending, Node, State, Subject, Timestamp};
 use doover::settings::Settings;
 use doover::store::{Store, index};
 
@@ -92,7 +92,7 @@ impl Project {
                     "{} old/{nth}.txt",
                     if changes.is_empty() { "cat" } else { "rm" }
                 ),
-                started_at: now_ms() - (actions - nth) as i64 * 1_000,
+                started_at: Timestamp::now() - Duration::from_secs((actions - nth) as u64),
                 ending: Ending::Finished,
                 counts: Counts::of(&changes),
                 destroys: !changes.is_empty(),
@@ -175,9 +175,9 @@ fn diff_rows(console: &Pty) -> String {
 fn hold(name: &str, console: &mut Pty, key: &str, watched: fn(&Pty) -> String) {
     let mut times = Vec::new();
     for _ in 0..KEYS {
-        let (before, start) = (unsettled(console), Instant::now());
+        let (before, start) = (watched(console), Instant::now());
         console.send(key);
-        console.wait_until(name, |console| unsettled(console) != before);
+        console.wait_until(name, |console| watched(console) != before);
         times.push(start.elapsed());
         while console.read(KEY_GAP.saturating_sub(start.elapsed())) {}
     }

@@ -7,6 +7,8 @@
 //!
 //! `docs/architecture.md` says what each module is for and which may import which.
 
+#![warn(unreachable_pub)]
+
 pub mod cli;
 pub mod clients;
 pub mod disk;

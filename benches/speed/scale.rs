@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use doover::model::{Action, Change, Counts, Ending, Node, State, Subject, now_ms};
+use doover::model::{Action, Change, Counts, Ending, Node, State, Subject, Timestamp};
 use doover::settings::Settings;
 use doover::store::Store;
 
@@ -57,7 +57,10 @@ pub fn fill_journal(scratch: &Scratch, tool: &Tool, actions: usize) {
     )
     .unwrap();
     let store = Store::open(&settings).unwrap();
-    let (journal, start) = (store.journal(), now_ms() - 3 * actions as i64 - 1_000);
+    let (journal, start) = (
+        store.journal(),
+        Timestamp::now() - Duration::from_millis(3 * actions as u64 + 1_000),
+    );
     let fill = || {
         for number in 0..actions {
             let change = |file| {
@@ -82,8 +85,8 @@ pub fn fill_journal(scratch: &Scratch, tool: &Tool, actions: usize) {
                 cwd: scratch.project.clone(),
                 project: scratch.project.clone(),
                 command: format!("cargo test --package module_{number} 2>&1 | tail -n 40"),
-                started_at: start + 3 * number as i64,
-                ended_at: Some(start + 3 * number as i64 + 1),
+                started_at: start + Duration::from_millis(3 * number as u64),
+                ended_at: Some(start + Duration::from_millis(3 * number as u64 + 1)),
                 ending: Ending::Finished,
                 counts: Counts::of(&changes),
                 destroys: !changes.is_empty(),

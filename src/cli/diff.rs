@@ -31,7 +31,7 @@ pub(super) struct Comparison<'a> {
 
 impl Comparison<'_> {
     /// For a file, a patch that `git apply` takes. For anything else, comment lines that it passes over.
-    pub fn patch(&self) -> Vec<u8> {
+    pub(super) fn patch(&self) -> Vec<u8> {
         let label = self.subject.label(self.project);
         let obstacle = [&self.old.1, &self.new.1]
             .into_iter()
@@ -71,7 +71,7 @@ impl Comparison<'_> {
     }
 
     /// A patch for a pipe goes out byte for byte. With `for_reading`, or on a terminal, controls are made visible.
-    pub fn print(&self, for_reading: bool, out: &mut Out) -> Result<()> {
+    pub(super) fn print(&self, for_reading: bool, out: &mut Out) -> Result<()> {
         let patch = self.patch();
         if !for_reading && !out.is_terminal {
             return out.raw(&patch);

@@ -7,25 +7,28 @@ use anyhow::Result;
 use chrono::{DateTime, SecondsFormat};
 use serde_json::{Value, json};
 
-use crate::model::{Action, Change, Gap, Millis, State, Subject};
+use crate::model::{Action, Change, Gap, State, Subject, Timestamp};
 use crate::recover::{Plan, Step};
 use crate::store::Store;
 
-pub fn time(at: Millis) -> Option<String> {
-    Some(DateTime::from_timestamp_millis(at)?.to_rfc3339_opts(SecondsFormat::Millis, true))
+pub(super) fn time(at: Timestamp) -> Option<String> {
+    Some(
+        DateTime::from_timestamp_millis(at.as_millis())?
+            .to_rfc3339_opts(SecondsFormat::Millis, true),
+    )
 }
 
-pub fn path(path: &Path) -> Value {
+pub(super) fn path(path: &Path) -> Value {
     path.to_string_lossy().into()
 }
 
-pub fn gaps(gaps: &[Gap]) -> Value {
+pub(super) fn gaps(gaps: &[Gap]) -> Value {
     gaps.iter()
         .map(|gap| json!({ "why": gap.why, "reason": gap.why.to_string(), "count": gap.count, "paths": gap.names }))
         .collect()
 }
 
-pub fn action(store: &Store, action: &Action) -> Result<Value> {
+pub(super) fn action(store: &Store, action: &Action) -> Result<Value> {
     Ok(json!({
         "id": action.id,
         "kind": action.kind,
@@ -51,7 +54,7 @@ pub fn action(store: &Store, action: &Action) -> Result<Value> {
     }))
 }
 
-pub fn subject(subject: &Subject, project: &Path) -> Value {
+pub(super) fn subject(subject: &Subject, project: &Path) -> Value {
     let kind = match subject {
         Subject::Path(_) => "path",
         Subject::Pruned(_) => "git_object",
@@ -81,14 +84,14 @@ fn state(state: &State) -> Value {
 }
 
 /// The fields of `more` after those of `base`.
-pub fn with(mut base: Value, more: Value) -> Value {
+pub(super) fn with(mut base: Value, more: Value) -> Value {
     if let (Some(fields), Value::Object(more)) = (base.as_object_mut(), more) {
         fields.extend(more);
     }
     base
 }
 
-pub fn change(change: &Change, project: &Path) -> Value {
+pub(super) fn change(change: &Change, project: &Path) -> Value {
     let details = json!({
         "change": change.kind(), "before": state(&change.before), "after": state(&change.after),
         "lost": change.lost(), "uncertain": change.uncertain,
@@ -96,7 +99,7 @@ pub fn change(change: &Change, project: &Path) -> Value {
     with(subject(&change.subject, project), details)
 }
 
-pub fn step(step: &Step, plan: &Plan, diff: Option<String>) -> Value {
+pub(super) fn step(step: &Step, plan: &Plan, diff: Option<String>) -> Value {
     let conflict = step
         .conflict()
         .map(|conflict| with(json!(conflict.cause), json!({ "merges": conflict.merges })));

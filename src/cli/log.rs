@@ -8,7 +8,9 @@ use serde_json::json;
 
 use super::output::{BOLD, CYAN, DIM, GREEN, Out, RED, YELLOW};
 use super::{Context, Exit, arguments, diff, json};
-use crate::model::{Action, ActionId, Change, ChangeKind, Counts, Effect, Ending, Millis, Subject};
+use crate::model::{
+    Action, ActionId, Change, ChangeKind, Counts, Effect, Ending, Subject, Timestamp,
+};
 use crate::store::Store;
 use crate::store::journal::Filter;
 use crate::text::{count, shorten, visible};
@@ -16,8 +18,8 @@ use crate::text::{count, shorten, visible};
 const COMMAND_COLUMNS: usize = 160;
 const MOST_CHANGES_SHOWN: usize = 200;
 
-pub(super) fn local_time(at: Millis, format: &str) -> String {
-    DateTime::from_timestamp_millis(at)
+pub(super) fn local_time(at: Timestamp, format: &str) -> String {
+    DateTime::from_timestamp_millis(at.as_millis())
         .map(|time| time.with_timezone(&Local).format(format).to_string())
         .unwrap_or_default()
 }
@@ -47,7 +49,7 @@ pub(super) fn log(context: &Context, arguments: &arguments::Log, out: &mut Out) 
         return out.json(&rows).map(|()| Exit::Done);
     }
     if actions.is_empty() {
-        let is_new = store.journal().last_id()? == 0;
+        let is_new = store.journal().last_id()? == ActionId::NONE;
         super::output::warn(if is_new {
             "no actions yet. `doover init` sets up the hooks, and `doover demo` shows what to expect"
         } else {

@@ -12,21 +12,21 @@ use anyhow::Result;
 use crate::recover::Progress;
 use crate::text::visible;
 
-pub const BOLD: Style = Style::new().bold();
-pub const DIM: Style = Style::new().dimmed();
-pub const RED: Style = AnsiColor::Red.on_default();
-pub const GREEN: Style = AnsiColor::Green.on_default();
-pub const YELLOW: Style = AnsiColor::Yellow.on_default();
-pub const CYAN: Style = AnsiColor::Cyan.on_default();
+pub(super) const BOLD: Style = Style::new().bold();
+pub(super) const DIM: Style = Style::new().dimmed();
+pub(super) const RED: Style = AnsiColor::Red.on_default();
+pub(super) const GREEN: Style = AnsiColor::Green.on_default();
+pub(super) const YELLOW: Style = AnsiColor::Yellow.on_default();
+pub(super) const CYAN: Style = AnsiColor::Cyan.on_default();
 
-pub struct Out {
+pub(super) struct Out {
     writer: BufWriter<io::Stdout>,
     pub has_colour: bool,
     pub is_terminal: bool,
 }
 
 /// Text in a style, if the stream takes styles.
-pub struct Painted<T>(Style, T);
+pub(super) struct Painted<T>(Style, T);
 
 impl<T: Display> Display for Painted<T> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -37,7 +37,7 @@ impl<T: Display> Display for Painted<T> {
 }
 
 impl Out {
-    pub fn new() -> Self {
+    pub(super) fn new() -> Self {
         let stdout = io::stdout();
         let has_colour = anstream::AutoStream::choice(&stdout) != anstream::ColorChoice::Never;
         Self {
@@ -47,30 +47,30 @@ impl Out {
         }
     }
 
-    pub fn paint<T>(&self, style: Style, text: T) -> Painted<T> {
+    pub(super) fn paint<T>(&self, style: Style, text: T) -> Painted<T> {
         Painted(if self.has_colour { style } else { Style::new() }, text)
     }
 
     /// The caller makes any text of a user's visible first.
-    pub fn line(&mut self, text: impl Display) -> Result<()> {
+    pub(super) fn line(&mut self, text: impl Display) -> Result<()> {
         Ok(writeln!(self.writer, "{text}")?)
     }
 
-    pub fn styled_line(&mut self, style: Style, text: impl Display) -> Result<()> {
+    pub(super) fn styled_line(&mut self, style: Style, text: impl Display) -> Result<()> {
         self.line(self.paint(style, text))
     }
 
     /// A label and its value, in two columns.
-    pub fn field(&mut self, label: &str, value: impl Display) -> Result<()> {
+    pub(super) fn field(&mut self, label: &str, value: impl Display) -> Result<()> {
         self.line(format_args!("{:<10}{value}", self.paint(DIM, label)))
     }
 
-    pub fn raw(&mut self, bytes: &[u8]) -> Result<()> {
+    pub(super) fn raw(&mut self, bytes: &[u8]) -> Result<()> {
         Ok(self.writer.write_all(bytes)?)
     }
 
     /// JSON leaves direction marks and some controls as they are, so those are escaped here.
-    pub fn json(&mut self, value: &impl serde::Serialize) -> Result<()> {
+    pub(super) fn json(&mut self, value: &impl serde::Serialize) -> Result<()> {
         let text = serde_json::to_string_pretty(value)?;
         for run in text.split_inclusive(|char: char| char > '~') {
             match run
@@ -90,18 +90,18 @@ impl Out {
         self.raw(b"\n")
     }
 
-    pub fn finish(&mut self) -> Result<()> {
+    pub(super) fn finish(&mut self) -> Result<()> {
         Ok(self.writer.flush()?)
     }
 }
 
-pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
+pub(super) fn is_closed_pipe(error: &anyhow::Error) -> bool {
     error
         .downcast_ref::<io::Error>()
         .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
 }
 
-pub fn warn(message: &str) {
+pub(super) fn warn(message: &str) {
     let _ = writeln!(
         anstream::stderr(),
         "{YELLOW}doover:{YELLOW:#} {}",
@@ -109,7 +109,7 @@ pub fn warn(message: &str) {
     );
 }
 
-pub fn fail(error: &anyhow::Error, as_json: bool) {
+pub(super) fn fail(error: &anyhow::Error, as_json: bool) {
     let mut message = format!("{error:#}");
     if crate::store::index::is_ruined(error) {
         message += "; `doover doctor --verify` sets a damaged journal aside";
@@ -127,7 +127,7 @@ pub fn fail(error: &anyhow::Error, as_json: bool) {
 }
 
 /// Runs `work`, and shows how far it has got if it takes long and a person is watching.
-pub fn with_progress<T>(label: &'static str, work: impl FnOnce(&Progress) -> T) -> T {
+pub(super) fn with_progress<T>(label: &'static str, work: impl FnOnce(&Progress) -> T) -> T {
     const QUIET_START: Duration = Duration::from_millis(400);
     let progress = &Progress::default();
     if !io::stderr().is_terminal() {

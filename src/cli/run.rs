@@ -29,7 +29,11 @@ pub(super) fn run(context: &Context, arguments: &arguments::Run) -> Result<u8> {
         .into_owned(),
     };
     let call = Call {
-        id: format!("{}-{}", std::process::id(), crate::model::now_ms()),
+        id: format!(
+            "{}-{}",
+            std::process::id(),
+            crate::model::Timestamp::now().as_millis()
+        ),
         tool: "run".to_owned(),
         description: None,
         work: Work::Shell { command },

@@ -9,7 +9,7 @@ use super::sieve::{CUT, WireError, text};
 use super::{Call, Work};
 
 /// Where a file tool's input names its file.
-pub const PATH_FIELDS: &[&str] = &[
+pub(super) const PATH_FIELDS: &[&str] = &[
     "file_path",
     "notebook_path",
     "path",
@@ -17,7 +17,7 @@ pub const PATH_FIELDS: &[&str] = &[
     "target_file",
 ];
 /// Where a shell tool's input names the folder to run in.
-pub const FOLDER_FIELDS: &[&str] = &["dir_path", "working_directory", "workdir"];
+pub(super) const FOLDER_FIELDS: &[&str] = &["dir_path", "working_directory", "workdir"];
 
 const SHELL_TOOLS: &[&str] = &[
     "Bash",
@@ -42,7 +42,11 @@ const FILE_TOOLS: &[&str] = &[
 ];
 
 /// `None` for a tool that puts nothing at risk. Moves `cwd` to where a command starts.
-pub fn read(payload: &Value, input: Value, cwd: &mut PathBuf) -> Result<Option<Call>, WireError> {
+pub(super) fn read(
+    payload: &Value,
+    input: Value,
+    cwd: &mut PathBuf,
+) -> Result<Option<Call>, WireError> {
     let tool = tool_name(payload)?;
     let own_folder = text(&input, FOLDER_FIELDS).unwrap_or_default().to_owned();
     let mut description = None;

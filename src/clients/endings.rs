@@ -6,7 +6,7 @@ use super::sieve::{Keep, text};
 use super::{Agent, CallEnd};
 
 /// The parts of `tool_response` that tell how a call ended.
-pub fn response_field(key: &str) -> Keep {
+pub(super) fn response_field(key: &str) -> Keep {
     match key {
         "interrupted" | "backgroundTaskId" | "taskId" | "exitMeaning" => Keep::Scalar(64),
         "llmContent" => Keep::Ends,
@@ -16,7 +16,7 @@ pub fn response_field(key: &str) -> Keep {
 }
 
 /// `event` is the event's name in lower case.
-pub fn of_call(agent: Agent, event: &str, payload: &Value, input: &Value) -> CallEnd {
+pub(super) fn of_call(agent: Agent, event: &str, payload: &Value, input: &Value) -> CallEnd {
     let in_background = input["run_in_background"] == true
         || input["is_background"] == true
         || input["mode"] == "async"
@@ -90,7 +90,7 @@ fn of_gemini_call(response: &Value) -> CallEnd {
 }
 
 /// The calls that a prompt reports as ended, if it is the client's notice and not the person's.
-pub fn of_background_tasks(prompt: &str) -> Option<Vec<(String, Option<i32>)>> {
+pub(super) fn of_background_tasks(prompt: &str) -> Option<Vec<(String, Option<i32>)>> {
     let notices = prompt.trim_start().strip_prefix("<task-notification>")?;
     let ended = notices.split("<task-notification>").filter_map(|notice| {
         let stated = element(notice, "summary")

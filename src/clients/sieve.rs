@@ -11,10 +11,10 @@ use serde_json::{Map, Value};
 
 /// Ends a string that was cut. In a command it reads as an unknown program or a syntax error,
 /// so the part that was kept is never taken for the whole.
-pub const CUT: &str = "\n…";
+pub(super) const CUT: &str = "\n…";
 
 /// The longest string that is kept whole, in bytes of JSON.
-pub const LONGEST: usize = 4 << 20;
+pub(super) const LONGEST: usize = 4 << 20;
 /// What all the values kept by [`Keep::Any`] may take together, and any one string among them.
 const ALLOWANCE: usize = 2 << 20;
 const LOOSE_STRING: usize = 512 << 10;
@@ -46,7 +46,7 @@ pub enum WireError {
 
 /// What to keep of a value. One of another shape than expected reads as null.
 #[derive(Clone, Copy)]
-pub enum Keep {
+pub(super) enum Keep {
     Nothing,
     /// A scalar, with a string cut at this many bytes.
     Scalar(usize),
@@ -64,7 +64,10 @@ pub enum Keep {
 }
 
 /// Stops at the object's closing brace, so it does not wait for the stream to end.
-pub fn read_object(input: impl BufRead, fields: fn(&str) -> Keep) -> Result<Value, WireError> {
+pub(super) fn read_object(
+    input: impl BufRead,
+    fields: fn(&str) -> Keep,
+) -> Result<Value, WireError> {
     let mut sieve = Sieve {
         input,
         offset: 0,
@@ -84,7 +87,7 @@ pub fn read_object(input: impl BufRead, fields: fn(&str) -> Keep) -> Result<Valu
 }
 
 /// The first of these fields that holds any text.
-pub fn text<'a>(object: &'a Value, keys: &[&str]) -> Option<&'a str> {
+pub(super) fn text<'a>(object: &'a Value, keys: &[&str]) -> Option<&'a str> {
     keys.iter()
         .find_map(|key| object[key].as_str().filter(|text| !text.is_empty()))
 }

@@ -1,22 +1,10 @@
 //! One entry of the history.
 
 use std::path::PathBuf;
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Change, ChangeKind, Effect, Gap, Subject, raw_path};
-
-pub type ActionId = i64;
-
-/// Milliseconds since 1970.
-pub type Millis = i64;
-
-pub fn now_ms() -> Millis {
-    SystemTime::now()
-        .duration_since(UNIX_EPOCH)
-        .map_or(0, |since| since.as_millis() as Millis)
-}
+use super::{ActionId, Change, ChangeKind, Effect, Gap, Subject, Timestamp, raw_path};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -129,8 +117,8 @@ pub struct Action {
     pub description: Option<String>,
     pub effect: Effect,
     pub reasons: Vec<Reason>,
-    pub started_at: Millis,
-    pub ended_at: Option<Millis>,
+    pub started_at: Timestamp,
+    pub ended_at: Option<Timestamp>,
     pub duration_ms: Option<i64>,
     pub ending: Ending,
     pub status: Option<i32>,

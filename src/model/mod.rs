@@ -4,11 +4,15 @@ mod action;
 mod change;
 mod effect;
 mod gap;
+mod id;
 mod node;
 pub mod raw_path;
+mod time;
 
-pub use action::{Action, ActionId, Counts, Ending, Kind, Millis, Reason, now_ms};
+pub use action::{Action, Counts, Ending, Kind, Reason};
 pub use change::{Change, ChangeKind, Resource, SQLITE_SIDE_FILES, State, Subject, sqlite_family};
 pub use effect::Effect;
 pub use gap::{Gap, GapCause};
+pub use id::ActionId;
 pub use node::{Body, Hash, Node, Stamp};
+pub use time::Timestamp;

@@ -73,7 +73,9 @@ impl Node {
     fn made_up(body: Body, mode: u32, size: u64) -> Self {
         static OWNER: LazyLock<(u32, u32)> =
             LazyLock::new(|| (geteuid().as_raw(), getegid().as_raw()));
-        let mtime = super::now_ms().saturating_mul(1_000_000);
+        let mtime = super::Timestamp::now()
+            .as_millis()
+            .saturating_mul(1_000_000);
         Self {
             body,
             mode,

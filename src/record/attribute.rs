@@ -63,7 +63,9 @@ pub(super) fn own_changes(
         let is_companion = !is_reversed && change.kind() == ChangeKind::Unchanged;
         // Of two actions that only may have made a change, the one that ended first keeps it.
         let is_a_guess = change.uncertain && !change.named && !is_reversed;
-        let recorded = store.journal().changes_of(&subject, first_other - 1)?;
+        let recorded = store
+            .journal()
+            .changes_of(&subject, first_other.previous())?;
         let mut theirs: Vec<_> = recorded
             .iter()
             .filter(|one| !one.change.uncertain || is_a_guess)

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use super::Recorder;
 use crate::clients::{Call, Work};
 use crate::disk;
-use crate::model::{Action, Effect, Gap, GapCause, Kind, Subject, now_ms};
+use crate::model::{Action, Effect, Gap, GapCause, Kind, Subject, Timestamp};
 use crate::risk::{self, Access, Risk, Target};
 use crate::settings::Settings;
 use crate::snapshot::{self, Snapshot, Taken};
@@ -34,12 +34,12 @@ fn with_setting<T>(
     })
 }
 
-pub fn risk_of_command(settings: &Settings, command: &str, cwd: &Path) -> Risk {
+pub(crate) fn risk_of_command(settings: &Settings, command: &str, cwd: &Path) -> Risk {
     with_setting(settings, cwd, |setting| risk::of_command(command, setting))
 }
 
 /// Fills the cache for the project around `cwd`, so that the first command finds little left to do.
-pub fn warm(settings: &Settings, cwd: &Path) -> Result<()> {
+pub(crate) fn warm(settings: &Settings, cwd: &Path) -> Result<()> {
     let risk = Risk {
         projects: vec![cwd.to_owned()],
         ..Risk::default()
@@ -98,14 +98,14 @@ impl Recorder<'_> {
                 })
                 .cloned()
                 .collect(),
-            started_at: now_ms(),
+            started_at: Timestamp::now(),
             cwd,
             project,
             ..Action::default()
         }
     }
 
-    pub fn begin(&mut self, call: &Call) -> Result<()> {
+    pub(crate) fn begin(&mut self, call: &Call) -> Result<()> {
         // The store has to exist before globs are expanded, or one that will match it would seem not to.
         store::prepare_folder(&self.settings.store_dir()).context("this command is not covered")?;
         let (risk, key) = (self.risk_of(call), self.key_of(&call.id));

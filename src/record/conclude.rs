@@ -1,19 +1,19 @@
 //! Working out what an action changed, at its end or whenever someone looks while that is unknown.
 
+use std::time::Duration;
+
 use anyhow::Result;
 
 use super::{attribute, harm};
-use crate::model::{
-    Action, Body, Change, Counts, Ending, Gap, GapCause, Millis, Node, State, now_ms,
-};
+use crate::model::{Action, Body, Change, Counts, Ending, Gap, GapCause, Node, State, Timestamp};
 use crate::snapshot::{Found, Root, Snapshot};
 use crate::store::{Store, index};
 
 /// An action whose end never comes is looked at for this long. After that it would only be blamed for other work.
-const LONGEST_WATCH: Millis = 12 * 3_600_000;
+const LONGEST_WATCH: Duration = Duration::from_hours(12);
 
 /// Allows for the client's own delay in reporting an end, and for coarse clocks.
-const START_SLACK: Millis = 1_000;
+const START_SLACK: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Look {
@@ -23,7 +23,7 @@ pub(super) enum Look {
 }
 
 /// Brings up to date the changes of every action that has no certain end. Call it before showing or undoing anything.
-pub fn settle(store: &Store) -> Result<()> {
+pub(crate) fn settle(store: &Store) -> Result<()> {
     let mut just_scanned = Vec::new();
     for mut action in store.journal().unsettled()? {
         match conclude(store, &mut action, Look::Meanwhile, &mut just_scanned) {
@@ -99,9 +99,9 @@ pub(super) fn conclude(
         }
         return Ok(Concluded::default());
     };
-    let (as_listed, is_old) = (action.clone(), now_ms() - action.started_at > LONGEST_WATCH);
+    let (as_listed, is_old) = (action.clone(), action.started_at.age() > LONGEST_WATCH);
     if is_old && action.ended_at.is_none() {
-        action.ended_at = Some(now_ms());
+        action.ended_at = Some(Timestamp::now());
         action.ending = if action.ending == Ending::Open {
             Ending::Interrupted
         } else {
@@ -189,11 +189,12 @@ fn by_their_times(
         .filter(|_| action.ending == Ending::Finished);
     // The client's duration leaves out the wait at a permission prompt. A time before the snapshot means a file system
     // with a clock of its own, which proves nothing.
-    let wait = end
-        .zip(action.duration_ms)
-        .map(|(end, duration)| before.ready_at - START_SLACK..end - duration - START_SLACK);
+    let wait = end.zip(action.duration_ms).map(|(end, duration)| {
+        before.ready_at - START_SLACK
+            ..end - Duration::from_millis(duration.unsigned_abs()) - START_SLACK
+    });
     let wait = wait.filter(|wait| wait.end > before.ready_at);
-    let millis = |found: &Found| found.no_later_than / 1_000_000;
+    let millis = |found: &Found| Timestamp::from_millis(found.no_later_than / 1_000_000);
     let came_earlier = |found: &Found| {
         wait.as_ref()
             .is_some_and(|wait| wait.contains(&millis(found)))

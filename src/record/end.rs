@@ -8,7 +8,7 @@ use super::Recorder;
 use super::begin::{command_of, uncovered};
 use super::conclude::{Look, conclude, dismiss, seems_to_have_run};
 use crate::clients::{Call, CallEnd};
-use crate::model::{Action, Effect, Ending, GapCause, Kind, now_ms};
+use crate::model::{Action, Effect, Ending, GapCause, Kind, Timestamp};
 use crate::snapshot;
 use crate::store::Store;
 use crate::store::journal::inbox::{End, Note};
@@ -22,7 +22,7 @@ fn end_of(how: CallEnd, duration: Option<Duration>) -> End {
         CallEnd::Denied => (Ending::Denied, None),
     };
     End {
-        at: now_ms(),
+        at: Timestamp::now(),
         ending,
         status,
         duration_ms: duration.map(|duration| duration.as_millis() as i64),
@@ -30,7 +30,12 @@ fn end_of(how: CallEnd, duration: Option<Duration>) -> End {
 }
 
 impl Recorder<'_> {
-    pub fn end(&mut self, call: &Call, how: CallEnd, duration: Option<Duration>) -> Result<()> {
+    pub(crate) fn end(
+        &mut self,
+        call: &Call,
+        how: CallEnd,
+        duration: Option<Duration>,
+    ) -> Result<()> {
         let (key, end) = (self.key_of(&call.id), end_of(how, duration));
         let is_open = if how == CallEnd::Denied {
             self.markers().is_open(&key)

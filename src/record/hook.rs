@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{Chore, Recorder};
 use crate::clients::{Agent, CallEnd, Event, Happening};
-use crate::model::now_ms;
+use crate::model::Timestamp;
 use crate::settings::Settings;
 use crate::store::journal::inbox::Note;
 use crate::store::shelter::Occasion;
@@ -15,7 +15,7 @@ const PROMPT_COLUMNS: usize = 200;
 
 impl<'a> Recorder<'a> {
     /// Never fails: whatever goes wrong ends up in the reply.
-    pub fn handle(settings: &'a Settings, event: &'a Event) -> Self {
+    pub(crate) fn handle(settings: &'a Settings, event: &'a Event) -> Self {
         let mut recorder = Self::new(settings, event.agent.name(), &event.session, &event.cwd);
         recorder.subagent = event.subagent.as_deref();
         recorder.bring_store_home(Occasion::AnyEvent);
@@ -60,7 +60,7 @@ impl<'a> Recorder<'a> {
                 let text = text::shorten(first_line, PROMPT_COLUMNS).into_owned();
                 self.post(&Note::Prompt {
                     session: event.session.clone(),
-                    at: now_ms(),
+                    at: Timestamp::now(),
                     text,
                 })
             }

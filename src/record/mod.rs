@@ -18,22 +18,22 @@ use crate::store::journal::inbox::{self, Note};
 use crate::store::journal::markers::{self, Markers};
 use crate::store::{self, Store, index, shelter};
 
-pub use begin::{risk_of_command, warm};
-pub use conclude::settle;
+pub(crate) use begin::{risk_of_command, warm};
+pub(crate) use conclude::settle;
 
 /// Once the inbox is this long, even a hook with nothing to save moves it into the journal.
 const FULL_INBOX: u64 = 256 << 10;
 
 /// Slow work that the caller should hand to a process of its own.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Chore {
+pub(crate) enum Chore {
     /// Snapshot this project ahead of the first command.
     Warm(PathBuf),
     CleanUp,
 }
 
 /// Records the calls of one session, and gathers what should be said about them.
-pub struct Recorder<'a> {
+pub(crate) struct Recorder<'a> {
     settings: &'a Settings,
     agent: &'a str,
     session: &'a str,
@@ -44,7 +44,12 @@ pub struct Recorder<'a> {
 }
 
 impl<'a> Recorder<'a> {
-    pub fn new(settings: &'a Settings, agent: &'a str, session: &'a str, cwd: &Path) -> Self {
+    pub(crate) fn new(
+        settings: &'a Settings,
+        agent: &'a str,
+        session: &'a str,
+        cwd: &Path,
+    ) -> Self {
         Self {
             settings,
             agent,
@@ -81,7 +86,7 @@ impl<'a> Recorder<'a> {
     }
 
     /// A newer store is not even told that it was refused.
-    pub fn report(&mut self, error: &anyhow::Error) {
+    pub(crate) fn report(&mut self, error: &anyhow::Error) {
         match error.chain().any(|cause| cause.is::<index::NewerFormat>()) {
             true => self.say(&format!("{error:#}")),
             false => self.complain(&format!("{error:#}")),
@@ -89,10 +94,10 @@ impl<'a> Recorder<'a> {
     }
 
     /// Reports a failure of doover's own, to the person and in the journal.
-    pub fn complain(&mut self, text: &str) {
+    pub(crate) fn complain(&mut self, text: &str) {
         let text = crate::text::visible(text).into_owned();
         let _ = self.post(&Note::Trouble {
-            at: crate::model::now_ms(),
+            at: crate::model::Timestamp::now(),
             text: text.clone(),
         });
         self.say_once(
@@ -129,7 +134,7 @@ impl<'a> Recorder<'a> {
                 );
                 recorder.say(&text);
                 store.journal().take(Note::Trouble {
-                    at: crate::model::now_ms(),
+                    at: crate::model::Timestamp::now(),
                     text,
                 })?;
             }
@@ -150,7 +155,7 @@ impl<'a> Recorder<'a> {
         };
         let (path, last_id) = (
             store.dir.join("cleanup-due"),
-            store.journal().last_id()?.unsigned_abs(),
+            store.journal().last_id()?.0.unsigned_abs(),
         );
         let since: Option<u64> = std::fs::read_to_string(&path)
             .ok()

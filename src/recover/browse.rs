@@ -21,7 +21,7 @@ use crate::store::journal::{Filter, Towards};
 const MOST_PLANNED_WHOLE: usize = 2_000;
 
 /// Says whether slow work should go on. If not, what it gives is incomplete and is to be thrown away.
-pub type IsWanted<'a> = &'a dyn Fn() -> bool;
+pub(crate) type IsWanted<'a> = &'a dyn Fn() -> bool;
 
 fn glance(what: What) -> Request {
     Request {
@@ -31,7 +31,7 @@ fn glance(what: What) -> Request {
 }
 
 /// Visits each step of an undo of `action`, as it would be now.
-pub fn each_step(
+pub(crate) fn each_step(
     store: &Store,
     action: &Action,
     is_wanted: IsWanted,
@@ -66,7 +66,7 @@ pub fn each_step(
 
 /// How an action stands against the disk now.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Standing {
+pub(crate) struct Standing {
     pub restorable: usize,
     pub conflicts: usize,
     pub first_conflict: Option<(Subject, Conflict)>,
@@ -79,7 +79,7 @@ pub struct Standing {
 }
 
 impl Standing {
-    pub fn of(store: &Store, action: &Action, is_wanted: IsWanted) -> Result<Self> {
+    pub(crate) fn of(store: &Store, action: &Action, is_wanted: IsWanted) -> Result<Self> {
         let undone_by = store
             .journal()
             .standing_restores(action.id)?
@@ -115,7 +115,7 @@ impl Standing {
     }
 
     /// Taken back, though a merge or later work may have left the files different from before.
-    pub fn is_undone(&self) -> bool {
+    pub(crate) fn is_undone(&self) -> bool {
         self.restorable == 0
             && self.undone_by.map_or(
                 self.conflicts + self.doubtful + self.lost == 0,
@@ -125,7 +125,7 @@ impl Standing {
 }
 
 /// The action that a bare undo would take, going by the journal alone.
-pub fn likely_undo(store: &Store, project: Option<&Path>) -> Result<Option<Action>> {
+pub(crate) fn likely_undo(store: &Store, project: Option<&Path>) -> Result<Option<Action>> {
     let project = project.map(Path::to_owned);
     let filter = Filter {
         project,
@@ -139,7 +139,7 @@ pub fn likely_undo(store: &Store, project: Option<&Path>) -> Result<Option<Actio
 }
 
 /// The action that a bare undo would take.
-pub fn next_undo(store: &Store, project: Option<&Path>) -> Result<Option<ActionId>> {
+pub(crate) fn next_undo(store: &Store, project: Option<&Path>) -> Result<Option<ActionId>> {
     if let Some(large) =
         likely_undo(store, project)?.filter(|action| action.counts.total() > MOST_PLANNED_WHOLE)
     {
@@ -158,7 +158,7 @@ pub fn next_undo(store: &Store, project: Option<&Path>) -> Result<Option<ActionI
 
 /// A state that actions can be filtered by.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Only {
+pub(crate) enum Only {
     #[default]
     Any,
     Changed,
@@ -173,7 +173,7 @@ pub enum Only {
 }
 
 impl Only {
-    pub const ALL: [Self; 10] = {
+    pub(crate) const ALL: [Self; 10] = {
         use Only::*;
         [
             Any,
@@ -189,7 +189,7 @@ impl Only {
         ]
     };
 
-    pub fn words(self) -> &'static str {
+    pub(crate) fn words(self) -> &'static str {
         match self {
             Self::Any => "any",
             Self::Changed => "changed something",
@@ -206,14 +206,14 @@ impl Only {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Query {
+pub(crate) struct Query {
     pub filter: Filter,
     pub only: Only,
 }
 
 /// A stretch of the actions that a query lists.
 #[derive(Debug, Default)]
-pub struct Window {
+pub(crate) struct Window {
     /// Newest first.
     pub actions: Vec<Action>,
     pub has_newer: bool,
@@ -222,7 +222,7 @@ pub struct Window {
 
 impl Query {
     /// Up to `reach` actions that are newer than `anchor`, and as many that are not.
-    pub fn window(
+    pub(crate) fn window(
         &self,
         store: &Store,
         anchor: ActionId,
@@ -230,13 +230,7 @@ impl Query {
         is_wanted: IsWanted,
     ) -> Result<Window> {
         let mut actions = self.beside(store, anchor, Towards::Newer, reach, is_wanted)?;
-        let older = self.beside(
-            store,
-            anchor.saturating_add(1),
-            Towards::Older,
-            reach,
-            is_wanted,
-        )?;
+        let older = self.beside(store, anchor.offset(1), Towards::Older, reach, is_wanted)?;
         let (has_newer, has_older) = (actions.len() == reach, older.len() == reach);
         actions.reverse();
         actions.extend(older);
@@ -248,7 +242,7 @@ impl Query {
     }
 
     /// Up to `limit` actions on one side of `from`, nearest first.
-    pub fn beside(
+    pub(crate) fn beside(
         &self,
         store: &Store,
         mut from: ActionId,
@@ -295,7 +289,7 @@ impl Query {
 }
 
 /// It could have changed something, and nothing says that it is over.
-pub fn has_unknown_end(action: &Action) -> bool {
+pub(crate) fn has_unknown_end(action: &Action) -> bool {
     action.ending.is_uncertain() && action.effect != Effect::Safe
 }
 
@@ -320,7 +314,7 @@ fn identities(node: &Node) -> impl Iterator<Item = Identity> {
 }
 
 /// The files that an action moved: each old path with its new one.
-pub fn renames(store: &Store, action: &Action) -> Result<BTreeMap<PathBuf, PathBuf>> {
+pub(crate) fn renames(store: &Store, action: &Action) -> Result<BTreeMap<PathBuf, PathBuf>> {
     if action.counts.created == 0 || action.counts.deleted == 0 {
         return Ok(BTreeMap::new());
     }
@@ -349,7 +343,7 @@ pub fn renames(store: &Store, action: &Action) -> Result<BTreeMap<PathBuf, PathB
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct LostFile {
+pub(crate) struct LostFile {
     pub action: ActionId,
     pub path: PathBuf,
     pub size: u64,
@@ -359,7 +353,7 @@ pub struct LostFile {
 
 /// Visits the files that agents deleted and that are still missing, the latest deletion first. One that was only moved
 /// is not lost while it is in its new place.
-pub fn each_lost_file(
+pub(crate) fn each_lost_file(
     store: &Store,
     project: Option<&Path>,
     mut visit: impl FnMut(&Action, LostFile) -> ControlFlow<()>,
@@ -408,14 +402,14 @@ pub fn each_lost_file(
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Moment {
+pub(crate) enum Moment {
     Before(ActionId),
     After(ActionId),
     Now,
 }
 
 /// `None` if that is not known, as for an outside resource now.
-pub fn state_at(store: &Store, subject: &Subject, moment: Moment) -> Result<Option<State>> {
+pub(crate) fn state_at(store: &Store, subject: &Subject, moment: Moment) -> Result<Option<State>> {
     let last_until = |action| {
         Ok::<_, anyhow::Error>(
             store
@@ -434,7 +428,7 @@ pub fn state_at(store: &Store, subject: &Subject, moment: Moment) -> Result<Opti
 
 /// One state that a path has been in.
 #[derive(Clone, Debug)]
-pub struct Version {
+pub(crate) struct Version {
     pub action: Action,
     /// The action made it. Otherwise the action found it, and no one on record made it.
     pub after: bool,
@@ -443,7 +437,7 @@ pub struct Version {
 }
 
 impl Version {
-    pub fn moment(&self) -> Moment {
+    pub(crate) fn moment(&self) -> Moment {
         if self.after {
             Moment::After(self.action.id)
         } else {
@@ -453,11 +447,11 @@ impl Version {
 }
 
 /// Newest first.
-pub fn versions(store: &Store, path: &Path) -> Result<Vec<Version>> {
+pub(crate) fn versions(store: &Store, path: &Path) -> Result<Vec<Version>> {
     let subject = Subject::Path(path.to_owned());
     let now = state_at(store, &subject, Moment::Now)?;
     let mut versions: Vec<Version> = Vec::new();
-    for recorded in store.journal().changes_of(&subject, 0)? {
+    for recorded in store.journal().changes_of(&subject, ActionId::NONE)? {
         let action = store.journal().action(recorded.action)?;
         let Change { before, after, .. } = recorded.change;
         for (state, after) in [(before, false), (after, true)] {

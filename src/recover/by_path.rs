@@ -17,7 +17,7 @@ impl Step {
 }
 
 impl ByPath {
-    pub fn new(mut steps: Vec<Step>) -> Self {
+    pub(super) fn new(mut steps: Vec<Step>) -> Self {
         steps.sort_unstable_by(|one, other| {
             raw_path::compare(one.path(), other.path())
                 .then_with(|| one.subject.cmp(&other.subject))
@@ -33,20 +33,20 @@ impl ByPath {
             .ok()
     }
 
-    pub fn get(&self, path: &Path) -> Option<&Step> {
+    pub(super) fn get(&self, path: &Path) -> Option<&Step> {
         self.position(path).map(|at| &self.0[at])
     }
 
-    pub fn get_mut(&mut self, path: &Path) -> Option<&mut Step> {
+    pub(super) fn get_mut(&mut self, path: &Path) -> Option<&mut Step> {
         self.position(path).map(|at| &mut self.0[at])
     }
 
     /// The caller leaves their subjects as they are.
-    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Step> {
+    pub(super) fn iter_mut(&mut self) -> impl Iterator<Item = &mut Step> {
         self.0.iter_mut()
     }
 
-    pub fn below(&mut self, folder: &Path) -> impl Iterator<Item = &mut Step> {
+    pub(super) fn below(&mut self, folder: &Path) -> impl Iterator<Item = &mut Step> {
         let first = self.position(folder).map_or(self.0.len(), |at| at + 1);
         self.0[first..]
             .iter_mut()
@@ -54,7 +54,7 @@ impl ByPath {
     }
 
     /// Adds steps, in place of any for the same paths.
-    pub fn set(&mut self, steps: Vec<Step>) {
+    pub(super) fn set(&mut self, steps: Vec<Step>) {
         let mut added = Vec::new();
         for step in steps {
             match self.get_mut(step.path()) {
@@ -68,7 +68,7 @@ impl ByPath {
         }
     }
 
-    pub fn into_steps(self) -> Vec<Step> {
+    pub(super) fn into_steps(self) -> Vec<Step> {
         self.0
     }
 }

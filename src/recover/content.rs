@@ -9,7 +9,7 @@ use crate::store::Store;
 use crate::text::diff::MAX_TEXT_BYTES;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Content {
+pub(crate) enum Content {
     /// Nothing is there, or a folder or a FIFO is.
     None,
     /// A file's bytes, a link's target, or the value of a subject that is not a path.
@@ -19,7 +19,7 @@ pub enum Content {
 }
 
 impl Content {
-    pub fn bytes(&self) -> Option<&[u8]> {
+    pub(crate) fn bytes(&self) -> Option<&[u8]> {
         match self {
             Self::Bytes(bytes) => Some(bytes),
             _ => None,
@@ -28,7 +28,7 @@ impl Content {
 }
 
 /// Read from the store, or from the subject's own file if that is where the state is.
-pub fn content(store: &Store, subject: &Subject, state: &State) -> Content {
+pub(crate) fn content(store: &Store, subject: &Subject, state: &State) -> Content {
     let node = match state {
         State::Absent => return Content::None,
         State::Value(value) => return Content::Bytes(value.to_vec()),
@@ -59,7 +59,7 @@ pub fn content(store: &Store, subject: &Subject, state: &State) -> Content {
 
 impl Step {
     /// What is there now, and what the step would put there.
-    pub fn contents(&self, store: &Store) -> (Content, Content) {
+    pub(crate) fn contents(&self, store: &Store) -> (Content, Content) {
         let target = self.made.clone().map_or_else(
             || content(store, &self.subject, &self.target),
             Content::Bytes,

@@ -78,7 +78,7 @@ fn follow<'c>(chain: &'c Chain, now: &State) -> Option<Snag<'c>> {
 }
 
 impl Judge<'_> {
-    pub fn step(&self, subject: &Subject, chain: &Chain, seen: Seen) -> Result<Step> {
+    pub(super) fn step(&self, subject: &Subject, chain: &Chain, seen: Seen) -> Result<Step> {
         let oldest = &chain[chain.len() - 1].1;
         let step =
             |now: State, verdict| Step::new(subject.clone(), now, oldest.before.clone(), verdict);
@@ -143,7 +143,7 @@ impl Judge<'_> {
             && now.content() == hash()?)
     }
 
-    pub fn loss(&self, now: &State, goal: &State) -> Result<Option<GapCause>> {
+    pub(super) fn loss(&self, now: &State, goal: &State) -> Result<Option<GapCause>> {
         Ok(match goal.node() {
             Some(goal) if now.node().is_some_and(|now| now.same_body(goal)) => None,
             Some(goal) if goal.is_file() && goal.unsaved().is_none() => self

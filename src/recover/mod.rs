@@ -10,7 +10,7 @@
 //! ```
 
 mod apply;
-pub mod browse;
+pub(crate) mod browse;
 mod by_path;
 mod content;
 mod judge;
@@ -23,10 +23,10 @@ mod select;
 mod structure;
 mod warnings;
 
-pub use apply::{Ended, Failure, Outcome, Progress, apply};
-pub use content::{Content, content};
-pub use observe::states_now;
-pub use plan::{Blocked, Cause, Choice, Conflict, Plan, Stays, Step, Verdict, Warning};
-pub use planner::plan;
-pub use request::{NothingToDo, Policy, Request, What};
-pub use select::project_here;
+pub(crate) use apply::{Ended, Failure, Outcome, Progress, apply};
+pub(crate) use content::{Content, content};
+pub(crate) use observe::states_now;
+pub(crate) use plan::{Blocked, Cause, Choice, Conflict, Plan, Stays, Step, Verdict, Warning};
+pub(crate) use planner::plan;
+pub(crate) use request::{NothingToDo, Policy, Request, What};
+pub(crate) use select::project_here;

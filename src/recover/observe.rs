@@ -21,7 +21,7 @@ const ALWAYS_HASHED: u64 = 64 << 20;
 pub(super) type Seen = Result<State, Blocked>;
 
 /// The state now of each change's subject, or `None` where it cannot be read. Outside resources are not asked.
-pub fn states_now(settings: &Settings, changes: &[Change]) -> Vec<Option<State>> {
+pub(crate) fn states_now(settings: &Settings, changes: &[Change]) -> Vec<Option<State>> {
     let asked: Vec<_> = changes
         .iter()
         .map(|change| (&change.subject, vec![&change.after, &change.before]))

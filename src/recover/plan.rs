@@ -9,7 +9,7 @@ use crate::model::{Action, ActionId, Body, ChangeKind, Gap, GapCause, Kind, Node
 use crate::text::{visible, visible_path};
 
 #[derive(Clone, Debug)]
-pub struct Plan {
+pub(crate) struct Plan {
     /// What the journal will call it.
     pub kind: Kind,
     /// The actions that it takes back, oldest first.
@@ -30,7 +30,7 @@ pub struct Plan {
 }
 
 #[derive(Clone, Debug)]
-pub struct Step {
+pub(crate) struct Step {
     pub subject: Subject,
     pub now: State,
     /// What it becomes if the step is written. For a conflict that is not merged, what overwriting would give.
@@ -41,7 +41,7 @@ pub struct Step {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Verdict {
+pub(crate) enum Verdict {
     Restore,
     /// It is already as it was before.
     Done,
@@ -54,7 +54,7 @@ pub enum Verdict {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Conflict {
+pub(crate) struct Conflict {
     pub cause: Cause,
     /// A three-way merge is clean.
     pub merges: bool,
@@ -64,7 +64,7 @@ pub struct Conflict {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case", tag = "cause", content = "action")]
-pub enum Cause {
+pub(crate) enum Cause {
     Later(ActionId),
     /// After this later action, if one changed it too.
     #[serde(rename = "outside")]
@@ -78,21 +78,21 @@ pub enum Cause {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Choice {
+pub(crate) enum Choice {
     Keep,
     Merge,
     Overwrite,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stays {
+pub(crate) enum Stays {
     HoldsOtherWork,
     RepositoryInUse,
     MayBeOnlyCopy,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Blocked {
+pub(crate) enum Blocked {
     /// What is there now cannot be read, so it cannot be saved, so it is not replaced.
     Unreadable,
     NoFolder,
@@ -101,7 +101,7 @@ pub enum Blocked {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Warning {
+pub(crate) enum Warning {
     BeyondUndo {
         action: ActionId,
         reason: String,
@@ -135,14 +135,14 @@ impl Step {
         }
     }
 
-    pub fn conflict(&self) -> Option<Conflict> {
+    pub(crate) fn conflict(&self) -> Option<Conflict> {
         match self.verdict {
             Verdict::Conflict(conflict) => Some(conflict),
             _ => None,
         }
     }
 
-    pub fn writes(&self) -> bool {
+    pub(crate) fn writes(&self) -> bool {
         matches!(
             self.verdict,
             Verdict::Restore
@@ -154,7 +154,7 @@ impl Step {
     }
 
     /// It will not come back, although the person would want it to.
-    pub fn falls_short(&self) -> bool {
+    pub(crate) fn falls_short(&self) -> bool {
         matches!(
             self.verdict,
             Verdict::Lost(_)
@@ -189,19 +189,19 @@ impl Step {
     }
 
     /// It is a conflict that has no choice yet.
-    pub fn is_undecided(&self) -> bool {
+    pub(crate) fn is_undecided(&self) -> bool {
         self.conflict()
             .is_some_and(|conflict| conflict.choice.is_none())
     }
 
     /// Its subject's label, with a slash after a folder.
-    pub fn label(&self, base: &Path) -> String {
+    pub(crate) fn label(&self, base: &Path) -> String {
         let is_folder = self.target.is_folder() || self.target.is_absent() && self.now.is_folder();
         self.subject.label(base) + if is_folder { "/" } else { "" }
     }
 
     /// One word for what happens to the subject.
-    pub fn verb(&self) -> &'static str {
+    pub(crate) fn verb(&self) -> &'static str {
         match &self.verdict {
             Verdict::Restore => match ChangeKind::between(&self.now, &self.target) {
                 ChangeKind::Created => "restore",
@@ -222,7 +222,7 @@ impl Step {
     }
 
     /// Why, in plain words, if the verb does not say it all.
-    pub fn remark(&self) -> Option<String> {
+    pub(crate) fn remark(&self) -> Option<String> {
         match &self.verdict {
             Verdict::Restore | Verdict::Done => None,
             Verdict::Conflict(conflict) => Some(conflict.to_string()),
@@ -245,17 +245,17 @@ impl Step {
 }
 
 impl Plan {
-    pub fn writes(&self) -> impl Iterator<Item = &Step> {
+    pub(crate) fn writes(&self) -> impl Iterator<Item = &Step> {
         self.steps.iter().filter(|step| step.writes())
     }
 
     /// The conflicts that have no choice yet. One is enough to refuse the plan.
-    pub fn undecided(&self) -> impl Iterator<Item = &Step> {
+    pub(crate) fn undecided(&self) -> impl Iterator<Item = &Step> {
         self.steps.iter().filter(|step| step.is_undecided())
     }
 
     /// Even if all goes well, not everything comes back.
-    pub fn falls_short(&self) -> bool {
+    pub(crate) fn falls_short(&self) -> bool {
         let is_shortfall = |warning: &Warning| match warning {
             Warning::Uncovered { gap, .. } => gap.why.hides_changes() || self.steps.is_empty(),
             _ => false,
@@ -264,7 +264,7 @@ impl Plan {
     }
 
     /// Such as `undo #4 #7`.
-    pub fn title(&self) -> String {
+    pub(crate) fn title(&self) -> String {
         const MOST_NAMED: usize = 4;
         let verb = match self.kind {
             Kind::Redo => "redo",

@@ -21,7 +21,7 @@ use crate::store::journal::Filter;
 use crate::store::{Store, index};
 
 /// Call [`crate::record::settle`] first, so that actions with no certain end have their changes.
-pub fn plan(store: &Store, request: &Request) -> Result<Plan> {
+pub(crate) fn plan(store: &Store, request: &Request) -> Result<Plan> {
     let unfinished = store
         .journal()
         .intent::<Intent>()?

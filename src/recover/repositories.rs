@@ -48,10 +48,14 @@ pub(super) fn rescue_git_objects(
             continue;
         }
         let missing = git.missing(&wanted);
-        let since = links.iter().map(|(action, _)| *action).min().unwrap_or(0);
+        let since = links
+            .iter()
+            .map(|(action, _)| *action)
+            .min()
+            .unwrap_or_default();
         let pruned = store
             .journal()
-            .pruned_from(&common_dir.join("objects"), since - 1)?;
+            .pruned_from(&common_dir.join("objects"), since.previous())?;
         if pruned.is_empty() {
             let needs_missing = |step: &Step| {
                 step.update()

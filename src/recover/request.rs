@@ -7,7 +7,7 @@ use super::Choice;
 use crate::model::{ActionId, Subject};
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum What {
+pub(crate) enum What {
     /// The newest shell action that deleted or overwrote something and is still in force. `None` is any project.
     Newest {
         project: Option<PathBuf>,
@@ -34,14 +34,14 @@ pub enum What {
 
 /// What to do with a conflict that has no choice of its own. The first that applies wins.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Policy {
+pub(crate) struct Policy {
     pub merge: bool,
     pub force: bool,
     pub skip: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Request {
+pub(crate) struct Request {
     pub what: What,
     /// If any are given, only these paths and what is below them.
     pub paths: Vec<PathBuf>,
@@ -56,7 +56,7 @@ pub struct Request {
 }
 
 impl Request {
-    pub fn new(what: What) -> Self {
+    pub(crate) fn new(what: What) -> Self {
         Self {
             what,
             paths: Vec::new(),
@@ -97,4 +97,4 @@ impl Request {
 /// The request names nothing that could be taken back.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
-pub struct NothingToDo(pub String);
+pub(crate) struct NothingToDo(pub String);

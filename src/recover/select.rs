@@ -36,7 +36,7 @@ pub(super) struct Selection {
 }
 
 /// The project that a person in `cwd` means: the repository, or a folder that an agent has worked in. `None` outside any.
-pub fn project_here(store: &Store, cwd: &Path) -> Result<Option<PathBuf>> {
+pub(crate) fn project_here(store: &Store, cwd: &Path) -> Result<Option<PathBuf>> {
     let cwd = disk::resolve(cwd);
     let around = project_of(&cwd, store.settings);
     if around.join(".git").exists() && !store.settings.is_too_wide(&around) {
@@ -258,7 +258,7 @@ fn undo_to_redo(store: &Store, id: ActionId) -> Result<Action> {
 fn version(store: &Store, id: ActionId, path: &Path, after: bool) -> Result<Selection> {
     let mut links = Vec::new();
     for subject in sqlite_family(path).map(Subject::Path) {
-        let recorded = store.journal().changes_of(&subject, id - 1)?;
+        let recorded = store.journal().changes_of(&subject, id.previous())?;
         if let (Some(first), Some(last)) = (
             recorded.first().filter(|first| first.action == id),
             recorded.last(),

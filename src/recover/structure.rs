@@ -27,7 +27,7 @@ impl Verdict {
 }
 
 impl Files<'_> {
-    pub fn reconcile(&mut self) {
+    pub(super) fn reconcile(&mut self) {
         self.keep_databases_whole();
         self.spare_possible_last_copies();
         self.add_missing_parents();

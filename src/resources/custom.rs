@@ -14,10 +14,10 @@ use crate::risk::{self, ResourcePrograms};
 use crate::settings::Settings;
 use crate::text::{secrets, visible, visible_bytes};
 
-pub const TIME_LIMIT: Duration = Duration::from_secs(15);
+pub(crate) const TIME_LIMIT: Duration = Duration::from_secs(15);
 const SIZE_LIMIT: usize = 4 << 20;
 
-pub fn programs(settings: &Settings, resource: &Resource) -> Result<ResourcePrograms> {
+pub(crate) fn programs(settings: &Settings, resource: &Resource) -> Result<ResourcePrograms> {
     let rules = settings.user_rules();
     risk::resource_programs(&rules, &resource.rule).with_context(|| {
         format!(
@@ -28,7 +28,7 @@ pub fn programs(settings: &Settings, resource: &Resource) -> Result<ResourceProg
     })
 }
 
-pub fn read(settings: &Settings, resource: &Resource, time: Duration) -> Result<Vec<u8>> {
+pub(crate) fn read(settings: &Settings, resource: &Resource, time: Duration) -> Result<Vec<u8>> {
     run(
         command(settings, resource, &programs(settings, resource)?.read)?,
         b"",
@@ -37,7 +37,7 @@ pub fn read(settings: &Settings, resource: &Resource, time: Duration) -> Result<
 }
 
 /// The writer finds the state that it is to replace in the file named by `DOOVER_EXPECTED`.
-pub fn write(
+pub(crate) fn write(
     settings: &Settings,
     resource: &Resource,
     expected: &[u8],
@@ -53,7 +53,7 @@ pub fn write(
 }
 
 /// Equal bytes, or the same JSON in another layout.
-pub fn same_state(one: &[u8], other: &[u8]) -> bool {
+pub(crate) fn same_state(one: &[u8], other: &[u8]) -> bool {
     let json = |bytes| serde_json::from_slice::<serde_json::Value>(bytes).ok();
     one == other || json(one).is_some_and(|value| Some(value) == json(other))
 }

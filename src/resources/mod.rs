@@ -1,4 +1,4 @@
 //! What a command can change besides plain files.
 
-pub mod custom;
-pub mod git;
+pub(crate) mod custom;
+pub(crate) mod git;

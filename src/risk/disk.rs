@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use super::text::{self, SOME, STAR};
 
 /// A glob or a search with more matches than this stands for its whole folder.
-pub const MAX_MATCHES: usize = 20_000;
+pub(super) const MAX_MATCHES: usize = 20_000;
 /// Scripts and lists that are longer than this are not read.
 const MAX_READ: u64 = 256 << 10;
 
@@ -54,13 +54,13 @@ const SHARED_FOLDERS: &[&str] = &[
     "/var/tmp",
 ];
 
-pub struct Entry {
+pub(super) struct Entry {
     pub name: String,
     pub kind: Kind,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
+pub(super) enum Kind {
     File,
     Folder,
     Link,
@@ -68,7 +68,7 @@ pub enum Kind {
     Other,
 }
 
-pub struct Disk {
+pub(super) struct Disk {
     /// The time allowed for listing folders, and how much of it is gone.
     time: Option<Duration>,
     spent: Duration,
@@ -80,31 +80,31 @@ pub struct Disk {
     real_folders: RefCell<BTreeMap<String, String>>,
 }
 
-pub fn exists(path: &str) -> bool {
+pub(super) fn exists(path: &str) -> bool {
     text::to_path(path).symlink_metadata().is_ok()
 }
 
-pub fn is_folder(path: &str) -> bool {
+pub(super) fn is_folder(path: &str) -> bool {
     text::to_path(path).is_dir()
 }
 
-pub fn real(path: &str) -> Option<String> {
+pub(super) fn real(path: &str) -> Option<String> {
     text::to_path(path).canonicalize().ok().map(text::from_path)
 }
 
-pub fn is_system(path: &str) -> bool {
+pub(super) fn is_system(path: &str) -> bool {
     SYSTEM_FOLDERS
         .iter()
         .any(|folder| text::within(path, folder).is_some())
 }
 
 /// A folder that holds many unrelated things.
-pub fn is_shared(path: &str) -> bool {
+pub(super) fn is_shared(path: &str) -> bool {
     SHARED_FOLDERS.contains(&path) || SYSTEM_FOLDERS.contains(&path)
 }
 
 /// Opens a regular file. A FIFO or a device would block, or lose what is read.
-pub fn open(path: &str) -> Option<File> {
+pub(super) fn open(path: &str) -> Option<File> {
     let path = Some(text::to_path(path)).filter(|path| path.is_file())?;
     File::options()
         .read(true)
@@ -114,7 +114,7 @@ pub fn open(path: &str) -> Option<File> {
 }
 
 /// The content of a small regular file.
-pub fn read(path: &str) -> Option<String> {
+pub(super) fn read(path: &str) -> Option<String> {
     let file =
         open(path).filter(|file| file.metadata().is_ok_and(|found| found.len() <= MAX_READ))?;
     let mut bytes = Vec::new();
@@ -125,7 +125,7 @@ pub fn read(path: &str) -> Option<String> {
 }
 
 /// The nearest folder at or above `folder` that holds an entry called `name`.
-pub fn folder_holding(folder: &str, name: &str) -> Option<String> {
+pub(super) fn folder_holding(folder: &str, name: &str) -> Option<String> {
     let start = text::to_path(&real(folder).unwrap_or_else(|| text::tidy(folder)));
     start
         .ancestors()
@@ -134,7 +134,7 @@ pub fn folder_holding(folder: &str, name: &str) -> Option<String> {
 }
 
 impl Disk {
-    pub fn new(time: Option<Duration>) -> Self {
+    pub(super) fn new(time: Option<Duration>) -> Self {
         Self {
             time,
             spent: Duration::ZERO,
@@ -167,7 +167,7 @@ impl Disk {
     }
 
     /// The entry that a path names, and what it leads to if it is a link.
-    pub fn places(&self, path: &str) -> impl Iterator<Item = String> + use<> {
+    pub(super) fn places(&self, path: &str) -> impl Iterator<Item = String> + use<> {
         let entry = text::tidy(&text::below(
             &self.real_folder(text::folder_of(path)),
             text::base_name(path),
@@ -178,7 +178,7 @@ impl Disk {
         [entry].into_iter().chain(leads_to)
     }
 
-    pub fn note_made(&mut self, path: &str, filled: bool) {
+    pub(super) fn note_made(&mut self, path: &str, filled: bool) {
         for place in self.places(path) {
             if filled {
                 self.filled.insert(place.clone());
@@ -188,16 +188,16 @@ impl Disk {
     }
 
     /// Whether the line may have changed what is at or below `path`, by writing to it or above it.
-    pub fn is_rewritten(&self, path: &str) -> bool {
+    pub(super) fn is_rewritten(&self, path: &str) -> bool {
         self.is_at_or_below(path, &self.filled)
     }
 
-    pub fn note_removed(&mut self, path: &str) {
+    pub(super) fn note_removed(&mut self, path: &str) {
         let entry = self.places(path).next();
         self.removed.extend(entry);
     }
 
-    pub fn may_be_gone(&self, path: &str) -> bool {
+    pub(super) fn may_be_gone(&self, path: &str) -> bool {
         self.is_at_or_below(path, &self.removed) || self.is_rewritten(path)
     }
 
@@ -210,20 +210,20 @@ impl Disk {
     }
 
     /// Runs `work` on the clock for listing. It is told when its time is up.
-    pub fn timed<T>(&mut self, work: impl FnOnce(&Self, &dyn Fn() -> bool) -> T) -> T {
+    pub(super) fn timed<T>(&mut self, work: impl FnOnce(&Self, &dyn Fn() -> bool) -> T) -> T {
         let (start, left) = (Instant::now(), self.time.map(|time| time - self.spent));
         let result = work(self, &|| left.is_some_and(|left| start.elapsed() >= left));
         self.spent += start.elapsed().min(left.unwrap_or(Duration::MAX));
         result
     }
 
-    pub fn time_spent(&self) -> Duration {
+    pub(super) fn time_spent(&self) -> Duration {
         self.spent
     }
 
     /// The entries of a folder in order, or `None` if time is up. One with an unknown name stands
     /// for whatever the line puts there.
-    pub fn list(&self, folder: &str, is_late: &dyn Fn() -> bool) -> Option<Vec<Entry>> {
+    pub(super) fn list(&self, folder: &str, is_late: &dyn Fn() -> bool) -> Option<Vec<Entry>> {
         let mut entries = Vec::new();
         for entry in fs::read_dir(text::to_path(folder))
             .into_iter()
@@ -274,7 +274,7 @@ impl Disk {
 
     /// What a pattern matches under any of the shells' options: with dot files, in either case, and
     /// with `**` entering folders. Where a folder cannot be listed, the match has an unknown part.
-    pub fn glob(&mut self, cwd: &str, pattern: &str) -> Vec<String> {
+    pub(super) fn glob(&mut self, cwd: &str, pattern: &str) -> Vec<String> {
         self.timed(|disk, is_late| {
             let mut found = vec![String::new()];
             let mut parts = pattern.split_inclusive('/').peekable();
@@ -311,7 +311,7 @@ impl Disk {
         })
     }
 
-    pub fn may_exist(&self, path: &str) -> bool {
+    pub(super) fn may_exist(&self, path: &str) -> bool {
         exists(path)
             || self.places(path).any(|place| self.made.contains(&place))
             || self.is_rewritten(path)

@@ -12,7 +12,7 @@ const MAX_SIBLINGS: usize = 1000;
 const MAX_TARGETS: usize = 5000;
 
 #[derive(Default)]
-pub struct Findings {
+pub(super) struct Findings {
     /// Each path is spelled without `.` or a trailing slash.
     targets: BTreeMap<PathBuf, Access>,
     pub projects: BTreeSet<PathBuf>,
@@ -29,7 +29,7 @@ pub struct Findings {
 }
 
 impl Findings {
-    pub fn note(&mut self, effect: Effect, rule: Option<&str>, text: &str) {
+    pub(super) fn note(&mut self, effect: Effect, rule: Option<&str>, text: &str) {
         self.harms += usize::from(effect != Effect::Safe);
         let same = |known: &Reason| (known.effect, &*known.text) == (effect, text);
         if !self.reasons.iter().any(same) {
@@ -38,7 +38,7 @@ impl Findings {
         }
     }
 
-    pub fn note_rule(&mut self, effect: Effect, rule: &str, reason: Option<&str>) {
+    pub(super) fn note_rule(&mut self, effect: Effect, rule: &str, reason: Option<&str>) {
         let usual = match effect {
             Effect::Safe => "It only reads.",
             Effect::Mutating => "It creates or adds, and removes nothing.",
@@ -50,14 +50,14 @@ impl Findings {
         self.note(effect, Some(rule), reason.unwrap_or(usual));
     }
 
-    pub fn note_resource(&mut self, resource: Resource) {
+    pub(super) fn note_resource(&mut self, resource: Resource) {
         let text = "It changes a resource that one of your rules can read and write.";
         self.note(Effect::Destructive, Some(&resource.rule), text);
         self.resources.insert(resource);
     }
 
     /// Takes over the reasons that are beyond undo from a part that runs on another machine.
-    pub fn keep_irreversible(&mut self, remote: Findings) {
+    pub(super) fn keep_irreversible(&mut self, remote: Findings) {
         for reason in remote.reasons {
             match reason.effect {
                 Effect::Irreversible => {
@@ -73,7 +73,7 @@ impl Findings {
         }
     }
 
-    pub fn add(&mut self, path: &Path, access: Access) {
+    pub(super) fn add(&mut self, path: &Path, access: Access) {
         let known = self
             .targets
             .entry(path.components().collect())
@@ -86,7 +86,7 @@ impl Findings {
     }
 
     /// Whether the line so far may have removed a folder, or closed one that `is_old`.
-    pub fn threatens(&self, folder: &Path, is_old: bool) -> bool {
+    pub(super) fn threatens(&self, folder: &Path, is_old: bool) -> bool {
         let harms = |access: &Access| {
             matches!(access, Access::Unlink | Access::Write)
                 || is_old && self.changes_modes && *access == Access::Entry
@@ -96,7 +96,7 @@ impl Findings {
             .any(|above| self.targets.get(above).is_some_and(harms))
     }
 
-    pub fn into_risk(mut self) -> Risk {
+    pub(super) fn into_risk(mut self) -> Risk {
         self.collapse();
         self.demote_rewritten();
         let effect = self

@@ -9,49 +9,49 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
 /// Any text at all: it may be a flag or an absolute path.
-pub const ANY: char = '\u{FDD0}';
+pub(super) const ANY: char = '\u{FDD0}';
 /// Unknown text that is no flag and does not lead out of its folder, such as a date.
-pub const SOME: char = '\u{FDD1}';
+pub(super) const SOME: char = '\u{FDD1}';
 /// The random part of a new temporary name.
-pub const FRESH: char = '\u{FDD2}';
+pub(super) const FRESH: char = '\u{FDD2}';
 /// An unquoted `*`, `?` and `[`.
 const WILDCARDS: [(char, char); 3] = [('*', '\u{FDD3}'), ('?', '\u{FDD4}'), ('[', '\u{FDD5}')];
-pub const STAR: char = WILDCARDS[0].1;
+pub(super) const STAR: char = WILDCARDS[0].1;
 
 const RAW_BYTES: u32 = 0x4_0000;
 const LISTINGS: std::ops::Range<u32> = 0x5_0000..0xD_0000;
 
 /// The mark that stands for a numbered list of possible values.
-pub fn listing_mark(index: usize) -> char {
+pub(super) fn listing_mark(index: usize) -> char {
     let code = LISTINGS.clone().nth(index);
     code.and_then(char::from_u32).unwrap_or(ANY)
 }
 
-pub fn listing_index(mark: char) -> Option<usize> {
+pub(super) fn listing_index(mark: char) -> Option<usize> {
     let code = u32::from(mark);
     LISTINGS
         .contains(&code)
         .then(|| (code - LISTINGS.start) as usize)
 }
 
-pub fn is_listing(c: char) -> bool {
+pub(super) fn is_listing(c: char) -> bool {
     listing_index(c).is_some()
 }
 
-pub fn is_wildcard(c: char) -> bool {
+pub(super) fn is_wildcard(c: char) -> bool {
     WILDCARDS.iter().any(|&(_, mark)| mark == c)
 }
 
-pub fn is_unknown(c: char) -> bool {
+pub(super) fn is_unknown(c: char) -> bool {
     matches!(c, ANY | SOME | FRESH) || is_listing(c)
 }
 
-pub fn is_known(text: &str) -> bool {
+pub(super) fn is_known(text: &str) -> bool {
     !text.contains(is_unknown)
 }
 
 /// Makes the wildcards of unquoted text take effect.
-pub fn live(text: &str) -> String {
+pub(super) fn live(text: &str) -> String {
     let mark = |c| {
         WILDCARDS
             .iter()
@@ -62,7 +62,7 @@ pub fn live(text: &str) -> String {
 }
 
 /// Turns wildcards back into the characters that were typed.
-pub fn literal(text: &str) -> String {
+pub(super) fn literal(text: &str) -> String {
     let typed = |c| {
         WILDCARDS
             .iter()
@@ -72,7 +72,7 @@ pub fn literal(text: &str) -> String {
     text.chars().map(typed).collect()
 }
 
-pub fn from_bytes(bytes: &[u8]) -> String {
+pub(super) fn from_bytes(bytes: &[u8]) -> String {
     let raw = |&byte: &u8| char::from_u32(RAW_BYTES + u32::from(byte));
     let mut text = String::with_capacity(bytes.len());
     for chunk in bytes.utf8_chunks() {
@@ -92,11 +92,11 @@ fn raw_byte(c: char) -> Option<u8> {
     u8::try_from(u32::from(c).checked_sub(RAW_BYTES)?).ok()
 }
 
-pub fn from_path(path: impl AsRef<Path>) -> String {
+pub(super) fn from_path(path: impl AsRef<Path>) -> String {
     from_bytes(path.as_ref().as_os_str().as_bytes())
 }
 
-pub fn to_path(text: &str) -> PathBuf {
+pub(super) fn to_path(text: &str) -> PathBuf {
     let mut bytes = Vec::with_capacity(text.len());
     for c in text.chars() {
         match raw_byte(c) {
@@ -108,7 +108,7 @@ pub fn to_path(text: &str) -> PathBuf {
 }
 
 /// Whether `name` fits a pattern with live wildcards. Unknown parts of the pattern fit anything.
-pub fn fits(pattern: &str, name: &str, ignore_case: bool) -> bool {
+pub(super) fn fits(pattern: &str, name: &str, ignore_case: bool) -> bool {
     let mut spelled = String::new();
     for c in pattern.chars() {
         match c {
@@ -121,7 +121,7 @@ pub fn fits(pattern: &str, name: &str, ignore_case: bool) -> bool {
 }
 
 /// Whether `name` fits a pattern as `find -name` takes it.
-pub fn fnmatch(pattern: &str, name: &str, ignore_case: bool) -> bool {
+pub(super) fn fnmatch(pattern: &str, name: &str, ignore_case: bool) -> bool {
     // The C locale counts bytes, so each other character is folded into one.
     let fold = |c: char| {
         u8::try_from(c)
@@ -139,7 +139,7 @@ pub fn fnmatch(pattern: &str, name: &str, ignore_case: bool) -> bool {
 }
 
 /// `path` as seen from `folder`.
-pub fn join(folder: &str, path: &str) -> String {
+pub(super) fn join(folder: &str, path: &str) -> String {
     if path.starts_with(['/', ANY]) || folder.is_empty() {
         path.to_owned()
     } else {
@@ -148,12 +148,12 @@ pub fn join(folder: &str, path: &str) -> String {
 }
 
 /// `name` appended to `folder`, whatever it starts with.
-pub fn below(folder: &str, name: &str) -> String {
+pub(super) fn below(folder: &str, name: &str) -> String {
     format!("{}/{name}", folder.trim_end_matches('/'))
 }
 
 /// An absolute path without `.`, `..` or spare slashes, judged by its spelling alone.
-pub fn tidy(path: &str) -> String {
+pub(super) fn tidy(path: &str) -> String {
     if !path.starts_with('/') {
         return path.to_owned();
     }
@@ -168,12 +168,12 @@ pub fn tidy(path: &str) -> String {
     format!("/{}", parts.join("/"))
 }
 
-pub fn base_name(path: &str) -> &str {
+pub(super) fn base_name(path: &str) -> &str {
     let path = path.trim_end_matches('/');
     path.rsplit_once('/').map_or(path, |(_, name)| name)
 }
 
-pub fn folder_of(path: &str) -> &str {
+pub(super) fn folder_of(path: &str) -> &str {
     match path.trim_end_matches('/').rsplit_once('/') {
         Some(("", _)) => "/",
         Some((folder, _)) => folder,
@@ -183,18 +183,18 @@ pub fn folder_of(path: &str) -> &str {
 }
 
 /// What follows `folder` in `path`: nothing, or a part that starts with a slash.
-pub fn within<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
+pub(super) fn within<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
     let rest = path.strip_prefix(folder.trim_end_matches('/'))?;
     (rest.is_empty() || rest.starts_with('/')).then_some(rest)
 }
 
-pub fn is_name(text: &str) -> bool {
+pub(super) fn is_name(text: &str) -> bool {
     text.starts_with(|c: char| !c.is_ascii_digit())
         && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
 /// Decodes the backslash escapes of `$'...'`, `printf` and `echo -e`.
-pub fn unescape(text: &str) -> String {
+pub(super) fn unescape(text: &str) -> String {
     let mut decoded = String::new();
     let mut rest = text;
     while let Some((before, after)) = rest.split_once('\\') {

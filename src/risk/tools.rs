@@ -21,7 +21,7 @@ const REMOVALS: &str = "archive ban cancel charge clear delete destroy drop eras
     purge refund remove reset revoke terminate transfer trash truncate uninstall unpublish wipe";
 const SQL_WRITES: &str = "alter create delete drop grant insert replace revoke truncate update";
 
-pub fn judge(tool: &str, arguments: &Value, user_rules: &UserRules) -> Risk {
+pub(super) fn judge(tool: &str, arguments: &Value, user_rules: &UserRules) -> Risk {
     let mut found = Findings::default();
     let names_it = |rule: &&Rule| {
         rule.when

@@ -2,42 +2,43 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::Result;
 use rusqlite::params;
 
-use crate::model::{Hash, Millis, Stamp, now_ms, raw_path};
+use crate::model::{Hash, Stamp, Timestamp, raw_path};
 use crate::store::content::{Contents, Page};
 use crate::store::index::Packed;
 
-const HOUR_MS: Millis = 3_600_000;
+const HOUR: Duration = Duration::from_hours(1);
 
-pub struct CachedFolder {
+pub(super) struct CachedFolder {
     pub hash: Hash,
     pub leaves: Vec<Page>,
     /// While the folder has this stamp, it has these names.
     pub stamp: Option<Stamp>,
 }
 
-pub type CachedFolders = HashMap<Vec<u8>, CachedFolder>;
+pub(super) type CachedFolders = HashMap<Vec<u8>, CachedFolder>;
 
 /// One reading of a large file, which the cache of its folder would forget too soon.
-pub struct LargeFile {
+pub(super) struct LargeFile {
     pub stamp: Stamp,
     pub path: PathBuf,
     /// `None` if reading it ran out of time.
     pub hash: Option<Hash>,
-    pub at: Millis,
+    pub at: Timestamp,
 }
 
 impl LargeFile {
-    pub fn is_recent(&self) -> bool {
-        now_ms() - self.at < HOUR_MS
+    pub(super) fn is_recent(&self) -> bool {
+        self.at.age() < HOUR
     }
 }
 
 #[derive(Clone, Copy)]
-pub struct Caches<'a>(pub Contents<'a>);
+pub(crate) struct Caches<'a>(pub Contents<'a>);
 
 impl Caches<'_> {
     /// Adds `root` and, if `below`, every cached folder below it.
@@ -84,7 +85,7 @@ impl Caches<'_> {
         Ok(())
     }
 
-    pub fn drop_folder(&self, path: &Path) -> Result<()> {
+    pub(crate) fn drop_folder(&self, path: &Path) -> Result<()> {
         self.0
             .db
             .prepare_cached("DELETE FROM folders WHERE path = ?")?
@@ -101,7 +102,7 @@ impl Caches<'_> {
     }
 
     /// Every cached folder, with the hash of its listing.
-    pub fn folders(&self) -> Result<Vec<(PathBuf, Hash)>> {
+    pub(crate) fn folders(&self) -> Result<Vec<(PathBuf, Hash)>> {
         let mut select = self
             .0
             .db
@@ -118,19 +119,19 @@ impl Caches<'_> {
         self.0
             .db
             .prepare_cached(sql)?
-            .execute(params![raw_path::bytes(root), now_ms()])?;
+            .execute(params![raw_path::bytes(root), Timestamp::now()])?;
         Ok(())
     }
 
     /// Each scanned root, with when it was last scanned.
-    pub fn roots(&self) -> Result<Vec<(PathBuf, Millis)>> {
+    pub(crate) fn roots(&self) -> Result<Vec<(PathBuf, Timestamp)>> {
         let mut select = self.0.db.prepare("SELECT path, at FROM scanned_roots")?;
         Ok(select
             .query_map([], |row| Ok((path_in(row, 0)?, row.get(1)?)))?
             .collect::<Result<_, _>>()?)
     }
 
-    pub fn drop_roots_before(&self, cutoff: Millis) -> Result<()> {
+    pub(crate) fn drop_roots_before(&self, cutoff: Timestamp) -> Result<()> {
         self.0
             .db
             .execute("DELETE FROM scanned_roots WHERE at < ?", [cutoff])?;
@@ -168,9 +169,9 @@ impl Caches<'_> {
     }
 
     /// Forgets large files whose content is gone, and old attempts.
-    pub fn prune_large_files(&self) -> Result<()> {
+    pub(crate) fn prune_large_files(&self) -> Result<()> {
         let sql = "DELETE FROM large_files WHERE iif(hash IS NULL, at < ?, hash NOT IN (SELECT hash FROM objects))";
-        self.0.db.execute(sql, [now_ms() - HOUR_MS])?;
+        self.0.db.execute(sql, [Timestamp::now() - HOUR])?;
         Ok(())
     }
 }

@@ -12,7 +12,7 @@ use crate::resources::{custom, git};
 use crate::store::content::Contents;
 
 /// A change, and the latest moment at which it can have happened, in nanoseconds.
-pub struct Found {
+pub(crate) struct Found {
     pub change: Change,
     pub no_later_than: i64,
 }
@@ -48,7 +48,7 @@ pub(super) fn position(found: &[Found], path: &Path) -> Option<usize> {
 
 impl Snapshot {
     /// In the order of their subjects.
-    pub fn changes(&self, later: &Self, contents: Contents) -> Result<Vec<Found>> {
+    pub(crate) fn changes(&self, later: &Self, contents: Contents) -> Result<Vec<Found>> {
         let mut found = Vec::new();
         for (old, new) in self.roots.iter().zip(&later.roots) {
             compare_root(old, new, contents, &mut found)?;

@@ -18,7 +18,7 @@ use anyhow::Result;
 use bstr::BString;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Body, Gap, GapCause, Millis, Node, Resource, Subject, now_ms};
+use crate::model::{Body, Gap, GapCause, Node, Resource, Subject, Timestamp};
 use crate::resources::custom;
 use crate::resources::git::{self, Reading, Repository};
 use crate::risk::Risk;
@@ -26,9 +26,9 @@ use crate::store::Store;
 use crate::store::content::Contents;
 use crate::text::visible_path;
 
-pub use cache::Caches;
-pub use compare::Found;
-pub use scope::{Reach, Root, project_of, threatens};
+pub(crate) use cache::Caches;
+pub(crate) use compare::Found;
+pub(crate) use scope::{Reach, Root, project_of, threatens};
 
 use scan::Scanner;
 use scope::Scope;
@@ -37,19 +37,19 @@ use scope::Scope;
 const MOST_REPOSITORIES: usize = 32;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Snapshot {
+pub(crate) struct Snapshot {
     pub roots: Vec<Root>,
     pub repositories: Vec<Reading>,
     pub resources: Vec<(Resource, BString)>,
     /// Keeps this action's hard links apart from those of others.
     pub salt: i64,
     /// When the command became free to start.
-    pub ready_at: Millis,
+    pub ready_at: Timestamp,
     /// Part of the command may run on after it returns.
     pub detaches: bool,
 }
 
-pub struct Taken {
+pub(crate) struct Taken {
     pub snapshot: Snapshot,
     pub gaps: Vec<Gap>,
     /// Something that the command names is among the gaps.
@@ -58,7 +58,7 @@ pub struct Taken {
 }
 
 /// Whether there is anything to save.
-pub fn is_needed(risk: &Risk) -> bool {
+pub(crate) fn is_needed(risk: &Risk) -> bool {
     !(risk.targets.is_empty()
         && risk.projects.is_empty()
         && risk.repositories.is_empty()
@@ -66,7 +66,7 @@ pub fn is_needed(risk: &Risk) -> bool {
 }
 
 impl Snapshot {
-    pub fn take(
+    pub(crate) fn take(
         store: &Store,
         risk: &Risk,
         cwd: &std::path::Path,
@@ -107,7 +107,7 @@ impl Snapshot {
             repositories: readings,
             resources,
             salt: scanner.salt,
-            ready_at: now_ms(),
+            ready_at: Timestamp::now(),
             detaches: risk.detaches,
         };
         Ok(Taken {
@@ -120,7 +120,7 @@ impl Snapshot {
 
     /// The same places as they are now. Outside resources are read only if `call_out` says so.
     /// `just_scanned` saves several snapshots of one project from each walking it.
-    pub fn again(
+    pub(crate) fn again(
         &self,
         store: &Store,
         call_out: bool,
@@ -179,7 +179,7 @@ impl Snapshot {
     }
 
     /// Drops this snapshot's links to files that the command did not delete after all.
-    pub fn release_survivors(&self, contents: Contents) -> Result<()> {
+    pub(crate) fn release_survivors(&self, contents: Contents) -> Result<()> {
         if !contents.holds_any() {
             return Ok(());
         }

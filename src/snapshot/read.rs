@@ -18,7 +18,7 @@ use super::Reach;
 use super::cache::LargeFile;
 use super::walk::{Folder, Tier};
 use crate::disk::{self, CHUNK};
-use crate::model::{Body, GapCause, Node, now_ms};
+use crate::model::{Body, GapCause, Node, Timestamp};
 use crate::resources::git;
 use crate::store::Store;
 use crate::store::content::{Batch, HOLD_FROM, Holder};
@@ -28,10 +28,10 @@ const CHURN_FROM: u64 = 64 << 20;
 const CHURN_BYTES: u64 = 1 << 30;
 
 /// An amount that threads draw on.
-pub struct Allowance(AtomicU64);
+pub(super) struct Allowance(AtomicU64);
 
 impl Allowance {
-    pub fn of(limit: Option<u64>) -> Self {
+    pub(super) fn of(limit: Option<u64>) -> Self {
         Self(AtomicU64::new(limit.unwrap_or(u64::MAX)))
     }
 
@@ -43,7 +43,7 @@ impl Allowance {
     }
 }
 
-pub struct Budget {
+pub(super) struct Budget {
     pub deadline: Option<Instant>,
     files: Allowance,
     bytes: Allowance,
@@ -52,7 +52,7 @@ pub struct Budget {
 }
 
 impl Budget {
-    pub fn new(store: &Store, deadline: Option<Instant>) -> Self {
+    pub(super) fn new(store: &Store, deadline: Option<Instant>) -> Self {
         let (files, bytes) = (
             Allowance::of(store.settings.max_files),
             Allowance::of(store.settings.max_bytes),
@@ -67,7 +67,7 @@ impl Budget {
     }
 
     /// Looks at the disk only once there is something to write to it.
-    pub fn measure_room(&self, store: &Store) {
+    pub(super) fn measure_room(&self, store: &Store) {
         const FOR_THE_JOURNAL: u64 = 1 << 20;
         let above_floor = |free: u64| {
             free.saturating_sub(store.settings.min_free_bytes)
@@ -90,7 +90,7 @@ impl Budget {
     }
 }
 
-pub struct Job<'a> {
+pub(super) struct Job<'a> {
     pub folder: &'a Path,
     pub name: &'a OsStr,
     pub node: &'a mut Node,
@@ -99,11 +99,11 @@ pub struct Job<'a> {
 }
 
 impl<'a> Job<'a> {
-    pub fn is_wanted(node: &Node) -> bool {
+    pub(super) fn is_wanted(node: &Node) -> bool {
         node.is_file() && node.unsaved() == Some(GapCause::OutOfTime)
     }
 
-    pub fn collect(folder: &'a mut Folder, reach: Reach, jobs: &mut Vec<Self>) {
+    pub(super) fn collect(folder: &'a mut Folder, reach: Reach, jobs: &mut Vec<Self>) {
         let mut pending = vec![folder];
         while let Some(Folder {
             path,
@@ -127,7 +127,7 @@ impl<'a> Job<'a> {
     }
 }
 
-pub struct Reader<'a> {
+pub(super) struct Reader<'a> {
     pub batch: &'a Batch,
     pub holder: Holder,
     pub salt: i64,
@@ -139,7 +139,7 @@ pub struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    pub fn read_all(&self, mut jobs: Vec<Job>) {
+    pub(super) fn read_all(&self, mut jobs: Vec<Job>) {
         // Small files stay in the order of the walk, so that neighbours share their folder's handle.
         jobs.sort_by_key(|job| {
             (
@@ -308,7 +308,7 @@ impl Reader<'_> {
                 stamp,
                 path: job.folder.join(job.name),
                 hash: node.content(),
-                at: now_ms(),
+                at: Timestamp::now(),
             };
             self.large_read
                 .lock()

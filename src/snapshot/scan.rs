@@ -28,7 +28,7 @@ const LIKELY_ENTRIES: u64 = 20_000;
 const LIKELY_BYTES: u64 = 512 << 20;
 const SMALLEST_SHARE: u64 = 256 << 20;
 
-pub struct Scanner<'a> {
+pub(super) struct Scanner<'a> {
     pub store: &'a Store<'a>,
     pub salt: i64,
     pub gaps: Vec<Gap>,
@@ -57,7 +57,7 @@ struct Output {
 }
 
 impl<'a> Scanner<'a> {
-    pub fn new(store: &'a Store<'a>, salt: i64, time: Option<Duration>) -> Self {
+    pub(super) fn new(store: &'a Store<'a>, salt: i64, time: Option<Duration>) -> Self {
         // The rest is for putting what was read on disk.
         let deadline = time.map(|time| Instant::now() + time.mul_f32(0.85));
         let (gaps, tracked_build_folders, work_trees, ignores) = Default::default();
@@ -72,7 +72,7 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    pub fn time_left(&self) -> Duration {
+    pub(super) fn time_left(&self) -> Duration {
         self.budget
             .deadline
             .map_or(Duration::from_secs(60), |deadline| {
@@ -80,19 +80,19 @@ impl<'a> Scanner<'a> {
             })
     }
 
-    pub fn bytes_read(&self) -> u64 {
+    pub(super) fn bytes_read(&self) -> u64 {
         self.budget.bytes_read.load(Relaxed)
     }
 
     /// Scans roots for the first time, and drops those about which nothing could be learnt.
-    pub fn scan(&mut self, roots: &mut Vec<Root>) -> Result<()> {
+    pub(super) fn scan(&mut self, roots: &mut Vec<Root>) -> Result<()> {
         let mut usable = self.scan_group(roots, true)?.into_iter();
         roots.retain(|_| usable.next().unwrap_or(false));
         Ok(())
     }
 
     /// A root that can no longer be seen keeps the state that it had, and counts as not listed.
-    pub fn scan_again(&mut self, roots: &mut [Root]) -> Result<()> {
+    pub(super) fn scan_again(&mut self, roots: &mut [Root]) -> Result<()> {
         let seen = self.scan_group(roots, false)?;
         for (root, _) in roots.iter().zip(seen).filter(|(_, is_seen)| !is_seen) {
             Gap::note(&mut self.gaps, GapCause::Unlisted, || {

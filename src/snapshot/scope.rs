@@ -15,7 +15,7 @@ use crate::settings::{CONFIG_FILE, Settings, USER_RULES};
 use crate::text::visible_path;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Root {
+pub(crate) struct Root {
     #[serde(with = "raw_path")]
     pub path: PathBuf,
     pub reach: Reach,
@@ -24,7 +24,7 @@ pub struct Root {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Reach {
+pub(crate) enum Reach {
     /// A target that is not entered, if it is a folder.
     Entry,
     /// A target that can only be unlinked, so that a large file in it may be held by a link.
@@ -39,13 +39,13 @@ pub enum Reach {
 }
 
 impl Reach {
-    pub fn is_named(self) -> bool {
+    pub(crate) fn is_named(self) -> bool {
         matches!(self, Self::Entry | Self::Removed | Self::Target)
     }
 }
 
 #[derive(Default)]
-pub struct Scope {
+pub(super) struct Scope {
     pub named: Vec<Root>,
     pub wide: Vec<Root>,
     pub likely: Vec<Root>,
@@ -54,7 +54,7 @@ pub struct Scope {
 }
 
 /// The repository that holds `folder`, else the folder itself. A repository of dotfiles does not make all of home one project.
-pub fn project_of(folder: &Path, settings: &Settings) -> PathBuf {
+pub(crate) fn project_of(folder: &Path, settings: &Settings) -> PathBuf {
     let mut inside_home = folder
         .ancestors()
         .take_while(|above| !settings.is_too_wide(above));
@@ -65,7 +65,7 @@ pub fn project_of(folder: &Path, settings: &Settings) -> PathBuf {
 }
 
 /// Whether the command may delete or change a store in this folder.
-pub fn threatens(risk: &Risk, contents: &Path) -> bool {
+pub(crate) fn threatens(risk: &Risk, contents: &Path) -> bool {
     let mut certain = risk
         .targets
         .iter()
@@ -82,7 +82,7 @@ pub fn threatens(risk: &Risk, contents: &Path) -> bool {
     })
 }
 
-pub fn is_kernels(path: &Path) -> bool {
+pub(super) fn is_kernels(path: &Path) -> bool {
     ["/dev", "/proc", "/sys"]
         .iter()
         .any(|top| path.starts_with(top))
@@ -106,7 +106,7 @@ fn look(path: &Path) -> Option<Node> {
 }
 
 impl Scope {
-    pub fn of(risk: &Risk, cwd: &Path, settings: &Settings) -> Self {
+    pub(super) fn of(risk: &Risk, cwd: &Path, settings: &Settings) -> Self {
         let mut scope = Self::default();
         let mut folders: Vec<PathBuf> = risk
             .projects

@@ -45,21 +45,21 @@ const CACHE_FOLDERS: [&str; 16] = [
 
 /// How hard something is to replace, hardest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Tier {
+pub(super) enum Tier {
     Working,
     GitObjects,
     Build,
 }
 
 #[derive(Clone, Copy)]
-pub struct Place {
+pub(super) struct Place {
     pub tier: Tier,
     pub depth: usize,
     pub in_git_dir: bool,
 }
 
 /// A folder that differs from the cache, or in which something is still to be read.
-pub struct Folder {
+pub(super) struct Folder {
     pub path: PathBuf,
     pub place: Place,
     pub stamp: Option<Stamp>,
@@ -73,14 +73,14 @@ pub struct Folder {
 
 /// What a walk counts and finds besides the tree.
 #[derive(Default)]
-pub struct Tally {
+pub(super) struct Tally {
     pub entries: AtomicU64,
     /// Of large files that need no reading.
     pub large_bytes_cached: AtomicU64,
     pub work_trees: Mutex<Vec<PathBuf>>,
 }
 
-pub struct Walk<'a> {
+pub(super) struct Walk<'a> {
     pub settings: &'a Settings,
     pub own_folders: &'a [PathBuf],
     pub cache: &'a CachedFolders,
@@ -125,7 +125,7 @@ fn take_names(entries: &mut Listing<Node>, names: Vec<BString>) -> bool {
 }
 
 impl Walk<'_> {
-    pub fn root_place(&self) -> Place {
+    pub(super) fn root_place(&self) -> Place {
         let in_git_dir = self
             .root
             .iter()
@@ -144,7 +144,7 @@ impl Walk<'_> {
     }
 
     /// Walks the folder that `node` stands for. With `None`, the node's body says how that ended.
-    pub fn enter(
+    pub(super) fn enter(
         &self,
         parent: BorrowedFd,
         name: &OsStr,
@@ -313,7 +313,7 @@ impl Walk<'_> {
     }
 
     /// Walks what an earlier walk put off.
-    pub fn catch_up(&self, folder: &mut Folder) {
+    pub(super) fn catch_up(&self, folder: &mut Folder) {
         folder
             .below
             .par_iter_mut()

@@ -15,7 +15,7 @@ use anyhow::{Context, Result};
 use rusqlite::Connection;
 
 use crate::disk;
-use crate::model::{now_ms, sqlite_family};
+use crate::model::{Timestamp, sqlite_family};
 use crate::settings::{Settings, is_private};
 use crate::text::visible_path;
 
@@ -191,7 +191,7 @@ pub fn set_aside(settings: &Settings) -> Result<Option<PathBuf>> {
         Err(error) if !index::is_ruined(&error) => return Err(error),
         _ => {}
     }
-    let ruins = dir.join(format!("{RUINS_PREFIX}{}", now_ms()));
+    let ruins = dir.join(format!("{RUINS_PREFIX}{}", Timestamp::now().as_millis()));
     disk::create_private_folder(&ruins)?;
     // The database goes last: until it is gone, the next process starts this over.
     let parts = sqlite_family(Path::new(index::FILE))

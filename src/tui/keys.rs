@@ -7,7 +7,7 @@ use crate::recover::Choice;
 
 /// Where a command has a number, it is a direction: 1 or -1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Command {
+pub(super) enum Command {
     Move(Motion),
     CyclePanes(isize),
     Sideways(isize),
@@ -47,7 +47,7 @@ pub enum Command {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Topic {
+pub(super) enum Topic {
     Recover,
     /// These hold only in a plan, and there they come first.
     Plan,
@@ -58,7 +58,7 @@ pub enum Topic {
 }
 
 impl Topic {
-    pub const ALL: [Self; 6] = [
+    pub(super) const ALL: [Self; 6] = [
         Self::Recover,
         Self::Plan,
         Self::Find,
@@ -67,7 +67,7 @@ impl Topic {
         Self::General,
     ];
 
-    pub fn title(self) -> &'static str {
+    pub(super) fn title(self) -> &'static str {
         match self {
             Self::Recover => "Take back",
             Self::Plan => "In a plan",
@@ -79,7 +79,7 @@ impl Topic {
     }
 }
 
-pub struct Binding {
+pub(super) struct Binding {
     pub topic: Topic,
     /// For each command, the names of its keys with spaces between.
     keys: Vec<(&'static str, Command)>,
@@ -89,13 +89,13 @@ pub struct Binding {
 }
 
 impl Binding {
-    pub fn names(&self) -> impl Iterator<Item = &'static str> {
+    pub(super) fn names(&self) -> impl Iterator<Item = &'static str> {
         self.keys.iter().flat_map(|(names, _)| names.split(' '))
     }
 }
 
 #[rustfmt::skip]
-pub fn bindings() -> Vec<Binding> {
+pub(super) fn bindings() -> Vec<Binding> {
     use {Command::*, Motion::*};
     let row = |topic, keys: &[_], word, help| Binding { topic, keys: keys.to_vec(), word, help };
     vec![
@@ -169,7 +169,7 @@ fn name_of(key: KeyEvent) -> Option<String> {
     Some(name.to_owned())
 }
 
-pub fn command_for(key: KeyEvent, is_in_plan: bool) -> Option<Command> {
+pub(super) fn command_for(key: KeyEvent, is_in_plan: bool) -> Option<Command> {
     let name = name_of(key)?;
     let (of_plan, others): (Vec<_>, Vec<_>) = bindings()
         .into_iter()
@@ -184,7 +184,7 @@ pub fn command_for(key: KeyEvent, is_in_plan: bool) -> Option<Command> {
 }
 
 /// A command's first key, and its word for the footer.
-pub fn hint(command: Command) -> (&'static str, &'static str) {
+pub(super) fn hint(command: Command) -> (&'static str, &'static str) {
     let of_row = |row: Binding| {
         let (names, _) = row.keys.into_iter().find(|(_, bound)| *bound == command)?;
         Some((names.split(' ').next()?, row.word))

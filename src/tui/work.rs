@@ -20,7 +20,7 @@ use crate::store::Store;
 const STACK_BYTES: usize = 16 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Lane {
+pub(super) enum Lane {
     Opening,
     Timeline,
     Standings,
@@ -41,13 +41,13 @@ pub enum Lane {
 type Effect = Box<dyn FnOnce(&mut Console) + Send>;
 type Task = Box<dyn FnOnce(Job) -> Result<Effect> + Send>;
 
-pub struct Answer {
+pub(super) struct Answer {
     pub lane: Lane,
     ticket: u64,
     pub effect: Result<Effect>,
 }
 
-pub enum Message {
+pub(super) enum Message {
     Input(Vec<Event>),
     Answer(Answer),
     Signal(i32),
@@ -55,14 +55,14 @@ pub enum Message {
 
 /// What work has to hand.
 #[derive(Clone, Copy)]
-pub struct Job<'a> {
+pub(super) struct Job<'a> {
     pub settings: &'a Settings,
     pub is_wanted: IsWanted<'a>,
 }
 
 impl<'a> Job<'a> {
     /// Open only for this job, since an open store keeps cleanup waiting.
-    pub fn store(&self) -> Result<Store<'a>> {
+    pub(super) fn store(&self) -> Result<Store<'a>> {
         Store::open_to_recover(self.settings)
     }
 }
@@ -74,7 +74,7 @@ struct Worker {
     last_need: Option<Box<dyn Any>>,
 }
 
-pub struct Workers {
+pub(super) struct Workers {
     settings: Arc<Settings>,
     lanes: HashMap<Lane, Worker>,
     pub outbox: Sender<Message>,
@@ -82,7 +82,7 @@ pub struct Workers {
 }
 
 impl Workers {
-    pub fn new(settings: Arc<Settings>) -> Self {
+    pub(super) fn new(settings: Arc<Settings>) -> Self {
         let (outbox, inbox) = channel();
         Self {
             settings,
@@ -93,7 +93,7 @@ impl Workers {
     }
 
     /// Runs `work` on its lane, and hands what it gives to `then` unless something newer has been asked.
-    pub fn ask<T: Send + 'static>(
+    pub(super) fn ask<T: Send + 'static>(
         &mut self,
         lane: Lane,
         work: impl FnOnce(Job) -> Result<T> + Send + 'static,
@@ -119,7 +119,7 @@ impl Workers {
     }
 
     /// Like [`Self::ask`], but not if `need` is what this lane was last asked for.
-    pub fn need<N: PartialEq + Clone + Send + 'static, T: Send + 'static>(
+    pub(super) fn need<N: PartialEq + Clone + Send + 'static, T: Send + 'static>(
         &mut self,
         lane: Lane,
         need: N,
@@ -139,7 +139,7 @@ impl Workers {
         }
     }
 
-    pub fn cancel(&mut self, lane: Lane) {
+    pub(super) fn cancel(&mut self, lane: Lane) {
         if let Some(worker) = self.lanes.get_mut(&lane) {
             worker.newest.fetch_add(1, Relaxed);
             (worker.is_busy, worker.last_need) = (false, None);
@@ -147,7 +147,7 @@ impl Workers {
     }
 
     /// Whether this answers the newest request of its lane.
-    pub fn accept(&mut self, answer: &Answer) -> bool {
+    pub(super) fn accept(&mut self, answer: &Answer) -> bool {
         let worker = self
             .lanes
             .get_mut(&answer.lane)
@@ -155,11 +155,11 @@ impl Workers {
         worker.map(|worker| worker.is_busy = false).is_some()
     }
 
-    pub fn is_busy(&self, lane: Lane) -> bool {
+    pub(super) fn is_busy(&self, lane: Lane) -> bool {
         self.lanes.get(&lane).is_some_and(|worker| worker.is_busy)
     }
 
-    pub fn is_idle(&self) -> bool {
+    pub(super) fn is_idle(&self) -> bool {
         !self.lanes.values().any(|worker| worker.is_busy)
     }
 }

@@ -14,14 +14,14 @@ use serde::Serialize;
 use super::marks::Marks;
 use super::status::usage;
 use crate::disk::{self, CHUNK};
-use crate::model::{ActionId, Hash, Millis, State, now_ms};
+use crate::model::{ActionId, Hash, State, Timestamp};
 use crate::resources::git;
 use crate::snapshot::Caches;
 use crate::store::content::Entry;
 use crate::store::journal::markers;
 use crate::store::{Store, index, shelter};
 
-const HOUR_MS: Millis = 3_600_000;
+const HOUR: Duration = Duration::from_hours(1);
 const WEEK: Duration = Duration::from_secs(7 * 24 * 3600);
 const PATIENCE: Duration = Duration::from_secs(20);
 const ACTION_BYTES: u64 = 400;
@@ -29,15 +29,15 @@ const ACTION_BYTES: u64 = 400;
 const LAST_SIZE: &str = "size-after-cleanup";
 
 #[derive(Clone, Copy, Debug, Default, Serialize)]
-pub struct Cleanup {
+pub(crate) struct Cleanup {
     pub actions_erased: usize,
     pub bytes_freed: u64,
 }
 
 /// What a cleanup would erase. Making one changes nothing.
-pub struct CleanupPlan<'a> {
+pub(crate) struct CleanupPlan<'a> {
     store: &'a Store<'a>,
-    cutoff: Millis,
+    cutoff: Timestamp,
     actions: Vec<ActionId>,
     cached_folders: Vec<PathBuf>,
     marks: Marks<'a>,
@@ -49,18 +49,14 @@ pub struct CleanupPlan<'a> {
     _lock: File,
 }
 
-fn cutoff_for(keep_days: Option<u64>) -> Millis {
-    keep_days.map_or(Millis::MIN, |days| {
-        now_ms().saturating_sub(
-            Millis::try_from(days)
-                .unwrap_or(Millis::MAX)
-                .saturating_mul(24 * HOUR_MS),
-        )
+fn cutoff_for(keep_days: Option<u64>) -> Timestamp {
+    keep_days.map_or(Timestamp::MIN, |days| {
+        Timestamp::now() - (24 * HOUR).saturating_mul(days.try_into().unwrap_or(u32::MAX))
     })
 }
 
 /// The automatic cleanup. It does nothing unless something has expired or the store has grown.
-pub fn clean_up_if_due(store: &Store) -> Result<()> {
+pub(crate) fn clean_up_if_due(store: &Store) -> Result<()> {
     let settings = store.settings;
     let last: u64 = std::fs::read_to_string(store.dir.join(LAST_SIZE))
         .ok()
@@ -82,7 +78,7 @@ pub fn clean_up_if_due(store: &Store) -> Result<()> {
 }
 
 /// Erases one action now, with all content that nothing else needs.
-pub fn forget(store: &Store, id: ActionId) -> Result<Cleanup> {
+pub(crate) fn forget(store: &Store, id: ActionId) -> Result<Cleanup> {
     let (journal, size_before) = (store.journal(), usage(&store.dir));
     ensure!(
         journal.action(id)?.pin.is_none(),
@@ -109,7 +105,7 @@ pub fn forget(store: &Store, id: ActionId) -> Result<Cleanup> {
     markers::withdraw_notices(&store.dir);
     CleanupPlan {
         is_thorough: true,
-        ..CleanupPlan::within(store, Millis::MIN, u64::MAX)?
+        ..CleanupPlan::within(store, Timestamp::MIN, u64::MAX)?
     }
     .carry_out()?;
     Ok(Cleanup {
@@ -120,7 +116,7 @@ pub fn forget(store: &Store, id: ActionId) -> Result<Cleanup> {
 
 impl<'a> CleanupPlan<'a> {
     /// `None` keeps actions of any age.
-    pub fn new(store: &'a Store<'a>, keep_days: Option<u64>) -> Result<Self> {
+    pub(crate) fn new(store: &'a Store<'a>, keep_days: Option<u64>) -> Result<Self> {
         let settings = store.settings;
         ensure!(
             settings.faults.is_empty(),
@@ -135,7 +131,7 @@ impl<'a> CleanupPlan<'a> {
         Self::within(store, cutoff_for(keep_days), limit)
     }
 
-    fn within(store: &'a Store<'a>, cutoff: Millis, limit: u64) -> Result<Self> {
+    fn within(store: &'a Store<'a>, cutoff: Timestamp, limit: u64) -> Result<Self> {
         let lock = disk::private_file().open(store.dir.join("cleanup.lock"))?;
         store.aside(|| {
             disk::wait_for_lock(PATIENCE, || lock.try_lock())
@@ -177,14 +173,14 @@ impl<'a> CleanupPlan<'a> {
     /// Keeps things in the order of their worth until `limit` is reached: pins and the last hour whatever they take,
     /// then the caches in use, then older actions from the newest back, then idle caches.
     fn choose(&mut self, limit: u64) -> Result<()> {
-        let (caches, hour_ago) = (Caches(self.store.contents()), now_ms() - HOUR_MS);
+        let (caches, hour_ago) = (Caches(self.store.contents()), Timestamp::now() - HOUR);
         let (certain, older): (Vec<_>, Vec<_>) = self
             .store
             .journal()
             .candidates()?
             .into_iter()
             .partition(|action| action.must_stay || action.at >= hour_ago);
-        let roots: HashMap<PathBuf, Millis> = caches.roots()?.into_iter().collect();
+        let roots: HashMap<PathBuf, Timestamp> = caches.roots()?.into_iter().collect();
         let last_used = |folder: &PathBuf| {
             folder
                 .ancestors()
@@ -230,7 +226,7 @@ impl<'a> CleanupPlan<'a> {
     }
 
     /// What carrying it out would do. The bytes are those of content, before any repacking.
-    pub fn forecast(&self) -> Cleanup {
+    pub(crate) fn forecast(&self) -> Cleanup {
         let sizes = self
             .objects
             .iter()
@@ -245,7 +241,7 @@ impl<'a> CleanupPlan<'a> {
         }
     }
 
-    pub fn carry_out(mut self) -> Result<Cleanup> {
+    pub(crate) fn carry_out(mut self) -> Result<Cleanup> {
         let store = self.store;
         let size_before = usage(&store.dir);
         store.db.execute_batch("PRAGMA secure_delete = ON")?;

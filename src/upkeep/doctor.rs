@@ -18,14 +18,14 @@ use crate::{disk, risk, snapshot};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Health {
+pub(crate) enum Health {
     Ok,
     Warning,
     Fault,
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Check {
+pub(crate) struct Check {
     pub topic: &'static str,
     pub health: Health,
     pub finding: String,
@@ -55,7 +55,7 @@ impl Checks {
 }
 
 /// Where the clients' settings are, for someone working in `cwd`.
-pub fn places(settings: &Settings, cwd: &Path) -> Places {
+pub(crate) fn places(settings: &Settings, cwd: &Path) -> Places {
     let folder = |name: &str| {
         settings
             .env
@@ -72,7 +72,7 @@ pub fn places(settings: &Settings, cwd: &Path) -> Places {
 }
 
 /// With `rehash`, all content is read and checked too.
-pub fn examine(settings: &Settings, cwd: &Path, rehash: Option<&Progress>) -> Vec<Check> {
+pub(crate) fn examine(settings: &Settings, cwd: &Path, rehash: Option<&Progress>) -> Vec<Check> {
     let mut checks = Checks::default();
     check_hooks(settings, cwd, &mut checks);
     check_path(settings, &mut checks);

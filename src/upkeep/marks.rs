@@ -26,7 +26,7 @@ pub(super) struct Marks<'a> {
 }
 
 impl<'a> Marks<'a> {
-    pub fn new(store: &'a Store<'a>, sizes: HashMap<Hash, u64>) -> Self {
+    pub(super) fn new(store: &'a Store<'a>, sizes: HashMap<Hash, u64>) -> Self {
         let (live, followed, fresh, with_held_files) = Default::default();
         Self {
             store,
@@ -40,7 +40,7 @@ impl<'a> Marks<'a> {
     }
 
     /// Runs `mark`, and takes its marks back if the total then exceeds `limit`.
-    pub fn keep_if_within(
+    pub(super) fn keep_if_within(
         &mut self,
         limit: u64,
         mark: impl FnOnce(&mut Self) -> Result<()>,
@@ -75,7 +75,7 @@ impl<'a> Marks<'a> {
         }
     }
 
-    pub fn change(&mut self, action: ActionId, change: &Change) {
+    pub(super) fn change(&mut self, action: ActionId, change: &Change) {
         self.bytes += CHANGE_BYTES;
         [&change.before, &change.after]
             .into_iter()
@@ -90,7 +90,7 @@ impl<'a> Marks<'a> {
         }
     }
 
-    pub fn action(&mut self, id: ActionId) -> Result<()> {
+    pub(super) fn action(&mut self, id: ActionId) -> Result<()> {
         self.store
             .journal()
             .changes(id)?
@@ -99,7 +99,7 @@ impl<'a> Marks<'a> {
         self.open_snapshot(id)
     }
 
-    pub fn open_snapshot(&mut self, id: ActionId) -> Result<()> {
+    pub(super) fn open_snapshot(&mut self, id: ActionId) -> Result<()> {
         let Some(snapshot) = self.store.journal().open_snapshot::<Snapshot>(id)? else {
             return Ok(());
         };
@@ -125,7 +125,7 @@ impl<'a> Marks<'a> {
         Ok(())
     }
 
-    pub fn cached_folder(&mut self, listing: Hash) -> Result<()> {
+    pub(super) fn cached_folder(&mut self, listing: Hash) -> Result<()> {
         if !self.live.contains(&listing) {
             self.pages(listing)?;
             self.entries(&listing)?
@@ -136,7 +136,7 @@ impl<'a> Marks<'a> {
     }
 
     /// A listing's own pages, whatever its entries are.
-    pub fn pages(&mut self, listing: Hash) -> Result<()> {
+    pub(super) fn pages(&mut self, listing: Hash) -> Result<()> {
         if self.add(listing, 0) {
             let parts = self
                 .store

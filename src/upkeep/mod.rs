@@ -7,6 +7,6 @@ mod rehearsal;
 mod status;
 mod verify;
 
-pub use cleanup::{CleanupPlan, clean_up_if_due, forget};
-pub use doctor::{Health, examine, places};
-pub use status::{Status, usage};
+pub(crate) use cleanup::{CleanupPlan, clean_up_if_due, forget};
+pub(crate) use doctor::{Health, examine, places};
+pub(crate) use status::{Status, usage};

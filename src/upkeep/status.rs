@@ -2,18 +2,19 @@
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::Result;
 
 use crate::disk;
-use crate::model::{Action, Millis, now_ms, sqlite_family};
+use crate::model::{Action, Timestamp, sqlite_family};
 use crate::store::content::{HELD, PACKS};
 use crate::store::journal::Filter;
 use crate::store::{RUINS_PREFIX, Store, index};
 
-const RECENT_MS: Millis = 24 * 3_600_000;
+const RECENT: Duration = Duration::from_hours(24);
 
-pub struct Status {
+pub(crate) struct Status {
     pub store: PathBuf,
     pub used_bytes: u64,
     pub free_bytes: u64,
@@ -24,13 +25,13 @@ pub struct Status {
     pub newest: Option<Action>,
     /// Of the last day, newest first.
     pub with_gaps: Vec<Action>,
-    pub troubles: Vec<(Millis, String)>,
+    pub troubles: Vec<(Timestamp, String)>,
     /// Databases that were found damaged and set aside.
     pub ruins: Vec<PathBuf>,
 }
 
 /// The disk space that the journal and the content take. A link to a file that is still the user's takes none.
-pub fn usage(dir: &Path) -> u64 {
+pub(crate) fn usage(dir: &Path) -> u64 {
     let files_in = |folder: &str| {
         dir.join(folder)
             .read_dir()
@@ -49,8 +50,9 @@ pub fn usage(dir: &Path) -> u64 {
 }
 
 impl Status {
-    pub fn of(store: &Store) -> Result<Self> {
-        let (journal, settings, since) = (store.journal(), store.settings, now_ms() - RECENT_MS);
+    pub(crate) fn of(store: &Store) -> Result<Self> {
+        let (journal, settings, since) =
+            (store.journal(), store.settings, Timestamp::now() - RECENT);
         let (used_bytes, free_bytes) = (usage(&store.dir), disk::free_bytes(&store.dir)?);
         let below_limit = settings
             .max_store_bytes

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers, MouseEvent, MouseEventKind};
 use doover::cli::demo::Demo;
+use doover::model::ActionId;
 use doover::settings::Settings;
 use doover::text::highlight::{Theme, ThemeName};
 use doover::tui::{Console, Launch};
@@ -46,7 +47,7 @@ impl Driver {
         let mut console = Console::new(Launch {
             settings,
             cwd: cwd.to_owned(),
-            action,
+            action: action.map(ActionId),
         });
         console.theme = Theme::named(ThemeName::Dark, true);
         let mut driver = Self {

@@ -1,7 +1,7 @@
 //! Search, filters, the mouse, and moving through more than is loaded.
 
 use crossterm::event::{MouseButton, MouseEventKind};
-use doover::model::{Action, Counts, Ending};
+use doover::model::{Action, ActionId, Counts, Ending};
 use doover::settings::Settings;
 use doover::store::{Store, index};
 
@@ -143,7 +143,7 @@ fn long_history(actions: i64, is_busy: fn(i64) -> bool) -> (Sandbox, Driver) {
         };
         let project = sandbox.project.clone();
         let action = Action {
-            id,
+            id: ActionId(id),
             command: format!("step {id}."),
             project,
             counts,

@@ -25,7 +25,7 @@ pub(super) struct Stage<'a> {
 }
 
 impl<'a> Stage<'a> {
-    pub fn new(doover: &'a Path, env: &BTreeMap<String, String>, project: &'a Path) -> Self {
+    pub(super) fn new(doover: &'a Path, env: &BTreeMap<String, String>, project: &'a Path) -> Self {
         Self {
             doover,
             env: env.clone(),
@@ -54,15 +54,15 @@ impl<'a> Stage<'a> {
     }
 
     /// What a person types. No hook sees it.
-    pub fn by_hand(&self, script: &str) -> Result<()> {
+    pub(super) fn by_hand(&self, script: &str) -> Result<()> {
         self.run("sh", &["-ec", script], "")
     }
 
-    pub fn doover(&self, arguments: &[&str]) -> Result<()> {
+    pub(super) fn doover(&self, arguments: &[&str]) -> Result<()> {
         self.run(self.doover, arguments, "")
     }
 
-    pub fn write(&self, path: &str, bytes: impl AsRef<[u8]>) -> Result<()> {
+    pub(super) fn write(&self, path: &str, bytes: impl AsRef<[u8]>) -> Result<()> {
         let path = self.project.join(path);
         path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
         Ok(std::fs::write(path, bytes)?)
@@ -80,7 +80,7 @@ impl<'a> Stage<'a> {
         )
     }
 
-    pub fn prompt(&mut self, agent: &'static str, text: &str) -> Result<()> {
+    pub(super) fn prompt(&mut self, agent: &'static str, text: &str) -> Result<()> {
         self.agent = agent;
         self.fire("event", "UserPromptSubmit", &[&json!({ "prompt": text })])
     }
@@ -92,7 +92,7 @@ impl<'a> Stage<'a> {
     }
 
     /// A command that the person refuses.
-    pub fn deny(&mut self, command: &str, description: &str) -> Result<()> {
+    pub(super) fn deny(&mut self, command: &str, description: &str) -> Result<()> {
         let call = self.announce(
             "Bash",
             json!({ "command": command, "description": description }),
@@ -101,7 +101,7 @@ impl<'a> Stage<'a> {
     }
 
     /// Announces a call, lets `effect` happen, and reports its end.
-    pub fn call(
+    pub(super) fn call(
         &mut self,
         tool: &str,
         input: Value,
@@ -120,7 +120,7 @@ impl<'a> Stage<'a> {
         )
     }
 
-    pub fn shell(&mut self, command: &str, description: &str) -> Result<()> {
+    pub(super) fn shell(&mut self, command: &str, description: &str) -> Result<()> {
         self.call(
             "Bash",
             json!({ "command": command, "description": description }),
@@ -129,7 +129,7 @@ impl<'a> Stage<'a> {
     }
 
     /// Journals a command that is never run.
-    pub fn pretend(&mut self, command: &str, description: &str) -> Result<()> {
+    pub(super) fn pretend(&mut self, command: &str, description: &str) -> Result<()> {
         self.call(
             "Bash",
             json!({ "command": command, "description": description }),
@@ -137,19 +137,19 @@ impl<'a> Stage<'a> {
         )
     }
 
-    pub fn edit(&mut self, path: &str, old: &str, new: &str) -> Result<()> {
+    pub(super) fn edit(&mut self, path: &str, old: &str, new: &str) -> Result<()> {
         let input =
             json!({ "file_path": self.project.join(path), "old_string": old, "new_string": new });
         self.call("Edit", input, |stage| stage.replace(path, old, new))
     }
 
-    pub fn replace(&self, path: &str, old: &str, new: &str) -> Result<()> {
+    pub(super) fn replace(&self, path: &str, old: &str, new: &str) -> Result<()> {
         let text = std::fs::read_to_string(self.project.join(path))?;
         ensure!(text.contains(old), "{path} does not hold {old:?}");
         self.write(path, text.replace(old, new))
     }
 
-    pub fn last_action(&self) -> Result<String> {
+    pub(super) fn last_action(&self) -> Result<String> {
         let settings = Settings::resolve(self.env.clone())?;
         Ok(Store::open(&settings)?.journal().last_id()?.to_string())
     }

@@ -16,7 +16,7 @@ use crate::text::without_bom;
 
 const MAX_BYTES: u64 = 8 << 20;
 
-pub struct Document {
+pub(super) struct Document {
     pub path: PathBuf,
     /// `None` if there is no file.
     pub text: Option<String>,
@@ -24,7 +24,7 @@ pub struct Document {
 }
 
 impl Document {
-    pub fn open(path: PathBuf, client: Client) -> Result<Self, InstallError> {
+    pub(super) fn open(path: PathBuf, client: Client) -> Result<Self, InstallError> {
         let text = read(&path)?;
         let json = without_bom(text.as_deref().unwrap_or_default());
         let json = if json.trim().is_empty() { "{}\n" } else { json };
@@ -78,16 +78,16 @@ impl Document {
         }
     }
 
-    pub fn top(&self) -> CstObject {
+    pub(super) fn top(&self) -> CstObject {
         self.root.object_value_or_set()
     }
 
-    pub fn value(&self) -> Value {
+    pub(super) fn value(&self) -> Value {
         self.root.to_serde_value().unwrap_or_default()
     }
 
     /// The file with its edits.
-    pub fn render(&self) -> String {
+    pub(super) fn render(&self) -> String {
         let original = self.text.as_deref().unwrap_or_default();
         let mark = &original[..original.len() - without_bom(original).len()];
         format!("{mark}{}", self.root)
@@ -110,7 +110,7 @@ fn grammar(client: Client) -> ParseOptions {
     }
 }
 
-pub fn to_input(value: &Value) -> CstInputValue {
+pub(super) fn to_input(value: &Value) -> CstInputValue {
     match value {
         Value::Null => CstInputValue::Null,
         Value::Bool(flag) => CstInputValue::Bool(*flag),
@@ -127,7 +127,7 @@ pub fn to_input(value: &Value) -> CstInputValue {
 }
 
 /// The file's text, or `None` if there is no file.
-pub fn read(path: &Path) -> Result<Option<String>, InstallError> {
+pub(super) fn read(path: &Path) -> Result<Option<String>, InstallError> {
     let unreadable = |cause| InstallError::Unreadable {
         path: path.to_owned(),
         cause,
@@ -163,7 +163,7 @@ pub fn read(path: &Path) -> Result<Option<String>, InstallError> {
 }
 
 /// Replaces the file that `path` leads to in one step, keeping its mode and owner.
-pub fn replace(path: &Path, text: &str) -> io::Result<()> {
+pub(super) fn replace(path: &Path, text: &str) -> io::Result<()> {
     let target = link_target(path);
     let folder = target.parent().unwrap_or(Path::new("."));
     fs::create_dir_all(folder)?;

@@ -9,7 +9,7 @@ use super::places::{Client, Scope};
 use crate::clients::Phase;
 
 /// The program's name in a shared file, where no one machine's path belongs.
-pub const PROGRAM: &str = "doover";
+pub(super) const PROGRAM: &str = "doover";
 
 const MISSING_NOTICE: &str = r#"{"systemMessage":"doover has been moved or removed, so nothing can be undone. Run doover init again."}"#;
 
@@ -17,7 +17,7 @@ const MISSING_NOTICE: &str = r#"{"systemMessage":"doover has been moved or remov
 const SESSION_END_TIMEOUT: Duration = Duration::from_secs(3);
 
 impl Client {
-    pub fn events(self) -> &'static [(&'static str, Phase)] {
+    pub(super) fn events(self) -> &'static [(&'static str, Phase)] {
         use Phase::{Event, Post, Pre};
         match self {
             // Only `PostToolBatch` follows a call that a deny rule or another hook has stopped.
@@ -59,7 +59,7 @@ impl Client {
     }
 
     /// What 1 means in an entry's `timeout`.
-    pub fn timeout_unit(self) -> Duration {
+    pub(super) fn timeout_unit(self) -> Duration {
         if self == Self::Gemini {
             Duration::from_millis(1)
         } else {
@@ -102,7 +102,7 @@ fn subcommand(phase: Phase) -> &'static str {
 }
 
 /// Each event with the groups that doover wants under it. `None` if `program` cannot be quoted.
-pub fn wanted(
+pub(super) fn wanted(
     client: Client,
     scope: Scope,
     program: &str,
@@ -145,7 +145,7 @@ pub fn wanted(
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Author {
+pub(super) enum Author {
     Doover,
     /// The unrelated crate of the same name.
     OtherDoover,
@@ -154,20 +154,20 @@ pub enum Author {
 }
 
 /// An entry that runs `doover hook`.
-pub struct Entry {
+pub(super) struct Entry {
     pub author: Author,
     pub program: String,
     pub argv: Vec<String>,
 }
 
-pub fn is_doover(program: &str) -> bool {
+pub(super) fn is_doover(program: &str) -> bool {
     Path::new(program)
         .file_name()
         .is_some_and(|name| name.to_string_lossy().starts_with(PROGRAM))
 }
 
 impl Entry {
-    pub fn recognise(client: Client, entry: &Value) -> Option<Self> {
+    pub(super) fn recognise(client: Client, entry: &Value) -> Option<Self> {
         let command = entry["command"].as_str()?;
         let arguments = entry["args"]
             .as_array()

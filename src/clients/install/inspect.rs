@@ -79,7 +79,7 @@ pub fn inspect(agent: Agent, places: &Places, snapshot_time: Duration) -> Instal
 }
 
 /// One of doover's entries, where it was found.
-pub struct Hook {
+pub(super) struct Hook {
     client: Client,
     pub file: PathBuf,
     /// `None` for a file that `doover init` does not write.
@@ -93,7 +93,7 @@ pub struct Hook {
 }
 
 impl Hook {
-    pub fn all_in(
+    pub(super) fn all_in(
         client: Client,
         settings: &Value,
         file: &Path,
@@ -137,7 +137,7 @@ impl Hook {
         self.action("")
     }
 
-    pub fn removal(&self) -> String {
+    pub(super) fn removal(&self) -> String {
         self.action(" --remove")
     }
 
@@ -173,14 +173,14 @@ impl Hook {
 }
 
 /// Every file that a client reads hooks from.
-pub struct Survey {
+pub(super) struct Survey {
     pub hooks: Vec<Hook>,
     pub disabled: Option<SettingsFault>,
     unparsable: Vec<SettingsFault>,
 }
 
 impl Survey {
-    pub fn of(client: Client, places: &Places) -> Self {
+    pub(super) fn of(client: Client, places: &Places) -> Self {
         let mut survey = Self {
             hooks: Vec::new(),
             disabled: None,

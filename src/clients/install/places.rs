@@ -23,7 +23,7 @@ pub enum Scope {
 
 /// A client with a settings file that doover writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Client {
+pub(super) enum Client {
     Claude,
     Codex,
     Gemini,
@@ -42,7 +42,7 @@ impl From<Agent> for Client {
 
 impl Client {
     /// What names this client after `doover init` and `doover hook`.
-    pub fn flag(self) -> &'static str {
+    pub(super) fn flag(self) -> &'static str {
         match self {
             Self::Claude => "",
             Self::Codex => " --agent codex",
@@ -51,7 +51,7 @@ impl Client {
     }
 
     /// The command that writes this client's file.
-    pub fn init_command(self, scope: Scope) -> String {
+    pub(super) fn init_command(self, scope: Scope) -> String {
         format!(
             "doover init{}{}",
             self.flag(),

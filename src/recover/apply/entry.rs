@@ -7,7 +7,8 @@ use anyhow::Result;
 
 use super::{Failure, Intent, Results};
 use crate::model::{
-    Action, ActionId, Change, Counts, Effect, Ending, Kind, State, Subject, now_ms, sqlite_family,
+    Action, ActionId, Change, Counts, Effect, Ending, Kind, State, Subject, Timestamp,
+    sqlite_family,
 };
 use crate::recover::{Blocked, Plan, Step, Verdict, Warning};
 use crate::store::{Store, index};
@@ -86,7 +87,7 @@ fn add_action(store: &Store, plan: &Plan) -> Result<ActionId> {
         description: only_action
             .map(|action| shorten(&action.command, DESCRIPTION_COLUMNS).into_owned()),
         effect: Effect::Mutating,
-        started_at: now_ms(),
+        started_at: Timestamp::now(),
         counts: Counts::of(&changes),
         ..Action::default()
     };
@@ -158,10 +159,10 @@ pub(super) fn record_end(
             id,
             plan.is_whole && failures.is_empty() && !leaves_more,
         )?;
-        let now = now_ms();
+        let now = Timestamp::now();
         journal.update(&Action {
             ended_at: Some(now),
-            duration_ms: Some(now - action.started_at),
+            duration_ms: Some(now.since(action.started_at).as_millis() as i64),
             ending: Ending::Finished,
             ..action
         })?;

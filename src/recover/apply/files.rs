@@ -46,26 +46,26 @@ pub(super) struct Op<'p> {
 }
 
 impl Op<'_> {
-    pub fn target(&self) -> Option<&Node> {
+    pub(super) fn target(&self) -> Option<&Node> {
         self.step.target.node()
     }
 
-    pub fn has_failed(&self) -> bool {
+    pub(super) fn has_failed(&self) -> bool {
         self.failure.get().is_some()
     }
 
-    pub fn stages(&self) -> bool {
+    pub(super) fn stages(&self) -> bool {
         matches!(
             self.how,
             How::Create | How::Carried | How::Replace | How::Rewrite
         )
     }
 
-    pub fn staged_name(&self) -> &std::ffi::OsStr {
+    pub(super) fn staged_name(&self) -> &std::ffi::OsStr {
         self.staged.file_name().unwrap_or_default()
     }
 
-    pub fn name(&self) -> &std::ffi::OsStr {
+    pub(super) fn name(&self) -> &std::ffi::OsStr {
         self.path.file_name().unwrap_or_default()
     }
 }
@@ -122,7 +122,7 @@ fn shared_inode(step: &Step) -> Option<u64> {
 }
 
 impl<'p> FileWork<'p> {
-    pub fn new(plan: &'p Plan, token: i64, progress: &'p Progress) -> Self {
+    pub(super) fn new(plan: &'p Plan, token: i64, progress: &'p Progress) -> Self {
         let mut steps: Vec<_> = plan
             .writes()
             .filter_map(|step| Some((step.subject.file()?, step)))
@@ -168,7 +168,7 @@ impl<'p> FileWork<'p> {
     }
 
     /// The existing folders in which names come or go.
-    pub fn touched_folders(&self) -> BTreeSet<&'p Path> {
+    pub(super) fn touched_folders(&self) -> BTreeSet<&'p Path> {
         self.ops
             .iter()
             .filter(|op| !matches!(op.how, How::Carried | How::Adjust))
@@ -176,7 +176,7 @@ impl<'p> FileWork<'p> {
             .collect()
     }
 
-    pub fn read_only_folders(&self) -> Vec<(BString, u32)> {
+    pub(super) fn read_only_folders(&self) -> Vec<(BString, u32)> {
         let mode_of = |folder: &Path| {
             disk::open_parent(folder)
                 .and_then(|(parent, name)| disk::stat_at(parent, name))
@@ -193,7 +193,7 @@ impl<'p> FileWork<'p> {
     }
 
     /// Makes durable what was written in or below the touched folders, with one call for each file system.
-    pub fn sync_volumes(&self) -> io::Result<()> {
+    pub(super) fn sync_volumes(&self) -> io::Result<()> {
         use std::os::unix::fs::MetadataExt;
         let mut devices = BTreeSet::new();
         for folder in self.open_touched_folders() {
@@ -205,7 +205,7 @@ impl<'p> FileWork<'p> {
     }
 
     /// Runs `work` while the disk already writes what is finished, so that the sync afterwards has little left to do.
-    pub fn while_syncing(&self, work: impl FnOnce()) {
+    pub(super) fn while_syncing(&self, work: impl FnOnce()) {
         const PAUSE: Duration = Duration::from_millis(20);
         if self.is_small() {
             return work();
@@ -222,18 +222,18 @@ impl<'p> FileWork<'p> {
         });
     }
 
-    pub fn open_touched_folders(&self) -> impl Iterator<Item = File> {
+    pub(super) fn open_touched_folders(&self) -> impl Iterator<Item = File> {
         self.touched_folders()
             .into_iter()
             .filter_map(|folder| disk::open_to_list(folder).ok())
     }
 
     /// With so few, syncing each is quicker than syncing all that anyone wrote to the disk.
-    pub fn is_small(&self) -> bool {
+    pub(super) fn is_small(&self) -> bool {
         self.ops.len() <= 24
     }
 
-    pub fn finish(self, store: &Store) -> Result<Results> {
+    pub(super) fn finish(self, store: &Store) -> Result<Results> {
         let mut results = Results::new();
         let mut failed_folder: Option<&Path> = None;
         for op in self.ops {

@@ -84,7 +84,10 @@ fn is_staged_copy(parent: &OwnedFd, name: &OsStr, leftover: &Node, target: &Node
 /// Gives a file that someone wrote to during a swap a name of its own beside `path`, and says so.
 pub(super) fn keep(parent: &OwnedFd, name: &OsStr, path: &Path) -> io::Error {
     let own_name = path.file_name().unwrap_or_default().as_bytes();
-    let suffix = format!(".doover-kept-{}", crate::model::now_ms());
+    let suffix = format!(
+        ".doover-kept-{}",
+        crate::model::Timestamp::now().as_millis()
+    );
     let kept = path.with_file_name(OsStr::from_bytes(
         &[&own_name[..own_name.len().min(200)], suffix.as_bytes()].concat(),
     ));

@@ -40,20 +40,20 @@ const LOCK_PATIENCE: Duration = Duration::from_secs(600);
 
 /// How far a restore has got, for another thread to show.
 #[derive(Debug, Default)]
-pub struct Progress {
+pub(crate) struct Progress {
     pub done: AtomicUsize,
     pub total: AtomicUsize,
 }
 
 #[derive(Debug)]
-pub struct Outcome {
+pub(crate) struct Outcome {
     /// The plan that was carried out, or the one that holds now if none was.
     pub plan: Plan,
     pub ended: Ended,
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub enum Ended {
+pub(crate) enum Ended {
     /// `action` is the restore's own entry in the journal, if there was anything to write.
     Applied {
         action: Option<ActionId>,
@@ -66,7 +66,7 @@ pub enum Ended {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Failure {
+pub(crate) struct Failure {
     pub subject: Subject,
     pub reason: String,
 }
@@ -89,7 +89,7 @@ pub(super) struct Intent {
 type Results = BTreeMap<Subject, Result<State, String>>;
 
 /// With `expect`, only a plan with that fingerprint is applied.
-pub fn apply(
+pub(crate) fn apply(
     store: &Store,
     request: &Request,
     expect: Option<&str>,

@@ -1,17 +1,18 @@
 //! Telling the agents that work in a project which files a restore changed under them.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use anyhow::Result;
 
 use super::Failure;
-use crate::model::{Kind, Millis, Subject, now_ms};
+use crate::model::{Kind, Subject};
 use crate::recover::{Plan, Step};
 use crate::store::Store;
 use crate::store::journal::Filter;
 use crate::store::journal::markers::Markers;
 
-const STILL_AT_WORK: Millis = 12 * 3_600_000;
+const STILL_AT_WORK: Duration = Duration::from_hours(12);
 const MOST_NAMED: usize = 30;
 
 pub(super) fn agents(store: &Store, plan: &Plan, failures: &[Failure]) -> Result<()> {
@@ -55,12 +56,12 @@ pub(super) fn agents(store: &Store, plan: &Plan, failures: &[Failure]) -> Result
     let newest = store.journal().last_id()?;
     let recent = store.journal().actions(&Filter {
         project: Some(plan.project.clone()),
-        oldest: Some(newest - 500),
+        oldest: Some(newest.offset(-500)),
         ..Filter::default()
     })?;
     let at_work = recent
         .iter()
-        .filter(|action| now_ms() - action.started_at < STILL_AT_WORK);
+        .filter(|action| action.started_at.age() < STILL_AT_WORK);
     let sessions: BTreeSet<&str> = at_work
         .chain(&plan.actions)
         .map(|action| action.session.as_str())

@@ -18,7 +18,7 @@ use crate::store::{Store, index};
 use crate::text::visible_path;
 
 impl FileWork<'_> {
-    pub fn find_objects(&mut self, store: &Store) -> Result<()> {
+    pub(super) fn find_objects(&mut self, store: &Store) -> Result<()> {
         index::read(&store.db, || {
             for op in self.ops.iter_mut().filter(|op| op.stages()) {
                 op.object = op
@@ -34,7 +34,11 @@ impl FileWork<'_> {
     }
 
     /// Stages everything and makes it durable, while this thread does `work`.
-    pub fn stage_during(&self, intent: &Intent, work: impl FnOnce() -> Result<()>) -> Result<()> {
+    pub(super) fn stage_during(
+        &self,
+        intent: &Intent,
+        work: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
         if self.is_small() {
             return work().and_then(|()| self.stage(intent));
         }
@@ -208,7 +212,7 @@ impl FileWork<'_> {
     }
 
     /// One last look at everything before the first swap, so that a late change stops all of the plan, not part of it.
-    pub fn is_as_found(&self) -> bool {
+    pub(super) fn is_as_found(&self) -> bool {
         let moved = std::sync::atomic::AtomicBool::new(false);
         for_each(
             self.ops.iter().filter(|op| op.how != How::Carried),

@@ -25,7 +25,7 @@ fn is_unsupported(error: Errno) -> bool {
 }
 
 impl FileWork<'_> {
-    pub fn swap(&self, intent: &Intent) {
+    pub(super) fn swap(&self, intent: &Intent) {
         let those = |how: How, was_folder: bool| {
             self.ops
                 .iter()

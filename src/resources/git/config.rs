@@ -4,7 +4,7 @@ use std::path::Path;
 
 use bstr::ByteSlice;
 
-pub fn is_config(path: &Path) -> bool {
+pub(crate) fn is_config(path: &Path) -> bool {
     path.ends_with(".git/config")
 }
 
@@ -17,7 +17,7 @@ fn sections(config: &[u8]) -> Vec<Vec<u8>> {
 }
 
 /// A three-way merge of lines, or failing that of whole sections.
-pub fn merge_config(base: &[u8], ours: &[u8], theirs: &[u8]) -> Option<Vec<u8>> {
+pub(crate) fn merge_config(base: &[u8], ours: &[u8], theirs: &[u8]) -> Option<Vec<u8>> {
     crate::text::diff::merge_text(base, ours, theirs).or_else(|| {
         let [base, mut merged, theirs] = [base, ours, theirs].map(sections);
         for dropped in base.iter().filter(|section| !theirs.contains(section)) {

@@ -10,7 +10,7 @@ use super::Repository;
 use crate::model::{Body, Change, raw_path};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fate {
+pub(crate) enum Fate {
     Path,
     Pruned,
     /// Not recorded.
@@ -36,13 +36,13 @@ const STATE_FILES: [&str; 15] = [
     "fsmonitor--daemon",
 ];
 
-pub fn is_inside_git_dir(path: &Path) -> bool {
+pub(crate) fn is_inside_git_dir(path: &Path) -> bool {
     let path = raw_path::bytes(path);
     memchr::memchr_iter(b'.', path).any(|dot| dot > 0 && path[dot - 1..].starts_with(b"/.git/"))
 }
 
 /// `understood` are the repositories whose state was read both before and after.
-pub fn fate_of(
+pub(crate) fn fate_of(
     path: &Path,
     change: &Change,
     understood: &[&Repository],

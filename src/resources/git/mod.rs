@@ -18,17 +18,17 @@ use crate::disk;
 use crate::settings::Settings;
 use crate::text::visible_bytes;
 
-pub use config::{is_config, merge_config};
-pub use files::{Fate, fate_of, is_inside_git_dir};
-pub use read::{Reading, cached_listings, changed_no_later_than, drop_cached_readings};
-pub use repository::Repository;
-pub use write::Update;
+pub(crate) use config::{is_config, merge_config};
+pub(crate) use files::{Fate, fate_of, is_inside_git_dir};
+pub(crate) use read::{Reading, cached_listings, changed_no_later_than, drop_cached_readings};
+pub(crate) use repository::Repository;
+pub(crate) use write::Update;
 
 /// Starts the value of a ref that names another ref.
-pub const SYMBOLIC: &[u8] = b"ref: ";
+pub(crate) const SYMBOLIC: &[u8] = b"ref: ";
 
 /// Runs git on one git folder, with the repository's hooks and monitors switched off.
-pub struct Git<'a> {
+pub(crate) struct Git<'a> {
     settings: &'a Settings,
     git_dir: &'a Path,
     time: Duration,
@@ -36,9 +36,9 @@ pub struct Git<'a> {
 
 impl<'a> Git<'a> {
     /// Time enough for any command when a person is waiting, not a hook.
-    pub const UNHURRIED: Duration = Duration::from_secs(120);
+    pub(crate) const UNHURRIED: Duration = Duration::from_secs(120);
 
-    pub fn new(settings: &'a Settings, git_dir: &'a Path, time: Duration) -> Self {
+    pub(crate) fn new(settings: &'a Settings, git_dir: &'a Path, time: Duration) -> Self {
         Self {
             settings,
             git_dir,
@@ -92,7 +92,7 @@ impl<'a> Git<'a> {
     }
 
     /// Whether the history of `new` holds `old`, so that moving a ref from one to the other lost nothing.
-    pub fn is_ancestor(&self, old: &[u8], new: &[u8]) -> bool {
+    pub(crate) fn is_ancestor(&self, old: &[u8], new: &[u8]) -> bool {
         use std::os::unix::ffi::OsStrExt;
         self.run(
             &[&b"merge-base"[..], b"--is-ancestor", old, new].map(OsStr::from_bytes),
@@ -102,7 +102,7 @@ impl<'a> Git<'a> {
     }
 
     /// Whether these objects, and all that they lead to, are in the repository.
-    pub fn has_objects(&self, ids: &[&[u8]]) -> bool {
+    pub(crate) fn has_objects(&self, ids: &[&[u8]]) -> bool {
         let arguments = [
             "rev-list",
             "--objects",
@@ -119,7 +119,7 @@ impl<'a> Git<'a> {
     }
 
     /// Whether a work tree has this branch checked out. The only branch is not, in that sense: it was there before its first commit.
-    pub fn is_in_use(&self, branch: &[u8]) -> bool {
+    pub(crate) fn is_in_use(&self, branch: &[u8]) -> bool {
         let list = self
             .run(
                 &[
@@ -137,7 +137,7 @@ impl<'a> Git<'a> {
     }
 
     /// Those of `ids` that are not in the repository.
-    pub fn missing(&self, ids: &[&[u8]]) -> Vec<Vec<u8>> {
+    pub(crate) fn missing(&self, ids: &[&[u8]]) -> Vec<Vec<u8>> {
         let answers = self
             .run(&["cat-file", "--batch-check"], &ids.join(&b'\n'))
             .unwrap_or_default();

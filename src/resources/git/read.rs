@@ -23,7 +23,7 @@ pub(super) const INDEX_FLAGS: [(&[u8], &str); 2] =
 const STASH_ENTRY: &[u8] = b"stash/";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Reading {
+pub(crate) struct Reading {
     pub repository: Repository,
     refs: Answer,
     index: Answer,
@@ -83,7 +83,7 @@ impl Fingerprint {
 
 impl Reading {
     /// `None` if git cannot read the repository.
-    pub fn of(store: &Store, git: &Git, repository: &Repository) -> Result<Option<Self>> {
+    pub(crate) fn of(store: &Store, git: &Git, repository: &Repository) -> Result<Option<Self>> {
         let Repository {
             git_dir,
             common_dir,
@@ -117,18 +117,18 @@ impl Reading {
         }))
     }
 
-    pub fn tracked_build_folders(&self) -> impl Iterator<Item = PathBuf> {
+    pub(crate) fn tracked_build_folders(&self) -> impl Iterator<Item = PathBuf> {
         self.index
             .build_folders
             .iter()
             .map(|folder| self.repository.work_tree.join(raw_path::from_bytes(folder)))
     }
 
-    pub fn listings(&self) -> [Hash; 2] {
+    pub(crate) fn listings(&self) -> [Hash; 2] {
         [self.refs.listing, self.index.listing]
     }
 
-    pub fn changes(&self, later: &Self, contents: Contents) -> Result<Vec<Change>> {
+    pub(crate) fn changes(&self, later: &Self, contents: Contents) -> Result<Vec<Change>> {
         let Repository {
             work_tree,
             git_dir,
@@ -182,7 +182,7 @@ impl Reading {
 }
 
 /// The latest moment at which a subject of a repository can have changed, in nanoseconds.
-pub fn changed_no_later_than(subject: &Subject) -> i64 {
+pub(crate) fn changed_no_later_than(subject: &Subject) -> i64 {
     let file = match subject {
         Subject::Ref { git_dir, name } => git_dir.join(raw_path::from_bytes(name)),
         Subject::Stash { git_dir, .. } => git_dir.join("logs").join(STASH_REF),
@@ -255,7 +255,7 @@ fn cached(
 }
 
 /// Each file whose reading is cached, with the listing that the cache names.
-pub fn cached_listings(contents: Contents) -> Result<Vec<(PathBuf, Hash)>> {
+pub(crate) fn cached_listings(contents: Contents) -> Result<Vec<(PathBuf, Hash)>> {
     let mut select = contents.db.prepare("SELECT file, answer FROM git_reads")?;
     let rows = select.query_map([], |row| {
         Ok((
@@ -266,7 +266,7 @@ pub fn cached_listings(contents: Contents) -> Result<Vec<(PathBuf, Hash)>> {
     Ok(rows.collect::<Result<_, _>>()?)
 }
 
-pub fn drop_cached_readings(contents: Contents, file: &Path) -> Result<()> {
+pub(crate) fn drop_cached_readings(contents: Contents, file: &Path) -> Result<()> {
     contents.db.execute(
         "DELETE FROM git_reads WHERE file = ?",
         [raw_path::bytes(file)],
@@ -275,7 +275,7 @@ pub fn drop_cached_readings(contents: Contents, file: &Path) -> Result<()> {
 }
 
 /// The two parts of a stash entry's value: its place, counted from the oldest, and its message.
-pub fn stash_place(value: &[u8]) -> (usize, &[u8]) {
+pub(super) fn stash_place(value: &[u8]) -> (usize, &[u8]) {
     let (place, message) = value.split_once_str(" ").unwrap_or_default();
     (
         place
@@ -387,7 +387,7 @@ impl Git<'_> {
     }
 
     /// The present state of subjects of this git folder.
-    pub fn states_of(&self, subjects: &[&Subject]) -> Result<Vec<State>> {
+    pub(crate) fn states_of(&self, subjects: &[&Subject]) -> Result<Vec<State>> {
         let is_staged = |subject: &&Subject| matches!(subject, Subject::Staged { .. });
         let index = if subjects.iter().any(is_staged) {
             self.index()?

@@ -8,7 +8,7 @@ use crate::disk;
 use crate::model::raw_path;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Repository {
+pub(crate) struct Repository {
     /// For a bare repository, the git folder.
     #[serde(with = "raw_path")]
     pub work_tree: PathBuf,
@@ -34,7 +34,7 @@ fn pointed_to(file: &Path, prefix: &str) -> Option<PathBuf> {
 
 impl Repository {
     /// The repository whose work tree is exactly `folder`.
-    pub fn at(folder: &Path) -> Option<Self> {
+    pub(crate) fn at(folder: &Path) -> Option<Self> {
         let marker = folder.join(".git");
         let git_dir = match marker.symlink_metadata().ok()? {
             found if found.is_dir() => marker,
@@ -44,14 +44,14 @@ impl Repository {
     }
 
     /// The repository that git would use in `folder`.
-    pub fn around(folder: &Path) -> Option<Self> {
+    pub(crate) fn around(folder: &Path) -> Option<Self> {
         folder.ancestors().find_map(|above| match above.parent() {
             Some(work_tree) if above.ends_with(".git") => Self::at(work_tree),
             _ => Self::at(above).or_else(|| Self::with_git_dir(above, above.to_owned())),
         })
     }
 
-    pub fn with_git_dir(work_tree: &Path, git_dir: PathBuf) -> Option<Self> {
+    pub(crate) fn with_git_dir(work_tree: &Path, git_dir: PathBuf) -> Option<Self> {
         let common_dir =
             pointed_to(&git_dir.join("commondir"), "").unwrap_or_else(|| git_dir.clone());
         Some(Self {
@@ -62,7 +62,7 @@ impl Repository {
         .filter(Self::exists)
     }
 
-    pub fn exists(&self) -> bool {
+    pub(crate) fn exists(&self) -> bool {
         self.git_dir.join("HEAD").is_file() && self.common_dir.join("objects").is_dir()
     }
 }

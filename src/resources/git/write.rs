@@ -14,7 +14,7 @@ use crate::model::{State, Subject, raw_path};
 const REFLOG_MESSAGE: &str = "doover: restore";
 
 #[derive(Clone, Copy)]
-pub struct Update<'a> {
+pub(crate) struct Update<'a> {
     pub subject: &'a Subject,
     pub found: &'a State,
     pub wanted: &'a State,
@@ -22,7 +22,7 @@ pub struct Update<'a> {
 
 impl<'a> Update<'a> {
     /// The objects that the wanted state names.
-    pub fn objects(self) -> Vec<&'a [u8]> {
+    pub(crate) fn objects(self) -> Vec<&'a [u8]> {
         let Some(value) = self.wanted.value() else {
             return Vec::new();
         };
@@ -42,7 +42,7 @@ impl<'a> Update<'a> {
     }
 
     /// The file whose presence says that a git command is changing this subject.
-    pub fn lock_file(self) -> Option<PathBuf> {
+    pub(crate) fn lock_file(self) -> Option<PathBuf> {
         let name = match self.subject {
             Subject::Ref { name, .. } => raw_path::from_bytes(name),
             Subject::Stash { .. } => Path::new(STASH_REF),
@@ -57,7 +57,7 @@ impl<'a> Update<'a> {
 
 impl Git<'_> {
     /// One result for each update, in order. Removals go first, since `a` and `a/b` cannot both be refs.
-    pub fn apply(&self, updates: &[Update]) -> Vec<Result<()>> {
+    pub(crate) fn apply(&self, updates: &[Update]) -> Vec<Result<()>> {
         let subjects: Vec<_> = updates.iter().map(|update| update.subject).collect();
         let present = match self.states_of(&subjects) {
             Ok(present) => present,
@@ -248,7 +248,7 @@ impl Git<'_> {
     }
 
     /// The folder that holds this repository's objects.
-    pub fn common_dir(&self) -> Option<PathBuf> {
+    pub(crate) fn common_dir(&self) -> Option<PathBuf> {
         Repository::with_git_dir(self.git_dir, self.git_dir.to_owned())
             .map(|repository| repository.common_dir)
     }

@@ -12,13 +12,13 @@ use crate::model::Effect;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct RuleFile {
+pub(super) struct RuleFile {
     pub rules: Vec<Rule>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Rule {
+pub(crate) struct Rule {
     #[serde(default)]
     pub id: String,
     #[serde(rename = "match")]
@@ -45,7 +45,7 @@ fn unknown() -> Effect {
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Match {
+pub(crate) struct Match {
     pub command: Words,
     /// One word for each level, with `|` between alternatives.
     pub subcommand: Words,
@@ -62,7 +62,7 @@ pub struct Match {
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Scope {
+pub(crate) struct Scope {
     pub flag_args: Words,
     pub attached_flags: Words,
     pub path_flags: Words,
@@ -97,7 +97,7 @@ pub struct Scope {
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Paths {
+pub(crate) enum Paths {
     #[default]
     None,
     Positional,
@@ -109,7 +109,7 @@ pub enum Paths {
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Reach {
+pub(crate) enum Reach {
     #[default]
     Write,
     Unlink,
@@ -121,7 +121,7 @@ pub enum Reach {
 /// How the operands of a wrapper are run.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Runs {
+pub(crate) enum Runs {
     Command,
     Line,
     Remote,
@@ -131,7 +131,7 @@ pub enum Runs {
 /// Code for arguments that a table cannot describe.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Reader {
+pub(crate) enum Reader {
     Awk,
     Copy,
     Curl,
@@ -159,7 +159,7 @@ pub enum Reader {
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct ResourceRule {
+pub(crate) struct ResourceRule {
     pub key: Key,
     pub read: Vec<String>,
     pub write: Vec<String>,
@@ -173,7 +173,7 @@ pub struct ResourceRule {
     untagged,
     expecting = "an argument's name, or one of `operand`, `flag` and `constant`"
 )]
-pub enum Key {
+pub(crate) enum Key {
     Argument(String),
     Operand {
         operand: usize,
@@ -189,7 +189,7 @@ pub enum Key {
 
 /// A list, which may also be written as one string with blanks between its items.
 #[derive(Clone, Default, Serialize)]
-pub struct Words(pub Vec<String>);
+pub(crate) struct Words(pub Vec<String>);
 
 impl Deref for Words {
     type Target = [String];

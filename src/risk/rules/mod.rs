@@ -1,11 +1,11 @@
 //! What is known about programs: the shipped rules, compiled by the build script, and the user's.
 
 mod format;
-pub mod options;
-pub mod user;
+pub(super) mod options;
+pub(super) mod user;
 
 use crate::model::Effect;
-pub use format::{Key, Paths, Reach, Reader, Rule, Runs, Scope};
+pub(super) use format::{Key, Paths, Reach, Reader, Rule, Runs, Scope};
 
 // COUNT, NAMES, and INDEX: for each name in order, its start and end, and where its rule starts.
 include!(concat!(env!("OUT_DIR"), "/rules.rs"));
@@ -17,7 +17,7 @@ pub fn shipped_rule_count() -> usize {
 }
 
 /// The shipped rule for a call. `python3.12` and `mkfs.ext4` fall to `python` and `mkfs`.
-pub fn shipped(program: &str, arguments: &[String]) -> Option<Rule> {
+pub(super) fn shipped(program: &str, arguments: &[String]) -> Option<Rule> {
     let unversioned = program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
     let family = match unversioned {
         "python" | "pypy" | "pip" | "perl" | "ruby" | "php" | "lua" => unversioned,

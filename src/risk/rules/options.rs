@@ -5,7 +5,7 @@ use super::format::{Match, Rule, Scope, Words};
 use crate::risk::text::{self, ANY};
 
 #[derive(Default)]
-pub struct Options {
+pub(crate) struct Options {
     pub flags: Vec<(String, Option<String>)>,
     /// Without the words of the subcommand.
     pub operands: Vec<String>,
@@ -17,7 +17,7 @@ pub struct Options {
 }
 
 /// A rule that matches a call, with the scope that it inherits.
-pub struct Matched<'a> {
+pub(crate) struct Matched<'a> {
     pub rule: &'a Rule,
     pub scope: Scope,
     pub options: Options,
@@ -48,7 +48,7 @@ fn takes_value(scope: &Scope, flag: &str) -> bool {
 
 impl Options {
     /// `depth` leading operands are the subcommand.
-    pub fn parse(arguments: &[String], scope: &Scope, depth: usize) -> Self {
+    pub(crate) fn parse(arguments: &[String], scope: &Scope, depth: usize) -> Self {
         let mut options = Self::default();
         let (mut rest, mut may_await_value) = (arguments.iter(), false);
         while let Some(argument) = rest.next() {
@@ -108,32 +108,32 @@ impl Options {
     }
 
     /// Whether any of the flags, which have blanks between them, was given.
-    pub fn has(&self, flags: &str) -> bool {
+    pub(crate) fn has(&self, flags: &str) -> bool {
         self.has_any(flags.split(' '))
     }
 
-    pub fn has_any(&self, flags: impl IntoIterator<Item: AsRef<str>>) -> bool {
+    pub(crate) fn has_any(&self, flags: impl IntoIterator<Item: AsRef<str>>) -> bool {
         let given = |flag: &str| self.flags.iter().any(|(name, _)| spells(name, flag));
         flags.into_iter().any(|flag| given(flag.as_ref()))
     }
 
     /// The values of the flags, which have blanks between them.
-    pub fn values(&self, flags: &str) -> Vec<String> {
+    pub(crate) fn values(&self, flags: &str) -> Vec<String> {
         self.values_of(&flags.split(' ').collect::<Vec<_>>())
     }
 
-    pub fn values_of(&self, flags: &[impl AsRef<str>]) -> Vec<String> {
+    pub(crate) fn values_of(&self, flags: &[impl AsRef<str>]) -> Vec<String> {
         let wanted = |name: &str| flags.iter().any(|flag| spells(name, flag.as_ref()));
         let given = self.flags.iter().filter(|(name, _)| wanted(name));
         given.filter_map(|(_, value)| value.clone()).collect()
     }
 
-    pub fn value(&self, flags: &str) -> Option<String> {
+    pub(crate) fn value(&self, flags: &str) -> Option<String> {
         self.values(flags).pop()
     }
 
     /// Whether a flag was given that a rule with `known_flags` does not list.
-    pub fn has_strange_flag(&self, scope: &Scope) -> bool {
+    pub(crate) fn has_strange_flag(&self, scope: &Scope) -> bool {
         scope.known_flags.as_ref().is_some_and(|known| {
             self.flags.iter().any(|(name, _)| {
                 let is_count = name[1..].bytes().all(|byte| byte.is_ascii_digit());
@@ -174,7 +174,7 @@ impl Match {
 }
 
 /// One call of a program, as far as matching needs it.
-pub struct Matcher<'a> {
+pub(crate) struct Matcher<'a> {
     pub arguments: &'a [String],
     /// Reads what the call is given on standard input and in the files of its `script_flags`.
     pub read_input: &'a mut dyn FnMut(&[String]) -> String,
@@ -182,7 +182,7 @@ pub struct Matcher<'a> {
 
 impl Matcher<'_> {
     /// The rule, or the first of its cases that matches, or `None` if the rule itself does not.
-    pub fn select<'r>(&mut self, rule: &'r Rule) -> Option<Matched<'r>> {
+    pub(crate) fn select<'r>(&mut self, rule: &'r Rule) -> Option<Matched<'r>> {
         self.select_within(rule, rule.scope.clone(), 0)
     }
 

@@ -53,7 +53,7 @@ pub fn resource_programs(user_rules: &Path, rule: &str) -> Option<ResourceProgra
 }
 
 /// A file is parsed only once a word in it is asked for, so rules for other programs cost the hook next to nothing.
-pub struct UserRules {
+pub(crate) struct UserRules {
     files: Vec<Source>,
 }
 
@@ -70,7 +70,7 @@ struct Parsed {
 }
 
 impl UserRules {
-    pub fn read(dir: &Path) -> Self {
+    pub(crate) fn read(dir: &Path) -> Self {
         let source = |path: PathBuf, text: io::Result<String>| Source {
             path,
             text: text.map_err(|error| error.to_string()),
@@ -95,7 +95,10 @@ impl UserRules {
     }
 
     /// The rules of every file that has `word` in it.
-    pub fn near<'a>(&'a self, word: &str) -> impl Iterator<Item = &'a Rule> + Clone + use<'a> {
+    pub(crate) fn near<'a>(
+        &'a self,
+        word: &str,
+    ) -> impl Iterator<Item = &'a Rule> + Clone + use<'a> {
         self.near_in(self.files.len(), word)
     }
 
@@ -118,7 +121,7 @@ impl UserRules {
     }
 
     /// The faults of the files that were asked for.
-    pub fn faults_met(&self) -> Vec<RuleFault> {
+    pub(crate) fn faults_met(&self) -> Vec<RuleFault> {
         self.files
             .iter()
             .filter_map(|file| file.parsed.get())

@@ -4,7 +4,7 @@
 use crate::risk::text::{self, STAR};
 
 /// Whether a subject fits a pattern, if that can be told.
-pub fn fits(pattern: &str, subject: &str) -> Option<bool> {
+pub(super) fn fits(pattern: &str, subject: &str) -> Option<bool> {
     if pattern.chars().eq([STAR]) {
         // It may stand for an extended glob, which can fail to match.
         return None;
@@ -19,7 +19,7 @@ pub fn fits(pattern: &str, subject: &str) -> Option<bool> {
 }
 
 /// The outcome of `test`, `[` or `[[`, given the words between the brackets.
-pub fn test(words: &[String]) -> Option<bool> {
+pub(super) fn test(words: &[String]) -> Option<bool> {
     if !words.iter().all(|word| text::is_known(word)) {
         return None;
     }

@@ -15,7 +15,7 @@ const DISKS: [&str; 10] = [
 
 /// A name that the line makes for what is now at another path.
 #[derive(PartialEq)]
-pub struct Alias {
+pub(super) struct Alias {
     name: String,
     /// The name with the links among its parents resolved.
     entry: String,

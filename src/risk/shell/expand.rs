@@ -17,7 +17,7 @@ const UNREADABLE: &str = "Part of a word could not be read.";
 
 /// The fields of one word, as they are built.
 #[derive(Default)]
-pub struct Fields {
+pub(super) struct Fields {
     done: Vec<String>,
     open: Option<String>,
     /// The characters at which unquoted expansions are split, if they are.
@@ -45,7 +45,7 @@ impl Fields {
         }
     }
 
-    pub fn push_expansion(&mut self, value: &str, quoted: bool) {
+    pub(super) fn push_expansion(&mut self, value: &str, quoted: bool) {
         let Some(separators) = self.separators.clone().filter(|_| !quoted) else {
             return self.push(value, quoted);
         };

@@ -11,7 +11,7 @@ use super::Analysis;
 use super::world::{Flow, Function, World};
 
 /// The worlds in which the last command ended as `wanted`, and the others.
-pub fn part(worlds: Vec<World>, wanted: bool) -> (Vec<World>, Vec<World>) {
+pub(super) fn part(worlds: Vec<World>, wanted: bool) -> (Vec<World>, Vec<World>) {
     let (mut taken, mut others) = (Vec::new(), Vec::new());
     for world in worlds {
         match world.succeeded {

@@ -17,7 +17,7 @@ const MAX_LISTINGS_IN_VALUE: usize = 8;
 const MAX_RESOLVED: usize = 8 << 20;
 
 #[derive(Clone, PartialEq)]
-pub enum Listing {
+pub(super) enum Listing {
     Items(Rc<[String]>),
     /// The lines of this text, in which there may be listings again.
     Lines(String),
@@ -378,7 +378,7 @@ impl Analysis<'_> {
     }
 }
 
-pub fn lines(stream: &str) -> Vec<String> {
+pub(super) fn lines(stream: &str) -> Vec<String> {
     stream
         .split(['\n', '\0'])
         .filter(|line| !line.is_empty())

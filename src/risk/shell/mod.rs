@@ -46,7 +46,7 @@ const MAX_DEPTH: usize = 48;
 
 const TOO_INVOLVED: &str = "The line is too long or too involved to follow to its end.";
 
-pub fn analyse(command: &str, setting: &Setting, user_rules: &UserRules) -> Risk {
+pub(super) fn analyse(command: &str, setting: &Setting, user_rules: &UserRules) -> Risk {
     let shell = setting
         .env
         .get("CLAUDE_CODE_SHELL")

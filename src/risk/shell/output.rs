@@ -13,7 +13,7 @@ fn line(value: impl std::fmt::Display) -> String {
     format!("{value}\n")
 }
 
-pub fn printf(arguments: &[String]) -> String {
+pub(super) fn printf(arguments: &[String]) -> String {
     let arguments = arguments
         .strip_prefix(&["--".to_owned()])
         .unwrap_or(arguments);
@@ -94,7 +94,7 @@ fn searched_files(options: &Options) -> Vec<String> {
 }
 
 /// Options read with only the flags in `valued` taking a value.
-pub fn options_with(arguments: &[String], valued: &str) -> Options {
+pub(super) fn options_with(arguments: &[String], valued: &str) -> Options {
     let mut scope = Scope::default();
     scope.flag_args.0 = valued.split_whitespace().map(str::to_owned).collect();
     Options::parse(arguments, &scope, 0)

@@ -14,14 +14,14 @@ use crate::risk::text::{self, ANY, SOME};
 const MAX_CUT: usize = 300;
 
 /// What a parameter holds. No items means that it is unset.
-pub struct Value {
+pub(super) struct Value {
     pub items: Vec<String>,
     /// Each item is a field of its own, even in quotes.
     pub is_list: bool,
 }
 
 impl Value {
-    pub fn one(item: impl Into<String>) -> Self {
+    pub(super) fn one(item: impl Into<String>) -> Self {
         Self {
             items: vec![item.into()],
             is_list: false,

@@ -14,7 +14,7 @@ use crate::risk::{Access, syntax};
 
 /// Where the standard streams of a command lead, if not where they did.
 #[derive(Default)]
-pub struct Streams {
+pub(super) struct Streams {
     input: Option<String>,
     /// The files that take standard output. Empty if it goes to something else.
     output: Option<Vec<String>>,

@@ -5,7 +5,7 @@ use brush_parser::word::SubstringMatchKind;
 use crate::risk::text::{self, ANY, SOME};
 
 /// What is left of a value with unknown parts after its end has been changed: its known folder.
-pub fn blurred(value: &str) -> String {
+pub(super) fn blurred(value: &str) -> String {
     let known = &value[..value.find(text::is_unknown).unwrap_or(value.len())];
     let folder = &known[..known.rfind('/').map_or(0, |at| at + 1)];
     format!(
@@ -22,7 +22,7 @@ fn cuts(value: &str) -> impl DoubleEndedIterator<Item = usize> {
     value.char_indices().map(|(at, _)| at).chain([value.len()])
 }
 
-pub fn without_suffix(value: &str, pattern: &str, longest: bool) -> String {
+pub(super) fn without_suffix(value: &str, pattern: &str, longest: bool) -> String {
     let mut places = cuts(value).filter(|&at| text::fits(pattern, &value[at..], false));
     let place = if longest {
         places.next()
@@ -32,7 +32,7 @@ pub fn without_suffix(value: &str, pattern: &str, longest: bool) -> String {
     value[..place.unwrap_or(value.len())].to_owned()
 }
 
-pub fn without_prefix(value: &str, pattern: &str, longest: bool) -> String {
+pub(super) fn without_prefix(value: &str, pattern: &str, longest: bool) -> String {
     let mut places = cuts(value).filter(|&at| text::fits(pattern, &value[..at], false));
     let place = if longest {
         places.next_back()
@@ -42,7 +42,12 @@ pub fn without_prefix(value: &str, pattern: &str, longest: bool) -> String {
     value[place.unwrap_or(0)..].to_owned()
 }
 
-pub fn replaced(value: &str, pattern: &str, with: &str, kind: &SubstringMatchKind) -> String {
+pub(super) fn replaced(
+    value: &str,
+    pattern: &str,
+    with: &str,
+    kind: &SubstringMatchKind,
+) -> String {
     let (mut result, mut from) = (String::new(), 0);
     let is_anchored = matches!(
         kind,
@@ -70,7 +75,7 @@ pub fn replaced(value: &str, pattern: &str, with: &str, kind: &SubstringMatchKin
     result + &value[from..]
 }
 
-pub fn slice<T: Clone>(items: &[T], offset: isize, length: Option<isize>) -> Vec<T> {
+pub(super) fn slice<T: Clone>(items: &[T], offset: isize, length: Option<isize>) -> Vec<T> {
     let place = |at: isize| {
         if at < 0 {
             items.len().saturating_add_signed(at)
@@ -92,7 +97,7 @@ pub fn slice<T: Clone>(items: &[T], offset: isize, length: Option<isize>) -> Vec
         .to_vec()
 }
 
-pub fn recased(value: &str, upper: bool, only_first: bool) -> String {
+pub(super) fn recased(value: &str, upper: bool, only_first: bool) -> String {
     let (head, tail) = value.split_at(
         cuts(value)
             .nth(1)

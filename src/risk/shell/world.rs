@@ -9,10 +9,10 @@ use crate::risk::text::{self, ANY, SOME};
 /// Past this many, worlds that differ only in their values are joined.
 const MAX_WORLDS: usize = 16;
 /// A longer value becomes unknown, so that `x=$x$x` in a loop stays small.
-pub const MAX_VALUE: usize = 256 << 10;
+pub(super) const MAX_VALUE: usize = 256 << 10;
 
 #[derive(Clone, Default, PartialEq)]
-pub struct World {
+pub(super) struct World {
     pub cwd: String,
     /// Those that the line has set or unset. The rest are in the environment.
     pub variables: BTreeMap<String, Variable>,
@@ -38,21 +38,21 @@ pub struct World {
 }
 
 #[derive(Clone, PartialEq)]
-pub struct Variable {
+pub(super) struct Variable {
     /// One for a scalar, none if unset.
     pub values: Rc<[String]>,
     pub exported: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub struct Function {
+pub(super) struct Function {
     /// Where [`Analysis`] keeps its body.
     pub key: usize,
     pub exported: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
-pub enum Flow {
+pub(super) enum Flow {
     #[default]
     Next,
     Break(usize),
@@ -62,14 +62,14 @@ pub enum Flow {
 }
 
 impl World {
-    pub fn new(cwd: String) -> Self {
+    pub(super) fn new(cwd: String) -> Self {
         Self {
             cwd,
             ..Self::default()
         }
     }
 
-    pub fn set_all(&mut self, name: &str, mut values: Vec<String>) {
+    pub(super) fn set_all(&mut self, name: &str, mut values: Vec<String>) {
         if values.iter().map(|value| value.len() + 1).sum::<usize>() > MAX_VALUE {
             values = vec![ANY.into()];
         }
@@ -84,11 +84,11 @@ impl World {
         );
     }
 
-    pub fn set(&mut self, name: &str, value: impl Into<String>) {
+    pub(super) fn set(&mut self, name: &str, value: impl Into<String>) {
         self.set_all(name, vec![value.into()]);
     }
 
-    pub fn export(&mut self, name: &str, value: impl Into<String>) {
+    pub(super) fn export(&mut self, name: &str, value: impl Into<String>) {
         let values = [value.into()].into();
         self.variables.insert(
             name.to_owned(),
@@ -99,7 +99,7 @@ impl World {
         );
     }
 
-    pub fn restore(&mut self, saved: Vec<(String, Option<Variable>)>) {
+    pub(super) fn restore(&mut self, saved: Vec<(String, Option<Variable>)>) {
         for (name, variable) in saved.into_iter().rev() {
             match variable {
                 Some(variable) => self.variables.insert(name, variable),
@@ -109,17 +109,17 @@ impl World {
     }
 
     /// The value that the line itself gave to a variable.
-    pub fn own(&self, name: &str) -> Option<&String> {
+    pub(super) fn own(&self, name: &str) -> Option<&String> {
         self.variables.get(name)?.values.first()
     }
 
-    pub fn ending(mut self, succeeded: Option<bool>) -> Self {
+    pub(super) fn ending(mut self, succeeded: Option<bool>) -> Self {
         self.succeeded = succeeded;
         self
     }
 
     /// This world after a subshell, of which only the output and the status come back.
-    pub fn after(&self, subshell: World) -> Self {
+    pub(super) fn after(&self, subshell: World) -> Self {
         Self {
             output: subshell.output,
             succeeded: subshell.succeeded,

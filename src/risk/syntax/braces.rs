@@ -6,7 +6,7 @@ const MAX_WORDS: usize = 1024;
 const MAX_BRACES: usize = 256;
 
 /// The words that a masked word stands for. Past a limit, the braces become an unknown part.
-pub fn expand(word: &str) -> Vec<String> {
+pub(crate) fn expand(word: &str) -> Vec<String> {
     let Some((first, _, _)) = first_group(word) else {
         return vec![word.to_owned()];
     };

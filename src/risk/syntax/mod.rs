@@ -4,7 +4,7 @@
 //! and it cannot be interrupted. So it never sees them: [`mask`] first lifts each one out and
 //! leaves a numbered placeholder, and every level of nesting is parsed on its own.
 
-pub mod braces;
+pub(super) mod braces;
 mod mask;
 
 use std::panic::catch_unwind;
@@ -13,7 +13,7 @@ use brush_parser::ast::Program;
 use brush_parser::word::{self, WordPiece};
 use brush_parser::{Parser, ParserOptions};
 
-pub use mask::mask;
+pub(super) use mask::mask;
 
 /// The longest source that is read, here-documents included.
 const MAX_SOURCE: usize = 4 << 20;
@@ -23,11 +23,11 @@ const MAX_MASKED: usize = 128 << 10;
 const FIRST_PLACEHOLDER: usize = 10;
 
 /// The name of the simple command that `[[ ... ]]` is turned into.
-pub const CONDITION: &str = "'[['";
+pub(super) const CONDITION: &str = "'[['";
 
 /// What a placeholder stands for. The text is masked in its turn.
 #[derive(Clone)]
-pub enum Lifted {
+pub(super) enum Lifted {
     Command {
         masked: String,
         source: String,
@@ -41,7 +41,7 @@ pub enum Lifted {
 }
 
 /// The place in the lifted parts of the placeholder `${number}`.
-pub fn placeholder_index(number: u32) -> Option<usize> {
+pub(super) fn placeholder_index(number: u32) -> Option<usize> {
     (number as usize).checked_sub(FIRST_PLACEHOLDER)
 }
 
@@ -53,7 +53,7 @@ fn options() -> ParserOptions {
     }
 }
 
-pub fn program(masked: &str) -> Option<Program> {
+pub(super) fn program(masked: &str) -> Option<Program> {
     if masked.len() > MAX_MASKED {
         return None;
     }
@@ -65,7 +65,7 @@ pub fn program(masked: &str) -> Option<Program> {
     .ok()?
 }
 
-pub fn word(masked: &str) -> Option<Vec<WordPiece>> {
+pub(super) fn word(masked: &str) -> Option<Vec<WordPiece>> {
     if !masked.contains(['$', '\'', '"', '\\']) {
         return Some(vec![WordPiece::Text(masked.to_owned())]);
     }
@@ -73,7 +73,7 @@ pub fn word(masked: &str) -> Option<Vec<WordPiece>> {
     Some(pieces.into_iter().map(|found| found.piece).collect())
 }
 
-pub fn document(masked: &str) -> Option<Vec<WordPiece>> {
+pub(super) fn document(masked: &str) -> Option<Vec<WordPiece>> {
     let pieces = catch_unwind(|| word::parse_heredoc(masked, &options()).ok()).ok()??;
     Some(pieces.into_iter().map(|found| found.piece).collect())
 }

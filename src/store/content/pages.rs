@@ -16,7 +16,7 @@ use crate::model::Hash;
 pub type Listing<T> = Vec<(BString, T)>;
 
 /// A name, with its old and its new value.
-pub type Difference<T> = (BString, Option<T>, Option<T>);
+pub(super) type Difference<T> = (BString, Option<T>, Option<T>);
 
 const LONGEST_UNCUT: usize = 512;
 

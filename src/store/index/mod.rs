@@ -2,19 +2,20 @@
 //!
 //! Every hook is a new process, so a connection neither checkpoints nor syncs unless it is asked to.
 
+mod columns;
+
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
 use rusqlite::config::DbConfig;
-use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
-use rusqlite::{Connection, ErrorCode, OpenFlags, ToSql, Transaction, TransactionBehavior, ffi};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
+use rusqlite::{Connection, ErrorCode, OpenFlags, Transaction, TransactionBehavior, ffi};
 
 use crate::disk;
 use crate::model::raw_path;
+
+pub use columns::{Json, Packed};
 
 pub const FILE: &str = "history.db";
 
@@ -212,47 +213,4 @@ pub fn is_full(error: &anyhow::Error) -> bool {
             .chain()
             .filter_map(|cause| cause.downcast_ref())
             .any(disk::is_full)
-}
-
-/// A column that holds postcard.
-pub struct Packed<T>(pub T);
-
-impl<T: Serialize> ToSql for Packed<T> {
-    fn to_sql(&self, column: Assign) -> rusqlite::Result<()> {
-        column.assign_transient_blob(
-            postcard::to_stdvec(&self.0)
-                .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?,
-        )
-    }
-}
-
-impl<T: DeserializeOwned> FromSql for Packed<T> {
-    fn column_result(value: ValueRef) -> FromSqlResult<Self> {
-        postcard::from_bytes(value.as_blob()?)
-            .map(Self)
-            .map_err(FromSqlError::other)
-    }
-}
-
-/// A column that holds JSON. A lone string, such as the name of a variant, goes without its quotes.
-pub struct Json<T>(pub T);
-
-impl<T: Serialize> ToSql for Json<T> {
-    fn to_sql(&self, column: Assign) -> rusqlite::Result<()> {
-        let text = serde_json::to_string(&self.0)
-            .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?;
-        column.assign_transient_text(text.trim_matches('"'))
-    }
-}
-
-impl<T: DeserializeOwned> FromSql for Json<T> {
-    fn column_result(value: ValueRef) -> FromSqlResult<Self> {
-        let text = value.as_str()?;
-        let parsed = if text.starts_with(['[', '{']) {
-            serde_json::from_str(text)
-        } else {
-            serde_json::from_value(text.into())
-        };
-        parsed.map(Self).map_err(FromSqlError::other)
-    }
 }

@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::Journal;
-use crate::model::{Action, ActionId, Kind, Millis, raw_path};
+use crate::model::{Action, ActionId, Kind, Timestamp, raw_path};
 use crate::store::index::{Json, Packed};
 use crate::text::visible;
 
@@ -141,7 +141,7 @@ fn read_action(row: &Row) -> rusqlite::Result<Action> {
 impl Journal<'_> {
     /// Adds the action of a call, unless the same start has been reported already.
     pub fn begin(&self, call: &str, action: &Action) -> Result<ActionId> {
-        const ECHO_MS: Millis = 10_000;
+        const ECHO_MS: i64 = 10_000;
         // Without ids of their own, two calls with the same command can be a moment apart.
         let has_unique_ids = matches!(action.agent.as_str(), "claude" | "codex" | "cursor");
         let sql = "SELECT id FROM actions WHERE call = ?1 AND (started_at = ?2 OR ?3 AND started_at > ?2 - ?4 AND ending = 'open' AND command = ?5)";
@@ -188,7 +188,7 @@ impl Journal<'_> {
                 (!action.gaps.is_empty()).then_some(Json(&action.gaps)),
             ],
         )?;
-        Ok(self.db.last_insert_rowid())
+        Ok(ActionId(self.db.last_insert_rowid()))
     }
 
     /// Writes all that is learnt about an action after it begins.
@@ -276,7 +276,7 @@ impl Journal<'_> {
     }
 
     /// Actions with changes that ended at `since` or later, in the order in which they ended.
-    pub fn ended_since(&self, since: Millis) -> Result<Vec<Action>> {
+    pub fn ended_since(&self, since: Timestamp) -> Result<Vec<Action>> {
         self.select(
             "counts IS NOT NULL AND ended_at >= ? ORDER BY ended_at, a.id",
             [since],

@@ -25,7 +25,7 @@ impl Journal<'_> {
         limit: usize,
     ) -> Result<Vec<Action>> {
         let (conditions, mut values) = filter.conditions();
-        values.extend([from, limit as i64].map(Into::into));
+        values.extend([from.0, limit as i64].map(Into::into));
         let side = if towards == Towards::Older {
             "< ? ORDER BY a.id DESC"
         } else {

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Journal;
 use crate::disk;
-use crate::model::{Action, Ending, Millis};
+use crate::model::{Action, Ending, Timestamp};
 use crate::store::index::{self, Json};
 
 const FILE: &str = "inbox";
@@ -22,7 +22,7 @@ const FILE: &str = "inbox";
 pub enum Note {
     Prompt {
         session: String,
-        at: Millis,
+        at: Timestamp,
         text: String,
     },
     Began {
@@ -34,14 +34,14 @@ pub enum Note {
         end: End,
     },
     Trouble {
-        at: Millis,
+        at: Timestamp,
         text: String,
     },
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct End {
-    pub at: Millis,
+    pub at: Timestamp,
     pub ending: Ending,
     pub status: Option<i32>,
     pub duration_ms: Option<i64>,
@@ -112,7 +112,7 @@ impl Journal<'_> {
     }
 
     /// Hook calls that could not be understood or recorded, newest first.
-    pub fn troubles(&self, since: Millis) -> Result<Vec<(Millis, String)>> {
+    pub fn troubles(&self, since: Timestamp) -> Result<Vec<(Timestamp, String)>> {
         self.rows(
             "SELECT at, text FROM troubles WHERE at >= ? ORDER BY at DESC LIMIT 10",
             [since],

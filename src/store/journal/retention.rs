@@ -3,14 +3,14 @@
 use anyhow::Result;
 
 use super::Journal;
-use crate::model::{ActionId, Millis};
+use crate::model::{ActionId, Timestamp};
 
 /// An action, as far as cleanup cares.
 #[derive(Clone, Copy, Debug)]
 pub struct Candidate {
     pub id: ActionId,
     /// When it was last heard of.
-    pub at: Millis,
+    pub at: Timestamp,
     /// It is pinned, or a restore of it or by it is under way.
     pub must_stay: bool,
     /// It has changes or a snapshot.
@@ -63,7 +63,7 @@ impl Journal<'_> {
     }
 
     /// Erases troubles from before `cutoff`, and prompts that no action has or can still get.
-    pub fn erase_notes(&self, cutoff: Millis) -> Result<()> {
+    pub fn erase_notes(&self, cutoff: Timestamp) -> Result<()> {
         self.execute("DELETE FROM troubles WHERE at < ?", [cutoff])?;
         self.execute(
             "DELETE FROM prompts WHERE id NOT IN (SELECT prompt FROM actions WHERE prompt IS NOT NULL)
@@ -84,7 +84,7 @@ impl Journal<'_> {
 
     /// The id of the newest action there has ever been.
     pub fn last_id(&self) -> Result<ActionId> {
-        self.last_in("actions")
+        self.last_in("actions").map(ActionId)
     }
 
     /// The newest row of a change there has ever been.

@@ -110,7 +110,7 @@ pub(super) struct Reader<'t> {
 }
 
 impl<'t> Reader<'t> {
-    pub fn new(text: &'t [u8], language: &'static SyntaxReference) -> Self {
+    pub(super) fn new(text: &'t [u8], language: &'static SyntaxReference) -> Self {
         Self {
             text,
             language,
@@ -120,7 +120,7 @@ impl<'t> Reader<'t> {
     }
 
     /// Where each token of the line ends. `None` once it is no longer wanted.
-    pub fn tokens(
+    pub(super) fn tokens(
         &mut self,
         line: Range<usize>,
         is_wanted: &dyn Fn() -> bool,

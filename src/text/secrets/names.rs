@@ -144,7 +144,7 @@ const PROSE: &[&str] = &[
 ];
 
 /// The secret that `word` names. `previous` is the word before it.
-pub fn find(text: &str, word: &Range<usize>, previous: &str) -> Option<Range<usize>> {
+pub(super) fn find(text: &str, word: &Range<usize>, previous: &str) -> Option<Range<usize>> {
     let name = &text[word.clone()];
     if name.eq_ignore_ascii_case("by") && previous.eq_ignore_ascii_case("identified") {
         return Value::secret(text, after_blanks(text, word.end), |value| {

@@ -68,7 +68,7 @@ const PROGRAMS: &[(&[&str], &str, Takes, &str)] = &[
 ];
 
 /// For each rule, how far it has read, so that none reads any text twice.
-pub struct Programs([usize; PROGRAMS.len()]);
+pub(super) struct Programs([usize; PROGRAMS.len()]);
 
 impl Default for Programs {
     fn default() -> Self {
@@ -78,7 +78,12 @@ impl Default for Programs {
 
 impl Programs {
     /// If `word` is a program that takes secrets, adds those of its command.
-    pub fn find(&mut self, text: &str, word: &Range<usize>, secrets: &mut Vec<Range<usize>>) {
+    pub(super) fn find(
+        &mut self,
+        text: &str,
+        word: &Range<usize>,
+        secrets: &mut Vec<Range<usize>>,
+    ) {
         if text[word.end..].starts_with(['/', '.', ':']) {
             return;
         }

@@ -80,7 +80,7 @@ const WEBHOOKS: &[(&str, &str)] = &[
     ("api.telegram.org/bot", "curl https://api.telegram.org/bot{}"),
 ];
 
-pub fn find(text: &str, word: &Range<usize>) -> Option<Range<usize>> {
+pub(super) fn find(text: &str, word: &Range<usize>) -> Option<Range<usize>> {
     if text[word.end..].starts_with("://") {
         in_url(text, word.end + "://".len())
     } else if text[word.clone()].ends_with("-----BEGIN") {

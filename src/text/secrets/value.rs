@@ -7,10 +7,10 @@
 use std::ops::Range;
 
 /// How far to look ahead before deciding. The bound keeps the whole scan linear.
-pub const GLANCE: usize = 200;
+pub(super) const GLANCE: usize = 200;
 
 /// The end of the run of bytes from `start` that pass `test`.
-pub fn run(text: &str, start: usize, test: impl Fn(u8) -> bool) -> usize {
+pub(super) fn run(text: &str, start: usize, test: impl Fn(u8) -> bool) -> usize {
     start
         + text.as_bytes()[start..]
             .iter()
@@ -18,29 +18,29 @@ pub fn run(text: &str, start: usize, test: impl Fn(u8) -> bool) -> usize {
             .count()
 }
 
-pub fn after_blanks(text: &str, start: usize) -> usize {
+pub(super) fn after_blanks(text: &str, start: usize) -> usize {
     run(text, start, |byte| matches!(byte, b' ' | b'\t'))
 }
 
 /// `text`, ending at most `bytes` after `start`.
-pub fn within(text: &str, start: usize, bytes: usize) -> &str {
+pub(super) fn within(text: &str, start: usize, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(start + bytes)]
 }
 
 /// The quote at `at`, with the backslashes that escape it.
-pub fn quote_at(text: &str, at: usize) -> Option<&str> {
+pub(super) fn quote_at(text: &str, at: usize) -> Option<&str> {
     let quote = run(within(text, at, 8), at, |byte| byte == b'\\');
     matches!(text.as_bytes().get(quote), Some(b'"' | b'\'')).then(|| &text[at..=quote])
 }
 
-pub struct Value<'a> {
+pub(super) struct Value<'a> {
     pub range: Range<usize>,
     pub text: &'a str,
     pub quote: Option<&'a str>,
 }
 
 impl<'a> Value<'a> {
-    pub fn at(text: &'a str, start: usize) -> Self {
+    pub(super) fn at(text: &'a str, start: usize) -> Self {
         let quote = quote_at(text, start);
         let range = match quote {
             Some(quote) => quoted(text, start + quote.len(), quote),
@@ -54,13 +54,17 @@ impl<'a> Value<'a> {
     }
 
     /// The value at `start`, if its beginning passes `test`.
-    pub fn secret(text: &str, start: usize, test: impl Fn(&Value) -> bool) -> Option<Range<usize>> {
+    pub(super) fn secret(
+        text: &str,
+        start: usize,
+        test: impl Fn(&Value) -> bool,
+    ) -> Option<Range<usize>> {
         let glance = Value::at(within(text, start, GLANCE), start);
         (glance.is_literal() && test(&glance)).then(|| Value::at(text, start).range)
     }
 
     /// Not empty, and no stand-in for a secret that is kept elsewhere.
-    pub fn is_literal(&self) -> bool {
+    pub(super) fn is_literal(&self) -> bool {
         let is_variable = match self.text.trim_start_matches('\\').as_bytes() {
             [b'$', b'{' | b'(', ..] => true,
             [b'$', name @ ..] if self.quote == Some("'") => name
@@ -79,7 +83,7 @@ impl<'a> Value<'a> {
         !(self.text.is_empty() || is_variable || is_template)
     }
 
-    pub fn is_path(&self) -> bool {
+    pub(super) fn is_path(&self) -> bool {
         ["./", "../", "~/", "@"]
             .iter()
             .any(|start| self.text.starts_with(start) && self.text.contains(['/', '.']))
@@ -94,7 +98,7 @@ impl<'a> Value<'a> {
     }
 
     /// Letters with digits or symbols among them, unlike a word or an identifier.
-    pub fn is_mixed(&self) -> bool {
+    pub(super) fn is_mixed(&self) -> bool {
         self.text.len() >= 6
             && self
                 .text
@@ -106,7 +110,7 @@ impl<'a> Value<'a> {
     }
 
     /// Like something that a machine generated: long, and often changing between kinds of character.
-    pub fn is_random(&self) -> bool {
+    pub(super) fn is_random(&self) -> bool {
         let kind = |byte: u8| (byte.is_ascii_digit(), byte.is_ascii_uppercase());
         let changes = self.text.as_bytes().windows(2).filter(|pair| {
             pair.iter().all(u8::is_ascii_alphanumeric) && kind(pair[0]) != kind(pair[1])

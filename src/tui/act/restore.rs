@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::model::{Kind, Subject};
+use crate::model::{ActionId, Kind, Subject};
 use crate::recover::{self, Choice, Ended, Outcome, Progress, Request, What};
 use crate::text::visible;
 use crate::tui::Console;
@@ -125,7 +125,9 @@ impl Console {
             .and_then(|review| review.sheet.as_ref()?.plan.actions.first());
         let (project, id) = planned
             .or(self.action())
-            .map_or((&self.cwd, 0), |action| (&action.project, action.id));
+            .map_or((&self.cwd, ActionId::NONE), |action| {
+                (&action.project, action.id)
+            });
         let (project, suggestion) = (
             project.clone(),
             homely(&project.join(format!("recovered-{id}")), &self.settings),

@@ -41,11 +41,15 @@ impl Console {
     fn find_action(&mut self, direction: isize, step: isize) {
         let mut query = self.timeline.query.clone();
         query.filter.text = Some(self.sought.clone());
-        let here = self.timeline.position().unwrap_or(0) + (direction - step) as ActionId;
+        let here = self
+            .timeline
+            .position()
+            .unwrap_or_default()
+            .offset((direction - step) as i64);
         let (towards, far_end) = if direction > 0 {
             (Towards::Older, ActionId::MAX)
         } else {
-            (Towards::Newer, 0)
+            (Towards::Newer, ActionId::NONE)
         };
         self.workers.ask(
             Lane::Search,

@@ -11,7 +11,7 @@ use crate::text::highlight::Theme;
 
 /// From the most pressing to the least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Flag {
+pub(super) enum Flag {
     Irreversible,
     Undone,
     Redone,
@@ -27,8 +27,8 @@ pub enum Flag {
 }
 
 impl Flag {
-    pub const WIDEST: usize = 16;
-    pub const LEGEND: [Self; 8] = {
+    pub(super) const WIDEST: usize = 16;
+    pub(super) const LEGEND: [Self; 8] = {
         use Flag::*;
         [
             CanUndo,
@@ -42,7 +42,7 @@ impl Flag {
         ]
     };
 
-    pub fn look(self, theme: &Theme) -> (&'static str, &'static str, Style) {
+    pub(super) fn look(self, theme: &Theme) -> (&'static str, &'static str, Style) {
         match self {
             Self::Irreversible => ("!", "irreversible", theme.danger),
             Self::Undone => ("↶", "undone", theme.info),
@@ -61,7 +61,7 @@ impl Flag {
 }
 
 /// Every flag that holds, the most pressing first, each with what it means here.
-pub fn flags_of(action: &Action, standing: Option<&Standing>) -> Vec<(Flag, String)> {
+pub(super) fn flags_of(action: &Action, standing: Option<&Standing>) -> Vec<(Flag, String)> {
     let beyond = action.beyond_undo().map(|reason| {
         let flag = if reason.effect == Effect::Irreversible {
             Flag::Irreversible
@@ -193,7 +193,7 @@ fn in_words(counts: Counts) -> String {
 }
 
 /// Such as `−214 ~3 +1`.
-pub fn count_spans(counts: Counts, theme: &Theme) -> Spans {
+pub(super) fn count_spans(counts: Counts, theme: &Theme) -> Spans {
     let parts = [
         ("−", counts.deleted, theme.danger),
         ("~", counts.modified + counts.outside, theme.warning),

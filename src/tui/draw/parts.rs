@@ -14,32 +14,32 @@ use ratatui::widgets::{Block, BorderType, Clear, Widget};
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
-use crate::model::Millis;
+use crate::model::Timestamp;
 use crate::text::highlight::{Look, Theme};
 use crate::text::{count, diff, highlight, shorten, visible};
 use crate::tui::keys::{self, Command};
 
 /// The columns that a frame and its padding take.
-pub const FRAME: u16 = 4;
+pub(super) const FRAME: u16 = 4;
 /// No row is wider, so no more of a text is looked at.
 const LONGEST_ROW: usize = 1_000;
 
 /// What stands beside a title is left out sooner than cut to less than this.
 const SHORTEST_BESIDE: usize = 16;
 
-pub type Spans = Vec<Span<'static>>;
+pub(super) type Spans = Vec<Span<'static>>;
 
-pub fn span(text: impl Into<Cow<'static, str>>, style: Style) -> Span<'static> {
+pub(super) fn span(text: impl Into<Cow<'static, str>>, style: Style) -> Span<'static> {
     Span::styled(text, style)
 }
 
-pub fn width_of(spans: &[Span]) -> usize {
+pub(super) fn width_of(spans: &[Span]) -> usize {
     spans.iter().map(Span::width).sum()
 }
 
 /// What a pane has on its frame.
 #[derive(Default)]
-pub struct Titles {
+pub(super) struct Titles {
     pub name: String,
     pub beside: Spans,
     pub right: Spans,
@@ -47,14 +47,14 @@ pub struct Titles {
     pub scroll: (Range<usize>, usize),
 }
 
-pub struct Canvas<'a> {
+pub(super) struct Canvas<'a> {
     pub buffer: &'a mut Buffer,
     pub theme: &'a Theme,
 }
 
 impl Canvas<'_> {
     /// Gives the room inside.
-    pub fn frame(&mut self, area: Rect, is_focused: bool) -> Rect {
+    pub(super) fn frame(&mut self, area: Rect, is_focused: bool) -> Rect {
         let style = if is_focused {
             self.theme.focused_border
         } else {
@@ -70,7 +70,13 @@ impl Canvas<'_> {
     }
 
     /// A frame over the middle of `area`, with room for so many columns and rows.
-    pub fn window(&mut self, area: Rect, width: usize, height: usize, titles: Titles) -> Rect {
+    pub(super) fn window(
+        &mut self,
+        area: Rect,
+        width: usize,
+        height: usize,
+        titles: Titles,
+    ) -> Rect {
         self.buffer
             .set_style(area, Style::reset().patch(self.theme.border));
         let size = |inside: usize, frame: u16, most: u16| {
@@ -95,7 +101,7 @@ impl Canvas<'_> {
         inner.inner(Margin::new(1, 0))
     }
 
-    pub fn titles(&mut self, outer: Rect, titles: Titles, is_focused: bool) {
+    pub(super) fn titles(&mut self, outer: Rect, titles: Titles, is_focused: bool) {
         let room = usize::from(outer.width.saturating_sub(FRAME + 2));
         let name = shorten_start(&titles.name, room);
         let right_width = Some(width_of(&titles.right))
@@ -155,7 +161,7 @@ impl Canvas<'_> {
     }
 
     /// `left` gives way to `right` if both do not fit.
-    pub fn row(&mut self, area: Rect, line: usize, left: Spans, right: Spans) {
+    pub(super) fn row(&mut self, area: Rect, line: usize, left: Spans, right: Spans) {
         if line >= area.height.into() {
             return;
         }
@@ -171,7 +177,7 @@ impl Canvas<'_> {
     }
 
     /// The bar in the margin tells the selected row even without colour.
-    pub fn select(&mut self, area: Rect, line: usize, is_focused: bool) {
+    pub(super) fn select(&mut self, area: Rect, line: usize, is_focused: bool) {
         let row = Rect {
             y: area.y + line as u16,
             height: 1,
@@ -197,7 +203,7 @@ impl Canvas<'_> {
         }
     }
 
-    pub fn lines(&mut self, area: Rect, lines: impl IntoIterator<Item = Spans>) {
+    pub(super) fn lines(&mut self, area: Rect, lines: impl IntoIterator<Item = Spans>) {
         lines
             .into_iter()
             .take(area.height.into())
@@ -205,7 +211,7 @@ impl Canvas<'_> {
             .for_each(|(at, line)| self.row(area, at, line, Vec::new()));
     }
 
-    pub fn centre(&mut self, area: Rect, lines: Vec<Line>) {
+    pub(super) fn centre(&mut self, area: Rect, lines: Vec<Line>) {
         let top = area.height.saturating_sub(lines.len() as u16) / 2;
         lines
             .into_iter()
@@ -214,7 +220,7 @@ impl Canvas<'_> {
     }
 
     /// For a pane with nothing in it: what that means, and what to do.
-    pub fn explain(&mut self, area: Rect, headline: &str, advice: &[&str]) {
+    pub(super) fn explain(&mut self, area: Rect, headline: &str, advice: &[&str]) {
         let width = usize::from(area.width).min(64);
         let advice = advice.iter().flat_map(|text| {
             [Vec::new()]
@@ -233,7 +239,7 @@ impl Canvas<'_> {
 }
 
 /// At most `width` wide, with `…` where it was cut.
-pub fn fit(mut spans: Spans, width: usize) -> Spans {
+pub(super) fn fit(mut spans: Spans, width: usize) -> Spans {
     if width_of(&spans) <= width {
         return spans;
     }
@@ -254,7 +260,7 @@ pub fn fit(mut spans: Spans, width: usize) -> Spans {
 }
 
 /// For paths, whose end says the most.
-pub fn shorten_start(text: &str, width: usize) -> String {
+pub(super) fn shorten_start(text: &str, width: usize) -> String {
     if text.width() <= width {
         return text.to_owned();
     }
@@ -273,7 +279,7 @@ pub fn shorten_start(text: &str, width: usize) -> String {
 }
 
 /// A path with its folder in the background.
-pub fn path_spans(label: &str, width: usize, sought: &str, theme: &Theme) -> Spans {
+pub(super) fn path_spans(label: &str, width: usize, sought: &str, theme: &Theme) -> Spans {
     let mut label = shorten_start(label, width);
     // Half a folder's name is only noise.
     if let Some(slash) = label
@@ -297,7 +303,7 @@ pub fn path_spans(label: &str, width: usize, sought: &str, theme: &Theme) -> Spa
 }
 
 /// The first line of a person's text, made visible, with what they search for marked.
-pub fn marked(text: &str, style: Style, sought: &str, theme: &Theme) -> Spans {
+pub(super) fn marked(text: &str, style: Style, sought: &str, theme: &Theme) -> Spans {
     let text = text.trim_start_matches('\n');
     let start = &text[..text.floor_char_boundary(LONGEST_ROW)];
     let line = start.lines().next().unwrap_or_default().as_bytes();
@@ -314,7 +320,7 @@ pub fn marked(text: &str, style: Style, sought: &str, theme: &Theme) -> Spans {
 }
 
 /// Wrapped text, hanging from a sign.
-pub fn prose(sign: &str, text: &str, style: Style, width: usize) -> Vec<Spans> {
+pub(super) fn prose(sign: &str, text: &str, style: Style, width: usize) -> Vec<Spans> {
     let (first, rest) = if sign.is_empty() {
         (String::new(), "")
     } else {
@@ -330,7 +336,7 @@ pub fn prose(sign: &str, text: &str, style: Style, width: usize) -> Vec<Spans> {
 }
 
 /// A command's key, and what it does.
-pub fn key_hint(command: Command, word: Option<String>, theme: &Theme) -> Spans {
+pub(super) fn key_hint(command: Command, word: Option<String>, theme: &Theme) -> Spans {
     let (key, usual) = keys::hint(command);
     vec![
         span(key, theme.key),
@@ -341,7 +347,7 @@ pub fn key_hint(command: Command, word: Option<String>, theme: &Theme) -> Spans 
     ]
 }
 
-pub fn join(parts: impl IntoIterator<Item = Spans>, between: Span<'static>) -> Spans {
+pub(super) fn join(parts: impl IntoIterator<Item = Spans>, between: Span<'static>) -> Spans {
     parts
         .into_iter()
         .filter(|part| !part.is_empty())
@@ -350,7 +356,7 @@ pub fn join(parts: impl IntoIterator<Item = Spans>, between: Span<'static>) -> S
 }
 
 /// Such as `1,204`.
-pub fn number(n: usize) -> String {
+pub(super) fn number(n: usize) -> String {
     count(n, "")
         .split(' ')
         .next()
@@ -358,13 +364,14 @@ pub fn number(n: usize) -> String {
         .to_owned()
 }
 
-pub fn size(bytes: u64) -> String {
+pub(super) fn size(bytes: u64) -> String {
     ByteSize(bytes).to_string().replace(".0 ", " ")
 }
 
 /// With the date, unless it is today's.
-pub fn clock(at: Millis, format: &str) -> String {
-    let Some(time) = DateTime::from_timestamp_millis(at).map(|time| time.with_timezone(&Local))
+pub(super) fn clock(at: Timestamp, format: &str) -> String {
+    let Some(time) =
+        DateTime::from_timestamp_millis(at.as_millis()).map(|time| time.with_timezone(&Local))
     else {
         return String::new();
     };

@@ -24,7 +24,7 @@ const MOST_LISTED_IN_FULL: usize = 500;
 const SIZES_FROM: u16 = 44;
 
 /// What a plan does or did, such as `brings back 214 files (12 MiB)`.
-pub fn tally_spans(tally: Tally, is_done: bool, theme: &Theme) -> Vec<Span<'static>> {
+pub(super) fn tally_spans(tally: Tally, is_done: bool, theme: &Theme) -> Vec<Span<'static>> {
     let files = |amount| count(amount, "file");
     let parts = [
         (

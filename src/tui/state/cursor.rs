@@ -6,7 +6,7 @@ use std::ops::Range;
 const MARGIN: usize = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Motion {
+pub(crate) enum Motion {
     Rows(isize),
     HalfPages(isize),
     First,
@@ -14,7 +14,7 @@ pub enum Motion {
 }
 
 impl Motion {
-    pub fn rows(self, height: usize) -> isize {
+    pub(crate) fn rows(self, height: usize) -> isize {
         match self {
             Self::Rows(rows) => rows,
             Self::HalfPages(halves) => halves * (height as isize / 2).max(1),
@@ -25,7 +25,7 @@ impl Motion {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Cursor {
+pub(crate) struct Cursor {
     pub at: usize,
     pub top: usize,
     /// As last drawn.
@@ -33,7 +33,7 @@ pub struct Cursor {
 }
 
 impl Cursor {
-    pub fn go(&mut self, motion: Motion, len: usize) {
+    pub(crate) fn go(&mut self, motion: Motion, len: usize) {
         self.at = self
             .at
             .saturating_add_signed(motion.rows(self.height))
@@ -41,7 +41,7 @@ impl Cursor {
     }
 
     /// Scrolls as little as will show the cursor, and gives the rows to draw.
-    pub fn show(&mut self, len: usize, height: usize) -> Range<usize> {
+    pub(crate) fn show(&mut self, len: usize, height: usize) -> Range<usize> {
         let margin = MARGIN.min(height.saturating_sub(1) / 2);
         (self.height, self.at) = (height, self.at.min(len.saturating_sub(1)));
         self.top = self
@@ -52,7 +52,7 @@ impl Cursor {
         self.on_screen(len)
     }
 
-    pub fn on_screen(&self, len: usize) -> Range<usize> {
+    pub(crate) fn on_screen(&self, len: usize) -> Range<usize> {
         self.top.min(len)..(self.top + self.height).min(len)
     }
 }

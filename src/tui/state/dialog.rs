@@ -8,19 +8,19 @@ use super::Tally;
 use crate::model::{ActionId, Kind};
 use crate::recover::Request;
 
-pub enum Dialog {
+pub(crate) enum Dialog {
     Help { top: usize },
     Prompt(Prompt),
     Filter(FilterMenu),
     Report(Report),
 }
 
-pub struct Prompt {
+pub(crate) struct Prompt {
     pub purpose: Purpose,
     pub input: Input,
 }
 
-pub enum Purpose {
+pub(crate) enum Purpose {
     Search,
     Note(ActionId),
     /// With the folder that a relative path is taken from.
@@ -29,7 +29,7 @@ pub enum Purpose {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Field {
+pub(crate) enum Field {
     Project,
     Agent,
     State,
@@ -37,17 +37,17 @@ pub enum Field {
 }
 
 impl Field {
-    pub const ALL: [Self; 4] = [Self::Project, Self::Agent, Self::State, Self::Path];
+    pub(crate) const ALL: [Self; 4] = [Self::Project, Self::Agent, Self::State, Self::Path];
 }
 
 #[derive(Default)]
-pub struct FilterMenu {
+pub(crate) struct FilterMenu {
     /// A place in [`Field::ALL`].
     pub at: usize,
     pub agents: Vec<String>,
 }
 
-pub struct Report {
+pub(crate) struct Report {
     pub kind: Kind,
     pub title: String,
     /// The restore's own action, if it wrote anything.
@@ -61,14 +61,14 @@ pub struct Report {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Tone {
+pub(crate) enum Tone {
     Good,
     Hint,
     Bad,
 }
 
 /// It stays until the next key.
-pub struct Notice {
+pub(crate) struct Notice {
     pub tone: Tone,
     pub text: String,
 }

@@ -6,13 +6,13 @@ use super::{Motion, Preview};
 use crate::text::highlight::{self, Paint, Row, TextDiff};
 
 /// Lines are painted this many at a time.
-pub const PAINT_PAGE: usize = 128;
+pub(crate) const PAINT_PAGE: usize = 128;
 const MOST_PAGES_KEPT: usize = 64;
 const PAN_STEP: isize = 16;
 const ROWS_ABOVE_A_MATCH: isize = 2;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Compare {
+pub(crate) enum Compare {
     #[default]
     BeforeAfter,
     AfterNow,
@@ -23,7 +23,7 @@ pub enum Compare {
 type Spot = (usize, usize);
 
 #[derive(Default)]
-pub struct DiffPane {
+pub(crate) struct DiffPane {
     pub preview: Option<Preview>,
     /// Grows with each new preview, to tell which one a page of paint is for.
     pub serial: u64,
@@ -40,7 +40,7 @@ pub struct DiffPane {
 }
 
 impl DiffPane {
-    pub fn show(&mut self, preview: Option<Preview>) {
+    pub(crate) fn show(&mut self, preview: Option<Preview>) {
         let both = self.preview.as_ref().zip(preview.as_ref());
         if both.is_some_and(|(shown, new)| shown.is_same(new)) {
             return;
@@ -55,19 +55,19 @@ impl DiffPane {
         }
     }
 
-    pub fn text(&self) -> Option<&TextDiff> {
+    pub(crate) fn text(&self) -> Option<&TextDiff> {
         self.preview.as_ref()?.text.as_deref()
     }
 
-    pub fn is_split(&self) -> bool {
+    pub(crate) fn is_split(&self) -> bool {
         self.wants_split && self.text().is_some_and(|text| !text.is_one_sided())
     }
 
-    pub fn rows(&self) -> &[Row] {
+    pub(crate) fn rows(&self) -> &[Row] {
         self.text().map_or(&[], |text| text.rows(self.is_split()))
     }
 
-    pub fn height_of(&self, row: usize) -> usize {
+    pub(crate) fn height_of(&self, row: usize) -> usize {
         let Some(text) = self.text().filter(|_| self.wraps) else {
             return 1;
         };
@@ -95,7 +95,7 @@ impl DiffPane {
         (row, (piece.max(0) as usize).min(self.height_of(row) - 1))
     }
 
-    pub fn scroll(&mut self, motion: Motion) {
+    pub(crate) fn scroll(&mut self, motion: Motion) {
         let end = self
             .rows()
             .len()
@@ -117,11 +117,11 @@ impl DiffPane {
             .flat_map(|row| row.lines())
     }
 
-    pub fn first_line(&self) -> usize {
+    pub(crate) fn first_line(&self) -> usize {
         self.on_screen().next().unwrap_or(0)
     }
 
-    pub fn pan_by(&mut self, direction: isize) {
+    pub(crate) fn pan_by(&mut self, direction: isize) {
         let longest = self
             .text()
             .and_then(|text| self.on_screen().map(|line| text.text(line).len()).max());
@@ -131,7 +131,7 @@ impl DiffPane {
             .min(longest.unwrap_or(0));
     }
 
-    pub fn toggle_split(&mut self) {
+    pub(crate) fn toggle_split(&mut self) {
         let line = (self.top.0 > 0).then(|| self.first_line());
         self.wants_split = !self.wants_split;
         self.top = (line.map_or(0, |line| self.row_of(line)), 0);
@@ -145,7 +145,7 @@ impl DiffPane {
     }
 
     /// Brings one byte of a line into sight.
-    pub fn reveal(&mut self, line: usize, byte: usize) {
+    pub(crate) fn reveal(&mut self, line: usize, byte: usize) {
         let width = self.size.0.max(1);
         (self.found, self.top) = (
             Some(line),
@@ -160,7 +160,7 @@ impl DiffPane {
     }
 
     /// Gives whether there was another hunk that way.
-    pub fn step_to_hunk(&mut self, direction: isize) -> bool {
+    pub(crate) fn step_to_hunk(&mut self, direction: isize) -> bool {
         let (rows, before) = (self.rows(), self.top);
         let is_start = |row: &usize| *row == 0 || matches!(rows[*row], Row::Skipped(_));
         let next = if direction > 0 {
@@ -173,14 +173,14 @@ impl DiffPane {
         self.top != before
     }
 
-    pub fn paint(&self, line: usize) -> Option<&Paint> {
+    pub(crate) fn paint(&self, line: usize) -> Option<&Paint> {
         self.paints
             .get(&(line / PAINT_PAGE))?
             .get(line % PAINT_PAGE)
     }
 
     /// The first page that is on screen or close below it and has no paint.
-    pub fn page_to_paint(&self) -> Option<usize> {
+    pub(crate) fn page_to_paint(&self) -> Option<usize> {
         let near = self
             .rows()
             .iter()
@@ -191,7 +191,7 @@ impl DiffPane {
             .find(|page| !self.paints.contains_key(page))
     }
 
-    pub fn add_paint(&mut self, page: usize, paints: Vec<Paint>) {
+    pub(crate) fn add_paint(&mut self, page: usize, paints: Vec<Paint>) {
         if self.paints.len() >= MOST_PAGES_KEPT {
             let shown: BTreeSet<_> = self.on_screen().map(|line| line / PAINT_PAGE).collect();
             self.paints.retain(|page, _| shown.contains(page));

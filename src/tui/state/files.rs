@@ -7,7 +7,7 @@ use super::{Cursor, Entry, EntryKind, FileFlag, Tree};
 use crate::model::Subject;
 use crate::recover::Request;
 
-pub struct Files {
+pub(crate) struct Files {
     pub tree: Arc<Tree>,
     /// Empty until the disk has been looked at.
     pub flags: Vec<FileFlag>,
@@ -20,7 +20,7 @@ pub struct Files {
 }
 
 impl Files {
-    pub fn new(tree: Tree) -> Self {
+    pub(crate) fn new(tree: Tree) -> Self {
         let marks = vec![false; tree.entries.len()];
         let (flags, rows, folded) = Default::default();
         let mut files = Self {
@@ -36,7 +36,7 @@ impl Files {
     }
 
     /// Takes over the place, folds and marks from an earlier tree of the same action.
-    pub fn carry_over(&mut self, earlier: &Self) {
+    pub(crate) fn carry_over(&mut self, earlier: &Self) {
         let tree = self.tree.clone();
         let named = |entry: &Entry| {
             (
@@ -55,12 +55,12 @@ impl Files {
         self.select(earlier.at().and_then(now_at).unwrap_or(0));
     }
 
-    pub fn at(&self) -> Option<usize> {
+    pub(crate) fn at(&self) -> Option<usize> {
         self.rows.get(self.cursor.at).copied()
     }
 
     /// The selected file, or the first in the selected folder.
-    pub fn leaf(&self) -> Option<&Entry> {
+    pub(crate) fn leaf(&self) -> Option<&Entry> {
         self.tree.entries.get(self.leaf_from(self.at()?)?)
     }
 
@@ -73,7 +73,7 @@ impl Files {
     }
 
     /// Unfolds whatever hides it.
-    pub fn select(&mut self, entry: usize) {
+    pub(crate) fn select(&mut self, entry: usize) {
         let entries = &self.tree.entries;
         self.folded
             .retain(|folder| !(folder + 1..entries[*folder].end).contains(&entry));
@@ -91,7 +91,7 @@ impl Files {
     }
 
     /// Gives whether there was another file that way.
-    pub fn step_to_file(&mut self, direction: isize) -> bool {
+    pub(crate) fn step_to_file(&mut self, direction: isize) -> bool {
         let next = self.at().and_then(|at| match direction {
             1 => self.leaf_from(self.leaf_from(at)? + 1),
             _ => (0..at).rfind(|at| self.is_leaf(at)),
@@ -100,7 +100,7 @@ impl Files {
     }
 
     /// Gives whether a folder was selected.
-    pub fn toggle_fold(&mut self) -> bool {
+    pub(crate) fn toggle_fold(&mut self) -> bool {
         let Some(folder) = self.at().filter(|at| !self.is_leaf(at)) else {
             return false;
         };
@@ -112,7 +112,7 @@ impl Files {
     }
 
     /// Of the files at and below this entry: how many are marked, and how many are not.
-    pub fn marks_in(&self, at: usize) -> (usize, usize) {
+    pub(crate) fn marks_in(&self, at: usize) -> (usize, usize) {
         self.count_marks(at..self.tree.entries[at].end)
     }
 
@@ -127,12 +127,12 @@ impl Files {
         }
     }
 
-    pub fn marked(&self) -> usize {
+    pub(crate) fn marked(&self) -> usize {
         self.marks.iter().filter(|mark| **mark).count()
     }
 
     /// Marks the selected entry, or the whole tree; or unmarks it, if all of it is marked.
-    pub fn toggle_marks(&mut self, whole_tree: bool) {
+    pub(crate) fn toggle_marks(&mut self, whole_tree: bool) {
         let Some(at) = self.at() else { return };
         let range = if whole_tree {
             0..self.marks.len()
@@ -143,12 +143,12 @@ impl Files {
         range.for_each(|at| self.marks[at] = unmarked > 0 && self.is_leaf(&at));
     }
 
-    pub fn clear_marks(&mut self) {
+    pub(crate) fn clear_marks(&mut self) {
         self.marks.fill(false);
     }
 
     /// Limits a request to what is marked.
-    pub fn limit(&self, request: &mut Request) {
+    pub(crate) fn limit(&self, request: &mut Request) {
         let mut taken_to = 0;
         for (at, entry) in self.tree.entries.iter().enumerate() {
             let is_whole = at >= taken_to && entry.subject.is_some() && self.marks_in(at).1 == 0;

@@ -14,7 +14,7 @@ use crate::store::Store;
 const FIRST_PAGE: usize = 500;
 
 #[derive(Default)]
-pub struct LostPage {
+pub(crate) struct LostPage {
     pub files: Vec<LostFile>,
     pub actions: BTreeMap<ActionId, Action>,
     pub has_more: bool,
@@ -22,7 +22,7 @@ pub struct LostPage {
 
 impl LostPage {
     /// The first `limit` whose path within its project holds `sought`.
-    pub fn read(
+    pub(crate) fn read(
         store: &Store,
         project: Option<&Path>,
         sought: &str,
@@ -55,7 +55,7 @@ impl LostPage {
     }
 }
 
-pub struct Lost {
+pub(crate) struct Lost {
     pub page: Option<LostPage>,
     pub sought: String,
     pub limit: usize,
@@ -80,24 +80,24 @@ impl Default for Lost {
 }
 
 impl Lost {
-    pub fn files(&self) -> &[LostFile] {
+    pub(crate) fn files(&self) -> &[LostFile] {
         self.page.as_ref().map_or(&[], |page| &page.files)
     }
 
-    pub fn selected(&self) -> Option<(&LostFile, &Action)> {
+    pub(crate) fn selected(&self) -> Option<(&LostFile, &Action)> {
         let file = self.files().get(self.cursor.at)?;
         Some((file, self.page.as_ref()?.actions.get(&file.action)?))
     }
 
-    pub fn has_more(&self) -> bool {
+    pub(crate) fn has_more(&self) -> bool {
         self.page.as_ref().is_none_or(|page| page.has_more)
     }
 
-    pub fn search(&mut self, sought: &str) {
+    pub(crate) fn search(&mut self, sought: &str) {
         (self.sought, self.limit, self.cursor.at) = (sought.to_owned(), FIRST_PAGE, 0);
     }
 
-    pub fn set_page(&mut self, page: LostPage) {
+    pub(crate) fn set_page(&mut self, page: LostPage) {
         let selected = self
             .files()
             .get(self.cursor.at)
@@ -114,7 +114,7 @@ impl Lost {
             .for_each(|then| self.with_whole_list(then));
     }
 
-    pub fn follow_cursor(&mut self) {
+    pub(crate) fn follow_cursor(&mut self) {
         if self.has_more()
             && self.files().len() == self.limit
             && self.cursor.at + FIRST_PAGE / 2 > self.limit
@@ -123,7 +123,7 @@ impl Lost {
         }
     }
 
-    pub fn with_whole_list(&mut self, then: fn(&mut Self)) {
+    pub(crate) fn with_whole_list(&mut self, then: fn(&mut Self)) {
         if self.has_more() {
             (self.limit, self.when_whole) = (usize::MAX, Some(then))
         } else {
@@ -131,7 +131,7 @@ impl Lost {
         }
     }
 
-    pub fn toggle_all_marks(&mut self) {
+    pub(crate) fn toggle_all_marks(&mut self) {
         let listed: BTreeSet<_> = self
             .files()
             .iter()
@@ -145,7 +145,7 @@ impl Lost {
     }
 }
 
-pub struct Versions {
+pub(crate) struct Versions {
     pub path: PathBuf,
     pub project: PathBuf,
     /// Newest first.
@@ -157,12 +157,12 @@ pub struct Versions {
 }
 
 impl Versions {
-    pub fn selected(&self) -> Option<&Version> {
+    pub(crate) fn selected(&self) -> Option<&Version> {
         self.list.get(self.cursor.at)
     }
 
     /// Opens on the newest version that there would be a point in restoring.
-    pub fn set_list(&mut self, list: Vec<Version>) {
+    pub(crate) fn set_list(&mut self, list: Vec<Version>) {
         let selected = self.selected().map(Version::moment);
         let is_it = |version: &Version| match selected {
             Some(moment) => version.moment() == moment,

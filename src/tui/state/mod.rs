@@ -11,19 +11,19 @@ mod review;
 mod timeline;
 mod tree;
 
-pub use cursor::{Cursor, Motion};
-pub use dialog::{Dialog, Field, FilterMenu, Notice, Prompt, Purpose, Report, Tone};
-pub use diff::{Compare, DiffPane, PAINT_PAGE};
-pub use files::Files;
-pub use lists::{Lost, LostPage, Versions};
-pub use overview::{Overview, homely};
-pub use preview::{Preview, Wish};
-pub use review::{Review, Sheet, Tally};
-pub use timeline::{Timeline, TimelineRow};
-pub use tree::{Entry, EntryKind, FileFlag, Tree};
+pub(super) use cursor::{Cursor, Motion};
+pub(super) use dialog::{Dialog, Field, FilterMenu, Notice, Prompt, Purpose, Report, Tone};
+pub(super) use diff::{Compare, DiffPane, PAINT_PAGE};
+pub(super) use files::Files;
+pub(super) use lists::{Lost, LostPage, Versions};
+pub(super) use overview::{Overview, homely};
+pub(super) use preview::{Preview, Wish};
+pub(super) use review::{Review, Sheet, Tally};
+pub(super) use timeline::{Timeline, TimelineRow};
+pub(super) use tree::{Entry, EntryKind, FileFlag, Tree};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Screen {
+pub(super) enum Screen {
     Timeline,
     Lost,
     History,
@@ -31,7 +31,7 @@ pub enum Screen {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Pane {
+pub(super) enum Pane {
     /// The screen's own list: actions, lost files, versions or steps.
     List,
     /// The action in full, or the summary of a plan.
@@ -41,13 +41,13 @@ pub enum Pane {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Place {
+pub(super) struct Place {
     pub screen: Screen,
     pub focus: Pane,
 }
 
 impl Screen {
-    pub fn panes(self) -> &'static [Pane] {
+    pub(super) fn panes(self) -> &'static [Pane] {
         match self {
             Self::Timeline => &[Pane::List, Pane::Files, Pane::Diff, Pane::Detail],
             _ => &[Pane::List, Pane::Diff, Pane::Detail],
@@ -56,7 +56,7 @@ impl Screen {
 }
 
 /// Whether `text` holds `sought`, in any ASCII case.
-pub fn holds(text: &[u8], sought: &str) -> bool {
+pub(super) fn holds(text: &[u8], sought: &str) -> bool {
     sought.is_empty()
         || text
             .windows(sought.len())
@@ -64,7 +64,7 @@ pub fn holds(text: &[u8], sought: &str) -> bool {
 }
 
 /// The first place that matches, going round from `from` in one direction.
-pub fn find_round(
+pub(super) fn find_round(
     len: usize,
     from: usize,
     direction: isize,

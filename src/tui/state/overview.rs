@@ -12,7 +12,7 @@ use crate::store::Store;
 use crate::text::visible_path;
 use crate::upkeep;
 
-pub struct Overview {
+pub(crate) struct Overview {
     pub gone: usize,
     pub used_bytes: u64,
     /// Why nothing is being recorded: in a few words, and what to do.
@@ -20,7 +20,7 @@ pub struct Overview {
 }
 
 impl Overview {
-    pub fn read(
+    pub(crate) fn read(
         store: &Store,
         cwd: &Path,
         project: Option<&Path>,
@@ -78,7 +78,7 @@ fn hook_trouble(settings: &Settings, cwd: &Path) -> Option<(&'static str, String
 }
 
 /// With `~` for the home folder.
-pub fn homely(path: &Path, settings: &Settings) -> String {
+pub(crate) fn homely(path: &Path, settings: &Settings) -> String {
     match path.strip_prefix(&settings.user_home) {
         Ok(rest) if rest.as_os_str().is_empty() => "~".to_owned(),
         Ok(rest) => format!("~/{}", visible_path(rest)),

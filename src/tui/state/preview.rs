@@ -16,7 +16,7 @@ use crate::text::visible_bytes;
 
 /// What the diff pane should show.
 #[derive(Clone, Debug)]
-pub enum Wish {
+pub(crate) enum Wish {
     Recorded {
         old: (Subject, Moment),
         new: (Subject, Moment),
@@ -49,7 +49,7 @@ impl PartialEq for Wish {
 }
 
 #[derive(Clone, Default)]
-pub struct Preview {
+pub(crate) struct Preview {
     pub title: String,
     pub caption: &'static str,
     pub notes: Vec<String>,
@@ -59,7 +59,7 @@ pub struct Preview {
 
 impl Preview {
     /// `earlier` spares the work if the states are still those that it shows.
-    pub fn read(store: &Store, wish: Wish, earlier: Option<Self>) -> Result<Self> {
+    pub(crate) fn read(store: &Store, wish: Wish, earlier: Option<Self>) -> Result<Self> {
         match wish {
             Wish::Words(title, words) => Ok(Self {
                 title,
@@ -120,7 +120,7 @@ impl Preview {
         }
     }
 
-    pub fn is_same(&self, other: &Self) -> bool {
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
         self.states.is_some()
             && (&self.title, self.caption, &self.states)
                 == (&other.title, other.caption, &other.states)

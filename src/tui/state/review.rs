@@ -9,7 +9,7 @@ use crate::resources::git::is_inside_git_dir;
 
 /// What a plan does, in numbers. As in the timeline, a folder counts only if nothing in it does.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Tally {
+pub(crate) struct Tally {
     pub restored: usize,
     pub restored_bytes: u64,
     pub reverted: usize,
@@ -51,7 +51,7 @@ impl Tally {
 }
 
 /// A plan, laid out to be read.
-pub struct Sheet {
+pub(crate) struct Sheet {
     pub plan: Arc<Plan>,
     /// Places among the plan's steps, those that need attention first.
     pub rows: Vec<usize>,
@@ -64,7 +64,7 @@ pub struct Sheet {
 }
 
 impl Sheet {
-    pub fn of(plan: Plan) -> Self {
+    pub(crate) fn of(plan: Plan) -> Self {
         let (mut rows, mut unlisted, mut tally) = (Vec::new(), 0, Tally::default());
         let live: Vec<_> = plan
             .steps
@@ -125,12 +125,12 @@ impl Sheet {
         }
     }
 
-    pub fn step(&self, row: usize) -> Option<&Step> {
+    pub(crate) fn step(&self, row: usize) -> Option<&Step> {
         self.plan.steps.get(*self.rows.get(row)?)
     }
 }
 
-pub struct Review {
+pub(crate) struct Review {
     pub request: Request,
     pub sheet: Option<Sheet>,
     pub cursor: Cursor,
@@ -146,7 +146,7 @@ pub struct Review {
 }
 
 impl Review {
-    pub fn new(request: Request, came_from: Place) -> Self {
+    pub(crate) fn new(request: Request, came_from: Place) -> Self {
         let (sheet, cursor, error, last_choice, progress) = Default::default();
         Self {
             request,
@@ -161,12 +161,12 @@ impl Review {
         }
     }
 
-    pub fn step(&self) -> Option<&Step> {
+    pub(crate) fn step(&self) -> Option<&Step> {
         self.sheet.as_ref()?.step(self.cursor.at)
     }
 
     /// Goes on to the next conflict that has no choice, if there is one.
-    pub fn set_sheet(&mut self, sheet: Sheet) {
+    pub(crate) fn set_sheet(&mut self, sheet: Sheet) {
         let is_open = |row| sheet.step(row).is_some_and(Step::is_undecided);
         let last = sheet.rows.len().saturating_sub(1);
         self.cursor.at = super::find_round(sheet.rows.len(), self.cursor.at, 1, is_open)

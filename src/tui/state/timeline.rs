@@ -14,7 +14,7 @@ const SPARE_ROWS: usize = 10;
 const RECENT: usize = 40;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum TimelineRow {
+pub(crate) enum TimelineRow {
     Space,
     /// Heads the actions from this place in the window on.
     Prompt(usize),
@@ -33,7 +33,7 @@ impl TimelineRow {
 }
 
 #[derive(Default)]
-pub struct Timeline {
+pub(crate) struct Timeline {
     pub query: Query,
     pub anchor: ActionId,
     pub reach: usize,
@@ -62,11 +62,11 @@ fn is_idle(action: &Action) -> bool {
 }
 
 impl Timeline {
-    pub fn row(&self) -> Option<&TimelineRow> {
+    pub(crate) fn row(&self) -> Option<&TimelineRow> {
         self.rows.get(self.cursor.at)
     }
 
-    pub fn selected(&self) -> Option<&Action> {
+    pub(crate) fn selected(&self) -> Option<&Action> {
         match self.row()? {
             TimelineRow::Action(at) => self.window.actions.get(*at),
             _ => None,
@@ -74,15 +74,15 @@ impl Timeline {
     }
 
     /// The selected action, or the newest of the selected fold.
-    pub fn position(&self) -> Option<ActionId> {
+    pub(crate) fn position(&self) -> Option<ActionId> {
         Some(self.window.actions[self.row()?.actions().next()?].id)
     }
 
-    pub fn standing(&self, action: ActionId) -> Option<&Standing> {
+    pub(crate) fn standing(&self, action: ActionId) -> Option<&Standing> {
         self.standings.get(&action).map(|(_, standing)| standing)
     }
 
-    pub fn on_screen(&self) -> impl Iterator<Item = &Action> {
+    pub(crate) fn on_screen(&self) -> impl Iterator<Item = &Action> {
         let rows = &self.rows[self.cursor.on_screen(self.rows.len())];
         rows.iter()
             .filter(|row| matches!(row, TimelineRow::Action(_)))
@@ -90,7 +90,7 @@ impl Timeline {
     }
 
     /// Selects this action even if it is folded away.
-    pub fn reveal(&mut self, action: ActionId) {
+    pub(crate) fn reveal(&mut self, action: ActionId) {
         self.unfolded.insert(action);
         self.jump_to(action);
     }
@@ -105,13 +105,13 @@ impl Timeline {
         }
     }
 
-    pub fn set_query(&mut self, query: Query) {
+    pub(crate) fn set_query(&mut self, query: Query) {
         (self.query, self.anchor, self.reach) =
             (query, self.position().unwrap_or(ActionId::MAX), REACH.start);
         self.recent.clear();
     }
 
-    pub fn set_window(&mut self, window: Window) {
+    pub(crate) fn set_window(&mut self, window: Window) {
         let selected = self.goal.take().or(self.position());
         (self.window, self.is_loaded) = (window, true);
         let (actions, recent) = (&self.window.actions, &mut self.recent);
@@ -123,8 +123,8 @@ impl Timeline {
                 .cloned()
                 .collect();
         }
-        let loaded = actions.last().map_or(0, |oldest| oldest.id)
-            ..=actions.first().map_or(0, |newest| newest.id);
+        let loaded = actions.last().map_or(ActionId::NONE, |oldest| oldest.id)
+            ..=actions.first().map_or(ActionId::NONE, |newest| newest.id);
         self.standings
             .retain(|id, _| loaded.contains(id) || recent.iter().any(|action| action.id == *id));
         self.lay_out(
@@ -136,7 +136,7 @@ impl Timeline {
     }
 
     /// A tall list can afford a blank row between prompts.
-    pub fn set_roomy(&mut self, is_roomy: bool) {
+    pub(crate) fn set_roomy(&mut self, is_roomy: bool) {
         if std::mem::replace(&mut self.is_roomy, is_roomy) != is_roomy {
             self.lay_out(self.position());
         }
@@ -175,7 +175,7 @@ impl Timeline {
         self.cursor.at = row;
     }
 
-    pub fn go(&mut self, motion: Motion) {
+    pub(crate) fn go(&mut self, motion: Motion) {
         let before = self.cursor.at;
         self.cursor.go(motion, self.rows.len());
         let is_down = motion.rows(1) > 0;
@@ -186,10 +186,10 @@ impl Timeline {
         };
         let beyond = match motion {
             Motion::First => Some(ActionId::MAX),
-            Motion::Last => Some(0),
+            Motion::Last => Some(ActionId::NONE),
             _ => edge
                 .filter(|_| self.cursor.at == before)
-                .map(|edge| edge.id + if is_down { -1 } else { 1 }),
+                .map(|edge| edge.id.offset(if is_down { -1 } else { 1 })),
         };
         beyond
             .filter(|_| has_more)
@@ -198,7 +198,7 @@ impl Timeline {
     }
 
     /// Headings cannot be selected, so this goes on past them.
-    pub fn select_near(&mut self, row: usize, is_down: bool) {
+    pub(crate) fn select_near(&mut self, row: usize, is_down: bool) {
         let is_selectable = |row: &usize| {
             self.rows
                 .get(*row)
@@ -211,7 +211,7 @@ impl Timeline {
     }
 
     /// Moves or widens the window if the screen is close to an edge of it.
-    pub fn follow_cursor(&mut self) {
+    pub(crate) fn follow_cursor(&mut self) {
         let spare = self.cursor.height + SPARE_ROWS;
         let is_short = self.window.has_newer && self.cursor.at < spare
             || self.window.has_older && self.cursor.at + spare > self.rows.len();
@@ -227,7 +227,7 @@ impl Timeline {
     }
 
     /// Unfolds a fold, or folds the idle commands around this one. Gives whether there was any.
-    pub fn toggle_fold(&mut self) -> bool {
+    pub(crate) fn toggle_fold(&mut self) -> bool {
         let Some(at) = self.row().and_then(|row| row.actions().next()) else {
             return false;
         };

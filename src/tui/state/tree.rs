@@ -18,7 +18,7 @@ const COUNTING_TIME: Duration = Duration::from_millis(25);
 const LARGEST_COUNTED: u64 = 256 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum EntryKind {
+pub(crate) enum EntryKind {
     Folder,
     Changed(ChangeKind),
     Renamed,
@@ -27,7 +27,7 @@ pub enum EntryKind {
 }
 
 #[derive(Debug)]
-pub struct Entry {
+pub(crate) struct Entry {
     pub name: String,
     pub kind: EntryKind,
     /// `None` for a heading.
@@ -45,7 +45,7 @@ pub struct Entry {
 
 /// How an entry stands against the disk now, from the least to the most pressing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum FileFlag {
+pub(crate) enum FileFlag {
     #[default]
     Unknown,
     Back,
@@ -57,7 +57,7 @@ pub enum FileFlag {
     Lost,
 }
 
-pub struct Tree {
+pub(crate) struct Tree {
     pub action: Action,
     pub entries: Vec<Entry>,
 }
@@ -77,7 +77,7 @@ impl Entry {
         }
     }
 
-    pub fn path(&self) -> Option<&Path> {
+    pub(crate) fn path(&self) -> Option<&Path> {
         self.subject.as_ref()?.file()
     }
 }
@@ -92,7 +92,7 @@ fn git_dir_around(path: &Path) -> Option<&Path> {
 }
 
 impl Tree {
-    pub fn read(store: &Store, action: Action, is_wanted: IsWanted) -> Result<Self> {
+    pub(crate) fn read(store: &Store, action: Action, is_wanted: IsWanted) -> Result<Self> {
         let moved = browse::renames(store, &action)?;
         let origins: BTreeMap<&PathBuf, &PathBuf> =
             moved.iter().map(|(old, new)| (new, old)).collect();
@@ -237,13 +237,13 @@ impl Tree {
     }
 
     /// The entry at `first` and its siblings before `end`.
-    pub fn children(&self, first: usize, end: usize) -> impl Iterator<Item = usize> {
+    pub(crate) fn children(&self, first: usize, end: usize) -> impl Iterator<Item = usize> {
         let within = move |at: usize| (at < end).then_some(at);
         std::iter::successors(within(first), move |at| within(self.entries[*at].end))
     }
 
     /// A flag for each entry. A folder has the most pressing of what it holds.
-    pub fn flags(&self, store: &Store, is_wanted: IsWanted) -> Result<Vec<FileFlag>> {
+    pub(crate) fn flags(&self, store: &Store, is_wanted: IsWanted) -> Result<Vec<FileFlag>> {
         let leaves = self
             .entries
             .iter()

@@ -22,7 +22,7 @@ use crate::risk::rules::options::{Matched, Matcher, Options};
 use crate::risk::rules::{self, Key, Paths, Reader, Rule, Scope};
 use crate::risk::text::{self, ANY};
 use crate::risk::{Access, disk};
-pub use find::Search;
+pub(super) use find::Search;
 
 const NO_RULE: &str = "No rule says what this program does.";
 const SHELLS: [&str; 6] = ["sh", "bash", "dash", "zsh", "ksh", "ash"];

@@ -13,7 +13,7 @@ const MAX_NESTING: usize = 32;
 const MAX_NESTED_CASES: usize = 5;
 
 /// The source with placeholders, or `None` if it is malformed or past a limit.
-pub fn mask(source: &str, lifted: &mut Vec<Lifted>) -> Option<String> {
+pub(crate) fn mask(source: &str, lifted: &mut Vec<Lifted>) -> Option<String> {
     if source.len() > MAX_SOURCE {
         return None;
     }

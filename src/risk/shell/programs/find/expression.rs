@@ -9,7 +9,7 @@ const VALUED_TESTS: &str = "-amin -anewer -atime -Bmin -Btime -cmin -cnewer -cti
     -ilname -inum -iregex -links -lname -mmin -mtime -perm -regex -regextype -samefile -size -uid -used -user -xtype";
 
 #[derive(PartialEq)]
-pub enum Test {
+pub(super) enum Test {
     All(Vec<Test>),
     Any(Vec<Test>),
     Not(Box<Test>),
@@ -26,7 +26,7 @@ pub enum Test {
     Unknown,
 }
 
-pub enum Action {
+pub(super) enum Action {
     Print,
     Describe,
     Delete,
@@ -35,7 +35,7 @@ pub enum Action {
 }
 
 #[derive(Clone, Default, PartialEq)]
-pub struct Limits {
+pub(super) struct Limits {
     pub min_depth: usize,
     pub max_depth: Option<usize>,
     pub follows_links: bool,
@@ -43,7 +43,7 @@ pub struct Limits {
     pub ignores_prune: bool,
 }
 
-pub struct Parser<'w> {
+pub(super) struct Parser<'w> {
     pub words: &'w [String],
     pub actions: Vec<Action>,
     pub limits: Limits,
@@ -51,7 +51,7 @@ pub struct Parser<'w> {
 }
 
 impl<'w> Parser<'w> {
-    pub fn new(words: &'w [String]) -> Self {
+    pub(super) fn new(words: &'w [String]) -> Self {
         Self {
             words,
             actions: Vec::new(),
@@ -69,11 +69,11 @@ impl<'w> Parser<'w> {
         is_next
     }
 
-    pub fn word(&mut self) -> String {
+    pub(super) fn word(&mut self) -> String {
         self.words.split_off_first().cloned().unwrap_or_default()
     }
 
-    pub fn alternatives(&mut self) -> Test {
+    pub(super) fn alternatives(&mut self) -> Test {
         let (mut any, mut all, mut earlier) = (Vec::new(), Vec::new(), Vec::new());
         while !self.words.is_empty() && !self.eat(&[")"]) {
             if self.eat(&["-o", "-or"]) {
@@ -90,7 +90,7 @@ impl<'w> Parser<'w> {
         Test::All(earlier)
     }
 
-    pub fn action(&mut self, action: Action) -> Test {
+    pub(super) fn action(&mut self, action: Action) -> Test {
         let always_succeeds = !matches!(action, Action::Run { .. } | Action::Delete);
         self.actions.push(action);
         Test::Action(self.actions.len() - 1, always_succeeds)
@@ -169,7 +169,7 @@ impl<'w> Parser<'w> {
 }
 
 /// One entry on its way through the tests.
-pub struct Visit<'v> {
+pub(super) struct Visit<'v> {
     pub path: &'v str,
     pub kind: Kind,
     pub action: usize,
@@ -179,7 +179,7 @@ pub struct Visit<'v> {
 
 impl Test {
     /// The outcome if it can be told. `is_sure` says that this test is certainly reached.
-    pub fn outcome(&self, visit: &mut Visit, is_sure: bool) -> Option<bool> {
+    pub(super) fn outcome(&self, visit: &mut Visit, is_sure: bool) -> Option<bool> {
         match self {
             Self::All(tests) | Self::Any(tests) => {
                 let (decisive, mut is_told) = (matches!(self, Self::Any(_)), true);

@@ -19,7 +19,7 @@ const MAX_VISITS: usize = 1_000_000;
 
 /// The paths on which one action of a `find` may be taken.
 #[derive(Clone, PartialEq)]
-pub struct Search {
+pub(crate) struct Search {
     cwd: String,
     roots: Vec<String>,
     test: Rc<Test>,
@@ -29,7 +29,7 @@ pub struct Search {
 
 impl Search {
     /// The paths that `find -H` would print for an expression with one `-print`.
-    pub fn new(cwd: &str, roots: &[String], expression: &[String]) -> Rc<Self> {
+    pub(crate) fn new(cwd: &str, roots: &[String], expression: &[String]) -> Rc<Self> {
         let mut parser = Parser::new(expression);
         parser.limits.follows_roots = true;
         let test = Rc::new(parser.alternatives());
