@@ -6,7 +6,7 @@
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 
 use rayon::prelude::*;
 use rustix::fs::SeekFrom;
@@ -75,7 +75,21 @@ fn combine(size: u64, chunks: impl IntoIterator<Item = Option<(u64, Hash)>>) -> 
     hasher.finalize()
 }
 
+/// The offset of each chunk that may hold data. Some systems call data a hole, so their word is
+/// taken only on Linux, and only if what they call data accounts for the space that the file takes.
 fn chunks_with_data(file: &File, size: u64) -> Vec<u64> {
+    let allocated = file.metadata().map_or(size, |found| found.blocks() * 512);
+    if cfg!(target_os = "linux") && allocated < size {
+        let reported = chunks_outside_holes(file, size);
+        // A part of the space is the file system's own map of the file.
+        if reported.len() as u64 * CHUNK >= allocated - allocated / 64 {
+            return reported;
+        }
+    }
+    (0..size).step_by(CHUNK as usize).collect()
+}
+
+fn chunks_outside_holes(file: &File, size: u64) -> Vec<u64> {
     let mut offsets = Vec::new();
     let mut next = 0;
     while next < size {

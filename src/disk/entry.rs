@@ -47,6 +47,7 @@ pub fn node_of(stat: &Stat) -> Node {
     let is_file = kind == FileType::RegularFile;
     Node {
         body: match kind {
+            _ if is_placeholder(stat) => Body::Unsaved(GapCause::InCloud),
             FileType::RegularFile | FileType::Symlink => Body::Unsaved(GapCause::OutOfTime),
             FileType::Directory => Body::Unsaved(GapCause::Unlisted),
             FileType::Fifo => Body::Fifo,
@@ -65,6 +66,18 @@ pub fn node_of(stat: &Stat) -> Node {
         sparse: is_file && (stat.st_blocks as u64).saturating_mul(512) < stat.st_size as u64,
         xattrs: Vec::new(),
     }
+}
+
+/// Whether the entry only stands for one in iCloud or its like, which reading it would download.
+#[cfg(target_os = "macos")]
+fn is_placeholder(stat: &Stat) -> bool {
+    const SF_DATALESS: u32 = 0x4000_0000;
+    stat.st_flags & SF_DATALESS != 0
+}
+
+#[cfg(not(target_os = "macos"))]
+fn is_placeholder(_stat: &Stat) -> bool {
+    false
 }
 
 /// `None` if there is no such entry.
@@ -89,6 +102,9 @@ pub fn open_file(folder: impl AsFd, name: &OsStr) -> io::Result<(File, Node)> {
     let mut node = stat_open(&file)?;
     if !node.is_file() {
         return Err(io::Error::other("it is no longer a regular file"));
+    }
+    if node.unsaved() == Some(GapCause::InCloud) {
+        return Err(io::Error::other(GapCause::InCloud.to_string()));
     }
     node.settled = is_settled(&node.stamp, now);
     node.xattrs = read_xattrs(&file);

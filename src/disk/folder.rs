@@ -85,10 +85,11 @@ pub fn open_to_list(folder: &Path) -> io::Result<File> {
     open_parent(folder).and_then(|(parent, name)| open_child(parent, name))
 }
 
-/// The names in a newly opened folder, sorted, without doover's own litter.
+/// The names in a newly opened folder, sorted, without those that doover itself put there.
 pub fn list_names(folder: &File) -> io::Result<Vec<BString>> {
+    let own = [super::TEMP_PREFIX, super::HOLDING_PREFIX];
     list_where(folder, |name| {
-        !name.starts_with(super::TEMP_PREFIX.as_bytes())
+        !own.iter().any(|prefix| name.starts_with(prefix.as_bytes()))
     })
 }
 

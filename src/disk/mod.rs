@@ -3,7 +3,10 @@
 mod content;
 mod entry;
 mod folder;
+mod open_files;
 mod process;
+mod spelling;
+mod sync;
 
 use std::fs::{DirBuilder, File, OpenOptions, TryLockError};
 use std::io;
@@ -21,10 +24,16 @@ pub use folder::{
     list_names, list_where, open_child, open_folder, open_parent, open_to_list, resolve,
     resolve_parents, tracks_changes,
 };
-pub use process::{holders, output_within, spawn_detached};
+pub use open_files::{OpenFiles, Process};
+pub use process::{output_within, spawn_detached};
+pub use spelling::Spellings;
+pub use sync::{CAN_SYNC_VOLUME, flush, start_writeback, sync_volume, write_through};
 
 /// The names of doover's files that stand beside the user's during a restore start with this.
 pub const TEMP_PREFIX: &str = ".doover-tmp-";
+
+/// The name of a holding folder on another disk than the store's starts with this.
+pub const HOLDING_PREFIX: &str = ".doover-held-";
 
 /// Folders nested more deeply than this are not entered.
 pub const MAX_DEPTH: usize = 3_000;
@@ -111,32 +120,5 @@ pub fn wait_for_lock(
             }
             result => return Ok(result?),
         }
-    }
-}
-
-/// Has the disk start on what was written, so that the sync at the end has little left to do.
-pub fn start_writeback(file: &File) {
-    #[cfg(target_os = "linux")]
-    // SAFETY: the descriptor is open, and the call takes no pointers.
-    unsafe {
-        libc::sync_file_range(
-            std::os::fd::AsRawFd::as_raw_fd(file),
-            0,
-            0,
-            libc::SYNC_FILE_RANGE_WRITE,
-        );
-    }
-    #[cfg(not(target_os = "linux"))]
-    let _ = file;
-}
-
-/// Makes durable all that was written to the file system that holds `file`.
-pub fn sync_volume(file: &File) -> io::Result<()> {
-    #[cfg(target_os = "linux")]
-    return Ok(rustix::fs::syncfs(file)?);
-    #[cfg(not(target_os = "linux"))]
-    {
-        rustix::fs::sync();
-        file.sync_all()
     }
 }

@@ -1,9 +1,7 @@
-//! Other processes: running one within limits, leaving one behind, and finding who has a file open.
+//! Other processes: running one within limits, and leaving one behind.
 
-use std::collections::BTreeSet;
 use std::io::{self, Read, Seek, Write};
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
@@ -127,52 +125,4 @@ pub fn spawn_detached(command: &mut Command) -> io::Result<()> {
         .current_dir("/")
         .spawn()
         .map(drop)
-}
-
-/// Which of `files` another process has open, each with that process's id and name.
-#[cfg(target_os = "linux")]
-pub fn holders(files: &BTreeSet<&Path>) -> BTreeSet<(PathBuf, u32, String)> {
-    let mut found = BTreeSet::new();
-    for process in std::fs::read_dir("/proc").into_iter().flatten().flatten() {
-        let pid = process
-            .file_name()
-            .to_str()
-            .and_then(|name| name.parse().ok());
-        let Some(pid) = pid.filter(|pid| *pid != std::process::id()) else {
-            continue;
-        };
-        let descriptors = std::fs::read_dir(process.path().join("fd"))
-            .into_iter()
-            .flatten()
-            .flatten();
-        for file in descriptors
-            .filter_map(|link| link.path().read_link().ok())
-            .filter(|file| files.contains(file.as_path()))
-        {
-            let name = std::fs::read_to_string(process.path().join("comm")).unwrap_or_default();
-            found.insert((file, pid, name.trim_end().to_owned()));
-        }
-    }
-    found
-}
-
-#[cfg(not(target_os = "linux"))]
-pub fn holders(files: &BTreeSet<&Path>) -> BTreeSet<(PathBuf, u32, String)> {
-    const MOST_ASKED: usize = 200;
-    let mut lsof = Command::new("lsof");
-    lsof.args(["-Fpcn", "--"])
-        .args(files.iter().take(MOST_ASKED));
-    let output = output_within(&mut lsof, b"", Duration::from_secs(2), 1 << 20)
-        .map(|output| output.stdout)
-        .unwrap_or_default();
-    let (mut found, mut pid, mut name) = (BTreeSet::new(), 0, String::new());
-    for line in String::from_utf8_lossy(&output).lines() {
-        match line.split_at_checked(1) {
-            Some(("p", id)) => pid = id.parse().unwrap_or(0),
-            Some(("c", command)) => name = command.to_owned(),
-            Some(("n", file)) => drop(found.insert((PathBuf::from(file), pid, name.clone()))),
-            _ => {}
-        }
-    }
-    found
 }

@@ -30,12 +30,25 @@ pub enum GapCause {
     GitFailed,
     Pruned,
     ReadFailed,
+    /// A placeholder for a file that only a cloud service has.
+    InCloud,
+    /// A build folder with no file in it.
+    EmptyBuildFolder,
+    /// It was kept by a hard link, which is gone.
+    NotHeld,
 }
 
 impl GapCause {
     /// Left out on purpose, as nothing worth keeping: no cause for alarm before the command runs.
     pub fn is_expected(self) -> bool {
-        matches!(self, Self::Special | Self::BuildFolder | Self::OwnStore)
+        matches!(
+            self,
+            Self::Special
+                | Self::BuildFolder
+                | Self::EmptyBuildFolder
+                | Self::OwnStore
+                | Self::InCloud
+        )
     }
 
     /// Paths may have changed that the journal does not even list.
@@ -59,7 +72,9 @@ impl fmt::Display for GapCause {
             Self::Unreadable => "it could not be read",
             Self::TooDeep => "it is nested too deeply",
             Self::Special => "it is a socket or a device",
-            Self::BuildFolder => "it is a build folder that git ignores",
+            Self::InCloud => "it had not been downloaded from its cloud service",
+            Self::NotHeld => "doover held the file itself, not a copy, and it has been moved back or freed since",
+            Self::BuildFolder | Self::EmptyBuildFolder => "it is a build folder that git ignores",
             Self::Shallow => "from the home folder or /, only the files at the top are saved",
             Self::Churning => "it is very large and keeps changing",
             Self::OwnStore => "it is doover's own store",

@@ -47,15 +47,17 @@ pub(super) fn warnings_about_steps(steps: &[Step]) -> impl Iterator<Item = Warni
 pub(super) fn add_warnings_about_now(store: &Store, plan: &mut Plan) {
     let displacing = plan.steps.iter().filter(|step| step.displaces_file());
     let displaced: BTreeSet<&Path> = displacing.filter_map(|step| step.subject.file()).collect();
-    let holders = if displaced.is_empty() {
-        BTreeSet::new()
-    } else {
-        disk::holders(&displaced)
-    };
-    let mut warnings: Vec<_> = holders
-        .into_iter()
-        .map(|(path, pid, program)| Warning::HeldOpen { path, pid, program })
-        .collect();
+    let mut warnings = Vec::new();
+    if !displaced.is_empty() {
+        let open = disk::OpenFiles::now();
+        for path in displaced {
+            warnings.extend(open.users_of(path).iter().map(|user| Warning::HeldOpen {
+                path: path.to_owned(),
+                pid: user.pid,
+                program: user.name.clone(),
+            }));
+        }
+    }
     for step in plan.writes() {
         if let Subject::Custom(resource) = &step.subject
             && custom::programs(store.settings, resource)

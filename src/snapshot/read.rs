@@ -1,6 +1,5 @@
 //! Reading the files that the cache could not vouch for, hardest to replace first, within the budget.
 
-use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io;
@@ -264,7 +263,7 @@ impl Reader<'_> {
         let held = match job.reach {
             Reach::Removed => {
                 let has_no_other_way_in =
-                    || !node.linked && disk::holders(&BTreeSet::from([path.as_path()])).is_empty();
+                    || !node.linked && !disk::OpenFiles::now().may_include(&path);
                 self.holder
                     .hold(folder, job.name, node, self.salt, has_no_other_way_in)
             }
