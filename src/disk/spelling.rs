@@ -11,7 +11,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use bstr::{BString, ByteSlice};
+use bstr::BString;
 
 /// What one look at the disk has learnt. It goes stale as soon as names change.
 #[derive(Default)]
@@ -99,8 +99,7 @@ impl Spellings {
             return None;
         }
         // Hard links share an inode, so a name that differs only in case is tried first.
-        let lowered = bytes.to_lowercase();
-        let alike = names.iter().filter(|own| own.to_lowercase() == lowered);
+        let alike = names.iter().filter(|own| own.eq_ignore_ascii_case(bytes));
         let accented = names.iter().filter(|own| !own.is_ascii());
         let mut candidates = alike.chain(accented).map(|own| OsStr::from_bytes(own));
         candidates.find(|own| is_found(own)).map(OsStr::to_owned)
