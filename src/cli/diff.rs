@@ -13,6 +13,7 @@ use super::output::{BOLD, CYAN, GREEN, Out, RED};
 use super::{Context, Exit, arguments, json};
 use crate::model::{Node, State, Subject, raw_path};
 use crate::recover::{self, Content};
+use crate::resources::ShownAs;
 use crate::text::diff::{self, LineKind, Side};
 use crate::text::highlight::{self, Look, TextDiff, Theme};
 use crate::text::{visible, visible_bytes};
@@ -60,7 +61,9 @@ impl Comparison<'_> {
                     .unwrap_or(path);
                 diff::patch(raw_path::bytes(name), old, new)
             }
-            Subject::Custom(_) => diff::patch(label.replace(' ', "/").as_bytes(), old, new),
+            subject if subject.shown_as() == ShownAs::Document => {
+                diff::patch(label.replace(' ', "/").as_bytes(), old, new)
+            }
             Subject::Pruned(_) => Vec::new(),
             _ => {
                 let [old, new] = [old, new]
@@ -105,7 +108,7 @@ impl Comparison<'_> {
         });
         let name = match self.subject {
             Subject::Path(path) => path,
-            Subject::Custom(_) => Path::new("json"),
+            subject if subject.shown_as() == ShownAs::Document => Path::new("json"),
             _ => return None,
         };
         Some(TextDiff::new(name, old?, new?))
@@ -180,7 +183,7 @@ pub(super) fn diff(context: &Context, arguments: &arguments::Diff, out: &mut Out
     let now = if arguments.after {
         Vec::new()
     } else {
-        recover::states_now(&context.settings, &changes)
+        recover::states_now(&store, &changes)
     };
     let mut diffs = Vec::new();
     for (at, change) in changes.iter().enumerate() {

@@ -55,14 +55,7 @@ pub(super) fn action(store: &Store, action: &Action) -> Result<Value> {
 }
 
 pub(super) fn subject(subject: &Subject, project: &Path) -> Value {
-    let kind = match subject {
-        Subject::Path(_) => "path",
-        Subject::Pruned(_) => "git_object",
-        Subject::Ref { .. } => "git_ref",
-        Subject::Stash { .. } => "git_stash",
-        Subject::Staged { .. } => "git_index",
-        Subject::Custom(_) => "outside",
-    };
+    let kind = subject.json_name();
     json!({ "subject": kind, "name": subject.label(project), "path": subject.path().or(subject.file()).map(path) })
 }
 

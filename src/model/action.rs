@@ -86,8 +86,8 @@ impl Counts {
                 (Subject::Path(_), ChangeKind::Deleted) => counts.deleted += 1,
                 (Subject::Path(_), ChangeKind::Modified) => counts.modified += 1,
                 (Subject::Path(_), ChangeKind::Created) => counts.created += 1,
-                (Subject::Custom(_), _) => counts.outside += 1,
-                _ => counts.git += 1,
+                (subject, _) if subject.is_part_of_a_repository() => counts.git += 1,
+                _ => counts.outside += 1,
             }
             counts.lost += usize::from(change.lost().is_some());
         }

@@ -88,6 +88,11 @@ impl Subject {
         }
     }
 
+    /// A ref, a stash entry, an index entry, or a file that git pruned.
+    pub fn is_part_of_a_repository(&self) -> bool {
+        matches!(self, Self::Pruned(_)) || self.git_dir().is_some()
+    }
+
     pub fn git_dir(&self) -> Option<&Path> {
         match self {
             Self::Ref { git_dir, .. }

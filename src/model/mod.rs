@@ -1,13 +1,16 @@
 //! The values that every other module passes around. Their encoding is part of the store's format.
 
 mod action;
+mod chain;
 mod change;
 mod effect;
 mod gap;
 mod id;
 mod node;
 pub mod raw_path;
+mod step;
 mod time;
+mod warning;
 
 pub use action::{Action, Counts, Ending, Kind, Reason};
 pub use change::{Change, ChangeKind, Resource, SQLITE_SIDE_FILES, State, Subject, sqlite_family};
@@ -16,3 +19,7 @@ pub use gap::{Gap, GapCause};
 pub use id::ActionId;
 pub use node::{Body, Hash, Node, Stamp};
 pub use time::Timestamp;
+
+pub(crate) use chain::{Chain, Link, chains, sort_links};
+pub(crate) use step::{Blocked, Cause, Choice, Conflict, Seen, Stays, Step, Verdict};
+pub(crate) use warning::Warning;

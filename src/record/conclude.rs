@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::{attribute, harm};
 use crate::model::{Action, Body, Change, Counts, Ending, Gap, GapCause, Node, State, Timestamp};
+use crate::resources::{Ask, Readings};
 use crate::snapshot::{Found, Root, Snapshot};
 use crate::store::{Store, index};
 
@@ -55,10 +56,12 @@ pub(super) fn seems_to_have_run(store: &Store, action: &Action) -> Result<bool> 
         return Ok(false);
     };
     before.roots.retain(|root| root.reach.is_named());
-    before.repositories.clear();
+    before.readings = Readings::default();
     let found = before.changes(
-        &before.again(store, false, &mut Vec::new())?.snapshot,
-        store.contents(),
+        &before
+            .again(store, Ask::OnlyLocal, &mut Vec::new())?
+            .snapshot,
+        store,
     )?;
     // An overlapping action may have left the changes of these paths to this one.
     let overlaps = || Ok::<_, anyhow::Error>(store.journal().last_id()? > action.id);
@@ -108,8 +111,12 @@ pub(super) fn conclude(
             action.ending
         };
     }
-    let after = before.again(store, look == Look::Last, just_scanned)?;
-    let found = index::read(&store.db, || before.changes(&after.snapshot, contents))?;
+    let ask = match look {
+        Look::Last => Ask::Everything,
+        Look::Meanwhile => Ask::OnlyLocal,
+    };
+    let after = before.again(store, ask, just_scanned)?;
+    let found = index::read(&store.db, || before.changes(&after.snapshot, store))?;
     let mut changes = by_their_times(found, action, &before, look);
     let batch = contents.batch();
     for change in &mut changes {

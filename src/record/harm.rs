@@ -1,9 +1,7 @@
 //! Whether an action deleted or overwrote something, which is what a bare `undo` looks for.
 
-use std::time::Duration;
-
-use crate::model::{Action, Change, ChangeKind, Effect, Ending, GapCause, Node, State, Subject};
-use crate::resources::git::{Git, SYMBOLIC};
+use crate::model::{Action, Change, ChangeKind, Effect, Ending, GapCause, Node, Subject};
+use crate::resources::kind_of;
 use crate::store::Store;
 
 /// A larger file that grew is taken to have been appended to if its start is the same.
@@ -27,28 +25,7 @@ pub(super) fn destroys(store: &Store, action: &Action, changes: &[Change]) -> bo
                 _ => true,
             }
         }
-        (Subject::Ref { name, .. }, _)
-            if name == "HEAD" && (is_symbolic(&change.before) || is_symbolic(&change.after)) =>
-        {
-            false
-        }
-        (Subject::Ref { name, .. }, _)
-            if name != "HEAD"
-                && !name.starts_with(b"refs/heads/")
-                && !name.starts_with(b"refs/tags/") =>
-        {
-            false
-        }
-        (Subject::Ref { git_dir, name }, ChangeKind::Modified) => {
-            let git = Git::new(store.settings, git_dir, Duration::from_secs(2));
-            let (old, new) = (
-                change.before.value().unwrap_or_default(),
-                change.after.value().unwrap_or_default(),
-            );
-            name.starts_with(b"refs/tags/") || !git.is_ancestor(old, new)
-        }
-        (Subject::Staged { .. }, _) => action.effect == Effect::Destructive,
-        (_, kind) => kind != ChangeKind::Created,
+        (subject, _) => kind_of(subject).is_some_and(|kind| kind.destroys(store, action, change)),
     };
     // What a command did unseen must not send a bare undo on to an older one.
     let ran_unseen = action.ending == Ending::Finished
@@ -57,11 +34,6 @@ pub(super) fn destroys(store: &Store, action: &Action, changes: &[Change]) -> bo
             .iter()
             .any(|gap| matches!(gap.why, GapCause::HookFailed | GapCause::Rewritten));
     ran_unseen && action.effect >= Effect::Destructive || changes.iter().any(is_harm)
-}
-
-fn is_symbolic(head: &State) -> bool {
-    head.value()
-        .is_some_and(|value| value.starts_with(SYMBOLIC))
 }
 
 fn was_appended_to(store: &Store, old: &Node, new: &Node) -> bool {

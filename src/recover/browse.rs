@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::judge::Judge;
-use super::observe::observe;
+use super::judge::Verdicts;
 use super::{Cause, Conflict, NothingToDo, Request, Step, Verdict, What, plan, states_now};
 use crate::model::{
-    Action, ActionId, Change, ChangeKind, Effect, GapCause, Hash, Kind, Node, State, Subject,
+    Action, ActionId, Change, ChangeKind, Effect, GapCause, Hash, Kind, Link, Node, State, Subject,
 };
+use crate::resources::Judge;
 use crate::resources::git::is_inside_git_dir;
 use crate::store::Store;
 use crate::store::journal::{Filter, Towards};
@@ -49,16 +49,14 @@ pub(crate) fn each_step(
         let mut page = page?;
         // The refs of a repository that is gone come back with its files.
         page.retain(|change| {
-            !matches!(change.subject, Subject::Custom(_))
-                && change.subject.git_dir().is_none_or(Path::is_dir)
+            !change.subject.calls_out() && change.subject.git_dir().is_none_or(Path::is_dir)
         });
-        let asked: Vec<_> = page
-            .iter()
-            .map(|change| (&change.subject, vec![&change.after, &change.before]))
+        let links: Vec<_> = page
+            .into_iter()
+            .map(|change| Link::new(action.id, change))
             .collect();
-        for (seen, change) in observe(store.settings, &asked, false).into_iter().zip(page) {
-            let chain = vec![(action.id, change)];
-            visit(&Judge { store, request }.step(&chain[0].1.subject, &chain, seen)?);
+        for step in (Verdicts { store, request }).steps(&links)? {
+            visit(&step);
         }
     }
     Ok(())
@@ -421,8 +419,9 @@ pub(crate) fn state_at(store: &Store, subject: &Subject, moment: Moment) -> Resu
     Ok(match moment {
         Moment::Before(action) => last_until(action)?.map(|change| change.before),
         Moment::After(action) => last_until(action)?.map(|change| change.after),
-        Moment::Now => last_until(ActionId::MAX)?
-            .and_then(|change| states_now(store.settings, &[change]).pop()?),
+        Moment::Now => {
+            last_until(ActionId::MAX)?.and_then(|change| states_now(store, &[change]).pop()?)
+        }
     })
 }
 

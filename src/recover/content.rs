@@ -5,6 +5,7 @@ use std::io::Read;
 use super::Step;
 use crate::disk;
 use crate::model::{Body, GapCause, State, Subject};
+use crate::resources::kind_of;
 use crate::store::Store;
 use crate::text::diff::MAX_TEXT_BYTES;
 
@@ -31,7 +32,10 @@ impl Content {
 pub(crate) fn content(store: &Store, subject: &Subject, state: &State) -> Content {
     let node = match state {
         State::Absent => return Content::None,
-        State::Value(value) => return Content::Bytes(value.to_vec()),
+        State::Value(value) => {
+            let bytes = kind_of(subject).map(|kind| kind.bytes(store, subject, value));
+            return bytes.map_or(Content::None, Content::Bytes);
+        }
         State::Node(node) => node,
     };
     match &node.body {

@@ -2,275 +2,234 @@
 
 use anyhow::Result;
 
-use super::observe::Seen;
-use super::select::Chain;
-use super::{Blocked, Cause, Choice, Conflict, Request, Step, Verdict, content};
-use crate::disk;
-use crate::model::{ActionId, Body, Change, ChangeKind, GapCause, Node, State, Subject};
-use crate::resources::{custom, git};
+use super::merge::{self, Merged};
+use super::observe::observe;
+use super::{Blocked, Cause, Choice, Conflict, Request, Step, Verdict};
+use crate::model::{Body, Chain, Change, ChangeKind, GapCause, Link, Seen, State, Subject, chains};
+use crate::resources::{Ask, Asked, Judge, kind_of};
 use crate::store::Store;
-use crate::text::diff;
 
-pub(super) struct Judge<'a> {
+/// Enough files to keep the workers busy. Looking at all of them first would only take memory.
+const FILES_AT_ONCE: usize = 4096;
+
+/// Judges subjects for one request.
+pub(super) struct Verdicts<'a> {
     pub store: &'a Store<'a>,
     pub request: &'a Request,
 }
 
-/// A merged state, with its bytes if they are new.
-type Merged = (State, Option<Vec<u8>>);
-
-type Merger = fn(&[u8], &[u8], &[u8]) -> Option<Vec<u8>>;
-
 /// Where following a chain back from now comes to a stop.
 struct Snag<'c> {
     /// The changes that are still to be taken back, newest first.
-    rest: &'c [(ActionId, Change)],
-    state: State,
-    is_uncertain: bool,
+    rest: &'c Chain,
+    /// What the subject is once the newer changes are taken back.
+    state: &'c State,
+    reason: Stop,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stop {
+    /// The subject is not as the change left it.
+    ChangedSince,
+    /// It is, but the change may be someone else's.
+    Doubt,
 }
 
 /// Whether `state` is what `change` had on one `side`.
 fn is_at(state: &State, side: &State, change: &Change) -> bool {
-    match (&change.subject, state.value().zip(side.value())) {
-        (Subject::Stash { .. }, _) => state.is_absent() == side.is_absent(),
-        (Subject::Custom(_), Some((state, side))) => custom::same_state(state, side),
-        // A folder that came or went is there or not, whatever its mode has become.
-        _ if change.before.is_folder() != change.after.is_folder() && side.is_folder() => {
-            state.is_folder()
-        }
-        _ if change.before.same_body_and_mode(&change.after)
-            && change.kind() != ChangeKind::Unchanged =>
-        {
-            state.same(side)
-        }
-        _ => state.same_body_and_mode(side),
+    if let Some(kind) = kind_of(&change.subject) {
+        return kind.is_same(&change.subject, state, side);
+    }
+    // A folder that came or went is there or not, whatever its mode has become.
+    if change.before.is_folder() != change.after.is_folder() && side.is_folder() {
+        return state.is_folder();
+    }
+    let only_changed_metadata =
+        change.before.same_body_and_mode(&change.after) && change.kind() != ChangeKind::Unchanged;
+    if only_changed_metadata {
+        state.same(side)
+    } else {
+        state.same_body_and_mode(side)
     }
 }
 
-fn is_git_config(subject: &Subject) -> bool {
-    subject.file().is_some_and(git::is_config)
-}
-
-fn follow<'c>(chain: &'c Chain, now: &State) -> Option<Snag<'c>> {
+/// Takes the changes back one by one, starting from `now`. `None` if nothing is in the way.
+fn first_snag<'c>(chain: &'c Chain, now: &'c State) -> Option<Snag<'c>> {
+    let is_on_either_side = |Link { change, .. }: &Link| {
+        is_at(now, &change.after, change) || is_at(now, &change.before, change)
+    };
     // Newer changes that are taken back already are passed over.
-    let start = chain
-        .iter()
-        .position(|(_, change)| {
-            is_at(now, &change.after, change) || is_at(now, &change.before, change)
-        })
-        .unwrap_or(0);
+    let start = chain.iter().position(is_on_either_side).unwrap_or(0);
     let mut state = now;
-    for (at, (_, change)) in chain.iter().enumerate().skip(start) {
-        let is_as_left = is_at(state, &change.after, change);
+    for (at, Link { change, .. }) in chain.iter().enumerate().skip(start) {
         if is_at(state, &change.before, change) {
             continue;
         }
-        if !is_as_left || change.uncertain && !state.is_absent() {
-            return Some(Snag {
-                rest: &chain[at..],
-                state: state.clone(),
-                is_uncertain: is_as_left,
-            });
-        }
-        state = &change.before;
+        let reason = if !is_at(state, &change.after, change) {
+            Stop::ChangedSince
+        } else if change.uncertain && !state.is_absent() {
+            Stop::Doubt
+        } else {
+            state = &change.before;
+            continue;
+        };
+        return Some(Snag {
+            rest: &chain[at..],
+            state,
+            reason,
+        });
     }
     None
 }
 
-impl Judge<'_> {
-    pub(super) fn step(&self, subject: &Subject, chain: &Chain, seen: Seen) -> Result<Step> {
-        let oldest = &chain[chain.len() - 1].1;
-        let step =
-            |now: State, verdict| Step::new(subject.clone(), now, oldest.before.clone(), verdict);
+/// Why what was in a folder is not known. Such a folder is never done, even if one is there now.
+fn unknown_contents(change: &Change) -> Option<GapCause> {
+    let why = change.lost().filter(|_| change.before.is_folder())?;
+    (why != GapCause::BuildFolder).then_some(why)
+}
+
+/// Writing the step would replace something that cannot be saved first.
+fn replaces_the_unsavable(step: &Step) -> bool {
+    let is_unsavable = matches!(
+        step.now.unsaved(),
+        Some(GapCause::Unreadable | GapCause::Special)
+    );
+    is_unsavable && !step.only_adjusts()
+}
+
+impl Judge for Verdicts<'_> {
+    fn store(&self) -> &Store<'_> {
+        self.store
+    }
+
+    fn step(&self, chain: &Chain, seen: Seen) -> Result<Step> {
+        let newest = &chain[0].change;
+        let oldest = &chain[chain.len() - 1].change;
+        let step_from = |now: State, verdict| {
+            Step::new(newest.subject.clone(), now, oldest.before.clone(), verdict)
+        };
         let now = match seen {
             Ok(now) => now,
-            Err(blocked) => return Ok(step(chain[0].1.after.clone(), Verdict::Blocked(blocked))),
+            Err(blocked) => return Ok(step_from(newest.after.clone(), Verdict::Blocked(blocked))),
         };
-        let is_unknown_folder = oldest.before.is_folder()
-            && oldest
-                .lost()
-                .is_some_and(|why| why != GapCause::BuildFolder);
-        let is_pruned_and_back = matches!(subject, Subject::Pruned(_)) && !now.is_absent();
-        if !is_unknown_folder
-            && (is_pruned_and_back
-                || is_at(&now, &oldest.before, oldest)
-                || self.equals_held(&now, &oldest.before)?)
-        {
-            return Ok(step(now, Verdict::Done));
+        let unknown = unknown_contents(oldest);
+        if unknown.is_none() && self.is_back(oldest, &now)? {
+            return Ok(step_from(now, Verdict::Done));
         }
-        if let Some(why) = self
-            .loss(&now, &oldest.before)?
-            .or(oldest.lost().filter(|_| is_unknown_folder))
-        {
-            return Ok(step(now, Verdict::Lost(why)));
+        if let Some(why) = self.loss(&now, &oldest.before)?.or(unknown) {
+            return Ok(step_from(now, Verdict::Lost(why)));
         }
-        let snag = follow(chain, &now);
-        let mut step = step(now, Verdict::Restore);
-        if matches!(
-            step.now.unsaved(),
-            Some(GapCause::Unreadable | GapCause::Special)
-        ) && !step.only_adjusts()
-        {
+        let mut step = step_from(now, Verdict::Restore);
+        if replaces_the_unsavable(&step) {
             step.verdict = Verdict::Blocked(Blocked::Unreadable);
-        } else if let Some(snag) = snag {
-            self.make_conflict(&mut step, &snag)?;
+        } else if let Some(snag) = first_snag(chain, &step.now) {
+            return self.conflict(step.clone(), &snag);
         }
         Ok(step)
     }
 
+    fn steps(&self, links: &[Link]) -> Result<Vec<Step>> {
+        let all: Vec<&Chain> = chains(links).collect();
+        let file_count = all.partition_point(|chain| chain[0].change.subject.file().is_some());
+        let (files, resources) = all.split_at(file_count);
+        let mut steps = Vec::with_capacity(all.len());
+        for some in files.chunks(FILES_AT_ONCE).chain([resources]) {
+            let asked: Vec<_> = some.iter().map(|chain| Asked::of_chain(chain)).collect();
+            let seen = observe(self.store, &asked, Ask::Everything);
+            for (chain, seen) in some.iter().zip(seen) {
+                steps.push(self.step(chain, seen)?);
+            }
+        }
+        Ok(steps)
+    }
+
+    fn in_the_way(&self, subject: &Subject) -> Verdict {
+        Verdict::in_the_way(self.request, subject)
+    }
+}
+
+impl Verdicts<'_> {
+    /// Whether the subject is already as it was before `change`.
+    fn is_back(&self, change: &Change, now: &State) -> Result<bool> {
+        let is_pruned_and_back = matches!(change.subject, Subject::Pruned(_)) && !now.is_absent();
+        Ok(is_pruned_and_back
+            || is_at(now, &change.before, change)
+            || self.equals_held(now, &change.before)?)
+    }
+
     /// A held file has no hash on record, so one is worked out if the sizes agree.
     fn equals_held(&self, now: &State, goal: &State) -> Result<bool> {
-        let Some((
-            now,
-            goal @ Node {
-                body: Body::Held(_),
-                ..
-            },
-        )) = now.node().zip(goal.node())
-        else {
+        let (Some(now), Some(goal)) = (now.node(), goal.node()) else {
             return Ok(false);
         };
-        let hash = || {
-            Ok::<_, anyhow::Error>(
-                self.store
-                    .contents()
-                    .object_of(goal)?
-                    .and_then(|object| object.verify().ok()),
-            )
-        };
-        Ok((now.mode, now.size()) == (goal.mode, goal.size())
-            && now.content().is_some()
-            && now.content() == hash()?)
-    }
-
-    pub(super) fn loss(&self, now: &State, goal: &State) -> Result<Option<GapCause>> {
-        Ok(match goal.node() {
-            Some(goal) if now.node().is_some_and(|now| now.same_body(goal)) => None,
-            Some(goal) if goal.is_file() && goal.unsaved().is_none() => self
-                .store
-                .contents()
-                .object_of(goal)?
-                .is_none()
-                .then_some(GapCause::Damaged),
-            _ => goal.unsaved(),
-        })
-    }
-
-    fn make_conflict(&self, step: &mut Step, snag: &Snag) -> Result<()> {
-        let merged = if snag.is_uncertain {
-            None
-        } else {
-            self.merge(&step.subject, snag)
-        };
-        if merged
-            .as_ref()
-            .is_some_and(|(state, _)| state.same_body_and_mode(&step.now))
-        {
-            step.verdict = Verdict::Done;
-            return Ok(());
+        let may_be_equal = matches!(goal.body, Body::Held(_))
+            && now.mode == goal.mode
+            && now.size() == goal.size()
+            && now.content().is_some();
+        if !may_be_equal {
+            return Ok(false);
         }
-        // Git's own bookkeeping merges without being asked to.
-        let by_itself = (merged.is_some() && is_git_config(&step.subject)).then_some(Choice::Merge);
-        let choice = self
-            .request
-            .choices
-            .get(&step.subject)
-            .map_or(by_itself, |_| None)
-            .or(self.request.choice_for(&step.subject, merged.is_some()));
+        let held = self.store.contents().object_of(goal)?;
+        Ok(held.and_then(|object| object.verify().ok()) == now.content())
+    }
+
+    /// Why `goal` cannot be put in place of `now`, if it cannot.
+    pub(super) fn loss(&self, now: &State, goal: &State) -> Result<Option<GapCause>> {
+        let Some(goal) = goal.node() else {
+            return Ok(None);
+        };
+        if now.node().is_some_and(|now| now.same_body(goal)) {
+            return Ok(None);
+        }
+        if !goal.is_file() || goal.unsaved().is_some() {
+            return Ok(goal.unsaved());
+        }
+        let saved = self.store.contents().object_of(goal)?;
+        Ok(saved.is_none().then_some(GapCause::Damaged))
+    }
+
+    fn conflict(&self, mut step: Step, snag: &Snag) -> Result<Step> {
+        let merged = match snag.reason {
+            Stop::ChangedSince => merge::take_back(self.store, snag.rest, snag.state),
+            Stop::Doubt => None,
+        };
+        let changes_nothing = |merged: &Merged| merged.state.same_body_and_mode(&step.now);
+        if merged.as_ref().is_some_and(changes_nothing) {
+            step.verdict = Verdict::Done;
+            return Ok(step);
+        }
+        let merges = merged.is_some();
+        let has_own_choice = self.request.choices.contains_key(&step.subject);
+        let choice = if merges && !has_own_choice && merge::is_unasked(&step.subject) {
+            Some(Choice::Merge)
+        } else {
+            self.request.choice_for(&step.subject, merges)
+        };
         step.verdict = Verdict::Conflict(Conflict {
             cause: self.cause(&step.subject, snag)?,
-            merges: merged.is_some(),
+            merges,
             choice,
         });
         if let Some(merged) = merged.filter(|_| choice == Some(Choice::Merge)) {
-            (step.target, step.made) = merged;
+            step.target = merged.state;
+            step.made = merged.new_bytes;
         }
-        Ok(())
+        Ok(step)
     }
 
     fn cause(&self, subject: &Subject, snag: &Snag) -> Result<Cause> {
-        if snag.is_uncertain {
+        if snag.reason == Stop::Doubt {
             return Ok(Cause::UncertainEnd);
         }
-        let mut later = self.store.journal().changes_of(subject, snag.rest[0].0)?;
-        later.retain(|later| {
-            later.change.kind() != ChangeKind::Unchanged && !later.change.uncertain
-        });
-        Ok(
-            match later
-                .iter()
-                .rfind(|later| is_at(&snag.state, &later.change.after, &later.change))
-            {
-                Some(later) => Cause::Later(later.action),
-                None => Cause::Unrecorded(later.last().map(|later| later.action)),
-            },
-        )
-    }
-
-    /// Takes back each change's lines and keeps all others.
-    fn merge(&self, subject: &Subject, snag: &Snag) -> Option<Merged> {
-        let (mut state, mut made) = (snag.state.clone(), None::<Vec<u8>>);
-        for (_, change) in snag.rest {
-            let bytes_of = |state: &State| {
-                content(self.store, subject, state)
-                    .bytes()
-                    .map(<[u8]>::to_vec)
-            };
-            let merge_bytes = |merge: Merger| {
-                merge(
-                    &bytes_of(&change.after)?,
-                    &made.clone().or_else(|| bytes_of(&state))?,
-                    &bytes_of(&change.before)?,
-                )
-            };
-            match (
-                subject,
-                state.node(),
-                change.after.node(),
-                change.before.node(),
-            ) {
-                _ if change.uncertain => return None,
-                (Subject::Custom(_), ..) => {
-                    let is_json = change.after.value().is_some_and(|value| {
-                        serde_json::from_slice::<serde::de::IgnoredAny>(value).is_ok()
-                    });
-                    let bytes = merge_bytes(if is_json {
-                        diff::merge_json
-                    } else {
-                        diff::merge_text
-                    })?;
-                    state = State::Value(bytes.into());
-                }
-                (Subject::Path(_), Some(ours), Some(base), Some(theirs))
-                    if [ours, base, theirs].iter().all(|node| node.is_file()) =>
-                {
-                    let mode = if base.mode == theirs.mode {
-                        ours.mode
-                    } else {
-                        theirs.mode
-                    };
-                    if ![base.mode, mode].contains(&ours.mode) {
-                        return None;
-                    }
-                    let mut node = Node {
-                        mode,
-                        ..ours.clone()
-                    };
-                    if !base.same_body(theirs) {
-                        let bytes = merge_bytes(if is_git_config(subject) {
-                            git::merge_config
-                        } else {
-                            diff::merge_text
-                        })?;
-                        node.body = Body::File(disk::hash_bytes(&bytes));
-                        (node.stamp.size, node.linked, made) =
-                            (bytes.len() as u64, false, Some(bytes));
-                    }
-                    state = State::Node(node);
-                }
-                _ => return None,
-            }
-        }
-        Some((state, made))
+        let journal = self.store.journal();
+        let mut later = journal.changes_of(subject, snag.rest[0].action)?;
+        later.retain(|one| one.change.kind() != ChangeKind::Unchanged && !one.change.uncertain);
+        let culprit = later
+            .iter()
+            .rfind(|one| is_at(snag.state, &one.change.after, &one.change));
+        Ok(match culprit {
+            Some(culprit) => Cause::Later(culprit.action),
+            None => Cause::Unrecorded(later.last().map(|last| last.action)),
+        })
     }
 }

@@ -1,6 +1,5 @@
 //! What each subject is now. Nothing is stored, and a file is read only if no recorded stamp vouches for it.
 
-use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::io;
 use std::os::fd::OwnedFd;
@@ -10,94 +9,70 @@ use rayon::prelude::*;
 
 use super::Blocked;
 use crate::disk;
-use crate::model::{Body, Change, GapCause, Node, State, Subject, raw_path};
-use crate::resources::custom;
-use crate::resources::git::Git;
-use crate::settings::Settings;
+use crate::model::{Body, Change, GapCause, Node, Seen, State, raw_path};
+use crate::resources::{Ask, Asked, KINDS};
+use crate::store::Store;
 
 /// A larger file whose size matches no record is known by its stamp alone, until it has to be saved.
 const ALWAYS_HASHED: u64 = 64 << 20;
 
-pub(super) type Seen = Result<State, Blocked>;
-
-/// The state now of each change's subject, or `None` where it cannot be read. Outside resources are not asked.
-pub(crate) fn states_now(settings: &Settings, changes: &[Change]) -> Vec<Option<State>> {
-    let asked: Vec<_> = changes
-        .iter()
-        .map(|change| (&change.subject, vec![&change.after, &change.before]))
-        .collect();
-    observe(settings, &asked, false)
-        .into_iter()
-        .map(Result::ok)
-        .collect()
+/// The state now of each change's subject, or `None` where it cannot be read without calling out.
+pub(crate) fn states_now(store: &Store, changes: &[Change]) -> Vec<Option<State>> {
+    let asked: Vec<_> = changes.iter().map(Asked::of_change).collect();
+    let seen = observe(store, &asked, Ask::OnlyLocal);
+    seen.into_iter().map(Result::ok).collect()
 }
 
-/// Each subject comes with the states that it is known to have had.
-pub(super) fn observe(
-    settings: &Settings,
-    asked: &[(&Subject, Vec<&State>)],
-    call_out: bool,
-) -> Vec<Seen> {
-    let same_folder = |one: &(&Subject, _), next: &(&Subject, _)| {
-        one.0
-            .file()
-            .zip(next.0.file())
-            .is_some_and(|(one, next)| raw_path::are_siblings(one, next))
-    };
-    let runs: Vec<_> = asked
-        .chunk_by(same_folder)
-        .flat_map(|run| run.chunks(128))
-        .collect();
-    let look_at_run = |run: &&[(&Subject, Vec<&State>)]| {
-        let folder = run[0]
-            .0
-            .file()
-            .map(|path| disk::open_folder(raw_path::parent(path)));
-        let look = |(subject, known): &(&Subject, Vec<&State>)| match (&folder, subject.file()) {
-            (Some(folder), Some(path)) => {
-                look_in(folder, path.file_name().unwrap_or(OsStr::new(".")), known)
+pub(super) fn observe(store: &Store, asked: &[Asked], ask: Ask) -> Vec<Seen> {
+    let mut seen = look_at_files(asked);
+    for kind in KINDS.iter().filter(|kind| ask.allows(**kind)) {
+        let (places, own): (Vec<usize>, Vec<&Asked>) = asked
+            .iter()
+            .enumerate()
+            .filter(|(_, asked)| kind.owns(asked.subject))
+            .unzip();
+        if !own.is_empty() {
+            for (at, now) in places.into_iter().zip(kind.now(store, &own)) {
+                seen[at] = now;
             }
-            _ => Err(Blocked::Unreadable),
-        };
-        run.iter().map(look).collect::<Vec<_>>()
-    };
-    let mut seen: Vec<Seen> = match runs.as_slice() {
-        runs if asked.len() < 16 => runs.iter().flat_map(look_at_run).collect(),
-        runs => disk::on_workers(|| runs.par_iter().flat_map_iter(look_at_run).collect()),
-    };
-
-    let mut by_git_dir: BTreeMap<&Path, Vec<usize>> = BTreeMap::new();
-    for (at, (subject, _)) in asked.iter().enumerate() {
-        match (subject, subject.git_dir()) {
-            (Subject::Custom(resource), _) if call_out => {
-                seen[at] = custom::read(settings, resource, custom::TIME_LIMIT)
-                    .map(|bytes| State::Value(bytes.into()))
-                    .map_err(unreachable);
-            }
-            (_, Some(git_dir)) => by_git_dir.entry(git_dir).or_default().push(at),
-            _ => {}
-        }
-    }
-    for (git_dir, places) in by_git_dir {
-        let subjects: Vec<_> = places.iter().map(|at| asked[*at].0).collect();
-        let states = match git_dir.is_dir() {
-            true => Git::new(settings, git_dir, Git::UNHURRIED)
-                .states_of(&subjects)
-                .map_err(unreachable),
-            false => Err(Blocked::Unreachable("the repository is gone".to_owned())),
-        };
-        for (nth, at) in places.into_iter().enumerate() {
-            seen[at] = states
-                .as_ref()
-                .map(|states| states[nth].clone())
-                .map_err(Blocked::clone);
         }
     }
     seen
 }
 
-fn unreachable(error: anyhow::Error) -> Blocked {
-    Blocked::Unreachable(format!("{error:#}"))
+/// A subject that is not a file is given as unreadable.
+fn look_at_files(asked: &[Asked]) -> Vec<Seen> {
+    const LONGEST_RUN: usize = 128;
+    const FEWEST_FOR_WORKERS: usize = 16;
+    let same_folder = |one: &Asked, next: &Asked| match (one.subject.file(), next.subject.file()) {
+        (Some(one), Some(next)) => raw_path::are_siblings(one, next),
+        _ => false,
+    };
+    let runs: Vec<&[Asked]> = asked
+        .chunk_by(same_folder)
+        .flat_map(|run| run.chunks(LONGEST_RUN))
+        .collect();
+    if asked.len() < FEWEST_FOR_WORKERS {
+        runs.into_iter().flat_map(look_at_siblings).collect()
+    } else {
+        disk::on_workers(|| {
+            runs.into_par_iter()
+                .flat_map_iter(look_at_siblings)
+                .collect()
+        })
+    }
+}
+
+fn look_at_siblings(run: &[Asked]) -> Vec<Seen> {
+    let Some(first) = run[0].subject.file() else {
+        return vec![Err(Blocked::Unreadable); run.len()];
+    };
+    let folder = disk::open_folder(raw_path::parent(first));
+    let look = |asked: &Asked| {
+        let name = asked.subject.file().and_then(Path::file_name);
+        look_in(&folder, name.unwrap_or(OsStr::new(".")), &asked.known)
+    };
+    run.iter().map(look).collect()
 }
 
 pub(super) fn look_at(path: &Path) -> Seen {

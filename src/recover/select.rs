@@ -7,25 +7,11 @@ use anyhow::{Result, bail};
 
 use super::{NothingToDo, Request, What};
 use crate::disk;
-use crate::model::{Action, ActionId, Change, Kind, Subject, sqlite_family};
+use crate::model::{Action, ActionId, Change, Kind, Link, Subject, sort_links, sqlite_family};
 use crate::snapshot::project_of;
 use crate::store::Store;
 use crate::store::journal::Filter;
 use crate::text::visible_path;
-
-pub(super) type Link = (ActionId, Change);
-
-/// One subject's changes, newest first. It is never empty.
-pub(super) type Chain = [Link];
-
-pub(super) fn chains(links: &[Link]) -> impl Iterator<Item = &Chain> {
-    links.chunk_by(|(_, one), (_, next)| one.subject.cmp(&next.subject).is_eq())
-}
-
-/// Keeps the order within each subject.
-pub(super) fn sort_links(links: &mut [Link]) {
-    links.sort_by(|(_, one), (_, other)| one.subject.cmp(&other.subject));
-}
 
 pub(super) struct Selection {
     pub kind: Kind,
@@ -159,14 +145,14 @@ pub(super) fn of_actions(
             changes
                 .into_iter()
                 .filter(|change| wanted.takes(change))
-                .map(|change| (action.id, change)),
+                .map(|change| Link::new(action.id, change)),
         );
     }
     if actions.len() > 1 {
         sort_links(&mut links);
     }
     let is_matched = |path: &&PathBuf| {
-        links.iter().any(|(_, change)| {
+        links.iter().any(|Link { change, .. }| {
             change
                 .subject
                 .path()
@@ -268,7 +254,7 @@ fn version(store: &Store, id: ActionId, path: &Path, after: bool) -> Result<Sele
             } else {
                 &first.change.before
             };
-            links.push((
+            links.push(Link::new(
                 last.action,
                 Change {
                     before: wanted.clone(),
@@ -292,7 +278,7 @@ fn version(store: &Store, id: ActionId, path: &Path, after: bool) -> Result<Sele
 pub(super) fn unfinished(store: &Store, restore: ActionId) -> Result<Selection> {
     let journal = store.journal();
     let reversed = |intent: Change| {
-        (
+        Link::new(
             restore,
             Change::new(intent.subject, intent.after, intent.before),
         )

@@ -1,4 +1,53 @@
 //! What a command can change besides plain files.
+//!
+//! Each kind implements [`ResourceKind`] in a module of its own. The rest of doover reaches it through [`KINDS`].
 
-pub(crate) mod custom;
+mod custom;
 pub(crate) mod git;
+mod kind;
+mod subjects;
+
+use bstr::BString;
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Hash, Resource, Step, Subject};
+
+pub(crate) use kind::{
+    Ask, Asked, Capture, Compared, CopiedFile, Found, Judge, ResourceKind, ShownAs, Stage, Written,
+};
+
+/// In the order in which they are read and written.
+pub(crate) const KINDS: &[&dyn ResourceKind] = &[&git::Repositories, &custom::CustomResources];
+
+/// What the kinds read on one side of a command. Each has a field of its own.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Readings {
+    pub repositories: Vec<git::Reading>,
+    pub custom: Vec<(Resource, BString)>,
+}
+
+impl Readings {
+    /// The stored listings that cleanup must keep for these readings.
+    pub(crate) fn listings(&self) -> impl Iterator<Item = Hash> {
+        KINDS.iter().flat_map(|kind| kind.listings(self))
+    }
+}
+
+/// `None` for a file or folder.
+pub(crate) fn kind_of(subject: &Subject) -> Option<&'static dyn ResourceKind> {
+    if subject.file().is_some() {
+        return None;
+    }
+    KINDS.iter().copied().find(|kind| kind.owns(subject))
+}
+
+/// Each kind that has something to write, with those steps.
+pub(crate) fn writes_by_kind(
+    steps: &[Step],
+) -> impl Iterator<Item = (&'static dyn ResourceKind, Vec<&Step>)> {
+    KINDS.iter().filter_map(move |kind| {
+        let is_own = |step: &&Step| step.writes() && kind.owns(&step.subject);
+        let own: Vec<&Step> = steps.iter().filter(is_own).collect();
+        (!own.is_empty()).then_some((*kind, own))
+    })
+}

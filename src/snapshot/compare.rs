@@ -2,20 +2,15 @@
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 
 use super::{Reach, Root, Snapshot};
 use crate::model::{Body, Change, GapCause, Hash, Node, State, Subject};
-use crate::resources::{custom, git};
+use crate::resources::{Compared, Found, KINDS};
+use crate::store::Store;
 use crate::store::content::Contents;
-
-/// A change, and the latest moment at which it can have happened, in nanoseconds.
-pub(crate) struct Found {
-    pub change: Change,
-    pub no_later_than: i64,
-}
 
 struct Pair {
     path: PathBuf,
@@ -38,17 +33,10 @@ pub(super) fn tidy(found: &mut Vec<Found>) {
     found.dedup_by(|one, other| one.change.subject.cmp(&other.change.subject).is_eq());
 }
 
-/// The place of a path's change in a tidy list.
-pub(super) fn position(found: &[Found], path: &Path) -> Option<usize> {
-    let subject = Subject::Path(path.to_owned());
-    found
-        .binary_search_by(|found| found.change.subject.cmp(&subject))
-        .ok()
-}
-
 impl Snapshot {
     /// In the order of their subjects.
-    pub(crate) fn changes(&self, later: &Self, contents: Contents) -> Result<Vec<Found>> {
+    pub(crate) fn changes(&self, later: &Self, store: &Store) -> Result<Vec<Found>> {
+        let contents = store.contents();
         let mut found = Vec::new();
         for (old, new) in self.roots.iter().zip(&later.roots) {
             compare_root(old, new, contents, &mut found)?;
@@ -56,78 +44,17 @@ impl Snapshot {
         tidy(&mut found);
         self.keep_databases_together(later, contents, &mut found)?;
 
-        let later_reading = |old: &git::Reading| {
-            later
-                .repositories
-                .iter()
-                .find(|new| new.repository == old.repository)
+        let compared = Compared {
+            store,
+            before: &self.readings,
+            after: &later.readings,
         };
-        let readings: Vec<_> = self
-            .repositories
-            .iter()
-            .filter_map(|old| Some((old, later_reading(old)?)))
-            .collect();
-        sort_out_git_folders(
-            &mut found,
-            &readings
-                .iter()
-                .map(|(old, _)| &old.repository)
-                .collect::<Vec<_>>(),
-        );
-        for (old, new) in readings {
-            let dated = |change: Change| Found {
-                no_later_than: git::changed_no_later_than(&change.subject),
-                change,
-            };
-            found.extend(old.changes(new, contents)?.into_iter().map(dated));
-        }
-        for (resource, old) in &self.resources {
-            if let Some((_, new)) = later
-                .resources
-                .iter()
-                .find(|(other, new)| other == resource && !custom::same_state(old, new))
-            {
-                let change = Change::new(
-                    Subject::Custom(resource.clone()),
-                    State::Value(old.clone()),
-                    State::Value(new.clone()),
-                );
-                found.push(Found {
-                    change: Change {
-                        named: true,
-                        ..change
-                    },
-                    no_later_than: i64::MAX,
-                });
-            }
+        for kind in KINDS {
+            kind.add_changes(&compared, &mut found)?;
         }
         tidy(&mut found);
         Ok(found)
     }
-}
-
-fn sort_out_git_folders(found: &mut Vec<Found>, understood: &[&git::Repository]) {
-    let came_or_went = |path: &Path| {
-        position(found, path).is_some_and(|at| {
-            found[at].change.before.is_folder() != found[at].change.after.is_folder()
-        })
-    };
-    let fate = |Found { change, .. }: &Found| {
-        change
-            .subject
-            .file()
-            .map(|path| git::fate_of(path, change, understood, came_or_went))
-    };
-    let mut fates = found.iter().map(fate).collect::<Vec<_>>().into_iter();
-    found.retain_mut(
-        |Found { change, .. }| match (fates.next().flatten(), &change.subject) {
-            (Some(git::Fate::Pruned), Subject::Path(path)) => {
-                change.subject = Subject::Pruned(path.clone());
-                true
-            }
-            (fate, _) => fate != Some(git::Fate::GitsOwn),
-        },
-    );
 }
 
 fn compare_root(old: &Root, new: &Root, contents: Contents, found: &mut Vec<Found>) -> Result<()> {

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use rustix::fs::CWD;
 
-use super::compare::{position, tidy};
+use super::compare::tidy;
 use super::{Found, Reach, Snapshot};
 use crate::disk;
 use crate::model::{
@@ -53,7 +53,9 @@ impl Snapshot {
         };
         let (mut companions, mut idle) = (Vec::new(), BTreeSet::new());
         for family in found.iter().filter_map(family_of).collect::<BTreeSet<_>>() {
-            let places = family.each_ref().map(|member| position(found, member));
+            let places = family
+                .each_ref()
+                .map(|member| Found::position(found, member));
             if !self.is_database(&family[0], places[0].map(|at| &found[at].change), contents)? {
                 continue;
             }

@@ -12,35 +12,29 @@ mod scope;
 mod walk;
 
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use bstr::BString;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Body, Gap, GapCause, Node, Resource, Subject, Timestamp};
-use crate::resources::custom;
-use crate::resources::git::{self, Reading, Repository};
+use crate::model::{Body, Gap, Node, Timestamp};
+use crate::resources::git::{Reading, Repository};
+use crate::resources::{Ask, Capture, KINDS, Readings, Stage};
 use crate::risk::Risk;
 use crate::store::Store;
 use crate::store::content::Contents;
-use crate::text::visible_path;
 
+pub(crate) use crate::resources::Found;
 pub(crate) use cache::Caches;
-pub(crate) use compare::Found;
 pub(crate) use scope::{Reach, Root, project_of, threatens};
 
 use scan::Scanner;
 use scope::Scope;
 
-/// Reading a repository for the first time takes several runs of git. Any more are saved as plain files.
-const MOST_REPOSITORIES: usize = 32;
-
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Snapshot {
     pub roots: Vec<Root>,
-    pub repositories: Vec<Reading>,
-    pub resources: Vec<(Resource, BString)>,
+    pub readings: Readings,
     /// Keeps this action's hard links apart from those of others.
     pub salt: i64,
     /// When the command became free to start.
@@ -59,10 +53,9 @@ pub(crate) struct Taken {
 
 /// Whether there is anything to save.
 pub(crate) fn is_needed(risk: &Risk) -> bool {
-    !(risk.targets.is_empty()
-        && risk.projects.is_empty()
-        && risk.repositories.is_empty()
-        && risk.resources.is_empty())
+    !risk.targets.is_empty()
+        || !risk.projects.is_empty()
+        || KINDS.iter().any(|kind| kind.is_at_risk(risk))
 }
 
 impl Snapshot {
@@ -89,23 +82,21 @@ impl Snapshot {
             scanner.gaps.truncate(gaps_of_scope);
             scanner.scan(&mut named)?;
         }
-        let resources = read_resources(&mut scanner, &risk.resources);
+        let mut readings = Readings::default();
+        scanner.read_resources(risk, Stage::BeforeProject, repositories, &mut readings)?;
         let named_gap = scanner.gaps.len() > gaps_of_scope;
 
-        let mut readings = Vec::new();
-        read_repositories(&mut scanner, repositories, &mut readings, true)?;
         scanner.scan(&mut wide)?;
         let nested = std::mem::take(&mut scanner.work_trees)
             .into_iter()
             .filter_map(|tree: PathBuf| Repository::at(&tree));
-        read_repositories(&mut scanner, nested.collect(), &mut readings, false)?;
+        scanner.read_resources(risk, Stage::AfterProject, nested.collect(), &mut readings)?;
         scanner.scan(&mut likely)?;
 
         let roots = [named, wide, likely].concat();
         let snapshot = Self {
             roots,
-            repositories: readings,
-            resources,
+            readings,
             salt: scanner.salt,
             ready_at: Timestamp::now(),
             detaches: risk.detaches,
@@ -118,30 +109,25 @@ impl Snapshot {
         })
     }
 
-    /// The same places as they are now. Outside resources are read only if `call_out` says so.
+    /// The same places as they are now.
     /// `just_scanned` saves several snapshots of one project from each walking it.
     pub(crate) fn again(
         &self,
         store: &Store,
-        call_out: bool,
+        ask: Ask,
         just_scanned: &mut Vec<Root>,
     ) -> Result<Taken> {
         if self.roots.iter().any(|root| !root.reach.is_named()) {
             crate::disk::start_workers();
         }
         let mut scanner = Scanner::new(store, self.salt, store.settings.snapshot_time);
-        let mut readings = Vec::new();
-        let still_there = self
-            .repositories
-            .iter()
-            .map(|reading| reading.repository.clone())
-            .filter(Repository::exists);
-        read_repositories(&mut scanner, still_there.collect(), &mut readings, false)?;
-        scanner.tracked_build_folders.extend(
-            self.repositories
-                .iter()
-                .flat_map(Reading::tracked_build_folders),
-        );
+        let mut readings = Readings::default();
+        for kind in KINDS.iter().filter(|kind| ask.allows(**kind)) {
+            let mut capture = scanner.capture(Vec::new());
+            kind.read_after(&mut capture, &self.readings, &mut readings)?;
+        }
+        scanner.enter_tracked_build_folders(&self.readings);
+        scanner.enter_tracked_build_folders(&readings);
 
         let mut roots = self.roots.clone();
         for group in roots.chunk_by_mut(|one, next| one.reach.is_named() && next.reach.is_named()) {
@@ -157,17 +143,9 @@ impl Snapshot {
                 }
             }
         }
-        let resources: Vec<_> = self
-            .resources
-            .iter()
-            .map(|(resource, _)| resource.clone())
-            .filter(|_| call_out)
-            .collect();
-        let resources = read_resources(&mut scanner, &resources);
         let snapshot = Self {
             roots,
-            repositories: readings,
-            resources,
+            readings,
             ..*self
         };
         Ok(Taken {
@@ -250,59 +228,34 @@ fn discard_damaged_copies(store: &Store, named: &[Root]) -> Result<bool> {
         .map(|()| !damaged.is_empty())
 }
 
-fn read_repositories(
-    scanner: &mut Scanner,
-    repositories: Vec<Repository>,
-    readings: &mut Vec<Reading>,
-    report: bool,
-) -> Result<()> {
-    for repository in repositories {
-        let is_new = readings
-            .iter()
-            .all(|reading| reading.repository != repository);
-        if !is_new
-            || readings.len() >= MOST_REPOSITORIES
-            || (!report && scanner.time_left().is_zero())
-        {
-            continue;
-        }
-        let git = git::Git::new(
-            scanner.store.settings,
-            &repository.git_dir,
-            scanner.time_left().max(Duration::from_secs(1)),
-        );
-        match Reading::of(scanner.store, &git, &repository)? {
-            Some(reading) => {
-                scanner
-                    .tracked_build_folders
-                    .extend(reading.tracked_build_folders());
-                readings.push(reading);
-            }
-            // The files of a git folder inside the project are saved anyway, refs and index among them.
-            None if report && !repository.common_dir.starts_with(&repository.work_tree) => {
-                Gap::note(&mut scanner.gaps, GapCause::GitFailed, || {
-                    visible_path(&repository.work_tree).into_owned()
-                });
-            }
-            None => {}
+impl Scanner<'_> {
+    fn capture(&mut self, repositories: Vec<Repository>) -> Capture<'_> {
+        Capture {
+            store: self.store,
+            deadline: Instant::now() + self.time_left(),
+            gaps: &mut self.gaps,
+            repositories,
         }
     }
-    Ok(())
-}
 
-fn read_resources(scanner: &mut Scanner, resources: &[Resource]) -> Vec<(Resource, BString)> {
-    let read = |resource: &Resource| {
-        let state = custom::read(
-            scanner.store.settings,
-            resource,
-            scanner.time_left().max(Duration::from_secs(1)),
-        );
-        if state.is_err() {
-            Gap::note(&mut scanner.gaps, GapCause::ReadFailed, || {
-                Subject::Custom(resource.clone()).label("/".as_ref())
-            });
+    fn read_resources(
+        &mut self,
+        risk: &Risk,
+        stage: Stage,
+        repositories: Vec<Repository>,
+        readings: &mut Readings,
+    ) -> Result<()> {
+        let mut capture = self.capture(repositories);
+        for kind in KINDS {
+            kind.read_before(&mut capture, risk, stage, readings)?;
         }
-        Some((resource.clone(), state.ok()?.into()))
-    };
-    resources.iter().filter_map(read).collect()
+        self.enter_tracked_build_folders(readings);
+        Ok(())
+    }
+
+    fn enter_tracked_build_folders(&mut self, readings: &Readings) {
+        let repositories = readings.repositories.iter();
+        self.tracked_build_folders
+            .extend(repositories.flat_map(Reading::tracked_build_folders));
+    }
 }

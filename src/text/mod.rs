@@ -3,7 +3,6 @@
 pub mod diff;
 mod escape;
 pub mod highlight;
-mod label;
 pub mod secrets;
 
 pub use escape::{count, shorten, visible, visible_bytes, visible_path, without_bom};

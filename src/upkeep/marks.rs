@@ -104,9 +104,8 @@ impl<'a> Marks<'a> {
             return Ok(());
         };
         snapshot
-            .repositories
-            .iter()
-            .flat_map(|reading| reading.listings())
+            .readings
+            .listings()
             .try_for_each(|listing| self.pages(listing))?;
         let mut pending: Vec<Node> = snapshot
             .roots

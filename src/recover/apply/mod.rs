@@ -5,7 +5,7 @@
 //! 3. Stage each new file beside its place, checking its hash. Meanwhile, journal every change that is to be made.
 //! 4. Sync the staged files and the journal.
 //! 5. Swap each path in one step, and look at what came out.
-//! 6. Set refs and outside resources, each only if it still is what was found.
+//! 6. Write refs and other resources, each only if it still is what was found.
 //!
 //! A kill leaves whole files. The next restore clears the leftovers, and finishes what the journal says was begun.
 
@@ -73,7 +73,7 @@ pub(crate) struct Failure {
 
 /// What the next restore needs to clear up after one that was killed.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Intent {
+struct Intent {
     /// Part of the name of every file that it stages.
     token: i64,
     /// The folders in which it stages them.
@@ -250,7 +250,7 @@ fn execute(store: &Store, mut plan: Plan, progress: &Progress) -> Result<Outcome
     }
     progress.done.store(0, Relaxed);
     progress.total.store(plan.writes().count(), Relaxed);
-    beyond_files::wait_for_git(&plan)?;
+    beyond_files::prepare(store, &plan)?;
     let is_saved = save::displaced(store, &mut plan)
         .map_err(|error| save::explain_if_full(store, &plan, error))?;
     let written = if is_saved {
@@ -264,10 +264,7 @@ fn execute(store: &Store, mut plan: Plan, progress: &Progress) -> Result<Outcome
             ended: Ended::Stale,
         });
     };
-    results.extend(beyond_files::write_git(store, &plan, progress));
-    results.extend(beyond_files::write_outside(store, &plan, progress));
-    plan.warnings
-        .extend(beyond_files::surprises(&plan, &results));
+    results.extend(beyond_files::write(store, &mut plan, progress));
     let failures = entry::record_end(store, &plan, id, results)?;
     notify::agents(store, &plan, &failures)?;
     Ok(Outcome {

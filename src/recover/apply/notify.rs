@@ -17,10 +17,8 @@ const MOST_NAMED: usize = 30;
 
 pub(super) fn agents(store: &Store, plan: &Plan, failures: &[Failure]) -> Result<()> {
     let failed: BTreeSet<_> = failures.iter().map(|failure| &failure.subject).collect();
-    let is_gits_own = |step: &Step| match &step.subject {
-        Subject::Path(path) => crate::resources::git::is_inside_git_dir(path),
-        subject => matches!(subject, Subject::Pruned(_) | Subject::Staged { .. }),
-    };
+    let is_gits_own =
+        |step: &Step| step.subject.is_git_file() || matches!(step.subject, Subject::Staged { .. });
     let mut written: Vec<_> = plan
         .writes()
         .filter(|step| !is_gits_own(step) && !failed.contains(&step.subject))

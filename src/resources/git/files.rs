@@ -7,10 +7,11 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use super::Repository;
-use crate::model::{Body, Change, raw_path};
+use crate::model::{Body, Change, Subject, raw_path};
+use crate::resources::Found;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Fate {
+enum Fate {
     Path,
     Pruned,
     /// Not recorded.
@@ -41,8 +42,29 @@ pub(crate) fn is_inside_git_dir(path: &Path) -> bool {
     memchr::memchr_iter(b'.', path).any(|dot| dot > 0 && path[dot - 1..].starts_with(b"/.git/"))
 }
 
+/// Drops the changes that are git's own business, and marks what it pruned.
 /// `understood` are the repositories whose state was read both before and after.
-pub(crate) fn fate_of(
+pub(super) fn sort_out(found: &mut Vec<Found>, understood: &[&Repository]) {
+    let came_or_went = |path: &Path| {
+        Found::position(found, path).is_some_and(|at| {
+            found[at].change.before.is_folder() != found[at].change.after.is_folder()
+        })
+    };
+    let fate = |Found { change, .. }: &Found| match change.subject.file() {
+        Some(path) => fate_of(path, change, understood, came_or_went),
+        None => Fate::Path,
+    };
+    let mut fates = found.iter().map(fate).collect::<Vec<_>>().into_iter();
+    found.retain_mut(|Found { change, .. }| {
+        let fate = fates.next();
+        if let (Some(Fate::Pruned), Subject::Path(path)) = (fate, &change.subject) {
+            change.subject = Subject::Pruned(path.clone());
+        }
+        fate != Some(Fate::GitsOwn)
+    });
+}
+
+fn fate_of(
     path: &Path,
     change: &Change,
     understood: &[&Repository],

@@ -2,12 +2,18 @@
 
 mod config;
 mod files;
+mod harm;
+mod index;
+mod kind;
+mod plan;
 mod read;
 mod repository;
 mod write;
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
-use std::path::Path;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
@@ -19,31 +25,46 @@ use crate::settings::Settings;
 use crate::text::visible_bytes;
 
 pub(crate) use config::{is_config, merge_config};
-pub(crate) use files::{Fate, fate_of, is_inside_git_dir};
-pub(crate) use read::{Reading, cached_listings, changed_no_later_than, drop_cached_readings};
+pub(crate) use files::is_inside_git_dir;
+pub(super) use kind::Repositories;
+pub(crate) use read::{Reading, cached_listings, drop_cached_readings};
 pub(crate) use repository::Repository;
-pub(crate) use write::Update;
 
 /// Starts the value of a ref that names another ref.
-pub(crate) const SYMBOLIC: &[u8] = b"ref: ";
+const SYMBOLIC: &[u8] = b"ref: ";
+
+/// Time enough for any command when a person is waiting, not a hook.
+const UNHURRIED: Duration = Duration::from_secs(120);
 
 /// Runs git on one git folder, with the repository's hooks and monitors switched off.
-pub(crate) struct Git<'a> {
+struct Git<'a> {
     settings: &'a Settings,
     git_dir: &'a Path,
     time: Duration,
 }
 
 impl<'a> Git<'a> {
-    /// Time enough for any command when a person is waiting, not a hook.
-    pub(crate) const UNHURRIED: Duration = Duration::from_secs(120);
-
-    pub(crate) fn new(settings: &'a Settings, git_dir: &'a Path, time: Duration) -> Self {
+    fn new(settings: &'a Settings, git_dir: &'a Path, time: Duration) -> Self {
         Self {
             settings,
             git_dir,
             time,
         }
+    }
+
+    fn unhurried(settings: &'a Settings, git_dir: &'a Path) -> Self {
+        Self::new(settings, git_dir, UNHURRIED)
+    }
+
+    /// The folder that holds this repository's objects.
+    fn common_dir(&self) -> Option<PathBuf> {
+        let repository = Repository::with_git_dir(self.git_dir, self.git_dir.to_owned())?;
+        Some(repository.common_dir)
+    }
+
+    fn run_bytes(&self, arguments: &[&[u8]]) -> Result<()> {
+        let arguments: Vec<&OsStr> = arguments.iter().copied().map(OsStr::from_bytes).collect();
+        self.run(&arguments, b"").map(drop)
     }
 
     fn run(&self, arguments: &[impl AsRef<OsStr>], input: &[u8]) -> Result<Vec<u8>> {
@@ -92,17 +113,13 @@ impl<'a> Git<'a> {
     }
 
     /// Whether the history of `new` holds `old`, so that moving a ref from one to the other lost nothing.
-    pub(crate) fn is_ancestor(&self, old: &[u8], new: &[u8]) -> bool {
-        use std::os::unix::ffi::OsStrExt;
-        self.run(
-            &[&b"merge-base"[..], b"--is-ancestor", old, new].map(OsStr::from_bytes),
-            b"",
-        )
-        .is_ok()
+    fn is_ancestor(&self, old: &[u8], new: &[u8]) -> bool {
+        self.run_bytes(&[b"merge-base", b"--is-ancestor", old, new])
+            .is_ok()
     }
 
     /// Whether these objects, and all that they lead to, are in the repository.
-    pub(crate) fn has_objects(&self, ids: &[&[u8]]) -> bool {
+    fn has_objects(&self, ids: &[&[u8]]) -> bool {
         let arguments = [
             "rev-list",
             "--objects",
@@ -119,7 +136,7 @@ impl<'a> Git<'a> {
     }
 
     /// Whether a work tree has this branch checked out. The only branch is not, in that sense: it was there before its first commit.
-    pub(crate) fn is_in_use(&self, branch: &[u8]) -> bool {
+    fn is_in_use(&self, branch: &[u8]) -> bool {
         let list = self
             .run(
                 &[
@@ -137,7 +154,7 @@ impl<'a> Git<'a> {
     }
 
     /// Those of `ids` that are not in the repository.
-    pub(crate) fn missing(&self, ids: &[&[u8]]) -> Vec<Vec<u8>> {
+    fn missing(&self, ids: &[&[u8]]) -> BTreeSet<Vec<u8>> {
         let answers = self
             .run(&["cat-file", "--batch-check"], &ids.join(&b'\n'))
             .unwrap_or_default();

@@ -16,9 +16,6 @@ use crate::store::content::{Contents, Listing, NewPages};
 use crate::store::index::{self, Packed};
 
 pub(super) const STASH_REF: &str = "refs/stash";
-/// The flags of an index entry, each with the tags by which `ls-files -v` tells it.
-pub(super) const INDEX_FLAGS: [(&[u8], &str); 2] =
-    [(b"Ss", "--skip-worktree"), (b"hs", "--assume-unchanged")];
 /// Starts the name of a stash entry in the listing of refs.
 const STASH_ENTRY: &[u8] = b"stash/";
 
@@ -83,7 +80,7 @@ impl Fingerprint {
 
 impl Reading {
     /// `None` if git cannot read the repository.
-    pub(crate) fn of(store: &Store, git: &Git, repository: &Repository) -> Result<Option<Self>> {
+    pub(super) fn of(store: &Store, git: &Git, repository: &Repository) -> Result<Option<Self>> {
         let Repository {
             git_dir,
             common_dir,
@@ -182,7 +179,7 @@ impl Reading {
 }
 
 /// The latest moment at which a subject of a repository can have changed, in nanoseconds.
-pub(crate) fn changed_no_later_than(subject: &Subject) -> i64 {
+pub(super) fn changed_no_later_than(subject: &Subject) -> i64 {
     let file = match subject {
         Subject::Ref { git_dir, name } => git_dir.join(raw_path::from_bytes(name)),
         Subject::Stash { git_dir, .. } => git_dir.join("logs").join(STASH_REF),
@@ -274,17 +271,21 @@ pub(crate) fn drop_cached_readings(contents: Contents, file: &Path) -> Result<()
     Ok(())
 }
 
-/// The two parts of a stash entry's value: its place, counted from the oldest, and its message.
-pub(super) fn stash_place(value: &[u8]) -> (usize, &[u8]) {
-    let (place, message) = value.split_once_str(" ").unwrap_or_default();
-    (
-        place
-            .to_str()
-            .ok()
-            .and_then(|place| place.parse().ok())
-            .unwrap_or(usize::MAX),
-        message,
-    )
+/// The value of a stash entry.
+pub(super) struct StashEntry<'a> {
+    /// Counted from the oldest.
+    pub place: usize,
+    pub message: &'a [u8],
+}
+
+impl<'a> StashEntry<'a> {
+    pub(super) fn parse(value: &'a [u8]) -> Self {
+        let (place, message) = value.split_once_str(" ").unwrap_or_default();
+        Self {
+            place: place.to_str_lossy().parse().unwrap_or(usize::MAX),
+            message,
+        }
+    }
 }
 
 impl Git<'_> {
@@ -365,29 +366,8 @@ impl Git<'_> {
             .collect())
     }
 
-    fn index(&self) -> Result<Listing<BString>> {
-        let mut listing: Listing<BString> = Vec::new();
-        for (entry, name) in self
-            .run(&["ls-files", "--stage", "-v", "-z"], b"")?
-            .split_str("\0")
-            .filter_map(|line| line.split_once_str("\t"))
-        {
-            let (tag, entry) = entry.split_once_str(" ").unwrap_or_default();
-            let flags = INDEX_FLAGS
-                .iter()
-                .filter(|(tags, _)| tags.contains_str(tag))
-                .map(|(_, flag)| flag.as_bytes());
-            let entry = bstr::join(" ", [entry].into_iter().chain(flags));
-            match listing.last_mut() {
-                Some((last, stages)) if last == name => stages.extend([b"\n", &entry[..]].concat()),
-                _ => listing.push((name.into(), entry.into())),
-            }
-        }
-        Ok(listing)
-    }
-
     /// The present state of subjects of this git folder.
-    pub(crate) fn states_of(&self, subjects: &[&Subject]) -> Result<Vec<State>> {
+    pub(super) fn states_of(&self, subjects: &[&Subject]) -> Result<Vec<State>> {
         let is_staged = |subject: &&Subject| matches!(subject, Subject::Staged { .. });
         let index = if subjects.iter().any(is_staged) {
             self.index()?

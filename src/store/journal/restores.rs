@@ -80,6 +80,12 @@ impl Journal<'_> {
             .pop())
     }
 
+    /// The restore that is under way or was killed, if it has an entry of its own.
+    pub fn unfinished_restore(&self) -> Result<Option<ActionId>> {
+        let sql = "SELECT action FROM intents WHERE action IS NOT NULL";
+        Ok(self.rows(sql, [], |row| row.get(0))?.pop())
+    }
+
     pub fn end_intent(&self) -> Result<()> {
         self.execute("DELETE FROM intents", []).map(drop)
     }

@@ -9,6 +9,7 @@ use bytesize::ByteSize;
 use crate::model::{Node, State, Subject};
 use crate::recover::browse::{self, Moment};
 use crate::recover::{self, Content, Plan, Verdict};
+use crate::resources::ShownAs;
 use crate::store::Store;
 use crate::text::diff::{self, MAX_TEXT_BYTES};
 use crate::text::highlight::TextDiff;
@@ -107,7 +108,7 @@ impl Preview {
                             .map(|(subject, state)| recover::content(store, subject, state));
                         this.compare(&new.0, [&before, &after], contents);
                     }
-                    _ if matches!(new.0, Subject::Custom(_)) => {
+                    _ if new.0.calls_out() => {
                         this.notes.push(
                             "Browsing never calls out. Open a plan to see how it is now."
                                 .to_owned(),
@@ -137,14 +138,13 @@ impl Preview {
         if is_plain(old, &contents[0]) && is_plain(new, &contents[1]) {
             let [before, after] = contents.map(|content| readable(subject, content));
             if before != after {
-                let name =
-                    subject
-                        .file()
-                        .unwrap_or(Path::new(if matches!(subject, Subject::Custom(_)) {
-                            "json"
-                        } else {
-                            ""
-                        }));
+                let name = subject.file().unwrap_or(Path::new(
+                    if subject.shown_as() == ShownAs::Document {
+                        "json"
+                    } else {
+                        ""
+                    },
+                ));
                 self.text = Some(Arc::new(TextDiff::new(name, before, after)));
             } else if old.is_absent() != new.is_absent() {
                 self.notes.push("An empty file.".to_owned());
@@ -184,7 +184,7 @@ fn readable(subject: &Subject, content: Content) -> Vec<u8> {
     if subject.file().is_none() {
         let json = serde_json::from_slice::<serde_json::Value>(&bytes)
             .ok()
-            .filter(|_| subject.git_dir().is_none());
+            .filter(|_| subject.shown_as() == ShownAs::Document);
         bytes = json.map_or(bytes, |json| format!("{json:#}").into_bytes());
         bytes.extend((!bytes.ends_with(b"\n")).then_some(b'\n'));
     }

@@ -3,9 +3,8 @@
 use std::sync::Arc;
 
 use super::{Cursor, Place};
-use crate::model::{ChangeKind, Node, Subject};
+use crate::model::{ChangeKind, Node};
 use crate::recover::{Choice, Plan, Progress, Request, Step, Verdict};
-use crate::resources::git::is_inside_git_dir;
 
 /// What a plan does, in numbers. As in the timeline, a folder counts only if nothing in it does.
 #[derive(Clone, Copy, Debug, Default)]
@@ -33,8 +32,8 @@ impl Tally {
             (Verdict::Lost(_) | Verdict::Blocked(_), _) => &mut self.lost,
             (Verdict::Conflict(_), None) => &mut self.undecided,
             (_, Some(Choice::Keep)) => &mut self.kept,
-            _ if matches!(step.subject, Subject::Custom(_)) => &mut self.outside,
-            _ if !matches!(step.subject, Subject::Path(_)) => &mut self.git,
+            _ if step.subject.is_part_of_a_repository() => &mut self.git,
+            _ if step.subject.file().is_none() => &mut self.outside,
             (_, Some(Choice::Merge)) => &mut self.merged,
             (_, Some(Choice::Overwrite)) => &mut self.overwritten,
             _ => match ChangeKind::between(&step.now, &step.target) {
@@ -97,9 +96,7 @@ impl Sheet {
                 continue;
             }
             tally.add(step);
-            let is_git_inside = matches!(step.subject, Subject::Pruned(_))
-                || step.subject.file().is_some_and(is_inside_git_dir);
-            if is_routine && is_git_inside {
+            if is_routine && step.subject.is_git_file() {
                 unlisted += 1
             } else {
                 rows.push(*at)

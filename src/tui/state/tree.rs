@@ -355,7 +355,7 @@ impl Leaves {
                         change.subject,
                     ));
                 }
-                (Subject::Custom(_), _) => {
+                (subject, _) if !subject.is_part_of_a_repository() => {
                     self.outside
                         .push(leaf(&label, EntryKind::Changed(kind), change.subject))
                 }

@@ -1,0 +1,29 @@
+//! What a person should know about a plan, besides its steps.
+
+use std::path::PathBuf;
+
+use super::{ActionId, Gap, Subject};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Warning {
+    BeyondUndo {
+        action: ActionId,
+        reason: String,
+    },
+    /// The action may have changed things that the journal does not list.
+    Uncovered {
+        action: ActionId,
+        gap: Gap,
+    },
+    HeldOpen {
+        path: PathBuf,
+        pid: u32,
+        program: String,
+    },
+    /// The folder cannot be read, so what the action did in it is not known yet.
+    Unseen(PathBuf),
+    /// The resource's writer cannot make its write conditional.
+    Unconditional(Subject),
+    /// Read again after the write, the resource was not what had been written.
+    Differs(Subject),
+}

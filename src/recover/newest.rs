@@ -1,0 +1,135 @@
+//! What a bare `undo` means: the newest action that destroyed something which is still gone.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::select::{self, Selection};
+use super::{Blocked, NothingToDo, Plan, Request, Step, Verdict};
+use crate::model::{ActionId, GapCause, Kind};
+use crate::store::Store;
+use crate::store::journal::Filter;
+
+/// How much of an action the restores that still stand have taken back.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Undone {
+    Not,
+    InPart,
+    Wholly,
+}
+
+pub(super) fn newest_in_force(
+    store: &Store,
+    request: &Request,
+    project: Option<&Path>,
+    plan_of: impl Fn(&Request, Selection) -> Result<Plan>,
+) -> Result<Plan> {
+    let in_place = Request {
+        to: None,
+        ..request.clone()
+    };
+    let undo_of = |request: &Request, actions| {
+        let selection = select::of_actions(store, request, Kind::Undo, actions)?;
+        plan_of(request, selection)
+    };
+    let mut found = None;
+    let mut passed_over = 0;
+    let filter = candidates(request, project);
+    store.journal().newest(&filter, |action| {
+        let undone = how_undone(store, action.id)?;
+        // Walking back must not cost a look at all that is already undone.
+        if passed_over == 0 || undone != Undone::Wholly {
+            let plan = undo_of(&in_place, vec![action.clone()])?;
+            found = is_in_force(store, &plan, undone)?.then_some(plan);
+        }
+        passed_over += 1;
+        Ok(found.is_some())
+    })?;
+    match found {
+        Some(plan) if request.to.is_some() => undo_of(request, plan.actions),
+        Some(plan) => Ok(plan),
+        None => Err(nothing_in_force(project).into()),
+    }
+}
+
+/// Asked for a path, a person means whatever last destroyed it, also an edit.
+fn candidates(request: &Request, project: Option<&Path>) -> Filter {
+    let destroying = Filter {
+        destroys: true,
+        ..Filter::default()
+    };
+    match request.paths.first() {
+        Some(path) => Filter {
+            path: Some(path.clone()),
+            ..destroying
+        },
+        None => Filter {
+            project: project.map(Path::to_owned),
+            kind: Some(Kind::Shell),
+            ..destroying
+        },
+    }
+}
+
+fn nothing_in_force(project: Option<&Path>) -> NothingToDo {
+    let place = match project {
+        Some(_) => "in this project",
+        None => "on record",
+    };
+    NothingToDo(format!(
+        "nothing to undo: no command {place} deleted or overwrote anything that is still gone. `doover log --changed` lists every change"
+    ))
+}
+
+fn how_undone(store: &Store, action: ActionId) -> Result<Undone> {
+    let restores = store.journal().standing_restores(action)?;
+    Ok(if restores.is_empty() {
+        Undone::Not
+    } else if restores.iter().any(|(_, is_whole)| *is_whole) {
+        Undone::Wholly
+    } else {
+        Undone::InPart
+    })
+}
+
+fn is_in_force(store: &Store, plan: &Plan, undone: Undone) -> Result<bool> {
+    let mut steps = plan.steps.iter();
+    Ok(match undone {
+        Undone::Not => steps.any(is_outstanding) || plan.steps.is_empty() && plan.falls_short(),
+        Undone::InPart => steps.any(is_left_to_do),
+        Undone::Wholly => is_lost_again(store, plan)?,
+    })
+}
+
+fn brings_back(step: &Step) -> bool {
+    !step.target.is_absent() || step.subject.file().is_none()
+}
+
+fn is_outstanding(step: &Step) -> bool {
+    let is_settled = matches!(
+        step.verdict,
+        Verdict::Done | Verdict::Lost(GapCause::BuildFolder)
+    );
+    brings_back(step) && !is_settled
+}
+
+fn is_left_to_do(step: &Step) -> bool {
+    step.writes() && brings_back(step)
+        || matches!(step.verdict, Verdict::Blocked(Blocked::Unreachable(_)))
+}
+
+/// Whether something that came back has gone again, with no action on record to account for that.
+fn is_lost_again(store: &Store, plan: &Plan) -> Result<bool> {
+    let is_missing = |step: &&Step| brings_back(step) && step.now.is_absent();
+    for step in plan.writes().filter(is_missing) {
+        let journal = store.journal();
+        let later = journal.changes_of(&step.subject, plan.actions[0].id)?;
+        if later
+            .last()
+            .is_some_and(|last| !last.change.after.is_absent())
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}

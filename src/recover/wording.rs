@@ -1,0 +1,126 @@
+//! Steps, conflicts and warnings in plain words.
+
+use std::fmt;
+use std::path::Path;
+
+use crate::model::{
+    Blocked, Cause, ChangeKind, Choice, Conflict, GapCause, Stays, Step, Verdict, Warning,
+};
+use crate::text::{visible, visible_path};
+
+impl Step {
+    /// Its subject's label, with a slash after a folder.
+    pub(crate) fn label(&self, base: &Path) -> String {
+        let is_folder = self.target.is_folder() || self.target.is_absent() && self.now.is_folder();
+        self.subject.label(base) + if is_folder { "/" } else { "" }
+    }
+
+    /// One word for what happens to the subject.
+    pub(crate) fn verb(&self) -> &'static str {
+        match &self.verdict {
+            Verdict::Restore => match ChangeKind::between(&self.now, &self.target) {
+                ChangeKind::Created => "restore",
+                ChangeKind::Deleted => "remove",
+                ChangeKind::Modified | ChangeKind::Unchanged => "revert",
+            },
+            Verdict::Done => "done",
+            Verdict::Conflict(conflict) => match conflict.choice {
+                None => "conflict",
+                Some(Choice::Keep) => "keep",
+                Some(Choice::Merge) => "merge",
+                Some(Choice::Overwrite) => "overwrite",
+            },
+            Verdict::Lost(_) => "lost",
+            Verdict::Stays(_) => "stays",
+            Verdict::Blocked(_) => "blocked",
+        }
+    }
+
+    /// Why, in plain words, if the verb does not say it all.
+    pub(crate) fn remark(&self) -> Option<String> {
+        match &self.verdict {
+            Verdict::Restore | Verdict::Done => None,
+            Verdict::Conflict(conflict) => Some(conflict.to_string()),
+            Verdict::Lost(why @ (GapCause::Damaged | GapCause::Pruned)) => Some(why.to_string()),
+            Verdict::Lost(why) => Some(format!("not saved: {why}")),
+            Verdict::Stays(Stays::HoldsOtherWork) => Some("the folder holds other work".to_owned()),
+            Verdict::Stays(Stays::RepositoryInUse) => {
+                Some("the repository has been used since".to_owned())
+            }
+            Verdict::Stays(Stays::MayBeOnlyCopy) => {
+                Some("it may be the only copy of something that is not coming back".to_owned())
+            }
+            Verdict::Blocked(Blocked::Unreadable) => {
+                Some("what is there now cannot be saved, so it is not replaced".to_owned())
+            }
+            Verdict::Blocked(Blocked::NoFolder) => Some("its folder is not coming back".to_owned()),
+            Verdict::Blocked(Blocked::Unreachable(reason)) => Some(visible(reason).into_owned()),
+        }
+    }
+}
+
+impl fmt::Display for Conflict {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self.cause {
+            Cause::Later(action) => write!(f, "changed later by #{action}")?,
+            Cause::Unrecorded(None) => write!(f, "changed later, outside doover")?,
+            Cause::Unrecorded(Some(action)) => {
+                write!(f, "changed later by #{action}, and then outside doover")?
+            }
+            Cause::UncertainEnd => {
+                return write!(
+                    f,
+                    "the command's end is unknown, so this may be someone else's work"
+                );
+            }
+            Cause::SameDatabase => return write!(f, "another file of this database changed later"),
+            Cause::InTheWay => return write!(f, "it is in use, or something else is in its place"),
+        }
+        f.write_str(if self.merges {
+            "; merges cleanly"
+        } else {
+            "; does not merge"
+        })
+    }
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::BeyondUndo { action, reason } => {
+                write!(f, "Undo cannot reach all of #{action}. {}", visible(reason))
+            }
+            Self::Uncovered { action, gap } => write!(
+                f,
+                "#{action} may have changed more than is listed, in {gap}."
+            ),
+            Self::HeldOpen { path, pid, program } => {
+                write!(
+                    f,
+                    "{} (process {pid}) has {} open, and will go on using the file that is replaced.",
+                    visible(program),
+                    visible_path(path)
+                )
+            }
+            Self::Unseen(folder) => write!(
+                f,
+                "{} was left unreadable, so changes inside it are not known yet. Undo again afterwards to take them back.",
+                visible_path(folder)
+            ),
+            Self::Differs(subject) => {
+                write!(
+                    f,
+                    "{} now differs from what was written: the service reworded it, or someone else wrote too.",
+                    subject.label("/".as_ref())
+                )
+            }
+            Self::Unconditional(subject) => {
+                write!(
+                    f,
+                    "{} has no conditional write: an edit in the moment between the last check and the write would be lost.",
+                    subject.label("/".as_ref())
+                )
+            }
+        }
+    }
+}
