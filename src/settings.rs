@@ -12,14 +12,19 @@ use crate::text::{visible, visible_path, without_bom};
 pub const CONFIG_FILE: &str = "config.toml";
 pub const USER_RULES: &str = "registry.d";
 const GIB: u64 = 1 << 30;
+/// No limit of time is longer.
+const DAY: Duration = Duration::from_secs(86_400);
+/// How long before its client's timeout a hook gives up.
+const TIMEOUT_MARGIN: Duration = Duration::from_secs(10);
 
 const BUILD_FOLDERS: &str = "target,node_modules,.venv,venv,dist,build,__pycache__,.next,.nuxt,.svelte-kit,.turbo,\
     .parcel-cache,.angular,.gradle,.tox,.nox,.mypy_cache,.pytest_cache,.ruff_cache,.dart_tool,.build,_build,Pods,\
     DerivedData,.zig-cache,zig-out,.stack-work,dist-newstyle,bower_components,.pnpm-store";
 
 /// Every key of `config.toml`. Its variable is `DOOVER_` and the key in capitals.
-pub const KEYS: [&str; 11] = [
+pub const KEYS: [&str; 12] = [
     "max_snapshot_ms",
+    "max_target_ms",
     "max_glob_ms",
     "max_files",
     "max_bytes",
@@ -40,6 +45,8 @@ pub struct Settings {
     pub user_home: PathBuf,
     pub env: BTreeMap<String, String>,
     pub snapshot_time: Option<Duration>,
+    /// The time for saving what a command names as its target, while that makes progress.
+    pub target_time: Option<Duration>,
     pub glob_time: Option<Duration>,
     pub max_files: Option<u64>,
     pub max_bytes: Option<u64>,
@@ -50,6 +57,8 @@ pub struct Settings {
     pub snapshot_unknown: bool,
     pub skip_dirs: Vec<String>,
     pub ask_on_gap: bool,
+    /// Only a hook has one.
+    pub deadline: Option<disk::Deadline>,
     /// Settings that could not be read. Their defaults are in force, so that a typo does not end protection.
     pub faults: Vec<String>,
 }
@@ -81,6 +90,7 @@ impl Settings {
             user_home,
             env,
             snapshot_time: Some(Duration::from_secs(5)),
+            target_time: Some(Duration::from_secs(300)),
             glob_time: Some(Duration::from_secs(2)),
             max_files: Some(100_000),
             max_bytes: Some(5 * GIB),
@@ -91,6 +101,7 @@ impl Settings {
             snapshot_unknown: true,
             skip_dirs: list(BUILD_FOLDERS),
             ask_on_gap: false,
+            deadline: None,
             faults: Vec::new(),
         };
         if settings.is_too_wide(&settings.home) {
@@ -167,6 +178,7 @@ impl Settings {
                 .map(limit)
                 .with_context(|| format!("{value:?} is not a whole number"))
         };
+        let time = || number().map(|ms| ms.map(|ms| Duration::from_millis(ms).min(DAY)));
         let size = || match value.parse::<bytesize::ByteSize>() {
             Ok(size) => Ok(limit(size.as_u64())),
             Err(_) => bail!("{value:?} is not a size such as 500MB or 2GiB"),
@@ -176,12 +188,9 @@ impl Settings {
             _ => bail!("{value:?} is neither {no} nor {yes}"),
         };
         match key {
-            "max_snapshot_ms" => {
-                self.snapshot_time = number()?.map(|ms| Duration::from_millis(ms.min(86_400_000)))
-            }
-            "max_glob_ms" => {
-                self.glob_time = number()?.map(|ms| Duration::from_millis(ms.min(86_400_000)))
-            }
+            "max_snapshot_ms" => self.snapshot_time = time()?,
+            "max_target_ms" => self.target_time = time()?,
+            "max_glob_ms" => self.glob_time = time()?,
             "max_files" => self.max_files = number()?,
             "max_bytes" => self.max_bytes = size()?,
             "max_store_bytes" => self.max_store_bytes = size()?,
@@ -222,8 +231,8 @@ impl Settings {
         self.store_dir().join(USER_RULES)
     }
 
-    /// The hook's one deadline.
-    pub fn hook_deadline(&self) -> Duration {
+    /// How long a hook may go on without saving any more of a named target.
+    pub fn hook_patience(&self) -> Duration {
         const SLACK: Duration = Duration::from_secs(13);
         self.snapshot_time
             .zip(self.glob_time)
@@ -232,9 +241,33 @@ impl Settings {
             })
     }
 
-    /// The timeout to give a client, which the deadline stays well inside.
-    pub fn client_timeout(&self) -> Duration {
-        self.hook_deadline() + Duration::from_secs(10)
+    /// The timeout to give a client for the hooks that save nothing.
+    pub fn event_timeout(&self) -> Duration {
+        self.hook_patience() + TIMEOUT_MARGIN
+    }
+
+    /// The timeout to give a client for the hooks around a call.
+    pub fn call_timeout(&self) -> Duration {
+        self.event_timeout() + self.target_time.unwrap_or(DAY)
+    }
+
+    /// Sets the alarm of a hook that its client stops after `timeout`. One that is not told its
+    /// timeout gets no more than its patience.
+    pub fn start_deadline(&mut self, timeout: Option<Duration>) {
+        let limit = timeout.map_or(self.hook_patience(), |timeout| {
+            timeout - TIMEOUT_MARGIN.min(timeout / 3)
+        });
+        self.deadline = Some(disk::Deadline::start(self.hook_patience(), limit));
+    }
+
+    /// The time that saving named targets may take from now: its own limit, or what the deadline
+    /// leaves once the rest of the snapshot has had its time.
+    pub fn time_for_targets(&self) -> Option<Duration> {
+        const TO_FINISH: Duration = Duration::from_secs(3);
+        let rest = self.snapshot_time.unwrap_or_default() + TO_FINISH;
+        let left = self.deadline.map(|deadline| deadline.time_left());
+        let spare = left.map(|left| left - rest.min(left / 2));
+        spare.into_iter().chain(self.target_time).min()
     }
 
     /// Whether a folder holds far more than one project: the home folder, or anything above it.

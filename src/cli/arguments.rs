@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use clap::{ArgGroup, Args, CommandFactory, Parser, Subcommand};
 
 use super::output::Out;
+use crate::clients::Agent;
 use crate::model::ActionId;
 
 /// Undo for what coding agents do in a shell.
@@ -48,7 +49,9 @@ pub(super) enum Command {
         keep: bool,
     },
     /// Add doover's hooks to an agent's settings, or take them out
-    #[command(after_help = "Examples:\n  doover init\n  doover init --agent codex --dry-run")]
+    #[command(
+        after_help = "Examples:\n  doover init\n  doover init --all\n  doover init --agent codex --dry-run"
+    )]
     Init(Init),
     /// Check the hooks with a real delete and undo, and check settings and store
     #[command(after_help = "Example:\n  doover doctor --verify")]
@@ -159,6 +162,9 @@ pub(super) enum Command {
         /// The client, where its payload does not tell
         #[arg(long, value_name = "NAME")]
         agent: Option<String>,
+        /// After how long the client stops the hook
+        #[arg(long, value_name = "SECONDS")]
+        timeout: Option<u32>,
     },
 }
 
@@ -168,8 +174,11 @@ pub(super) struct Init {
     #[arg(long)]
     pub project: bool,
     /// The agent to protect
-    #[arg(long, value_name = "NAME", default_value = "claude", value_parser = ["claude", "codex", "gemini"])]
+    #[arg(long, value_name = "NAME", default_value = Agent::default().name(), value_parser = Agent::names())]
     pub agent: String,
+    /// Every agent that is installed on this machine
+    #[arg(long, conflicts_with = "agent")]
+    pub all: bool,
     /// Only show how the settings file would change
     #[arg(long)]
     pub dry_run: bool,

@@ -3,10 +3,11 @@
 use std::io::Write;
 use std::path::Path;
 use std::process::{Command, ExitCode};
+use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 
-use crate::clients::{self, Agent, Phase, Reply};
+use crate::clients::{self, Event, Phase, Reply};
 use crate::record::{self, Chore, Recorder};
 use crate::settings::Settings;
 use crate::store::Store;
@@ -19,7 +20,7 @@ const CLEAN_UP: &str = "--clean-up";
 pub(super) fn main(words: &[String]) -> ExitCode {
     std::panic::set_hook(Box::new(|_| {}));
     let reply = std::panic::catch_unwind(|| {
-        let settings = Settings::from_process()?;
+        let mut settings = Settings::from_process()?;
         match words {
             [chore, folder] if chore == WARM => {
                 record::warm(&settings, Path::new(folder)).map(|()| None)
@@ -27,7 +28,7 @@ pub(super) fn main(words: &[String]) -> ExitCode {
             [chore] if chore == CLEAN_UP => {
                 upkeep::clean_up_if_due(&Store::open(&settings)?).map(|()| None)
             }
-            _ => Ok(respond(&settings, words)),
+            _ => Ok(respond(&mut settings, words)),
         }
     });
     let excuse = |cause: String| {
@@ -53,10 +54,12 @@ pub(super) fn main(words: &[String]) -> ExitCode {
     ExitCode::SUCCESS
 }
 
-fn respond(settings: &Settings, words: &[String]) -> Option<String> {
-    leave_quietly_on_signals(settings.hook_deadline().as_secs() as u32);
-    let event = parse(words)
-        .and_then(|(phase, agent)| Ok(clients::read_event(std::io::stdin().lock(), phase, agent)?));
+fn respond(settings: &mut Settings, words: &[String]) -> Option<String> {
+    let words: Vec<&str> = words.iter().flat_map(|word| word.splitn(2, '=')).collect();
+    let timeout = option::<u32>(&words, "--timeout").filter(|&seconds| seconds > 0);
+    leave_quietly_on_signals();
+    settings.start_deadline(timeout.map(|seconds| Duration::from_secs(seconds.into())));
+    let event = read_event(settings, &words);
     let recorder = match &event {
         Ok(event) => Recorder::handle(settings, event),
         Err(error) => {
@@ -71,23 +74,21 @@ fn respond(settings: &Settings, words: &[String]) -> Option<String> {
     recorder.reply.render(event.as_ref().ok())
 }
 
-fn parse(words: &[String]) -> Result<(Phase, Option<Agent>)> {
-    let words: Vec<&str> = words.iter().flat_map(|word| word.splitn(2, '=')).collect();
-    let (phase, options) = words
-        .split_first()
+fn read_event(settings: &Settings, words: &[&str]) -> Result<Event> {
+    let word = words
+        .first()
         .context("`doover hook` needs pre, post or event")?;
-    let phase = match *phase {
-        "pre" => Phase::Pre,
-        "post" => Phase::Post,
-        "event" => Phase::Event,
-        other => bail!("`doover hook` takes pre, post or event, not {other:?}"),
-    };
-    // An option from another version is no reason to save nothing.
-    let agent = options
-        .windows(2)
-        .find(|pair| pair[0] == "--agent")
-        .and_then(|pair| pair[1].parse().ok());
-    Ok((phase, agent))
+    let phase = Phase::named(word)
+        .with_context(|| format!("`doover hook` takes pre, post or event, not {word:?}"))?;
+    let agent = option(words, "--agent").unwrap_or_default();
+    let input = std::io::stdin().lock();
+    Ok(clients::read_event(input, phase, agent, &settings.env)?)
+}
+
+/// An option from another version is no reason to save nothing, so none is ever refused.
+fn option<T: std::str::FromStr>(words: &[&str], name: &str) -> Option<T> {
+    let pair = words.windows(2).find(|pair| pair[0] == name)?;
+    pair[1].parse().ok()
 }
 
 pub(super) fn start_chores(chores: &[Chore]) {
@@ -106,7 +107,7 @@ pub(super) fn start_chores(chores: &[Chore]) {
 
 /// The deadline, the client's own timeout and a failed allocation all end the same way. The journal already says that
 /// the snapshot is missing, and an unfinished transaction simply never happened.
-fn leave_quietly_on_signals(deadline_seconds: u32) {
+fn leave_quietly_on_signals() {
     extern "C" fn leave(_signal: libc::c_int) {
         const MESSAGE: &[u8] = b"{\"systemMessage\":\"doover: the hook was stopped before it had finished, so this command may not be covered.\"}\n";
         // SAFETY: `write` and `_exit` may be called in a signal handler.
@@ -125,6 +126,4 @@ fn leave_quietly_on_signals(deadline_seconds: u32) {
         // SAFETY: the handler only makes calls that are safe in one.
         unsafe { libc::signal(signal, leave as *const () as libc::sighandler_t) };
     }
-    // SAFETY: it takes a plain number.
-    unsafe { libc::alarm(deadline_seconds) };
 }

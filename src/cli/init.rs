@@ -1,80 +1,158 @@
-//! `init`: the hooks into an agent's settings, or out of them.
+//! `init`: the hooks into agents' settings, or out of them.
 
-use anyhow::Result;
-use serde_json::json;
+use anyhow::{Result, bail};
+use serde_json::{Value, json};
 
 use super::diff::Comparison;
-use super::output::{BOLD, Out, YELLOW};
+use super::output::{self, BOLD, Out, YELLOW};
 use super::{Context, Exit, arguments, json};
-use crate::clients::{self, Agent, Scope};
+use crate::clients::{self, Agent, Places, Scope, SettingsEdit};
 use crate::model::{State, Subject};
 use crate::recover::Content;
 use crate::text::{visible, visible_path};
 use crate::upkeep;
 
 pub(super) fn init(context: &Context, arguments: &arguments::Init, out: &mut Out) -> Result<Exit> {
-    let (agent, places): (Agent, _) = (
-        arguments.agent.parse()?,
-        upkeep::places(&context.settings, &context.cwd),
-    );
-    let scope = if arguments.project {
-        Scope::Project
+    let init = Init {
+        context,
+        arguments,
+        places: upkeep::places(&context.settings, &context.cwd),
+    };
+    let mut outcomes = Vec::new();
+    if arguments.all {
+        // One agent's broken file is no reason to leave the others unprotected.
+        for agent in init.installed_agents()? {
+            outcomes.push((agent, init.edit(agent)));
+        }
     } else {
-        Scope::User
-    };
-    let edit = match arguments.remove {
-        true => clients::plan_removal(agent, scope, &places)?,
-        false => clients::plan_install(
-            agent,
-            scope,
-            &places,
-            &std::env::current_exe()?,
-            context.settings.client_timeout(),
-        )?,
-    };
-    let writes = edit.changes() && !arguments.dry_run;
-    if writes {
-        edit.write()?;
+        let agent = arguments.agent.parse()?;
+        outcomes.push((agent, Ok(init.edit(agent)?)));
     }
     if !arguments.dry_run && !arguments.remove {
         context.store()?.keep_reserve();
     }
     if context.json {
-        let report = json!({ "agent": agent.name(), "path": json::path(&edit.path), "changes": edit.changes(), "applied": writes, "notes": edit.notes });
-        return out.json(&report).map(|()| Exit::Done);
+        init.print_json(&outcomes, out)?;
+    } else {
+        init.print(&outcomes, out)?;
     }
-    let file = visible_path(&edit.path);
-    match (edit.changes(), arguments.remove) {
-        (false, true) => out.line(format_args!("{file} has no hooks of doover's."))?,
-        (false, false) => out.line(format_args!("{file} already has doover's hooks."))?,
-        _ if arguments.dry_run => {
-            let [old, new] = [edit.before.as_ref(), Some(&edit.after)]
-                .map(|text| text.map_or(Content::None, |text| Content::Bytes(text.clone().into())));
-            let subject = &Subject::Path(edit.path.clone());
-            Comparison {
-                subject,
-                project: &places.project,
-                old: (&State::Absent, old),
-                new: (&State::Absent, new),
+    let has_failed = outcomes.iter().any(|(_, edit)| edit.is_err());
+    Ok(if has_failed { Exit::Error } else { Exit::Done })
+}
+
+type Outcome = (Agent, Result<SettingsEdit>);
+
+struct Init<'a> {
+    context: &'a Context,
+    arguments: &'a arguments::Init,
+    places: Places,
+}
+
+impl Init<'_> {
+    fn installed_agents(&self) -> Result<Vec<Agent>> {
+        let mut agents = Agent::ALL.to_vec();
+        agents.retain(|&agent| clients::is_present(agent, &self.places));
+        if agents.is_empty() {
+            let names = Agent::names().join(", ");
+            bail!("no agent was found on this machine; name one with --agent ({names})");
+        }
+        Ok(agents)
+    }
+
+    /// Plans the edit, and makes it unless this is a dry run.
+    fn edit(&self, agent: Agent) -> Result<SettingsEdit> {
+        let scope = if self.arguments.project {
+            Scope::Project
+        } else {
+            Scope::User
+        };
+        let edit = if self.arguments.remove {
+            clients::plan_removal(agent, scope, &self.places)?
+        } else {
+            let launcher = upkeep::launcher(&self.context.settings, &self.places)?;
+            clients::plan_install(agent, scope, &self.places, &launcher)?
+        };
+        if !self.arguments.dry_run {
+            edit.write()?;
+        }
+        Ok(edit)
+    }
+
+    fn print_json(&self, outcomes: &[Outcome], out: &mut Out) -> Result<()> {
+        let report = |(agent, edit): &Outcome| match edit {
+            Ok(edit) => json!({
+                "agent": agent.name(),
+                "path": json::path(&edit.path),
+                "changes": edit.changes(),
+                "applied": edit.changes() && !self.arguments.dry_run,
+                "notes": edit.notes,
+            }),
+            Err(error) => json!({ "agent": agent.name(), "error": format!("{error:#}") }),
+        };
+        let reports: Vec<Value> = outcomes.iter().map(report).collect();
+        if self.arguments.all {
+            out.json(&reports)
+        } else {
+            out.json(&reports[0])
+        }
+    }
+
+    fn print(&self, outcomes: &[Outcome], out: &mut Out) -> Result<()> {
+        let mut has_changes = false;
+        for (agent, edit) in outcomes {
+            match edit {
+                Ok(edit) => {
+                    has_changes |= edit.changes();
+                    self.print_edit(edit, out)?;
+                }
+                Err(error) => output::warn(&format!("{}: {error:#}", agent.title())),
             }
-            .print(true, out)?;
-            out.line(format_args!("\nDry run: {file} was not changed."))?;
         }
-        (true, true) => out.line(format_args!(
-            "Took doover's hooks out of {file}. The history stays in {}.",
-            visible_path(&context.settings.home)
-        ))?,
-        (true, false) => {
-            out.line(format_args!("Added doover's hooks to {file}."))?;
-            out.line(format_args!(
-                "{} checks them. After an accident, run {}.",
-                out.paint(BOLD, "`doover doctor`"),
-                out.paint(BOLD, "`doover`")
-            ))?;
+        if !has_changes || self.arguments.dry_run {
+            return Ok(());
         }
+        if self.arguments.remove {
+            let store = visible_path(&self.context.settings.home);
+            return out.line(format_args!("The history stays in {store}."));
+        }
+        out.line(format_args!(
+            "{} checks them. After an accident, run {}.",
+            out.paint(BOLD, "`doover doctor`"),
+            out.paint(BOLD, "`doover`")
+        ))
     }
-    edit.notes
-        .iter()
-        .try_for_each(|note| out.styled_line(YELLOW, visible(note)))?;
-    Ok(Exit::Done)
+
+    fn print_edit(&self, edit: &SettingsEdit, out: &mut Out) -> Result<()> {
+        let file = visible_path(&edit.path);
+        let removes = self.arguments.remove;
+        let sentence = if !edit.changes() && removes {
+            format!("{file} has no hooks of doover's.")
+        } else if !edit.changes() {
+            format!("{file} already has doover's hooks.")
+        } else if self.arguments.dry_run {
+            self.print_difference(edit, out)?;
+            format!("\nDry run: {file} was not changed.")
+        } else if removes {
+            format!("Took doover's hooks out of {file}.")
+        } else {
+            format!("Added doover's hooks to {file}.")
+        };
+        out.line(format_args!("{sentence}"))?;
+        edit.notes
+            .iter()
+            .try_for_each(|note| out.styled_line(YELLOW, visible(note)))
+    }
+
+    fn print_difference(&self, edit: &SettingsEdit, out: &mut Out) -> Result<()> {
+        let content = |text: &String| Content::Bytes(text.clone().into());
+        let old = edit.before.as_ref().map_or(Content::None, content);
+        Comparison {
+            subject: &Subject::Path(edit.path.clone()),
+            project: &self.places.project,
+            old: (&State::Absent, old),
+            new: (&State::Absent, content(&edit.after)),
+        }
+        .print(true, out)?;
+        Ok(())
+    }
 }

@@ -9,7 +9,7 @@ use anyhow::Result;
 use signal_hook::consts::{SIGINT, SIGQUIT};
 
 use super::{Context, arguments, hook, output};
-use crate::clients::{Call, CallEnd, Work};
+use crate::clients::{Agent, Call, CallEnd, Work};
 use crate::record::Recorder;
 
 /// What shells give for a program that is not found, and for one that cannot be run.
@@ -37,8 +37,10 @@ pub(super) fn run(context: &Context, arguments: &arguments::Run) -> Result<u8> {
         tool: "run".to_owned(),
         description: None,
         work: Work::Shell { command },
+        other_readings: Vec::new(),
+        in_background: false,
     };
-    let of_agent = context.settings.env.get("CLAUDE_CODE_SESSION_ID").cloned();
+    let of_agent = Agent::session_in(&context.settings.env).cloned();
     let session =
         of_agent.unwrap_or_else(|| format!("run-{}", std::os::unix::process::parent_id()));
     let mut recorder = Recorder::new(&context.settings, &arguments.agent, &session, &context.cwd);

@@ -1,13 +1,24 @@
 //! What a tool call puts at risk, from the tool's name and input.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::sieve::{CUT, WireError, text};
-use super::{Call, Work};
+use super::partial_json::text;
+use super::{Agent, Call, Env, WireError, Work, patch};
+use crate::model::Effect;
+use crate::risk;
 
+/// Where a shell tool's input has its command.
+pub(super) const COMMAND_FIELDS: &[&str] = &["command", "cmd", "command_line", "commandLine"];
+/// Where a shell tool's input names the folder to run in.
+pub(super) const FOLDER_FIELDS: &[&str] = &[
+    "dir_path",
+    "directory",
+    "working_directory",
+    "workdir",
+    "cwd",
+];
 /// Where a file tool's input names its file.
 pub(super) const PATH_FIELDS: &[&str] = &[
     "file_path",
@@ -16,158 +27,238 @@ pub(super) const PATH_FIELDS: &[&str] = &[
     "filePath",
     "target_file",
 ];
-/// Where a shell tool's input names the folder to run in.
-pub(super) const FOLDER_FIELDS: &[&str] = &["dir_path", "working_directory", "workdir"];
+/// Where a file tool's input has its patch.
+pub(super) const PATCH_FIELDS: &[&str] = &["command", "input", "patch", "patchText"];
 
-const SHELL_TOOLS: &[&str] = &[
-    "Bash",
-    "Monitor",
-    "Shell",
-    "bash",
-    "shell",
-    "run_shell_command",
-];
-const FILE_TOOLS: &[&str] = &[
-    "Write",
-    "Edit",
-    "MultiEdit",
-    "NotebookEdit",
-    "Delete",
-    "apply_patch",
-    "write_file",
-    "replace",
-    "create",
-    "edit",
-    "str_replace_editor",
-];
+/// How the names of the fields end in which an unknown tool may be given a path.
+const PATH_ENDINGS: &[&str] = &["path", "file", "filename", "source", "destination"];
+const MOST_PATHS: usize = 1024;
 
-/// `None` for a tool that puts nothing at risk. Moves `cwd` to where a command starts.
-pub(super) fn read(
-    payload: &Value,
-    input: Value,
-    cwd: &mut PathBuf,
-) -> Result<Option<Call>, WireError> {
-    let tool = tool_name(payload)?;
-    let own_folder = text(&input, FOLDER_FIELDS).unwrap_or_default().to_owned();
-    let mut description = None;
-    let work = if SHELL_TOOLS.contains(&tool.as_str()) {
-        *cwd = resolve(cwd, &own_folder);
-        description = text(&input, &["description"]).map(str::to_owned);
-        match command(&input) {
-            Some(command) => patch_through_shell(&command, cwd).unwrap_or(Work::Shell { command }),
-            // Monitor can also watch something that is not a command.
-            None if tool == "Monitor" => return Ok(None),
-            None => return Err(WireError::Missing("tool_input.command")),
+/// A call as the client sent it.
+pub(super) struct ToolUse<'a> {
+    pub(super) agent: Agent,
+    pub(super) name: &'a str,
+    pub(super) input: &'a Value,
+    pub(super) cwd: &'a Path,
+    /// The hook's variables.
+    pub(super) env: &'a Env,
+}
+
+/// What a call does, and where.
+pub(super) struct Reading {
+    pub(super) work: Work,
+    pub(super) others: Vec<Work>,
+    pub(super) cwd: PathBuf,
+}
+
+impl Reading {
+    pub(super) fn new(work: Work, cwd: &Path) -> Self {
+        Self {
+            work,
+            others: Vec::new(),
+            cwd: cwd.to_owned(),
         }
-    } else if FILE_TOOLS.contains(&tool.as_str()) {
-        file_work(&input, cwd)?
-    } else if tool.starts_with("mcp_") || tool.starts_with("MCP:") {
-        Work::Tool { arguments: input }
-    } else {
+    }
+
+    pub(super) fn and(mut self, others: impl IntoIterator<Item = Work>) -> Self {
+        self.others.extend(others);
+        self
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    Shell,
+    File,
+    Harmless,
+}
+
+/// The call and the folder in which it starts, or `None` if it puts nothing at risk.
+pub(super) fn read(
+    agent: Agent,
+    payload: &Value,
+    input: &Value,
+    cwd: &Path,
+    env: &Env,
+) -> Result<Option<(Call, PathBuf)>, WireError> {
+    let name = tool_name(agent, payload)?;
+    let tool = ToolUse {
+        agent,
+        name: &name,
+        input,
+        cwd,
+        env,
+    };
+    let Some(reading) = (agent.wire().read_tool)(&tool)? else {
         return Ok(None);
     };
-    let id = text(payload, &["tool_use_id"])
-        .map_or_else(|| digest(&tool, &own_folder, &work), str::to_owned);
-    Ok(Some(Call {
+    let id =
+        text(payload, &["tool_use_id"]).map_or_else(|| digest(&tool, &reading.work), str::to_owned);
+    // The fields of any other tool's input are its own, and may mean anything.
+    let is_shell = matches!(reading.work, Work::Shell { .. });
+    let description = text(input, &["description"]).filter(|_| is_shell);
+    let call = Call {
         id,
-        tool,
-        description,
-        work,
-    }))
+        in_background: is_shell && asks_for_background(&tool),
+        tool: name,
+        description: description.map(str::to_owned),
+        work: reading.work,
+        other_readings: reading.others,
+    };
+    Ok(Some((call, reading.cwd)))
 }
 
-/// Gemini's MCP tools are named as the other clients name them, so that one rule serves all.
-fn tool_name(payload: &Value) -> Result<String, WireError> {
-    let mcp = &payload["mcp_context"];
-    if let Some((server, tool)) = text(mcp, &["server_name"]).zip(text(mcp, &["tool_name"])) {
-        return Ok(format!("mcp__{server}__{tool}"));
+fn asks_for_background(tool: &ToolUse) -> bool {
+    let input = tool.input;
+    tool.name.eq_ignore_ascii_case("monitor")
+        || input["run_in_background"] == true
+        || input["is_background"] == true
+        || input["mode"] == "async"
+        || input["detach"] == true
+}
+
+/// MCP tools are named alike for all clients, so that one rule serves them all.
+fn tool_name(agent: Agent, payload: &Value) -> Result<String, WireError> {
+    let name = text(payload, &["tool_name", "toolName"])
+        .or(payload.get("command").map(|_| agent.shell_tool()))
+        .ok_or(WireError::Missing("tool_name"))?;
+    let as_mcp = match role_of(agent, name) {
+        Some(_) => None,
+        None => (agent.wire().mcp_name)(name, payload),
+    };
+    Ok(as_mcp.unwrap_or_else(|| name.to_owned()))
+}
+
+/// Clients borrow each other's names for tools, so any descriptor may know one.
+fn role_of(agent: Agent, tool: &str) -> Option<Role> {
+    [agent].iter().chain(Agent::ALL).find_map(|agent| {
+        let wire = agent.wire();
+        let roles = [
+            (wire.shell_tools, Role::Shell),
+            (wire.file_tools, Role::File),
+            (wire.harmless_tools, Role::Harmless),
+        ];
+        let (_, role) = roles.into_iter().find(|(names, _)| names.contains(&tool))?;
+        Some(role)
+    })
+}
+
+/// Reads a call by the role of its tool.
+pub(super) fn read_tool(tool: &ToolUse) -> Result<Option<Reading>, WireError> {
+    match role_of(tool.agent, tool.name) {
+        Some(Role::Shell) => command_in(tool)
+            .map(Some)
+            .ok_or(WireError::Missing("tool_input.command")),
+        Some(Role::File) => files_in(tool).map(Some),
+        Some(Role::Harmless) => Ok(None),
+        None => Ok(read_unknown(tool)),
     }
-    text(payload, &["tool_name", "toolName"])
-        .or(payload.get("command").map(|_| "Shell"))
-        .map(str::to_owned)
-        .ok_or(WireError::Missing("tool_name"))
 }
 
-fn command(input: &Value) -> Option<String> {
-    match &input["command"] {
+/// The command that a tool is given, if it is given one.
+pub(super) fn command_in(tool: &ToolUse) -> Option<Reading> {
+    let command = COMMAND_FIELDS
+        .iter()
+        .find_map(|field| command_line(&tool.input[field]))?;
+    let cwd = resolve(tool.cwd, text(tool.input, FOLDER_FIELDS).unwrap_or("."));
+    let work = patch::work_through_shell(&command, &cwd).unwrap_or(Work::Shell { command });
+    Some(Reading::new(work, &cwd))
+}
+
+fn command_line(command: &Value) -> Option<String> {
+    match command {
         Value::String(line) => Some(line.clone()),
         Value::Array(words) => shlex::try_join(words.iter().filter_map(Value::as_str)).ok(),
         _ => None,
     }
 }
 
-fn resolve(cwd: &Path, path: &str) -> PathBuf {
+fn files_in(tool: &ToolUse) -> Result<Reading, WireError> {
+    let work = match text(tool.input, PATH_FIELDS) {
+        Some(path) => Work::Files {
+            paths: vec![resolve(tool.cwd, path)],
+        },
+        None => {
+            let patch =
+                text(tool.input, PATCH_FIELDS).ok_or(WireError::Missing("tool_input.file_path"))?;
+            // If the files cannot be told, the call stands as a program that nothing is known about.
+            patch::work(patch, tool.cwd).unwrap_or(Work::shell("apply_patch"))
+        }
+    };
+    Ok(Reading::new(work, tool.cwd))
+}
+
+/// A tool that no descriptor names is covered for any command, patch or paths that it carries.
+fn read_unknown(tool: &ToolUse) -> Option<Reading> {
+    let patched = text(tool.input, PATCH_FIELDS).and_then(|patch| patch::work(patch, tool.cwd));
+    let command = command_in(tool);
+    let cwd = command.as_ref().map_or(tool.cwd, |reading| &reading.cwd);
+    let cwd = cwd.to_owned();
+
+    let mut works = Vec::new();
+    if tool.name.starts_with("mcp_") || tool.name.starts_with("MCP:") {
+        works.push(Work::Tool {
+            arguments: tool.input.clone(),
+        });
+    }
+    works.extend(patched);
+    works.extend(command.map(|reading| reading.work));
+    works.extend(work_on_paths(tool));
+    let mut works = works.into_iter();
+    Some(Reading::new(works.next()?, &cwd).and(works))
+}
+
+fn work_on_paths(tool: &ToolUse) -> Option<Work> {
+    let fields = tool.input.as_object()?.iter();
+    let paths: Vec<_> = fields
+        .filter(|(field, _)| names_path(field))
+        .flat_map(|(_, value)| {
+            value
+                .as_array()
+                .map_or(std::slice::from_ref(value), Vec::as_slice)
+        })
+        .filter_map(Value::as_str)
+        .filter(|path| !path.is_empty() && !path.contains(['\n', '\0']))
+        .map(|path| resolve(tool.cwd, path))
+        .take(MOST_PATHS)
+        .collect();
+    if paths.is_empty() {
+        return None;
+    }
+    let setting = risk::Setting {
+        cwd: tool.cwd,
+        env: tool.env,
+        user_rules: Path::new(""),
+        glob_time: None,
+    };
+    match risk::of_tool_call(tool.name, &Value::Null, &setting).effect {
+        Effect::Safe => None,
+        // A folder may be huge, and only be where the tool looks. So it is saved as a guess.
+        Effect::Unknown if paths.iter().any(|path| path.is_dir()) => {
+            let paths = paths.iter().filter_map(|path| path.to_str());
+            let line = shlex::try_join([tool.name].into_iter().chain(paths));
+            line.ok().map(Work::shell)
+        }
+        _ => Some(Work::Files { paths }),
+    }
+}
+
+fn names_path(field: &str) -> bool {
+    let field = field.to_ascii_lowercase();
+    let singular = field.trim_end_matches('s');
+    PATH_ENDINGS.iter().any(|ending| singular.ends_with(ending))
+}
+
+pub(super) fn resolve(cwd: &Path, path: &str) -> PathBuf {
     cwd.join(path).components().collect()
 }
 
-fn file_work(input: &Value, cwd: &Path) -> Result<Work, WireError> {
-    if let Some(path) = text(input, PATH_FIELDS) {
-        return Ok(Work::Files {
-            paths: vec![resolve(cwd, path)],
-        });
-    }
-    let patch = text(input, &["command", "input", "patch"])
-        .ok_or(WireError::Missing("tool_input.file_path"))?;
-    // Where the files cannot be told, the call stands as a program that nothing is known about.
-    Ok(patch_work(patch, cwd).unwrap_or(Work::Shell {
-        command: "apply_patch".into(),
-    }))
-}
-
-/// The files that a patch in Codex's format adds, changes, deletes or moves to.
-fn patch_work(patch: &str, cwd: &Path) -> Option<Work> {
-    const HEADERS: [&str; 4] = [
-        "*** Add File:",
-        "*** Update File:",
-        "*** Delete File:",
-        "*** Move to:",
-    ];
-    const MAX_PATH_BYTES: usize = 1 << 20;
-
-    let mut paths = BTreeSet::new();
-    let mut bytes = 0;
-    for line in patch.lines() {
-        if let Some(path) = HEADERS
-            .iter()
-            .find_map(|header| line.trim_start().strip_prefix(header))
-        {
-            let path = resolve(cwd, path.trim());
-            bytes += path.as_os_str().len();
-            if bytes > MAX_PATH_BYTES {
-                return None;
-            }
-            paths.insert(path);
-        }
-    }
-    (!paths.is_empty() && !patch.ends_with(CUT)).then(|| Work::Files {
-        paths: paths.into_iter().collect(),
-    })
-}
-
-/// A command that is `apply_patch` with a literal here-document, and nothing else.
-fn patch_through_shell(command: &str, cwd: &Path) -> Option<Work> {
-    let (opening, rest) = command
-        .trim()
-        .strip_prefix("apply_patch")?
-        .split_once('\n')?;
-    let (patch, closing) = rest.rsplit_once('\n')?;
-    let word = opening.trim().strip_prefix("<<")?.trim_start();
-    let tag = word.trim_matches(['\'', '"']);
-    let is_literal = tag != word || !patch.contains(['$', '`', '\\']);
-    let is_whole = tag == closing
-        && tag
-            .chars()
-            .all(|letter| letter.is_alphanumeric() || letter == '_')
-        && !patch.lines().any(|line| line == tag);
-    patch_work(patch, cwd).filter(|_| is_literal && is_whole)
-}
-
 /// Leaves out a file's new content, which the person may edit between the two hooks.
-fn digest(tool: &str, folder: &str, work: &Work) -> String {
+fn digest(tool: &ToolUse, work: &Work) -> String {
     let mut hasher = blake3::Hasher::new();
     let mut add = |part: &[u8]| _ = hasher.update(part).update(b"\0");
-    add(tool.as_bytes());
-    add(folder.as_bytes());
+    add(tool.name.as_bytes());
+    add(text(tool.input, FOLDER_FIELDS).unwrap_or("").as_bytes());
     match work {
         Work::Shell { command } => add(command.as_bytes()),
         Work::Files { paths } => paths

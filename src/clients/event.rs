@@ -1,52 +1,10 @@
 //! What a client told the hook, and what the hook may answer, whichever client it is.
 
 use std::path::PathBuf;
-use std::str::FromStr;
 use std::time::Duration;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Agent {
-    Claude,
-    Codex,
-    Gemini,
-    Cursor,
-    Copilot,
-}
-
-impl Agent {
-    pub const ALL: [Self; 5] = [
-        Self::Claude,
-        Self::Codex,
-        Self::Gemini,
-        Self::Cursor,
-        Self::Copilot,
-    ];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Claude => "claude",
-            Self::Codex => "codex",
-            Self::Gemini => "gemini",
-            Self::Cursor => "cursor",
-            Self::Copilot => "copilot",
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("the agents are claude, codex, gemini, cursor and copilot")]
-pub struct UnknownAgent;
-
-impl FromStr for Agent {
-    type Err = UnknownAgent;
-
-    fn from_str(name: &str) -> Result<Self, UnknownAgent> {
-        Self::ALL
-            .into_iter()
-            .find(|agent| agent.name().eq_ignore_ascii_case(name))
-            .ok_or(UnknownAgent)
-    }
-}
+use super::Agent;
+use super::descriptor::Moment;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Event {
@@ -58,6 +16,10 @@ pub struct Event {
     /// Absolute. For a call, the folder in which it starts.
     pub cwd: PathBuf,
     pub happening: Happening,
+    /// Someone is there to answer the client's permission prompt. Where nobody is, a request for
+    /// that prompt refuses the call.
+    pub person_can_answer: bool,
+    pub(super) moment: Option<Moment>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -69,6 +31,8 @@ pub enum Happening {
         text: String,
     },
     Before(Call),
+    /// The client waits for the person to allow this call, whose id it does not repeat here.
+    Asking(Call),
     After {
         call: Call,
         end: CallEnd,
@@ -93,6 +57,10 @@ pub struct Call {
     pub tool: String,
     pub description: Option<String>,
     pub work: Work,
+    /// What else the call may turn out to do. That is covered too, and not shown.
+    pub other_readings: Vec<Work>,
+    /// The client is asked not to wait for its end.
+    pub in_background: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -108,6 +76,19 @@ pub enum Work {
     Tool {
         arguments: serde_json::Value,
     },
+}
+
+impl Work {
+    pub(super) fn shell(command: impl Into<String>) -> Self {
+        Self::Shell {
+            command: command.into(),
+        }
+    }
+
+    /// A program that nothing is known about, so the project around it is saved.
+    pub(super) fn opaque() -> Self {
+        Self::shell("unknown-tool")
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

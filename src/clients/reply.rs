@@ -2,32 +2,18 @@
 
 use serde_json::{Map, Value};
 
-use super::{Agent, Event, Happening, Reply};
+use super::{Event, Happening, Reply};
 
 impl Event {
     /// Whether [`Reply::to_agent`] reaches the model from this event.
     pub fn agent_listens(&self) -> bool {
-        let events: &[&str] = match self.agent {
-            Agent::Claude => &[
-                "PreToolUse",
-                "PostToolUse",
-                "PostToolUseFailure",
-                "PostToolBatch",
-                "SessionStart",
-                "UserPromptSubmit",
-            ],
-            Agent::Codex => &["PreToolUse", "PostToolUse"],
-            Agent::Gemini => &["AfterTool"],
-            Agent::Cursor | Agent::Copilot => &["PostToolUse"],
-        };
-        events
-            .iter()
-            .any(|name| name.eq_ignore_ascii_case(&self.name))
+        self.moment
+            .is_some_and(|moment| self.agent.replies().listens_at.contains(&moment))
     }
 
-    /// Elsewhere a request to ask is not known to work, or can count as a refusal.
+    /// Elsewhere a request to ask is not known to work.
     fn can_ask(&self) -> bool {
-        self.agent == Agent::Claude && matches!(self.happening, Happening::Before(_))
+        self.agent.replies().is_attended.is_some() && matches!(self.happening, Happening::Before(_))
     }
 }
 
@@ -35,36 +21,40 @@ impl Reply {
     /// The JSON to print, if any. It never approves or denies a call. Where the client cannot
     /// ask, the reason goes to the person as a message.
     pub fn render(&self, event: Option<&Event>) -> Option<String> {
+        let question = self
+            .ask
+            .as_deref()
+            .filter(|_| event.is_some_and(Event::can_ask));
+        let unasked = self.ask.as_deref().filter(|_| question.is_none());
         let mut output = Map::new();
-        let mut specific = Map::new();
-        let mut to_person = self.to_person.as_deref();
-
-        if let Some(reason) = self.ask.as_deref() {
-            if event.is_some_and(Event::can_ask) {
-                specific.insert("permissionDecision".into(), "ask".into());
-                specific.insert("permissionDecisionReason".into(), reason.into());
-            } else {
-                to_person = to_person.or(Some(reason));
-            }
-        }
-        if let Some(message) = to_person {
+        if let Some(message) = self.to_person.as_deref().or(unasked) {
             output.insert("systemMessage".into(), message.into());
         }
         if let Some(event) = event {
-            if let Some(context) = self.to_agent.as_deref().filter(|_| event.agent_listens()) {
-                match event.agent {
-                    Agent::Cursor => output.insert("additional_context".into(), context.into()),
-                    Agent::Copilot => output.insert("additionalContext".into(), context.into()),
-                    _ => specific.insert("additionalContext".into(), context.into()),
-                };
-            }
-            if !specific.is_empty() {
-                specific.insert("hookEventName".into(), event.name.as_str().into());
-                output.insert("hookSpecificOutput".into(), specific.into());
-            }
+            output.extend(self.fields_for(event, question));
         }
-        // Cursor may take no output for output that is not JSON, which blocks the call.
-        let must_answer = event.is_some_and(|event| event.agent == Agent::Cursor);
-        (must_answer || !output.is_empty()).then(|| Value::Object(output).to_string())
+        let needs_json = event.is_some_and(|event| event.agent.replies().needs_json);
+        (needs_json || !output.is_empty()).then(|| Value::Object(output).to_string())
+    }
+
+    /// The fields whose place depends on the client and the event.
+    fn fields_for(&self, event: &Event, question: Option<&str>) -> Map<String, Value> {
+        let mut fields = Map::new();
+        let mut specific = Map::new();
+        if let Some(reason) = question {
+            specific.insert("permissionDecision".into(), "ask".into());
+            specific.insert("permissionDecisionReason".into(), reason.into());
+        }
+        if let Some(note) = self.to_agent.as_deref().filter(|_| event.agent_listens()) {
+            match event.agent.replies().context_key {
+                Some(key) => fields.insert(key.into(), note.into()),
+                None => specific.insert("additionalContext".into(), note.into()),
+            };
+        }
+        if !specific.is_empty() {
+            specific.insert("hookEventName".into(), event.name.as_str().into());
+            fields.insert("hookSpecificOutput".into(), specific.into());
+        }
+        fields
     }
 }

@@ -7,8 +7,9 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::sieve::{self, Keep, LONGEST, WireError, text};
-use super::{Agent, Event, Happening, calls, endings};
+use super::descriptor::Moment;
+use super::partial_json::{self, Keep, LONGEST, text};
+use super::{Agent, Env, Event, Happening, WireError, calls, endings};
 
 /// Which `doover hook` subcommand was called. It decides when a payload names no event.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,80 +19,101 @@ pub enum Phase {
     Event,
 }
 
+impl Phase {
+    pub fn named(word: &str) -> Option<Self> {
+        let all = [Self::Pre, Self::Post, Self::Event];
+        all.into_iter().find(|phase| phase.name() == word)
+    }
+
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Pre => "pre",
+            Self::Post => "post",
+            Self::Event => "event",
+        }
+    }
+}
+
 const NAME: Keep = Keep::Scalar(1 << 10);
-const PATH: Keep = Keep::Scalar(64 << 10);
+const LONGEST_PATH: usize = 64 << 10;
 
 /// Reads one event, in under 64 MB of memory whatever the input. A command is kept up to 4 MiB,
 /// a prompt up to 256 KiB, and an MCP tool's arguments up to 2 MiB; what was cut ends in `…`.
 ///
-/// `agent` is the client that the hook was installed for. Other clients also run the hooks in
-/// Claude Code's settings, so there the payload decides.
+/// `installed_for` is the client in whose settings the hook is. Other clients also run the hooks
+/// of the default one, so there the payload decides.
 pub fn read_event(
     input: impl Read,
     phase: Phase,
-    agent: Option<Agent>,
+    installed_for: Agent,
+    env: &Env,
 ) -> Result<Event, WireError> {
-    let mut payload = sieve::read_object(BufReader::with_capacity(64 << 10, input), payload_field)?;
-    let agent = agent
-        .filter(|&agent| agent != Agent::Claude)
-        .unwrap_or_else(|| sender(&payload));
-    let name = text(&payload, &["hook_event_name", "hookEventName"])
-        .unwrap_or_else(|| implied_name(&payload, phase))
-        .to_owned();
-    let input = take_tool_input(&mut payload)?;
-    let mut cwd = folder(&payload)?;
-
-    let happening = match name.to_ascii_lowercase().as_str() {
-        "sessionstart" => Happening::SessionStart,
-        "sessionend" => Happening::SessionEnd,
-        "userpromptsubmit" | "userpromptsubmitted" | "beforesubmitprompt" | "beforeagent" => {
-            let prompt = text(&payload, &["prompt"]).unwrap_or_default();
-            match endings::of_background_tasks(prompt) {
-                Some(calls) => Happening::BackgroundEnded { calls },
-                None => Happening::Prompt {
-                    text: prompt.to_owned(),
-                },
-            }
-        }
-        "pretooluse" | "beforetool" | "beforeshellexecution" => {
-            calls::read(&payload, input, &mut cwd)?.map_or(Happening::Other, Happening::Before)
-        }
-        after @ ("posttooluse"
-        | "posttoolusefailure"
-        | "permissiondenied"
-        | "aftertool"
-        | "aftershellexecution") => {
-            let end = endings::of_call(agent, after, &payload, &input);
-            let duration = duration(&payload);
-            calls::read(&payload, input, &mut cwd)?.map_or(Happening::Other, |call| {
-                Happening::After {
-                    call,
-                    end,
-                    duration,
-                }
-            })
-        }
-        "posttoolbatch" => {
-            let calls = payload["tool_calls"].as_array().into_iter().flatten();
-            Happening::Settled {
-                calls: calls
-                    .filter_map(|call| text(call, &["tool_use_id"]))
-                    .map(str::to_owned)
-                    .collect(),
-            }
-        }
-        _ => Happening::Other,
+    let input = BufReader::with_capacity(64 << 10, input);
+    let mut payload = partial_json::read_object(input, payload_field)?;
+    let agent = installed_for.sender_of(&payload);
+    let stated_name = text(&payload, &["hook_event_name", "hookEventName"]);
+    let moment = match stated_name {
+        _ if agent != installed_for && (agent.wire().has_own_hook)(env) => None,
+        Some(name) => agent.moment_of(name),
+        None => implied_moment(&payload, phase),
     };
-    Ok(Event {
+    let name = stated_name.or_else(|| agent.event_at(moment?));
+    let mut event = Event {
         agent,
-        name,
+        name: name.unwrap_or_default().to_owned(),
         session: text(&payload, &["session_id", "sessionId", "conversation_id"])
             .unwrap_or_default()
             .to_owned(),
         subagent: text(&payload, &["agent_id"]).map(str::to_owned),
-        cwd,
-        happening,
+        cwd: folder(&payload)?,
+        happening: Happening::Other,
+        person_can_answer: (agent.replies().is_attended).is_some_and(|test| test(&payload, env)),
+        moment,
+    };
+    event.happening = match moment {
+        None => Happening::Other,
+        Some(Moment::SessionStart) => Happening::SessionStart,
+        Some(Moment::SessionEnd) => Happening::SessionEnd,
+        Some(Moment::Prompt) => {
+            (agent.wire().read_prompt)(text(&payload, &["prompt"]).unwrap_or_default())
+        }
+        Some(Moment::AfterBatch) => settled_calls(&payload),
+        Some(moment) => read_call(&mut event, moment, &mut payload, env)?,
+    };
+    Ok(event)
+}
+
+/// Also moves the event to the folder in which the call starts.
+fn read_call(
+    event: &mut Event,
+    moment: Moment,
+    payload: &mut Value,
+    env: &Env,
+) -> Result<Happening, WireError> {
+    let input = take_tool_input(payload)?;
+    let Some((call, cwd)) = calls::read(event.agent, payload, &input, &event.cwd, env)? else {
+        return Ok(Happening::Other);
+    };
+    event.cwd = cwd;
+    Ok(match moment {
+        Moment::BeforeCall => Happening::Before(call),
+        Moment::Asking => Happening::Asking(call),
+        _ => Happening::After {
+            end: endings::of_call(event.agent, moment, &call, payload),
+            duration: duration(payload),
+            call,
+        },
     })
+}
+
+fn settled_calls(payload: &Value) -> Happening {
+    let calls = payload["tool_calls"].as_array().into_iter().flatten();
+    Happening::Settled {
+        calls: calls
+            .filter_map(|call| text(call, &["tool_use_id"]))
+            .map(str::to_owned)
+            .collect(),
+    }
 }
 
 fn payload_field(key: &str) -> Keep {
@@ -99,16 +121,16 @@ fn payload_field(key: &str) -> Keep {
         "hook_event_name" | "hookEventName" | "session_id" | "sessionId" | "conversation_id"
         | "agent_id" | "tool_name" | "toolName" | "tool_use_id" | "duration_ms" | "duration"
         | "is_interrupt" | "failure_type" | "cursor_version" | "turn_id" | "timestamp"
-        | "transcript_path" | "source" | "reason" => NAME,
-        "cwd" => PATH,
+        | "transcript_path" | "source" | "reason" | "permission_mode" => NAME,
+        "cwd" => Keep::Scalar(LONGEST_PATH),
         "workspace_roots" => Keep::Items(&Keep::Scalar(4 << 10)),
         "prompt" => Keep::Scalar(256 << 10),
         "command" => Keep::Scalar(LONGEST),
         "tool_input" | "toolArgs" => Keep::FieldsOrText(input_field),
-        "tool_response" => Keep::Fields(endings::response_field),
+        "tool_response" | "toolResult" | "tool_result" => Keep::Fields(endings::response_field),
         "error" | "tool_output" => Keep::Ends,
-        "tool_calls" => Keep::Items(&Keep::Fields(batch_field)),
-        "mcp_context" => Keep::Fields(mcp_field),
+        "tool_calls" => Keep::Items(&Keep::Fields(name_field)),
+        "mcp_context" => Keep::Fields(name_field),
         _ => Keep::Nothing,
     }
 }
@@ -116,69 +138,45 @@ fn payload_field(key: &str) -> Keep {
 /// The fields that say what is at risk survive, however much comes before them.
 fn input_field(key: &str) -> Keep {
     match key {
-        "command" => Keep::OrAny(LONGEST),
+        "command" | "patchText" => Keep::OrAny(LONGEST),
         _ if calls::PATH_FIELDS.contains(&key) || calls::FOLDER_FIELDS.contains(&key) => {
-            Keep::OrAny(64 << 10)
+            Keep::OrAny(LONGEST_PATH)
         }
         _ => Keep::Any,
     }
 }
 
-fn batch_field(key: &str) -> Keep {
-    if key == "tool_use_id" {
-        NAME
-    } else {
-        Keep::Nothing
+fn name_field(key: &str) -> Keep {
+    match key {
+        "tool_use_id" | "server_name" | "tool_name" => NAME,
+        _ => Keep::Nothing,
     }
 }
 
-fn mcp_field(key: &str) -> Keep {
-    if matches!(key, "server_name" | "tool_name") {
-        NAME
-    } else {
-        Keep::Nothing
-    }
-}
-
-fn sender(payload: &Value) -> Agent {
-    let has = |key| payload.get(key).is_some();
-    let event = text(payload, &["hook_event_name"]).unwrap_or_default();
-    if has("cursor_version") || has("conversation_id") {
-        Agent::Cursor
-    } else if has("turn_id") {
-        Agent::Codex
-    } else if event.starts_with("Before") || event.starts_with("After") {
-        Agent::Gemini
-    } else if has("sessionId") || has("toolName") || (has("timestamp") && !has("transcript_path")) {
-        Agent::Copilot
-    } else {
-        Agent::Claude
-    }
-}
-
-fn implied_name(payload: &Value, phase: Phase) -> &'static str {
+fn implied_moment(payload: &Value, phase: Phase) -> Option<Moment> {
     let has = |key| payload.get(key).is_some();
     match phase {
-        Phase::Pre => "PreToolUse",
-        Phase::Post if has("error") => "PostToolUseFailure",
-        Phase::Post => "PostToolUse",
-        Phase::Event if has("tool_calls") => "PostToolBatch",
-        Phase::Event if has("tool_name") || has("toolName") => "",
-        Phase::Event if has("prompt") => "UserPromptSubmit",
-        Phase::Event if has("source") => "SessionStart",
-        Phase::Event if has("reason") => "SessionEnd",
-        Phase::Event => "",
+        Phase::Pre => Some(Moment::BeforeCall),
+        Phase::Post if has("error") => Some(Moment::CallFailed),
+        Phase::Post => Some(Moment::AfterCall),
+        Phase::Event if has("tool_calls") => Some(Moment::AfterBatch),
+        Phase::Event if has("tool_name") || has("toolName") => None,
+        Phase::Event if has("prompt") => Some(Moment::Prompt),
+        Phase::Event if has("source") => Some(Moment::SessionStart),
+        Phase::Event if has("reason") => Some(Moment::SessionEnd),
+        Phase::Event => None,
     }
 }
 
-/// Copilot and Cursor may send the arguments as JSON inside a string. Cursor's shell events have
-/// the command at the top.
+/// The arguments may be an object, its JSON inside a string, or only a command or a patch.
 fn take_tool_input(payload: &mut Value) -> Result<Value, WireError> {
     let input = ["tool_input", "toolArgs", "command"]
         .iter()
         .find_map(|key| payload.get_mut(key).map(Value::take));
     match input.unwrap_or_default() {
-        Value::String(json) if is_object(&json) => sieve::read_object(json.as_bytes(), input_field),
+        Value::String(json) if is_object(&json) => {
+            partial_json::read_object(json.as_bytes(), input_field)
+        }
         Value::String(command) => Ok(Value::from_iter([("command", command)])),
         other => Ok(other),
     }

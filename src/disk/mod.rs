@@ -1,6 +1,7 @@
 //! The system calls that capture and restore share, each with its macOS twin or portable path.
 
 mod content;
+mod deadline;
 mod entry;
 mod folder;
 mod open_files;
@@ -16,6 +17,7 @@ use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 pub use content::{CHUNK, hash_bytes, hash_file, hash_in_chunks, write_at};
+pub use deadline::Deadline;
 pub use entry::{
     TICK, is_settled, node_of, now_ns, open_file, read_link, read_xattrs, stat_at, stat_open,
     write_xattrs,

@@ -9,7 +9,7 @@ use super::Recorder;
 use crate::clients::{Call, Work};
 use crate::disk;
 use crate::model::{Action, Effect, Gap, GapCause, Kind, Subject, Timestamp};
-use crate::risk::{self, Access, Risk, Target};
+use crate::risk::{self, Access, Risk};
 use crate::settings::Settings;
 use crate::snapshot::{self, Snapshot, Taken};
 use crate::store::journal::inbox::Note;
@@ -21,7 +21,7 @@ const DESCRIPTION_COLUMNS: usize = 300;
 const ARGUMENT_COLUMNS: usize = 60;
 const WARMING_TIME: Duration = Duration::from_secs(60);
 
-fn with_setting<T>(
+pub(super) fn with_setting<T>(
     settings: &Settings,
     cwd: &Path,
     analyse: impl FnOnce(&risk::Setting) -> T,
@@ -48,30 +48,6 @@ pub(crate) fn warm(settings: &Settings, cwd: &Path) -> Result<()> {
 }
 
 impl Recorder<'_> {
-    pub(super) fn risk_of(&self, call: &Call) -> Risk {
-        match &call.work {
-            Work::Shell { command } => risk_of_command(self.settings, command, &self.cwd),
-            Work::Tool { arguments } => with_setting(self.settings, &self.cwd, |setting| {
-                risk::of_tool_call(&call.tool, arguments, setting)
-            }),
-            Work::Files { paths } => Risk {
-                effect: if paths.iter().any(|path| path.exists()) {
-                    Effect::Destructive
-                } else {
-                    Effect::Mutating
-                },
-                targets: paths
-                    .iter()
-                    .map(|path| Target {
-                        path: path.clone(),
-                        access: Access::Write,
-                    })
-                    .collect(),
-                ..Risk::default()
-            },
-        }
-    }
-
     pub(super) fn describe(&self, call: &Call, risk: &Risk) -> Action {
         let cwd = disk::resolve(&self.cwd);
         let project = snapshot::project_of(&cwd, self.settings);

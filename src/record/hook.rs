@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{Chore, Recorder};
-use crate::clients::{Agent, CallEnd, Event, Happening};
+use crate::clients::{CallEnd, Event, Happening};
 use crate::model::Timestamp;
 use crate::settings::Settings;
 use crate::store::journal::inbox::Note;
@@ -47,8 +47,7 @@ impl<'a> Recorder<'a> {
                 .iter()
                 .try_for_each(|(call, status)| self.close_if_open(call, CallEnd::Exited(*status))),
             Happening::Prompt { text } => {
-                // Other clients let a command run on into the next turn.
-                if event.agent == Agent::Claude {
+                if event.agent.ends_calls_with_turn() {
                     self.close_abandoned(false)?;
                 }
                 let masked = secrets::mask(text);
@@ -73,7 +72,7 @@ impl<'a> Recorder<'a> {
                 Ok(())
             }
             Happening::SessionEnd => self.close_abandoned(true),
-            Happening::Other => Ok(()),
+            Happening::Asking(_) | Happening::Other => Ok(()),
         }
     }
 }

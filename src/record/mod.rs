@@ -1,5 +1,6 @@
 //! From a client's events to actions in the journal: open, close, attribute.
 
+mod at_risk;
 mod attribute;
 mod begin;
 mod conclude;

@@ -1,20 +1,20 @@
 //! Checking what really goes wrong with an installation.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 use bytesize::ByteSize;
 use serde::Serialize;
 
-use super::rehearsal::rehearse;
+use super::hooks;
 use super::status::Status;
 use super::verify::verify;
-use crate::clients::{self, Agent, Places};
+use crate::clients::Places;
 use crate::recover::Progress;
 use crate::settings::{Settings, is_private};
 use crate::store::{self, Store, index};
 use crate::text::{count, visible, visible_path};
-use crate::{disk, risk, snapshot};
+use crate::{disk, risk};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -33,10 +33,10 @@ pub(crate) struct Check {
 }
 
 #[derive(Default)]
-struct Checks(Vec<Check>);
+pub(super) struct Checks(Vec<Check>);
 
 impl Checks {
-    fn add(
+    pub(super) fn add(
         &mut self,
         topic: &'static str,
         health: Health,
@@ -54,28 +54,11 @@ impl Checks {
     }
 }
 
-/// Where the clients' settings are, for someone working in `cwd`.
-pub(crate) fn places(settings: &Settings, cwd: &Path) -> Places {
-    let folder = |name: &str| {
-        settings
-            .env
-            .get(name)
-            .filter(|value| !value.is_empty())
-            .map(|value| cwd.join(value))
-    };
-    Places {
-        home: settings.user_home.clone(),
-        project: snapshot::project_of(&disk::resolve(cwd), settings),
-        claude_config_dir: folder("CLAUDE_CONFIG_DIR"),
-        codex_home: folder("CODEX_HOME"),
-    }
-}
-
 /// With `rehash`, all content is read and checked too.
 pub(crate) fn examine(settings: &Settings, cwd: &Path, rehash: Option<&Progress>) -> Vec<Check> {
     let mut checks = Checks::default();
-    check_hooks(settings, cwd, &mut checks);
-    check_path(settings, &mut checks);
+    hooks::check(settings, cwd, &mut checks);
+    check_path(&hooks::places(settings, cwd), &mut checks);
     for fault in &settings.faults {
         checks.add(
             "settings",
@@ -125,68 +108,8 @@ pub(crate) fn examine(settings: &Settings, cwd: &Path, rehash: Option<&Progress>
     checks.0
 }
 
-fn check_hooks(settings: &Settings, cwd: &Path, checks: &mut Checks) {
-    let (places, mut any) = (places(settings, cwd), false);
-    for agent in [Agent::Claude, Agent::Codex, Agent::Gemini] {
-        let installation = clients::inspect(
-            agent,
-            &places,
-            settings.snapshot_time.unwrap_or(settings.hook_deadline()),
-        );
-        for fault in &installation.faults {
-            checks.add(
-                agent.name(),
-                Health::Fault,
-                fault.to_string(),
-                fault.remedy(),
-            );
-        }
-        any |= !installation.files.is_empty();
-        let (Some(pre), Some(post)) = (&installation.pre_command, &installation.post_command)
-        else {
-            continue;
-        };
-        let files: Vec<_> = installation
-            .files
-            .iter()
-            .map(|file| visible_path(file))
-            .collect();
-        match rehearse(settings, agent, pre, post) {
-            Ok(took) => {
-                let finding = format!(
-                    "the hooks in {} saved a scratch file in {} ms, and undo brought it back",
-                    files.join(" and "),
-                    took.as_millis()
-                );
-                checks.add(agent.name(), Health::Ok, finding, "");
-            }
-            Err(error) => checks.add(
-                agent.name(),
-                Health::Fault,
-                format!("a scratch file was not recovered: {error:#}"),
-                format!("Run `doover init --agent {}`.", agent.name()),
-            ),
-        }
-    }
-    if !any {
-        checks.add(
-            "hooks",
-            Health::Fault,
-            "no agent has doover's hooks, so nothing is protected",
-            "Run `doover init`.",
-        );
-    }
-}
-
-fn check_path(settings: &Settings, checks: &mut Checks) {
-    let folders = settings
-        .env
-        .get("PATH")
-        .into_iter()
-        .flat_map(std::env::split_paths);
-    let first: Option<PathBuf> = folders
-        .map(|folder| folder.join("doover"))
-        .find(|program| program.is_file());
+fn check_path(places: &Places, checks: &mut Checks) {
+    let first = places.on_path("doover").next();
     let (Some(first), Ok(this)) = (first, std::env::current_exe()) else {
         return;
     };

@@ -38,14 +38,9 @@ pub(super) fn rehearse(
         .map(|(name, value)| (name.to_owned(), value.to_owned())),
     );
 
-    let (tool, events) = if agent == Agent::Gemini {
-        ("run_shell_command", ["BeforeTool", "AfterTool"])
-    } else {
-        ("Bash", ["PreToolUse", "PostToolUse"])
-    };
-    let fire = |words: &[String], event: &str| {
+    let fire = |words: &[String], moment: &str| {
         let payload = json!({
-            "session_id": "doctor", "cwd": folder, "hook_event_name": event, "tool_name": tool,
+            "session_id": "doctor", "cwd": folder, "tool_name": agent.shell_tool(),
             "tool_input": { "command": "rm precious.txt" }, "tool_use_id": "doctor",
         });
         let (program, arguments) = words.split_first().context("the hook's command is empty")?;
@@ -58,20 +53,20 @@ pub(super) fn rehearse(
         let output = disk::output_within(
             &mut command,
             payload.to_string().as_bytes(),
-            settings.client_timeout(),
+            settings.event_timeout(),
             1 << 20,
         )?;
         ensure!(
             output.status.success(),
-            "the {event} hook failed ({})",
+            "the hook {moment} the command failed ({})",
             output.status
         );
         Ok(())
     };
     let start = Instant::now();
-    fire(pre, events[0])?;
+    fire(pre, "before")?;
     std::fs::remove_file(&file)?;
-    fire(post, events[1])?;
+    fire(post, "after")?;
     let took = start.elapsed();
 
     let scratch_settings = Settings::resolve(env.clone())?;

@@ -5,10 +5,12 @@ use std::process::{Command, Output};
 use std::time::Duration;
 
 use doover::clients::{
-    Agent, InstallError, Places, Scope, SettingsEdit, plan_install, plan_removal,
+    Agent, Env, InstallError, Launcher, Places, Scope, SettingsEdit, plan_install, plan_removal,
 };
 use serde_json::{Value, json};
 use tempfile::TempDir;
+
+use crate::named;
 
 pub const USER_FILE: &str = "home/.claude/settings.json";
 
@@ -27,12 +29,9 @@ pub struct Machine {
 impl Machine {
     pub fn new() -> Self {
         let root = tempfile::tempdir().unwrap();
-        let places = Places {
-            home: root.path().join("home"),
-            project: root.path().join("project"),
-            claude_config_dir: None,
-            codex_home: None,
-        };
+        let project = root.path().join("project");
+        let mut places = Places::new(&root.path().join("home"), &project, &project, &Env::new());
+        places.system = root.path().join("system");
         let machine = Self {
             binary: root.path().join("it's $a \"bin\"/doover"),
             places,
@@ -53,14 +52,16 @@ impl Machine {
         fs::write(path, content).unwrap();
     }
 
-    fn plan(&self, agent: Agent, scope: Scope) -> Result<SettingsEdit, InstallError> {
-        plan_install(
-            agent,
-            scope,
-            &self.places,
-            &self.binary,
-            Duration::from_millis(19_500),
-        )
+    pub fn launcher(&self) -> Launcher {
+        Launcher {
+            binary: self.binary.clone(),
+            call_timeout: Duration::from_millis(319_500),
+            event_timeout: Duration::from_secs(20),
+        }
+    }
+
+    pub fn plan(&self, agent: Agent, scope: Scope) -> Result<SettingsEdit, InstallError> {
+        plan_install(agent, scope, &self.places, &self.launcher())
     }
 
     pub fn install(&self, agent: Agent, scope: Scope) -> SettingsEdit {
@@ -74,7 +75,7 @@ impl Machine {
         edit
     }
 
-    fn removal(&self, agent: Agent) -> SettingsEdit {
+    pub fn removal(&self, agent: Agent) -> SettingsEdit {
         plan_removal(agent, Scope::User, &self.places).unwrap()
     }
 }
@@ -99,25 +100,32 @@ fn run(edit: &SettingsEdit, event: &str, path: &Path) -> Output {
 fn each_client_gets_its_file_its_flag_and_its_unit_of_time() {
     for (agent, file, event, arguments, timeout) in [
         (
-            Agent::Claude,
+            named("claude"),
             USER_FILE,
             "PostToolUseFailure",
-            "hook post\n",
-            20,
+            "hook post --timeout 320\n",
+            320,
         ),
         (
-            Agent::Codex,
+            named("codex"),
             "home/.codex/hooks.json",
             "PreToolUse",
-            "hook pre --agent codex\n",
-            20,
+            "hook pre --agent codex --timeout 320\n",
+            320,
         ),
         (
-            Agent::Gemini,
+            named("gemini"),
             "home/.gemini/settings.json",
             "BeforeTool",
-            "hook pre --agent gemini\n",
-            19_500,
+            "hook pre --agent gemini --timeout 320\n",
+            320_000,
+        ),
+        (
+            named("qwen"),
+            "home/.qwen/settings.json",
+            "PreToolUse",
+            "hook pre --agent qwen --timeout 320\n",
+            320_000,
         ),
     ] {
         let machine = Machine::new();
@@ -133,7 +141,7 @@ fn each_client_gets_its_file_its_flag_and_its_unit_of_time() {
         );
         assert_eq!(
             edit.notes.iter().any(|note| note.contains("trust")),
-            agent == Agent::Codex
+            agent == named("codex")
         );
         assert_eq!(machine.removal(agent).after, "{}\n");
     }
@@ -141,22 +149,75 @@ fn each_client_gets_its_file_its_flag_and_its_unit_of_time() {
 
 #[test]
 fn a_moved_configuration_folder_is_honoured() {
-    let mut machine = Machine::new();
-    machine.places.claude_config_dir = Some(machine.path("c"));
-    machine.places.codex_home = Some(machine.path("x"));
+    for (agent, variable, file) in [
+        ("claude", "CLAUDE_CONFIG_DIR", "settings.json"),
+        ("codex", "CODEX_HOME", "hooks.json"),
+        ("gemini", "GEMINI_CLI_HOME", ".gemini/settings.json"),
+        ("copilot", "COPILOT_HOME", "hooks/doover.json"),
+        ("opencode", "XDG_CONFIG_HOME", "opencode/plugins/doover.ts"),
+        ("qwen", "QWEN_HOME", "settings.json"),
+    ] {
+        let mut machine = Machine::new();
+        machine.places.env.insert(variable.into(), "moved".into());
+        let written = machine.install(named(agent), Scope::User).path;
+        assert_eq!(written, machine.path("project/moved").join(file));
+    }
+}
+
+#[test]
+fn cursors_file_keeps_other_hooks_and_always_gets_json() {
+    let original = "{\n  \"version\": 1,\n  \"hooks\": {\n    \"preToolUse\": [\n      {\"command\": \"guard\"}\n    ]\n  }\n}\n";
+    let machine = Machine::new();
+    machine.put("home/.cursor/hooks.json", original);
+    let entries =
+        settings(&machine.install(named("cursor"), Scope::User))["hooks"]["preToolUse"].take();
     assert_eq!(
-        machine.install(Agent::Claude, Scope::User).path,
-        machine.path("c/settings.json")
+        (&entries[0]["command"], &entries[1]["timeout"]),
+        (&json!("guard"), &json!(320))
     );
+    fs::remove_file(&machine.binary).unwrap();
+    let line = entries[1]["command"].as_str().unwrap();
+    let output = Command::new("/bin/sh").args(["-c", line]).output().unwrap();
+    assert!(output.status.success() && output.stdout == b"{}\n");
+    assert_eq!(machine.removal(named("cursor")).after, original);
+}
+
+#[test]
+fn a_file_of_doovers_own_goes_with_its_hooks() {
+    let machine = Machine::new();
+    let copilot = machine.install(named("copilot"), Scope::User);
+    assert_eq!(settings(&copilot)["version"], 1);
+    let entry = &settings(&copilot)["hooks"]["preToolUse"][0];
+    assert_eq!(entry["timeoutSec"], 320);
+    assert!(entry["bash"].as_str().unwrap().ends_with("|| true"));
+    let opencode = machine.install(named("opencode"), Scope::User);
+    assert!(opencode.after.contains("hook pre --agent opencode"));
+    for (agent, edit) in [("copilot", copilot), ("opencode", opencode)] {
+        machine.removal(named(agent)).write().unwrap();
+        assert!(!edit.path.exists() && !machine.removal(named(agent)).changes());
+    }
+}
+
+#[test]
+fn a_plugin_is_renewed_unless_it_is_someone_elses() {
+    let machine = Machine::new();
+    let edit = machine.install(named("opencode"), Scope::User);
+    machine.put(&edit.path, edit.after.replace("execFile", "older"));
     assert_eq!(
-        machine.install(Agent::Codex, Scope::User).path,
-        machine.path("x/hooks.json")
+        machine.install(named("opencode"), Scope::User).after,
+        edit.after
     );
+    machine.put(&edit.path, "export const Mine = 1;");
+    let refusal = machine.plan(named("opencode"), Scope::User).unwrap_err();
+    assert!(refusal.to_string().ends_with("doover did not write it"));
 }
 
 #[test]
 fn a_missing_binary_blocks_nothing_and_is_said_when_a_session_starts() {
-    for (agent, event) in [(Agent::Claude, "PreToolUse"), (Agent::Gemini, "BeforeTool")] {
+    for (agent, event) in [
+        (named("claude"), "PreToolUse"),
+        (named("gemini"), "BeforeTool"),
+    ] {
         let machine = Machine::new();
         let edit = machine.install(agent, Scope::User);
         assert!(
@@ -185,10 +246,13 @@ fn a_missing_binary_blocks_nothing_and_is_said_when_a_session_starts() {
 #[test]
 fn a_shared_file_names_no_path_and_survives_a_killed_hook() {
     let machine = Machine::new();
-    let edit = machine.install(Agent::Claude, Scope::Project);
+    let edit = machine.install(named("claude"), Scope::Project);
     let bin = machine.binary.parent().unwrap();
     assert_eq!(edit.path, machine.path("project/.claude/settings.json"));
-    assert_eq!(run(&edit, "PreToolUse", bin).stdout, b"hook pre\n");
+    assert_eq!(
+        run(&edit, "PreToolUse", bin).stdout,
+        b"hook pre --timeout 320\n"
+    );
     let without = run(&edit, "PreToolUse", Path::new("/"));
     assert!(without.status.success() && without.stdout.is_empty());
     machine.put(&machine.binary, "#!/bin/sh\nkill -9 $$\n");
@@ -210,7 +274,7 @@ fn installing_and_removing_leaves_every_other_byte() {
     ] {
         let machine = Machine::new();
         machine.put(USER_FILE, original);
-        let after = machine.install(Agent::Claude, Scope::User).after;
+        let after = machine.install(named("claude"), Scope::User).after;
         let indent = original.lines().nth(1).unwrap().split('"').next().unwrap();
         assert!(
             after
@@ -222,7 +286,7 @@ fn installing_and_removing_leaves_every_other_byte() {
             after.matches("\r\n").count() == after.matches('\n').count(),
             original == windows
         );
-        assert_eq!(machine.removal(Agent::Claude).after, original);
+        assert_eq!(machine.removal(named("claude")).after, original);
     }
 }
 
@@ -230,16 +294,16 @@ fn installing_and_removing_leaves_every_other_byte() {
 fn empty_files_read_as_no_settings() {
     for original in ["", " \r\n", "\u{feff}", "{}", r#"{"hooks": null}"#] {
         let machine = Machine::new();
-        assert!(!machine.removal(Agent::Claude).changes());
+        assert!(!machine.removal(named("claude")).changes());
         machine.put(USER_FILE, original);
-        assert!(!machine.removal(Agent::Claude).changes());
+        assert!(!machine.removal(named("claude")).changes());
         let after: Value = machine
-            .install(Agent::Claude, Scope::User)
+            .install(named("claude"), Scope::User)
             .after
             .trim_start_matches('\u{feff}')
             .parse()
             .unwrap();
-        assert_eq!(after["hooks"].as_object().unwrap().len(), 8);
+        assert_eq!(after["hooks"].as_object().unwrap().len(), 9);
     }
 }
 
@@ -250,11 +314,11 @@ fn geminis_comments_are_kept() {
     machine.put("home/.gemini/settings.json", original);
     assert!(
         machine
-            .install(Agent::Gemini, Scope::User)
+            .install(named("gemini"), Scope::User)
             .after
             .contains("BeforeTool")
     );
-    assert_eq!(machine.removal(Agent::Gemini).after, original);
+    assert_eq!(machine.removal(named("gemini")).after, original);
 }
 
 #[test]
@@ -279,7 +343,7 @@ fn what_cannot_be_read_is_refused_with_its_place() {
         let machine = Machine::new();
         machine.put(USER_FILE, content);
         let message = machine
-            .plan(Agent::Claude, Scope::User)
+            .plan(named("claude"), Scope::User)
             .unwrap_err()
             .to_string();
         assert!(
@@ -292,15 +356,15 @@ fn what_cannot_be_read_is_refused_with_its_place() {
 #[test]
 fn the_other_doovers_hooks_and_a_moved_binary_are_replaced() {
     let mut machine = Machine::new();
-    let fresh = settings(&machine.install(Agent::Claude, Scope::User));
+    let fresh = settings(&machine.install(named("claude"), Scope::User));
     machine.put(USER_FILE, OTHER_DOOVER);
-    let edit = machine.install(Agent::Claude, Scope::User);
+    let edit = machine.install(named("claude"), Scope::User);
     assert_eq!(settings(&edit), fresh);
     assert!(edit.notes[0].contains("other doover"));
     machine.binary = "/opt/doover".into();
     assert!(
         !machine
-            .install(Agent::Claude, Scope::User)
+            .install(named("claude"), Scope::User)
             .after
             .contains("$a")
     );
@@ -318,7 +382,7 @@ fn other_hooks_and_a_persons_own_line_around_ours_are_kept() {
         json!({"hooks": {"PreToolUse": [{"hooks": [{"command": "doover hook pre"}, guard]}], "PostToolUse": wrapped}})
             .to_string(),
     );
-    let edit = machine.install(Agent::Claude, Scope::User);
+    let edit = machine.install(named("claude"), Scope::User);
     assert_eq!(settings(&edit)["hooks"]["PostToolUse"], wrapped);
     assert!(
         edit.notes
@@ -326,7 +390,7 @@ fn other_hooks_and_a_persons_own_line_around_ours_are_kept() {
             .any(|note| note.contains("own command line for PostToolUse"))
     );
     assert_eq!(
-        settings(&machine.removal(Agent::Claude)),
+        settings(&machine.removal(named("claude"))),
         json!({"hooks": {"PreToolUse": [{"hooks": [guard]}], "PostToolUse": wrapped}})
     );
 }
@@ -337,9 +401,9 @@ fn a_linked_file_stays_linked_and_keeps_its_mode() {
     let real = machine.path("home/dotfiles/claude.json");
     fs::create_dir_all(machine.path("home/.claude")).unwrap();
     symlink("../dotfiles/claude.json", machine.path(USER_FILE)).unwrap();
-    machine.install(Agent::Claude, Scope::User);
+    machine.install(named("claude"), Scope::User);
     fs::set_permissions(&real, fs::Permissions::from_mode(0o640)).unwrap();
-    machine.removal(Agent::Claude).write().unwrap();
+    machine.removal(named("claude")).write().unwrap();
     assert!(machine.path(USER_FILE).is_symlink());
     assert_eq!(fs::read_to_string(&real).unwrap(), "{}\n");
     assert_eq!(real.metadata().unwrap().permissions().mode() & 0o777, 0o640);
@@ -348,7 +412,7 @@ fn a_linked_file_stays_linked_and_keeps_its_mode() {
 #[test]
 fn an_edit_made_meanwhile_is_not_overwritten() {
     let machine = Machine::new();
-    let edit = machine.plan(Agent::Claude, Scope::User).unwrap();
+    let edit = machine.plan(named("claude"), Scope::User).unwrap();
     machine.put(USER_FILE, "{\"new\": 1}");
     assert!(matches!(edit.write(), Err(InstallError::Changed { .. })));
 }

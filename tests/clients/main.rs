@@ -8,6 +8,12 @@ mod odd_input;
 mod patches;
 mod reading_events;
 mod replies;
+mod setting_up;
 #[path = "../support/mod.rs"]
 mod support;
 mod terminal_text;
+mod tools;
+
+fn named(agent: &str) -> doover::clients::Agent {
+    agent.parse().unwrap()
+}

@@ -1,12 +1,12 @@
 use std::io::{self, Read};
 
-use doover::clients::{Event, Happening, Phase, Work, read_event};
+use doover::clients::{Agent, Env, Event, Happening, Phase, Work, read_event};
 use serde_json::{Value, json};
 
 use crate::reading_events::{call, files, shell};
 
 fn read(input: impl Read) -> Event {
-    read_event(input, Phase::Pre, None).unwrap()
+    read_event(input, Phase::Pre, Agent::default(), &Env::new()).unwrap()
 }
 
 fn bash(command: &[u8]) -> Vec<u8> {
@@ -136,7 +136,7 @@ fn bad_input_gets_a_reason_that_quotes_none_of_it() {
             "no text in `tool_input.command`",
         ),
     ] {
-        let message = read_event(input.as_bytes(), Phase::Pre, None)
+        let message = read_event(input.as_bytes(), Phase::Pre, Agent::default(), &Env::new())
             .unwrap_err()
             .to_string();
         assert!(

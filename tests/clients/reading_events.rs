@@ -1,32 +1,39 @@
-//! Payloads under `payloads/` were recorded from the real clients. Those of Cursor and Copilot
-//! follow their documentation.
+//! Payloads under `payloads/` were recorded from the real clients. Those of Cursor follow its
+//! documentation.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use doover::clients::{Agent, Call, CallEnd, Event, Happening, Phase, Work, read_event};
+use doover::clients::{Agent, Call, CallEnd, Env, Event, Happening, Phase, Work, read_event};
 use serde_json::{Value, json};
+
+use crate::named;
 
 const PAYLOADS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/clients/payloads");
 
 pub fn recorded(name: &str) -> Event {
-    let agent = name.split('/').next().unwrap().parse().unwrap();
-    read_event(
-        File::open(format!("{PAYLOADS}/{name}.json")).unwrap(),
-        Phase::Event,
-        Some(agent),
-    )
-    .unwrap()
+    let agent = named(name.split('/').next().unwrap());
+    let payload = File::open(format!("{PAYLOADS}/{name}.json")).unwrap();
+    let phase = match name.rsplit('.').next() {
+        Some("pre") => Phase::Pre,
+        Some("post") => Phase::Post,
+        _ => Phase::Event,
+    };
+    read_event(payload, phase, agent, &Env::new()).unwrap()
 }
 
 pub fn sent(phase: Phase, payload: Value) -> Event {
-    read_event(payload.to_string().as_bytes(), phase, None).unwrap()
+    sent_in(&Env::new(), phase, payload)
+}
+
+pub fn sent_in(env: &Env, phase: Phase, payload: Value) -> Event {
+    read_event(payload.to_string().as_bytes(), phase, Agent::default(), env).unwrap()
 }
 
 pub fn call(event: Event) -> Call {
     match event.happening {
-        Happening::Before(call) | Happening::After { call, .. } => call,
+        Happening::Before(call) | Happening::Asking(call) | Happening::After { call, .. } => call,
         other => panic!("not a call: {other:?}"),
     }
 }
@@ -65,16 +72,14 @@ fn a_command_comes_with_its_id_description_and_duration() {
         tool: "Bash".into(),
         description: Some("Remove a.txt".into()),
         work: shell("rm a.txt && echo removed"),
+        other_readings: Vec::new(),
+        in_background: false,
     };
-    let expected = Event {
-        agent: Agent::Claude,
-        name: "PreToolUse".into(),
-        session: "7bffcbe6-f4b9-4d9d-a8c7-c9a67c0aeac9".into(),
-        subagent: None,
-        cwd: "/home/dev/project".into(),
-        happening: Happening::Before(call.clone()),
-    };
-    assert_eq!(recorded("claude/bash_ok.pre"), expected);
+    let event = recorded("claude/bash_ok.pre");
+    assert_eq!(event.agent, named("claude"));
+    assert_eq!(event.session, "7bffcbe6-f4b9-4d9d-a8c7-c9a67c0aeac9");
+    assert_eq!(event.cwd, Path::new("/home/dev/project"));
+    assert_eq!(event.happening, Happening::Before(call.clone()));
     let after = Happening::After {
         call,
         end: CallEnd::Exited(Some(0)),
@@ -105,6 +110,11 @@ fn each_way_of_ending_is_told_apart() {
         ("gemini/shell_ok.after", CallEnd::Exited(Some(0))),
         ("gemini/shell_fail.after", CallEnd::Exited(Some(3))),
         ("gemini/shell_background.after", CallEnd::StillRunning),
+        ("copilot/bash_fail.post", CallEnd::Exited(Some(3))),
+        ("copilot/bash_slow.post", CallEnd::StillRunning),
+        ("qwen/shell_ok.post", CallEnd::Exited(Some(0))),
+        ("qwen/shell_fail.failure", CallEnd::Exited(Some(3))),
+        ("qwen/shell_timeout.failure", CallEnd::Interrupted),
     ] {
         assert_eq!(end(recorded(name)), expected, "{name}");
     }
@@ -136,7 +146,9 @@ fn events_between_calls_are_read() {
                 calls: vec![(id(), Some(4))],
             },
         ),
-        ("claude/permission_request", Happening::Other),
+        ("copilot/notice", Happening::Other),
+        ("qwen/empty_prompt", Happening::Other),
+        ("copilot/session_start", Happening::SessionStart),
         ("gemini/after_agent", Happening::Other),
     ] {
         assert_eq!(recorded(name).happening, expected, "{name}");
@@ -150,6 +162,8 @@ fn both_hooks_of_every_recorded_call_agree_on_its_id() {
         ("claude", ".pre", ".post"),
         ("codex", ".pre", ".post"),
         ("gemini", ".before", ".after"),
+        ("copilot", ".pre", ".post"),
+        ("qwen", ".pre", ".post"),
     ] {
         for file in fs::read_dir(Path::new(PAYLOADS).join(client)).unwrap() {
             let name = format!(
@@ -164,7 +178,7 @@ fn both_hooks_of_every_recorded_call_agree_on_its_id() {
             }
         }
     }
-    assert_eq!(pairs, 14);
+    assert_eq!(pairs, 16);
     assert_ne!(
         call(recorded("gemini/shell_ok.before")).id,
         call(recorded("gemini/shell_fail.after")).id
@@ -188,6 +202,14 @@ fn file_tools_give_absolute_paths() {
     assert_eq!(
         call(recorded("gemini/write_file.before")).work,
         files(&["/home/dev/project/n.txt"])
+    );
+    assert_eq!(
+        call(recorded("copilot/apply_patch.pre")).work,
+        files(&["/home/dev/project/p"])
+    );
+    assert_eq!(
+        recorded("qwen/shell_ok.pre").cwd,
+        Path::new("/home/dev/project/sub")
     );
     assert_eq!(
         recorded("gemini/shell_dir_path.before").cwd,
@@ -235,7 +257,7 @@ fn cursor_is_recognised_in_claudes_settings() {
     let event = sent(Phase::Pre, payload.clone());
     assert_eq!(
         (event.agent, event.session.as_str(), event.cwd.to_str()),
-        (Agent::Cursor, "c", Some("/p/sub"))
+        (named("cursor"), "c", Some("/p/sub"))
     );
     assert_eq!(call(event).work, shell("rm a"));
     payload["hook_event_name"] = "postToolUse".into();
@@ -263,13 +285,58 @@ fn copilot_is_read_in_both_of_its_spellings() {
     );
     assert_eq!(
         (before.agent, after.name.as_str()),
-        (Agent::Copilot, "PostToolUseFailure")
+        (named("copilot"), "postToolUseFailure")
     );
     assert_eq!(call(before), call(after));
     let write = sent(
         Phase::Pre,
         json!({"hook_event_name": "PreToolUse", "timestamp": "t", "cwd": "/p", "tool_name": "Write", "tool_input": {"path": "a"}}),
     );
-    assert_eq!(write.agent, Agent::Copilot);
+    assert_eq!(write.agent, named("copilot"));
     assert_eq!(call(write).work, files(&["/p/a"]));
+}
+
+#[test]
+fn a_prompt_for_permission_and_a_wish_for_the_background_are_read() {
+    assert!(matches!(
+        recorded("claude/permission_request").happening,
+        Happening::Asking(_)
+    ));
+    for name in ["claude/bash_background.pre", "claude/monitor.pre"] {
+        assert!(call(recorded(name)).in_background, "{name}");
+    }
+}
+
+#[test]
+fn a_person_can_answer_only_in_an_attended_session() {
+    for (entrypoint, attended, mode, expected) in [
+        ("cli", Some("1"), "default", true),
+        ("cli", Some("1"), "bypassPermissions", true),
+        ("cli", Some("1"), "dontAsk", false),
+        ("cli", Some("0"), "default", false),
+        ("sdk-cli", Some("0"), "default", false),
+        ("cli", None, "auto", true),
+        ("sdk-ts", None, "default", false),
+    ] {
+        let mut env = Env::from([("CLAUDE_CODE_ENTRYPOINT".into(), entrypoint.into())]);
+        env.extend(attended.map(|value| ("CLAUDE_CODE_SESSION_ATTENDED".into(), value.into())));
+        let mut payload = json!({"cwd": "/p", "permission_mode": mode, "tool_name": "Bash", "tool_input": {"command": "rm a"}});
+        let event = sent_in(&env, Phase::Pre, payload.clone());
+        assert_eq!(event.person_can_answer, expected, "{env:?} {mode}");
+        // Another client that was started from that session inherits its variables.
+        payload["turn_id"] = "1".into();
+        assert!(!sent_in(&env, Phase::Pre, payload).person_can_answer);
+    }
+}
+
+#[test]
+fn copilot_is_not_heard_twice_through_a_projects_claude_settings() {
+    let machine = crate::installing::Machine::new();
+    let env = [("HOME", "home"), ("COPILOT_PROJECT_DIR", "project")]
+        .map(|(name, folder)| (name.into(), machine.path(folder).display().to_string()));
+    let payload = json!({"timestamp": "t", "cwd": "/p", "tool_name": "Bash", "tool_input": {"command": "rm a"}});
+    let heard = || sent_in(&Env::from(env.clone()), Phase::Pre, payload.clone()).happening;
+    assert!(matches!(heard(), Happening::Before(_)));
+    machine.install(named("copilot"), doover::clients::Scope::User);
+    assert_eq!(heard(), Happening::Other);
 }

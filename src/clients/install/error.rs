@@ -24,6 +24,4 @@ pub enum InstallError {
     Changed { path: PathBuf },
     #[error("a hook cannot run {}: it needs an absolute UTF-8 path to a file whose name starts with `doover`", visible_path(.path))]
     UnusableBinary { path: PathBuf },
-    #[error("Copilot reads only a project's Claude Code settings; run `doover init --project`")]
-    CopilotNeedsProject,
 }

@@ -34,9 +34,20 @@ pub enum SettingsFault {
         events: Vec<&'static str>,
         action: String,
     },
-    /// Codex has no record that the person trusts these events' hooks.
+    /// The client has no record that the person trusts these events' hooks.
     NotTrusted {
         events: Vec<&'static str>,
+        remedy: &'static str,
+    },
+    /// An organisation lets only its own hooks run, and doover's are not among them.
+    OnlyManagedHooks {
+        file: PathBuf,
+        setting: &'static str,
+    },
+    /// The hooks work, but `init` would now write them otherwise.
+    Outdated {
+        file: PathBuf,
+        action: String,
     },
     OtherDoover {
         file: PathBuf,
@@ -83,11 +94,25 @@ impl fmt::Display for SettingsFault {
             Self::MissingEvents { events, .. } => {
                 write!(out, "no hook is installed for {}", events.join(", "))
             }
-            Self::NotTrusted { events } => {
+            Self::NotTrusted { events, .. } => {
                 write!(
                     out,
-                    "Codex skips the hooks that you have not trusted: {}",
+                    "the client skips the hooks that you have not trusted: {}",
                     events.join(", ")
+                )
+            }
+            Self::OnlyManagedHooks { file, setting } => {
+                let file = visible_path(file);
+                write!(
+                    out,
+                    "`{setting}` in {file} keeps doover's hooks from running"
+                )
+            }
+            Self::Outdated { file, .. } => {
+                let file = visible_path(file);
+                write!(
+                    out,
+                    "the hooks in {file} were written by another version or for other settings, so they may miss tools or have the wrong timeout"
                 )
             }
             Self::OtherDoover { file, .. } => {
@@ -102,6 +127,14 @@ impl fmt::Display for SettingsFault {
 }
 
 impl SettingsFault {
+    /// Whether the client skips the hooks.
+    pub fn turns_hooks_off(&self) -> bool {
+        matches!(
+            self,
+            Self::HooksDisabled { .. } | Self::OnlyManagedHooks { .. } | Self::NotTrusted { .. }
+        )
+    }
+
     /// One sentence.
     pub fn remedy(&self) -> String {
         match self {
@@ -116,7 +149,11 @@ impl SettingsFault {
             Self::HooksDisabled { setting, .. } => format!("Remove `{setting}` from that file."),
             Self::TimeoutTooShort { action, .. } => format!("To raise the timeout, {action}."),
             Self::MissingEvents { action, .. } => format!("To complete the set, {action}."),
-            Self::NotTrusted { .. } => "Start codex and review doover's hooks under /hooks.".into(),
+            Self::NotTrusted { remedy, .. } => (*remedy).to_owned(),
+            Self::OnlyManagedHooks { .. } => {
+                "Ask whoever manages that file to add the hooks that `doover init` writes.".into()
+            }
+            Self::Outdated { action, .. } => format!("To bring them up to date, {action} again."),
             Self::OtherDoover { action, .. } => format!("To be rid of them, {action}."),
         }
     }

@@ -1,17 +1,18 @@
-//! Where each client keeps its hooks.
+//! Where the clients keep their settings.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use crate::clients::Agent;
+use crate::clients::{Agent, Env};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Places {
     pub home: PathBuf,
     pub project: PathBuf,
-    /// From `CLAUDE_CONFIG_DIR`.
-    pub claude_config_dir: Option<PathBuf>,
-    /// From `CODEX_HOME`.
-    pub codex_home: Option<PathBuf>,
+    /// The folder under which the settings for the whole machine are.
+    pub system: PathBuf,
+    /// The variables, some of which move a client's folder.
+    pub env: Env,
+    cwd: PathBuf,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,74 +22,55 @@ pub enum Scope {
     Project,
 }
 
-/// A client with a settings file that doover writes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Client {
-    Claude,
-    Codex,
-    Gemini,
-}
-
-impl From<Agent> for Client {
-    fn from(agent: Agent) -> Self {
-        match agent {
-            // Cursor and Copilot run the hooks in Claude Code's settings.
-            Agent::Claude | Agent::Cursor | Agent::Copilot => Self::Claude,
-            Agent::Codex => Self::Codex,
-            Agent::Gemini => Self::Gemini,
-        }
-    }
-}
-
-impl Client {
-    /// What names this client after `doover init` and `doover hook`.
-    pub(super) fn flag(self) -> &'static str {
-        match self {
-            Self::Claude => "",
-            Self::Codex => " --agent codex",
-            Self::Gemini => " --agent gemini",
-        }
-    }
-
-    /// The command that writes this client's file.
-    pub(super) fn init_command(self, scope: Scope) -> String {
-        format!(
-            "doover init{}{}",
-            self.flag(),
-            if scope == Scope::Project {
-                " --project"
-            } else {
-                ""
-            }
-        )
-    }
-}
-
 impl Places {
-    pub(super) fn file(&self, client: Client, scope: Scope) -> PathBuf {
-        let (moved, folder, name) = match client {
-            Client::Claude => (self.claude_config_dir.as_ref(), ".claude", "settings.json"),
-            Client::Codex => (self.codex_home.as_ref(), ".codex", "hooks.json"),
-            Client::Gemini => (None, ".gemini", "settings.json"),
-        };
-        match (scope, moved) {
-            (Scope::User, Some(moved)) if !moved.as_os_str().is_empty() => moved.join(name),
-            (Scope::User, _) => self.home.join(folder).join(name),
-            (Scope::Project, _) => self.project.join(folder).join(name),
+    pub fn new(home: &Path, project: &Path, cwd: &Path, env: &Env) -> Self {
+        Self {
+            home: home.to_owned(),
+            project: project.to_owned(),
+            system: PathBuf::from("/"),
+            env: env.clone(),
+            cwd: cwd.to_owned(),
         }
     }
 
-    /// The files that exist and whose hooks add up, each once, with the scope that writes it.
-    /// Where they disagree on a setting, the later one wins.
-    pub(super) fn files(&self, client: Client) -> Vec<(PathBuf, Option<Scope>)> {
-        let mut files = Vec::from(
-            [Scope::User, Scope::Project].map(|scope| (self.file(client, scope), Some(scope))),
-        );
-        if client == Client::Claude {
-            files.push((self.project.join(".claude/settings.local.json"), None));
+    /// The folder that a variable names, if it is set.
+    pub(in crate::clients) fn named_by(&self, variable: &str) -> Option<PathBuf> {
+        let value = self.env.get(variable).filter(|value| !value.is_empty())?;
+        Some(self.cwd.join(value))
+    }
+
+    /// The file that `init` writes.
+    pub(super) fn file(&self, agent: Agent, scope: Scope) -> PathBuf {
+        let setup = agent.setup();
+        let folder = match scope {
+            Scope::User => (setup.user_folder)(self),
+            Scope::Project => self.project.join(setup.project_folder),
+        };
+        folder.join(setup.file)
+    }
+
+    /// Each file of this name on `PATH`, in the order in which a shell would try them.
+    pub fn on_path(&self, program: &str) -> impl Iterator<Item = PathBuf> {
+        let path = self.env.get("PATH").into_iter();
+        path.flat_map(std::env::split_paths)
+            .map(move |folder| folder.join(program))
+            .filter(|file| file.is_file())
+    }
+}
+
+/// Whether the client is installed: it has a folder of settings, or its program is on `PATH`.
+pub fn is_present(agent: Agent, places: &Places) -> bool {
+    let setup = agent.setup();
+    let is_on_path = |program: &&str| places.on_path(program).next().is_some();
+    (setup.user_folder)(places).is_dir() || setup.programs.iter().any(is_on_path)
+}
+
+impl Agent {
+    /// The command that writes this client's file.
+    pub fn init_command(self, scope: Scope) -> String {
+        match scope {
+            Scope::User => format!("doover init{}", self.flag()),
+            Scope::Project => format!("doover init{} --project", self.flag()),
         }
-        let mut seen = std::collections::HashSet::new();
-        files.retain(|(path, _)| path.canonicalize().is_ok_and(|real| seen.insert(real)));
-        files
     }
 }

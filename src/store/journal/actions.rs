@@ -9,6 +9,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::Journal;
+use crate::clients::Agent;
 use crate::model::{Action, ActionId, Kind, Timestamp, raw_path};
 use crate::store::index::{Json, Packed};
 use crate::text::visible;
@@ -143,7 +144,7 @@ impl Journal<'_> {
     pub fn begin(&self, call: &str, action: &Action) -> Result<ActionId> {
         const ECHO_MS: i64 = 10_000;
         // Without ids of their own, two calls with the same command can be a moment apart.
-        let has_unique_ids = matches!(action.agent.as_str(), "claude" | "codex" | "cursor");
+        let has_unique_ids = action.agent.parse().is_ok_and(Agent::gives_call_ids);
         let sql = "SELECT id FROM actions WHERE call = ?1 AND (started_at = ?2 OR ?3 AND started_at > ?2 - ?4 AND ending = 'open' AND command = ?5)";
         match self
             .rows(

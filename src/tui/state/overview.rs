@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::clients::{self, Agent, SettingsFault};
+use crate::clients::SettingsFault;
 use crate::recover::browse::{self, IsWanted};
 use crate::settings::Settings;
 use crate::store::Store;
@@ -44,14 +44,10 @@ impl Overview {
 }
 
 fn hook_trouble(settings: &Settings, cwd: &Path) -> Option<(&'static str, String)> {
-    let (places, time) = (
-        upkeep::places(settings, cwd),
-        settings.snapshot_time.unwrap_or_default(),
-    );
-    let found = [Agent::Claude, Agent::Codex, Agent::Gemini]
-        .map(|agent| clients::inspect(agent, &places, time));
+    let found = upkeep::installations(settings, &upkeep::places(settings, cwd)).ok()?;
     let mut installed = found
         .iter()
+        .map(|(_, installation)| installation)
         .filter(|installation| !installation.files.is_empty())
         .peekable();
     if installed.peek().is_none() {
@@ -64,9 +60,7 @@ fn hook_trouble(settings: &Settings, cwd: &Path) -> Option<(&'static str, String
         .flat_map(|installation| &installation.faults)
         .find_map(|fault| {
             let words = match fault {
-                SettingsFault::HooksDisabled { .. } | SettingsFault::NotTrusted { .. } => {
-                    "hooks are off: run doover doctor"
-                }
+                _ if fault.turns_hooks_off() => "hooks are off: run doover doctor",
                 SettingsFault::BinaryMissing { .. } => "hooks are broken: run doover doctor",
                 _ => return None,
             };
