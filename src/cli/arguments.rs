@@ -1,13 +1,15 @@
 //! The one definition of the command line. Help, completions, the man page and the manual's reference come from it.
 
 use std::ffi::OsString;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use clap::{ArgGroup, Args, CommandFactory, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use super::output::Out;
 use crate::clients::Agent;
 use crate::model::ActionId;
+use crate::text::When;
 
 /// Undo for what coding agents do in a shell.
 ///
@@ -21,6 +23,8 @@ use crate::model::ActionId;
   doover init    Protect Claude Code
   doover         See what happened, and take it back
   doover undo    Take back the last command that deleted or overwrote something
+
+A time can stand for an action's number: 20m, 14:30, yesterday or 2027-01-02T14:30:00Z
 
 Exit status: 0 done, 1 error or nothing to undo, 2 usage, 3 conflict (nothing written), 4 done in part"
 )]
@@ -38,8 +42,7 @@ pub(super) enum Command {
     #[command(after_help = "Example:\n  doover tui 37")]
     Tui {
         /// The action to open on
-        #[arg(value_parser = action_id)]
-        id: Option<ActionId>,
+        id: Option<When>,
     },
     /// Stage an incident in a temporary folder, and open the console on it
     #[command(after_help = "Example:\n  doover demo")]
@@ -60,27 +63,34 @@ pub(super) enum Command {
         #[arg(long)]
         verify: bool,
     },
-    /// List actions, newest first
-    #[command(after_help = "Example:\n  doover log --path src/app.py")]
+    /// List actions under their prompts, newest first
+    #[command(
+        after_help = "Examples:\n  doover log --path src/app.py\n  doover log --search prorated_refund --since yesterday"
+    )]
     Log(Log),
     /// Show one action in full
     #[command(after_help = "Example:\n  doover show 37")]
     Show {
         /// The action
-        #[arg(value_parser = action_id)]
-        id: ActionId,
+        id: When,
     },
-    /// Show how the paths that an action changed differ, from before it to now
+    /// Show what an action, a prompt or a session changed
+    ///
+    /// One action, or all since one, is compared from before it to now. A prompt or a session is shown as its net
+    /// change, from before its first action to after its last.
     #[command(
-        after_help = "Examples:\n  doover diff 37 src\n  doover diff 37 --after > change.patch"
+        after_help = "Examples:\n  doover diff 37 src\n  doover diff 37 --after > change.patch\n  doover diff --prompt 37"
     )]
     Diff(Diff),
+    /// Print a file as it was before an action
+    #[command(after_help = "Examples:\n  doover cat 37 src/app.py\n  doover cat 14:30 .env")]
+    Cat(Cat),
     /// Take actions back, unless that would cost later work
     ///
     /// With no action named, it takes the newest shell command of this project that deleted or overwrote something and is
     /// still in force. Repeating it walks back. Whatever it replaces is saved first, and `redo` returns it.
     #[command(
-        after_help = "Examples:\n  doover undo\n  doover undo 37 --path docs/faq.md\n  doover undo --since 30 --merge --dry-run"
+        after_help = "Examples:\n  doover undo\n  doover undo 37 --path docs/faq.md\n  doover undo --since 20m --merge --dry-run\n  doover undo --prompt 37\n  doover undo 37 --path src/app.py --lines 30-42"
     )]
     Undo(Undo),
     /// Take an undo back
@@ -90,8 +100,7 @@ pub(super) enum Command {
     #[command(after_help = "Example:\n  doover pin 37 --note 'the old photos'")]
     Pin {
         /// The action
-        #[arg(value_parser = action_id)]
-        id: ActionId,
+        id: When,
         /// Why it is kept
         #[arg(long, value_name = "TEXT")]
         note: Option<String>,
@@ -100,8 +109,7 @@ pub(super) enum Command {
     #[command(after_help = "Example:\n  doover unpin 37")]
     Unpin {
         /// The action
-        #[arg(value_parser = action_id)]
-        id: ActionId,
+        id: When,
     },
     /// Erase an action now, with the content that only it holds
     #[command(after_help = "Example:\n  doover forget 37")]
@@ -201,35 +209,68 @@ pub(super) struct Log {
     /// Only those that changed something
     #[arg(long)]
     pub changed: bool,
+    /// Only those from this action or time on
+    #[arg(long, value_name = "WHEN")]
+    pub since: Option<When>,
+    /// Only those that added or removed this text in a file or row; without capitals, in any case
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub search: Option<String>,
+}
+
+/// The ways to name several actions at once.
+#[derive(Args)]
+#[group(id = "stretch", multiple = false)]
+pub(super) struct Stretch {
+    /// This action and all later ones of its project, or all of this project since a time
+    #[arg(long, value_name = "WHEN")]
+    pub since: Option<When>,
+    /// All actions of this session
+    #[arg(long, value_name = "S")]
+    pub session: Option<String>,
+    /// All actions of the prompt that led to this one
+    #[arg(long, value_name = "ID")]
+    pub prompt: Option<When>,
 }
 
 #[derive(Args)]
 pub(super) struct Diff {
-    /// The action
-    #[arg(value_parser = action_id)]
-    pub id: ActionId,
+    /// The action, unless an option names several
+    #[arg(value_name = "ID", required_unless_present = "stretch")]
+    pub first: Option<PathBuf>,
     /// Only these files or folders
     pub paths: Vec<PathBuf>,
+    #[command(flatten)]
+    pub stretch: Stretch,
     /// Compare with just after the action instead of now
     #[arg(long)]
     pub after: bool,
 }
 
 #[derive(Args)]
-#[command(group = ArgGroup::new("which").args(["ids", "since", "session"]))]
+pub(super) struct Cat {
+    /// The action
+    pub id: When,
+    /// The file, which need not exist any more
+    pub path: PathBuf,
+    /// As it was just after the action
+    #[arg(long)]
+    pub after: bool,
+}
+
+#[derive(Args)]
+
 pub(super) struct Undo {
     /// The actions, taken back as one
-    #[arg(value_name = "ID", value_parser = action_id)]
-    pub ids: Vec<ActionId>,
-    /// This action and all later ones of its project
-    #[arg(long, value_name = "ID", value_parser = action_id)]
-    pub since: Option<ActionId>,
-    /// All actions of this session
-    #[arg(long, value_name = "S")]
-    pub session: Option<String>,
+    #[arg(value_name = "ID", conflicts_with = "stretch")]
+    pub ids: Vec<When>,
+    #[command(flatten)]
+    pub stretch: Stretch,
     /// Only this file or folder; may be repeated
     #[arg(long, value_name = "P")]
     pub path: Vec<PathBuf>,
+    /// Only the hunks that touch these lines of the file as it is now; may be repeated
+    #[arg(long, value_name = "A[-B]", value_parser = line_range, requires = "path", conflicts_with = "to")]
+    pub lines: Vec<Range<usize>>,
     /// Write the old files into this folder instead, overwriting nothing
     #[arg(long, value_name = "DIR", conflicts_with_all = ["force", "merge"])]
     pub to: Option<PathBuf>,
@@ -240,8 +281,7 @@ pub(super) struct Undo {
 #[derive(Args)]
 pub(super) struct Redo {
     /// An undo, or the action that it took back [default: the newest undo of this project]
-    #[arg(value_parser = action_id)]
-    pub id: Option<ActionId>,
+    pub id: Option<When>,
     #[command(flatten)]
     pub how: How,
 }
@@ -286,7 +326,18 @@ pub(super) struct Run {
 fn action_id(text: &str) -> Result<ActionId, &'static str> {
     text.trim_start_matches('#')
         .parse()
-        .map_err(|_| "an action is named by its number in `doover log`; for a file, use --path")
+        .map_err(|_| "what is erased has to be named by its number in `doover log`")
+}
+
+/// People count lines from 1 and include the last. The range counts from 0.
+fn line_range(text: &str) -> Result<Range<usize>, &'static str> {
+    let (first, last) = text.split_once('-').unwrap_or((text, text));
+    match (first.trim().parse::<usize>(), last.trim().parse()) {
+        (Ok(first), Ok(last)) if 1 <= first && first <= last => Ok(first - 1..last),
+        _ => Err(
+            "give one line such as 31, or a first and a last such as 31-40; the first line is 1",
+        ),
+    }
 }
 
 pub(super) fn man(dir: Option<&Path>, out: &mut Out) -> anyhow::Result<()> {
@@ -299,4 +350,11 @@ pub(super) fn man(dir: Option<&Path>, out: &mut Out) -> anyhow::Result<()> {
             out.raw(&page)
         }
     }
+}
+
+/// Ends the program as clap does for an argument that it cannot read.
+pub(super) fn refuse(message: impl std::fmt::Display) -> ! {
+    Cli::command()
+        .error(clap::error::ErrorKind::ValueValidation, message)
+        .exit()
 }

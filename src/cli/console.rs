@@ -8,22 +8,26 @@ use clap::Parser;
 use super::output::{BOLD, DIM, Out};
 use super::{Context, Exit, arguments, log};
 use crate::cli::demo::Demo;
-use crate::model::ActionId;
-use crate::text::visible_path;
+
+use crate::text::{When, visible_path};
 use crate::tui::{self, Launch};
 
 pub(super) fn has_terminal() -> bool {
     std::io::stdin().is_terminal() && std::io::stdout().is_terminal()
 }
 
-pub(super) fn open(context: &Context, action: Option<ActionId>) -> Result<Exit> {
+pub(super) fn open(context: &Context, action: Option<When>) -> Result<Exit> {
     ensure!(
         has_terminal() && !context.json,
         "the console needs a terminal; without one, use `doover log` and `doover undo`"
     );
-    if let Some(action) = action {
-        context.store()?.journal().action(action)?;
-    }
+    let action = match action {
+        Some(when) => {
+            let store = context.store()?;
+            Some(store.journal().action(context.action_at(&store, when)?)?.id)
+        }
+        None => None,
+    };
     tui::run(Launch {
         settings: context.settings.clone(),
         cwd: context.cwd.clone(),

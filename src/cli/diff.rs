@@ -1,219 +1,107 @@
-//! `diff`, and the printing of diffs and commands for the other subcommands.
+//! `diff`.
 
-use std::path::Path;
-use std::sync::OnceLock;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use bstr::ByteSlice;
-use bytesize::ByteSize;
-use ratatui::text::Span;
 use serde_json::json;
 
-use super::output::{BOLD, CYAN, GREEN, Out, RED};
+use super::comparison::{Comparison, Reader};
+use super::output::{self, Out};
 use super::{Context, Exit, arguments, json};
-use crate::model::{Node, State, Subject, raw_path};
-use crate::recover::{self, Content};
-use crate::resources::ShownAs;
-use crate::text::diff::{self, LineKind, Side};
-use crate::text::highlight::{self, Look, TextDiff, Theme};
-use crate::text::{visible, visible_bytes};
-
-const PLAIN_FILE: u32 = 0o100_644;
-/// Of each file. Syntax costs about a second for ten thousand lines, and the rest are still tinted.
-const MOST_LINES_PAINTED: usize = 5_000;
-
-/// One subject in two states.
-pub(super) struct Comparison<'a> {
-    pub subject: &'a Subject,
-    pub project: &'a Path,
-    pub old: (&'a State, Content),
-    pub new: (&'a State, Content),
-}
-
-impl Comparison<'_> {
-    /// For a file, a patch that `git apply` takes. For anything else, comment lines that it passes over.
-    pub(super) fn patch(&self) -> Vec<u8> {
-        let label = self.subject.label(self.project);
-        let obstacle = [&self.old.1, &self.new.1]
-            .into_iter()
-            .find_map(|content| match content {
-                Content::TooLarge(size) => {
-                    Some(format!("too large to compare ({})", ByteSize(*size)))
-                }
-                Content::Unavailable(why) => Some(format!("not saved: {why}")),
-                _ => None,
-            });
-        if let Some(obstacle) = obstacle {
-            return format!("# {label}: {obstacle}\n").into_bytes();
-        }
-        let [old, new] = [&self.old, &self.new].map(|(state, content)| {
-            Some(Side {
-                mode: state.node().map_or(PLAIN_FILE, |node| node.mode),
-                bytes: content.bytes()?,
-            })
-        });
-        match self.subject {
-            _ if old.is_none() && new.is_none() => Vec::new(),
-            Subject::Path(path) => {
-                let name = path
-                    .strip_prefix(self.project)
-                    .or(path.strip_prefix("/"))
-                    .unwrap_or(path);
-                diff::patch(raw_path::bytes(name), old, new)
-            }
-            subject if subject.shown_as() == ShownAs::Document => {
-                diff::patch(label.replace(' ', "/").as_bytes(), old, new)
-            }
-            Subject::Pruned(_) => Vec::new(),
-            _ => {
-                let [old, new] = [old, new]
-                    .map(|side| side.map_or("none".into(), |side| visible_bytes(side.bytes)));
-                format!("# {label}: {old} -> {new}\n").into_bytes()
-            }
-        }
-    }
-
-    /// A patch for a pipe goes out byte for byte. With `for_reading`, or on a terminal, controls are made visible.
-    pub(super) fn print(&self, for_reading: bool, out: &mut Out) -> Result<()> {
-        let patch = self.patch();
-        if !for_reading && !out.is_terminal {
-            return out.raw(&patch);
-        }
-        let text = self.text().filter(|_| out.is_terminal && out.has_colour);
-        // The hunks of a text are drawn afresh, with its syntax.
-        for line in patch
-            .lines()
-            .take_while(|line| text.is_none() || !line.starts_with(b"@@"))
-        {
-            let style = match line.first() {
-                _ if text.is_some() => BOLD,
-                Some(b'+') => GREEN,
-                Some(b'-') => RED,
-                Some(b'@') => CYAN,
-                Some(b' ' | b'\\') => anstyle::Style::new(),
-                _ => BOLD,
-            };
-            out.styled_line(style, visible_bytes(&line.replace("\t", "    ")))?;
-        }
-        text.map_or(Ok(()), |text| print_hunks(&text, out))
-    }
-
-    /// `None` unless the patch is one run of hunks.
-    fn text(&self) -> Option<TextDiff> {
-        let [old, new] = [&self.old, &self.new].map(|(state, content)| match content.bytes() {
-            Some(bytes) if diff::is_text(bytes) && state.node().is_none_or(Node::is_file) => {
-                Some(bytes.to_vec())
-            }
-            _ => state.is_absent().then(Vec::new),
-        });
-        let name = match self.subject {
-            Subject::Path(path) => path,
-            subject if subject.shown_as() == ShownAs::Document => Path::new("json"),
-            _ => return None,
-        };
-        Some(TextDiff::new(name, old?, new?))
-    }
-}
-
-/// The terminal is asked for its background once, and only if something is highlighted.
-fn theme() -> &'static Theme {
-    static THEME: OnceLock<Theme> = OnceLock::new();
-    THEME.get_or_init(|| Theme::for_terminal(|name| std::env::var(name).ok()))
-}
-
-fn print_hunks(text: &TextDiff, out: &mut Out) -> Result<()> {
-    let theme = theme();
-    let paints = text
-        .paint(0..text.lines.len().min(MOST_LINES_PAINTED), &|| true)
-        .unwrap_or_default();
-    let mut hunks = text.hunks.iter().peekable();
-    for (at, line) in text.lines.iter().enumerate() {
-        if let Some((_, header)) = hunks.next_if(|(first, _)| *first == at) {
-            out.styled_line(CYAN, header)?;
-        }
-        let look = Look::new(theme, paints.get(at), line.kind);
-        let (sign, style) = look.sign();
-        out.line(highlight::for_stream(
-            Span::styled(sign, look.tints().0.patch(style)),
-            text.text(at),
-            look,
-        ))?;
-        if text.lacks_line_end(at) {
-            out.line("\\ No newline at end of file")?;
-        }
-    }
-    Ok(())
-}
-
-pub(super) fn print_command(command: &str, out: &mut Out) -> Result<()> {
-    if !out.is_terminal || !out.has_colour {
-        return command
-            .lines()
-            .try_for_each(|line| out.styled_line(BOLD, visible(line)));
-    }
-    let paints = highlight::paint_command(command);
-    command.lines().enumerate().try_for_each(|(at, line)| {
-        let look = Look::new(theme(), paints.get(at), LineKind::Context);
-        out.line(highlight::for_stream(
-            Span::default(),
-            line.as_bytes(),
-            look,
-        ))
-    })
-}
+use crate::model::Change;
+use crate::recover::{self, Net, What};
+use crate::resources::git::is_inside_git_dir;
+use crate::store::Store;
+use crate::text::When;
 
 pub(super) fn diff(context: &Context, arguments: &arguments::Diff, out: &mut Out) -> Result<Exit> {
     let store = context.settled_store()?;
-    let action = store.journal().action(arguments.id)?;
-    let wanted: Vec<_> = arguments
-        .paths
-        .iter()
-        .map(|path| context.locate(path))
-        .collect();
-    let mut changes = store.journal().changes(action.id)?;
-    changes.retain(|change| match change.subject.path() {
-        path if wanted.is_empty() => !path.is_some_and(crate::resources::git::is_inside_git_dir),
-        path => path.is_some_and(|path| wanted.iter().any(|wanted| path.starts_with(wanted))),
-    });
-    anyhow::ensure!(
-        wanted.is_empty() || !changes.is_empty(),
-        "#{} changed none of those paths; `doover show {0}` lists what it did change",
-        action.id
+    let (what, paths) = actions_and_paths(context, &store, arguments)?;
+    let ends_now = !arguments.after && !matches!(what, What::Session(_) | What::Prompt(_));
+    let mut net = Net::of(&store, what)?;
+    net.changes.retain(|net| is_shown(&net.change, &paths));
+    ensure!(
+        paths.is_empty() || !net.changes.is_empty(),
+        "this changed none of those paths; `doover log --path P` lists what changed one"
     );
-    let now = if arguments.after {
-        Vec::new()
-    } else {
-        recover::states_now(&store, &changes)
-    };
+    let project = net
+        .actions
+        .first()
+        .map_or(&context.cwd, |first| &first.project);
+    let mut now = Vec::new();
+    if ends_now {
+        let changes: Vec<_> = net.changes.iter().map(|net| net.change.clone()).collect();
+        now = recover::states_now(&store, &changes);
+    }
     let mut diffs = Vec::new();
-    for (at, change) in changes.iter().enumerate() {
+    for (at, one) in net.changes.iter().enumerate() {
+        let Change {
+            subject,
+            before,
+            after,
+            ..
+        } = &one.change;
         // An outside resource is not asked just for a diff, so it is shown as the action left it.
-        let new = now
-            .get(at)
-            .and_then(Option::as_ref)
-            .unwrap_or(&change.after);
-        if change.before.same_body_and_mode(new) {
+        let new = now.get(at).and_then(Option::as_ref).unwrap_or(after);
+        if before.same_body_and_mode(new) {
             continue;
         }
-        let [old, new] = [&change.before, new]
-            .map(|state| (state, recover::content(&store, &change.subject, state)));
+        let old_content = if ends_now {
+            recover::content(&store, subject, before)
+        } else {
+            one.old_content(&store)
+        };
         let comparison = Comparison {
-            subject: &change.subject,
-            project: &action.project,
-            old,
-            new,
+            subject,
+            project,
+            old: (before, old_content),
+            new: (new, recover::content(&store, subject, new)),
         };
         if context.json {
-            diffs.push(json::with(
-                json::subject(&change.subject, &action.project),
-                json!({ "diff": comparison.patch().to_str_lossy() }),
-            ));
+            let patch = json!({ "diff": comparison.patch().to_str_lossy() });
+            diffs.push(json::with(json::subject(subject, project), patch));
         } else {
-            comparison.print(false, out)?;
+            comparison.print(Reader::Program, out)?;
         }
     }
     if context.json {
         out.json(&diffs)?;
+    } else if net.changes.is_empty() && out.is_terminal {
+        output::warn("no change is on record for this");
     }
     Ok(Exit::Done)
+}
+
+/// The first word names the action, unless an option has named several. Then it is a path like the others.
+fn actions_and_paths(
+    context: &Context,
+    store: &Store,
+    arguments: &arguments::Diff,
+) -> Result<(What, Vec<PathBuf>)> {
+    let mut words = arguments.first.iter().chain(&arguments.paths);
+    let what = match context.stretch(store, &arguments.stretch)? {
+        Some(stretch) => stretch,
+        None => {
+            let word = words
+                .next()
+                .map(|word| word.to_string_lossy())
+                .unwrap_or_default();
+            let when = word
+                .parse::<When>()
+                .unwrap_or_else(|error| arguments::refuse(error));
+            What::Actions(vec![context.action_at(store, when)?])
+        }
+    };
+    Ok((what, words.map(|path| context.locate(path)).collect()))
+}
+
+fn is_shown(change: &Change, wanted: &[PathBuf]) -> bool {
+    let path = change.subject.path();
+    let is_wanted = |path: &Path| wanted.iter().any(|wanted| path.starts_with(wanted));
+    if wanted.is_empty() {
+        !path.is_some_and(is_inside_git_dir)
+    } else {
+        path.is_some_and(is_wanted)
+    }
 }

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
-use super::diff::Comparison;
+use super::comparison::{Comparison, Reader};
 use super::output::{self, BOLD, Out, YELLOW};
 use super::{Context, Exit, arguments, json};
 use crate::clients::{self, Agent, Places, Scope, SettingsEdit};
@@ -152,7 +152,7 @@ impl Init<'_> {
             old: (&State::Absent, old),
             new: (&State::Absent, content(&edit.after)),
         }
-        .print(true, out)?;
+        .print(Reader::Person, out)?;
         Ok(())
     }
 }

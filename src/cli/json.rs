@@ -1,13 +1,16 @@
 //! The JSON forms of actions, changes and plans. They are a promise to scripts, so they are spelt out here and do not
 //! follow the types.
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use anyhow::Result;
 use chrono::{DateTime, SecondsFormat};
+use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::model::{Action, Change, Gap, State, Subject, Timestamp};
+use crate::model::{Action, Change, ChangeKind, Gap, GapCause, State, Subject, Timestamp};
+use crate::recover::search::{Match, Went};
 use crate::recover::{Plan, Step};
 use crate::store::Store;
 
@@ -55,25 +58,68 @@ pub(super) fn action(store: &Store, action: &Action) -> Result<Value> {
 }
 
 pub(super) fn subject(subject: &Subject, project: &Path) -> Value {
-    let kind = subject.json_name();
-    json!({ "subject": kind, "name": subject.label(project), "path": subject.path().or(subject.file()).map(path) })
+    json!(SubjectForm::of(subject, project))
 }
 
-fn state(state: &State) -> Value {
+// An action can have a great many changes, so these are written out directly, and never built up as a `Value`.
+#[derive(Serialize)]
+struct SubjectForm<'s> {
+    subject: &'static str,
+    name: String,
+    path: Option<Cow<'s, str>>,
+}
+
+impl<'s> SubjectForm<'s> {
+    fn of(subject: &'s Subject, project: &Path) -> Self {
+        Self {
+            subject: subject.json_name(),
+            name: subject.label(project),
+            path: subject.path().or(subject.file()).map(Path::to_string_lossy),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct StateForm {
+    r#type: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    mode: Option<String>,
+    size: u64,
+}
+
+#[derive(Serialize)]
+pub(super) struct ChangeForm<'c> {
+    #[serde(flatten)]
+    subject: SubjectForm<'c>,
+    change: ChangeKind,
+    before: Option<StateForm>,
+    after: Option<StateForm>,
+    lost: Option<GapCause>,
+    uncertain: bool,
+}
+
+fn state(state: &State) -> Option<StateForm> {
     let Some(node) = state.node() else {
-        return state
-            .value()
-            .map(|value| json!({ "type": "value", "size": value.len() }))
-            .into();
+        let size = state.value()?.len() as u64;
+        return Some(StateForm {
+            r#type: "value",
+            mode: None,
+            size,
+        });
     };
-    let kind = [
+    let kinds = [
         (node.is_file(), "file"),
         (node.is_folder(), "folder"),
         (node.is_link(), "link"),
-    ]
-    .into_iter()
-    .find(|(is, _)| *is);
-    json!({ "type": kind.map_or("special", |(_, kind)| kind), "mode": format!("{:o}", node.permissions()), "size": node.size() })
+    ];
+    Some(StateForm {
+        r#type: kinds
+            .into_iter()
+            .find(|(is, _)| *is)
+            .map_or("special", |(_, kind)| kind),
+        mode: Some(format!("{:o}", node.permissions())),
+        size: node.size(),
+    })
 }
 
 /// The fields of `more` after those of `base`.
@@ -84,12 +130,27 @@ pub(super) fn with(mut base: Value, more: Value) -> Value {
     base
 }
 
-pub(super) fn change(change: &Change, project: &Path) -> Value {
+pub(super) fn change<'c>(change: &'c Change, project: &Path) -> ChangeForm<'c> {
+    ChangeForm {
+        subject: SubjectForm::of(&change.subject, project),
+        change: change.kind(),
+        before: state(&change.before),
+        after: state(&change.after),
+        lost: change.lost(),
+        uncertain: change.uncertain,
+    }
+}
+
+pub(super) fn found(found: &Match, project: &Path) -> Value {
     let details = json!({
-        "change": change.kind(), "before": state(&change.before), "after": state(&change.after),
-        "lost": change.lost(), "uncertain": change.uncertain,
+        "change": match found.went {
+            Went::Added => "added",
+            Went::Removed => "removed",
+        },
+        "line": found.line,
+        "text": String::from_utf8_lossy(&found.excerpt),
     });
-    with(subject(&change.subject, project), details)
+    with(subject(&found.subject, project), details)
 }
 
 pub(super) fn step(step: &Step, plan: &Plan, diff: Option<String>) -> Value {

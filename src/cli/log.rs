@@ -1,28 +1,27 @@
-//! `log`, `show`, `pin` and `unpin`.
+//! `log`.
+
+use std::iter;
 
 use anstyle::Style;
 use anyhow::Result;
 use bytesize::ByteSize;
-use chrono::{DateTime, Local};
 use serde_json::json;
 
-use super::output::{BOLD, CYAN, DIM, GREEN, Out, RED, YELLOW};
-use super::{Context, Exit, arguments, diff, json};
-use crate::model::{
-    Action, ActionId, Change, ChangeKind, Counts, Effect, Ending, Subject, Timestamp,
-};
+use super::output::{self, BOLD, CYAN, DIM, GREEN, Out, RED, YELLOW};
+use super::{Context, Exit, arguments, json};
+use crate::model::{Action, ActionId, Counts, Effect, Ending};
+use crate::recover;
+use crate::recover::search::{LARGEST_SEARCHED, Match, Search, Went};
 use crate::store::Store;
 use crate::store::journal::Filter;
-use crate::text::{count, shorten, visible};
+use crate::text::{Clock, count, homely, shorten, visible, visible_bytes};
 
 const COMMAND_COLUMNS: usize = 160;
-const MOST_CHANGES_SHOWN: usize = 200;
-
-pub(super) fn local_time(at: Timestamp, format: &str) -> String {
-    DateTime::from_timestamp_millis(at.as_millis())
-        .map(|time| time.with_timezone(&Local).format(format).to_string())
-        .unwrap_or_default()
-}
+/// Enough of an id to tell sessions apart, and for `--session` to take.
+const SESSION_LETTERS: usize = 8;
+const MOST_MATCHES_SHOWN: usize = 5;
+/// The usual width of the counts, for rows that are printed before the others are known.
+const COUNTS_COLUMNS: usize = 6;
 
 pub(super) fn log(context: &Context, arguments: &arguments::Log, out: &mut Out) -> Result<Exit> {
     let store = context.settled_store()?;
@@ -33,66 +32,211 @@ pub(super) fn log(context: &Context, arguments: &arguments::Log, out: &mut Out) 
             .as_deref()
             .map(|session| store.journal().session_named(session))
             .transpose()?,
+        oldest: arguments
+            .since
+            .map(|when| recover::oldest_since(&store, when))
+            .transpose()?,
         changed: arguments.changed,
         limit: (arguments.limit > 0).then_some(arguments.limit),
         ..Filter::default()
     };
-    let actions = store.journal().actions(&filter)?;
-    if context.json {
-        let rows = crate::store::index::read(&store.db, || {
-            actions
-                .iter()
-                .map(|action| json::action(&store, action))
-                .collect::<Result<Vec<_>>>()
-        })?;
-        drop(store);
-        return out.json(&rows).map(|()| Exit::Done);
-    }
-    if actions.is_empty() {
-        let is_new = store.journal().last_id()? == ActionId::NONE;
-        super::output::warn(if is_new {
+    let is_new = store.journal().last_id()? == ActionId::NONE;
+    let listed = match &arguments.search {
+        Some(text) => search(context, &store, text, filter, out)?,
+        None => list(context, store, &filter, out)?,
+    };
+    if listed == 0 && !context.json {
+        output::warn(if is_new {
             "no actions yet. `doover init` sets up the hooks, and `doover demo` shows what to expect"
         } else {
             "no action matches"
         });
     }
-    let flags = crate::store::index::read(&store.db, || {
-        actions
-            .iter()
-            .map(|action| flags_of(&store, action))
-            .collect::<Result<Vec<_>>>()
-    })?;
-    // A pager must not keep cleanup waiting.
-    drop(store);
-    let width_of = |width: fn(&Action) -> usize| actions.iter().map(width).max().unwrap_or(0);
-    let id_width = width_of(|action| action.id.to_string().len() + 1);
-    let agent_width = width_of(|action| action.agent.len());
-    let counts_width = width_of(|action| summary(action.counts).len());
-    for (action, flags) in actions.iter().zip(flags) {
-        let flags: String = flags
-            .into_iter()
-            .map(|(style, flag)| format!("  {}", out.paint(style, format!("[{flag}]"))))
-            .collect();
+    Ok(Exit::Done)
+}
+
+/// Gives how many actions it listed. The store is closed first, since a pager must not keep cleanup waiting.
+fn list(context: &Context, store: Store, filter: &Filter, out: &mut Out) -> Result<usize> {
+    let actions = store.journal().actions(filter)?;
+    if context.json {
+        let rows = of_each(store, &actions, json::action)?;
+        return out.json(&rows).map(|()| actions.len());
+    }
+    let flags = of_each(store, &actions, flags_of)?;
+    let widest = |width: fn(&Action) -> usize| actions.iter().map(width).max().unwrap_or(0);
+    let mut table = Table {
+        context,
+        id_width: widest(id_width),
+        counts_width: widest(|action| summary(action.counts).len()),
+        above: None,
+    };
+    for (action, flags) in iter::zip(&actions, flags) {
+        table.row(action, &flags, out)?;
+    }
+    Ok(actions.len())
+}
+
+fn of_each<T>(
+    store: Store,
+    actions: &[Action],
+    read: fn(&Store, &Action) -> Result<T>,
+) -> Result<Vec<T>> {
+    crate::store::index::read(&store.db, || {
+        actions.iter().map(|action| read(&store, action)).collect()
+    })
+}
+
+/// Prints each action as soon as it is found, and gives how many there were.
+fn search(
+    context: &Context,
+    store: &Store,
+    text: &str,
+    filter: Filter,
+    out: &mut Out,
+) -> Result<usize> {
+    let limit = filter.limit.unwrap_or(usize::MAX);
+    let mut search = Search::new(text, filter)?;
+    let mut table = Table {
+        context,
+        id_width: 0,
+        counts_width: COUNTS_COLUMNS,
+        above: None,
+    };
+    let mut rows = Vec::new();
+    let mut listed = 0;
+    while listed < limit
+        && let Some((action, matches)) = search.step(store, &|| true)?
+    {
+        if matches.is_empty() {
+            continue;
+        }
+        listed += 1;
+        if context.json {
+            let matches: Vec<_> = matches
+                .iter()
+                .map(|one| json::found(one, &action.project))
+                .collect();
+            rows.push(json::with(
+                json::action(store, &action)?,
+                json!({ "matches": matches }),
+            ));
+        } else {
+            table.row(&action, &flags_of(store, &action)?, out)?;
+            print_matches(&action, &matches, out)?;
+            out.finish()?;
+        }
+    }
+    if context.json {
+        out.json(&rows)?;
+    }
+    if search.too_large > 0 {
+        output::warn(&format!(
+            "not searched: {} of over {}",
+            count(search.too_large, "version"),
+            ByteSize(LARGEST_SEARCHED)
+        ));
+    }
+    Ok(listed)
+}
+
+fn print_matches(action: &Action, matches: &[Match], out: &mut Out) -> Result<()> {
+    for one in matches.iter().take(MOST_MATCHES_SHOWN) {
+        let (style, word) = match one.went {
+            Went::Added => (GREEN, "added"),
+            Went::Removed => (RED, "removed"),
+        };
         out.line(format_args!(
-            "{:<id_width$}  {}  {:<agent_width$}  {:<counts_width$}  {}{flags}",
-            out.paint(YELLOW, format!("#{}", action.id)),
-            out.paint(DIM, local_time(action.started_at, "%b %d %H:%M")),
-            out.paint(DIM, visible(&action.agent)),
-            out.paint(
-                if action.counts.deleted > 0 { RED } else { CYAN },
-                summary(action.counts)
-            ),
-            out.paint(
-                if action.counts.total() > 0 {
-                    Style::new()
-                } else {
-                    DIM
-                },
-                shorten(&visible(&action.command), COMMAND_COLUMNS)
-            ),
+            "    {:<8}{}{}  {}",
+            out.paint(style, word),
+            one.subject.label(&action.project),
+            out.paint(DIM, format!(":{}", one.line)),
+            visible_bytes(&one.excerpt)
         ))?;
     }
-    Ok(Exit::Done)
+    match matches.len().saturating_sub(MOST_MATCHES_SHOWN) {
+        0 => Ok(()),
+        more => out.styled_line(DIM, format_args!("    and {}", count(more, "other"))),
+    }
+}
+
+fn id_width(action: &Action) -> usize {
+    action.id.to_string().len() + 1
+}
+
+/// Rows of actions, with a heading wherever the prompt, the session or the project changes.
+struct Table<'c> {
+    context: &'c Context,
+    id_width: usize,
+    counts_width: usize,
+    above: Option<Action>,
+}
+
+impl Table<'_> {
+    fn row(&mut self, action: &Action, flags: &[(Style, &str)], out: &mut Out) -> Result<()> {
+        let is_of_group = |above: &Action| {
+            above.session == action.session
+                && above.prompt == action.prompt
+                && above.project == action.project
+        };
+        if !self.above.as_ref().is_some_and(is_of_group) {
+            if self.above.replace(action.clone()).is_some() {
+                out.line("")?;
+            }
+            self.heading(action, out)?;
+        }
+        self.id_width = self.id_width.max(id_width(action));
+        let Self {
+            id_width,
+            counts_width,
+            ..
+        } = *self;
+        let flags: String = flags
+            .iter()
+            .map(|(style, flag)| format!("  {}", out.paint(*style, format!("[{flag}]"))))
+            .collect();
+        let counts_style = if action.counts.deleted > 0 { RED } else { CYAN };
+        let command_style = if action.counts.total() > 0 {
+            Style::new()
+        } else {
+            DIM
+        };
+        out.line(format_args!(
+            "{:<id_width$}  {}  {:<counts_width$}  {}{flags}",
+            out.paint(YELLOW, format!("#{}", action.id)),
+            out.paint(DIM, Clock::DayAndMinutes.show(action.started_at)),
+            out.paint(counts_style, summary(action.counts)),
+            out.paint(
+                command_style,
+                shorten(&visible(&action.command), COMMAND_COLUMNS)
+            ),
+        ))
+    }
+
+    fn heading(&self, action: &Action, out: &mut Out) -> Result<()> {
+        let title = match &action.prompt {
+            Some((_, text)) => format!("Prompt: {}", visible(text)),
+            None if action.kind.is_restore() => "Taken back".to_owned(),
+            None => "No prompt on record".to_owned(),
+        };
+        let project = homely(&action.project, &self.context.settings.user_home);
+        let mut about = format!("{} in {project}", visible(&action.agent));
+        if !action.session.is_empty() {
+            about += &format!(", session {}", visible(short_session(&action.session)));
+        }
+        out.line(format_args!(
+            "{}  {}",
+            out.paint(BOLD, title),
+            out.paint(DIM, format!("({about})"))
+        ))
+    }
+}
+
+/// Only a long random id is cut, since the start of a short one may be shared.
+fn short_session(session: &str) -> &str {
+    match session.split_at_checked(SESSION_LETTERS) {
+        Some((start, rest)) if rest.len() > 2 * SESSION_LETTERS => start,
+        _ => session,
+    }
 }
 
 fn summary(counts: Counts) -> String {
@@ -142,172 +286,4 @@ fn flags_of(store: &Store, action: &Action) -> Result<Vec<(Style, &'static str)>
         .filter(|(holds, ..)| *holds)
         .map(|(_, style, flag)| (style, flag))
         .collect())
-}
-
-pub(super) fn show(context: &Context, id: ActionId, out: &mut Out) -> Result<Exit> {
-    let store = context.settled_store()?;
-    let action = store.journal().action(id)?;
-    let mut changes = store.journal().changes(id)?;
-    changes.retain(|change| change.kind() != ChangeKind::Unchanged);
-    if context.json {
-        let changes: Vec<_> = changes
-            .iter()
-            .map(|change| json::change(change, &action.project))
-            .collect();
-        return out
-            .json(&json::with(
-                json::action(&store, &action)?,
-                json!({ "changes": changes }),
-            ))
-            .map(|()| Exit::Done);
-    }
-    out.styled_line(YELLOW.bold(), format_args!("#{id}"))?;
-    diff::print_command(&action.command, out)?;
-    out.line("")?;
-    show_facts(&store, &action, out)?;
-    out.line("")?;
-    if changes.is_empty() {
-        return out
-            .styled_line(DIM, "No change is on record.")
-            .map(|()| Exit::Done);
-    }
-    // What matters most in a deleted repository is not its thousands of objects.
-    changes.sort_by_cached_key(|change| {
-        matches!(change.subject, Subject::Pruned(_))
-            || change
-                .subject
-                .file()
-                .is_some_and(crate::resources::git::is_inside_git_dir)
-    });
-    let shown = if out.is_terminal {
-        changes.len().min(MOST_CHANGES_SHOWN)
-    } else {
-        changes.len()
-    };
-    changes[..shown]
-        .iter()
-        .try_for_each(|change| show_change(change, &action, out))?;
-    if shown < changes.len() {
-        out.styled_line(
-            DIM,
-            format_args!(
-                "and {}; in a pipe, all are listed",
-                count(changes.len() - shown, "other")
-            ),
-        )?;
-    }
-    Ok(Exit::Done)
-}
-
-fn show_facts(store: &Store, action: &Action, out: &mut Out) -> Result<()> {
-    let ending = match (action.ending, action.status) {
-        (Ending::Finished, Some(status)) => format!("exit {status}"),
-        (Ending::Finished, None) => "finished".to_owned(),
-        (Ending::Open, _) => "no end was reported".to_owned(),
-        (Ending::Background, _) => "ran in the background".to_owned(),
-        (Ending::Interrupted, _) => "interrupted".to_owned(),
-        (Ending::Denied, _) => "denied, so it never ran".to_owned(),
-    };
-    let duration = action
-        .duration_ms
-        .map(|ms| format!(", {ms} ms"))
-        .unwrap_or_default();
-    let subagent = action
-        .subagent
-        .as_ref()
-        .map(|id| format!(" (subagent {id})"))
-        .unwrap_or_default();
-    let restores: Vec<_> = store
-        .journal()
-        .standing_restores(action.id)?
-        .into_iter()
-        .map(|(id, whole)| format!("#{id}{}", if whole { "" } else { " (in part)" }))
-        .collect();
-    let fields = [
-        ("About", action.description.clone()),
-        ("Prompt", action.prompt.clone().map(|(_, text)| text)),
-        (
-            "When",
-            Some(format!(
-                "{}, {ending}{duration}",
-                local_time(action.started_at, "%Y-%m-%d %H:%M:%S")
-            )),
-        ),
-        ("Agent", Some(format!("{}{subagent}", action.agent))),
-        ("Session", Some(action.session.clone())),
-        (
-            "Folder",
-            Some(crate::text::visible_path(&action.cwd).into_owned()),
-        ),
-        (
-            "Effect",
-            Some(action.effect.to_string()).filter(|_| !action.kind.is_restore()),
-        ),
-        ("Undone by", Some(restores.join(", "))),
-        (
-            "Pinned",
-            action.pin.clone().map(|note| {
-                if note.is_empty() {
-                    "yes".to_owned()
-                } else {
-                    note
-                }
-            }),
-        ),
-    ];
-    for (label, value) in fields {
-        value
-            .filter(|value| !value.is_empty())
-            .map_or(Ok(()), |value| out.field(label, visible(&value)))?;
-    }
-    for reason in action.beyond_undo() {
-        out.field("No undo", out.paint(RED, visible(&reason.text)))?;
-    }
-    action
-        .gaps
-        .iter()
-        .try_for_each(|gap| out.field("Not saved", out.paint(YELLOW, gap)))
-}
-
-fn show_change(change: &Change, action: &Action, out: &mut Out) -> Result<()> {
-    let (style, word, state) = match change.kind() {
-        ChangeKind::Deleted => (RED, "deleted", &change.before),
-        ChangeKind::Created => (GREEN, "created", &change.after),
-        _ => (CYAN, "modified", &change.after),
-    };
-    let slash = if state.is_folder() { "/" } else { "" };
-    let remark = match (change.lost(), state.node()) {
-        (Some(why), _) => format!("  {}", out.paint(YELLOW, format!("not saved: {why}"))),
-        (None, Some(node)) if node.is_file() => {
-            format!("  {}", out.paint(DIM, ByteSize(node.size())))
-        }
-        _ => String::new(),
-    };
-    out.line(format_args!(
-        "{:<10}{}{slash}{remark}",
-        out.paint(style, word),
-        change.subject.label(&action.project)
-    ))
-}
-
-pub(super) fn pin(
-    context: &Context,
-    id: ActionId,
-    note: Option<&str>,
-    out: &mut Out,
-) -> Result<Exit> {
-    let store = context.store()?;
-    store.journal().set_pin(id, note)?;
-    match (context.json, note) {
-        (true, _) => out.json(&json::action(&store, &store.journal().action(id)?)?)?,
-        (false, Some(_)) => out.line(format_args!(
-            "{} It stays through any cleanup.",
-            out.paint(BOLD, format!("Pinned #{id}."))
-        ))?,
-        (false, None) => out.line(format_args!(
-            "{} It expires like any other action.",
-            out.paint(BOLD, format!("Unpinned #{id}."))
-        ))?,
-    }
-    Ok(Exit::Done)
 }

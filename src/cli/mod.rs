@@ -1,6 +1,8 @@
 //! The command line: arguments in, text or JSON out. No SQL and no recovery logic.
 
 mod arguments;
+mod cat;
+mod comparison;
 mod console;
 pub mod demo;
 mod diff;
@@ -12,6 +14,7 @@ mod log;
 mod output;
 mod restore;
 mod run;
+mod show;
 mod upkeep;
 
 use std::path::{Path, PathBuf};
@@ -20,8 +23,11 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
 
+use crate::model::ActionId;
+use crate::recover::{self, What};
 use crate::settings::Settings;
 use crate::store::{Store, shelter};
+use crate::text::When;
 use crate::{disk, record};
 
 pub use arguments::Cli;
@@ -90,6 +96,25 @@ impl Context {
     fn locate(&self, given: &Path) -> PathBuf {
         disk::resolve_parents(&self.cwd.join(given))
     }
+
+    fn action_at(&self, store: &Store, when: When) -> Result<ActionId> {
+        recover::action_at(store, when, &self.cwd)
+    }
+
+    /// `None` if no option names several actions.
+    fn stretch(&self, store: &Store, given: &arguments::Stretch) -> Result<Option<What>> {
+        if let Some(member) = given.prompt {
+            return Ok(Some(What::Prompt(self.action_at(store, member)?)));
+        }
+        Ok(match given.since {
+            Some(When::Action(id)) => Some(What::Since(id)),
+            Some(When::Time(since)) => Some(What::Recent {
+                project: recover::project_here(store, &self.cwd)?,
+                since,
+            }),
+            None => given.session.clone().map(What::Session),
+        })
+    }
 }
 
 pub fn main() -> ExitCode {
@@ -140,12 +165,13 @@ fn dispatch(cli: Cli) -> Result<u8> {
         Command::Demo { keep } => console::demo(context, keep, out),
         Command::Init(arguments) => init::init(context, &arguments, out),
         Command::Log(arguments) => log::log(context, &arguments, out),
-        Command::Show { id } => log::show(context, id, out),
+        Command::Show { id } => show::show(context, id, out),
         Command::Pin { id, note } => {
-            log::pin(context, id, Some(note.as_deref().unwrap_or_default()), out)
+            show::pin(context, id, Some(note.as_deref().unwrap_or_default()), out)
         }
-        Command::Unpin { id } => log::pin(context, id, None, out),
+        Command::Unpin { id } => show::pin(context, id, None, out),
         Command::Diff(arguments) => diff::diff(context, &arguments, out),
+        Command::Cat(arguments) => cat::cat(context, &arguments, out),
         Command::Undo(arguments) => restore::undo(context, &arguments, out),
         Command::Redo(arguments) => restore::redo(context, &arguments, out),
         Command::Explain { command } => explain::explain(context, &command, out),

@@ -72,6 +72,9 @@ impl Out {
     /// JSON leaves direction marks and some controls as they are, so those are escaped here.
     pub(super) fn json(&mut self, value: &impl serde::Serialize) -> Result<()> {
         let text = serde_json::to_string_pretty(value)?;
+        if text.is_ascii() && !text.contains('\x7f') {
+            return self.line(text);
+        }
         for run in text.split_inclusive(|char: char| char > '~') {
             match run
                 .char_indices()
@@ -111,10 +114,8 @@ pub(super) fn warn(message: &str) {
 
 pub(super) fn fail(error: &anyhow::Error, as_json: bool) {
     let mut message = format!("{error:#}");
-    if crate::store::index::is_ruined(error) {
-        message += "; `doover doctor --verify` sets a damaged journal aside";
-    } else if crate::store::index::is_full(error) {
-        message += "; free 2 MiB on the store's disk, then run `doover gc`";
+    if let Some(advice) = crate::upkeep::advice_for(error) {
+        message += &format!(". {advice}");
     }
     let _ = writeln!(
         anstream::stderr(),

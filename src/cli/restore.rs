@@ -7,13 +7,13 @@ use anyhow::Result;
 use bstr::ByteSlice;
 use serde_json::json;
 
-use super::diff::Comparison;
+use super::comparison::{Comparison, Reader};
 use super::output::{self, BOLD, CYAN, DIM, GREEN, Out, RED, YELLOW};
 use super::{Context, Exit, arguments, json};
 use crate::model::{Kind, Subject};
-use crate::recover::{self, Ended, Failure, Plan, Policy, Request, Step, Verdict, What};
+use crate::recover::{self, Ended, Failure, Lines, Plan, Policy, Request, Step, Verdict, What};
 use crate::store::Store;
-use crate::text::{count, shorten, visible};
+use crate::text::{count, shorten, visible, visible_path};
 
 /// Of the steps that went as planned. Every step that did not is listed.
 const MOST_STEPS_SHOWN: usize = 20;
@@ -22,15 +22,20 @@ const MOST_DIFF_BYTES: usize = 32 << 20;
 
 pub(super) fn undo(context: &Context, arguments: &arguments::Undo, out: &mut Out) -> Result<Exit> {
     let store = context.settled_store()?;
-    let what = match (arguments.since, &arguments.session) {
-        (Some(id), _) => What::Since(id),
-        (_, Some(session)) => What::Session(session.clone()),
-        _ if arguments.ids.is_empty() => What::Newest {
+    let what = match context.stretch(&store, &arguments.stretch)? {
+        Some(stretch) => stretch,
+        None if arguments.ids.is_empty() => What::Newest {
             project: recover::project_here(&store, &context.cwd)?,
         },
-        _ => What::Actions(arguments.ids.clone()),
+        None => {
+            let ids = arguments
+                .ids
+                .iter()
+                .map(|when| context.action_at(&store, *when));
+            What::Actions(ids.collect::<Result<_>>()?)
+        }
     };
-    let request = Request {
+    let mut request = Request {
         paths: arguments
             .path
             .iter()
@@ -42,13 +47,26 @@ pub(super) fn undo(context: &Context, arguments: &arguments::Undo, out: &mut Out
             .map(|folder| crate::disk::resolve(&context.cwd.join(folder))),
         ..Request::new(what)
     };
+    if !arguments.lines.is_empty() {
+        let [file] = request.paths.as_slice() else {
+            arguments::refuse("--lines needs exactly one --path")
+        };
+        anyhow::ensure!(
+            file.is_file(),
+            "--lines counts the lines of a file as it is now, and {} is not one",
+            visible_path(file)
+        );
+        request
+            .lines
+            .insert(file.clone(), Lines::Now(arguments.lines.clone()));
+    }
     restore(context, &store, request, &arguments.how, out)
 }
 
 pub(super) fn redo(context: &Context, arguments: &arguments::Redo, out: &mut Out) -> Result<Exit> {
     let store = context.settled_store()?;
     let what = match arguments.id {
-        Some(id) => What::Redo(id),
+        Some(when) => What::Redo(context.action_at(&store, when)?),
         None => What::RedoNewest {
             project: recover::project_here(&store, &context.cwd)?,
         },
@@ -210,7 +228,7 @@ impl Report<'_> {
                 .filter(is_edit)
             {
                 out.line("")?;
-                self.comparison(step).print(true, out)?;
+                self.comparison(step).print(Reader::Person, out)?;
             }
         }
         out.line("")?;

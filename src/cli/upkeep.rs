@@ -4,11 +4,10 @@ use anyhow::Result;
 use bytesize::ByteSize;
 use serde_json::json;
 
-use super::log::local_time;
 use super::output::{self, DIM, GREEN, Out, RED, YELLOW};
 use super::{Context, Exit, json};
 use crate::model::ActionId;
-use crate::text::{count, visible, visible_path};
+use crate::text::{Clock, count, visible, visible_path};
 use crate::upkeep::{self, CleanupPlan, Health, Status};
 
 pub(super) fn status(context: &Context, out: &mut Out) -> Result<Exit> {
@@ -66,7 +65,7 @@ pub(super) fn status(context: &Context, out: &mut Out) -> Result<Exit> {
             format!(
                 "#{}, {}",
                 action.id,
-                local_time(action.started_at, "%b %d %H:%M")
+                Clock::DayAndMinutes.show(action.started_at)
             )
         }),
     )?;
@@ -83,7 +82,7 @@ pub(super) fn status(context: &Context, out: &mut Out) -> Result<Exit> {
             "Trouble",
             out.paint(
                 YELLOW,
-                format!("{} {}", local_time(*at, "%H:%M"), visible(text)),
+                format!("{} {}", Clock::Minutes.show(*at), visible(text)),
             ),
         )?;
     }

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::merge::{self, Merged};
 use super::observe::observe;
-use super::{Blocked, Cause, Choice, Conflict, Request, Step, Verdict};
+use super::{Blocked, Cause, Choice, Conflict, Request, Step, Verdict, hunks};
 use crate::model::{Body, Chain, Change, ChangeKind, GapCause, Link, Seen, State, Subject, chains};
 use crate::resources::{Ask, Asked, Judge, kind_of};
 use crate::store::Store;
@@ -137,7 +137,8 @@ impl Judge for Verdicts<'_> {
             let asked: Vec<_> = some.iter().map(|chain| Asked::of_chain(chain)).collect();
             let seen = observe(self.store, &asked, Ask::Everything);
             for (chain, seen) in some.iter().zip(seen) {
-                steps.push(self.step(chain, seen)?);
+                let whole = self.step(chain, seen)?;
+                steps.push(hunks::narrow(self.store, self.request, chain, whole)?);
             }
         }
         Ok(steps)

@@ -60,9 +60,7 @@ fn take_back_from_file(store: &Store, change: &Change, so_far: Merged) -> Option
         };
         let ours = new_bytes.or_else(|| bytes_of(&so_far.state))?;
         let bytes = merge(&bytes_of(&change.after)?, &ours, &bytes_of(&change.before)?)?;
-        node.body = Body::File(disk::hash_bytes(&bytes));
-        node.stamp.size = bytes.len() as u64;
-        node.linked = false;
+        node = with_bytes(node, &bytes);
         new_bytes = Some(bytes);
     }
     Some(Merged {
@@ -75,8 +73,16 @@ fn file_in(state: &State) -> Option<&Node> {
     state.node().filter(|node| node.is_file())
 }
 
+/// The file, with bytes that no snapshot has seen.
+pub(super) fn with_bytes(mut node: Node, bytes: &[u8]) -> Node {
+    node.body = Body::File(disk::hash_bytes(bytes));
+    node.stamp.size = bytes.len() as u64;
+    node.linked = false;
+    node
+}
+
 /// `None` if the action and later work each set a mode of their own.
-fn merged_mode(now: u32, after: u32, before: u32) -> Option<u32> {
+pub(super) fn merged_mode(now: u32, after: u32, before: u32) -> Option<u32> {
     if after == before {
         Some(now)
     } else {

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use super::Choice;
-use crate::model::{ActionId, Subject};
+use super::{Choice, Lines, Picks};
+use crate::model::{ActionId, Subject, Timestamp};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum What {
@@ -15,7 +15,14 @@ pub(crate) enum What {
     Actions(Vec<ActionId>),
     /// This action and all that followed it in its project.
     Since(ActionId),
+    /// All that began in a project at this time or later. `None` will do if only one project has any.
+    Recent {
+        project: Option<PathBuf>,
+        since: Timestamp,
+    },
     Session(String),
+    /// All that was done for the prompt that led to this action.
+    Prompt(ActionId),
     /// What each action did to its path, and nothing else that it did.
     Picked(Vec<(ActionId, PathBuf)>),
     /// One path as it was just before an action, or just after it.
@@ -47,6 +54,10 @@ pub(crate) struct Request {
     pub paths: Vec<PathBuf>,
     /// Subjects that are not paths, to be taken along with `paths`.
     pub subjects: Vec<Subject>,
+    /// Of these files, only the hunks that touch these lines.
+    pub lines: BTreeMap<PathBuf, Lines>,
+    /// What the overlaps in a file get if it is merged.
+    pub picks: BTreeMap<PathBuf, Picks>,
     pub policy: Policy,
     pub choices: BTreeMap<Subject, Choice>,
     /// Write the old files into this folder, and leave their own places alone.
@@ -61,6 +72,8 @@ impl Request {
             what,
             paths: Vec::new(),
             subjects: Vec::new(),
+            lines: BTreeMap::new(),
+            picks: BTreeMap::new(),
             policy: Policy::default(),
             choices: BTreeMap::new(),
             to: None,

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
-use super::{NothingToDo, Request, What};
-use crate::disk;
+use super::wanted::Wanted;
+use super::{NothingToDo, Request, What, stretch};
+
 use crate::model::{Action, ActionId, Change, Kind, Link, Subject, sort_links, sqlite_family};
-use crate::snapshot::project_of;
+
 use crate::store::Store;
 use crate::store::journal::Filter;
 use crate::text::visible_path;
@@ -21,24 +22,6 @@ pub(super) struct Selection {
     pub links: Vec<Link>,
 }
 
-/// The project that a person in `cwd` means: the repository, or a folder that an agent has worked in. `None` outside any.
-pub(crate) fn project_here(store: &Store, cwd: &Path) -> Result<Option<PathBuf>> {
-    let cwd = disk::resolve(cwd);
-    let around = project_of(&cwd, store.settings);
-    if around.join(".git").exists() && !store.settings.is_too_wide(&around) {
-        return Ok(Some(around));
-    }
-    for folder in cwd
-        .ancestors()
-        .take_while(|folder| !store.settings.is_too_wide(folder))
-    {
-        if store.journal().has_project(folder)? {
-            return Ok(Some(folder.to_owned()));
-        }
-    }
-    Ok(None)
-}
-
 /// For every request but [`What::Newest`], which takes a look at the disk to answer.
 pub(super) fn select(store: &Store, request: &Request) -> Result<Selection> {
     let journal = store.journal();
@@ -48,7 +31,7 @@ pub(super) fn select(store: &Store, request: &Request) -> Result<Selection> {
             .map(|id| journal.action(id))
             .collect::<Result<Vec<_>>>()
     };
-    let (kind, mut actions) = match &request.what {
+    let (kind, actions) = match &request.what {
         What::Newest { .. } => bail!("no action was chosen"),
         What::Actions(ids) => (Kind::Undo, by_id(&mut ids.iter().copied())?),
         What::Picked(picks) => (Kind::Undo, by_id(&mut picks.iter().map(|(id, _)| *id))?),
@@ -57,21 +40,9 @@ pub(super) fn select(store: &Store, request: &Request) -> Result<Selection> {
             path,
             after,
         } => return version(store, *action, path, *after),
-        What::Since(id) => (
-            Kind::Undo,
-            journal.actions(&Filter {
-                project: Some(project_since(store, &journal.action(*id)?)?),
-                oldest: Some(*id),
-                ..Filter::default()
-            })?,
-        ),
-        What::Session(session) => (
-            Kind::Undo,
-            journal.actions(&Filter {
-                session: Some(journal.session_named(session)?),
-                ..Filter::default()
-            })?,
-        ),
+        What::Since(_) | What::Recent { .. } | What::Session(_) | What::Prompt(_) => {
+            (Kind::Undo, stretch::actions_of(store, &request.what)?)
+        }
         What::Redo(id) => (Kind::Redo, vec![undo_to_redo(store, *id)?]),
         What::RedoNewest { project } => {
             let undos = Filter {
@@ -89,35 +60,7 @@ pub(super) fn select(store: &Store, request: &Request) -> Result<Selection> {
             )
         }
     };
-    if matches!(request.what, What::Since(_) | What::Session(_)) {
-        let matters = |action: &Action| {
-            action.counts.total() > 0
-                || !action.gaps.is_empty()
-                || action.beyond_undo().next().is_some()
-        };
-        actions.retain(|action| matters(action) && action.kind != Kind::Copy);
-        actions.reverse();
-    }
     of_actions(store, request, kind, actions)
-}
-
-/// Outside a repository, each folder counts as a project, so the agent may have moved up within what is really one.
-fn project_since(store: &Store, first: &Action) -> Result<PathBuf> {
-    let later = store.journal().actions(&Filter {
-        session: Some(first.session.clone()),
-        oldest: Some(first.id),
-        ..Filter::default()
-    })?;
-    let is_around = |project: &PathBuf| {
-        first.project.starts_with(project) && !store.settings.is_too_wide(project)
-    };
-    let widest = later
-        .into_iter()
-        .map(|action| action.project)
-        .filter(is_around)
-        .min()
-        .filter(|_| !first.project.join(".git").exists());
-    Ok(widest.unwrap_or_else(|| first.project.clone()))
 }
 
 pub(super) fn of_actions(
@@ -144,7 +87,7 @@ pub(super) fn of_actions(
         links.extend(
             changes
                 .into_iter()
-                .filter(|change| wanted.takes(change))
+                .filter(|change| wanted.takes(change) && !is_beside_the_lines(request, change))
                 .map(|change| Link::new(action.id, change)),
         );
     }
@@ -171,61 +114,6 @@ pub(super) fn of_actions(
         actions,
         links,
     })
-}
-
-/// The part of one action that a request asks for.
-struct Wanted<'r> {
-    everything: bool,
-    paths: BTreeSet<PathBuf>,
-    parents: BTreeSet<&'r Path>,
-    subjects: BTreeSet<&'r Subject>,
-}
-
-impl<'r> Wanted<'r> {
-    fn of(request: &'r Request, action: ActionId, changes: &[Change]) -> Self {
-        let picks = if let What::Picked(picks) = &request.what {
-            picks.as_slice()
-        } else {
-            &[]
-        };
-        let named = || {
-            request.paths.iter().chain(
-                picks
-                    .iter()
-                    .filter(|(id, _)| *id == action)
-                    .map(|(_, path)| path),
-            )
-        };
-        let is_recorded = |path: &PathBuf| {
-            changes
-                .binary_search_by(|change| change.subject.cmp(&Subject::Path(path.clone())))
-                .is_ok()
-        };
-        let databases = named()
-            .map(|path| sqlite_family(path))
-            .filter(|family| family.iter().all(is_recorded));
-        Self {
-            everything: !request.is_partial(),
-            paths: named().cloned().chain(databases.flatten()).collect(),
-            parents: named().flat_map(|path| path.ancestors().skip(1)).collect(),
-            subjects: request.subjects.iter().collect(),
-        }
-    }
-
-    fn takes(&self, change: &Change) -> bool {
-        if matches!(change.subject, Subject::Pruned(_)) && change.before.is_absent() {
-            return false;
-        }
-        // A deleted parent comes back as it was, not with default permissions.
-        let is_needed_parent = |path: &Path| {
-            change.before.is_folder() && !change.after.is_folder() && self.parents.contains(path)
-        };
-        self.everything
-            || self.subjects.contains(&change.subject)
-            || change.subject.path().is_some_and(|path| {
-                is_needed_parent(path) || path.ancestors().any(|above| self.paths.contains(above))
-            })
-    }
 }
 
 fn undo_to_redo(store: &Store, id: ActionId) -> Result<Action> {
@@ -296,4 +184,13 @@ pub(super) fn unfinished(store: &Store, restore: ActionId) -> Result<Selection> 
             .map(reversed)
             .collect(),
     })
+}
+
+/// Who asks for some lines of a file does not mean its entry in git's index.
+fn is_beside_the_lines(request: &Request, change: &Change) -> bool {
+    change.subject.file().is_none()
+        && change
+            .subject
+            .path()
+            .is_some_and(|path| request.lines.contains_key(path))
 }

@@ -94,3 +94,12 @@ pub fn count(n: usize, noun: &str) -> String {
 pub fn without_bom(text: &str) -> &str {
     text.strip_prefix('\u{feff}').unwrap_or(text)
 }
+
+/// A path that is safe to print, with `~` for the home folder.
+pub fn homely(path: &Path, home: &Path) -> String {
+    match path.strip_prefix(home) {
+        Ok(rest) if rest.as_os_str().is_empty() => "~".to_owned(),
+        Ok(rest) => format!("~/{}", visible_path(rest)),
+        Err(_) => visible_path(path).into_owned(),
+    }
+}

@@ -4,5 +4,9 @@ pub mod diff;
 mod escape;
 pub mod highlight;
 pub mod secrets;
+mod time;
 
 pub use escape::{count, shorten, visible, visible_bytes, visible_path, without_bom};
+
+pub use escape::homely;
+pub use time::{Clock, NotAWhen, When};

@@ -14,7 +14,7 @@ use super::work::{Answer, Lane, Message, Workers};
 use crate::model::{Action, ActionId};
 use crate::recover::NothingToDo;
 use crate::settings::Settings;
-use crate::store::index;
+
 use crate::store::journal::inbox;
 use crate::text;
 use crate::text::highlight::{Paint, Theme, ThemeName};
@@ -176,13 +176,10 @@ impl Console {
 
     fn fail(&mut self, lane: Lane, error: &anyhow::Error) {
         let is_nothing_to_do = error.is::<NothingToDo>();
-        let next_step = match () {
-            () if index::is_ruined(error) => {
-                "`doover doctor --verify` sets a damaged journal aside."
-            }
-            () if index::is_full(error) => "Free 2 MiB on the store's disk, then run `doover gc`.",
-            () if is_nothing_to_do => "",
-            () => "Ctrl-l tries again, and `doover doctor` checks the store.",
+        let next_step = match crate::upkeep::advice_for(error) {
+            Some(advice) => advice,
+            None if is_nothing_to_do => "",
+            None => "Ctrl-l tries again, and `doover doctor` checks the store.",
         };
         let mut said = text::visible(&format!("{error:#}. {next_step}"))
             .trim_end()

@@ -120,7 +120,7 @@ fn every_report_has_json_and_errors_say_what_to_do() {
     );
     assert!(sandbox.exits(2, "undo notes.txt").contains("--path"));
     assert!(
-        sandbox.doover("").starts_with('#'),
+        sandbox.doover("").contains('#'),
         "without a terminal, bare doover prints the log"
     );
 }

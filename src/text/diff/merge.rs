@@ -17,14 +17,7 @@ pub const MAX_MERGE_LINES: usize = 100_000;
 /// Both sides' changes to `base`. `None` if they overlap or touch, or if any version is not
 /// [text](is_text) or has over [`MAX_MERGE_LINES`] lines.
 pub fn merge_text(base: &[u8], ours: &[u8], theirs: &[u8]) -> Option<Vec<u8>> {
-    let fits = |bytes: &[u8]| {
-        is_text(bytes)
-            && memchr::memchr2_iter(b'\n', b'\r', bytes)
-                .filter(|&at| !bytes[at..].starts_with(b"\r\n"))
-                .count()
-                <= MAX_MERGE_LINES
-    };
-    if ![base, ours, theirs].into_iter().all(fits) {
+    if ![base, ours, theirs].into_iter().all(can_merge) {
         return None;
     }
     let merge = TextMerge::from_lines(base, ours, theirs);
@@ -34,6 +27,12 @@ pub fn merge_text(base: &[u8], ours: &[u8], theirs: &[u8]) -> Option<Vec<u8>> {
     let mut merged = Vec::with_capacity(ours.len());
     merge.to_writer(&mut merged).ok()?;
     Some(merged)
+}
+
+pub(super) fn can_merge(bytes: &[u8]) -> bool {
+    let line_ends =
+        memchr::memchr2_iter(b'\n', b'\r', bytes).filter(|&at| !bytes[at..].starts_with(b"\r\n"));
+    is_text(bytes) && line_ends.count() <= MAX_MERGE_LINES
 }
 
 /// Both sides' changes to `base`, field by field. Keys keep the order they have in `ours`, and

@@ -4,10 +4,12 @@
 mod hunks;
 mod merge;
 mod patch;
+mod regions;
 
 pub use hunks::{Hunk, Line, LineKind, hunks, line_counts};
 pub use merge::{MAX_MERGE_LINES, merge_json, merge_text};
 pub use patch::{Side, patch};
+pub use regions::{Region, regions, touches};
 
 /// Larger content is treated as binary: neither compared by line nor merged.
 pub const MAX_TEXT_BYTES: usize = 8 << 20;

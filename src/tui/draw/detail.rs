@@ -6,11 +6,11 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 
 use super::flags::{Flag, flags_of};
-use super::parts::{Canvas, Spans, Titles, clock, marked, prose, span};
+use super::parts::{Canvas, Spans, Titles, marked, prose, span};
 use crate::model::{Action, Ending};
 use crate::text::diff::LineKind;
 use crate::text::highlight::{self, Look, Theme};
-use crate::text::visible;
+use crate::text::{Clock, visible};
 use crate::tui::Console;
 use crate::tui::state::{Pane, Screen, TimelineRow, homely};
 
@@ -38,7 +38,7 @@ impl Console {
                     .as_deref()
                     .map(|about| marked(about, Style::new(), "", theme))
                     .unwrap_or_default(),
-                right: vec![span(clock(action.started_at, "%H:%M:%S"), theme.muted)],
+                right: vec![span(Clock::Seconds.show(action.started_at), theme.muted)],
                 ..Titles::default()
             },
             None => Titles {

@@ -4,9 +4,9 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Span;
 
-use super::parts::{Canvas, Titles, clock, marked, number, path_spans, size, span, width_of};
+use super::parts::{Canvas, Titles, marked, number, path_spans, size, span, width_of};
 use crate::model::Subject;
-use crate::text::{count, visible};
+use crate::text::{Clock, count, visible};
 use crate::tui::Console;
 use crate::tui::state::homely;
 
@@ -39,7 +39,7 @@ impl Console {
         for (line, file) in page.files[shown.clone()].iter().enumerate() {
             let action = &page.actions[&file.action];
             let time = if area.width >= ROOMY_FROM {
-                format!("  {}", clock(action.started_at, "%H:%M"))
+                format!("  {}", Clock::Minutes.show(action.started_at))
             } else {
                 String::new()
             };
@@ -159,7 +159,7 @@ impl Console {
                 right.extend([
                     Span::raw("  "),
                     span(
-                        format!("{who:>6} {}", clock(action.started_at, "%H:%M")),
+                        format!("{who:>6} {}", Clock::Minutes.show(action.started_at)),
                         theme.faint,
                     ),
                 ]);

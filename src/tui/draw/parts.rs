@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use bytesize::ByteSize;
-use chrono::{DateTime, Local};
+
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Rect};
 use ratatui::style::{Color, Style};
@@ -14,7 +14,6 @@ use ratatui::widgets::{Block, BorderType, Clear, Widget};
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
-use crate::model::Timestamp;
 use crate::text::highlight::{Look, Theme};
 use crate::text::{count, diff, highlight, shorten, visible};
 use crate::tui::keys::{self, Command};
@@ -366,19 +365,4 @@ pub(super) fn number(n: usize) -> String {
 
 pub(super) fn size(bytes: u64) -> String {
     ByteSize(bytes).to_string().replace(".0 ", " ")
-}
-
-/// With the date, unless it is today's.
-pub(super) fn clock(at: Timestamp, format: &str) -> String {
-    let Some(time) =
-        DateTime::from_timestamp_millis(at.as_millis()).map(|time| time.with_timezone(&Local))
-    else {
-        return String::new();
-    };
-    let date = if time.date_naive() == Local::now().date_naive() {
-        ""
-    } else {
-        "%b %-d "
-    };
-    time.format(&format!("{date}{format}")).to_string()
 }

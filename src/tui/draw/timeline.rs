@@ -5,11 +5,11 @@ use ratatui::style::Style;
 use ratatui::text::Span;
 
 use super::flags::{Flag, count_spans, flags_of};
-use super::parts::{Canvas, Spans, Titles, clock, join, marked, span, width_of};
+use super::parts::{Canvas, Spans, Titles, join, marked, span, width_of};
 use crate::model::Action;
 use crate::recover::browse::Only;
 use crate::text::highlight::Theme;
-use crate::text::{count, visible};
+use crate::text::{Clock, count, visible};
 use crate::tui::Console;
 use crate::tui::state::{TimelineRow, homely};
 
@@ -92,7 +92,7 @@ impl Console {
         (
             left,
             vec![span(
-                format!(" {who}{}", clock(action.started_at, "%H:%M")),
+                format!(" {who}{}", Clock::Minutes.show(action.started_at)),
                 theme.faint,
             )],
         )

@@ -9,7 +9,7 @@ use crate::clients::SettingsFault;
 use crate::recover::browse::{self, IsWanted};
 use crate::settings::Settings;
 use crate::store::Store;
-use crate::text::visible_path;
+
 use crate::upkeep;
 
 pub(crate) struct Overview {
@@ -73,9 +73,5 @@ fn hook_trouble(settings: &Settings, cwd: &Path) -> Option<(&'static str, String
 
 /// With `~` for the home folder.
 pub(crate) fn homely(path: &Path, settings: &Settings) -> String {
-    match path.strip_prefix(&settings.user_home) {
-        Ok(rest) if rest.as_os_str().is_empty() => "~".to_owned(),
-        Ok(rest) => format!("~/{}", visible_path(rest)),
-        Err(_) => visible_path(path).into_owned(),
-    }
+    crate::text::homely(path, &settings.user_home)
 }

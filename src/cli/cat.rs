@@ -1,0 +1,73 @@
+//! `cat`.
+
+use anyhow::{Context as _, Result, bail};
+use bstr::ByteSlice;
+
+use super::output::Out;
+use super::{Context, Exit, arguments};
+use crate::model::{Body, GapCause, Node};
+use crate::recover::{self, Side};
+use crate::store::Store;
+use crate::text::{visible_bytes, visible_path};
+
+pub(super) fn cat(context: &Context, arguments: &arguments::Cat, out: &mut Out) -> Result<Exit> {
+    let store = context.settled_store()?;
+    let action = store
+        .journal()
+        .action(context.action_at(&store, arguments.id)?)?;
+    let path = context.locate(&arguments.path);
+    let side = if arguments.after {
+        Side::After
+    } else {
+        Side::Before
+    };
+    let state = recover::file_at(&store, &action, &path, side)?;
+
+    let name = visible_path(&arguments.path);
+    let when = match side {
+        Side::Before => format!("before #{}", action.id),
+        Side::After => format!("after #{}", action.id),
+    };
+    let node = state
+        .node()
+        .with_context(|| format!("there was no {name} {when}"))?;
+    if let Body::Link(target) = &node.body {
+        bail!("{when}, {name} was a link to {}", visible_bytes(target));
+    }
+    if !node.is_file() {
+        bail!(
+            "{when}, {name} was not a file; `doover show {}` lists what changed",
+            action.id
+        );
+    }
+    let bytes = read(&store, &path, node)
+        .with_context(|| format!("cannot give {name} as it was {when}"))?;
+    if !out.is_terminal {
+        return out.raw(&bytes).map(|()| Exit::Done);
+    }
+    if bytes.contains(&0) {
+        bail!("{name} is a binary file; send it to a file with `> NAME`");
+    }
+    for line in bytes.lines() {
+        let cells: Vec<_> = line.split_str("\t").map(visible_bytes).collect();
+        out.line(cells.join("\t"))?;
+    }
+    Ok(Exit::Done)
+}
+
+/// From the store, or from the file itself if it has not changed since.
+fn read(store: &Store, path: &std::path::Path, node: &Node) -> Result<Vec<u8>> {
+    if let Some(object) = store.contents().object_of(node)? {
+        return Ok(object.read()?);
+    }
+    let opened = crate::disk::open_parent(path)
+        .and_then(|(folder, name)| crate::disk::open_file(folder, name));
+    match opened {
+        Ok((mut file, found)) if found.stamp == node.stamp => {
+            let mut bytes = Vec::new();
+            std::io::Read::read_to_end(&mut file, &mut bytes)?;
+            Ok(bytes)
+        }
+        _ => bail!("{}", node.unsaved().unwrap_or(GapCause::Damaged)),
+    }
+}

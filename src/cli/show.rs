@@ -1,0 +1,190 @@
+//! `show`, `pin` and `unpin`.
+
+use anyhow::Result;
+use bytesize::ByteSize;
+use serde::Serialize;
+
+use super::output::{BOLD, CYAN, DIM, GREEN, Out, RED, YELLOW};
+use super::{Context, Exit, comparison, json};
+use crate::model::{Action, Change, ChangeKind, Ending, Subject};
+use crate::store::Store;
+use crate::text::{Clock, When, count, visible};
+
+const MOST_CHANGES_SHOWN: usize = 200;
+
+#[derive(Serialize)]
+struct Shown<'c> {
+    #[serde(flatten)]
+    action: serde_json::Value,
+    changes: Vec<json::ChangeForm<'c>>,
+}
+
+pub(super) fn show(context: &Context, when: When, out: &mut Out) -> Result<Exit> {
+    let store = context.settled_store()?;
+    let id = context.action_at(&store, when)?;
+    let action = store.journal().action(id)?;
+    let mut changes = store.journal().changes(id)?;
+    changes.retain(|change| change.kind() != ChangeKind::Unchanged);
+    if context.json {
+        let changes: Vec<_> = changes
+            .iter()
+            .map(|change| json::change(change, &action.project))
+            .collect();
+        return out
+            .json(&Shown {
+                action: json::action(&store, &action)?,
+                changes,
+            })
+            .map(|()| Exit::Done);
+    }
+    out.styled_line(YELLOW.bold(), format_args!("#{id}"))?;
+    comparison::print_command(&action.command, out)?;
+    out.line("")?;
+    show_facts(&store, &action, out)?;
+    out.line("")?;
+    if changes.is_empty() {
+        return out
+            .styled_line(DIM, "No change is on record.")
+            .map(|()| Exit::Done);
+    }
+    // What matters most in a deleted repository is not its thousands of objects.
+    changes.sort_by_cached_key(|change| {
+        matches!(change.subject, Subject::Pruned(_))
+            || change
+                .subject
+                .file()
+                .is_some_and(crate::resources::git::is_inside_git_dir)
+    });
+    let shown = if out.is_terminal {
+        changes.len().min(MOST_CHANGES_SHOWN)
+    } else {
+        changes.len()
+    };
+    changes[..shown]
+        .iter()
+        .try_for_each(|change| show_change(change, &action, out))?;
+    if shown < changes.len() {
+        out.styled_line(
+            DIM,
+            format_args!(
+                "and {}; in a pipe, all are listed",
+                count(changes.len() - shown, "other")
+            ),
+        )?;
+    }
+    Ok(Exit::Done)
+}
+
+fn show_facts(store: &Store, action: &Action, out: &mut Out) -> Result<()> {
+    let ending = match (action.ending, action.status) {
+        (Ending::Finished, Some(status)) => format!("exit {status}"),
+        (Ending::Finished, None) => "finished".to_owned(),
+        (Ending::Open, _) => "no end was reported".to_owned(),
+        (Ending::Background, _) => "ran in the background".to_owned(),
+        (Ending::Interrupted, _) => "interrupted".to_owned(),
+        (Ending::Denied, _) => "denied, so it never ran".to_owned(),
+    };
+    let duration = action
+        .duration_ms
+        .map(|ms| format!(", {ms} ms"))
+        .unwrap_or_default();
+    let subagent = action
+        .subagent
+        .as_ref()
+        .map(|id| format!(" (subagent {id})"))
+        .unwrap_or_default();
+    let restores: Vec<_> = store
+        .journal()
+        .standing_restores(action.id)?
+        .into_iter()
+        .map(|(id, whole)| format!("#{id}{}", if whole { "" } else { " (in part)" }))
+        .collect();
+    let fields = [
+        ("About", action.description.clone()),
+        ("Prompt", action.prompt.clone().map(|(_, text)| text)),
+        (
+            "When",
+            Some(format!(
+                "{}, {ending}{duration}",
+                Clock::Full.show(action.started_at)
+            )),
+        ),
+        ("Agent", Some(format!("{}{subagent}", action.agent))),
+        ("Session", Some(action.session.clone())),
+        (
+            "Folder",
+            Some(crate::text::visible_path(&action.cwd).into_owned()),
+        ),
+        (
+            "Effect",
+            Some(action.effect.to_string()).filter(|_| !action.kind.is_restore()),
+        ),
+        ("Undone by", Some(restores.join(", "))),
+        (
+            "Pinned",
+            action.pin.clone().map(|note| {
+                if note.is_empty() {
+                    "yes".to_owned()
+                } else {
+                    note
+                }
+            }),
+        ),
+    ];
+    for (label, value) in fields {
+        value
+            .filter(|value| !value.is_empty())
+            .map_or(Ok(()), |value| out.field(label, visible(&value)))?;
+    }
+    for reason in action.beyond_undo() {
+        out.field("No undo", out.paint(RED, visible(&reason.text)))?;
+    }
+    action
+        .gaps
+        .iter()
+        .try_for_each(|gap| out.field("Not saved", out.paint(YELLOW, gap)))
+}
+
+fn show_change(change: &Change, action: &Action, out: &mut Out) -> Result<()> {
+    let (style, word, state) = match change.kind() {
+        ChangeKind::Deleted => (RED, "deleted", &change.before),
+        ChangeKind::Created => (GREEN, "created", &change.after),
+        _ => (CYAN, "modified", &change.after),
+    };
+    let slash = if state.is_folder() { "/" } else { "" };
+    let remark = match (change.lost(), state.node()) {
+        (Some(why), _) => format!("  {}", out.paint(YELLOW, format!("not saved: {why}"))),
+        (None, Some(node)) if node.is_file() => {
+            format!("  {}", out.paint(DIM, ByteSize(node.size())))
+        }
+        _ => String::new(),
+    };
+    out.line(format_args!(
+        "{:<10}{}{slash}{remark}",
+        out.paint(style, word),
+        change.subject.label(&action.project)
+    ))
+}
+
+pub(super) fn pin(
+    context: &Context,
+    when: When,
+    note: Option<&str>,
+    out: &mut Out,
+) -> Result<Exit> {
+    let store = context.store()?;
+    let id = context.action_at(&store, when)?;
+    store.journal().set_pin(id, note)?;
+    match (context.json, note) {
+        (true, _) => out.json(&json::action(&store, &store.journal().action(id)?)?)?,
+        (false, Some(_)) => out.line(format_args!(
+            "{} It stays through any cleanup.",
+            out.paint(BOLD, format!("Pinned #{id}."))
+        ))?,
+        (false, None) => out.line(format_args!(
+            "{} It expires like any other action.",
+            out.paint(BOLD, format!("Unpinned #{id}."))
+        ))?,
+    }
+    Ok(Exit::Done)
+}
