@@ -9,17 +9,24 @@ rules:
     cases:
       - {id: rm.overwrite, match: {flags_any: -P}, effect: destructive, scope: {paths: positional}, examples: ["rm -P a.txt => a.txt"]}
   - id: rimraf
-    match: {command: rimraf del del-cli premove trash trash-put rmtrash srm wipe}
+    match: {command: rimraf del del-cli premove}
+    effect: destructive
+    reason: It removes files.
+    scope: {paths: positional, globs: true, access: unlink}
+    examples: ["rimraf dist => dist", "rimraf '*.txt' => a.txt b.txt"]
+  - id: trash
+    match: {command: trash trash-put rmtrash srm wipe}
     effect: destructive
     reason: It removes files.
     scope: {paths: positional, globs: true}
-    examples: ["rimraf dist => dist", "rimraf '*.txt' => a.txt b.txt"]
+    examples: ["trash dist => dist"]
   - id: gio
     match: {command: gio}
     effect: unknown
     examples: [gio mount x]
     cases:
-      - {match: {subcommand: trash|remove}, effect: destructive, scope: {paths: positional}, examples: ["gio trash a.txt => a.txt"]}
+      - {match: {subcommand: trash}, effect: destructive, scope: {paths: positional}, examples: ["gio trash a.txt => a.txt"]}
+      - {match: {subcommand: remove}, effect: destructive, scope: {paths: positional, access: unlink}, examples: ["gio remove a.txt => a.txt"]}
   - id: shx
     match: {command: shx}
     effect: safe
@@ -160,7 +167,7 @@ rules:
       flag_args: -e -f -B -T -M --rsh --exclude --include --filter --exclude-from --include-from --files-from --chmod --chown --suffix --link-dest --compare-dest --bwlimit --port --timeout --max-size --min-size --rsync-path
       path_flags: --log-file --backup-dir --write-batch --partial-dir
       known_flags: -a -v -z -r -l -p -t -g -o -D -h -P -u -c -n -q -i -x -H -A -X -S -L -R -b -W -m -E -I -O -d --archive --verbose --compress --recursive --progress --partial --stats --info --update --checksum --dry-run --quiet --delete --del --delete-after --delete-before --delete-during --delete-delay --delete-excluded --remove-source-files --backup --relative --inplace --ignore-existing --existing --human-readable --itemize-changes --no-perms --no-owner --no-group --size-only --force --mkpath --links --times --perms --copy-links --prune-empty-dirs
-    examples: ["rsync -a src/ dist/ => dist dist/main.c", "rsync -a --delete src/ dist => dist", "rsync -a src dist => dist/src", "rsync host:logs/x.log src => src/x.log"]
+    examples: ["rsync -a src/ dist/ => dist dist/main.c", "rsync -a --delete src/ dist => dist dist/app.js dist/main.c", "rsync -a src dist => dist/src", "rsync host:logs/x.log src => src/x.log"]
     cases:
       - {match: {flags_any: -n --dry-run --list-only}, effect: safe, examples: [rsync -an --delete src/ dist/]}
       - match: {last_operand: ["[!/.]*:*", "?:*"], flags_any: --delete --del --delete-after --delete-before --delete-during --delete-delay --delete-excluded}
@@ -175,3 +182,8 @@ rules:
     examples: ["scp -P 22 host:x.log src => src/x.log"]
     cases:
       - {match: {last_operand: ["[!/.]*:*", "?:*"]}, effect: externalizing, reason: It overwrites files on another machine., examples: ["scp a.txt host:"]}
+  - id: powershell-files
+    match: {command: Remove-Item remove-item ri erase rd Move-Item move-item Rename-Item rename-item Copy-Item copy-item Set-Content set-content Add-Content add-content Clear-Content clear-content Out-File out-file}
+    effect: unknown
+    scope: {paths: positional, globs: true, single_dash: true, flag_args: -Value -Encoding -Filter -Include -Exclude -ErrorAction}
+    examples: ["Remove-Item -Recurse -Force dist => dist", "Set-Content -Path a.txt -Value x => a.txt"]

@@ -67,14 +67,15 @@ rules:
       - {id: git.new-branch, match: {subcommand: checkout|switch, flags_any: -b -c --create, flags_none: -f --force --discard-changes -m --merge, max_operands: 1}, effect: mutating, scope: *repository, examples: ["git checkout -b topic => repository"]}
       - {id: git.unstage, match: {subcommand: restore, flags_any: -S --staged, flags_none: -W --worktree}, effect: destructive, scope: *repository, examples: ["git restore --staged a.txt => repository"]}
       - {id: git.untrack, match: {subcommand: rm, flags_any: --cached}, effect: destructive, scope: *repository, examples: ["git rm -r --cached dist => repository"]}
-      - {id: git.clean, match: {subcommand: clean}, effect: destructive, reason: It removes files that git does not track., scope: {project: true, flag_args: -e --exclude}, examples: ["git clean -fd => project", "git clean -fdx => . project", "git clean -ffd => . project"]}
+      - {id: git.clean, match: {subcommand: clean}, effect: destructive, reason: It removes files that git does not track., scope: {flag_args: -e --exclude}, examples: ["git clean -fd src => src", "git -C dist clean -fdx => dist"]}
+      - {id: git.rm, match: {subcommand: rm}, effect: destructive, reason: It removes files that git tracks., scope: *repository, examples: ["git rm a.txt => a.txt repository", "git rm src/main.c => src src/main.c repository", "git rm '*.c' => project repository"]}
       - {id: git.apply-check, match: {subcommand: apply, flags_any: --check --stat --numstat --summary, flags_none: --apply}, effect: safe, examples: [git apply --check x.diff]}
       - {id: git.runs-commands, match: {subcommand: rebase|pull|fetch|clone|push, flags_any: -x --exec --upload-pack --receive-pack}, effect: unknown, scope: {repository: true, line_flags: -x --exec}, examples: ["git rebase -x 'rm a.txt' main => a.txt repository"]}
       - {id: git.bisect-run, match: {subcommand: bisect|submodule run|foreach}, effect: unknown, scope: *repository, examples: ["git bisect run make => repository"]}
       - {id: git.submodule-status, match: {subcommand: submodule|bisect|sparse-checkout status|summary|log|list}, effect: safe, examples: [git submodule status]}
       - {id: git.export, match: {subcommand: checkout-index, flags_any: --prefix}, effect: destructive, scope: {path_flags: --prefix, project: true}, examples: ["git checkout-index -a --prefix=out/ => out project"]}
       - id: git.work-tree
-        match: {subcommand: checkout|switch|restore|merge|rebase|cherry-pick|revert|pull|am|apply|rm|mv|bisect|submodule|sparse-checkout|read-tree|checkout-index|rerere}
+        match: {subcommand: checkout|switch|restore|merge|rebase|cherry-pick|revert|pull|am|apply|mv|bisect|submodule|sparse-checkout|read-tree|checkout-index|rerere}
         effect: destructive
         reason: It rewrites the work tree.
         scope: {project: true, repository: true, flag_args: --message}

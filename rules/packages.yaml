@@ -125,7 +125,7 @@ rules:
     scope: {single_dash: true}
     examples: [cmake -B build]
     cases:
-      - {match: {flags_any: -E, subcommand: rm|remove|remove_directory}, effect: destructive, scope: {paths: positional}, examples: ["cmake -E rm -rf dist => dist"]}
+      - {match: {flags_any: -E, subcommand: rm|remove|remove_directory}, effect: destructive, scope: {paths: positional, access: unlink}, examples: ["cmake -E rm -rf dist => dist"]}
   - id: gradle
     match: {command: gradle gradlew}
     effect: unknown

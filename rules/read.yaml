@@ -114,5 +114,6 @@ rules:
     scope: {flag_args: -c}
     examples: [doover log, doover undo --dry-run]
     cases:
-      - {id: doover.recording, match: {subcommand: undo|redo|run, flags_none: --dry-run}, effect: safe, reason: It adds its own entry to the journal., examples: [doover undo, doover run -- rm a.txt]}
+      - {id: doover.recording, match: {subcommand: undo|redo, flags_none: --dry-run}, effect: safe, reason: It adds its own entry to the journal., examples: [doover undo]}
+      - {id: doover.run, match: {subcommand: run}, effect: safe, scope: {runs: command, line_flags: -c, flag_args: --agent}, examples: ["doover run -- rm a.txt => destructive a.txt", "doover run --agent me -c 'rm a.txt' => destructive a.txt"]}
       - {match: {subcommand: forget|gc, flags_none: --dry-run}, effect: irreversible, reason: It erases history that doover has saved., examples: [doover forget 3]}

@@ -50,6 +50,7 @@ fn widen(risk: &mut Risk, other: Risk) {
     risk.detaches |= other.detaches;
     add_new(&mut risk.projects, other.projects);
     add_new(&mut risk.repositories, other.repositories);
+    add_new(&mut risk.wide_work_trees, other.wide_work_trees);
     add_new(&mut risk.resources, other.resources);
     add_new(&mut risk.reasons, other.reasons);
     risk.targets.extend(other.targets);

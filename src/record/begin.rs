@@ -41,6 +41,7 @@ pub(crate) fn risk_of_command(settings: &Settings, command: &str, cwd: &Path) ->
 /// Fills the cache for the project around `cwd`, so that the first command finds little left to do.
 pub(crate) fn warm(settings: &Settings, cwd: &Path) -> Result<()> {
     let risk = Risk {
+        effect: Effect::Unknown,
         projects: vec![cwd.to_owned()],
         ..Risk::default()
     };
@@ -85,7 +86,7 @@ impl Recorder<'_> {
         // The store has to exist before globs are expanded, or one that will match it would seem not to.
         store::prepare_folder(&self.settings.store_dir()).context("this command is not covered")?;
         let (risk, key) = (self.risk_of(call), self.key_of(&call.id));
-        if risk.records_itself() {
+        if risk.records_itself() || risk.runs_doover_run {
             return Ok(());
         }
         let mut action = self.describe(call, &risk);

@@ -1,10 +1,10 @@
 //! Collects what the analysis finds, and settles it into a [`Risk`] of bounded size.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::{Access, Risk, Target};
+use super::removals::{self, Writes};
+use super::{Access, Risk, Target, WorkTree, marked, paths};
 use crate::model::{Effect, Reason, Resource};
 
 /// Past these counts, entries give way to the folder that holds them.
@@ -17,6 +17,7 @@ pub(super) struct Findings {
     targets: BTreeMap<PathBuf, Access>,
     pub projects: BTreeSet<PathBuf>,
     pub repositories: BTreeSet<PathBuf>,
+    pub wide_work_trees: BTreeSet<WorkTree>,
     resources: BTreeSet<Resource>,
     pub detaches: bool,
     /// The line gives a file a second name.
@@ -26,6 +27,8 @@ pub(super) struct Findings {
     reasons: Vec<Reason>,
     /// Grows with each part that is not read-only.
     pub harms: usize,
+    /// How many of those are under `doover run`, if the line calls it.
+    pub harms_under_run: Option<usize>,
 }
 
 impl Findings {
@@ -81,24 +84,35 @@ impl Findings {
         *known = match (*known, access) {
             (Access::Likely, other) | (other, Access::Likely) => other,
             (one, other) if one == other => one,
+            // To make a folder again, or to change its mode, writes to no file in it.
+            (Access::Entry, Access::Unlink) | (Access::Unlink, Access::Entry)
+                if removals::is_real_folder(path) =>
+            {
+                Access::Unlink
+            }
             _ => Access::Write,
         };
     }
 
-    /// Whether the line so far may have removed a folder, or closed one that `is_old`.
-    pub(super) fn threatens(&self, folder: &Path, is_old: bool) -> bool {
-        let harms = |access: &Access| {
-            matches!(access, Access::Unlink | Access::Write)
-                || is_old && self.changes_modes && *access == Access::Entry
-        };
-        folder
-            .ancestors()
-            .any(|above| self.targets.get(above).is_some_and(harms))
+    /// Whether the line so far may have removed or replaced what is at a path.
+    pub(crate) fn may_remove(&self, path: &str) -> bool {
+        self.is_at_or_below(path, &[Access::Unlink, Access::Write])
+    }
+
+    /// Whether the line so far may have changed the permissions on the way to a path.
+    pub(crate) fn may_change_modes(&self, path: &str) -> bool {
+        self.changes_modes && self.is_at_or_below(path, &[Access::Entry])
+    }
+
+    fn is_at_or_below(&self, path: &str, accesses: &[Access]) -> bool {
+        let path = marked::to_path(&paths::tidy(path));
+        let mut found = path.ancestors().filter_map(|above| self.targets.get(above));
+        found.any(|access| accesses.contains(access))
     }
 
     pub(super) fn into_risk(mut self) -> Risk {
         self.collapse();
-        self.demote_rewritten();
+        self.doubt_removals();
         let effect = self
             .reasons
             .iter()
@@ -116,89 +130,79 @@ impl Findings {
             targets: targets.collect(),
             projects: self.projects.into_iter().collect(),
             repositories: self.repositories.into_iter().collect(),
+            wide_work_trees: self.wide_work_trees.into_iter().collect(),
             resources: self.resources.into_iter().collect(),
             reasons: self.reasons,
             rule_faults: Vec::new(),
             detaches: self.detaches,
+            runs_doover_run: self.harms_under_run == Some(self.harms),
+        }
+    }
+
+    /// A file is only unlinked if nothing else in the line can write to it under any name.
+    fn doubt_removals(&mut self) {
+        if !self
+            .targets
+            .values()
+            .any(|&access| access == Access::Unlink)
+        {
+            return;
+        }
+        let mut writes = Writes::default();
+        for (path, access) in &self.targets {
+            writes.add(path, *access);
+        }
+        for folder in &self.repositories {
+            writes.add_repository(folder);
+        }
+        if self.makes_links {
+            writes.may_reach_anything();
+        }
+        for (path, access) in &mut self.targets {
+            if *access == Access::Unlink && writes.may_reach(path) {
+                *access = Access::Write;
+            }
         }
     }
 
     fn collapse(&mut self) {
-        let mut most = MAX_SIBLINGS;
-        while self.targets.len() > MAX_SIBLINGS
-            && (most == MAX_SIBLINGS || self.targets.len() > MAX_TARGETS)
-            && most > 0
-        {
-            let mut folders: BTreeMap<PathBuf, Vec<PathBuf>> = BTreeMap::new();
-            for path in self
-                .targets
-                .keys()
-                .filter(|path| path.file_name().is_some())
-            {
-                let folder = path.parent().unwrap_or(path);
+        if self.targets.len() > MAX_SIBLINGS {
+            self.collapse_folders_of_more_than(MAX_SIBLINGS);
+        }
+        let mut most = MAX_SIBLINGS / 4;
+        while self.targets.len() > MAX_TARGETS && most > 0 {
+            self.collapse_folders_of_more_than(most);
+            most /= 4;
+        }
+    }
+
+    fn collapse_folders_of_more_than(&mut self, most: usize) {
+        let mut folders: BTreeMap<PathBuf, Vec<PathBuf>> = BTreeMap::new();
+        for path in self.targets.keys() {
+            if let Some(folder) = path.file_name().and(path.parent()) {
                 folders
                     .entry(folder.to_owned())
                     .or_default()
                     .push(path.clone());
             }
-            for (folder, entries) in folders
-                .into_iter()
-                .filter(|(_, entries)| entries.len() > most)
-            {
+        }
+        folders.retain(|_, entries| entries.len() > most);
+        for (folder, entries) in folders {
+            let is_unlinked = |entry: &PathBuf| self.targets.get(entry) == Some(&Access::Unlink);
+            let is_never_written =
+                |entry: &PathBuf| is_unlinked(entry) || entry.symlink_metadata().is_err();
+            if entries.iter().any(is_unlinked) && entries.iter().all(is_never_written) {
+                for entry in &entries {
+                    self.targets.remove(entry);
+                }
+                self.add(&removals::entered(&folder), Access::Unlink);
+            } else {
                 // What a link leads to is not in the folder.
                 for entry in entries.iter().filter(|entry| !entry.is_symlink()) {
                     self.targets.remove(entry);
                 }
                 self.add(&folder, Access::Write);
             }
-            most /= 4;
         }
     }
-
-    /// A file is only unlinked if nothing else in the line can write to it under any name.
-    fn demote_rewritten(&mut self) {
-        if self
-            .targets
-            .values()
-            .all(|&access| access != Access::Unlink)
-        {
-            return;
-        }
-        let others = self
-            .targets
-            .iter()
-            .filter(|(_, access)| matches!(access, Access::Write | Access::Entry));
-        let written: BTreeSet<PathBuf> = others
-            .map(|(path, _)| path.canonicalize().unwrap_or_else(|_| real_entry(path)))
-            .collect();
-        let has_other_names = |path: &PathBuf| {
-            path.metadata()
-                .is_ok_and(|found| found.is_file() && found.nlink() > 1)
-        };
-        let aliased = self.makes_links || written.iter().any(has_other_names);
-        if written.is_empty() {
-            return;
-        }
-        for (path, access) in self
-            .targets
-            .iter_mut()
-            .filter(|(_, access)| **access == Access::Unlink)
-        {
-            let real = real_entry(path);
-            let below = written
-                .range(real.clone()..)
-                .next()
-                .is_some_and(|next| next.starts_with(&real));
-            let above = real.ancestors().any(|folder| written.contains(folder));
-            if (aliased || below || above) && !path.is_symlink() {
-                *access = Access::Write;
-            }
-        }
-    }
-}
-
-/// The path with the links among its parents resolved.
-fn real_entry(path: &Path) -> PathBuf {
-    let resolved = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
-    resolved().unwrap_or_else(|| path.to_owned())
 }

@@ -1,12 +1,18 @@
 //! From a command to its effect, targets and reasons. Nothing from the command is ever run.
 
-mod disk;
 mod findings;
+mod foreseen;
+mod git_config;
+mod git_folder;
+mod glob;
+mod marked;
+mod on_disk;
+mod paths;
+mod removals;
 mod rules;
 mod shell;
 mod syntax;
-mod text;
-mod tools;
+mod tool_calls;
 mod verdict;
 
 use std::collections::BTreeMap;
@@ -15,7 +21,7 @@ use std::time::Duration;
 
 pub use rules::shipped_rule_count;
 pub use rules::user::{ResourcePrograms, RuleFault, check_user_rules, resource_programs};
-pub use verdict::{Access, Risk, Target};
+pub use verdict::{Access, Risk, Target, WorkTree};
 
 use rules::user::UserRules;
 
@@ -39,8 +45,13 @@ pub fn of_command(command: &str, setting: &Setting) -> Risk {
 /// What a call of a tool outside the shell, such as an MCP tool, puts at risk.
 pub fn of_tool_call(tool: &str, arguments: &serde_json::Value, setting: &Setting) -> Risk {
     with_user_rules(setting, |user_rules| {
-        tools::judge(tool, arguments, user_rules)
+        tool_calls::judge(tool, arguments, user_rules)
     })
+}
+
+/// What a tool's name alone says of its effect.
+pub fn effect_of_tool_name(tool: &str) -> crate::model::Effect {
+    tool_calls::by_name(tool, &serde_json::Value::Null).0
 }
 
 fn with_user_rules(setting: &Setting, analyse: impl FnOnce(&UserRules) -> Risk) -> Risk {

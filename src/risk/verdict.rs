@@ -12,16 +12,25 @@ pub struct Risk {
     pub projects: Vec<PathBuf>,
     /// Folders in which git may change HEAD, refs, the stash, the index or its own files.
     pub repositories: Vec<PathBuf>,
+    /// Work trees that git may rewrite, and that are too wide to be a project. What they track is saved.
+    pub wide_work_trees: Vec<WorkTree>,
     pub resources: Vec<Resource>,
     pub reasons: Vec<Reason>,
     /// Part of the line may go on running after the shell returns.
     pub detaches: bool,
+    /// The line calls `doover run`, and does no harm outside it.
+    pub runs_doover_run: bool,
     /// Faults in those of the user's rule files that bear on the command.
     pub rule_faults: Vec<super::RuleFault>,
 }
 
 impl Risk {
-    /// The line does nothing but run a doover command that journals itself.
+    /// Some part of the line runs code that was not followed.
+    pub fn is_opaque(&self) -> bool {
+        self.effect >= Effect::Unknown && !self.projects.is_empty()
+    }
+
+    /// The line does nothing but run `doover undo` or `redo`, which journal themselves.
     pub fn records_itself(&self) -> bool {
         self.effect == Effect::Safe
             && self
@@ -29,6 +38,12 @@ impl Risk {
                 .iter()
                 .any(|reason| reason.rule.as_deref() == Some("doover.recording"))
     }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct WorkTree {
+    pub root: PathBuf,
+    pub git_folder: PathBuf,
 }
 
 /// A path that the command may create, change or remove. It need not exist.
@@ -41,7 +56,8 @@ pub struct Target {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Access {
-    /// Only ever removed, with all below it. A link is removed, not followed.
+    /// It, or any of what is below it, may be removed or replaced by a rename, and something new may
+    /// come to stand there. No file that is there now is written to. A link is not followed.
     Unlink,
     /// Anything may happen to it and all below it, and to what it links to.
     Write,

@@ -2,11 +2,14 @@
 
 mod awkward_input;
 mod differential;
+mod git;
 mod grammar;
 mod guesses;
 mod programs;
 mod rule_examples;
 mod scratch;
 mod shell_language;
+mod substitutions;
 mod tool_calls;
+mod unlinking;
 mod user_rules;

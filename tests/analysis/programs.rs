@@ -5,7 +5,6 @@ use std::io::Write;
 use std::os::unix::fs::symlink;
 
 use doover::model::Effect;
-use doover::risk::Access;
 
 use crate::scratch::{Scratch, words};
 
@@ -98,83 +97,6 @@ fn a_glob_that_runs_out_of_time_covers_its_folder() {
 }
 
 #[test]
-fn git_is_followed_to_the_repository_that_it_is_pointed_at() {
-    let scratch = Scratch::new();
-    scratch.write("ext/.git/HEAD", "");
-    let ext = scratch.home.join("ext");
-    for line in [
-        "git -C ~/ext reset --hard",
-        "cd ../ext && git stash",
-        "git --git-dir ~/ext/.git --work-tree=$HOME/ext checkout .",
-    ] {
-        let risk = scratch.risk(line);
-        assert!(
-            risk.repositories.contains(&ext) && risk.projects.contains(&ext),
-            "{line}"
-        );
-    }
-    scratch.write(
-        "proj/.git/config",
-        format!("[remote \"origin\"]\n\turl = {}\n", ext.display()),
-    );
-    assert!(scratch.risk("git push").repositories.contains(&ext));
-    assert!(
-        scratch
-            .risk("GIT_DIR=~/ext/.git git branch -D x")
-            .repositories
-            .contains(&ext)
-    );
-    assert_eq!(
-        scratch.with_access("cd ~/ext/sub; git clean -fdX", Access::Write),
-        words("~/ext")
-    );
-    assert_eq!(
-        scratch.risk("git commit -C HEAD").repositories,
-        [scratch.project]
-    );
-}
-
-#[test]
-fn a_clean_reaches_ignored_folders_once_the_ignore_file_may_have_changed() {
-    Scratch::new().check(&[
-        ("git clean -fd", "project"),
-        ("git rm -rf . && git clean -fd", ". project repository"),
-        (
-            "rm .gitignore; git stash -u",
-            ". .gitignore project repository",
-        ),
-    ]);
-}
-
-#[test]
-fn a_linked_work_tree_is_found_by_its_short_name() {
-    let scratch = Scratch::new();
-    scratch.write(
-        "proj/.git/worktrees/sub/gitdir",
-        format!("{}/ext/sub/.git\n", scratch.home.display()),
-    );
-    scratch.check(&[("git worktree remove -f sub", "sub ~/ext/sub repository")]);
-}
-
-#[test]
-fn a_live_hook_makes_the_subcommands_that_run_it_opaque() {
-    let scratch = Scratch::new();
-    scratch.write_script("proj/.git/hooks/pre-push.sample", "");
-    assert_eq!(scratch.risk("git push").effect, Effect::Externalizing);
-    scratch.write_script("proj/.git/hooks/pre-commit", "");
-    scratch.check(&[
-        ("git commit -m x", "repository project"),
-        ("git add .", "repository"),
-    ]);
-    scratch.write("proj/.git/config", "[core]\n\thooksPath = .husky\n");
-    scratch.write_script("proj/.husky/pre-push", "");
-    scratch.check(&[
-        ("git commit -m x", "repository"),
-        ("git push", "repository project"),
-    ]);
-}
-
-#[test]
 fn tasks_are_followed_into_their_lines_and_builds_name_no_build_folder() {
     let scratch = Scratch::new();
     let scripts = r#"{"scripts": {"prewipe": "rm one", "wipe": "npm run deep", "deep": "rm -r ../ext", "db": "prisma migrate reset", "loop": "npm run loop"}}"#;
@@ -209,4 +131,20 @@ fn each_cause_is_given_once_and_quotes_no_argument() {
             .iter()
             .all(|reason| reason.effect == Effect::Irreversible && !reason.text.contains("secret"))
     );
+}
+
+#[test]
+fn a_line_is_left_to_doover_run_only_if_all_its_harm_is_under_it() {
+    let scratch = Scratch::new();
+    assert!(
+        scratch
+            .risk("cd src && doover run -c 'rm a; tool'")
+            .runs_doover_run
+    );
+    assert!(
+        !scratch
+            .risk("rm a.txt; doover run -- rm b.txt")
+            .runs_doover_run
+    );
+    assert!(!scratch.risk("ls").runs_doover_run);
 }

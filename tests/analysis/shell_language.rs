@@ -1,9 +1,8 @@
 //! Each construct of the shell leads to the paths that it really touches.
 
 use doover::model::Effect;
-use doover::risk::Access;
 
-use crate::scratch::{Scratch, words};
+use crate::scratch::Scratch;
 
 const EXT: &str = "~/ext/a.txt ~/ext/b.txt ~/ext/my_file.md ~/ext/sub";
 
@@ -26,8 +25,9 @@ fn variables_and_their_operators_are_followed() {
             "one t_wo three",
         ),
         (r#"a=(one two); rm "${a[1]}""#, "one two"),
-        ("F='one two'; rm $F", "one two"),
-        ("IFS=:; F=one:two; rm $F", "one two"),
+        ("F='one two'; rm $F", "one two one_two"),
+        (r#"bash -c 'F="one two"; rm $F'"#, "one two"),
+        ("IFS=:; F=one:two; rm $F", "one two one:two"),
         ("E=; rm -r ~/ext/$E", "~/ext"),
         ("E=; rm ${E:-one} ${E:+two} ${E:=three} $E", "one three"),
         ("n=D; D=one; rm ${!n}", "one"),
@@ -56,12 +56,12 @@ fn a_name_missing_from_the_environment_may_be_empty_or_anything() {
 fn a_path_known_in_part_covers_the_folder_that_is_known() {
     Scratch::new().check(&[
         ("rm ~/ext/$(jq -r .x a.txt)", "~/ext project"),
-        ("cp a.txt ~/ext/copy-$(date +%s)", "~/ext"),
+        ("cp a.txt ~/ext/copy-$(date +%s)", "~/ext ~/ext/copy-"),
         ("echo x > ~/.prof$RANDOM", "~/.profile"),
         ("rm -r ~/ext/sub/$(find . -name none)", "~/ext/sub"),
         ("echo x > /$(jq . a.txt)", "project"),
         (
-            r#"d=$(mktemp -d); cd "$d"; rm -rf ./*; echo x > "$d/f""#,
+            r#"d=$(mktemp -d) || exit; cd "$d"; rm -rf ./*; echo x > "$d/f""#,
             "",
         ),
     ]);
@@ -277,26 +277,6 @@ fn zsh_keeps_a_variable_whole_and_the_last_stage_in_the_shell() {
         ("F='one two'; rm $F", "one two one_two"),
         ("f=one; echo two | read f; rm $f", "one two"),
     ]);
-}
-
-#[test]
-fn a_file_is_only_unlinked_if_nothing_in_the_line_can_write_to_it() {
-    let scratch = Scratch::new();
-    std::os::unix::fs::symlink("a.txt", scratch.project.join("link")).unwrap();
-    for (line, unlinked) in [
-        ("rm a.txt; echo > b.txt", "a.txt"),
-        ("echo > a.txt; rm a.txt", ""),
-        ("echo > link; rm a.txt", ""),
-        ("echo > src/main.c; rm -r src", ""),
-        ("rm -r src/", ""),
-        ("mv a.txt c.txt", ""),
-    ] {
-        assert_eq!(
-            scratch.with_access(line, Access::Unlink),
-            words(unlinked),
-            "{line}"
-        );
-    }
 }
 
 #[test]

@@ -121,7 +121,7 @@ fn a_resource_takes_the_place_of_the_reason_that_undo_cannot_reach_it() {
         scratch.risk("crontab -r; dropdb x").effect,
         Effect::Irreversible
     );
-    let unknown_key = scratch.risk("redis-cli set $(date) 1");
+    let unknown_key = scratch.risk("redis-cli set $RANDOM 1");
     assert_eq!(
         (unknown_key.effect, unknown_key.resources.len()),
         (Effect::Irreversible, 0)

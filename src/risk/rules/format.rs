@@ -75,7 +75,7 @@ pub(crate) struct Scope {
 
     pub known_flags: Option<Words>,
     pub paths: Paths,
-    pub access: Reach,
+    pub access: RuleAccess,
     pub skip: usize,
     pub skip_unless: Words,
     pub recursive_flags: Words,
@@ -109,7 +109,7 @@ pub(crate) enum Paths {
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum Reach {
+pub(crate) enum RuleAccess {
     #[default]
     Write,
     Unlink,

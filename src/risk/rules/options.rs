@@ -2,7 +2,7 @@
 
 use super::Effect;
 use super::format::{Match, Rule, Scope, Words};
-use crate::risk::text::{self, ANY};
+use crate::risk::marked::{self, ANY};
 
 #[derive(Default)]
 pub(crate) struct Options {
@@ -85,7 +85,7 @@ impl Options {
                 None if takes_value(scope, argument) => (argument, rest.next().cloned()),
                 None => (argument, None),
             };
-            self.unsure |= !text::is_known(name);
+            self.unsure |= !marked::is_known(name);
             self.flags.push((name.to_owned(), value));
             return;
         }
@@ -162,7 +162,7 @@ impl Scope {
 }
 
 fn is_like(pattern: &str, word: &str) -> bool {
-    pattern == word || pattern.contains(['*', '?', '[']) && text::fnmatch(pattern, word, false)
+    pattern == word || pattern.contains(['*', '?', '[']) && marked::fnmatch(pattern, word, false)
 }
 
 impl Match {

@@ -2,7 +2,7 @@
 
 use super::world::{Flow, World};
 use super::{Analysis, conditions, listing};
-use crate::risk::text::{self, ANY, SOME};
+use crate::risk::marked::{self, ANY, SOME};
 
 /// Builtins that touch no file and no state that the analysis follows.
 const HARMLESS: [&str; 19] = [
@@ -180,7 +180,7 @@ impl Analysis<'_> {
                 .map_or((word.as_str(), None), |(name, value)| (name, Some(value)));
             let is_assigned = name.ends_with('+');
             let name = name.trim_end_matches('+');
-            if !text::is_name(name) {
+            if !marked::is_name(name) {
                 self.opaque(world, "It sets variables that are not known until it runs.");
                 continue;
             }
@@ -191,7 +191,7 @@ impl Analysis<'_> {
                 world.set_all(name, Vec::new());
             }
             if let Some(value) = value.filter(|_| !is_assigned) {
-                world.set(name, text::literal(value));
+                world.set(name, marked::literal(value));
             }
             if letters.contains(['i', 'l', 'u']) {
                 world.set(name, ANY);
@@ -274,7 +274,7 @@ impl Analysis<'_> {
 
 fn unset(arguments: &[String], world: &mut World) {
     let (letters, names) = split_flags(arguments, "");
-    for name in names.iter().filter(|name| text::is_name(name)) {
+    for name in names.iter().filter(|name| marked::is_name(name)) {
         if letters.contains('f') {
             world.functions.remove(name);
         } else {
@@ -287,7 +287,7 @@ fn shift(arguments: &[String], world: &mut World) {
     let count = arguments
         .first()
         .map_or(Ok(1), |word| word.parse::<usize>());
-    let is_counted = world.arguments.iter().all(|word| text::is_known(word));
+    let is_counted = world.arguments.iter().all(|word| marked::is_known(word));
     match count {
         Ok(count)
             if count < world.arguments.len() || is_counted && count == world.arguments.len() =>

@@ -1,7 +1,7 @@
 //! Conditions whose outcome follows from their text alone. Files are never asked: the line, or
 //! anyone else, may change them first.
 
-use crate::risk::text::{self, STAR};
+use crate::risk::marked::{self, STAR};
 
 /// Whether a subject fits a pattern, if that can be told.
 pub(super) fn fits(pattern: &str, subject: &str) -> Option<bool> {
@@ -9,10 +9,10 @@ pub(super) fn fits(pattern: &str, subject: &str) -> Option<bool> {
         // It may stand for an extended glob, which can fail to match.
         return None;
     }
-    if !text::is_known(pattern) || !text::is_known(subject) {
+    if !marked::is_known(pattern) || !marked::is_known(subject) {
         return None;
     }
-    match text::fits(pattern, subject, true) {
+    match marked::fits(pattern, subject, true) {
         false => Some(false),
         true => (pattern == subject).then_some(true),
     }
@@ -20,7 +20,7 @@ pub(super) fn fits(pattern: &str, subject: &str) -> Option<bool> {
 
 /// The outcome of `test`, `[` or `[[`, given the words between the brackets.
 pub(super) fn test(words: &[String]) -> Option<bool> {
-    if !words.iter().all(|word| text::is_known(word)) {
+    if !words.iter().all(|word| marked::is_known(word)) {
         return None;
     }
     let words: Vec<&str> = words.iter().map(String::as_str).collect();
@@ -28,7 +28,7 @@ pub(super) fn test(words: &[String]) -> Option<bool> {
 }
 
 fn outcome(words: &[&str]) -> Option<bool> {
-    let has_wildcard = |word: &str| word.contains(text::is_wildcard);
+    let has_wildcard = |word: &str| word.contains(marked::is_wildcard);
     match *words {
         [] => Some(false),
         [word] => Some(!word.is_empty()),

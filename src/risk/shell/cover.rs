@@ -1,27 +1,31 @@
 //! From a value that names a path, perhaps only in part, to targets and projects.
 
 use super::Analysis;
+use super::links::MAX_NEW_NAMES;
+use super::substitution::is_at_the_top;
 use super::world::World;
 use crate::model::Effect;
-use crate::risk::text::{self, ANY, FRESH, SOME, STAR};
-use crate::risk::{Access, disk};
+use crate::risk::glob::MAX_MATCHES;
+use crate::risk::marked::{self, ANY, FRESH, SOME, STAR};
+use crate::risk::{Access, on_disk, paths};
 
 /// How many names deep a path is followed through links that the line itself makes.
-const MAX_ALIAS_HOPS: usize = 4;
-const MAX_ALIASES: usize = 2000;
+const MAX_HOPS: usize = 4;
 const DISKS: [&str; 10] = [
     "sd", "hd", "vd", "xvd", "nvme", "mmcblk", "disk", "rdisk", "mapper", "md",
 ];
 
-/// A name that the line makes for what is now at another path.
-#[derive(PartialEq)]
-pub(super) struct Alias {
-    name: String,
-    /// The name with the links among its parents resolved.
-    entry: String,
-    original: String,
-    /// Writing to the name itself writes to the original, not only writing through it.
-    is_link: bool,
+const UNKNOWN_PATH: &str = "A path that it writes to is not known until it runs.";
+
+/// For a path that is unknown from `at` on: the folder that it stays in, and the name in that folder.
+fn known_folder_and_name(path: &str, at: usize) -> Option<(String, &str)> {
+    let slash = path[..at].rfind('/')?;
+    let folder = &path[..slash.max(1)];
+    let rest = &path[slash + 1..];
+    Some(match rest.split('/').filter(|part| *part == "..").count() {
+        0 => (folder.to_owned(), rest.split('/').next().unwrap_or(rest)),
+        steps_up => (format!("{folder}{}", "/..".repeat(steps_up - 1)), ""),
+    })
 }
 
 impl Analysis<'_> {
@@ -34,10 +38,10 @@ impl Analysis<'_> {
         } else {
             self.resolve(&world.cwd)
         };
-        if names.len() * folders.len() > 4 * disk::MAX_MATCHES {
+        if names.len() * folders.len() > 4 * MAX_MATCHES {
             return folders
                 .iter()
-                .map(|folder| text::below(folder, &ANY.to_string()))
+                .map(|folder| paths::below(folder, &ANY.to_string()))
                 .collect();
         }
         let mut paths = Vec::new();
@@ -47,7 +51,7 @@ impl Analysis<'_> {
                 found
                     .iter()
                     .filter(|name| !name.is_empty())
-                    .map(|name| text::join(&place.cwd, name)),
+                    .map(|name| paths::join(&place.cwd, name)),
             );
         }
         paths
@@ -72,18 +76,18 @@ impl Analysis<'_> {
             self.give_up(world);
             return true;
         }
-        if self.is_device(path) {
+        if world.supposes_failure && is_at_the_top(path) || self.is_device(path) {
             return false;
         }
         let mut names = vec![path.to_owned()];
-        for _ in 0..MAX_ALIAS_HOPS {
+        for _ in 0..MAX_HOPS {
             for name in &names {
                 self.cover_name(world, name, access);
             }
             names = names
                 .iter()
                 .flat_map(|name| self.originals(name, access))
-                .take(MAX_ALIASES)
+                .take(MAX_NEW_NAMES)
                 .collect();
         }
         if !names.is_empty() {
@@ -93,7 +97,7 @@ impl Analysis<'_> {
     }
 
     fn is_device(&mut self, path: &str) -> bool {
-        let path = text::tidy(path);
+        let path = paths::tidy(path);
         if let Some(device) = path
             .strip_prefix("/dev/")
             .filter(|device| !device.starts_with("shm/"))
@@ -125,156 +129,101 @@ impl Analysis<'_> {
         is_setting
     }
 
-    pub(super) fn note_alias(&mut self, world: &World, name: &str, original: &str, is_link: bool) {
-        let entry = self.disk.places(name).next().unwrap_or_default();
-        let alias = Alias {
-            name: text::tidy(name),
-            entry,
-            original: original.to_owned(),
-            is_link,
-        };
-        self.found.makes_links |= is_link;
-        // Nothing can be reached through the copy of a plain file.
-        if !is_link
-            && text::to_path(original)
-                .symlink_metadata()
-                .is_ok_and(|found| found.is_file())
-            && !self.disk.is_rewritten(original)
-        {
-            return;
-        }
-        if self.aliases.len() >= MAX_ALIASES {
-            if is_link {
-                self.give_up(world);
-            }
-        } else if !self.aliases.contains(&alias) && alias.name != text::tidy(original) {
-            self.aliases.push(alias);
-        }
-    }
-
-    /// What a path may lead to by a link that the line makes, moves or copies.
-    fn originals(&self, path: &str, access: Access) -> Vec<String> {
-        if self.aliases.is_empty() {
-            return Vec::new();
-        }
-        let followed = if access == Access::Unlink { 1 } else { 2 };
-        let places = self.disk.places(path).take(followed);
-        let spellings: Vec<String> = [path.replace("/./", "/"), text::tidy(path)]
-            .into_iter()
-            .chain(places)
-            .collect();
-        let through = |alias: &Alias| {
-            let rest = spellings.iter().find_map(|path| {
-                text::within(path, &alias.name).or(text::within(path, &alias.entry))
-            })?;
-            let original = format!("{}{rest}", alias.original.trim_end_matches('/'));
-            let passes_a_link = || {
-                let known = text::to_path(
-                    &original[..original.find(text::is_unknown).unwrap_or(original.len())],
-                );
-                let depth = rest.matches('/').count() + 1;
-                known
-                    .ancestors()
-                    .take(depth)
-                    .any(|part| part.components().as_path().is_symlink())
-                    || self.aliases.iter().any(|other| {
-                        other.is_link && text::within(&original, &other.name).is_some()
-                    })
-            };
-            let is_followed = !rest.is_empty() || access != Access::Unlink;
-            (is_followed && (alias.is_link || passes_a_link())).then_some(original)
-        };
-        self.aliases.iter().filter_map(through).collect()
-    }
-
     fn cover_name(&mut self, world: &World, path: &str, access: Access) {
-        match path.find(text::is_unknown) {
-            None => {
-                let enters = path.ends_with('/') || path.ends_with("/.") || path.ends_with("/..");
-                let access = if enters && access == Access::Unlink {
-                    Access::Write
-                } else {
-                    access
-                };
-                if access == Access::Write || access == Access::Entry && !disk::exists(path) {
-                    self.disk.note_made(path, access == Access::Write);
-                } else if access == Access::Unlink {
-                    self.disk.note_removed(path);
-                }
-                self.found.add(&text::to_path(path), access);
-                // `chmod` and `touch` act on what a link leads to.
-                if access == Access::Entry
-                    && let Ok(leads_to) = text::to_path(path).read_link()
-                {
-                    let real = disk::real(path).unwrap_or_else(|| {
-                        text::join(text::folder_of(path), &text::from_path(leads_to))
-                    });
-                    self.found.add(&text::to_path(&real), access);
-                }
-            }
+        match path.find(marked::is_unknown) {
+            None => self.cover_known(path, access),
             // Nothing stood at a new temporary name, so nothing can be lost there.
             Some(at) if path[at..].starts_with(FRESH) && !path[at..].contains("..") => {}
             Some(at) => self.cover_in_part(world, path, at, access),
         }
     }
 
+    fn cover_known(&mut self, path: &str, access: Access) {
+        let enters = path.ends_with('/') || path.ends_with("/.") || path.ends_with("/..");
+        if enters {
+            return self.cover_folder(path, access);
+        }
+        match access {
+            Access::Unlink => self.disk.note_removed(path),
+            Access::Write => self.disk.note_filled(path),
+            Access::Entry if !on_disk::exists(path) => self.disk.note_made(path),
+            Access::Entry | Access::Likely => {}
+        }
+        self.found.add(&marked::to_path(path), access);
+        // `chmod` and `touch` act on what a link leads to.
+        if access == Access::Entry
+            && let Ok(leads_to) = marked::to_path(path).read_link()
+        {
+            let real = on_disk::real(path).unwrap_or_else(|| {
+                paths::join(paths::folder_of(path), &marked::from_path(leads_to))
+            });
+            self.found.add(&marked::to_path(&real), access);
+        }
+    }
+
+    /// Covers a path that is entered, so that even a removal follows it if it is a link.
+    fn cover_folder(&mut self, path: &str, access: Access) {
+        let entry = marked::from_path(marked::to_path(path).components().as_path());
+        let is_detour = entry.ends_with("/..") || marked::to_path(&entry).is_symlink();
+        let real = (access == Access::Unlink && is_detour).then(|| on_disk::real(&entry));
+        match real.flatten().unwrap_or(entry) {
+            root if root == "/" || root.ends_with("/..") => {
+                self.disk.note_filled(&root);
+                self.found.add(&marked::to_path(&root), access);
+            }
+            folder => self.cover_known(&folder, access),
+        }
+    }
+
     /// Covers a path that is unknown from `at` on.
     fn cover_in_part(&mut self, world: &World, path: &str, at: usize, access: Access) {
-        if path.contains(ANY) {
+        let may_be_anything = path.contains(ANY);
+        if may_be_anything {
             self.has_unknown_target = true;
-            self.opaque(
-                world,
-                "A path that it writes to is not known until it runs.",
-            );
+            self.opaque(world, UNKNOWN_PATH);
         }
-        let Some(slash) = path[..at].rfind('/') else {
+        let Some((folder, name)) = known_folder_and_name(path, at) else {
             return;
         };
-        let (mut folder, rest) = (path[..slash.max(1)].to_owned(), &path[slash + 1..]);
-        let mut name = rest.split('/').next().unwrap_or(rest);
-        for index in 0..rest.split('/').filter(|part| *part == "..").count() {
-            name = "";
-            if index > 0 {
-                folder = text::below(&folder, "..");
-            }
-        }
-        let is_unnamed = name.chars().all(|c| text::is_unknown(c) || c == '.');
-        let tidy = text::tidy(&folder);
-        if self.is_project(&tidy) && (!is_unnamed || path.contains(ANY)) {
-            self.opaque(
-                &World::new(folder.clone()),
-                "A path that it writes to is not known until it runs.",
-            );
-        } else if tidy == "/" && path.contains(ANY) {
+        let is_unnamed = name.chars().all(|c| marked::is_unknown(c) || c == '.');
+        let tidy = paths::tidy(&folder);
+        let access = match access {
+            Access::Unlink => Access::Unlink,
+            _ => Access::Write,
+        };
+        if self.is_project(&tidy) && (!is_unnamed || may_be_anything) {
+            self.opaque(&World::new(folder.clone()), UNKNOWN_PATH);
+        } else if tidy == "/" && may_be_anything {
             return;
         } else if !self.is_crowded(&tidy)
-            || is_unnamed && (access == Access::Unlink || !path.contains(ANY))
+            || is_unnamed && (access == Access::Unlink || !may_be_anything)
         {
-            self.disk.note_made(&folder, access != Access::Unlink);
-            return self.found.add(&text::to_path(&folder), Access::Write);
+            return self.cover_folder(&folder, access);
         }
         // The folder is too large to take whole for this. What can be lost is what fits the name.
-        let pattern = name
-            .replace(text::is_unknown, &STAR.to_string())
-            .replace(&format!("{STAR}{STAR}"), &STAR.to_string());
-        for found in self
-            .off_the_clock(|disk| disk.glob(&folder, &pattern))
-            .iter()
-            .filter(|found| text::is_known(found))
-        {
-            let found = text::below(&folder, found);
+        for found in self.entries_that_fit(&folder, name) {
             if !is_unnamed {
-                self.found.add(&text::to_path(&found), Access::Write);
-            } else if !self.is_project(&tidy) && !disk::is_folder(&found) {
+                self.cover_known(&found, access);
+                self.cover_folder(&found, access);
+            } else if !self.is_project(&tidy) && !on_disk::is_folder(&found) {
                 self.guess(&found);
             }
         }
     }
 
+    fn entries_that_fit(&mut self, folder: &str, name: &str) -> Vec<String> {
+        let pattern = name
+            .replace(marked::is_unknown, &STAR.to_string())
+            .replace(&format!("{STAR}{STAR}"), &STAR.to_string());
+        let names = self.off_the_clock(|disk| disk.glob(folder, &pattern));
+        let known = names.iter().filter(|name| marked::is_known(name));
+        known.map(|name| paths::below(folder, name)).collect()
+    }
+
     /// Covers whatever may be written in a folder, sparing the build output of a project.
     pub(super) fn cover_sources(&mut self, world: &World, value: &str) {
         for path in self.paths(world, value) {
-            if text::is_known(&path) && self.is_project(&text::tidy(&path)) {
+            if marked::is_known(&path) && self.is_project(&paths::tidy(&path)) {
                 self.cover_project(&World::new(path));
             } else {
                 self.cover_path(world, &path, Access::Write);
@@ -283,23 +232,30 @@ impl Analysis<'_> {
     }
 
     fn is_project(&self, folder: &str) -> bool {
-        let is_root = || disk::exists(&text::below(folder, ".git"));
-        !self.is_crowded(folder) && (folder == text::tidy(&self.start) || is_root())
+        let is_root = || on_disk::exists(&paths::below(folder, ".git"));
+        !self.is_crowded(folder) && (folder == paths::tidy(&self.start) || is_root())
+    }
+
+    /// Whether a folder is the home, holds it, or is shared, so that it is no project.
+    pub(super) fn is_above_projects(&self, folder: &str) -> bool {
+        let folder = paths::tidy(folder);
+        let holds = |home: &String| paths::within(home, &folder).is_some();
+        self.is_crowded(&folder) || self.env.get("HOME").is_some_and(holds)
     }
 
     pub(super) fn is_crowded(&self, folder: &str) -> bool {
         let is_it = |value: &String| {
-            text::tidy(value) == folder || disk::real(value).is_some_and(|real| real == folder)
+            paths::tidy(value) == folder || on_disk::real(value).is_some_and(|real| real == folder)
         };
         let is_named = |variable| self.env.get(variable).is_some_and(is_it);
-        disk::is_shared(folder) || is_named("HOME") || is_named("TMPDIR")
+        on_disk::is_shared(folder) || is_named("HOME") || is_named("TMPDIR")
     }
 
     /// The known folders in which a world may be.
     pub(super) fn known_folders(&mut self, world: &World) -> Vec<String> {
         let mut folders = Vec::new();
         for cwd in self.resolve(&world.cwd) {
-            let Some(at) = cwd.find(text::is_unknown) else {
+            let Some(at) = cwd.find(marked::is_unknown) else {
                 folders.push(cwd);
                 continue;
             };
@@ -318,10 +274,15 @@ impl Analysis<'_> {
     }
 
     pub(super) fn cover_project(&mut self, world: &World) {
-        for folder in self.known_folders(world) {
+        for mut folder in self.known_folders(world) {
+            // The snapshot of such a folder has a gap, which would be announced for nothing.
+            if world.supposes_failure && (self.is_above_projects(&folder) || is_at_the_top(&folder))
+            {
+                folder.clone_from(&self.start);
+            }
             self.found
                 .projects
-                .insert(text::to_path(&folder).components().collect());
+                .insert(marked::to_path(&folder).components().collect());
         }
     }
 
@@ -329,7 +290,7 @@ impl Analysis<'_> {
         for folder in self.known_folders(world) {
             self.found
                 .repositories
-                .insert(text::to_path(&folder).components().collect());
+                .insert(marked::to_path(&folder).components().collect());
         }
     }
 
@@ -340,33 +301,33 @@ impl Analysis<'_> {
 
     /// Adds a guess, if it exists and is not a folder that would set off a crawl.
     pub(super) fn guess(&mut self, path: &str) {
-        let Some(real) = disk::real(path) else {
+        let Some(real) = on_disk::real(path) else {
             return;
         };
         let is_above =
-            |inner: &str| text::within(&disk::real(inner).unwrap_or_default(), &real).is_some();
+            |inner: &str| paths::within(&on_disk::real(inner).unwrap_or_default(), &real).is_some();
         let is_special = ["/dev", "/proc", "/sys"]
             .iter()
-            .any(|folder| text::within(&real, folder).is_some());
+            .any(|folder| paths::within(&real, folder).is_some());
         let is_too_wide = || {
             let home = self.env.get("HOME");
-            let is_users = |folder: &String| text::within(&real, folder).is_some();
+            let is_users = |folder: &String| paths::within(&real, folder).is_some();
             let is_system =
-                disk::is_system(&real) && !home.into_iter().chain([&self.start]).any(is_users);
+                on_disk::is_system(&real) && !home.into_iter().chain([&self.start]).any(is_users);
             is_system
                 || self.is_crowded(&real)
                 || is_above(&self.start)
                 || home.is_some_and(|home| is_above(home))
         };
         let is_installed =
-            disk::is_system(&real) && (real.contains("/bin/") || real.contains("/lib/"));
-        if !(is_special || is_installed || disk::is_folder(&real) && is_too_wide()) {
-            self.found.add(&text::to_path(path), Access::Likely);
+            on_disk::is_system(&real) && (real.contains("/bin/") || real.contains("/lib/"));
+        if !(is_special || is_installed || on_disk::is_folder(&real) && is_too_wide()) {
+            self.found.add(&marked::to_path(path), Access::Likely);
         }
     }
 
     /// The value for a path of which only the folder is known.
     pub(super) fn anything_in(folder: &str) -> String {
-        text::below(folder, &SOME.to_string())
+        paths::below(folder, &SOME.to_string())
     }
 }

@@ -7,8 +7,9 @@ use brush_parser::ast::{
     CompoundList, CompoundListItem, IfClauseCommand, Pipeline, RedirectList, SeparatorOperator,
 };
 
-use super::Analysis;
+use super::substitution::trusted_output;
 use super::world::{Flow, Function, World};
+use super::{Analysis, Dialect};
 
 /// The worlds in which the last command ended as `wanted`, and the others.
 pub(super) fn part(worlds: Vec<World>, wanted: bool) -> (Vec<World>, Vec<World>) {
@@ -106,7 +107,11 @@ impl Analysis<'_> {
                 let mut ends: Vec<World> =
                     inner.iter().map(|end| world.after(end.clone())).collect();
                 // zsh runs the last stage in the shell itself.
-                ends.extend(inner.into_iter().filter(|_| self.may_be_zsh));
+                ends.extend(
+                    inner
+                        .into_iter()
+                        .filter(|_| self.dialect == Dialect::BashOrZsh),
+                );
                 // With `pipefail`, any stage can fail the whole.
                 ends.into_iter().map(|end| end.ending(None)).collect()
             }
@@ -129,7 +134,10 @@ impl Analysis<'_> {
             ..world.clone()
         };
         let ends = self.with_streams(input, true, |this| this.subshell(&silent, work));
-        let mut outputs: Vec<String> = ends.into_iter().map(|end| end.output).collect();
+        let mut outputs: Vec<String> = ends
+            .into_iter()
+            .filter_map(|end| trusted_output(world, end))
+            .collect();
         outputs.sort();
         outputs.dedup();
         outputs
@@ -158,7 +166,7 @@ impl Analysis<'_> {
         }
     }
 
-    /// Masking respells `[[ ]]` and `(( ))`, so one that is left was taken for something else.
+    /// Flattening respells `[[ ]]` and `(( ))`, so one that is left was taken for something else.
     fn misread(&mut self, world: World) -> Vec<World> {
         self.give_up(&world);
         vec![world.ending(None)]

@@ -4,8 +4,8 @@ use rustix::fs::{Access, access};
 
 use super::Analysis;
 use super::world::World;
-use crate::risk::disk;
-use crate::risk::text::{self, ANY, FRESH};
+use crate::risk::marked::{self, ANY, FRESH};
+use crate::risk::{on_disk, paths};
 
 /// A `cd` that may lead to more folders than this leads to an unknown one.
 const MAX_FOLDERS: usize = 2000;
@@ -82,17 +82,17 @@ impl Analysis<'_> {
             let found = search
                 .split(':')
                 .filter(|folder| !folder.is_empty())
-                .map(|folder| text::join(&text::join(&world.cwd, folder), to));
-            paths.extend(found.filter(|path| disk::is_folder(path)));
+                .map(|folder| paths::join(&paths::join(&world.cwd, folder), to));
+            paths.extend(found.filter(|path| on_disk::is_folder(path)));
         }
         if paths.len() > MAX_FOLDERS {
             return (ANY.into(), false);
         }
         let settle = |path: &String| {
-            let tidy = text::tidy(path);
+            let tidy = paths::tidy(path);
             // Where the path as spelled leads nowhere, the shell lets the kernel resolve `..`.
-            let real = (is_physical || path.contains("..") && !disk::is_folder(&tidy))
-                .then(|| disk::real(path));
+            let real = (is_physical || path.contains("..") && !on_disk::is_folder(&tidy))
+                .then(|| on_disk::real(path));
             real.flatten().unwrap_or(tidy)
         };
         let folders: Vec<String> = paths.iter().map(settle).collect();
@@ -114,10 +114,10 @@ impl Analysis<'_> {
         for path in arguments
             .iter()
             .filter(|word| *word != "-p")
-            .map(|word| text::tidy(&text::join(&world.cwd, word)))
+            .map(|word| paths::tidy(&paths::join(&world.cwd, word)))
             .collect::<Vec<_>>()
         {
-            let place = text::to_path(&path);
+            let place = marked::to_path(&path);
             let mut above = place
                 .ancestors()
                 .take(if makes_parents { usize::MAX } else { 2 });
@@ -125,7 +125,7 @@ impl Analysis<'_> {
             let is_open = base.is_some_and(|base| {
                 base.is_dir() && access(base, Access::WRITE_OK | Access::EXEC_OK).is_ok()
             });
-            if is_open && text::is_known(&path) && !path.contains(text::is_wildcard) {
+            if is_open && marked::is_known(&path) && !path.contains(marked::is_wildcard) {
                 world.made.insert(path);
             }
         }
@@ -135,10 +135,10 @@ impl Analysis<'_> {
         if path.ends_with(FRESH) {
             return true;
         }
-        let is_open = disk::is_folder(path) && access(text::to_path(path), Access::EXEC_OK).is_ok();
-        (is_open || world.made.contains(&text::tidy(path)))
-            && !self
-                .found
-                .threatens(&text::to_path(&text::tidy(path)), is_open)
+        let is_open =
+            on_disk::is_folder(path) && access(marked::to_path(path), Access::EXEC_OK).is_ok();
+        (is_open || world.made.contains(&paths::tidy(path)))
+            && !self.found.may_remove(path)
+            && !(is_open && self.found.may_change_modes(path))
     }
 }

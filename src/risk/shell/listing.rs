@@ -9,12 +9,14 @@ use std::rc::Rc;
 use super::Analysis;
 use super::programs::Search;
 use super::world::World;
-use crate::risk::disk::{self, MAX_MATCHES};
-use crate::risk::text::{self, ANY, SOME};
+use crate::risk::glob::MAX_MATCHES;
+use crate::risk::marked::{self, ANY, SOME};
+use crate::risk::{on_disk, paths};
 
 /// Past these, a value with listings in it is known only up to their folders.
 const MAX_LISTINGS_IN_VALUE: usize = 8;
 const MAX_RESOLVED: usize = 8 << 20;
+const MAX_ITEMS: usize = 4 * MAX_MATCHES;
 
 #[derive(Clone, PartialEq)]
 pub(super) enum Listing {
@@ -23,11 +25,15 @@ pub(super) enum Listing {
     Lines(String),
     /// The content of a file. In a stream it is that content exactly.
     File(String),
-    /// The matches of a pattern in a folder, or with `entered` what `ls` prints for them.
+    /// The matches of a pattern in a folder.
     Glob {
         cwd: String,
         pattern: String,
-        entered: bool,
+    },
+    /// What `ls` prints for them.
+    Ls {
+        cwd: String,
+        pattern: String,
     },
     Found(Rc<Search>),
     /// The items of another listing, whole and split at blanks.
@@ -44,11 +50,28 @@ pub(super) enum Listing {
 }
 
 /// The value up to its first unknown part, with any text after it.
-fn known_start(value: &str) -> String {
-    format!(
-        "{}{ANY}",
-        &value[..value.find(text::is_unknown).unwrap_or(value.len())]
-    )
+fn with_any_end(value: &str) -> String {
+    format!("{}{ANY}", marked::known_start(value))
+}
+
+/// A value in which `mark` has too many items, with only the folder of each put in.
+fn up_to_folders(value: &str, mark: char, items: &[String]) -> Vec<String> {
+    let start = marked::known_start(value);
+    let Some(after) = value[start.len()..]
+        .strip_prefix(mark)
+        .filter(|_| start.len() < 4096)
+    else {
+        return vec![with_any_end(value)];
+    };
+    let stays_inside = |item: &String| !item.contains(ANY) && !item.ends_with("..");
+    let is_exact = after.is_empty() && items.len() < MAX_ITEMS && items.iter().all(stays_inside);
+    let end = if is_exact { SOME } else { ANY };
+    let folders: BTreeSet<&str> = items
+        .iter()
+        .map(|item| &item[..item.rfind('/').map_or(0, |at| at + 1)])
+        .collect();
+    let with_folder = |folder| format!("{start}{}{end}", marked::known_start(folder));
+    folders.into_iter().map(with_folder).collect()
 }
 
 impl Analysis<'_> {
@@ -58,13 +81,13 @@ impl Analysis<'_> {
             self.listings.push(listing);
             self.listings.len() - 1
         });
-        text::listing_mark(index).into()
+        marked::listing_mark(index).into()
     }
 
     /// A value that may be any of `items`.
     pub(super) fn one_of(&mut self, items: Vec<String>) -> String {
         let nested = |item: &String| {
-            let index = item.parse().ok().and_then(text::listing_index);
+            let index = item.parse().ok().and_then(marked::listing_index);
             match index.and_then(|index| self.listings.get(index)) {
                 Some(Listing::Items(inner)) => inner.to_vec(),
                 _ => vec![item.clone()],
@@ -81,105 +104,31 @@ impl Analysis<'_> {
         }
     }
 
-    /// A stream of any of the lines of another, in any order.
-    pub(super) fn some_lines_of(&mut self, stream: String) -> String {
-        if stream.lines().any(|line| line.starts_with('-'))
-            || stream.lines().all(|line| line.chars().eq([ANY]))
-        {
-            return format!("{ANY}\n");
-        }
-        self.defer(Listing::Lines(stream)) + "\n"
-    }
-
-    /// A stream of the content of files.
-    pub(super) fn content_of(&mut self, world: &World, names: &[String]) -> String {
-        let content = |name: &String| match name.as_str() {
-            "-" | "/dev/stdin" => self.input.clone(),
-            "/dev/null" => String::new(),
-            _ => match text::join(&world.cwd, name) {
-                path if text::is_known(&path) && !path.contains(text::is_wildcard) => {
-                    self.defer(Listing::File(path))
-                }
-                _ => format!("{ANY}\n"),
-            },
-        };
-        names.iter().map(content).collect()
-    }
-
-    /// The text of a stream, with the files in it read.
-    pub(super) fn read_stream(&mut self, stream: &str) -> String {
-        let mut read = String::new();
-        for c in stream.chars() {
-            match text::listing_index(c).and_then(|index| self.listings.get(index)) {
-                Some(Listing::File(path)) => match &self.versions_of(&path.clone())[..] {
-                    [only] => read += only,
-                    several => read += &(several.join("\n") + "\n"),
-                },
-                _ => read.push(c),
-            }
-        }
-        read
-    }
-
-    /// What a file may hold when the line gets to it.
-    pub(super) fn versions_of(&mut self, path: &str) -> Vec<String> {
-        let tidy = text::tidy(path);
-        let (written, others): (Vec<_>, _) = std::mem::take(&mut self.contents)
-            .into_iter()
-            .partition(|(file, _)| *file == tidy);
-        // While a file is being read it is out of the table, as it may be made from itself.
-        self.contents = others;
-        let mut versions: Vec<String> = written
-            .iter()
-            .map(|(_, content)| self.read_stream(content))
-            .collect();
-        self.contents.extend(written);
-        if text::within(&tidy, "/dev").is_none() && text::within(&tidy, "/proc").is_none() {
-            versions.extend(disk::read(path));
-        }
-        if versions.is_empty() || self.disk.is_rewritten(path) {
-            versions.push(ANY.into());
-        }
-        versions
-    }
-
     /// Each text that a value with listings in it may be.
     pub(super) fn resolve(&mut self, value: &str) -> Vec<String> {
-        if value.matches(text::is_listing).count() > MAX_LISTINGS_IN_VALUE {
-            return vec![known_start(value)];
+        if value.matches(marked::is_listing).count() > MAX_LISTINGS_IN_VALUE {
+            return vec![with_any_end(value)];
         }
         let Some((index, mark)) = value
             .chars()
-            .find_map(|c| Some((text::listing_index(c)?, c)))
+            .find_map(|c| Some((marked::listing_index(c)?, c)))
         else {
             return vec![value.to_owned()];
         };
         let items = self.items(index);
-        let others = value.chars().filter_map(text::listing_index).skip(1);
+        let others = value.chars().filter_map(marked::listing_index).skip(1);
         let count = others.fold(items.len(), |count, index| {
             count.saturating_mul(self.items(index).len())
         });
         if count > 2 * MAX_MATCHES || count * value.len() > MAX_RESOLVED || self.is_late() {
-            let folders: BTreeSet<&str> = items
-                .iter()
-                .map(|item| &item[..item.rfind('/').map_or(0, |at| at + 1)])
-                .collect();
-            let start = known_start(value);
-            let has_items_next =
-                value[start.len() - ANY.len_utf8()..].starts_with(mark) && start.len() < 4096;
-            let with_folder = |folder: &&str| known_start(&start.replacen(ANY, folder, 1));
-            return if has_items_next {
-                folders.iter().map(with_folder).collect()
-            } else {
-                vec![start]
-            };
+            return up_to_folders(value, mark, &items);
         }
         // To take `"$(ls -d build*)"/*` for `/*` while there are matches would be a false alarm.
         let leads = value
             .strip_prefix(mark)
             .and_then(|rest| rest.strip_prefix('/'));
         let spares_root = items.len() > 1
-            && leads.is_some_and(|rest| rest.is_empty() || rest.starts_with(text::is_wildcard));
+            && leads.is_some_and(|rest| rest.is_empty() || rest.starts_with(marked::is_wildcard));
         let kept = items
             .iter()
             .filter(|item| !(spares_root && item.is_empty()));
@@ -202,7 +151,7 @@ impl Analysis<'_> {
             items
                 .iter()
                 .flat_map(|item| this.resolve(item))
-                .take(4 * MAX_MATCHES)
+                .take(MAX_ITEMS)
                 .collect::<Vec<_>>()
         });
         let mut items = found.unwrap_or(vec![ANY.into()]);
@@ -230,67 +179,65 @@ impl Analysis<'_> {
                 .into_iter()
                 .filter(|item| !item.is_empty())
                 .collect(),
-            Listing::Words(mark) => {
-                let mut items = self.resolve(&mark.to_string());
-                let words = items
-                    .iter()
-                    .filter(|item| item.contains(char::is_whitespace))
-                    .flat_map(|item| item.split_whitespace());
-                let patterns = items
-                    .iter()
-                    .filter(|item| item.contains(['*', '?', '[']))
-                    .map(|item| text::live(item));
-                let more: Vec<String> = words.map(str::to_owned).chain(patterns).collect();
-                items.extend(more);
-                items
-            }
+            Listing::Words(mark) => with_words(self.resolve(&mark.to_string())),
             Listing::Parts {
                 whole,
                 separators,
                 is_split,
             } => {
-                let mut items = Vec::new();
-                for line in self.resolve(whole) {
-                    let line =
-                        line.trim_matches(|c: char| c.is_whitespace() && separators.contains(c));
-                    let is_separator = |c| *is_split && separators.contains(c);
-                    let tails = line
-                        .match_indices(is_separator)
-                        .take(8)
-                        .map(|(at, found)| line[at + found.len()..].trim_start());
-                    items.extend(line.split(is_separator).chain(tails).map(str::to_owned));
-                }
-                items
+                let cuts = if *is_split { separators } else { "" };
+                let lines = self.resolve(whole);
+                lines
+                    .iter()
+                    .flat_map(|line| parts_of(line, separators, cuts))
+                    .collect()
             }
             Listing::Found(search) => self.run_search(search),
-            Listing::Glob {
-                cwd,
-                pattern,
-                entered,
-            } => {
-                let mut items = Vec::new();
-                for cwd in self.resolve(cwd) {
-                    let world = World::new(cwd);
-                    let named = self.resolve(pattern);
-                    for name in self.glob_all(&world, &named) {
-                        let path = text::join(&world.cwd, &name);
-                        if *entered && !text::to_path(&path).is_file() {
-                            let entries = self.off_the_clock(|disk| {
-                                disk.timed(|disk, is_late| disk.list(&path, is_late))
-                            });
-                            let entries = entries.filter(|_| text::is_known(&path));
-                            items.extend(entries.map_or(vec![SOME.into()], |all| {
-                                all.into_iter().map(|entry| entry.name).collect()
-                            }));
-                        }
-                        if !*entered || !disk::is_folder(&path) {
-                            items.push(name);
-                        }
-                    }
-                }
-                items
+            Listing::Glob { cwd, pattern } => {
+                self.matches_in(cwd, pattern, |_, _, name| vec![name])
+            }
+            Listing::Ls { cwd, pattern } => self.matches_in(cwd, pattern, Self::printed_by_ls),
+        }
+    }
+
+    /// The matches of a pattern in each folder that `cwd` may be, as `print` shows them.
+    fn matches_in(
+        &mut self,
+        cwd: &str,
+        pattern: &str,
+        print: fn(&mut Self, &str, String) -> Vec<String>,
+    ) -> Vec<String> {
+        let mut items = Vec::new();
+        let patterns = self.resolve(pattern);
+        for world in self.resolve(cwd).into_iter().map(World::new) {
+            for name in self.glob_all(&world, &patterns) {
+                items.extend(print(self, &world.cwd, name));
             }
         }
+        items
+    }
+
+    fn printed_by_ls(&mut self, cwd: &str, name: String) -> Vec<String> {
+        let path = paths::join(cwd, &name);
+        if marked::to_path(&path).is_file() {
+            return vec![name];
+        }
+        let mut items = self.names_in(&path).unwrap_or(vec![SOME.into()]);
+        if !on_disk::is_folder(&path) {
+            items.push(name);
+        }
+        items
+    }
+
+    /// The names in a folder, unless it is not known, or they are too many or take too long.
+    pub(super) fn names_in(&mut self, folder: &str) -> Option<Vec<String>> {
+        if !marked::is_known(folder) {
+            return None;
+        }
+        let entries =
+            self.off_the_clock(|disk| disk.timed(|disk, is_late| disk.list(folder, is_late)))?;
+        (entries.len() <= MAX_MATCHES)
+            .then(|| entries.into_iter().map(|entry| entry.name).collect())
     }
 
     /// Applies `change` to each text that a value may be.
@@ -312,13 +259,13 @@ impl Analysis<'_> {
 
     /// The value of a substitution, which is empty if a listing that it consists of is.
     pub(super) fn or_nothing(&mut self, value: String) -> String {
-        let mark = value.parse().ok().filter(|&mark| text::is_listing(mark));
+        let mark = value.parse().ok().filter(|&mark| marked::is_listing(mark));
         mark.map_or(value, |mark| self.defer(Listing::OrNothing(mark)))
     }
 
     /// A value as an item of a list, where nothing gives no item at all.
     pub(super) fn never_empty(&mut self, value: String) -> String {
-        if value.contains(text::is_listing) {
+        if value.contains(marked::is_listing) {
             self.defer(Listing::NotEmpty(value))
         } else {
             value
@@ -327,13 +274,13 @@ impl Analysis<'_> {
 
     /// The words that a value may give where the shell or `xargs` splits it at blanks.
     pub(super) fn with_its_words(&mut self, value: &str) -> String {
-        if !value.contains(text::is_listing) {
+        if !value.contains(marked::is_listing) {
             return value.to_owned();
         }
         value
             .chars()
             .map(|c| {
-                if text::is_listing(c) {
+                if marked::is_listing(c) {
                     self.defer(Listing::Words(c))
                 } else {
                     c.into()
@@ -346,30 +293,29 @@ impl Analysis<'_> {
     pub(super) fn glob_all(&mut self, world: &World, fields: &[String]) -> Vec<String> {
         let mut all = Vec::new();
         for field in fields {
-            if !field.contains(text::is_wildcard) {
+            if !field.contains(marked::is_wildcard) {
                 all.push(field.clone());
-            } else if field.contains(text::is_listing) || world.cwd.contains(text::is_listing) {
+            } else if field.contains(marked::is_listing) || world.cwd.contains(marked::is_listing) {
                 all.push(self.defer(Listing::Glob {
                     cwd: world.cwd.clone(),
                     pattern: field.clone(),
-                    entered: false,
                 }));
-            } else if !text::is_known(&text::join(&world.cwd, field))
+            } else if !marked::is_known(&paths::join(&world.cwd, field))
                 || all.len() > MAX_MATCHES
                 || self.is_late()
             {
-                all.push(field.replace(text::is_wildcard, &SOME.to_string()));
+                all.push(field.replace(marked::is_wildcard, &SOME.to_string()));
             } else {
                 let found = self.off_the_clock(|disk| disk.glob(&world.cwd, field));
                 // A match may need a shell option, or be gone by then. Without one, the pattern stays.
                 let is_sure = |path: &String| {
-                    text::fits(field, path, false)
-                        && !text::base_name(path).starts_with('.')
-                        && (!text::is_known(path)
-                            || !self.disk.may_be_gone(&text::join(&world.cwd, path)))
+                    marked::fits(field, path, false)
+                        && !paths::base_name(path).starts_with('.')
+                        && (!marked::is_known(path)
+                            || !self.disk.may_be_gone(&paths::join(&world.cwd, path)))
                 };
                 if !found.iter().any(is_sure) && !field.starts_with('-') || found.is_empty() {
-                    all.push(text::literal(field));
+                    all.push(marked::literal(field));
                 }
                 all.extend(found);
             }
@@ -384,4 +330,30 @@ pub(super) fn lines(stream: &str) -> Vec<String> {
         .filter(|line| !line.is_empty())
         .map(str::to_owned)
         .collect()
+}
+
+/// The items, the words in them, and the patterns that they are when not quoted.
+fn with_words(mut items: Vec<String>) -> Vec<String> {
+    let words = items
+        .iter()
+        .filter(|item| item.contains(char::is_whitespace))
+        .flat_map(|item| item.split_whitespace());
+    let patterns = items
+        .iter()
+        .filter(|item| item.contains(['*', '?', '[']))
+        .map(|item| marked::live(item));
+    let more: Vec<String> = words.map(str::to_owned).chain(patterns).collect();
+    items.extend(more);
+    items
+}
+
+/// What `read` may put in a variable: a part of the trimmed line, or all that follows a cut.
+fn parts_of(line: &str, separators: &str, cuts: &str) -> Vec<String> {
+    let line = line.trim_matches(|c: char| c.is_whitespace() && separators.contains(c));
+    let is_cut = |c| cuts.contains(c);
+    let tails = line
+        .match_indices(is_cut)
+        .take(8)
+        .map(|(at, found)| line[at + found.len()..].trim_start());
+    line.split(is_cut).chain(tails).map(str::to_owned).collect()
 }

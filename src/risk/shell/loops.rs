@@ -5,7 +5,7 @@ use brush_parser::ast::{ForClauseCommand, WhileOrUntilClauseCommand};
 use super::flow::part;
 use super::world::{Flow, World};
 use super::{Analysis, MAX_STEPS};
-use crate::risk::text::{self, ANY};
+use crate::risk::marked::{self, ANY};
 
 /// A loop over more items than this is looked at once, with all of them in its variable.
 const MAX_UNROLLED: usize = 24;
@@ -84,7 +84,7 @@ impl Analysis<'_> {
             this.list(&clause.body.list, worlds)
         };
         let is_affordable = items.len() <= MAX_UNROLLED && self.steps > MAX_STEPS * 3 / 4;
-        if is_affordable && items.iter().all(|item| text::is_known(item)) {
+        if is_affordable && items.iter().all(|item| marked::is_known(item)) {
             let (mut worlds, mut done) = (vec![world.ending(Some(true))], Vec::new());
             for item in &items {
                 worlds = after_round(round(self, worlds, item), &mut done);

@@ -8,16 +8,22 @@ mod builtins;
 mod conditions;
 mod cover;
 mod expand;
+mod fields;
 mod flow;
 mod folders;
+mod guesses;
+mod links;
 mod listing;
 mod loops;
 mod output;
 mod parameter;
 mod programs;
+mod redirects;
 mod scripts;
 mod simple;
+mod streams;
 mod strings;
+mod substitution;
 mod world;
 
 use std::collections::BTreeMap;
@@ -26,13 +32,15 @@ use std::time::{Duration, Instant};
 
 use brush_parser::ast::{FunctionBody, Program};
 
-use super::disk::Disk;
 use super::findings::Findings;
+use super::foreseen::ForeseenDisk;
 use super::rules::user::UserRules;
 use super::syntax::Lifted;
-use super::text::{self, ANY};
 use super::{Risk, Setting};
+use crate::risk::marked::{self, ANY};
+use crate::risk::paths;
 use listing::Listing;
+use substitution::Failure;
 use world::World;
 
 /// The most commands that are looked at, counting each world and each round of a loop.
@@ -47,23 +55,19 @@ const MAX_DEPTH: usize = 48;
 const TOO_INVOLVED: &str = "The line is too long or too involved to follow to its end.";
 
 pub(super) fn analyse(command: &str, setting: &Setting, user_rules: &UserRules) -> Risk {
-    let shell = setting
-        .env
-        .get("CLAUDE_CODE_SHELL")
-        .or(setting.env.get("SHELL"));
-    let cwd = text::from_path(setting.cwd);
+    let cwd = marked::from_path(setting.cwd);
     let mut analysis = Analysis {
         env: setting.env,
         user_rules,
         start: cwd.clone(),
-        may_be_zsh: shell.is_none_or(|shell| !shell.ends_with("bash")),
+        dialect: Dialect::BashOrZsh,
         found: Findings::default(),
-        disk: Disk::new(setting.glob_time),
+        disk: ForeseenDisk::new(setting.glob_time),
         lifted: Vec::new(),
         programs: BTreeMap::new(),
         functions: BTreeMap::new(),
         listings: Vec::new(),
-        aliases: Vec::new(),
+        new_names: Vec::new(),
         contents: Vec::new(),
         input: ANY.into(),
         capturing: false,
@@ -71,13 +75,15 @@ pub(super) fn analyse(command: &str, setting: &Setting, user_rules: &UserRules) 
         enclosing: Enclosing::default(),
         read_names: Vec::new(),
         has_unknown_target: false,
+        changes_git_settings: false,
+        failure: Failure::Never,
         steps: MAX_STEPS,
         expanded: 0,
         deadline: Instant::now() + MAX_TIME,
         gave_up: false,
         depth: 0,
     };
-    let (source, world) = (text::from_bytes(command.as_bytes()), World::new(cwd));
+    let (source, world) = (marked::from_bytes(command.as_bytes()), World::new(cwd));
     analysis.whole_shell(&source, world.clone());
     if analysis.gave_up {
         analysis.guess_from_code(&world, &source);
@@ -93,16 +99,16 @@ struct Analysis<'a> {
     user_rules: &'a UserRules,
     /// The folder in which the line starts.
     start: String,
-    may_be_zsh: bool,
+    dialect: Dialect,
     found: Findings,
-    disk: Disk,
+    disk: ForeseenDisk,
     lifted: Vec<Lifted>,
-    /// By masked source. They are kept to the end, so a function's address can be its key.
+    /// By flat source. They are kept to the end, so a function's address can be its key.
     programs: BTreeMap<String, Option<Rc<Program>>>,
     functions: BTreeMap<usize, Rc<FunctionBody>>,
     listings: Vec<Listing>,
     /// Names that the line makes for other paths, by linking, moving or copying.
-    aliases: Vec<cover::Alias>,
+    new_names: Vec<links::NewName>,
     /// Files to which the line writes known text, with that text.
     contents: Vec<(String, String)>,
     /// The standard input of the command at hand.
@@ -114,11 +120,31 @@ struct Analysis<'a> {
     /// The arguments of programs whose output the line goes on to use, each with its folder.
     read_names: Vec<(String, String)>,
     has_unknown_target: bool,
+    changes_git_settings: bool,
+    /// Whether the commands of the substitution at hand can fail.
+    failure: Failure,
     steps: usize,
     expanded: usize,
     deadline: Instant,
     gave_up: bool,
     depth: usize,
+}
+
+/// The shell that reads the code at hand.
+#[derive(Clone, Copy, PartialEq)]
+enum Dialect {
+    Bash,
+    /// Both readings are covered. Each client picks the line's shell in a way of its own, and none says which.
+    BashOrZsh,
+}
+
+impl Dialect {
+    fn of_shell(name: &str) -> Self {
+        match paths::base_name(name) {
+            "zsh" => Self::BashOrZsh,
+            _ => Self::Bash,
+        }
+    }
 }
 
 /// What `break` and `return` can leave. Where there is nothing, the shell passes over them.
@@ -134,12 +160,15 @@ struct Choices {
     /// What was picked, and out of how many.
     picks: Vec<(usize, usize)>,
     next: usize,
+    /// For the substitutions so far that may fail, whether each does.
+    failures: Vec<bool>,
 }
 
 impl Choices {
     fn advance(&mut self) -> bool {
         self.picks.truncate(self.next);
         self.next = 0;
+        self.failures.clear();
         while let Some((pick, count)) = self.picks.pop() {
             if pick + 1 < count {
                 self.picks.push((pick + 1, count));
@@ -260,7 +289,7 @@ impl Analysis<'_> {
     }
 
     /// Runs `work` that lists folders, whose time is counted apart.
-    fn off_the_clock<T>(&mut self, work: impl FnOnce(&mut Disk) -> T) -> T {
+    fn off_the_clock<T>(&mut self, work: impl FnOnce(&mut ForeseenDisk) -> T) -> T {
         let before = self.disk.time_spent();
         let result = work(&mut self.disk);
         self.deadline += self.disk.time_spent() - before;

@@ -4,10 +4,10 @@ use super::Analysis;
 use super::listing::Listing;
 use super::programs::Search;
 use super::world::World;
-use crate::risk::disk;
+use crate::risk::marked::{self, ANY, SOME};
 use crate::risk::rules::Scope;
 use crate::risk::rules::options::Options;
-use crate::risk::text::{self, ANY, SOME};
+use crate::risk::{on_disk, paths};
 
 fn line(value: impl std::fmt::Display) -> String {
     format!("{value}\n")
@@ -20,7 +20,7 @@ pub(super) fn printf(arguments: &[String]) -> String {
     let Some((format, mut values)) = arguments.split_first() else {
         return String::new();
     };
-    let (format, mut printed) = (text::unescape(format), String::new());
+    let (format, mut printed) = (marked::unescape(format), String::new());
     loop {
         let (mut rest, waiting) = (format.as_str(), values.len());
         while let Some((before, after)) = rest.split_once('%') {
@@ -36,7 +36,7 @@ pub(super) fn printf(arguments: &[String]) -> String {
             let value = values.split_off_first().map_or("", String::as_str);
             match &after[..end] {
                 "s" => printed += value,
-                "b" => printed += &text::unescape(value),
+                "b" => printed += &marked::unescape(value),
                 number if number.ends_with(['d', 'i', 'u', 'x', 'f']) => printed.push(SOME),
                 _ => printed.push(ANY),
             }
@@ -60,7 +60,7 @@ fn echo(arguments: &[String]) -> String {
     let (flags, words) = arguments.split_at(arguments.iter().take_while(is_flag).count());
     let (flags, joined) = (flags.concat(), words.join(" "));
     let joined = if flags.contains('e') {
-        text::unescape(&joined)
+        marked::unescape(&joined)
     } else {
         joined
     };
@@ -90,7 +90,7 @@ fn searched_files(options: &Options) -> Vec<String> {
     }
     let takes_others = values("--include").next().is_none() || values("--exclude").next().is_some();
     words.extend([if takes_others { "-true" } else { "-false" }, ")", "-print"]);
-    words.into_iter().map(text::literal).collect()
+    words.into_iter().map(marked::literal).collect()
 }
 
 /// Options read with only the flags in `valued` taking a value.
@@ -111,7 +111,7 @@ impl Analysis<'_> {
             "printf" => Some(printf(&self.with_globs_deferred(world, arguments))),
             "pwd" if arguments.is_empty() => Some(line(&world.cwd)),
             "pwd" => Some(line(self.map_value(&world.cwd, |cwd| {
-                disk::real(cwd).unwrap_or(cwd.to_owned())
+                on_disk::real(cwd).unwrap_or(cwd.to_owned())
             }))),
             "date" | "whoami" | "id" | "uname" | "hostname" | "seq" | "wc" | "nproc"
             | "uuidgen" | "expr" | "arch" => Some(line(SOME)),
@@ -132,11 +132,10 @@ impl Analysis<'_> {
     }
 
     fn with_globs_deferred(&mut self, world: &World, arguments: &[String]) -> Vec<String> {
-        let defer = |word: &String| match word.contains(text::is_wildcard) {
+        let defer = |word: &String| match word.contains(marked::is_wildcard) {
             true => self.defer(Listing::Glob {
                 cwd: world.cwd.clone(),
                 pattern: word.clone(),
-                entered: false,
             }),
             false => word.clone(),
         };
@@ -149,8 +148,8 @@ impl Analysis<'_> {
         let result = match (name, &options.operands[..]) {
             ("basename", [path, suffix @ ..]) if options.flags.is_empty() => {
                 let suffix = suffix.concat();
-                self.map_value(path, |path| match text::base_name(path) {
-                    base if base.contains(text::is_unknown) => SOME.into(),
+                self.map_value(path, |path| match paths::base_name(path) {
+                    base if base.contains(marked::is_unknown) => SOME.into(),
                     base => base
                         .strip_suffix(&suffix)
                         .filter(|stem| !stem.is_empty())
@@ -158,17 +157,17 @@ impl Analysis<'_> {
                         .to_owned(),
                 })
             }
-            ("dirname", [path]) => self.map_value(path, |path| match text::base_name(path) {
+            ("dirname", [path]) => self.map_value(path, |path| match paths::base_name(path) {
                 base if base.contains([ANY, SOME]) => path.to_owned(),
-                _ => text::folder_of(path).to_owned(),
+                _ => paths::folder_of(path).to_owned(),
             }),
             (_, [path]) if resolves && !options.has("--relative-to --relative-base") => {
                 let keeps_links = options.has("-s --no-symlinks");
                 let paths = self.paths(world, path);
                 let real = |path: &String| {
-                    disk::real(path)
+                    on_disk::real(path)
                         .filter(|_| !keeps_links)
-                        .unwrap_or_else(|| text::tidy(path))
+                        .unwrap_or_else(|| paths::tidy(path))
                 };
                 self.one_of(paths.iter().map(real).collect())
             }
@@ -188,12 +187,13 @@ impl Analysis<'_> {
         if options.operands.is_empty() {
             options.operands.push(".".to_owned());
         }
-        let entered = !options.has("-d");
+        let lists_folders_themselves = options.has("-d");
         let listed = |pattern| {
-            line(self.defer(Listing::Glob {
-                cwd: world.cwd.clone(),
-                pattern,
-                entered,
+            let cwd = world.cwd.clone();
+            line(self.defer(if lists_folders_themselves {
+                Listing::Glob { cwd, pattern }
+            } else {
+                Listing::Ls { cwd, pattern }
             }))
         };
         Some(options.operands.into_iter().map(listed).collect())
@@ -265,7 +265,7 @@ impl Analysis<'_> {
             }
             // Text tools mostly cut or respell the paths that pass through them.
             "sed" | "awk" | "cut" | "tr" | "perl" | "rev"
-                if self.input.contains(text::is_listing) =>
+                if self.input.contains(marked::is_listing) =>
             {
                 Some(self.some_lines_of(format!("{}\n{ANY}", self.input)))
             }

@@ -5,29 +5,13 @@ use brush_parser::word::{
 };
 
 use super::Analysis;
-use super::expand::Fields;
+use super::fields::{Fields, Quoting, Value};
 use super::strings::{blurred, recased, replaced, slice, without_prefix, without_suffix};
 use super::world::World;
-use crate::risk::text::{self, ANY, SOME};
+use crate::risk::marked::{self, ANY, SOME};
 
 /// Cutting by a pattern takes quadratic time, so longer values become unknown.
 const MAX_CUT: usize = 300;
-
-/// What a parameter holds. No items means that it is unset.
-pub(super) struct Value {
-    pub items: Vec<String>,
-    /// Each item is a field of its own, even in quotes.
-    pub is_list: bool,
-}
-
-impl Value {
-    pub(super) fn one(item: impl Into<String>) -> Self {
-        Self {
-            items: vec![item.into()],
-            is_list: false,
-        }
-    }
-}
 
 impl Analysis<'_> {
     fn variable(&mut self, world: &mut World, name: &str) -> Vec<String> {
@@ -49,7 +33,7 @@ impl Analysis<'_> {
         // An unknown argument may stand for any number of them.
         let uncounted = arguments
             .iter()
-            .position(|argument| !text::is_known(argument));
+            .position(|argument| !marked::is_known(argument));
         let (items, is_list) = match parameter {
             Parameter::Positional(number) => match (*number as usize).saturating_sub(1) {
                 index
@@ -92,7 +76,7 @@ impl Analysis<'_> {
         };
         match &items[..] {
             _ if !indirect => Value { items, is_list },
-            [name] if text::is_name(name) => Value {
+            [name] if marked::is_name(name) => Value {
                 items: self.variable(world, name),
                 is_list,
             },
@@ -104,7 +88,7 @@ impl Analysis<'_> {
     fn is_missing(&mut self, value: &Value, test: &ParameterTestType) -> bool {
         let joined = value.items.concat();
         let may_be_either =
-            !joined.is_empty() && joined.chars().all(|c| c == ANY || text::is_listing(c));
+            !joined.is_empty() && joined.chars().all(|c| c == ANY || marked::is_listing(c));
         value.items.is_empty()
             || matches!(test, ParameterTestType::UnsetOrNull) && joined.is_empty()
             || may_be_either && self.choose(2) == 1
@@ -114,7 +98,7 @@ impl Analysis<'_> {
         &mut self,
         world: &mut World,
         expression: &Expr,
-        quoted: bool,
+        quoting: Quoting,
         fields: &mut Fields,
     ) {
         let value = match expression {
@@ -152,7 +136,7 @@ impl Analysis<'_> {
                     (Expr::UseAlternativeValue { .. }, true) => Value::one(""),
                     (Expr::UseAlternativeValue { .. }, false)
                     | (Expr::UseDefaultValues { .. }, true) => {
-                        return self.default_into(world, word, quoted, fields);
+                        return self.default_into(world, word, quoting, fields);
                     }
                     (_, false) => value,
                     (Expr::AssignDefaultValues { .. }, true) => {
@@ -174,17 +158,26 @@ impl Analysis<'_> {
                 .operated(world, expression)
                 .unwrap_or_else(|| Value::one(ANY)),
         };
-        self.push_value(value, quoted, fields);
+        self.push_value(value, quoting, fields);
     }
 
-    fn default_into(&mut self, world: &mut World, word: &str, quoted: bool, fields: &mut Fields) {
-        if quoted && !word.contains('@') {
-            fields.push_expansion("", true);
+    fn default_into(
+        &mut self,
+        world: &mut World,
+        word: &str,
+        quoting: Quoting,
+        fields: &mut Fields,
+    ) {
+        if quoting == Quoting::Quoted && !word.contains('@') {
+            fields.push_expansion("", Quoting::Quoted);
         }
-        if !quoted && !word.starts_with('~') && !word.contains(['$', '\'', '"', '\\']) {
-            fields.push_expansion(word, false);
+        if quoting == Quoting::Bare
+            && !word.starts_with('~')
+            && !word.contains(['$', '\'', '"', '\\'])
+        {
+            fields.push_expansion(word, Quoting::Bare);
         } else {
-            self.expand_into(world, word, quoted, fields);
+            self.expand_into(world, word, quoting, fields);
         }
     }
 
@@ -203,7 +196,7 @@ impl Analysis<'_> {
                 let longest = matches!(expression, Expr::RemoveLargestSuffixPattern { .. });
                 let pattern = self.known_pattern(world, pattern.as_deref());
                 self.changed(world, parameter, *indirect, |value| match &pattern {
-                    Some(pattern) if text::is_known(value) => {
+                    Some(pattern) if marked::is_known(value) => {
                         without_suffix(value, pattern, longest)
                     }
                     _ => blurred(value),
@@ -222,7 +215,7 @@ impl Analysis<'_> {
                 let longest = matches!(expression, Expr::RemoveLargestPrefixPattern { .. });
                 let pattern = self.known_pattern(world, pattern.as_deref());
                 self.changed(world, parameter, *indirect, |value| match &pattern {
-                    Some(pattern) if text::is_known(value) => {
+                    Some(pattern) if marked::is_known(value) => {
                         without_prefix(value, pattern, longest)
                     }
                     _ => ANY.into(),
@@ -238,7 +231,7 @@ impl Analysis<'_> {
                 let pattern = self.known_pattern(world, Some(pattern));
                 let with = self.expand_text(world, replacement.as_deref().unwrap_or_default());
                 self.changed(world, parameter, *indirect, |value| match &pattern {
-                    Some(pattern) if text::is_known(value) && !with.contains('&') => {
+                    Some(pattern) if marked::is_known(value) && !with.contains('&') => {
                         replaced(value, pattern, &with, match_kind)
                     }
                     _ => blurred(value).replace(SOME, &ANY.to_string()),
@@ -322,7 +315,7 @@ impl Analysis<'_> {
         length: Option<isize>,
     ) -> Option<Value> {
         let mut value = self.fetch(world, parameter, indirect);
-        if !value.items.iter().all(|item| text::is_known(item)) {
+        if !value.items.iter().all(|item| marked::is_known(item)) {
             return None;
         }
         value.items = match parameter {
@@ -345,7 +338,7 @@ impl Analysis<'_> {
 
     fn known_pattern(&mut self, world: &mut World, word: Option<&str>) -> Option<String> {
         let pattern = self.expand_pattern(world, word.unwrap_or_default());
-        (text::is_known(&pattern) && pattern.len() <= MAX_CUT && !pattern.contains('('))
+        (marked::is_known(&pattern) && pattern.len() <= MAX_CUT && !pattern.contains('('))
             .then_some(pattern)
     }
 

@@ -5,10 +5,11 @@ use std::time::Instant;
 
 use brush_parser::ast::Program;
 
-use super::Analysis;
+use super::substitution::trusted_output;
 use super::world::{Flow, World};
+use super::{Analysis, Dialect};
+use crate::risk::marked::{self, ANY};
 use crate::risk::syntax;
-use crate::risk::text::{self, ANY};
 
 const UNPARSED: &str = "It could not be parsed, or is past a limit of length or nesting.";
 const UNKNOWN_CODE: &str = "It runs shell code that is not known until it runs.";
@@ -23,38 +24,47 @@ impl Analysis<'_> {
         ends
     }
 
-    /// Runs source in a new shell, and returns what it prints.
+    /// Runs source in a new `sh`, and returns what it prints.
     pub(super) fn child_shell(&mut self, source: &str, child: World) -> String {
-        // A script gets half of what is left, so that a long one does not hide the rest of the line.
-        let (reserved, reserved_time) = (
-            self.steps / 2,
-            self.deadline.saturating_duration_since(Instant::now()) / 2,
-        );
-        self.steps -= reserved;
-        self.deadline -= reserved_time;
-        let (start, had_given_up) = (
-            World::new(child.cwd.clone()),
-            std::mem::take(&mut self.gave_up),
-        );
-        let is_zsh = child.own("0").is_some_and(|name| name.ends_with("zsh"));
-        let was_zsh = std::mem::replace(&mut self.may_be_zsh, is_zsh);
-        let mut outputs: Vec<String> = self
-            .whole_shell(source, child)
-            .into_iter()
-            .map(|end| end.output)
-            .collect();
-        self.may_be_zsh = was_zsh;
-        self.steps += reserved;
-        self.deadline += reserved_time;
+        self.child_of_dialect(Dialect::Bash, source, child)
+    }
+
+    pub(super) fn child_of_dialect(
+        &mut self,
+        dialect: Dialect,
+        source: &str,
+        child: World,
+    ) -> String {
+        let start = child.clone();
+        let had_given_up = std::mem::take(&mut self.gave_up);
+        let outer_dialect = std::mem::replace(&mut self.dialect, dialect);
+        let ends = self.on_half_of_what_is_left(|this| this.whole_shell(source, child));
+        self.dialect = outer_dialect;
         if self.gave_up {
             self.guess_from_code(&start, source);
         }
         self.gave_up |= had_given_up;
+        let mut outputs: Vec<String> = ends
+            .into_iter()
+            .filter_map(|end| trusted_output(&start, end))
+            .collect();
         outputs.dedup();
         match &outputs[..] {
             [only] => only.clone(),
             several => self.some_lines_of(several.join("\n")),
         }
+    }
+
+    /// Keeps steps and time back, so that a long script does not hide the rest of the line.
+    fn on_half_of_what_is_left<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let kept_steps = self.steps / 2;
+        let kept_time = self.deadline.saturating_duration_since(Instant::now()) / 2;
+        self.steps -= kept_steps;
+        self.deadline -= kept_time;
+        let result = work(self);
+        self.steps += kept_steps;
+        self.deadline += kept_time;
+        result
     }
 
     pub(super) fn spring_traps<'w>(&mut self, ends: impl IntoIterator<Item = &'w World>) {
@@ -79,30 +89,25 @@ impl Analysis<'_> {
             self.opaque(&world, UNKNOWN_CODE);
         }
         let ends = self.nested(&world, |this| {
-            match syntax::mask(source, &mut this.lifted) {
-                Some(masked) => this.run_masked(&masked, source, vec![world.clone()]),
+            match syntax::flatten(source, &mut this.lifted) {
+                Some(flat) => this.run_flat(&flat, source, vec![world.clone()]),
                 None => this.salvage(source, vec![world.clone()]),
             }
         });
         ends.unwrap_or(vec![world])
     }
 
-    pub(super) fn run_masked(
-        &mut self,
-        masked: &str,
-        source: &str,
-        worlds: Vec<World>,
-    ) -> Vec<World> {
-        match self.parse(masked) {
+    pub(super) fn run_flat(&mut self, flat: &str, source: &str, worlds: Vec<World>) -> Vec<World> {
+        match self.parse(flat) {
             Some(program) => self.run_program(&program, worlds),
             None => self.salvage(source, worlds),
         }
     }
 
-    fn parse(&mut self, masked: &str) -> Option<Rc<Program>> {
-        let known = self.programs.entry(masked.to_owned());
+    fn parse(&mut self, flat: &str) -> Option<Rc<Program>> {
+        let known = self.programs.entry(flat.to_owned());
         known
-            .or_insert_with(|| syntax::program(masked).map(Rc::new))
+            .or_insert_with(|| syntax::program(flat).map(Rc::new))
             .clone()
     }
 
@@ -146,7 +151,7 @@ impl Analysis<'_> {
 
     fn try_fragment(&mut self, fragment: &str, worlds: &mut Vec<World>) -> bool {
         let Some(program) =
-            syntax::mask(fragment, &mut self.lifted).and_then(|masked| self.parse(&masked))
+            syntax::flatten(fragment, &mut self.lifted).and_then(|flat| self.parse(&flat))
         else {
             return false;
         };
@@ -205,7 +210,7 @@ impl Analysis<'_> {
         if versions.len() < count
             || versions
                 .iter()
-                .any(|version| version.contains(text::is_listing))
+                .any(|version| version.contains(marked::is_listing))
         {
             self.has_unknown_target = true;
             self.opaque(world, UNKNOWN_CODE);
@@ -217,6 +222,7 @@ impl Analysis<'_> {
     pub(super) fn run_script(
         &mut self,
         world: &World,
+        dialect: Dialect,
         file: &str,
         source: &str,
         arguments: &[String],
@@ -225,6 +231,6 @@ impl Analysis<'_> {
         child.arguments = self.glob_all(world, arguments).into();
         child.set("0", file);
         child.set("BASH_SOURCE", file);
-        self.child_shell(source, child)
+        self.child_of_dialect(dialect, source, child)
     }
 }

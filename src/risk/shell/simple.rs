@@ -1,31 +1,19 @@
-//! One simple command: its assignments, redirects and words.
+//! One simple command: its assignments and words, and what it calls.
 
 use brush_parser::ast::{
-    Assignment, AssignmentName, AssignmentValue, CommandPrefixOrSuffixItem as Item,
-    IoFileRedirectKind as Kind, IoFileRedirectTarget as To, IoRedirect, ProcessSubstitutionKind,
-    SimpleCommand, SubshellCommand,
+    Assignment, AssignmentName, AssignmentValue, CommandPrefixOrSuffixItem as Item, SimpleCommand,
 };
 
 use super::Analysis;
-use super::world::{MAX_VALUE, World};
-use crate::model::Effect;
-use crate::risk::text::{self, ANY};
-use crate::risk::{Access, syntax};
-
-/// Where the standard streams of a command lead, if not where they did.
-#[derive(Default)]
-pub(super) struct Streams {
-    input: Option<String>,
-    /// The files that take standard output. Empty if it goes to something else.
-    output: Option<Vec<String>>,
-    /// A file is opened. If that fails, the command is not run.
-    may_fail: bool,
-}
+use super::world::World;
+use crate::risk::marked::ANY;
+use crate::risk::syntax;
 
 const DECLARATIONS: [&str; 5] = ["declare", "export", "local", "readonly", "typeset"];
 
 impl Analysis<'_> {
     pub(super) fn simple(&mut self, command: &SimpleCommand, mut world: World) -> Vec<World> {
+        world.substitution_failed = false;
         let before = command.prefix.iter().flat_map(|prefix| &prefix.0);
         let after = command.suffix.iter().flat_map(|suffix| &suffix.0);
         let words = self.words(command, &mut world);
@@ -42,11 +30,12 @@ impl Analysis<'_> {
                 self.assign(&mut world, assignment);
             }
         }
+        let has_failed = std::mem::take(&mut world.substitution_failed);
         if words.is_empty() {
             if let Some(input) = streams.input.filter(|_| self.capturing) {
                 world.output += &input;
             }
-            return vec![world.ending(None)];
+            return vec![world.ending(has_failed.then_some(false))];
         }
         for (name, _) in &saved {
             world
@@ -174,203 +163,6 @@ impl Analysis<'_> {
         };
         world.set_all(name, values);
     }
-
-    /// The name of the pipe. What comes out of it is kept as that file's content.
-    fn process_substitution(
-        &mut self,
-        world: &World,
-        kind: &ProcessSubstitutionKind,
-        inner: &SubshellCommand,
-    ) -> String {
-        let input = matches!(kind, ProcessSubstitutionKind::Write).then(|| ANY.into());
-        let outputs = self.nested(world, |this| {
-            this.outputs(world, input, |this, worlds| this.list(&inner.list, worlds))
-        });
-        let path = format!("/dev/fd/{}", 63 + self.contents.len());
-        self.contents.extend(
-            outputs
-                .into_iter()
-                .flatten()
-                .map(|output| (path.clone(), output)),
-        );
-        path
-    }
-
-    pub(super) fn redirect_all<'r>(
-        &mut self,
-        world: &mut World,
-        redirects: impl Iterator<Item = &'r IoRedirect>,
-    ) -> Streams {
-        let mut streams = Streams::default();
-        for redirect in redirects {
-            match redirect {
-                IoRedirect::File(descriptor, kind, to) => {
-                    self.redirect(world, *descriptor, kind, to, &mut streams)
-                }
-                IoRedirect::OutputAndError(word, appends) => {
-                    let names = self.redirect_names(world, &word.value);
-                    streams.may_fail |= opens_file(&names);
-                    streams.output =
-                        Some(self.write_to(world, &names, if *appends { "&>>" } else { "&>" }));
-                }
-                IoRedirect::HereString(descriptor, word) => {
-                    let content = self.expand_text(world, &word.value) + "\n";
-                    if descriptor.unwrap_or(0) == 0 {
-                        streams.input = Some(content);
-                    }
-                }
-                // Masking turns every here-document into a here-string.
-                IoRedirect::HereDocument(..) => self.give_up(world),
-            }
-        }
-        streams
-    }
-
-    fn redirect_names(&mut self, world: &mut World, word: &str) -> Vec<String> {
-        let fields = self.expand_fields(world, word);
-        self.glob_all(world, &fields)
-    }
-
-    fn redirect(
-        &mut self,
-        world: &mut World,
-        descriptor: Option<i32>,
-        kind: &Kind,
-        to: &To,
-        streams: &mut Streams,
-    ) {
-        let mut names = match to {
-            To::Filename(word) | To::Duplicate(word) => self.redirect_names(world, &word.value),
-            To::ProcessSubstitution(kind, inner) => {
-                vec![self.process_substitution(world, kind, inner)]
-            }
-            To::Fd(_) => Vec::new(),
-        };
-        streams.may_fail |= matches!(to, To::Filename(_)) && opens_file(&names);
-        let operator = match kind {
-            Kind::Read | Kind::DuplicateInput => {
-                if descriptor.unwrap_or(0) == 0 {
-                    let is_file = matches!(kind, Kind::Read);
-                    streams.input = Some(if is_file {
-                        self.content_of(world, &names)
-                    } else {
-                        ANY.into()
-                    });
-                }
-                return;
-            }
-            Kind::DuplicateOutput => {
-                names.retain(|name| {
-                    !name
-                        .trim_end_matches('-')
-                        .chars()
-                        .all(|c| c.is_ascii_digit())
-                });
-                ">&"
-            }
-            Kind::Append => ">>",
-            Kind::ReadAndWrite => "<>",
-            Kind::Write | Kind::Clobber => ">",
-        };
-        if names.iter().any(|name| name == "/dev/stdout") {
-            return;
-        }
-        let files = self.write_to(world, &names, operator);
-        if descriptor.unwrap_or(1) == 1 && operator != "<>" {
-            streams.output = Some(files);
-        } else if operator == "<>" {
-            streams.input = Some(ANY.into());
-        } else if operator == ">&"
-            && streams.output.is_none()
-            && self.capturing
-            && descriptor != Some(2)
-        {
-            // Another descriptor now leads into the captured output.
-            world.output.push(ANY);
-        }
-    }
-
-    fn write_to(&mut self, world: &World, names: &[String], operator: &str) -> Vec<String> {
-        let mut files: Vec<String> = names
-            .iter()
-            .flat_map(|name| self.paths(world, name))
-            .collect();
-        let has_no_match = files.is_empty() && !names.iter().all(|name| text::is_known(name));
-        files.retain(|file| self.cover_path(world, file, Access::Write));
-        if !files.is_empty() || has_no_match {
-            let (effect, reason) = match operator.ends_with(">>") {
-                true => (Effect::Mutating, "A redirect appends to a file."),
-                false => (Effect::Destructive, "A redirect overwrites a file."),
-            };
-            self.found.note(effect, None, reason);
-            let rules = self.user_rules.near("redirect");
-            for rule in rules.filter(|rule| {
-                rule.when.redirect.as_deref() == Some(operator) && rule.effect > effect
-            }) {
-                self.found
-                    .note_rule(rule.effect, &rule.id, rule.reason.as_deref());
-                if rule.effect == Effect::Unknown {
-                    self.cover_project(world);
-                }
-            }
-        }
-        files
-    }
-
-    /// Runs `work` with redirected streams, unless they cannot be opened.
-    pub(super) fn through(
-        &mut self,
-        streams: Streams,
-        world: World,
-        work: impl FnOnce(&mut Self, World) -> Vec<World>,
-    ) -> Vec<World> {
-        let skipped = streams.may_fail.then(|| world.clone());
-        let mut ends = self.remembering_output(streams, world, work);
-        if let Some(skipped) = skipped {
-            ends.iter_mut()
-                .for_each(|end| end.succeeded = end.succeeded.filter(|&succeeded| !succeeded));
-            let is_same = |end: &World| {
-                (&end.cwd, &end.variables, end.flow)
-                    == (&skipped.cwd, &skipped.variables, skipped.flow)
-            };
-            if !ends.iter().any(is_same) {
-                ends.push(skipped.ending(Some(false)));
-            }
-        }
-        ends
-    }
-
-    fn remembering_output(
-        &mut self,
-        streams: Streams,
-        mut world: World,
-        work: impl FnOnce(&mut Self, World) -> Vec<World>,
-    ) -> Vec<World> {
-        let Some(files) = streams.output else {
-            return self.with_streams(streams.input, self.capturing, |this| work(this, world));
-        };
-        let printed = std::mem::take(&mut world.output);
-        let mut ends =
-            self.with_streams(streams.input, !files.is_empty(), |this| work(this, world));
-        for end in &mut ends {
-            let content = std::mem::replace(&mut end.output, printed.clone());
-            self.note_content(&files, &content);
-        }
-        ends
-    }
-
-    pub(super) fn note_content(&mut self, files: &[String], content: &str) {
-        for file in files.iter().filter(|_| content.len() <= MAX_VALUE).take(4) {
-            let written = (text::tidy(file), content.to_owned());
-            if !self.contents.contains(&written) {
-                self.contents.push(written);
-            }
-        }
-    }
-}
-
-fn opens_file(names: &[String]) -> bool {
-    !matches!(names, [only] if only.starts_with("/dev/"))
 }
 
 fn name_of(assignment: &Assignment) -> &str {

@@ -2,11 +2,11 @@
 
 use brush_parser::word::SubstringMatchKind;
 
-use crate::risk::text::{self, ANY, SOME};
+use crate::risk::marked::{self, ANY, SOME};
 
 /// What is left of a value with unknown parts after its end has been changed: its known folder.
 pub(super) fn blurred(value: &str) -> String {
-    let known = &value[..value.find(text::is_unknown).unwrap_or(value.len())];
+    let known = marked::known_start(value);
     let folder = &known[..known.rfind('/').map_or(0, |at| at + 1)];
     format!(
         "{folder}{}",
@@ -23,7 +23,7 @@ fn cuts(value: &str) -> impl DoubleEndedIterator<Item = usize> {
 }
 
 pub(super) fn without_suffix(value: &str, pattern: &str, longest: bool) -> String {
-    let mut places = cuts(value).filter(|&at| text::fits(pattern, &value[at..], false));
+    let mut places = cuts(value).filter(|&at| marked::fits(pattern, &value[at..], false));
     let place = if longest {
         places.next()
     } else {
@@ -33,7 +33,7 @@ pub(super) fn without_suffix(value: &str, pattern: &str, longest: bool) -> Strin
 }
 
 pub(super) fn without_prefix(value: &str, pattern: &str, longest: bool) -> String {
-    let mut places = cuts(value).filter(|&at| text::fits(pattern, &value[..at], false));
+    let mut places = cuts(value).filter(|&at| marked::fits(pattern, &value[..at], false));
     let place = if longest {
         places.next_back()
     } else {
@@ -62,7 +62,7 @@ pub(super) fn replaced(
             let part = &value[start..end];
             reaches
                 && (part == pattern
-                    || pattern.contains(text::is_wildcard) && text::fits(pattern, part, false))
+                    || pattern.contains(marked::is_wildcard) && marked::fits(pattern, part, false))
         };
         if let Some(end) = ends.find(fits) {
             result = result + &value[from..start] + with;

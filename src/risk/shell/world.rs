@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use super::Analysis;
-use crate::risk::text::{self, ANY, SOME};
+use crate::risk::marked::{self, ANY, SOME};
 
 /// Past this many, worlds that differ only in their values are joined.
 const MAX_WORLDS: usize = 16;
@@ -30,6 +30,10 @@ pub(super) struct World {
     /// A name that is not in the environment may still be set by the user's start-up files. Once
     /// one is read, the world takes all such names either as unset or as unknown.
     pub missing_is_unset: Option<bool>,
+    /// This way through the line needs a substitution to fail, with no sign that it will.
+    pub supposes_failure: bool,
+    /// A substitution in the command at hand has failed, which is the status of a bare assignment.
+    pub substitution_failed: bool,
     /// What has been printed, while that matters.
     pub output: String,
     /// `None` where the last command may have gone either way.
@@ -118,9 +122,26 @@ impl World {
         self
     }
 
+    /// Takes in a world that differs at most in its status, or in needing a failure to come about.
+    fn absorbs(&mut self, other: &mut World) -> bool {
+        let status = std::mem::replace(&mut other.succeeded, self.succeeded);
+        let supposes_failure =
+            std::mem::replace(&mut other.supposes_failure, self.supposes_failure);
+        let is_same = self == other;
+        other.succeeded = status;
+        other.supposes_failure = supposes_failure;
+        if is_same {
+            self.succeeded = status.filter(|_| status == self.succeeded);
+            self.supposes_failure &= supposes_failure;
+        }
+        is_same
+    }
+
     /// This world after a subshell, of which only the output and the status come back.
     pub(super) fn after(&self, subshell: World) -> Self {
         Self {
+            supposes_failure: self.supposes_failure
+                || subshell.supposes_failure && subshell.output != self.output,
             output: subshell.output,
             succeeded: subshell.succeeded,
             ..self.clone()
@@ -140,7 +161,7 @@ impl Analysis<'_> {
             "RANDOM" | "SRANDOM" | "BASHPID" | "PPID" | "SECONDS" | "EPOCHSECONDS" | "LINENO"
             | "UID" | "EUID" | "OSTYPE" | "HOSTNAME" | "PIPESTATUS" => SOME.into(),
             "_" | "OLDPWD" | "BASH_REMATCH" => ANY.into(),
-            _ => text::from_bytes(self.env.get(name)?.as_bytes()),
+            _ => marked::from_bytes(self.env.get(name)?.as_bytes()),
         }])
     }
 
@@ -157,6 +178,7 @@ impl Analysis<'_> {
         let mut child = World::new(world.cwd.clone());
         child.made = world.made.clone();
         child.missing_is_unset = world.missing_is_unset;
+        child.supposes_failure = world.supposes_failure;
         child.functions = world.functions.clone();
         child.functions.retain(|_, function| function.exported);
         for (name, variable) in &world.variables {
@@ -177,16 +199,8 @@ impl Analysis<'_> {
     pub(super) fn merge(&mut self, worlds: Vec<World>) -> Vec<World> {
         let mut merged: Vec<World> = Vec::new();
         for mut world in worlds {
-            let succeeded = world.succeeded;
-            let same = merged.iter_mut().find(|known| {
-                world.succeeded = known.succeeded;
-                **known == world
-            });
-            match same {
-                Some(known) => {
-                    known.succeeded = known.succeeded.filter(|_| known.succeeded == succeeded)
-                }
-                None => merged.push(world.ending(succeeded)),
+            if !merged.iter_mut().any(|known| known.absorbs(&mut world)) {
+                merged.push(world);
             }
             if merged.len() > MAX_WORLDS {
                 merged = self.join_alike(merged);
@@ -198,7 +212,10 @@ impl Analysis<'_> {
     fn join_alike(&mut self, worlds: Vec<World>) -> Vec<World> {
         let mut joined: Vec<World> = Vec::new();
         for world in worlds {
-            match joined.iter_mut().find(|known| known.flow == world.flow) {
+            let is_alike = |known: &&mut World| {
+                known.flow == world.flow && known.supposes_failure == world.supposes_failure
+            };
+            match joined.iter_mut().find(is_alike) {
                 Some(known) => self.join(known, world),
                 None => joined.push(world),
             }

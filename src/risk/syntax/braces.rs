@@ -1,11 +1,11 @@
 //! Brace expansion. brush-parser's own takes exponential time and drops leading zeros.
 
-use crate::risk::text::{ANY, SOME};
+use crate::risk::marked::{ANY, SOME};
 
 const MAX_WORDS: usize = 1024;
 const MAX_BRACES: usize = 256;
 
-/// The words that a masked word stands for. Past a limit, the braces become an unknown part.
+/// The words that a flat word stands for. Past a limit, the braces become an unknown part.
 pub(crate) fn expand(word: &str) -> Vec<String> {
     let Some((first, _, _)) = first_group(word) else {
         return vec![word.to_owned()];

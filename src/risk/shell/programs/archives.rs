@@ -11,7 +11,7 @@ use crate::model::Effect;
 use crate::risk::rules::options::Options;
 use crate::risk::shell::Analysis;
 use crate::risk::shell::world::World;
-use crate::risk::{Access, disk, text};
+use crate::risk::{Access, marked, on_disk, paths};
 
 /// An archive that unpacks to more than this is not listed.
 const MAX_LISTED_BYTES: u64 = 64 << 20;
@@ -26,7 +26,7 @@ fn tar_members(file: File, is_late: &dyn Fn() -> bool) -> Option<Vec<String>> {
     };
     let mut archive = tar::Archive::new(stream.take(MAX_LISTED_BYTES));
     let name = |entry: std::io::Result<tar::Entry<_>>| {
-        Some(text::from_bytes(
+        Some(marked::from_bytes(
             &entry.ok().filter(|_| !is_late())?.path_bytes(),
         ))
     };
@@ -159,7 +159,7 @@ impl Analysis<'_> {
             .filter(|_| !call.options.has("-L -B -:"));
         for name in members.iter_mut().flatten() {
             *name = if call.options.has("-j") {
-                text::base_name(name)
+                paths::base_name(name)
             } else {
                 name.trim_start_matches('/')
             }
@@ -171,8 +171,8 @@ impl Analysis<'_> {
     fn members(&mut self, call: &Call, archive: &str, lister: Lister) -> Option<Vec<String>> {
         let mut members = Vec::new();
         for path in self.paths(&call.world, archive) {
-            let file =
-                disk::open(&path).filter(|_| archive != "-" && !self.disk.is_rewritten(&path))?;
+            let file = on_disk::open(&path)
+                .filter(|_| archive != "-" && !self.disk.is_rewritten(&path))?;
             members
                 .extend(self.off_the_clock(|disk| disk.timed(|_, is_late| lister(file, is_late)))?);
         }
@@ -185,7 +185,7 @@ impl Analysis<'_> {
             &call.rule.id,
             Some("It unpacks files over any of the same name."),
         );
-        let Some(members) = members.filter(|_| text::is_known(&inside.cwd)) else {
+        let Some(members) = members.filter(|_| marked::is_known(&inside.cwd)) else {
             return self.cover_sources(inside, ".");
         };
         // A member counts up to its first part that is not a folder already.
@@ -197,8 +197,9 @@ impl Analysis<'_> {
                 inside.cwd.clone()
             };
             for part in member.split('/').filter(|part| !part.is_empty()) {
-                path = text::below(&path, part);
-                if !folders.contains(&path) && (written.contains(&path) || !disk::is_folder(&path))
+                path = paths::below(&path, part);
+                if !folders.contains(&path)
+                    && (written.contains(&path) || !on_disk::is_folder(&path))
                 {
                     written.insert(path);
                     break;
@@ -208,7 +209,7 @@ impl Analysis<'_> {
         }
         for path in folders {
             // A link to a folder is replaced or passed through, as the program sees fit.
-            let access = if text::to_path(&path).is_symlink() {
+            let access = if marked::to_path(&path).is_symlink() {
                 Access::Write
             } else {
                 Access::Entry

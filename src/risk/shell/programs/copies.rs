@@ -2,10 +2,12 @@
 
 use super::Call;
 use crate::model::Effect;
+use crate::risk::glob::MAX_MATCHES;
+use crate::risk::marked::{self, SOME};
 use crate::risk::rules::Reader;
 use crate::risk::shell::Analysis;
-use crate::risk::text::{self, SOME};
-use crate::risk::{Access, disk};
+use crate::risk::shell::links::Naming;
+use crate::risk::{Access, on_disk, paths};
 
 /// The path in `host:path` or `rsync://host/path`.
 fn remote_path(operand: &str) -> Option<&str> {
@@ -34,38 +36,56 @@ impl Copying<'_> {
     fn takes_contents(&self, source: &str) -> bool {
         let slash_counts =
             self.call.name == "rsync" || self.call.name == "cp" && cfg!(target_os = "macos");
-        matches!(text::base_name(source), "." | "..")
+        matches!(paths::base_name(source), "." | "..")
             || slash_counts && source.ends_with('/')
             || self.call.name == "ditto"
     }
 
     fn may_enter(&self, destination: &str) -> bool {
         let replaces_link = self.has(Reader::Link, "-n -h --no-dereference")
-            && text::to_path(destination).is_symlink();
+            && marked::to_path(destination).is_symlink();
         !replaces_link
             && (self.reader == Reader::Rsync || !self.call.options.has("-T --no-target-directory"))
     }
 
+    /// The endings of the names under which a file that is replaced may be kept.
     fn backup_suffixes(&self) -> Vec<String> {
         let options = &self.call.options;
-        let suffix = options.value(if self.reader == Reader::Rsync {
-            "--suffix"
-        } else {
-            "-S --suffix"
-        });
-        if suffix.is_none()
-            && !options
-                .flags
-                .iter()
-                .any(|(flag, _)| flag == "-b" || flag == "--backup")
-        {
+        let given = match self.reader {
+            Reader::Rsync => options.value("--suffix"),
+            _ => options.value("-S -B --suffix"),
+        };
+        let keeps_backups = options
+            .flags
+            .iter()
+            .any(|(flag, _)| flag == "-b" || flag == "--backup");
+        if given.is_none() && !keeps_backups {
             return Vec::new();
         }
-        let numbered = (1..=3).map(|number| format!(".~{number}~"));
-        numbered
-            .filter(|_| self.reader != Reader::Rsync)
-            .chain([suffix.unwrap_or("~".to_owned())])
-            .collect()
+        let mut suffixes = vec![given.unwrap_or("~".to_owned())];
+        if self.reader != Reader::Rsync {
+            suffixes.extend((1..=3).map(|number| format!(".~{number}~")));
+        }
+        if self.call.name == "install" {
+            suffixes.push(".old".to_owned());
+        }
+        suffixes
+    }
+
+    /// Whether what stands at a destination is only unlinked, and keeps no name.
+    fn only_unlinks(&self) -> bool {
+        self.reader == Reader::Move
+            && self.backup_suffixes().is_empty()
+            && !self.call.options.has("--exchange")
+    }
+
+    /// Whether what the destination has and the source lacks is removed.
+    fn deletes(&self) -> bool {
+        self.call
+            .options
+            .flags
+            .iter()
+            .any(|(flag, _)| flag.starts_with("--del"))
     }
 }
 
@@ -80,7 +100,7 @@ impl Analysis<'_> {
             (Some(folder), sources) => (folder, sources),
             (None, only @ [_]) if reader == Reader::Link => (".".to_owned(), only),
             // One word from a listing may be any number of operands.
-            (None, only @ [word]) if !text::is_known(word) => (word.clone(), only),
+            (None, only @ [word]) if !marked::is_known(word) => (word.clone(), only),
             (None, [sources @ .., last]) if !sources.is_empty() => (last.clone(), sources),
             _ => return,
         };
@@ -95,7 +115,7 @@ impl Analysis<'_> {
         if !copying.is_remote(&destination) {
             let destinations = self.paths(world, &destination);
             for destination in &destinations {
-                if sources.len() * destinations.len() > disk::MAX_MATCHES {
+                if sources.len() * destinations.len() > MAX_MATCHES {
                     self.cover_path(world, destination, Access::Write);
                 } else {
                     self.place(&copying, &sources, destination);
@@ -113,95 +133,87 @@ impl Analysis<'_> {
 
     fn place(&mut self, copying: &Copying, sources: &[String], destination: &str) {
         let may_enter = copying.may_enter(destination);
-        let is_folder = may_enter && text::is_known(destination) && disk::is_folder(destination);
-        let may_be_folder = is_folder
-            || may_enter
-                && (sources.len() > 1
-                    || self.disk.may_exist(destination) && !disk::exists(destination));
-        if !is_folder
-            || self.disk.is_rewritten(destination)
-            || self
-                .found
-                .threatens(&text::to_path(&text::tidy(destination)), false)
-        {
+        let is_folder =
+            may_enter && marked::is_known(destination) && on_disk::is_folder(destination);
+        let may_be_made = self.disk.may_exist(destination) && !on_disk::exists(destination);
+        if !is_folder || self.disk.is_rewritten(destination) || self.found.may_remove(destination) {
             self.land(copying, sources, destination);
         }
-        for source in sources.iter().filter(|_| may_be_folder && !is_folder) {
-            let inside = text::below(destination, text::base_name(source));
-            self.note_origins(copying, std::slice::from_ref(source), &inside);
-        }
-        for source in sources.iter().filter(|_| is_folder) {
-            let one = std::slice::from_ref(source);
-            let name = remote_path(source)
-                .filter(|_| copying.is_remote(source))
-                .unwrap_or(source);
-            if copying.has(Reader::Copy, "--parents") || copying.has(Reader::Rsync, "-R --relative")
-            {
-                let kept = name
-                    .split_once("/./")
-                    .filter(|_| copying.reader == Reader::Rsync)
-                    .map_or(name, |(_, kept)| kept);
-                self.land(
-                    copying,
-                    one,
-                    &text::below(destination, kept.trim_start_matches('/')),
-                );
-            } else if copying.takes_contents(name)
-                || name.is_empty()
-                || copying.has(Reader::Rsync, "--files-from")
-            {
-                self.pour(copying, source, destination);
-            } else if copying.is_remote(source) && name.contains(['*', '?', '[', '{']) {
-                self.cover_sources(&copying.call.world, destination);
-            } else {
-                self.land(
-                    copying,
-                    one,
-                    &text::below(destination, text::base_name(name)),
-                );
+        for source in sources {
+            if is_folder {
+                self.place_inside(copying, source, destination);
+            } else if may_enter && (sources.len() > 1 || may_be_made) {
+                let inside = paths::below(destination, paths::base_name(source));
+                self.note_origins(copying, std::slice::from_ref(source), &inside);
             }
+        }
+    }
+
+    fn place_inside(&mut self, copying: &Copying, source: &String, folder: &str) {
+        let one = std::slice::from_ref(source);
+        let name = remote_path(source)
+            .filter(|_| copying.is_remote(source))
+            .unwrap_or(source);
+        if copying.has(Reader::Copy, "--parents") || copying.has(Reader::Rsync, "-R --relative") {
+            let kept = name
+                .split_once("/./")
+                .filter(|_| copying.reader == Reader::Rsync)
+                .map_or(name, |(_, kept)| kept);
+            self.land(
+                copying,
+                one,
+                &paths::below(folder, kept.trim_start_matches('/')),
+            );
+        } else if copying.takes_contents(name)
+            || name.is_empty()
+            || copying.has(Reader::Rsync, "--files-from")
+        {
+            self.pour(copying, source, folder);
+        } else if copying.is_remote(source) && name.contains(['*', '?', '[', '{']) {
+            self.cover_sources(&copying.call.world, folder);
+        } else {
+            self.land(copying, one, &paths::below(folder, paths::base_name(name)));
         }
     }
 
     /// Copies what is in the folder `source` into the folder `destination`.
     fn pour(&mut self, copying: &Copying, source: &str, destination: &str) {
         let world = &copying.call.world;
-        let folder = text::join(&world.cwd, source);
-        let deletes = copying
-            .call
-            .options
-            .flags
-            .iter()
-            .any(|(flag, _)| flag.starts_with("--del"));
-        let is_listable = text::is_known(&folder)
-            && !copying.is_remote(source)
-            && disk::is_folder(&folder)
-            && !deletes;
-        let entries = is_listable.then(|| {
-            self.off_the_clock(|disk| disk.timed(|disk, is_late| disk.list(&folder, is_late)))
-        });
-        let Some(entries) = entries.flatten() else {
-            self.note_alias(world, destination, &folder, false);
-            return self.cover(
-                world,
-                &text::below(destination, &SOME.to_string()),
-                Access::Write,
-            );
+        let folder = paths::join(&world.cwd, source);
+        let is_listable = !copying.is_remote(source) && on_disk::is_folder(&folder);
+        let Some(names) = is_listable.then(|| self.names_in(&folder)).flatten() else {
+            self.note_new_name(world, destination, &folder, Naming::Copy);
+            return self.cover(world, &Self::anything_in(destination), Access::Write);
         };
         self.cover_path(world, destination, Access::Entry);
-        for entry in entries {
-            self.land(
-                copying,
-                &[text::below(source, &entry.name)],
-                &text::below(destination, &entry.name),
-            );
+        if copying.deletes() {
+            // Whatever the source has too is written to, and so counts as more than unlinked.
+            let is_kept = !copying.backup_suffixes().is_empty();
+            let access = if is_kept {
+                Access::Write
+            } else {
+                Access::Unlink
+            };
+            let present = self.names_in(destination).filter(|_| !is_kept);
+            for name in present.unwrap_or(vec![SOME.into()]) {
+                self.cover_path(world, &paths::below(destination, &name), access);
+            }
+        }
+        for name in names {
+            let inner = paths::below(source, &name);
+            self.land(copying, &[inner], &paths::below(destination, &name));
         }
     }
 
     /// Covers the path at which one of `sources` comes to stand.
     fn land(&mut self, copying: &Copying, sources: &[String], path: &str) {
         let world = &copying.call.world;
-        self.cover_path(world, path, Access::Write);
+        if copying.only_unlinks() && self.is_replaced_itself(path) {
+            self.cover_path(world, path, Access::Unlink);
+            self.disk.note_filled(marked::known_folder_or_all(path));
+        } else {
+            self.cover_path(world, path, Access::Write);
+        }
         for suffix in copying.backup_suffixes() {
             self.cover_path(
                 world,
@@ -212,6 +224,17 @@ impl Analysis<'_> {
         self.note_origins(copying, sources, path);
     }
 
+    /// Whether there is something at a path that a rename replaces, and no link that it may pass through.
+    fn is_replaced_itself(&self, path: &str) -> bool {
+        let is_plain = match path.strip_suffix(SOME) {
+            Some(folder) => folder.ends_with('/') && on_disk::is_folder(folder),
+            None => {
+                on_disk::exists(path) && !marked::to_path(path.trim_end_matches('/')).is_symlink()
+            }
+        };
+        is_plain && self.originals(path, Access::Write).is_empty()
+    }
+
     /// Notes what can be reached through `path` once one of `sources` stands there.
     fn note_origins(&mut self, copying: &Copying, sources: &[String], path: &str) {
         let world = &copying.call.world;
@@ -220,26 +243,19 @@ impl Analysis<'_> {
         let is_relative = is_link
             && copying.call.options.has("-s --symbolic --symbolic-link")
             && !copying.has(Reader::Link, "-r --relative");
+        let naming = if is_link { Naming::Link } else { Naming::Copy };
+        let base = if is_relative {
+            paths::folder_of(path)
+        } else {
+            &world.cwd
+        };
         for source in sources {
-            let original = text::join(
-                if is_relative {
-                    text::folder_of(path)
-                } else {
-                    &world.cwd
-                },
-                source,
-            );
-            self.note_alias(world, path, &original, is_link);
+            let original = paths::join(base, source);
+            self.note_new_name(world, path, &original, naming);
             // A relative link that is moved or copied leads somewhere else from its new place.
-            if let Ok(leads_to) = text::to_path(&original).read_link()
-                && !is_link
-            {
-                self.note_alias(
-                    world,
-                    path,
-                    &text::join(text::folder_of(path), &text::from_path(leads_to)),
-                    true,
-                );
+            if !is_link && let Ok(text) = marked::to_path(&original).read_link() {
+                let leads_to = paths::join(paths::folder_of(path), &marked::from_path(text));
+                self.note_new_name(world, path, &leads_to, Naming::Link);
             }
             if copying.reader == Reader::Copy {
                 self.cover_links_below(copying, &original, path);
@@ -249,7 +265,7 @@ impl Analysis<'_> {
 
     /// `cp -r` writes through links that it finds in a folder that it merges into.
     fn cover_links_below(&mut self, copying: &Copying, source: &str, destination: &str) {
-        let mut waiting = vec![(text::to_path(source), text::to_path(destination))];
+        let mut waiting = vec![(marked::to_path(source), marked::to_path(destination))];
         let links = self.off_the_clock(|disk| {
             disk.timed(|_, is_late| {
                 let mut links = Vec::new();
@@ -258,7 +274,7 @@ impl Analysis<'_> {
                         let twin = from.join(entry.file_name());
                         match entry.file_type() {
                             Ok(kind) if kind.is_symlink() && twin.is_file() => {
-                                links.push(text::from_path(entry.path()))
+                                links.push(marked::from_path(entry.path()))
                             }
                             Ok(kind) if kind.is_dir() && twin.is_dir() => {
                                 waiting.push((twin, entry.path()))

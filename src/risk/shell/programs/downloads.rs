@@ -2,9 +2,9 @@
 
 use super::Call;
 use crate::model::Effect;
-use crate::risk::disk;
+use crate::risk::marked::{self, SOME};
 use crate::risk::shell::Analysis;
-use crate::risk::text::{self, SOME};
+use crate::risk::{on_disk, paths};
 
 /// The last part of an address's path, with its query.
 fn remote_name(address: &str) -> &str {
@@ -13,7 +13,7 @@ fn remote_name(address: &str) -> &str {
     let query = path.find('?').unwrap_or(path.len());
     path[..query]
         .rfind('/')
-        .map_or(if text::is_known(path) { "" } else { path }, |slash| {
+        .map_or(if marked::is_known(path) { "" } else { path }, |slash| {
             &path[slash + 1..]
         })
 }
@@ -47,7 +47,7 @@ impl Analysis<'_> {
         let files: Vec<String> = names
             .iter()
             .filter(|name| !name.is_empty())
-            .map(|name| text::join(&folder, &known(name)))
+            .map(|name| paths::join(&folder, &known(name)))
             .collect();
         self.overwrite(call, &files);
     }
@@ -72,14 +72,14 @@ impl Analysis<'_> {
             let name = Some(remote_name(&address))
                 .filter(|name| !name.is_empty())
                 .unwrap_or("index.html");
-            let file = text::below(
+            let file = paths::below(
                 &folder,
                 &name
                     .find('%')
                     .map_or(name.to_owned(), |at| format!("{}{SOME}", &name[..at])),
             );
             // A name that is taken gets the first free number.
-            let is_free = |name: &String| !disk::exists(&text::join(&call.world.cwd, name));
+            let is_free = |name: &String| !on_disk::exists(&paths::join(&call.world.cwd, name));
             let numbered = (1..1000)
                 .map(|number| format!("{file}.{number}"))
                 .find(is_free)

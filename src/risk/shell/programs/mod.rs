@@ -5,7 +5,6 @@ mod copies;
 mod downloads;
 mod find;
 mod git;
-mod mentions;
 mod operands;
 mod small;
 mod tasks;
@@ -15,13 +14,14 @@ mod wrappers;
 use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 
-use super::Analysis;
+use super::substitution::Failure;
 use super::world::World;
+use super::{Analysis, Dialect};
 use crate::model::{Effect, Resource};
+use crate::risk::marked::{self, ANY};
 use crate::risk::rules::options::{Matched, Matcher, Options};
 use crate::risk::rules::{self, Key, Paths, Reader, Rule, Scope};
-use crate::risk::text::{self, ANY};
-use crate::risk::{Access, disk};
+use crate::risk::{Access, on_disk, paths};
 pub(super) use find::Search;
 
 const NO_RULE: &str = "No rule says what this program does.";
@@ -83,7 +83,8 @@ impl Analysis<'_> {
                 "A variable that it sets makes programs run other code.",
             );
         }
-        let name = text::base_name(program);
+        let name = paths::base_name(program);
+        self.note_failure(Failure::of_program(name, arguments));
         let shipped = rules::shipped(name, arguments);
         let file = self.own_file(world, program, shipped.is_some());
         let script = file
@@ -107,11 +108,11 @@ impl Analysis<'_> {
     fn own_file(&mut self, world: &World, program: &str, has_rule: bool) -> Option<String> {
         let usual = self.env.get("PATH").map_or("", String::as_str);
         let is_usual = |folder: &str| {
-            disk::is_system(folder)
+            on_disk::is_system(folder)
                 || folder.starts_with('/') && usual.split(':').any(|known| known == folder)
         };
         if program.contains('/') {
-            let is_installed = is_usual(&text::tidy(text::folder_of(program))) && has_rule;
+            let is_installed = is_usual(&paths::tidy(paths::folder_of(program))) && has_rule;
             return (!is_installed).then(|| program.to_owned());
         }
         let folders = world
@@ -123,17 +124,17 @@ impl Analysis<'_> {
                 && !if has_rule {
                     is_usual(folder)
                 } else {
-                    disk::is_system(folder)
+                    on_disk::is_system(folder)
                 }
         };
         let mut files = folders
             .filter(is_own)
-            .map(|folder| text::below(&text::join(&world.cwd, folder), program));
-        files.find(|file| !text::is_known(file) || self.disk.may_exist(file))
+            .map(|folder| paths::below(&paths::join(&world.cwd, folder), program));
+        files.find(|file| !marked::is_known(file) || self.disk.may_exist(file))
     }
 
     fn may_be_script(&self, path: &str) -> bool {
-        let Some(mut file) = disk::open(path) else {
+        let Some(mut file) = on_disk::open(path) else {
             return self.disk.is_rewritten(path);
         };
         let mut start = [0; 4];
@@ -142,10 +143,18 @@ impl Analysis<'_> {
         let is_executable = file
             .metadata()
             .is_ok_and(|found| found.permissions().mode() & 0o111 != 0);
-        let is_changed = self
-            .found
-            .threatens(&text::to_path(&text::tidy(path)), true);
+        let is_changed = self.found.may_remove(path) || self.found.may_change_modes(path);
         self.disk.is_rewritten(path) || !is_binary && (is_executable || is_changed)
+    }
+
+    /// `None` if the first line names a program that is no shell.
+    fn dialect_of_script(&self, source: &str) -> Option<Dialect> {
+        let Some(shebang) = source.strip_prefix("#!") else {
+            return Some(self.dialect);
+        };
+        let mut words = shebang.lines().next()?.split_whitespace();
+        let shell = words.find(|word| SHELLS.contains(&paths::base_name(word)))?;
+        Some(Dialect::of_shell(shell))
     }
 
     /// Follows a program that is a shell script, and returns what it prints.
@@ -156,15 +165,8 @@ impl Analysis<'_> {
                 return None;
             }
             for source in self.script_versions(world, &path) {
-                let shebang = source
-                    .strip_prefix("#!")
-                    .and_then(|rest| rest.lines().next());
-                let names_shell = |line: &str| {
-                    line.split_whitespace()
-                        .any(|word| SHELLS.contains(&text::base_name(word)))
-                };
-                if shebang.is_none_or(names_shell) {
-                    output = Some(self.run_script(world, file, &source, arguments));
+                if let Some(dialect) = self.dialect_of_script(&source) {
+                    output = Some(self.run_script(world, dialect, file, &source, arguments));
                 } else {
                     self.opaque(world, NO_RULE);
                     self.guess_from_code(world, &source);
@@ -189,8 +191,7 @@ impl Analysis<'_> {
         if let Some(rule) =
             shipped.filter(|rule| rule.only_reads() && user_rules.clone().next().is_none())
         {
-            self.found
-                .note_rule(rule.effect, &rule.id, rule.reason.as_deref());
+            self.note_effect(rule);
             return Some(self.output_of(world, name, arguments));
         }
         let (mut world, mut arguments) = (world.clone(), self.glob_all(world, arguments));
@@ -216,10 +217,23 @@ impl Analysis<'_> {
             {
                 self.cover_project(&world);
             }
-            output = Some(self.apply(&call, false));
+            self.note_effect(call.rule);
+            output = Some(self.apply(&call));
         }
-        let call = shipped.and_then(|rule| self.select(&world, name, &arguments, rule));
-        call.map(|call| self.apply(&call, has_resource)).or(output)
+        let Some(call) = shipped.and_then(|rule| self.select(&world, name, &arguments, rule))
+        else {
+            return output;
+        };
+        // A resource of the user's brings back what the shipped rule takes to be beyond undo.
+        if !(has_resource
+            && matches!(
+                call.rule.effect,
+                Effect::Externalizing | Effect::Irreversible
+            ))
+        {
+            self.note_effect(call.rule);
+        }
+        Some(self.apply(&call))
     }
 
     fn select<'c>(
@@ -277,7 +291,7 @@ impl Analysis<'_> {
                 Key::Argument(_) => None,
             });
         let keys = key.map(|key| self.resolve(&key)).unwrap_or_default();
-        let is_named = !keys.is_empty() && keys.iter().all(|key| text::is_known(key));
+        let is_named = !keys.is_empty() && keys.iter().all(|key| marked::is_known(key));
         for key in keys.into_iter().filter(|_| is_named) {
             self.found.note_resource(Resource {
                 rule: rule.id.clone(),
@@ -287,7 +301,28 @@ impl Analysis<'_> {
         is_named
     }
 
-    fn apply(&mut self, call: &Call, has_resource: bool) -> String {
+    fn apply(&mut self, call: &Call) -> String {
+        self.cover_widely(call);
+        self.cover_operands(call);
+        let scope = &call.scope;
+        let output = if scope.detaches {
+            self.detached(|this| this.run_wrapped(call))
+        } else if call.rule.id == "doover.run" {
+            self.under_doover_run(call)
+        } else {
+            self.run_wrapped(call)
+        };
+        self.found.detaches |= scope.detaches && call.rule.effect != Effect::Safe;
+        if scope.reader.is_some() && self.capturing {
+            self.note_read(&call.world, call.arguments);
+        }
+        let read = scope.reader.and_then(|reader| self.read_with(reader, call));
+        read.or(output)
+            .unwrap_or_else(|| self.output_of(&call.world, call.name, call.arguments))
+    }
+
+    /// Covers the project and the repository, where the rule says so or cannot vouch for the call.
+    fn cover_widely(&mut self, call: &Call) {
         let Call {
             world,
             rule,
@@ -295,42 +330,33 @@ impl Analysis<'_> {
             options,
             ..
         } = call;
-        if !(has_resource && matches!(rule.effect, Effect::Externalizing | Effect::Irreversible)) {
-            self.found
-                .note_rule(rule.effect, &rule.id, rule.reason.as_deref());
-        }
+        let is_unknown = rule.effect == Effect::Unknown;
+        let has_strange_flag = options.has_strange_flag(scope);
         let is_unsure =
             options.unsure && rule.effect != Effect::Irreversible && scope.runs.is_none();
-        if rule.effect == Effect::Unknown || scope.project || scope.paths == Paths::Repo {
+        // Git's reader knows better which work tree is meant.
+        let wants_project = scope.project && scope.reader != Some(Reader::Git);
+        if is_unknown || wants_project || scope.paths == Paths::Repo {
             self.cover_project(world);
-        } else if options.has_strange_flag(scope) {
+        } else if has_strange_flag {
             self.opaque(world, "It is given a flag that its rule does not know.");
-        } else if is_unsure {
+        } else if is_unsure && !scope.project {
             self.opaque(
                 world,
                 "An argument is not known until it runs, and it may be a flag.",
             );
         }
-        if (rule.effect == Effect::Unknown || options.has_strange_flag(scope))
-            && scope.runs.is_none()
-        {
+        if (is_unknown || has_strange_flag) && scope.runs.is_none() {
             self.guess_from_arguments(world, call.arguments);
         }
         if scope.repository || scope.paths == Paths::Repo {
             self.cover_repository(world);
         }
-        self.cover_operands(call);
-        let output = match scope.detaches {
-            true => self.detached(|this| this.run_wrapped(call)),
-            false => self.run_wrapped(call),
-        };
-        self.found.detaches |= scope.detaches && rule.effect != Effect::Safe;
-        if scope.reader.is_some() && self.capturing {
-            self.note_read(world, call.arguments);
-        }
-        let read = scope.reader.and_then(|reader| self.read_with(reader, call));
-        read.or(output)
-            .unwrap_or_else(|| self.output_of(world, call.name, call.arguments))
+    }
+
+    fn note_effect(&mut self, rule: &Rule) {
+        self.found
+            .note_rule(rule.effect, &rule.id, rule.reason.as_deref());
     }
 
     /// Runs a reader, and returns what the program prints if the reader knows.
@@ -368,7 +394,7 @@ impl Analysis<'_> {
                 .iter()
                 .filter(|path| self.cover_path(&call.world, path, Access::Write))
                 .count();
-            if files > 0 || paths.is_empty() && !text::is_known(value) {
+            if files > 0 || paths.is_empty() && !marked::is_known(value) {
                 self.found
                     .note_rule(Effect::Destructive, &call.rule.id, None);
             }

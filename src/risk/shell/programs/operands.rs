@@ -2,11 +2,11 @@
 
 use super::Call;
 use crate::model::Effect;
-use crate::risk::rules::{Paths, Reach, Scope};
+use crate::risk::marked::{self, SOME};
+use crate::risk::rules::{Paths, RuleAccess, Scope};
 use crate::risk::shell::Analysis;
 use crate::risk::syntax::braces;
-use crate::risk::text::{self, SOME};
-use crate::risk::{Access, disk};
+use crate::risk::{Access, on_disk, paths};
 
 /// The names that a program makes from that of an operand.
 fn derived(name: &str, scope: &Scope) -> Vec<String> {
@@ -64,16 +64,16 @@ impl Analysis<'_> {
                 .flat_map(|path| self.fixed_paths(call, path)),
         );
         self.found.changes_modes |=
-            scope.access == Reach::Entry && call.rule.effect == Effect::Destructive;
+            scope.access == RuleAccess::Entry && call.rule.effect == Effect::Destructive;
         match scope.access {
-            Reach::Sources => named.iter().for_each(|name| {
+            RuleAccess::Sources => named.iter().for_each(|name| {
                 self.cover_sources(world, name.strip_suffix("/...").unwrap_or(name))
             }),
-            Reach::Unlink => self.cover_all(world, &named, Access::Unlink),
-            Reach::Entry if !options.has_any(scope.recursive_flags.iter()) => {
+            RuleAccess::Unlink => self.cover_all(world, &named, Access::Unlink),
+            RuleAccess::Entry if !options.has_any(scope.recursive_flags.iter()) => {
                 self.cover_all(world, &named, Access::Entry)
             }
-            Reach::Entry | Reach::Write => self.cover_all(world, &named, Access::Write),
+            RuleAccess::Entry | RuleAccess::Write => self.cover_all(world, &named, Access::Write),
         }
         if call.name == "flock" {
             let is_file = |operand: &&String| operand.parse::<u8>().is_err();
@@ -107,14 +107,14 @@ impl Analysis<'_> {
         };
         if scope.globs {
             let patterns = named.iter().flat_map(|name| braces::expand(name));
-            let patterns: Vec<String> = patterns.map(|pattern| text::live(&pattern)).collect();
-            named.retain(|name| disk::exists(&text::join(&world.cwd, name)));
+            let patterns: Vec<String> = patterns.map(|pattern| marked::live(&pattern)).collect();
+            named.retain(|name| on_disk::exists(&paths::join(&world.cwd, name)));
             named.extend(self.glob_all(world, &patterns));
         }
         if scope.only_existing {
             named.retain(|name| {
-                let path = text::join(&world.cwd, name.strip_suffix("/...").unwrap_or(name));
-                !text::is_known(&path) || self.disk.may_exist(&path)
+                let path = paths::join(&world.cwd, name.strip_suffix("/...").unwrap_or(name));
+                !marked::is_known(&path) || self.disk.may_exist(&path)
             });
         }
         if named.is_empty() {
@@ -132,11 +132,11 @@ impl Analysis<'_> {
             let folders = self.known_folders(world);
             let above = folders.iter().flat_map(|folder| {
                 std::iter::successors(Some(folder.as_str()), |folder| {
-                    (*folder != "/").then(|| text::folder_of(folder))
+                    (*folder != "/").then(|| paths::folder_of(folder))
                 })
             });
             let holders: Vec<String> = above
-                .filter(|folder| disk::exists(&text::below(folder, marker)))
+                .filter(|folder| on_disk::exists(&paths::below(folder, marker)))
                 .map(str::to_owned)
                 .collect();
             if holders.is_empty() { folders } else { holders }
@@ -147,11 +147,11 @@ impl Analysis<'_> {
                 .filter(|value| !value.is_empty())
                 .collect()
         } else {
-            vec![text::live(first)]
+            vec![marked::live(first)]
         };
         let paths: Vec<String> = starts
             .into_iter()
-            .map(|start| start + &text::live(rest))
+            .map(|start| start + &marked::live(rest))
             .collect();
         let mut found = self.glob_all(world, &paths);
         found.retain(|found| !path.contains(['*', '?']) || !found.contains(['*', '?']));

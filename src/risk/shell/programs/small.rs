@@ -2,9 +2,10 @@
 
 use super::Call;
 use crate::model::Effect;
+use crate::risk::marked::{self, FRESH, SOME};
 use crate::risk::shell::Analysis;
-use crate::risk::text::{self, FRESH, SOME};
-use crate::risk::{Access, disk, rules};
+use crate::risk::shell::substitution::Failure;
+use crate::risk::{Access, on_disk, paths, rules};
 
 impl Analysis<'_> {
     pub(super) fn dd(&mut self, call: &Call) {
@@ -36,9 +37,9 @@ impl Analysis<'_> {
     pub(super) fn rename(&mut self, call: &Call) {
         for operand in &call.options.operands {
             for path in self.paths(&call.world, operand) {
-                if !text::is_known(&path) || self.disk.may_exist(&path) {
+                if !marked::is_known(&path) || self.disk.may_exist(&path) {
                     self.cover_path(&call.world, &path, Access::Write);
-                    self.cover_sources(&call.world, text::folder_of(&path));
+                    self.cover_sources(&call.world, paths::folder_of(&path));
                 }
             }
         }
@@ -52,17 +53,22 @@ impl Analysis<'_> {
         let template = options.operands.first();
         let unnamed = (template.is_none() || options.has("-t --tmpdir")).then(|| usual.clone());
         let folder = options.value("-p --tmpdir").or(unnamed).unwrap_or_default();
-        let stem = text::join(
+        let stem = paths::join(
             &folder,
             template.map_or("tmp.", |template| {
                 template.split("XXX").next().unwrap_or(template)
             }),
         );
-        let place = text::tidy(text::folder_of(&text::join(
+        let place = paths::tidy(paths::folder_of(&paths::join(
             &call.world.cwd,
             &format!("{stem}X"),
         )));
-        if place != text::tidy(&usual) && !disk::is_shared(&place) {
+        if !on_disk::exists(&place) && !call.world.made.contains(&place)
+            || template.is_some_and(|name| !name.contains("XXX") && !options.has("-t"))
+        {
+            self.note_failure(Failure::Likely);
+        }
+        if place != paths::tidy(&usual) && !on_disk::is_shared(&place) {
             self.cover(&call.world, &format!("{stem}{SOME}"), Access::Write);
         }
         format!("{stem}{FRESH}\n")
@@ -87,7 +93,7 @@ impl Analysis<'_> {
                 .position(|argument| Some(argument) == script)
         });
         if let Some((name, arguments)) = start.and_then(|at| call.arguments[at..].split_first()) {
-            let name = text::base_name(name);
+            let name = paths::base_name(name);
             if let Some(rule) =
                 rules::shipped(name, arguments).filter(|rule| rule.effect >= Effect::Destructive)
             {

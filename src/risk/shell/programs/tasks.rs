@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Call;
 use crate::model::Effect;
+use crate::risk::marked::ANY;
 use crate::risk::shell::Analysis;
 use crate::risk::shell::world::World;
-use crate::risk::text::{self, ANY};
-use crate::risk::{disk, rules};
+use crate::risk::{on_disk, paths, rules};
 
 const MAX_RECIPES: usize = 40;
 const MAX_VARIABLE_DEPTH: usize = 6;
@@ -147,10 +147,10 @@ impl Analysis<'_> {
         }
         let mut is_script = false;
         for cwd in self.known_folders(&call.world) {
-            let folder = disk::folder_holding(&cwd, "package.json");
+            let folder = on_disk::folder_holding(&cwd, "package.json");
             let manifest = folder
                 .as_ref()
-                .and_then(|folder| disk::read(&text::below(folder, "package.json")));
+                .and_then(|folder| on_disk::read(&paths::below(folder, "package.json")));
             let manifest: serde_json::Value = manifest
                 .and_then(|source| serde_json::from_str(&source).ok())
                 .unwrap_or_default();
@@ -205,7 +205,8 @@ impl Analysis<'_> {
                 .iter()
                 .map(String::as_str)
                 .chain(usual.iter().copied());
-            let Some(source) = names.find_map(|name| disk::read(&text::join(&cwd, name))) else {
+            let Some(source) = names.find_map(|name| on_disk::read(&paths::join(&cwd, name)))
+            else {
                 continue;
             };
             let mut file = Makefile::parse(&source);

@@ -2,9 +2,9 @@
 
 use super::Call;
 use crate::model::Effect;
-use crate::risk::Access;
+use crate::risk::marked::{ANY, SOME};
 use crate::risk::shell::Analysis;
-use crate::risk::text::{self, ANY, SOME};
+use crate::risk::{Access, paths};
 
 /// Splits off the text up to an unescaped `end`. In a regular expression, brackets may hold `end`.
 fn delimited(script: &str, end: char, is_regex: bool) -> Option<&str> {
@@ -212,9 +212,9 @@ impl Analysis<'_> {
             .collect();
         let backup = |file: &String, suffix: &String| match suffix.contains('*') {
             true => vec![
-                text::join(
-                    text::folder_of(file),
-                    &suffix.replace('*', text::base_name(file)),
+                paths::join(
+                    paths::folder_of(file),
+                    &suffix.replace('*', paths::base_name(file)),
                 ),
                 suffix.replace('*', file),
             ],

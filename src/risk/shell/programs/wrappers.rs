@@ -4,12 +4,12 @@ use std::mem::{replace, take};
 use std::time::Duration;
 
 use super::Call;
-use crate::risk::disk::Disk;
+use crate::risk::foreseen::ForeseenDisk;
+use crate::risk::marked::{self, ANY, FRESH};
 use crate::risk::rules::Runs;
-use crate::risk::shell::Analysis;
 use crate::risk::shell::output::options_with;
 use crate::risk::shell::world::World;
-use crate::risk::text::{self, ANY, FRESH};
+use crate::risk::shell::{Analysis, Dialect};
 
 impl Analysis<'_> {
     /// Runs words as a new process, and returns what it prints.
@@ -50,6 +50,14 @@ impl Analysis<'_> {
         })
     }
 
+    pub(super) fn under_doover_run(&mut self, call: &Call) -> Option<String> {
+        let counted = self.found.harms_under_run.unwrap_or(0);
+        let before = self.found.harms;
+        let output = self.run_wrapped(call);
+        self.found.harms_under_run = Some(counted + self.found.harms - before);
+        output
+    }
+
     fn wrapped_command(&mut self, call: &Call, mut words: &[String]) -> String {
         let mut world = call.world.clone();
         for name in call
@@ -64,7 +72,7 @@ impl Analysis<'_> {
         while let Some((name, value)) = words
             .first()
             .and_then(|word| word.split_once('='))
-            .filter(|(name, _)| text::is_name(name))
+            .filter(|(name, _)| marked::is_name(name))
         {
             world.export(name, value);
             words = &words[1..];
@@ -86,11 +94,14 @@ impl Analysis<'_> {
     /// Looks at what runs on another machine or in a container, only to learn if it is for good.
     fn remotely(&mut self, work: impl FnOnce(&mut Self, World) -> String) -> String {
         let found = take(&mut self.found);
-        let disk = replace(&mut self.disk, Disk::new(Some(Duration::ZERO)));
-        let (aliases, contents) = (take(&mut self.aliases), self.contents.clone());
+        let disk = replace(&mut self.disk, ForeseenDisk::new(Some(Duration::ZERO)));
+        let new_names = take(&mut self.new_names);
+        let contents = self.contents.clone();
         work(self, World::new(format!("/{FRESH}")));
         let remote = replace(&mut self.found, found);
-        (self.disk, self.aliases, self.contents) = (disk, aliases, contents);
+        self.disk = disk;
+        self.new_names = new_names;
+        self.contents = contents;
         self.found.keep_irreversible(remote);
         format!("{ANY}\n")
     }
@@ -114,13 +125,14 @@ impl Analysis<'_> {
             rest = rest.get(1 + usize::from(takes_value)..).unwrap_or_default();
         }
         let world = &call.world;
+        let dialect = Dialect::of_shell(call.name);
         let (file, arguments) = match rest {
             _ if letters.contains('n') && !letters.contains(['i', '+']) => return String::new(),
             [code, rest @ ..] if letters.contains('c') => {
                 let (name, arguments) = rest
                     .split_first()
                     .map_or((call.name, rest), |(name, rest)| (name, rest));
-                return self.run_script(world, name, code, arguments);
+                return self.run_script(world, dialect, name, code, arguments);
             }
             [file, arguments @ ..] if !letters.contains('s') => (file.as_str(), arguments),
             arguments => ("-", arguments),
@@ -134,7 +146,7 @@ impl Analysis<'_> {
         self.with_streams(input, self.capturing, |this| {
             versions
                 .iter()
-                .map(|source| this.run_script(world, file, source, arguments))
+                .map(|source| this.run_script(world, dialect, file, source, arguments))
                 .collect()
         })
     }
@@ -163,7 +175,7 @@ impl Analysis<'_> {
             .values("-d --delimiter")
             .iter()
             .any(|delimiter| !matches!(delimiter.as_str(), "\\n" | "\n" | "\\0"));
-        if is_odd || text::is_known(&stream) && stream.contains(['\'', '"', '\\']) {
+        if is_odd || marked::is_known(&stream) && stream.contains(['\'', '"', '\\']) {
             self.opaque(
                 &call.world,
                 "Its input is split in a way that is not followed.",
@@ -176,7 +188,7 @@ impl Analysis<'_> {
                 .for_each(|word| *word = word.replace(&marker, &line));
         } else if options.has("-0 --null -d --delimiter") {
             words.push(line);
-        } else if text::is_known(&stream) && !options.has("-n -L -l --max-args --max-lines") {
+        } else if marked::is_known(&stream) && !options.has("-n -L -l --max-args --max-lines") {
             words.extend(stream.split_whitespace().map(str::to_owned));
         } else {
             words.push(self.with_its_words(&line));
@@ -256,7 +268,7 @@ impl Analysis<'_> {
         if !command.iter().any(|word| word.contains('{')) {
             words.push(item);
         }
-        let unknown = text::SOME.to_string();
+        let unknown = marked::SOME.to_string();
         let words: Vec<String> = words
             .iter()
             .map(|word| word.replace("{/}", &unknown).replace("{/.}", &unknown))

@@ -1,7 +1,7 @@
 //! The expression of a `find`. Tests of name, path and type are followed; others may go either way.
 
-use crate::risk::disk::Kind;
-use crate::risk::text;
+use crate::risk::foreseen::Kind;
+use crate::risk::{marked, paths};
 
 const PLAIN_TESTS: &str = "-daystart -empty -executable -ignore_readdir_race -mount -noleaf -nogroup \
     -nouser -nowarn -quit -readable -writable -xdev -hidden -nohidden -E -s -x -X";
@@ -200,11 +200,11 @@ impl Test {
                 let name = if *whole_path {
                     visit.path
                 } else {
-                    text::base_name(visit.path)
+                    paths::base_name(visit.path)
                 };
-                text::is_known(pattern).then(|| text::fnmatch(pattern, name, *ignore_case))
+                marked::is_known(pattern).then(|| marked::fnmatch(pattern, name, *ignore_case))
             }
-            Self::Type(letters) if text::is_known(letters) => match visit.kind {
+            Self::Type(letters) if marked::is_known(letters) => match visit.kind {
                 Kind::File => Some(letters.contains('f')),
                 Kind::Folder => Some(letters.contains('d')),
                 Kind::Link => Some(letters.contains('l')),

@@ -6,11 +6,12 @@ use std::rc::Rc;
 
 use super::Call;
 use crate::model::Effect;
-use crate::risk::Access;
-use crate::risk::disk::{Disk, Kind, MAX_MATCHES};
+use crate::risk::foreseen::{ForeseenDisk, Kind};
+use crate::risk::glob::MAX_MATCHES;
+use crate::risk::marked::{self, ANY};
 use crate::risk::shell::Analysis;
 use crate::risk::shell::listing::Listing;
-use crate::risk::text::{self, ANY};
+use crate::risk::{Access, paths};
 use expression::{Action, Limits, Parser, Test, Visit};
 
 const MAX_WORDS: usize = 400;
@@ -52,13 +53,13 @@ impl Search {
         &self,
         cwd: &str,
         root: &str,
-        disk: &Disk,
+        disk: &ForeseenDisk,
         is_late: &dyn Fn() -> bool,
     ) -> Option<Vec<String>> {
         let limits = &self.limits;
-        let start = text::to_path(&text::join(cwd, root));
+        let start = marked::to_path(&paths::join(cwd, root));
         let kind = match start.is_dir() {
-            _ if disk.is_rewritten(&text::join(cwd, root)) || !start.exists() => Kind::Other,
+            _ if disk.is_rewritten(&paths::join(cwd, root)) || !start.exists() => Kind::Other,
             _ if start.is_symlink() && !limits.follows_roots => Kind::Link,
             true => Kind::Folder,
             false => Kind::Other,
@@ -68,11 +69,11 @@ impl Search {
             let Some((path, mut kind, depth)) = waiting.pop() else {
                 return Some(found);
             };
-            if !text::is_known(&path) {
+            if !marked::is_known(&path) {
                 found.push(path);
                 continue;
             }
-            let place = text::join(cwd, &path);
+            let place = paths::join(cwd, &path);
             if kind == Kind::Link && limits.follows_links
                 || kind != Kind::Folder && disk.is_rewritten(&place)
             {
@@ -92,7 +93,7 @@ impl Search {
             if may_enter && limits.max_depth.is_none_or(|most| depth < most) {
                 let entries = disk.list(&place, is_late)?.into_iter();
                 waiting.extend(
-                    entries.map(|entry| (text::below(&path, &entry.name), entry.kind, depth + 1)),
+                    entries.map(|entry| (paths::below(&path, &entry.name), entry.kind, depth + 1)),
                 );
             }
             if visit.is_taken {
@@ -116,8 +117,8 @@ impl Analysis<'_> {
             .collect();
         for cwd in self.resolve(&search.cwd) {
             for root in &roots {
-                let is_known = text::is_known(&text::join(&cwd, root));
-                let walk = |disk: &mut Disk| {
+                let is_known = marked::is_known(&paths::join(&cwd, root));
+                let walk = |disk: &mut ForeseenDisk| {
                     disk.timed(|disk, is_late| search.walk(&cwd, root, disk, is_late))
                 };
                 let walked = is_known.then(|| self.off_the_clock(walk)).flatten();
@@ -206,7 +207,7 @@ impl Analysis<'_> {
                     world.cwd = self.one_of(
                         paths
                             .iter()
-                            .map(|path| text::folder_of(path).to_owned())
+                            .map(|path| paths::folder_of(path).to_owned())
                             .collect(),
                     );
                     item = self.one_of(paths);

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use crate::risk::shell::Analysis;
-use crate::risk::shell::world::World;
-use crate::risk::text::{self, ANY};
-use crate::risk::{Access, disk};
+use super::Analysis;
+use super::world::World;
+use crate::risk::marked::{self, ANY};
+use crate::risk::{Access, on_disk, paths};
 
 /// The most names that are looked up for one text or one list of arguments.
 const MAX_CANDIDATES: usize = 400;
@@ -143,11 +143,7 @@ fn deletes_home(code: &str) -> bool {
 }
 
 impl Analysis<'_> {
-    pub(in crate::risk::shell) fn guess_from_arguments(
-        &mut self,
-        world: &World,
-        arguments: &[String],
-    ) {
+    pub(super) fn guess_from_arguments(&mut self, world: &World, arguments: &[String]) {
         let arguments = self.glob_all(world, arguments);
         let mut scripts = 0;
         for argument in arguments.iter().take(MAX_CANDIDATES) {
@@ -191,7 +187,7 @@ impl Analysis<'_> {
             self.guess_from_code(world, &input);
             for line in input
                 .lines()
-                .filter(|line| line.contains(text::is_listing))
+                .filter(|line| line.contains(marked::is_listing))
                 .take(MAX_SCRIPTS)
             {
                 self.guess_name(world, line);
@@ -199,7 +195,7 @@ impl Analysis<'_> {
         }
     }
 
-    pub(in crate::risk::shell) fn note_read(&mut self, world: &World, arguments: &[String]) {
+    pub(super) fn note_read(&mut self, world: &World, arguments: &[String]) {
         let room = MAX_CANDIDATES.saturating_sub(self.read_names.len());
         let names = arguments
             .iter()
@@ -210,7 +206,7 @@ impl Analysis<'_> {
     }
 
     /// A path that is not known most likely comes from what the line has listed or read.
-    pub(in crate::risk::shell) fn guess_from_what_was_read(&mut self) {
+    pub(super) fn guess_from_what_was_read(&mut self) {
         let names: BTreeSet<(String, String)> =
             std::mem::take(&mut self.read_names).into_iter().collect();
         for (index, (cwd, name)) in names.into_iter().enumerate() {
@@ -233,7 +229,7 @@ impl Analysis<'_> {
                 {
                     self.guess_from_code(
                         &World {
-                            cwd: text::folder_of(path).to_owned(),
+                            cwd: paths::folder_of(path).to_owned(),
                             ..world.clone()
                         },
                         &code,
@@ -243,7 +239,7 @@ impl Analysis<'_> {
         }
     }
 
-    pub(in crate::risk::shell) fn guess_from_code(&mut self, world: &World, code: &str) {
+    pub(super) fn guess_from_code(&mut self, world: &World, code: &str) {
         let code = &code[..code.floor_char_boundary(MAX_CODE)];
         let mut bases = Vec::new();
         if ["HOME", "home", "Home", "~"]
@@ -252,7 +248,7 @@ impl Analysis<'_> {
         {
             bases.push(self.home(world));
             if deletes_home(code) {
-                self.found.add(&text::to_path(&bases[0]), Access::Write);
+                self.found.add(&marked::to_path(&bases[0]), Access::Write);
             }
         }
         if ["pardir", ".parent", "dirname"]
@@ -265,7 +261,7 @@ impl Analysis<'_> {
             self.guess_name(world, &name);
             if let Some(value) = self
                 .scalar(world, &name)
-                .filter(|value| value.starts_with('/') && text::is_name(&name))
+                .filter(|value| value.starts_with('/') && marked::is_name(&name))
             {
                 self.guess_name(world, &value);
             }
@@ -276,18 +272,18 @@ impl Analysis<'_> {
                 .unwrap_or(tail)
                 .trim_start_matches('/');
             for base in bases.iter().filter(|_| !tail.is_empty()) {
-                self.guess_name(world, &text::below(base, tail));
+                self.guess_name(world, &paths::below(base, tail));
             }
         }
     }
 
     /// Whether a missing path looks like a new file beyond the project, which undo should remove.
     fn may_be_created(&self, path: &str) -> bool {
-        let is_outside = text::within(&text::tidy(path), &text::tidy(&self.start)).is_none();
+        let is_outside = paths::within(&paths::tidy(path), &paths::tidy(&self.start)).is_none();
         is_outside
-            && text::base_name(path).contains(char::is_alphanumeric)
-            && !disk::exists(path)
-            && disk::is_folder(text::folder_of(path))
+            && paths::base_name(path).contains(char::is_alphanumeric)
+            && !on_disk::exists(path)
+            && on_disk::is_folder(paths::folder_of(path))
     }
 
     pub(super) fn guess_name(&mut self, world: &World, name: &str) {
@@ -300,20 +296,20 @@ impl Analysis<'_> {
         }
         let in_home = HOME_SPELLINGS
             .iter()
-            .find_map(|home| text::within(name, home));
+            .find_map(|home| paths::within(name, home));
         let name = in_home.map_or(name.to_owned(), |rest| self.home(world) + rest);
         for path in self.paths(world, &name).iter().take(MAX_CANDIDATES) {
             // Of a pattern or a template, only the folder is known.
             let open = path
-                .find(|c| text::is_unknown(c) || "*?{$%".contains(c))
-                .filter(|_| !disk::exists(path));
+                .find(|c| marked::is_unknown(c) || "*?{$%".contains(c))
+                .filter(|_| !on_disk::exists(path));
             let known = open.map_or(path.as_str(), |at| {
                 &path[..path[..at].rfind('/').unwrap_or(0)]
             });
-            if disk::exists(known) && !(open.is_some() && known == world.cwd) {
+            if on_disk::exists(known) && !(open.is_some() && known == world.cwd) {
                 self.guess(known);
             } else if self.may_be_created(known) {
-                self.guess(text::folder_of(known));
+                self.guess(paths::folder_of(known));
             }
         }
     }

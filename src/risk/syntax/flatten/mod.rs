@@ -5,15 +5,15 @@
 
 mod words;
 
-use super::{CONDITION, FIRST_PLACEHOLDER, Lifted, MAX_MASKED, MAX_SOURCE};
-use crate::risk::text;
+use super::{CONDITION, FIRST_PLACEHOLDER, Lifted, MAX_FLAT, MAX_SOURCE};
+use crate::risk::marked;
 
 const MAX_NESTING: usize = 32;
 /// brush-parser's time doubles with each level of these.
 const MAX_NESTED_CASES: usize = 5;
 
 /// The source with placeholders, or `None` if it is malformed or past a limit.
-pub(crate) fn mask(source: &str, lifted: &mut Vec<Lifted>) -> Option<String> {
+pub(crate) fn flatten(source: &str, lifted: &mut Vec<Lifted>) -> Option<String> {
     if source.len() > MAX_SOURCE {
         return None;
     }
@@ -50,7 +50,7 @@ struct Awaited {
 /// The state of one list of commands.
 #[derive(Default)]
 struct Level {
-    masked: String,
+    flat: String,
     open: Vec<Open>,
     awaited: Vec<Awaited>,
     /// A command has begun, so a reserved word is only a word.
@@ -109,11 +109,11 @@ impl<'a> Scanner<'a> {
         let mut level = Level::default();
         while let Some(c) = self.peek() {
             match c {
-                ' ' | '\t' => level.masked.push(self.next()?),
+                ' ' | '\t' => level.flat.push(self.next()?),
                 '\\' if self.eat("\\\n") => {}
                 '#' => drop(self.take(self.rest.find('\n').unwrap_or(self.rest.len()))),
                 '\n' | ';' | '&' | '|' => {
-                    level.masked.push(self.next()?);
+                    level.flat.push(self.next()?);
                     level.in_command = false;
                     if c == '\n' {
                         level
@@ -126,7 +126,7 @@ impl<'a> Scanner<'a> {
                 '(' => self.open_parenthesis(&mut level)?,
                 ')' if level.open.is_empty() => {
                     self.next();
-                    return in_substitution.then_some(level.masked);
+                    return in_substitution.then_some(level.flat);
                 }
                 ')' => self.close_parenthesis(&mut level)?,
                 _ => self.word_in_command(&mut level)?,
@@ -136,13 +136,12 @@ impl<'a> Scanner<'a> {
                 .iter()
                 .filter(|&&open| open == Open::Case)
                 .count();
-            let is_too_slow =
-                cases > MAX_NESTED_CASES || level.masked.len() << cases > 4 * MAX_MASKED;
+            let is_too_slow = cases > MAX_NESTED_CASES || level.flat.len() << cases > 4 * MAX_FLAT;
             if level.open.len() > MAX_NESTING || is_too_slow {
                 return None;
             }
         }
-        (!in_substitution && level.open.is_empty()).then_some(level.masked)
+        (!in_substitution && level.open.is_empty()).then_some(level.flat)
     }
 
     fn open_parenthesis(&mut self, level: &mut Level) -> Option<()> {
@@ -151,25 +150,25 @@ impl<'a> Scanner<'a> {
             && let Some(expression) = self.double_parentheses()
         {
             let part = self.arithmetic(expression)?;
-            level.masked += &format!(" {} {part} ", if after_for { "_ in" } else { "let" });
+            level.flat += &format!(" {} {part} ", if after_for { "_ in" } else { "let" });
             if after_for && self.rest.trim_start_matches(' ').starts_with("do") {
-                level.masked.push(';');
+                level.flat.push(';');
             }
             level.in_command = false;
             level.last_word.clear();
             return Some(());
         }
-        let is_array = level.masked.ends_with('=');
+        let is_array = level.flat.ends_with('=');
         level.open.push(if is_array {
             Open::Array
         } else {
             Open::Subshell
         });
         // Two in a row would be read as arithmetic, even with a blank between them.
-        if level.masked.trim_end_matches([' ', '\t']).ends_with('(') {
-            level.masked.push('\n');
+        if level.flat.trim_end_matches([' ', '\t']).ends_with('(') {
+            level.flat.push('\n');
         }
-        level.masked.push(self.next()?);
+        level.flat.push(self.next()?);
         level.in_command = false;
         Some(())
     }
@@ -179,9 +178,9 @@ impl<'a> Scanner<'a> {
             level.open.pop().filter(|&open| open != Open::Block)?;
         }
         if level.last_word == "esac" {
-            level.masked.push('\n');
+            level.flat.push('\n');
         }
-        level.masked.push(self.next()?);
+        level.flat.push(self.next()?);
         level.in_command = false;
         Some(())
     }
@@ -193,7 +192,7 @@ impl<'a> Scanner<'a> {
             let operator = operators
                 .iter()
                 .find(|operator| self.rest.starts_with(**operator));
-            level.masked += self.take(operator.map_or(1, |operator| operator.len()));
+            level.flat += self.take(operator.map_or(1, |operator| operator.len()));
             return Some(());
         }
         let strips_tabs = self.eat("-");
@@ -210,7 +209,7 @@ impl<'a> Scanner<'a> {
             quoted: spelled.contains(['\'', '"', '\\']),
             strips_tabs,
         });
-        level.masked += &format!("<<< {} ", self.lift(Lifted::Literal(String::new())));
+        level.flat += &format!("<<< {} ", self.lift(Lifted::Literal(String::new())));
         Some(())
     }
 
@@ -249,7 +248,7 @@ impl<'a> Scanner<'a> {
             let braced = word
                 .strip_prefix('{')
                 .and_then(|rest| rest.strip_suffix('}'));
-            if braced.is_some_and(text::is_name) {
+            if braced.is_some_and(marked::is_name) {
                 word = "9".to_owned();
             } else if word.len() > 9 {
                 word.push(' ');
@@ -285,25 +284,25 @@ impl<'a> Scanner<'a> {
         }
         if word == "do" && !may_be_reserved {
             // `for name do` needs no separator.
-            level.in_command = level.masked.split_whitespace().rev().nth(1) != Some("for");
+            level.in_command = level.flat.split_whitespace().rev().nth(1) != Some("for");
         }
-        level.masked += &word;
+        level.flat += &word;
         level.last_word = word;
         Some(())
     }
 
     /// The rest of `[[ ... ]]`, as a simple command with a dummy for each operator.
     fn condition(&mut self) -> Option<String> {
-        let mut masked = CONDITION.to_owned();
+        let mut flat = CONDITION.to_owned();
         loop {
             match self.peek()? {
                 '<' | '>' if self.rest[1..].starts_with('(') => return None,
                 ' ' | '\t' | '\n' => drop(self.next()),
                 '\\' if self.eat("\\\n") => {}
-                c if ends_word(c) => masked += self.next().map(|_| " _")?,
+                c if ends_word(c) => flat += self.next().map(|_| " _")?,
                 _ => match self.word()? {
-                    word if word == "]]" => return Some(masked),
-                    word => masked += &format!(" {word}"),
+                    word if word == "]]" => return Some(flat),
+                    word => flat += &format!(" {word}"),
                 },
             }
         }

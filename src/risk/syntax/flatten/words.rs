@@ -1,8 +1,8 @@
-//! The part of masking that reads one word: its quotes and expansions.
+//! The part of flattening that reads one word: its quotes and expansions.
 
 use super::{Scanner, ends_word};
+use crate::risk::marked;
 use crate::risk::syntax::Lifted;
-use crate::risk::text;
 
 /// brush-parser's time grows many times over with each level of these.
 const MAX_NESTED_BRACKETS: usize = 3;
@@ -38,7 +38,7 @@ fn balanced(text: &str, open: u8, close: u8) -> Option<usize> {
 
 impl<'a> Scanner<'a> {
     pub(super) fn word(&mut self) -> Option<String> {
-        let mut masked = String::new();
+        let mut flat = String::new();
         while let Some(c) = self.peek().filter(|&c| !ends_word(c)) {
             if "?*+@!".contains(c) && self.rest[1..].starts_with('(') {
                 // An extended glob matches no more than `*` does.
@@ -46,28 +46,31 @@ impl<'a> Scanner<'a> {
                 if group.contains('`') || group.contains("$(") {
                     return None;
                 }
-                masked.push('*');
+                flat.push('*');
             } else {
-                self.piece(&mut masked)?;
+                self.piece(&mut flat)?;
             }
         }
-        has_shallow_brackets(&masked).then_some(masked)
+        has_shallow_brackets(&flat).then_some(flat)
     }
 
     /// One character, quotation or expansion, outside double quotes.
-    fn piece(&mut self, masked: &mut String) -> Option<()> {
+    fn piece(&mut self, flat: &mut String) -> Option<()> {
         if self.eat("$'") {
             let quoted = self.until_unescaped('\'')?;
-            *masked += &format!("\"{}\"", self.lift(Lifted::Literal(text::unescape(quoted))));
+            *flat += &format!(
+                "\"{}\"",
+                self.lift(Lifted::Literal(marked::unescape(quoted)))
+            );
         } else if self.rest.starts_with('\'') {
-            if masked.ends_with('$') {
-                masked.push_str("\"\"");
+            if flat.ends_with('$') {
+                flat.push_str("\"\"");
             }
-            *masked += self.take(self.rest[1..].find('\'')? + 2);
+            *flat += self.take(self.rest[1..].find('\'')? + 2);
         } else if self.eat("\"") || self.eat("$\"") {
-            *masked += &format!("\"{}\"", self.expanding(Some('"'))?);
+            *flat += &format!("\"{}\"", self.expanding(Some('"'))?);
         } else {
-            self.expansion(masked, false)?;
+            self.expansion(flat, false)?;
         }
         Some(())
     }
@@ -85,20 +88,20 @@ impl<'a> Scanner<'a> {
 
     /// Text in which only expansions and escapes count, up to `end` or to the end of the source.
     pub(super) fn expanding(&mut self, end: Option<char>) -> Option<String> {
-        let mut masked = String::new();
+        let mut flat = String::new();
         while self.peek() != end {
-            self.expansion(&mut masked, true)?;
+            self.expansion(&mut flat, true)?;
         }
         self.next();
-        Some(masked)
+        Some(flat)
     }
 
     /// One character, escape or expansion.
-    fn expansion(&mut self, masked: &mut String, quoted: bool) -> Option<()> {
+    fn expansion(&mut self, flat: &mut String, quoted: bool) -> Option<()> {
         match self.next()? {
             '\\' => match self.next() {
                 Some('\n') => {}
-                escaped => masked.extend(['\\', escaped.unwrap_or('\\')]),
+                escaped => flat.extend(['\\', escaped.unwrap_or('\\')]),
             },
             '`' => {
                 let spelled = self.until_unescaped('`')?;
@@ -112,13 +115,13 @@ impl<'a> Scanner<'a> {
                 });
                 let source = parts.collect::<Vec<_>>().join("\\");
                 let inner = self.inner(&source)?.commands(false)?;
-                *masked += &self.lift(Lifted::Command {
-                    masked: inner,
+                *flat += &self.lift(Lifted::Command {
+                    flat: inner,
                     source,
                 });
             }
-            '$' => *masked += &self.after_dollar(quoted)?,
-            c => masked.push(c),
+            '$' => *flat += &self.after_dollar(quoted)?,
+            c => flat.push(c),
         }
         Some(())
     }
@@ -139,7 +142,7 @@ impl<'a> Scanner<'a> {
         }
         let start = self.rest;
         let mut inner = self.inner(start)?;
-        let masked = if is_command {
+        let flat = if is_command {
             inner.commands(true)?
         } else {
             inner.parameter(quoted)?
@@ -148,16 +151,16 @@ impl<'a> Scanner<'a> {
         let source = &self.take(length)[..length - 1];
         Some(self.lift(if is_command {
             Lifted::Command {
-                masked,
+                flat,
                 source: source.to_owned(),
             }
         } else {
-            Lifted::Parameter(masked)
+            Lifted::Parameter(flat)
         }))
     }
 
     fn parameter(&mut self, quoted: bool) -> Option<String> {
-        let mut masked = "${".to_owned();
+        let mut flat = "${".to_owned();
         while !self.eat("}") {
             if quoted && self.rest.starts_with('\'') {
                 // Here single quotes may or may not quote, so nothing that runs may hide in them.
@@ -166,9 +169,9 @@ impl<'a> Scanner<'a> {
                     return None;
                 }
             }
-            self.piece(&mut masked)?;
+            self.piece(&mut flat)?;
         }
-        has_shallow_brackets(&masked).then(|| masked + "}")
+        has_shallow_brackets(&flat).then(|| flat + "}")
     }
 
     /// Takes `((...))` if that is what comes next, and not two subshells.
@@ -180,7 +183,7 @@ impl<'a> Scanner<'a> {
     }
 
     pub(super) fn arithmetic(&mut self, expression: &str) -> Option<String> {
-        let masked = self.inner(expression)?.expanding(None)?;
-        Some(self.lift(Lifted::Arithmetic(masked)))
+        let flat = self.inner(expression)?.expanding(None)?;
+        Some(self.lift(Lifted::Arithmetic(flat)))
     }
 }

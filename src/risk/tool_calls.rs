@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::findings::Findings;
 use super::rules::user::UserRules;
 use super::rules::{Key, Rule};
-use super::{Risk, text};
+use super::{Risk, marked};
 use crate::model::{Effect, Resource};
 
 const READS: &str = "analyze browse cat check compare count describe diff docs download explain \
@@ -57,7 +57,7 @@ fn is_called(tool: &str, name: &str) -> bool {
         true => server.ends_with("__"),
         false => server.starts_with("mcp_") && server.ends_with('_'),
     };
-    text::fnmatch(name, tool, false) || tool.strip_suffix(name).is_some_and(ends_with_it)
+    marked::fnmatch(name, tool, false) || tool.strip_suffix(name).is_some_and(ends_with_it)
 }
 
 fn key_of(key: &Key, arguments: &Value) -> Option<String> {
@@ -79,7 +79,7 @@ fn is_among(list: &str, word: &str) -> bool {
         .any(|listed| listed.eq_ignore_ascii_case(word))
 }
 
-fn by_name(tool: &str, arguments: &Value) -> (Effect, &'static str) {
+pub(super) fn by_name(tool: &str, arguments: &Value) -> (Effect, &'static str) {
     let words = words_of(tool);
     // The first verb decides (`get_post`, `post_list`), and so does one after "and" or "or".
     let clauses = words.split(|word| is_among("and or then", word));

@@ -1,4 +1,4 @@
-//! Text of which parts may be unknown.
+//! Marked text: text of which parts may be unknown.
 //!
 //! A value is a plain `String`, so that joining and cutting need no special code. What is not
 //! literal is marked by code points that Unicode leaves unassigned. Bytes that are not UTF-8, and
@@ -48,6 +48,19 @@ pub(super) fn is_unknown(c: char) -> bool {
 
 pub(super) fn is_known(text: &str) -> bool {
     !text.contains(is_unknown)
+}
+
+/// The text up to its first unknown part.
+pub(crate) fn known_start(text: &str) -> &str {
+    &text[..text.find(is_unknown).unwrap_or(text.len())]
+}
+
+/// A path, or if a part of it is unknown, the folder that holds that part.
+pub(crate) fn known_folder_or_all(path: &str) -> &str {
+    match known_start(path) {
+        known if known.len() == path.len() => path,
+        known => &known[..known.rfind('/').unwrap_or(0)],
+    }
 }
 
 /// Makes the wildcards of unquoted text take effect.
@@ -136,56 +149,6 @@ pub(super) fn fnmatch(pattern: &str, name: &str, ignore_case: bool) -> bool {
     let flags = if ignore_case { libc::FNM_CASEFOLD } else { 0 };
     // SAFETY: both pointers are to NUL-terminated strings that outlive the call.
     unsafe { libc::fnmatch(pattern.as_ptr(), name.as_ptr(), flags) == 0 }
-}
-
-/// `path` as seen from `folder`.
-pub(super) fn join(folder: &str, path: &str) -> String {
-    if path.starts_with(['/', ANY]) || folder.is_empty() {
-        path.to_owned()
-    } else {
-        below(folder, path)
-    }
-}
-
-/// `name` appended to `folder`, whatever it starts with.
-pub(super) fn below(folder: &str, name: &str) -> String {
-    format!("{}/{name}", folder.trim_end_matches('/'))
-}
-
-/// An absolute path without `.`, `..` or spare slashes, judged by its spelling alone.
-pub(super) fn tidy(path: &str) -> String {
-    if !path.starts_with('/') {
-        return path.to_owned();
-    }
-    let mut parts = Vec::new();
-    for part in path.split('/') {
-        match part {
-            "" | "." => {}
-            ".." => drop(parts.pop()),
-            _ => parts.push(part),
-        }
-    }
-    format!("/{}", parts.join("/"))
-}
-
-pub(super) fn base_name(path: &str) -> &str {
-    let path = path.trim_end_matches('/');
-    path.rsplit_once('/').map_or(path, |(_, name)| name)
-}
-
-pub(super) fn folder_of(path: &str) -> &str {
-    match path.trim_end_matches('/').rsplit_once('/') {
-        Some(("", _)) => "/",
-        Some((folder, _)) => folder,
-        None if path.starts_with('/') => "/",
-        None => ".",
-    }
-}
-
-/// What follows `folder` in `path`: nothing, or a part that starts with a slash.
-pub(super) fn within<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
-    let rest = path.strip_prefix(folder.trim_end_matches('/'))?;
-    (rest.is_empty() || rest.starts_with('/')).then_some(rest)
 }
 
 pub(super) fn is_name(text: &str) -> bool {
