@@ -6,6 +6,7 @@ mod support;
 mod formats;
 mod layers;
 mod pages;
+mod release;
 
 use std::path::{Path, PathBuf};
 
