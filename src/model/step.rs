@@ -16,6 +16,8 @@ pub(crate) struct Step {
     pub verdict: Verdict,
     /// The bytes of a `target` that the store does not have, as after a merge.
     pub made: Option<Vec<u8>>,
+    /// It goes on record even if it is done, since it makes sense only together with steps that are written.
+    pub is_companion: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -86,6 +88,7 @@ impl Step {
             target,
             verdict,
             made: None,
+            is_companion: false,
         }
     }
 
@@ -113,6 +116,7 @@ impl Step {
             self.verdict,
             Verdict::Lost(_)
                 | Verdict::Blocked(_)
+                | Verdict::Stays(Stays::RepositoryInUse)
                 | Verdict::Conflict(Conflict {
                     choice: Some(Choice::Keep),
                     ..

@@ -46,13 +46,6 @@ impl ByPath {
         self.0.iter_mut()
     }
 
-    pub(super) fn below(&mut self, folder: &Path) -> impl Iterator<Item = &mut Step> {
-        let first = self.position(folder).map_or(self.0.len(), |at| at + 1);
-        self.0[first..]
-            .iter_mut()
-            .take_while(move |step| step.path().starts_with(folder))
-    }
-
     /// Adds steps, in place of any for the same paths.
     pub(super) fn set(&mut self, steps: Vec<Step>) {
         let mut added = Vec::new();

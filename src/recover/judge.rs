@@ -102,6 +102,10 @@ impl Judge for Verdicts<'_> {
         self.store
     }
 
+    fn look(&self, asked: &[Asked]) -> Vec<Seen> {
+        observe(self.store, asked, Ask::Everything)
+    }
+
     fn step(&self, chain: &Chain, seen: Seen) -> Result<Step> {
         let newest = &chain[0].change;
         let oldest = &chain[chain.len() - 1].change;
@@ -135,7 +139,7 @@ impl Judge for Verdicts<'_> {
         let mut steps = Vec::with_capacity(all.len());
         for some in files.chunks(FILES_AT_ONCE).chain([resources]) {
             let asked: Vec<_> = some.iter().map(|chain| Asked::of_chain(chain)).collect();
-            let seen = observe(self.store, &asked, Ask::Everything);
+            let seen = self.look(&asked);
             for (chain, seen) in some.iter().zip(seen) {
                 let whole = self.step(chain, seen)?;
                 steps.push(hunks::narrow(self.store, self.request, chain, whole)?);

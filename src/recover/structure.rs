@@ -235,12 +235,6 @@ impl Files<'_> {
             } else {
                 verdict
             };
-            if folder.ends_with(".git") && !is_overwritten {
-                self.steps
-                    .below(&folder)
-                    .filter(|step| step.writes())
-                    .for_each(|step| step.verdict = Verdict::Stays(Stays::RepositoryInUse));
-            }
             if let Some(step) = self.steps.get_mut(&folder) {
                 step.verdict = verdict;
             }

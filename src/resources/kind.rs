@@ -121,6 +121,9 @@ pub(crate) trait ResourceKind: Sync {
 pub(crate) trait Judge {
     fn store(&self) -> &Store<'_>;
 
+    /// What each subject is now.
+    fn look(&self, asked: &[Asked]) -> Vec<Seen>;
+
     /// The step for one chain, given what its subject is now.
     fn step(&self, chain: &Chain, seen: Seen) -> Result<Step>;
 
@@ -178,6 +181,8 @@ pub(crate) struct Compared<'a> {
     pub store: &'a Store<'a>,
     pub before: &'a Readings,
     pub after: &'a Readings,
+    /// A path on both sides, changed or not. `None` if the snapshots do not cover it.
+    pub file: &'a dyn Fn(&Path) -> Result<Option<Change>>,
 }
 
 /// A change, and the latest moment at which it can have happened, in nanoseconds.

@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -44,7 +44,14 @@ impl Snapshot {
         tidy(&mut found);
         self.keep_databases_together(later, contents, &mut found)?;
 
+        let file = |path: &Path| {
+            let sides = self
+                .state_of(path, contents)?
+                .zip(later.state_of(path, contents)?);
+            Ok(sides.map(|(old, new)| Change::new(Subject::Path(path.to_owned()), old, new)))
+        };
         let compared = Compared {
+            file: &file,
             store,
             before: &self.readings,
             after: &later.readings,

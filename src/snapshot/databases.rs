@@ -116,7 +116,7 @@ impl Snapshot {
     }
 
     /// `None` if the snapshot does not know.
-    fn state_of(&self, path: &Path, contents: Contents) -> Result<Option<State>> {
+    pub(super) fn state_of(&self, path: &Path, contents: Contents) -> Result<Option<State>> {
         'roots: for root in &self.roots {
             let Ok(below) = path.strip_prefix(&root.path) else {
                 continue;

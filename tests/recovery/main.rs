@@ -21,12 +21,14 @@ mod databases;
 mod endings;
 mod finding;
 mod git;
+mod git_histories;
 mod hooks;
 mod hunks;
 mod limits;
 mod odd_files;
 mod outside;
 mod properties;
+mod repositories;
 mod round_trips;
 mod selecting;
 #[cfg(target_os = "linux")]

@@ -42,7 +42,7 @@ fn person_runs(sandbox: &Sandbox, script: &str) {
 }
 
 /// Half the time, analysis is shown the script. Otherwise it is opaque.
-fn agent_runs(sandbox: &Sandbox, random: &mut Rng, script: &str) -> i64 {
+pub fn agent_runs(sandbox: &Sandbox, random: &mut Rng, script: &str) -> i64 {
     println!("agent:\n{script}");
     let call = sandbox.shell_call(if random.bool() { script } else { "./opaque" });
     sandbox.before(&call);
@@ -51,7 +51,7 @@ fn agent_runs(sandbox: &Sandbox, random: &mut Rng, script: &str) -> i64 {
     sandbox.last_id()
 }
 
-fn seeds(usual: u64) -> std::ops::Range<u64> {
+pub fn seeds(usual: u64) -> std::ops::Range<u64> {
     0..std::env::var("DOOVER_TEST_HISTORIES").map_or(usual, |seeds| seeds.parse().unwrap())
 }
 

@@ -25,6 +25,9 @@ fn intended_changes(plan: &Plan) -> Vec<Change> {
             .map(|at| &plan.steps[at])
     };
     let is_companion = |step: &Step| {
+        if step.is_companion {
+            return true;
+        }
         let members = step
             .subject
             .file()

@@ -1,11 +1,84 @@
-//! Merging a repository's `config`, where deleting a branch and any later `git config` would collide line by line.
+//! A repository's `config`: the format that it names, and merging it.
+//!
+//! Deleting a branch and any later `git config` would collide line by line, so it also merges by section.
 
 use std::path::Path;
 
 use bstr::ByteSlice;
 
+use super::layout::is_inside_git_dir;
+use crate::model::State;
+use crate::store::Store;
+
+/// That of a repository with a work tree, or of one of its submodules.
 pub(crate) fn is_config(path: &Path) -> bool {
-    path.ends_with(".git/config")
+    let is_a_submodules = || is_inside_git_dir(path) && path.with_file_name("objects").is_dir();
+    path.ends_with(".git/config") || path.ends_with("config") && is_a_submodules()
+}
+
+/// How a repository stores things. Git cannot read files of one format under a `config` that names another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Format {
+    pub hash: ObjectHash,
+    pub refs: RefStorage,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum ObjectHash {
+    Sha1,
+    Sha256,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum RefStorage {
+    Files,
+    Reftable,
+}
+
+impl Format {
+    /// Git alone writes these two settings, and reads them from no included file.
+    pub(super) fn named_in(config: &[u8]) -> Self {
+        let has = |key: &str, value: &str| {
+            let mut settings = config.lines().filter_map(|line| line.split_once_str("="));
+            settings.any(|(name, text)| {
+                name.trim_ascii().eq_ignore_ascii_case(key.as_bytes())
+                    && text.trim_ascii() == value.as_bytes()
+            })
+        };
+        Self {
+            hash: if has("objectformat", "sha256") {
+                ObjectHash::Sha256
+            } else {
+                ObjectHash::Sha1
+            },
+            refs: if has("refstorage", "reftable") {
+                RefStorage::Reftable
+            } else {
+                RefStorage::Files
+            },
+        }
+    }
+
+    pub(super) fn on_disk(common_dir: &Path) -> Self {
+        Self::named_in(&std::fs::read(common_dir.join("config")).unwrap_or_default())
+    }
+
+    pub(super) fn saved_in(store: &Store, config: &State) -> Option<Self> {
+        let object = store.contents().object_of(config.node()?).ok()??;
+        Some(Self::named_in(&object.read().ok()?))
+    }
+
+    /// A `config` that says this and nothing else.
+    pub(super) fn config(self) -> String {
+        let mut config = "[core]\nrepositoryformatversion = 1\n[extensions]\n".to_owned();
+        if self.hash == ObjectHash::Sha256 {
+            config.push_str("objectformat = sha256\n");
+        }
+        if self.refs == RefStorage::Reftable {
+            config.push_str("refstorage = reftable\n");
+        }
+        config
+    }
 }
 
 fn sections(config: &[u8]) -> Vec<Vec<u8>> {

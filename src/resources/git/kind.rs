@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{Git, Reading, Repository, files, harm, plan, read, write};
+use super::{Git, Reading, Repository, files, harm, plan, read, refs, write};
 use crate::model::{
     Action, Blocked, Change, Gap, GapCause, Hash, Link, Seen, State, Step, Subject,
 };
@@ -39,11 +39,17 @@ impl ResourceKind for Repositories {
     fn read_before(
         &self,
         capture: &mut Capture,
-        _risk: &Risk,
+        risk: &Risk,
         stage: Stage,
         before: &mut Readings,
     ) -> Result<()> {
-        for repository in std::mem::take(&mut capture.repositories) {
+        let mut repositories = std::mem::take(&mut capture.repositories);
+        if stage == Stage::AfterProject && !risk.projects.is_empty() {
+            // An opaque command may commit in any worktree of the project.
+            let read = before.repositories.iter().map(|it| &it.repository);
+            repositories.extend(read.flat_map(Repository::other_worktrees));
+        }
+        for repository in repositories {
             let is_named = stage == Stage::BeforeProject;
             let known = &mut before.repositories;
             let is_new = known.iter().all(|known| known.repository != repository);
@@ -85,8 +91,11 @@ impl ResourceKind for Repositories {
             let new = later.find(|new| new.repository == old.repository);
             pairs.extend(new.map(|new| (old, new)));
         }
-        let understood: Vec<_> = pairs.iter().map(|(old, _)| &old.repository).collect();
-        files::sort_out(found, &understood);
+        let read: Vec<_> = pairs.iter().map(|(old, _)| &old.repository).collect();
+        let rebuilt = files::sort_out(compared, &read, found)?;
+        pairs.retain(|(Reading { repository, .. }, _)| {
+            !rebuilt.contains(&repository.git_dir) && !rebuilt.contains(&repository.common_dir)
+        });
         for (old, new) in pairs {
             for change in old.changes(new, compared.store.contents())? {
                 found.push(Found {
@@ -124,7 +133,7 @@ impl ResourceKind for Repositories {
     }
 
     fn is_same(&self, subject: &Subject, one: &State, other: &State) -> bool {
-        write::is_same(subject, one, other)
+        refs::is_same(subject, one, other)
     }
 
     fn plan(&self, judge: &dyn Judge, links: &mut Vec<Link>) -> Result<Vec<Step>> {
@@ -143,7 +152,7 @@ impl ResourceKind for Repositories {
         let subjects: Vec<&Subject> = steps.iter().map(|step| &step.subject).collect();
         for_each_git_dir(&subjects, |git_dir, places| {
             let steps: Vec<_> = places.iter().map(|at| steps[*at]).collect();
-            Git::unhurried(store.settings, git_dir).write(&steps)
+            Git::for_writing(store.settings, git_dir).write(&steps)
         })
     }
 

@@ -5,14 +5,17 @@ mod files;
 mod harm;
 mod index;
 mod kind;
+mod layout;
+mod objects;
 mod plan;
 mod read;
+mod rebuild;
+mod refs;
 mod repository;
 mod write;
 
-use std::collections::BTreeSet;
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
@@ -25,8 +28,8 @@ use crate::settings::Settings;
 use crate::text::visible_bytes;
 
 pub(crate) use config::{is_config, merge_config};
-pub(crate) use files::is_inside_git_dir;
 pub(super) use kind::Repositories;
+pub(crate) use layout::is_inside_git_dir;
 pub(crate) use read::{Reading, cached_listings, drop_cached_readings};
 pub(crate) use repository::Repository;
 
@@ -36,11 +39,16 @@ const SYMBOLIC: &[u8] = b"ref: ";
 /// Time enough for any command when a person is waiting, not a hook.
 const UNHURRIED: Duration = Duration::from_secs(120);
 
+/// A variable that git finds set to `false`.
+const FALSE: &str = "DOOVER_FALSE";
+
 /// Runs git on one git folder, with the repository's hooks and monitors switched off.
 struct Git<'a> {
     settings: &'a Settings,
     git_dir: &'a Path,
     time: Duration,
+    /// Options that come before every command.
+    options: Vec<OsString>,
 }
 
 impl<'a> Git<'a> {
@@ -49,11 +57,30 @@ impl<'a> Git<'a> {
             settings,
             git_dir,
             time,
+            options: Vec::new(),
         }
     }
 
     fn unhurried(settings: &'a Settings, git_dir: &'a Path) -> Self {
         Self::new(settings, git_dir, UNHURRIED)
+    }
+
+    /// Writing fires hooks. Since git 2.54 these can also be defined in its config, and each is turned off by its name.
+    fn for_writing(settings: &'a Settings, git_dir: &'a Path) -> Self {
+        let mut git = Self::unhurried(settings, git_dir);
+        let pattern = r"^hook\..+\.command$";
+        let keys = git.run(
+            &["config", "-z", "--name-only", "--get-regexp", pattern],
+            b"",
+        );
+        for key in keys.unwrap_or_default().split_str("\0") {
+            if let Some(hook) = key.strip_suffix(b".command") {
+                // Unlike `-c`, this option takes a name with an equals sign in it.
+                let option = [b"--config-env=", hook, b".enabled=", FALSE.as_bytes()].concat();
+                git.options.push(OsString::from_vec(option));
+            }
+        }
+        git
     }
 
     /// The folder that holds this repository's objects.
@@ -89,6 +116,7 @@ impl<'a> Git<'a> {
                 ("GIT_OPTIONAL_LOCKS", "0"),
                 ("GIT_NO_LAZY_FETCH", "1"),
                 ("GIT_NO_REPLACE_OBJECTS", "1"),
+                (FALSE, "false"),
             ])
             .envs([("GIT_DIR", self.git_dir), ("GIT_WORK_TREE", work_tree)])
             .current_dir(work_tree)
@@ -100,6 +128,7 @@ impl<'a> Git<'a> {
                 "-c",
                 "log.showSignature=false",
             ])
+            .args(&self.options)
             .args(arguments);
         let output = disk::output_within(&mut command, input, self.time, usize::MAX)
             .context("cannot run git")?;
@@ -118,23 +147,6 @@ impl<'a> Git<'a> {
             .is_ok()
     }
 
-    /// Whether these objects, and all that they lead to, are in the repository.
-    fn has_objects(&self, ids: &[&[u8]]) -> bool {
-        let arguments = [
-            "rev-list",
-            "--objects",
-            "--quiet",
-            "--stdin",
-            "--not",
-            "--branches",
-            "--tags",
-        ];
-        ids.is_empty()
-            || self
-                .run(&arguments, &[&ids.join(&b'\n')[..], b"\n"].concat())
-                .is_ok()
-    }
-
     /// Whether a work tree has this branch checked out. The only branch is not, in that sense: it was there before its first commit.
     fn is_in_use(&self, branch: &[u8]) -> bool {
         let list = self
@@ -151,17 +163,5 @@ impl<'a> Git<'a> {
             && list
                 .lines()
                 .any(|line| line.strip_suffix(b" in use") == Some(branch))
-    }
-
-    /// Those of `ids` that are not in the repository.
-    fn missing(&self, ids: &[&[u8]]) -> BTreeSet<Vec<u8>> {
-        let answers = self
-            .run(&["cat-file", "--batch-check"], &ids.join(&b'\n'))
-            .unwrap_or_default();
-        answers
-            .split(|byte| *byte == b'\n')
-            .filter_map(|line| line.strip_suffix(b" missing"))
-            .map(<[u8]>::to_vec)
-            .collect()
     }
 }

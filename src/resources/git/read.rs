@@ -8,16 +8,16 @@ use rusqlite::{OptionalExtension, params};
 use rustix::fs::CWD;
 use serde::{Deserialize, Serialize};
 
-use super::{Git, Repository, SYMBOLIC};
+use super::refs::{STASH_REF, file_of, is_same};
+use super::{Git, Repository};
 use crate::disk;
 use crate::model::{Change, Hash, State, Subject, raw_path};
 use crate::store::Store;
 use crate::store::content::{Contents, Listing, NewPages};
 use crate::store::index::{self, Packed};
 
-pub(super) const STASH_REF: &str = "refs/stash";
-/// Starts the name of a stash entry in the listing of refs.
-const STASH_ENTRY: &[u8] = b"stash/";
+/// Changes whenever the values of the index are spelt anew, so that no cached listing of the old spelling is used.
+const INDEX_SPELLING: &str = "2";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Reading {
@@ -97,7 +97,8 @@ impl Reading {
 
         let skip_dirs = &store.settings.skip_dirs;
         let index_file = [git_dir.join("index")];
-        let of_index = Fingerprint::of(&index_file, skip_dirs.join(",").as_bytes());
+        let asked = format!("{INDEX_SPELLING} {}", skip_dirs.join(","));
+        let of_index = Fingerprint::of(&index_file, asked.as_bytes());
         let read_index = || {
             git.index()
                 .map(|index| (build_folders_in(&index, skip_dirs), index))
@@ -126,53 +127,21 @@ impl Reading {
     }
 
     pub(crate) fn changes(&self, later: &Self, contents: Contents) -> Result<Vec<Change>> {
-        let Repository {
-            work_tree,
-            git_dir,
-            common_dir,
-        } = &self.repository;
-        let change = |subject, old: Option<BString>, new: Option<BString>| {
-            Change::new(
-                subject,
-                old.map_or(State::Absent, State::Value),
-                new.map_or(State::Absent, State::Value),
-            )
-        };
         let mut changes = Vec::new();
-        for (name, old, new) in
-            contents.differences(Some(&self.refs.listing), Some(&later.refs.listing))?
-        {
-            let is_per_worktree = ["HEAD", "refs/bisect/", "refs/worktree/", "refs/rewritten/"]
-                .iter()
-                .any(|own| name.starts_with_str(own));
-            let git_dir = if is_per_worktree { git_dir } else { common_dir }.clone();
-            match name.strip_prefix(STASH_ENTRY) {
-                // It only moved up or down the list.
-                Some(_) if old.is_some() && new.is_some() => {}
-                Some(commit) => changes.push(change(
-                    Subject::Stash {
-                        git_dir,
-                        commit: commit.into(),
-                    },
-                    old,
-                    new,
-                )),
-                None => changes.push(change(Subject::Ref { git_dir, name }, old, new)),
+        let mut add = |subject, old: Option<BString>, new: Option<BString>| {
+            let [old, new] = [old, new].map(|value| value.map_or(State::Absent, State::Value));
+            if !is_same(&subject, &old, &new) {
+                changes.push(Change::new(subject, old, new));
             }
+        };
+        let differences = |old: &Answer, new: &Answer| {
+            contents.differences(Some(&old.listing), Some(&new.listing))
+        };
+        for (name, old, new) in differences(&self.refs, &later.refs)? {
+            add(self.repository.ref_subject(name), old, new);
         }
-        for (name, old, new) in
-            contents.differences(Some(&self.index.listing), Some(&later.index.listing))?
-        {
-            let path = work_tree.join(raw_path::from_bytes(&name));
-            changes.push(change(
-                Subject::Staged {
-                    git_dir: git_dir.clone(),
-                    name,
-                    path,
-                },
-                old,
-                new,
-            ));
+        for (name, old, new) in differences(&self.index, &later.index)? {
+            add(self.repository.staged_subject(name), old, new);
         }
         Ok(changes)
     }
@@ -181,15 +150,11 @@ impl Reading {
 /// The latest moment at which a subject of a repository can have changed, in nanoseconds.
 pub(super) fn changed_no_later_than(subject: &Subject) -> i64 {
     let file = match subject {
-        Subject::Ref { git_dir, name } => git_dir.join(raw_path::from_bytes(name)),
-        Subject::Stash { git_dir, .. } => git_dir.join("logs").join(STASH_REF),
-        Subject::Staged { git_dir, .. } => git_dir.join("index"),
-        _ => return i64::MAX,
+        Subject::Stash { git_dir, .. } => Some(git_dir.join("logs").join(STASH_REF)),
+        _ => file_of(subject),
     };
-    disk::stat_at(CWD, file.as_os_str())
-        .ok()
-        .flatten()
-        .map_or(i64::MAX, |file| file.stamp.ctime)
+    let node = file.and_then(|file| disk::stat_at(CWD, file.as_os_str()).ok()?);
+    node.map_or(i64::MAX, |node| node.stamp.ctime)
 }
 
 fn build_folders_in(index: &Listing<BString>, skip_dirs: &[String]) -> Vec<BString> {
@@ -269,128 +234,4 @@ pub(crate) fn drop_cached_readings(contents: Contents, file: &Path) -> Result<()
         [raw_path::bytes(file)],
     )?;
     Ok(())
-}
-
-/// The value of a stash entry.
-pub(super) struct StashEntry<'a> {
-    /// Counted from the oldest.
-    pub place: usize,
-    pub message: &'a [u8],
-}
-
-impl<'a> StashEntry<'a> {
-    pub(super) fn parse(value: &'a [u8]) -> Self {
-        let (place, message) = value.split_once_str(" ").unwrap_or_default();
-        Self {
-            place: place.to_str_lossy().parse().unwrap_or(usize::MAX),
-            message,
-        }
-    }
-}
-
-impl Git<'_> {
-    /// HEAD, the refs and the stash entries.
-    fn refs(&self) -> Result<Listing<BString>> {
-        let mut listing: Listing<BString> = Vec::new();
-        let symbolic = |target: &[u8]| BString::from([SYMBOLIC, target].concat());
-        let mut head = None;
-        for line in self
-            .run(
-                &[
-                    "for-each-ref",
-                    "--format=%(HEAD)%00%(objectname)%00%(refname)%00%(symref)",
-                ],
-                b"",
-            )?
-            .lines()
-        {
-            let [mark, id, name, target] = line.split_str("\0").collect::<Vec<_>>()[..] else {
-                continue;
-            };
-            if mark == b"*" {
-                head = Some(symbolic(name));
-            }
-            // With its log expired, the stash is just a ref.
-            let stash = if name == STASH_REF.as_bytes() {
-                self.stash()?
-            } else {
-                Vec::new()
-            };
-            if stash.is_empty() {
-                listing.push((
-                    name.into(),
-                    if target.is_empty() {
-                        id.into()
-                    } else {
-                        symbolic(target)
-                    },
-                ));
-            }
-            for (place, (commit, message)) in stash.into_iter().enumerate() {
-                listing.push((
-                    [STASH_ENTRY, &commit].concat().into(),
-                    [format!("{place} ").as_bytes(), &message].concat().into(),
-                ));
-            }
-        }
-        let head = match head.map_or_else(
-            || {
-                self.run(&["symbolic-ref", "-q", "HEAD"], b"")
-                    .map(|name| symbolic(name.trim_ascii()))
-            },
-            Ok,
-        ) {
-            Ok(head) => head,
-            Err(_) => self
-                .run(&["rev-parse", "--verify", "HEAD"], b"")?
-                .trim_ascii()
-                .into(),
-        };
-        listing.push(("HEAD".into(), head));
-        listing.sort();
-        listing.dedup_by(|one, other| one.0 == other.0);
-        Ok(listing)
-    }
-
-    /// Each entry's commit and message, oldest first. There must be a stash.
-    pub(super) fn stash(&self) -> Result<Vec<(BString, BString)>> {
-        let log = self.run(
-            &["log", "--walk-reflogs", "--format=%H %gs", STASH_REF, "--"],
-            b"",
-        )?;
-        Ok(log
-            .lines()
-            .rev()
-            .filter_map(|line| line.split_once_str(" "))
-            .map(|(commit, message)| (commit.into(), message.into()))
-            .collect())
-    }
-
-    /// The present state of subjects of this git folder.
-    pub(super) fn states_of(&self, subjects: &[&Subject]) -> Result<Vec<State>> {
-        let is_staged = |subject: &&Subject| matches!(subject, Subject::Staged { .. });
-        let index = if subjects.iter().any(is_staged) {
-            self.index()?
-        } else {
-            Vec::new()
-        };
-        let refs = if subjects.iter().all(is_staged) {
-            Vec::new()
-        } else {
-            self.refs()?
-        };
-        let state_in = |listing: &Listing<BString>, name: &[u8]| match listing
-            .binary_search_by(|(other, _)| other.as_slice().cmp(name))
-        {
-            Ok(at) => State::Value(listing[at].1.clone()),
-            Err(_) => State::Absent,
-        };
-        let state_of = |subject: &&Subject| match subject {
-            Subject::Staged { name, .. } => state_in(&index, name),
-            Subject::Ref { name, .. } => state_in(&refs, name),
-            Subject::Stash { commit, .. } => state_in(&refs, &[STASH_ENTRY, commit].concat()),
-            _ => State::Absent,
-        };
-        Ok(subjects.iter().map(state_of).collect())
-    }
 }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::layout::owner_of_worktree;
 use crate::disk;
 use crate::model::raw_path;
 
@@ -30,6 +31,14 @@ fn pointed_to(file: &Path, prefix: &str) -> Option<PathBuf> {
     Some(disk::resolve(
         &file.parent()?.join(raw_path::from_bytes(target)),
     ))
+}
+
+/// A submodule's `config` names its work tree.
+fn configured_work_tree(git_dir: &Path) -> Option<PathBuf> {
+    let config = std::fs::read(git_dir.join("config")).ok()?;
+    let mut lines = config.split(|byte| *byte == b'\n');
+    let path = lines.find_map(|line| line.trim_ascii().strip_prefix(b"worktree = "))?;
+    Some(disk::resolve(&git_dir.join(raw_path::from_bytes(path))))
 }
 
 impl Repository {
@@ -60,6 +69,33 @@ impl Repository {
             common_dir,
         })
         .filter(Self::exists)
+    }
+
+    /// The repository that has, or had, this git folder. Where its work tree cannot be told, the git folder stands in.
+    pub(super) fn of_git_dir(git_dir: &Path) -> Self {
+        let marker = pointed_to(&git_dir.join("gitdir"), "").unwrap_or_else(|| git_dir.to_owned());
+        let work_tree = match marker.parent() {
+            Some(folder) if marker.ends_with(".git") => folder.to_owned(),
+            _ => configured_work_tree(git_dir).unwrap_or_else(|| git_dir.to_owned()),
+        };
+        let common_dir = pointed_to(&git_dir.join("commondir"), "");
+        let owner = || owner_of_worktree(git_dir).unwrap_or(git_dir).to_owned();
+        Self {
+            work_tree,
+            git_dir: git_dir.to_owned(),
+            common_dir: common_dir.unwrap_or_else(owner),
+        }
+    }
+
+    /// The other work trees that share its refs.
+    pub(super) fn other_worktrees(&self) -> Vec<Self> {
+        let linked = self.common_dir.join("worktrees").read_dir();
+        let linked = linked.into_iter().flatten().flatten().map(|it| it.path());
+        let git_dirs = linked.chain([self.common_dir.clone()]);
+        git_dirs
+            .filter(|git_dir| *git_dir != self.git_dir)
+            .filter_map(|git_dir| Self::at(&Self::of_git_dir(&git_dir).work_tree))
+            .collect()
     }
 
     pub(crate) fn exists(&self) -> bool {

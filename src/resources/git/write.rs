@@ -2,13 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::fs::TryLockError;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
 
-use super::index::IndexEntry;
-use super::read::{STASH_REF, StashEntry};
+use super::refs::{STASH_REF, StashEntry, file_of, is_same};
 use super::{Git, SYMBOLIC};
 use crate::disk;
 use crate::model::{State, Step, Subject, raw_path};
@@ -18,38 +17,9 @@ use crate::text::visible_path;
 const REFLOG_MESSAGE: &[u8] = b"doover: restore";
 const LOCK_PATIENCE: Duration = Duration::from_secs(2);
 
-/// A stash entry is there or not, wherever in the list it has moved.
-pub(super) fn is_same(subject: &Subject, one: &State, other: &State) -> bool {
-    match subject {
-        Subject::Stash { .. } => one.is_absent() == other.is_absent(),
-        _ => one == other,
-    }
-}
-
-/// The objects that a step's target names.
-pub(super) fn objects_wanted_by(step: &Step) -> Vec<&[u8]> {
-    let Some(value) = step.target.value() else {
-        return Vec::new();
-    };
-    match &step.subject {
-        Subject::Stash { commit, .. } => vec![commit],
-        Subject::Staged { .. } => IndexEntry::all_in(value)
-            .filter_map(|entry| entry.object())
-            .collect(),
-        _ if value.starts_with(SYMBOLIC) => Vec::new(),
-        _ => vec![value],
-    }
-}
-
 /// The file whose presence says that a git command is changing this subject.
 fn lock_file(subject: &Subject) -> Option<PathBuf> {
-    let name = match subject {
-        Subject::Ref { name, .. } => raw_path::from_bytes(name),
-        Subject::Stash { .. } => Path::new(STASH_REF),
-        _ => Path::new("index"),
-    };
-    let file = subject.git_dir()?.join(name);
-    Some(raw_path::with_suffix(&file, ".lock"))
+    Some(raw_path::with_suffix(&file_of(subject)?, ".lock"))
 }
 
 pub(super) fn wait_for_locks(steps: &[&Step]) -> Result<()> {
@@ -78,6 +48,11 @@ fn write_order(step: &Step) -> Option<usize> {
 impl Git<'_> {
     /// One result for each step, in order.
     pub(super) fn write(&self, steps: &[&Step]) -> Vec<Written> {
+        let is_removal = |step: &&Step| step.target.is_absent();
+        if self.common_dir().is_none() && steps.iter().all(is_removal) {
+            // They went with their repository.
+            return vec![Written::AsPlanned; steps.len()];
+        }
         let subjects: Vec<_> = steps.iter().map(|step| &step.subject).collect();
         let present = match self.states_of(&subjects) {
             Ok(present) => present,
@@ -94,6 +69,9 @@ impl Git<'_> {
         for at in as_found {
             let step = steps[at];
             match &step.subject {
+                subject if is_same(subject, &step.now, &step.target) => {
+                    results[at] = Written::AsPlanned;
+                }
                 Subject::Ref { name, .. } => results[at] = self.set_ref(name, step).into(),
                 Subject::Stash { commit, .. } => {
                     results[at] = self.set_stash_entry(commit, &step.target).into();

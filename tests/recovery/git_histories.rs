@@ -1,0 +1,141 @@
+//! Seeded random histories of git commands, rewound and redone against the states that really were.
+
+use fastrand::Rng;
+
+use crate::properties::{agent_runs, seeds};
+use crate::support::{Sandbox, Tree};
+
+const START: &str = "
+    git config --global user.name dev; git config --global user.email dev@example.com
+    git config --global init.defaultBranch main; git config --global protocol.file.allow always
+    git config --global maintenance.auto false; git config --global init.templateDir ~/template
+    mkdir ~/template; echo unnamed > ~/template/description
+    git init -q; echo a > a; echo b > b; git add .; git commit -qm one; git branch x
+    echo more >> a; git commit -qam two; git clone -q . ../upstream; echo stashed >> b; git stash -q";
+
+/// The work trees that the commands make and use.
+const PLACES: [&str; 5] = [".", "lib", "moved", "tree", "sub"];
+
+/// What the sandbox's own view of a repository leaves out. `git status` also rewrites the index, as an editor would.
+const PROBE: &str = "for place in . lib moved tree sub; do
+    test -e $place/.git && git -C $place status --short && git -C $place config --local --list
+    done 2>/dev/null; git worktree list --porcelain 2>/dev/null; true";
+
+fn pick<'a>(random: &mut Rng, choices: &[&'a str]) -> &'a str {
+    choices[random.usize(..choices.len())]
+}
+
+/// Makes, deletes or moves a repository.
+fn random_rebuild(random: &mut Rng) -> &'static str {
+    let commands = [
+        "rm -rf .git",
+        "git init -q",
+        "rm -rf .git; git init -q",
+        "git clone -q ../upstream lib",
+        "git init -q lib",
+        "rm -rf lib",
+        "rm -rf lib/.git",
+        "test ! -e moved && mv lib moved",
+        "test ! -e lib && mv moved lib",
+        "git worktree add -q tree -b w",
+        "git worktree add -q --detach tree",
+        "git worktree remove --force tree",
+        "rm -rf tree; git worktree prune",
+        "git submodule add -q ../upstream sub",
+        "git submodule deinit -qf sub",
+        "git rm -qf sub; rm -rf .git/modules",
+    ];
+    pick(random, &commands)
+}
+
+fn random_work(random: &mut Rng, places: &[&str]) -> String {
+    let (file, branch) = (pick(random, &["a", "b", "c"]), pick(random, &["x", "y"]));
+    let write = format!("echo {} >> {file}", random.u32(..));
+    let work = match random.usize(..16) {
+        0..=4 => format!("{write}; git add {file}; git commit -qm work"),
+        5 => format!("{write}; git add {file}"),
+        6 => format!("{write}; git add -N {file}"),
+        7 => format!("git checkout -q -B {branch}"),
+        8 => format!("git branch -qD {branch}"),
+        9 => format!("git tag -f v{branch}"),
+        10 => format!("{write}; git stash -q"),
+        11 => "git stash drop -q".to_owned(),
+        12 => "git reset -q --hard HEAD~1".to_owned(),
+        13 => "git gc -q --prune=now".to_owned(),
+        14 => format!("git update-index --assume-unchanged {file}"),
+        _ => "git checkout -q --detach".to_owned(),
+    };
+    format!("cd {} && {{ {work}; }}", pick(random, places))
+}
+
+fn random_command(sandbox: &Sandbox, random: &mut Rng) -> String {
+    let mut places = PLACES.to_vec();
+    places.retain(|place| sandbox.has(&format!("{place}/.git")));
+    let command = if places.is_empty() || random.usize(..5) < 2 {
+        random_rebuild(random).to_owned()
+    } else {
+        random_work(random, &places)
+    };
+    format!("{command}\ntrue")
+}
+
+struct Truth {
+    tree: Tree,
+    probed: String,
+}
+
+impl Truth {
+    fn of(sandbox: &Sandbox) -> Self {
+        Self {
+            tree: sandbox.tree(),
+            probed: sandbox.sh(PROBE),
+        }
+    }
+
+    #[track_caller]
+    fn assert_holds(&self, sandbox: &Sandbox, when: &str) {
+        sandbox.assert_tree(&self.tree, when);
+        assert_eq!(sandbox.sh(PROBE), self.probed, "{when}");
+    }
+}
+
+/// Runs a restore that must go through whole. Gives its id if it wrote anything.
+#[track_caller]
+fn restore(sandbox: &Sandbox, request: &str, when: &str) -> Option<i64> {
+    let outcome = sandbox.json(request);
+    assert_eq!(outcome["complete"], true, "{when}: {outcome:#}");
+    outcome["id"].as_i64()
+}
+
+#[test]
+fn a_rewind_gives_the_repositories_as_they_were_and_a_redo_as_they_became() {
+    const ACTIONS: usize = 6;
+    needs!("git");
+    for seed in seeds(8) {
+        let (sandbox, random) = (Sandbox::empty(), &mut Rng::with_seed(seed));
+        println!("seed {seed}");
+        sandbox.sh(START);
+        let mut truths = vec![Truth::of(&sandbox)];
+        for _ in 0..ACTIONS {
+            let command = random_command(&sandbox, random);
+            agent_runs(&sandbox, random, &command);
+            truths.push(Truth::of(&sandbox));
+        }
+        let requests = [
+            (random.usize(2..=ACTIONS), ""),
+            (1, ""),
+            (random.usize(1..=3), "--force"),
+        ];
+        for (since, flag) in requests {
+            let request = format!("undo --since {since} {flag}");
+            let when = format!("seed {seed}, {request}");
+            let undo = restore(&sandbox, &request, &when);
+            truths[since - 1].assert_holds(&sandbox, &when);
+            let when = format!("{when}, redone");
+            if let Some(undo) = undo {
+                restore(&sandbox, &format!("redo {undo} {flag}"), &when);
+            }
+            truths[ACTIONS].assert_holds(&sandbox, &when);
+        }
+    }
+}
