@@ -1,5 +1,5 @@
 //! Compiles `rules/*.yaml` into a sorted table, so that the hook decodes only the rule it needs,
-//! and links the program so that it starts quickly.
+//! builds the library that follows file calls, and links the program so that it starts quickly.
 
 #[path = "src/risk/rules/format.rs"]
 mod format;
@@ -9,6 +9,7 @@ mod model;
 use std::collections::{BTreeMap, BTreeSet};
 use std::error::Error;
 use std::path::PathBuf;
+use std::process::Command;
 use std::{env, fs};
 
 use format::{Rule, RuleFile};
@@ -20,6 +21,7 @@ const MANY_CASES: usize = 8;
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=rules");
     link_for_a_quick_start();
+    build_trace_library()?;
     let (mut encoded, mut spans, mut count) = (Vec::new(), BTreeMap::new(), 0);
     for mut rule in read_rules()? {
         let names = std::mem::take(&mut rule.when.command.0);
@@ -125,5 +127,28 @@ fn link_for_a_quick_start() {
     if env::var("TARGET").is_ok_and(|target| target.ends_with("-linux-gnu")) {
         println!("cargo::rustc-link-arg-bins=-no-pie");
         println!("cargo::rustc-link-lib=static:-bundle=gcc_eh");
+    }
+}
+
+/// The binary embeds the result, which is an empty file on a platform that has no library.
+fn build_trace_library() -> Result<(), Box<dyn Error>> {
+    const OPTIONS: &str = "--edition=2024 --crate-type=cdylib --crate-name=trace --cap-lints=allow \
+        -Cpanic=abort -Copt-level=2 -Clto -Ccodegen-units=1 -Cstrip=symbols -Cforce-unwind-tables=yes \
+        -Clink-arg=-nostdlib -Clink-arg=-Wl,-Bsymbolic,-z,nodelete,-z,norelro,--hash-style=gnu";
+    println!("cargo::rerun-if-changed=src/trace/library");
+    println!("cargo::rerun-if-changed=src/trace/format.rs");
+    let library = PathBuf::from(env::var("OUT_DIR")?).join("trace.so");
+    let target = env::var("TARGET")?;
+    if target != "x86_64-unknown-linux-gnu" {
+        return Ok(fs::write(library, [])?);
+    }
+    let mut rustc = Command::new(env::var("RUSTC")?);
+    rustc.args(OPTIONS.split_whitespace());
+    rustc.args(["--target", &target, "src/trace/library/lib.rs", "-o"]);
+    rustc.arg(library);
+    rustc.args(env::var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")));
+    match rustc.status()? {
+        status if status.success() => Ok(()),
+        status => Err(format!("the trace library did not build ({status})").into()),
     }
 }
