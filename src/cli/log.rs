@@ -17,8 +17,6 @@ use crate::store::journal::Filter;
 use crate::text::{Clock, count, homely, shorten, visible, visible_bytes};
 
 const COMMAND_COLUMNS: usize = 160;
-/// Enough of an id to tell sessions apart, and for `--session` to take.
-const SESSION_LETTERS: usize = 8;
 const MOST_MATCHES_SHOWN: usize = 5;
 /// The usual width of the counts, for rows that are printed before the others are known.
 const COUNTS_COLUMNS: usize = 6;
@@ -221,21 +219,13 @@ impl Table<'_> {
         let project = homely(&action.project, &self.context.settings.user_home);
         let mut about = format!("{} in {project}", visible(&action.agent));
         if !action.session.is_empty() {
-            about += &format!(", session {}", visible(short_session(&action.session)));
+            about += &format!(", session {}", visible(action.short_session()));
         }
         out.line(format_args!(
             "{}  {}",
             out.paint(BOLD, title),
             out.paint(DIM, format!("({about})"))
         ))
-    }
-}
-
-/// Only a long random id is cut, since the start of a short one may be shared.
-fn short_session(session: &str) -> &str {
-    match session.split_at_checked(SESSION_LETTERS) {
-        Some((start, rest)) if rest.len() > 2 * SESSION_LETTERS => start,
-        _ => session,
     }
 }
 

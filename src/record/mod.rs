@@ -7,6 +7,7 @@ mod conclude;
 mod end;
 mod harm;
 mod hook;
+mod renames;
 
 use std::path::{Path, PathBuf};
 
@@ -21,6 +22,7 @@ use crate::store::{self, Store, index, shelter};
 
 pub(crate) use begin::{risk_of_command, warm};
 pub(crate) use conclude::settle;
+pub(crate) use renames::{Renames, renames, renames_among};
 
 /// Once the inbox is this long, even a hook with nothing to save moves it into the journal.
 const FULL_INBOX: u64 = 256 << 10;

@@ -137,6 +137,17 @@ impl Hunks {
     }
 }
 
+impl Step {
+    /// It is a file that was edited both by the actions and since, so choices for its overlaps may make it merge.
+    pub(crate) fn may_merge_by_hand(&self) -> bool {
+        let is_edited_since = self.conflict().is_some_and(|conflict| {
+            matches!(conflict.cause, Cause::Later(_) | Cause::Unrecorded(_))
+        });
+        let is_file = |state: &State| state.node().is_some_and(Node::is_file);
+        is_edited_since && is_file(&self.now) && is_file(&self.target)
+    }
+}
+
 impl Lines {
     fn touch(&self, region: &Region) -> bool {
         let (wanted, hunk) = match self {

@@ -4,6 +4,7 @@ pub mod diff;
 mod escape;
 pub mod highlight;
 pub mod secrets;
+mod session;
 mod time;
 
 pub use escape::{count, shorten, visible, visible_bytes, visible_path, without_bom};

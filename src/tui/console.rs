@@ -7,8 +7,8 @@ use std::time::{Duration, Instant, SystemTime};
 use ratatui::layout::Rect;
 
 use super::state::{
-    Dialog, DiffPane, Files, Lost, Notice, Overview, Pane, Place, Review, Screen, Timeline, Tone,
-    Versions,
+    Dialog, DiffPane, Files, Found, Lost, Notice, Overview, Pane, Place, Review, Screen, Timeline,
+    Tone, Versions,
 };
 use super::work::{Answer, Lane, Message, Workers};
 use crate::model::{Action, ActionId};
@@ -53,6 +53,7 @@ pub struct Console {
     pub(super) files: Option<Files>,
     pub(super) diff: DiffPane,
     pub(super) lost: Lost,
+    pub(super) found: Found,
     pub(super) versions: Option<Versions>,
     pub(super) review: Option<Review>,
     pub(super) overview: Option<Overview>,
@@ -93,6 +94,7 @@ impl Console {
             files: None,
             diff: DiffPane::default(),
             lost: Lost::default(),
+            found: Found::default(),
             versions: None,
             review: None,
             overview: None,
@@ -111,11 +113,13 @@ impl Console {
         console
     }
 
-    /// Takes in answers until no work is left. Gives whether there were any.
-    pub fn finish_work(&mut self) -> bool {
+    /// Takes in answers until no work is left or `deadline` has passed. Gives whether there was any work.
+    pub fn finish_work(&mut self, deadline: Instant) -> bool {
         let was_busy = !self.workers.is_idle();
-        while !self.workers.is_idle() {
-            if let Ok(Message::Answer(answer)) = self.workers.inbox.recv() {
+        while !self.workers.is_idle()
+            && let Some(patience) = deadline.checked_duration_since(Instant::now())
+        {
+            if let Ok(Message::Answer(answer)) = self.workers.inbox.recv_timeout(patience) {
                 self.take(answer);
             }
         }
@@ -175,6 +179,9 @@ impl Console {
     }
 
     fn fail(&mut self, lane: Lane, error: &anyhow::Error) {
+        if lane == Lane::Found {
+            self.found.stop();
+        }
         let is_nothing_to_do = error.is::<NothingToDo>();
         let next_step = match crate::upkeep::advice_for(error) {
             Some(advice) => advice,
@@ -224,14 +231,15 @@ impl Console {
                 .as_ref()?
                 .selected()
                 .map(|version| &version.action),
+            Screen::Found => self.found.selected().map(|(action, _)| &**action),
             Screen::Plan => None,
         }
     }
 
     /// The files pane, unless it still shows the action that was selected before.
     pub(super) fn current_files(&self) -> Option<&Files> {
-        self.files.as_ref().filter(|files| {
-            Some(files.tree.action.id) == self.timeline.selected().map(|action| action.id)
-        })
+        self.files
+            .as_ref()
+            .filter(|files| Some(&files.tree.what) == self.timeline.what().as_ref())
     }
 }

@@ -2,7 +2,7 @@
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
-use super::state::Motion;
+use super::state::{Motion, Screen};
 use crate::recover::Choice;
 
 /// Where a command has a number, it is a direction: 1 or -1.
@@ -20,12 +20,14 @@ pub(super) enum Command {
     Hunk(isize),
     Split,
     Compare,
+    WholeFile,
     Wrap,
     Search,
     Again(isize),
     Filter,
     Timeline,
     Lost,
+    Found,
     History,
     Mark,
     MarkAll,
@@ -37,6 +39,7 @@ pub(super) enum Command {
     Pin,
     Apply,
     Choose(Choice),
+    KeepBoth,
     ChooseForAll,
     Pager,
     Copy,
@@ -104,20 +107,22 @@ pub(super) fn bindings() -> Vec<Binding> {
         row(Topic::Recover, &[("S", UndoSession)], "undo session", "Undo this action's whole session"),
         row(Topic::Recover, &[("r", Redo)], "redo", "Redo: take an undo back"),
         row(Topic::Recover, &[("x", Elsewhere)], "write elsewhere", "Write the old files to a folder"),
-        row(Topic::Recover, &[("Space", Mark)], "mark", "Mark an action, folder or file"),
+        row(Topic::Recover, &[("Space", Mark)], "mark", "Mark an action, folder, file or hunk"),
         row(Topic::Recover, &[("a", MarkAll)], "mark all", "Mark all files, or none"),
         row(Topic::Recover, &[("p", Pin)], "pin", "Pin, with a note; or unpin"),
         row(Topic::Plan, &[("y", Apply)], "apply", "Apply the plan. No other key writes"),
-        row(Topic::Plan, &[("m", Choose(Choice::Merge))], "merge", "Conflict: merge, keeping later edits"),
+        row(Topic::Plan, &[("m", Choose(Choice::Merge))], "merge", "Conflict: merge, asking about overlaps"),
         row(Topic::Plan, &[("e", Choose(Choice::Keep))], "keep mine", "Conflict: keep the file as it is"),
         row(Topic::Plan, &[("O", Choose(Choice::Overwrite))], "overwrite", "Conflict: overwrite, saving it first"),
+        row(Topic::Plan, &[("b", KeepBoth)], "both", "Overlap: the old lines, then mine"),
         row(Topic::Plan, &[("a", ChooseForAll)], "same for the rest", "Repeat the last choice for the rest"),
         row(Topic::Find, &[("1", Timeline)], "timeline", "The timeline"),
         row(Topic::Find, &[("2", Lost)], "lost files", "Lost files: deleted, still missing"),
+        row(Topic::Find, &[("3", Found)], "find text", "Find text that was added or removed"),
         row(Topic::Find, &[("H", History)], "history", "Every version of this file"),
         row(Topic::Find, &[("/", Search)], "search", "Search commands, paths or the diff"),
         row(Topic::Find, &[("n", Again(1)), ("N", Again(-1))], "next match", "Next and previous match"),
-        row(Topic::Find, &[("f", Filter)], "filter", "Filter by project, agent, state, path"),
+        row(Topic::Find, &[("f", Filter)], "filter", "Filter by agent, state, time or path"),
         row(Topic::Move, &[("j ↓", Move(Rows(1))), ("k ↑", Move(Rows(-1)))], "move", "Down and up"),
         row(Topic::Move, &[("PgDn", Move(HalfPages(2))), ("PgUp", Move(HalfPages(-2)))], "page", "By a page"),
         row(Topic::Move, &[("g Home", Move(First)), ("G End", Move(Last))], "ends", "To the top and the bottom"),
@@ -133,6 +138,7 @@ pub(super) fn bindings() -> Vec<Binding> {
         row(Topic::Diff, &[("{", Hunk(-1)), ("}", Hunk(1))], "next hunk", "Previous and next hunk"),
         row(Topic::Diff, &[("s", Split)], "side by side", "Side by side, or unified"),
         row(Topic::Diff, &[("c", Compare)], "compare", "Change what is compared"),
+        row(Topic::Diff, &[("v", WholeFile)], "whole file", "The whole file: before, then after"),
         row(Topic::Diff, &[("w", Wrap)], "wrap", "Wrap long lines"),
         row(Topic::General, &[("o", Pager)], "pager", "Open the diff or command in the pager"),
         row(Topic::General, &[("y", Copy)], "copy", "Copy the command or the path"),
@@ -169,14 +175,14 @@ fn name_of(key: KeyEvent) -> Option<String> {
     Some(name.to_owned())
 }
 
-pub(super) fn command_for(key: KeyEvent, is_in_plan: bool) -> Option<Command> {
+pub(super) fn command_for(key: KeyEvent, screen: Screen) -> Option<Command> {
     let name = name_of(key)?;
     let (of_plan, others): (Vec<_>, Vec<_>) = bindings()
         .into_iter()
         .partition(|row| row.topic == Topic::Plan);
     let mut keys = of_plan
         .into_iter()
-        .filter(|_| is_in_plan)
+        .filter(|_| screen == Screen::Plan)
         .chain(others)
         .flat_map(|row| row.keys);
     keys.find(|(names, _)| names.split(' ').any(|one| one == name))

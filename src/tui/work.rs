@@ -31,6 +31,8 @@ pub(super) enum Lane {
     Command,
     List,
     Search,
+    Filter,
+    Found,
     Overview,
     Settle,
     Plan,

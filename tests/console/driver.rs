@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::time::Instant;
 
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers, MouseEvent, MouseEventKind};
 use doover::cli::demo::Demo;
@@ -14,6 +15,7 @@ use ratatui::backend::TestBackend;
 use ratatui::buffer::Cell;
 use unicode_width::UnicodeWidthStr;
 
+use crate::pty::PATIENCE;
 use crate::support::Sandbox;
 
 pub const WIDE: (u16, u16) = (160, 45);
@@ -78,7 +80,14 @@ impl Driver {
     }
 
     pub fn settle(&mut self) -> &mut Self {
-        while self.draw().console.finish_work() {}
+        let deadline = Instant::now() + PATIENCE;
+        while self.draw().console.finish_work(deadline) {
+            assert!(
+                Instant::now() < deadline,
+                "the console never came to rest:\n{}",
+                self.text()
+            );
+        }
         self
     }
 

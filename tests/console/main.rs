@@ -8,6 +8,7 @@ mod manual;
 mod odd_content;
 mod pty;
 mod recovering;
+mod reviewing;
 mod sizes_and_themes;
 #[path = "../support/mod.rs"]
 mod support;

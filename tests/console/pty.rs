@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
 
 /// Only ever waited out by a test that is about to fail.
-const PATIENCE: Duration = Duration::from_secs(30);
+pub const PATIENCE: Duration = Duration::from_secs(30);
 
 pub const DARK: [[u8; 3]; 2] = [[0xd5, 0xda, 0xe5], [0x14, 0x16, 0x1c]];
 pub const LIGHT: [[u8; 3]; 2] = [[0x22, 0x27, 0x33], [0xff, 0xff, 0xff]];
@@ -156,17 +156,34 @@ impl Pty {
         self.wait_for(text);
     }
 
+    #[track_caller]
     pub fn wait_for_quiet(&mut self, quiet: Duration) {
-        while self.read(quiet) {}
+        let deadline = Instant::now() + PATIENCE;
+        while self.read(quiet) {
+            assert!(
+                Instant::now() < deadline,
+                "it never fell quiet:\n{}",
+                self.text()
+            );
+        }
     }
 
+    /// The output ends a moment before the process does.
+    #[track_caller]
     pub fn wait_for_exit(&mut self) -> u32 {
         self.wait_for_quiet(PATIENCE);
-        self.child
-            .try_wait()
-            .unwrap()
-            .unwrap_or_else(|| self.child.wait().unwrap())
-            .exit_code()
+        let deadline = Instant::now() + PATIENCE;
+        loop {
+            if let Some(status) = self.child.try_wait().unwrap() {
+                return status.exit_code();
+            }
+            assert!(
+                Instant::now() < deadline,
+                "it never exited:\n{}",
+                self.text()
+            );
+            std::thread::yield_now();
+        }
     }
 
     /// The main screen, a cursor, no mouse reports, and lines that are echoed and edited.
@@ -184,7 +201,8 @@ impl Pty {
 impl Drop for Pty {
     fn drop(&mut self) {
         if matches!(self.child.try_wait(), Ok(None)) {
-            let _ = self.child.kill();
+            // The library's own kill only hangs up, which a stopped or stuck program outlasts.
+            self.signal(rustix::process::Signal::KILL);
             let _ = self.child.wait();
         }
     }

@@ -58,7 +58,9 @@ fn only_y_on_a_plan_that_was_seen_writes() {
     let mut console = Driver::on(&sandbox);
     console.console.handle(&key('u'));
     console.console.handle(&key('y'));
-    console.console.finish_work();
+    console
+        .console
+        .finish_work(std::time::Instant::now() + crate::pty::PATIENCE);
     console.console.handle(&key('y'));
     console
         .settle()

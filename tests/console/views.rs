@@ -281,7 +281,8 @@ fn a_key_that_cannot_act_says_why() {
         .sees("Choose first what to do about 2 conflicts");
     console
         .press("jm")
-        .sees("does not merge cleanly")
+        .sees("Overlap 1 of 1")
+        .press(ESC)
         .press("jm")
         .sees("not in conflict")
         .press("p")

@@ -100,6 +100,40 @@ impl TextDiff {
         this
     }
 
+    /// One text with nothing to compare it with.
+    pub fn whole(name: &Path, text: Vec<u8>) -> Self {
+        let mut this = Self::new(name, text, Vec::new());
+        this.lines
+            .iter_mut()
+            .for_each(|line| line.kind = LineKind::Context);
+        this.removed = 0;
+        this
+    }
+
+    /// The hunk that has this place in [`Self::lines`].
+    pub fn hunk_of(&self, line: usize) -> usize {
+        self.hunks
+            .partition_point(|(first, _)| *first <= line)
+            .saturating_sub(1)
+    }
+
+    /// The lines of the new text that a hunk shows, counted from 0.
+    pub fn new_lines_of(&self, hunk: usize) -> Range<usize> {
+        let first_of = |hunk: usize| {
+            self.hunks
+                .get(hunk)
+                .map_or(self.lines.len(), |(first, _)| *first)
+        };
+        let shown = &self.lines[first_of(hunk)..first_of(hunk + 1)];
+        let first = shown.iter().find_map(|line| line.new_number).unwrap_or(1);
+        let last = shown
+            .iter()
+            .rev()
+            .find_map(|line| line.new_number)
+            .unwrap_or(0);
+        first - 1..last
+    }
+
     fn lay_out(&mut self, mut at: usize) {
         self.unified
             .extend((at..self.lines.len()).map(|line| Row::Lines([Some(line as u32), None])));

@@ -20,6 +20,15 @@ pub enum ThemeName {
     Mono,
 }
 
+/// Which colours the terminal can show.
+#[derive(Clone, Copy, Debug)]
+enum Depth {
+    Few,
+    /// The 6 by 6 by 6 of a terminal with 256.
+    Cube,
+    Full,
+}
+
 #[derive(Deserialize)]
 struct ThemeFile {
     styles: BTreeMap<String, String>,
@@ -31,11 +40,11 @@ macro_rules! theme {
     ($($role:ident)*) => {
         /// A style for each role. One that a theme leaves out is plain.
         #[derive(Clone, Debug)]
-        pub struct Theme { $(pub $role: Style),* }
+        pub struct Theme { depth: Depth, $(pub $role: Style),* }
 
         impl Theme {
-            fn from_roles(style_of: impl Fn(&str) -> Style) -> Self {
-                Self { $($role: style_of(stringify!($role))),* }
+            fn from_roles(depth: Depth, style_of: impl Fn(&str) -> Style) -> Self {
+                Self { depth, $($role: style_of(stringify!($role))),* }
             }
         }
     };
@@ -86,11 +95,35 @@ impl Theme {
                 .parse()
                 .expect("the shipped themes name only known colours")
         };
-        Self::from_roles(|role| {
+        let depth = match name {
+            ThemeName::Ansi | ThemeName::Mono => Depth::Few,
+            _ if has_full_colour => Depth::Full,
+            _ => Depth::Cube,
+        };
+        Self::from_roles(depth, |role| {
             file.styles
                 .get(role)
                 .map_or(Style::new(), |words| parse_style(words, colour))
         })
+    }
+
+    /// The nearest colour to a picture's, if the terminal has enough to show one.
+    pub fn pixel(&self, [red, green, blue]: [u8; 3]) -> Option<Color> {
+        // The cube's levels are 0, and then 95 to 255 in steps of 40.
+        let level = |value: u8| {
+            if value < 48 {
+                0
+            } else {
+                ((value - 35) / 40).max(1)
+            }
+        };
+        match self.depth {
+            Depth::Few => None,
+            Depth::Cube => Some(Color::Indexed(
+                16 + 36 * level(red) + 6 * level(green) + level(blue),
+            )),
+            Depth::Full => Some(Color::Rgb(red, green, blue)),
+        }
     }
 
     pub fn token(&self, token: Token) -> Style {

@@ -6,14 +6,12 @@ use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 use tui_input::backend::crossterm::EventHandler;
 use tui_input::{Input, InputRequest};
 
-use crate::disk;
 use crate::model::Kind;
-use crate::recover::browse::Only;
+
 use crate::recover::{Request, What};
 use crate::tui::Console;
 use crate::tui::keys::Command;
-use crate::tui::state::{Dialog, Field, FilterMenu, Prompt, Purpose, Report, homely};
-use crate::tui::work::Lane;
+use crate::tui::state::{Dialog, Field, Prompt, Purpose, Report, Screen};
 
 const HELP_PAGE: usize = 16;
 const LONGEST_PASTE: usize = 4_096;
@@ -40,6 +38,7 @@ impl Console {
             }
             (Dialog::Help { .. }, _)
             | (Dialog::Filter(_), Some(Command::Back | Command::Filter | Command::Quit)) => {}
+            (Dialog::Overlaps(overlaps), _) => self.press_in_overlaps(overlaps, command),
             (Dialog::Filter(menu), _) => self.press_in_filter(menu, command),
             (
                 Dialog::Report(Report {
@@ -86,8 +85,10 @@ impl Console {
     }
 
     fn keep_typing(&mut self, prompt: Prompt) {
-        if matches!(prompt.purpose, Purpose::Search) {
-            self.search(prompt.input.value());
+        match prompt.purpose {
+            Purpose::Search => self.search(prompt.input.value()),
+            Purpose::Content => self.search_content(prompt.input.value()),
+            _ => {}
         }
         self.dialog = Some(Dialog::Prompt(prompt));
     }
@@ -106,88 +107,26 @@ impl Console {
             }
             (Purpose::FilterPath, text) => {
                 if let Some(text) = text {
-                    let mut query = self.timeline.query.clone();
-                    let path = disk::resolve_parents(&self.typed_path(&self.cwd, text));
-                    query.filter.path = (!text.is_empty()).then_some(path);
-                    self.timeline.set_query(query);
+                    self.filter_by_path(text);
                 }
-                self.open_filter(Field::ALL.len() - 1);
+                self.open_filter(Field::Path);
+            }
+            (Purpose::FilterSince, text) => {
+                if let Some(text) = text {
+                    self.filter_since(text);
+                }
+                self.open_filter(Field::Since);
+            }
+            (Purpose::Content, None) if self.found.text.is_empty() => {
+                self.switch_to(Screen::Timeline)
             }
             _ => {}
         }
     }
 
-    fn typed_path(&self, base: &Path, text: &str) -> PathBuf {
+    pub(super) fn typed_path(&self, base: &Path, text: &str) -> PathBuf {
         Path::new(text)
             .strip_prefix("~")
             .map_or(base.join(text), |rest| self.settings.user_home.join(rest))
     }
-
-    pub(super) fn open_filter(&mut self, at: usize) {
-        self.dialog = Some(Dialog::Filter(FilterMenu {
-            at,
-            ..FilterMenu::default()
-        }));
-        self.workers.ask(
-            Lane::Search,
-            |job| job.store()?.journal().agents(),
-            |console, agents| {
-                if let Some(Dialog::Filter(menu)) = &mut console.dialog {
-                    menu.agents = agents;
-                }
-            },
-        );
-    }
-
-    fn press_in_filter(&mut self, mut menu: FilterMenu, command: Option<Command>) {
-        let direction = match command {
-            Some(Command::Move(motion)) => {
-                menu.at = menu
-                    .at
-                    .saturating_add_signed(motion.rows(1))
-                    .min(Field::ALL.len() - 1);
-                None
-            }
-            Some(Command::Sideways(direction)) => Some(direction),
-            Some(Command::Open | Command::Mark) => Some(1),
-            _ => None,
-        };
-        if let Some(direction) = direction {
-            let mut query = self.timeline.query.clone();
-            let filter = &mut query.filter;
-            match Field::ALL[menu.at] {
-                Field::Project => turn(
-                    &mut filter.project,
-                    &[self.project.clone(), None],
-                    direction,
-                ),
-                Field::Agent => {
-                    let agents: Vec<_> = menu
-                        .agents
-                        .iter()
-                        .cloned()
-                        .map(Some)
-                        .chain([None])
-                        .collect();
-                    turn(&mut filter.agent, &agents, direction);
-                }
-                Field::State => turn(&mut query.only, &Only::ALL, direction),
-                Field::Path => {
-                    let text = filter
-                        .path
-                        .as_deref()
-                        .map(|path| homely(path, &self.settings));
-                    return self.prompt(Purpose::FilterPath, &text.unwrap_or_default());
-                }
-            }
-            self.timeline.set_query(query);
-        }
-        self.dialog = Some(Dialog::Filter(menu));
-    }
-}
-
-/// Moves `value` on to the next of `values`, going round.
-fn turn<T: Clone + PartialEq>(value: &mut T, values: &[T], direction: isize) {
-    let at = values.iter().position(|one| one == value).unwrap_or(0) as isize;
-    value.clone_from(&values[(at + direction).rem_euclid(values.len() as isize) as usize]);
 }

@@ -1,9 +1,12 @@
 //! From input to changes of state. A command that cannot act says why, and the footer offers only those that can.
 
 mod dialogs;
+mod filter;
+mod marks;
 mod mouse;
 mod navigate;
 mod obstacles;
+mod overlaps;
 mod restore;
 mod search;
 
@@ -12,7 +15,7 @@ use crossterm::event::{Event, KeyEvent, KeyEventKind};
 use super::Console;
 use super::console::Errand;
 use super::keys::{self, Command};
-use super::state::{Compare, Dialog, Pane, Purpose, Screen, Tone};
+use super::state::{Dialog, Field, Pane, Purpose, Screen, Tone};
 use super::work::Lane;
 use crate::text::{shorten, visible, visible_path};
 
@@ -37,7 +40,7 @@ impl Console {
 
     fn press(&mut self, key: KeyEvent) {
         (self.notice, self.is_touched) = (None, true);
-        let command = keys::command_for(key, self.place.screen == Screen::Plan);
+        let command = keys::command_for(key, self.place.screen);
         let command = match self.dialog.take() {
             Some(dialog) => self.press_in(dialog, key, command),
             None => command,
@@ -65,11 +68,14 @@ impl Console {
             Command::Split => self.diff.toggle_split(),
             Command::Wrap => (self.diff.wraps, self.diff.top.1) = (!self.diff.wraps, 0),
             Command::Compare => self.compare_next(),
+            Command::WholeFile => self.diff.compare = self.diff.compare.next_whole(),
+            Command::Search if self.is_on_matches() => self.open_found(),
             Command::Search => self.prompt(Purpose::Search, ""),
             Command::Again(direction) => self.find(direction, true),
-            Command::Filter => self.open_filter(0),
-            Command::Timeline => self.switch_to(Screen::Timeline),
+            Command::Filter => self.open_filter(Field::Project),
+            Command::Timeline => self.open_timeline(),
             Command::Lost => self.switch_to(Screen::Lost),
+            Command::Found => self.open_found(),
             Command::History => self.open_history(),
             Command::Mark => self.mark(),
             Command::MarkAll => self.mark_all(),
@@ -80,6 +86,7 @@ impl Console {
             Command::Pin => self.toggle_pin(),
             Command::Apply => self.apply(),
             Command::Choose(choice) => self.choose(choice),
+            Command::KeepBoth => {}
             Command::ChooseForAll => self.choose_for_all(),
             Command::Pager => self.page(),
             Command::Copy => self.copy(),
@@ -93,13 +100,7 @@ impl Console {
     fn compare_next(&mut self) {
         match (self.place.screen, &mut self.versions) {
             (Screen::History, Some(versions)) => versions.shows_steps = !versions.shows_steps,
-            _ => {
-                self.diff.compare = match self.diff.compare {
-                    Compare::BeforeAfter => Compare::AfterNow,
-                    Compare::AfterNow => Compare::BeforeNow,
-                    Compare::BeforeNow => Compare::BeforeAfter,
-                }
-            }
+            _ => self.diff.compare = self.diff.compare.next(),
         }
     }
 

@@ -3,6 +3,7 @@
 use crossterm::event::{MouseButton, MouseEvent, MouseEventKind};
 use ratatui::layout::{Margin, Position};
 
+use crate::store::journal::Towards;
 use crate::tui::Console;
 use crate::tui::state::{Dialog, Files, Motion, Pane, Screen};
 
@@ -50,7 +51,9 @@ impl Console {
         };
         match cursor.top + line {
             row if row >= len => {}
-            row if row != cursor.at && is_timeline => self.timeline.select_near(row, true),
+            row if row != cursor.at && is_timeline => {
+                self.timeline.select_near(row, Towards::Older)
+            }
             row if row != cursor.at => cursor.at = row,
             _ if is_timeline => drop(self.timeline.toggle_fold()),
             _ => drop(

@@ -1,4 +1,4 @@
-//! Moving within panes, between them, and between screens; and marking.
+//! Moving within panes, between them, and between screens.
 
 use crate::recover::browse::Query;
 use crate::tui::Console;
@@ -18,6 +18,7 @@ impl Console {
             (_, Screen::Lost) => {
                 Some((&mut self.lost.cursor, self.lost.page.as_ref()?.files.len()))
             }
+            (_, Screen::Found) => Some((&mut self.found.cursor, self.found.matches.len())),
             (_, Screen::History) => self
                 .versions
                 .as_mut()
@@ -55,10 +56,7 @@ impl Console {
     }
 
     fn panes_in_use(&self) -> Vec<Pane> {
-        let has_files = self
-            .timeline
-            .selected()
-            .is_some_and(|action| action.counts.total() > 0);
+        let has_files = self.timeline.has_changes();
         let is_in_use = |pane: &Pane| match pane {
             Pane::Files | Pane::Diff if self.place.screen == Screen::Timeline => has_files,
             _ => true,
@@ -128,7 +126,7 @@ impl Console {
                 .for_each(|versions| self.move_to(versions.came_from)),
             Screen::Lost if !self.lost.sought.is_empty() => self.lost.search(""),
             Screen::Lost if !self.lost.marks.is_empty() => self.lost.marks.clear(),
-            Screen::Lost => self.switch_to(Screen::Timeline),
+            Screen::Lost | Screen::Found => self.switch_to(Screen::Timeline),
             Screen::Timeline if self.marked_files() + self.timeline.marks.len() > 0 => {
                 self.clear_marks()
             }
@@ -173,8 +171,17 @@ impl Console {
         }
     }
 
+    /// From a match, it opens on the match's action.
+    pub(super) fn open_timeline(&mut self) {
+        if let Some(action) = self.action().filter(|_| self.place.screen == Screen::Found) {
+            self.timeline.reveal(action.id);
+        }
+        self.switch_to(Screen::Timeline);
+    }
+
     pub(super) fn open_history(&mut self) {
-        let Some((path, action)) = self.path().zip(self.action()) else {
+        let of_group = self.timeline.group().map(|(_, newest)| newest);
+        let Some((path, action)) = self.path().zip(self.action().or(of_group)) else {
             return;
         };
         self.versions = Some(Versions {
@@ -200,53 +207,5 @@ impl Console {
             }
             _ => self.go(Pane::List, Motion::Rows(direction)),
         }
-    }
-
-    pub(in crate::tui) fn marked_files(&self) -> usize {
-        self.current_files().map_or(0, Files::marked)
-    }
-
-    /// Actions and files are never marked together, so that `u` has one meaning.
-    pub(super) fn mark(&mut self) {
-        fn toggle<T: Ord>(set: &mut std::collections::BTreeSet<T>, item: T) {
-            if !set.remove(&item) {
-                set.insert(item);
-            }
-        }
-        match (self.place.screen, self.place.focus, self.lost.selected()) {
-            (Screen::Lost, _, Some((file, _))) => {
-                let pick = (file.action, file.path.clone());
-                toggle(&mut self.lost.marks, pick);
-            }
-            (_, Pane::List | Pane::Detail, _) => {
-                self.files.iter_mut().for_each(Files::clear_marks);
-                self.timeline
-                    .position()
-                    .into_iter()
-                    .for_each(|action| toggle(&mut self.timeline.marks, action));
-            }
-            _ => {
-                self.timeline.marks.clear();
-                self.files
-                    .iter_mut()
-                    .for_each(|files| files.toggle_marks(false));
-            }
-        }
-    }
-
-    pub(super) fn mark_all(&mut self) {
-        if self.place.screen == Screen::Lost {
-            return self.lost.with_whole_list(|lost| lost.toggle_all_marks());
-        }
-        self.timeline.marks.clear();
-        self.files
-            .iter_mut()
-            .for_each(|files| files.toggle_marks(true));
-    }
-
-    pub(super) fn clear_marks(&mut self) {
-        self.timeline.marks.clear();
-        self.lost.marks.clear();
-        self.files.iter_mut().for_each(Files::clear_marks);
     }
 }

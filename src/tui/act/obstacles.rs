@@ -22,11 +22,15 @@ impl Console {
         match command {
             Quit => None,
             _ if self.is_writing() => Some("The restore is under way.".to_owned()),
+            KeepBoth => Some(
+                "That is a choice for one overlap. Press m on a conflict that does not merge."
+                    .to_owned(),
+            ),
             Apply | Choose(_) | ChooseForAll => {
                 self.obstacle_in_plan(self.review.as_ref()?, command)
             }
             Undo | Rewind | UndoSession | Redo | Pin | Mark | MarkAll | Filter | History
-            | Compare | Timeline | Lost
+            | Compare | WholeFile | Timeline | Lost | Found
                 if screen == Screen::Plan =>
             {
                 Some("A plan is open. Apply it with y, or leave it with Esc.".to_owned())
@@ -48,6 +52,7 @@ impl Console {
                 Some("That starts from the timeline. Press 1.".to_owned())
             }
             Rewind => self.needs_action(),
+            UndoSession if self.timeline.group().is_some() => None,
             UndoSession => self.needs_action().or_else(|| {
                 unless(
                     !self.action()?.session.is_empty(),
@@ -82,11 +87,16 @@ impl Console {
             Compare if screen == Screen::Lost => {
                 Some("A lost file has only its old content.".to_owned())
             }
-            Compare | File(_) => unless(self.diff.preview.is_some(), "There are no files here."),
+            WholeFile if matches!(screen, Screen::Lost | Screen::History) => {
+                Some("That is for the files of an action. Press 1.".to_owned())
+            }
+            Compare | WholeFile | File(_) => {
+                unless(self.diff.preview.is_some(), "There are no files here.")
+            }
             Pager if self.is_on_command() => None,
             Pager => has_text(),
             Copy => unless(
-                self.action().is_some(),
+                self.action().is_some() || self.path().is_some(),
                 "Select an action or a file to copy.",
             ),
             _ => None,
@@ -99,6 +109,9 @@ impl Console {
             (_, Screen::Timeline, Some(TimelineRow::Fold(_))) => {
                 Some("These changed nothing. Enter lists them.".to_owned())
             }
+            (_, Screen::Timeline, Some(TimelineRow::Heading(..))) => {
+                Some("That is for one action. Select one below.".to_owned())
+            }
             _ => Some("Nothing is selected.".to_owned()),
         }
     }
@@ -106,6 +119,10 @@ impl Console {
     fn obstacle_to_undo(&self, command: Command) -> Option<String> {
         match self.place.screen {
             Screen::Timeline if !self.timeline.marks.is_empty() => None,
+            Screen::Timeline if self.timeline.group().is_some() => unless(
+                self.timeline.has_changes(),
+                "Nothing was changed for this prompt.",
+            ),
             Screen::Lost if !self.lost.marks.is_empty() => None,
             Screen::History => self.needs_action().or_else(|| {
                 let version = self.versions.as_ref()?.selected()?;
@@ -139,6 +156,9 @@ impl Console {
     fn obstacle_to_marking(&self, command: Command) -> Option<String> {
         match (self.place.screen, self.place.focus) {
             (Screen::Lost, _) => self.needs_action(),
+            (Screen::Found, _) => {
+                Some("One match is taken back at a time. Select it and press u.".to_owned())
+            }
             (Screen::History, _) => {
                 Some("One version is restored at a time. Select it and press u.".to_owned())
             }
@@ -181,9 +201,10 @@ impl Console {
                 "Choose for one conflict first.",
             )),
             (_, None) => Some("This step is not in conflict.".to_owned()),
-            (Command::Choose(Choice::Merge), Some(conflict)) => {
-                unless(conflict.merges, "This does not merge cleanly.")
-            }
+            (Command::Choose(Choice::Merge), Some(conflict)) => unless(
+                conflict.merges || review.step()?.may_merge_by_hand(),
+                "This does not merge cleanly.",
+            ),
             (Command::Choose(Choice::Overwrite), _) => unless(
                 review.request.to.is_none(),
                 "Writing elsewhere overwrites nothing. Press x for another folder.",
@@ -204,6 +225,7 @@ impl Console {
             }
             Screen::Lost => Some(&self.lost.selected()?.0.path),
             Screen::History => Some(&self.versions.as_ref()?.path),
+            Screen::Found => self.found.selected()?.1.subject.file(),
             Screen::Plan => None,
         }
     }

@@ -21,7 +21,7 @@ impl Console {
                 What::Actions(self.timeline.marks.iter().copied().collect())
             }
             Screen::Timeline => {
-                let mut request = Request::new(What::Actions(vec![self.action()?.id]));
+                let mut request = Request::new(self.timeline.what()?);
                 self.current_files()
                     .into_iter()
                     .for_each(|files| files.limit(&mut request));
@@ -34,6 +34,15 @@ impl Console {
                 .lost
                 .selected()
                 .map(|(file, _)| What::Picked(vec![(file.action, file.path.clone())]))?,
+            Screen::Found => {
+                let (action, found) = self.found.selected()?;
+                let mut request = Request::new(What::Actions(vec![action.id]));
+                match &found.subject {
+                    Subject::Path(path) => request.paths.push(path.clone()),
+                    other => request.subjects.push(other.clone()),
+                }
+                return Some(request);
+            }
             Screen::History => {
                 let versions = self.versions.as_ref()?;
                 let version = versions.selected()?;
@@ -59,7 +68,12 @@ impl Console {
     }
 
     pub(super) fn review_for(&mut self, command: Command) {
-        let what = match (command, self.action()) {
+        let newest_of_group = self
+            .timeline
+            .group()
+            .filter(|_| command == Command::UndoSession)
+            .map(|(_, newest)| newest);
+        let what = match (command, self.action().or(newest_of_group)) {
             (Command::Rewind, Some(action)) => What::Since(action.id),
             (Command::UndoSession, Some(action)) => What::Session(action.session.clone()),
             (Command::Redo, Some(action)) if self.is_on_redoable() => What::Redo(action.id),
@@ -143,16 +157,24 @@ impl Console {
     pub(super) fn write_elsewhere(&mut self, mut request: Request, folder: &Path) {
         request.to = Some(disk::resolve(folder));
         request.choices.clear();
+        request.lines.clear();
+        request.picks.clear();
         self.open_review(request);
     }
 
     pub(super) fn choose(&mut self, choice: Choice) {
-        let subject = self
-            .review
-            .as_ref()
-            .and_then(Review::step)
-            .map(|step| step.subject.clone());
-        self.decide(subject.into_iter().collect(), choice);
+        let Some(review) = &self.review else { return };
+        let Some(step) = review.step() else { return };
+        let is_clean = step.conflict().is_some_and(|conflict| conflict.merges);
+        match step.subject.file() {
+            Some(path)
+                if choice == Choice::Merge
+                    && (!is_clean || review.request.picks.contains_key(path)) =>
+            {
+                self.open_overlaps(path.to_owned())
+            }
+            _ => self.decide(vec![step.subject.clone()], choice),
+        }
     }
 
     pub(super) fn choose_for_all(&mut self) {
@@ -173,7 +195,7 @@ impl Console {
         );
     }
 
-    fn decide(&mut self, subjects: Vec<Subject>, choice: Choice) {
+    pub(super) fn decide(&mut self, subjects: Vec<Subject>, choice: Choice) {
         let Some(review) = &mut self.review else {
             return;
         };
@@ -250,20 +272,18 @@ impl Console {
         self.close_review();
     }
 
-    /// A choice to overwrite was about the files as they were shown, so it is asked for again once they have changed.
+    /// A choice to overwrite a file or an overlap was about the lines that were shown, so it is asked for again once they
+    /// have changed.
     fn withdraw_overwrites(&mut self) {
-        let Some(choices) = self
-            .review
-            .as_mut()
-            .map(|review| &mut review.request.choices)
-        else {
+        let Some(Review { request, .. }) = &mut self.review else {
             return;
         };
-        if choices
+        let overwrites = request
+            .choices
             .extract_if(.., |_, choice| *choice == Choice::Overwrite)
-            .count()
-            > 0
-        {
+            .count();
+        let picks = std::mem::take(&mut request.picks);
+        if overwrites + picks.len() > 0 {
             self.replan();
         }
     }

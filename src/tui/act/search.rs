@@ -4,7 +4,7 @@ use crate::model::{ActionId, raw_path};
 use crate::store::journal::Towards;
 use crate::text::visible;
 use crate::tui::Console;
-use crate::tui::state::{Pane, Screen, Tone, find_round, holds};
+use crate::tui::state::{Found, Pane, Purpose, Screen, Tone, find_round, holds};
 use crate::tui::work::Lane;
 
 impl Console {
@@ -27,8 +27,29 @@ impl Console {
             (Pane::Diff, _) => self.find_line(direction, step),
             (Pane::Files, _) => self.find_file(direction, step),
             (_, Screen::Timeline) => self.find_action(direction, step),
+            (_, Screen::Found) => self.miss(),
             _ => self.find_row(direction, step),
         }
+    }
+
+    pub(super) fn is_on_matches(&self) -> bool {
+        self.place.screen == Screen::Found && self.place.focus != Pane::Diff
+    }
+
+    /// Shows the last search inside content, and asks for a new one unless that is news.
+    pub(super) fn open_found(&mut self) {
+        let asks = self.place.screen == Screen::Found || self.found.matches.is_empty();
+        self.switch_to(Screen::Found);
+        self.sought.clear();
+        if asks {
+            self.prompt(Purpose::Content, "");
+        }
+    }
+
+    /// As the person types. It keeps to the timeline's filter.
+    pub(super) fn search_content(&mut self, text: &str) {
+        self.workers.cancel(Lane::Found);
+        self.found = Found::start(text, self.timeline.query.filter.clone());
     }
 
     fn miss(&mut self) {
@@ -80,7 +101,7 @@ impl Console {
 
     fn find_file(&mut self, direction: isize, step: isize) {
         let Some(files) = &mut self.files else { return };
-        let (entries, project) = (&files.tree.entries, &files.tree.action.project);
+        let (entries, project) = (&files.tree.entries, &files.tree.project);
         let matches = |at: usize| match entries[at].path().filter(|_| self.sought.contains('/')) {
             Some(path) => holds(
                 raw_path::bytes(path.strip_prefix(project).unwrap_or(path)),

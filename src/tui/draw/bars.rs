@@ -14,7 +14,7 @@ use crate::text::count;
 use crate::text::highlight::Theme;
 use crate::tui::Console;
 use crate::tui::keys::Command;
-use crate::tui::state::{Dialog, Motion, Pane, Prompt, Purpose, Screen, Tone, homely};
+use crate::tui::state::{Dialog, Group, Motion, Pane, Prompt, Purpose, Screen, Tone, homely};
 
 const BETWEEN_HINTS: &str = "  ";
 /// More would be a wall of text, and `?` has them all.
@@ -129,6 +129,16 @@ impl Console {
                 ],
                 vec![],
             ),
+            Some(Dialog::Overlaps(_)) => (
+                vec![
+                    (Command::Choose(Choice::Keep), None),
+                    worded(Command::Choose(Choice::Overwrite), "take the old"),
+                    (Command::KeepBoth, None),
+                    worded(Command::Sideways(-1), "previous"),
+                    worded(Command::Back, "cancel"),
+                ],
+                vec![],
+            ),
             Some(Dialog::Report(report)) => {
                 let redo = report
                     .action
@@ -179,7 +189,17 @@ impl Console {
     fn hints(&self) -> Vec<Hint> {
         use Command::*;
         let (screen, focus) = (self.place.screen, self.place.focus);
-        let in_diff = [Split, Compare, File(1), Hunk(1), Wrap, Search, Zoom, Pager];
+        let in_diff = [
+            Split,
+            Compare,
+            WholeFile,
+            File(1),
+            Hunk(1),
+            Wrap,
+            Search,
+            Zoom,
+            Pager,
+        ];
         let (first, rest): (&[Command], &[Command]) = match (screen, focus) {
             (Screen::Plan, _) => (
                 &[
@@ -196,6 +216,10 @@ impl Console {
                     &[Elsewhere, Scroll(Motion::Rows(1)), Split, Search]
                 },
             ),
+            (_, Pane::Diff) if self.file_with_hunks().is_some() => (
+                &[Undo, Mark, Hunk(1), Back],
+                &[Split, Compare, File(1), WholeFile, Search],
+            ),
             (_, Pane::Diff) => (&[Undo, Back], &in_diff),
             (_, Pane::Detail) => (&[Undo, Back], &[Copy, Pager, Pin]),
             (_, Pane::Files) => (
@@ -206,14 +230,22 @@ impl Console {
                 &[Undo, Mark, Search, Timeline],
                 &[MarkAll, History, Elsewhere, Copy],
             ),
+            (Screen::Found, _) => (
+                &[Undo, Search, Timeline, Back],
+                &[History, Compare, WholeFile],
+            ),
             (Screen::History, _) => (
                 &[Undo, Compare, Back],
                 &[Elsewhere, Split, Scroll(Motion::Rows(1))],
             ),
             _ if self.timeline.rows.is_empty() => (&[Filter], &[]),
             _ if self.is_on_redoable() => (&[Redo, Open, Lost], &[Search, Filter, Rewind, Pin]),
+            _ if self.timeline.group().is_some() => (
+                &[Undo, Open, File(1), Scroll(Motion::Rows(1))],
+                &[Split, Zoom, Lost, Found],
+            ),
             _ => (
-                &[Undo, Open, Lost],
+                &[Undo, Open, Lost, Found],
                 &[
                     Search, Rewind, Filter, Pin, Mark, Split, Compare, History, Redo,
                 ],
@@ -242,7 +274,13 @@ impl Console {
             }
             (Command::Undo, Screen::Lost) => "restore".to_owned(),
             (Command::Undo, _) if marks > 0 => format!("undo {} marked", number(marks)),
-            (Command::Undo, _) => format!("undo #{}", self.action()?.id),
+            (Command::Undo, Screen::Found) => "undo it in this file".to_owned(),
+            (Command::Undo, _) => match self.timeline.group() {
+                Some((Group::Session, _)) => "undo this session".to_owned(),
+                Some((Group::Prompt, _)) => "undo this prompt".to_owned(),
+                None => format!("undo #{}", self.action()?.id),
+            },
+            (Command::Mark, _) if self.place.focus == Pane::Diff => "mark hunk".to_owned(),
             (Command::Back, Screen::Plan) if self.place.focus == Pane::List => "cancel".to_owned(),
             (Command::Open, _) if self.current_files().is_some() => "files".to_owned(),
             (Command::Split, _) if self.diff.wants_split => "unified".to_owned(),
@@ -277,6 +315,11 @@ fn draw_prompt(canvas: &mut Canvas, area: Rect, prompt: &Prompt) -> Position {
         Purpose::Search => ("Search".to_owned(), "keep"),
         Purpose::Note(action) => (format!("Note for #{action}"), "pin"),
         Purpose::Destination(..) => ("Write into".to_owned(), "plan"),
+        Purpose::Content => ("Find text".to_owned(), "keep"),
+        Purpose::FilterSince => (
+            "Since (20m, 14:30, yesterday, or a number)".to_owned(),
+            "filter",
+        ),
         Purpose::FilterPath => ("Only this path".to_owned(), "filter"),
     };
     let label = span(format!("{label}: "), theme.key);
@@ -296,7 +339,8 @@ fn draw_prompt(canvas: &mut Canvas, area: Rect, prompt: &Prompt) -> Position {
             .map_or(value.len(), |(at, _)| at),
     );
     let before = Span::raw(shorten_start(&crate::text::visible(before), room));
-    let cursor = Position::new(area.x + (label.width() + before.width()) as u16, area.y);
+    let column = (label.width() + before.width()).min(area.width.into());
+    let cursor = Position::new(area.x + column as u16, area.y);
     canvas.row(
         area,
         0,

@@ -41,6 +41,7 @@ impl Console {
                 right: vec![span(Clock::Seconds.show(action.started_at), theme.muted)],
                 ..Titles::default()
             },
+            None if let Some((group, _)) = self.timeline.group() => self.group_titles(group, theme),
             None => Titles {
                 name: "Changed nothing".to_owned(),
                 ..Titles::default()
@@ -72,6 +73,9 @@ impl Console {
                     .take(self.detail_top.saturating_add(height + 1))
                     .map(row)
                     .collect();
+            }
+            (Screen::Timeline, ..) if let Some((group, newest)) = self.timeline.group() => {
+                return self.group_lines(group, newest, theme, width);
             }
             _ => return Vec::new(),
         };

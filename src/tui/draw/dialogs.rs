@@ -5,6 +5,7 @@ use ratatui::style::Style;
 use ratatui::text::Span;
 
 use super::flags::Flag;
+use super::overlaps::draw_overlaps;
 use super::parts::{Canvas, Spans, Titles, prose, span};
 use super::plan::tally_spans;
 use crate::model::Kind;
@@ -28,8 +29,10 @@ fn titled(name: &str) -> Titles {
 
 impl Console {
     pub(super) fn draw_dialog(&mut self, canvas: &mut Canvas, body: Rect) {
-        if let Some(Dialog::Help { top }) = &mut self.dialog {
-            draw_help(canvas, body, top);
+        match &mut self.dialog {
+            Some(Dialog::Help { top }) => draw_help(canvas, body, top),
+            Some(Dialog::Overlaps(overlaps)) => draw_overlaps(canvas, body, overlaps),
+            _ => {}
         }
         match &self.dialog {
             Some(Dialog::Filter(menu)) => self.draw_filter(canvas, body, menu),
@@ -64,12 +67,19 @@ impl Console {
                     "State",
                     (query.only != Default::default()).then(|| query.only.words().to_owned()),
                 ),
+                Field::Since => (
+                    "Since",
+                    query
+                        .filter
+                        .oldest
+                        .map(|_| visible(&self.timeline.since).into_owned()),
+                ),
                 Field::Path => ("Path", path(&query.filter.path)),
             };
             let value = value.map_or(span("any", theme.muted), |value| span(value, theme.strong));
             let how = (line == menu.at).then(|| {
                 span(
-                    if field == Field::Path {
+                    if matches!(field, Field::Since | Field::Path) {
                         "Enter"
                     } else {
                         "← →"

@@ -1,14 +1,17 @@
 //! The diff, in one column or two.
 
+use std::ops::Range;
+
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
 use super::parts::{Canvas, Spans, Titles, join, number, prose, span};
+use super::picture::draw_picture;
 use crate::text::count;
 use crate::text::diff::LineKind;
 use crate::text::highlight::{self, Look, Row, TextDiff, Theme};
 use crate::tui::Console;
-use crate::tui::state::{DiffPane, Motion};
+use crate::tui::state::{DiffPane, Motion, Pane, Screen};
 
 /// In a narrower column, a line has one number instead of two.
 const BOTH_NUMBERS_FROM: u16 = 72;
@@ -62,23 +65,37 @@ impl Console {
             right: vec![span(preview.caption, theme.muted)],
             ..Titles::default()
         };
-        let Some(text) = preview.text else {
-            return titles;
-        };
-
         let area = Rect {
             y: area.y + taken,
             height: area.height - taken,
             ..area
         };
+        if let Some(picture) = &preview.picture {
+            draw_picture(canvas, area, picture);
+        }
+        let Some(text) = preview.text else {
+            return titles;
+        };
         let columns = columns(&text, area, self.diff.is_split());
         self.diff.size = (columns[0].text_width(), area.height.into());
         self.diff.scroll(Motion::Rows(0));
+        let has_hunks = self.file_with_hunks().is_some();
+        let marked = self
+            .current_files()
+            .filter(|_| has_hunks)
+            .and_then(|files| Some(files.hunks_marked_in(files.leaf()?)));
+        let is_match = self.place.screen == Screen::Found && self.sought.is_empty();
         let view = View {
             pane: &self.diff,
             text: &text,
-            sought: &self.sought,
+            sought: if is_match {
+                &self.found.text
+            } else {
+                &self.sought
+            },
             theme,
+            current_hunk: (has_hunks && self.place.focus == Pane::Diff).then_some(self.diff.hunk),
+            marked_hunks: marked.unwrap_or_default(),
         };
         titles.scroll = (
             self.diff.top.0..view.draw(canvas, area, &columns),
@@ -156,6 +173,9 @@ struct View<'a> {
     text: &'a TextDiff,
     sought: &'a str,
     theme: &'a Theme,
+    /// The hunk that a mark would be put on.
+    current_hunk: Option<usize>,
+    marked_hunks: &'a [Range<usize>],
 }
 
 impl View<'_> {
@@ -185,6 +205,9 @@ impl View<'_> {
                     );
                 }
                 Row::Lines(lines) => {
+                    if let Some(line) = rows[row].lines().next() {
+                        self.draw_margin(canvas, area.x - 1, y, line);
+                    }
                     if let [left, _] = columns {
                         canvas
                             .buffer
@@ -199,6 +222,19 @@ impl View<'_> {
             }
         }
         end
+    }
+
+    fn draw_margin(&self, canvas: &mut Canvas, x: u16, y: u16, line: usize) {
+        let hunk = self.text.hunk_of(line);
+        let is_changed = self.text.lines[line].kind != LineKind::Context;
+        if is_changed
+            && !self.marked_hunks.is_empty()
+            && self.marked_hunks.contains(&self.text.new_lines_of(hunk))
+        {
+            canvas.buffer.set_string(x, y, "●", self.theme.accent);
+        } else if self.current_hunk == Some(hunk) {
+            canvas.buffer.set_string(x, y, "▌", self.theme.accent);
+        }
     }
 
     fn draw_line(&self, canvas: &mut Canvas, column: &Column, y: u16, line: usize, piece: usize) {

@@ -34,7 +34,7 @@ impl Console {
         };
         let (shown, marks) = (
             files.cursor.show(files.rows.len(), area.height.into()),
-            files.marked(),
+            files.all_marked(),
         );
         for (line, at) in files.rows[shown.clone()].iter().enumerate() {
             let left = [
@@ -58,7 +58,7 @@ impl Console {
             canvas.select(area, files.cursor.at - shown.start, is_focused);
         }
         let right = match marks {
-            0 => count_spans(files.tree.action.counts, theme),
+            0 => count_spans(files.tree.counts, theme),
             marked => vec![span(format!("● {} marked", number(marked)), theme.accent)],
         };
         Titles {
@@ -72,7 +72,8 @@ impl Console {
 
 fn mark_of(files: &Files, at: usize, theme: &Theme) -> Span<'static> {
     let mark = match files.marks_in(at) {
-        (0, _) => "  ",
+        (0, _) if files.hunks_marked_in(&files.tree.entries[at]).is_empty() => "  ",
+        (0, _) => "○ ",
         (_, 0) => "● ",
         _ => "○ ",
     };
@@ -104,7 +105,7 @@ fn name_of(files: &Files, at: usize, sought: &str, theme: &Theme) -> Spans {
     spans.extend(marked(&entry.name, style, sought, theme));
     if let (EntryKind::Renamed, Some(old)) = (entry.kind, entry.companions.first()) {
         spans.push(span(
-            format!("  from {}", old.label(&files.tree.action.project)),
+            format!("  from {}", old.label(&files.tree.project)),
             theme.muted,
         ));
     }

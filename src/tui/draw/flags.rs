@@ -162,7 +162,7 @@ fn against_disk(action: &Action, standing: &Standing) -> Option<(Flag, String)> 
 }
 
 /// Such as `It deleted 214 files and changed 1.`
-fn in_words(counts: Counts) -> String {
+pub(super) fn in_words(counts: Counts) -> String {
     let parts = [
         ("deleted", counts.deleted),
         ("changed", counts.modified),
@@ -184,6 +184,10 @@ fn in_words(counts: Counts) -> String {
     })
     .collect();
     parts.extend((counts.git > 0).then(|| "changed the repository".to_owned()));
+    parts.extend(
+        (counts.outside > 0)
+            .then(|| format!("changed {}", count(counts.outside, "outside resource"))),
+    );
     let last = parts.pop().unwrap_or_default();
     if parts.is_empty() {
         format!("It {last}.")

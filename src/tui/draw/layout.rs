@@ -70,10 +70,13 @@ impl Console {
 
     /// Whether there is anything to show below the detail.
     fn has_changes(&self) -> bool {
-        self.place.focus != Pane::Detail
-            && self
+        let has_changes = match self.place.screen {
+            Screen::Timeline => self.timeline.has_changes(),
+            _ => self
                 .action()
-                .is_some_and(|action| action.counts.total() > 0)
+                .is_some_and(|action| action.counts.total() > 0),
+        };
+        has_changes && self.place.focus != Pane::Detail
     }
 
     fn arrange_columns(&self, theme: &Theme, body: Rect) -> Vec<(Pane, Rect)> {

@@ -6,9 +6,13 @@ mod dialogs;
 mod diff;
 mod files;
 mod flags;
+mod found;
+mod group;
 mod layout;
 mod lists;
+mod overlaps;
 mod parts;
+mod picture;
 mod plan;
 mod timeline;
 
@@ -72,6 +76,7 @@ impl Console {
             let titles: Titles = match (pane, self.place.screen) {
                 (Pane::List, Screen::Timeline) => self.draw_timeline(canvas, inner, is_focused),
                 (Pane::List, Screen::Lost) => self.draw_lost(canvas, inner, is_focused),
+                (Pane::List, Screen::Found) => self.draw_found(canvas, inner, is_focused),
                 (Pane::List, Screen::History) => self.draw_versions(canvas, inner, is_focused),
                 (Pane::List, Screen::Plan) => self.draw_steps(canvas, inner, is_focused),
                 (Pane::Detail, _) => self.draw_detail(canvas, inner),

@@ -310,7 +310,7 @@ fn next_step(review: &Review, sheet: &Sheet, theme: &Theme, width: usize) -> Vec
     if sheet.step(0).and_then(Step::conflict).is_some() {
         lines.push(
             conflict
-                .map(|conflict| choices(conflict, review.request.to.is_none(), theme, width))
+                .map(|conflict| choices(conflict, review, theme, width))
                 .unwrap_or_default(),
         );
     }
@@ -350,13 +350,21 @@ fn next_step(review: &Review, sheet: &Sheet, theme: &Theme, width: usize) -> Vec
 }
 
 /// With what each means, if there is room.
-fn choices(conflict: Conflict, may_overwrite: bool, theme: &Theme, width: usize) -> Spans {
+fn choices(conflict: Conflict, review: &Review, theme: &Theme, width: usize) -> Spans {
     let choices = [
-        (Choice::Merge, conflict.merges, " and keep the later edits"),
+        (
+            Choice::Merge,
+            conflict.merges || review.step().is_some_and(Step::may_merge_by_hand),
+            if conflict.merges {
+                " and keep the later edits"
+            } else {
+                ", choosing for each overlap"
+            },
+        ),
         (Choice::Keep, true, " as it is now"),
         (
             Choice::Overwrite,
-            may_overwrite,
+            review.request.to.is_none(),
             " and drop the later edits",
         ),
     ];

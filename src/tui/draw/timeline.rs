@@ -3,6 +3,7 @@
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Span;
+use unicode_width::UnicodeWidthStr;
 
 use super::flags::{Flag, count_spans, flags_of};
 use super::parts::{Canvas, Spans, Titles, join, marked, span, width_of};
@@ -11,9 +12,8 @@ use crate::recover::browse::Only;
 use crate::text::highlight::Theme;
 use crate::text::{Clock, count, visible};
 use crate::tui::Console;
-use crate::tui::state::{TimelineRow, homely};
+use crate::tui::state::{Group, TimelineRow, homely};
 
-const ROOMY_FROM: u16 = 24;
 /// In a narrower list, flags are signs without their words.
 const WORDS_FROM: u16 = 52;
 
@@ -24,7 +24,7 @@ impl Console {
         area: Rect,
         is_focused: bool,
     ) -> Titles {
-        self.timeline.set_roomy(area.height >= ROOMY_FROM);
+        self.timeline.set_height(area.height);
         let shown = self
             .timeline
             .cursor
@@ -38,7 +38,10 @@ impl Console {
         for (line, row) in timeline.rows[shown.clone()].iter().enumerate() {
             let (left, right) = match row {
                 TimelineRow::Space => continue,
-                TimelineRow::Prompt(at) => {
+                TimelineRow::Heading(Group::Session, at) => {
+                    session_row(&timeline.window.actions[*at], area.width, theme)
+                }
+                TimelineRow::Heading(Group::Prompt, at) => {
                     self.prompt_row(&timeline.window.actions[*at], area.width, theme)
                 }
                 TimelineRow::Action(at) => {
@@ -177,6 +180,10 @@ impl Console {
             (query.only != Only::Any).then(|| query.only.words().to_owned()),
             query
                 .filter
+                .oldest
+                .map(|_| format!("since {}", visible(&self.timeline.since))),
+            query
+                .filter
                 .path
                 .as_deref()
                 .map(|path| homely(path, &self.settings)),
@@ -213,4 +220,17 @@ impl Console {
             &[first, "`doover demo` stages an incident to practise on."],
         );
     }
+}
+
+fn session_row(action: &Action, width: u16, theme: &Theme) -> (Spans, Spans) {
+    let words = format!(
+        "── {} session {} ",
+        visible(&action.agent),
+        visible(action.short_session())
+    );
+    let rule = "─".repeat(usize::from(width).saturating_sub(words.width()));
+    (
+        vec![span(words, theme.faint), span(rule, theme.border)],
+        Vec::new(),
+    )
 }

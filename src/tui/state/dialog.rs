@@ -6,13 +6,14 @@ use tui_input::Input;
 
 use super::Tally;
 use crate::model::{ActionId, Kind};
-use crate::recover::Request;
+use crate::recover::{Overlap, Picks, Request};
 
 pub(crate) enum Dialog {
     Help { top: usize },
     Prompt(Prompt),
     Filter(FilterMenu),
     Report(Report),
+    Overlaps(Overlaps),
 }
 
 pub(crate) struct Prompt {
@@ -22,10 +23,13 @@ pub(crate) struct Prompt {
 
 pub(crate) enum Purpose {
     Search,
+    /// Text to find inside files and rows.
+    Content,
     Note(ActionId),
     /// With the folder that a relative path is taken from.
     Destination(Box<Request>, PathBuf),
     FilterPath,
+    FilterSince,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,11 +37,18 @@ pub(crate) enum Field {
     Project,
     Agent,
     State,
+    Since,
     Path,
 }
 
 impl Field {
-    pub(crate) const ALL: [Self; 4] = [Self::Project, Self::Agent, Self::State, Self::Path];
+    pub(crate) const ALL: [Self; 5] = [
+        Self::Project,
+        Self::Agent,
+        Self::State,
+        Self::Since,
+        Self::Path,
+    ];
 }
 
 #[derive(Default)]
@@ -45,6 +56,16 @@ pub(crate) struct FilterMenu {
     /// A place in [`Field::ALL`].
     pub at: usize,
     pub agents: Vec<String>,
+}
+
+/// The overlaps of one file, which are decided one after the other.
+pub(crate) struct Overlaps {
+    pub path: PathBuf,
+    pub list: Vec<Overlap>,
+    pub at: usize,
+    /// How far a long one is scrolled.
+    pub top: usize,
+    pub picks: Picks,
 }
 
 pub(crate) struct Report {

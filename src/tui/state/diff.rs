@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::{Motion, Preview};
+use crate::text::diff::{Line, LineKind};
 use crate::text::highlight::{self, Paint, Row, TextDiff};
 
 /// Lines are painted this many at a time.
@@ -17,6 +18,9 @@ pub(crate) enum Compare {
     BeforeAfter,
     AfterNow,
     BeforeNow,
+    /// The whole file, compared with nothing.
+    Before,
+    After,
 }
 
 /// A row, and with wrapping a piece of it.
@@ -32,11 +36,52 @@ pub(crate) struct DiffPane {
     pub wraps: bool,
     pub top: Spot,
     pub pan: usize,
+    /// The hunk that a mark would be put on. It is always in sight.
+    pub hunk: usize,
     /// The line that the search last stopped at.
     pub found: Option<usize>,
     /// As last drawn: the columns of text on one side, and the rows.
     pub size: (usize, usize),
     paints: HashMap<usize, Vec<Paint>>,
+}
+
+impl Compare {
+    pub(crate) fn caption(self) -> &'static str {
+        match self {
+            Self::BeforeAfter => "before → after",
+            Self::AfterNow => "after → now",
+            Self::BeforeNow => "before → now",
+            Self::Before => "whole file, before",
+            Self::After => "whole file, after",
+        }
+    }
+
+    /// The two that are compared. For a whole file, both are the same.
+    pub(crate) fn sides<T: Clone>(self, before: T, after: T, now: T) -> [T; 2] {
+        match self {
+            Self::BeforeAfter => [before, after],
+            Self::AfterNow => [after, now],
+            Self::BeforeNow => [before, now],
+            Self::Before => [before.clone(), before],
+            Self::After => [after.clone(), after],
+        }
+    }
+
+    pub(crate) fn next(self) -> Self {
+        match self {
+            Self::BeforeAfter => Self::AfterNow,
+            Self::AfterNow => Self::BeforeNow,
+            _ => Self::BeforeAfter,
+        }
+    }
+
+    pub(crate) fn next_whole(self) -> Self {
+        match self {
+            Self::Before => Self::After,
+            Self::After => Self::BeforeAfter,
+            _ => Self::Before,
+        }
+    }
 }
 
 impl DiffPane {
@@ -51,7 +96,9 @@ impl DiffPane {
         self.paints.clear();
         if is_new_subject {
             let far = self.text().and_then(TextDiff::far_change).unwrap_or(0);
-            (self.top, self.pan) = ((0, 0), far.saturating_sub(PAN_STEP as usize));
+            self.top = (0, 0);
+            self.hunk = 0;
+            self.pan = far.saturating_sub(PAN_STEP as usize);
         }
     }
 
@@ -107,6 +154,14 @@ impl DiffPane {
             Motion::Last => lowest,
             _ => self.moved(self.top, motion.rows(self.size.1)).min(lowest),
         };
+        if let Some(text) = self.text() {
+            let first = text.hunk_of(self.first_line());
+            let last = self
+                .on_screen()
+                .last()
+                .map_or(first, |line| text.hunk_of(line));
+            self.hunk = self.hunk.clamp(first, last);
+        }
     }
 
     fn on_screen(&self) -> impl Iterator<Item = usize> {
@@ -159,18 +214,40 @@ impl DiffPane {
         self.scroll(Motion::Rows(-ROWS_ABOVE_A_MATCH));
     }
 
+    /// Brings into sight the added or removed line that has this number.
+    pub(crate) fn reveal_change(&mut self, kind: LineKind, number: usize, sought: &str) {
+        let Some(text) = self.text() else { return };
+        let number_of = |line: &Line| {
+            if kind == LineKind::Added {
+                line.new_number
+            } else {
+                line.old_number
+            }
+        };
+        let Some(line) = text
+            .lines
+            .iter()
+            .position(|line| number_of(line) >= Some(number))
+        else {
+            return;
+        };
+        let lowered = text.text(line).to_ascii_lowercase();
+        let byte = memchr::memmem::find(&lowered, sought.to_ascii_lowercase().as_bytes());
+        self.reveal(line, byte.unwrap_or(0));
+    }
+
     /// Gives whether there was another hunk that way.
     pub(crate) fn step_to_hunk(&mut self, direction: isize) -> bool {
-        let (rows, before) = (self.rows(), self.top);
-        let is_start = |row: &usize| *row == 0 || matches!(rows[*row], Row::Skipped(_));
-        let next = if direction > 0 {
-            (before.0 + 1..rows.len()).find(is_start)
-        } else {
-            (0..before.0).rfind(is_start)
+        let next = self.hunk.checked_add_signed(direction);
+        let first_line = next.and_then(|hunk| Some(self.text()?.hunks.get(hunk)?.0));
+        let Some((hunk, first_line)) = next.zip(first_line) else {
+            return false;
         };
-        self.top = next.map_or(before, |row| (row, 0));
+        self.hunk = hunk;
+        // The row above a hunk says how much is left out.
+        self.top = (self.row_of(first_line).saturating_sub(1), 0);
         self.scroll(Motion::Rows(0));
-        self.top != before
+        true
     }
 
     pub(crate) fn paint(&self, line: usize) -> Option<&Paint> {

@@ -1,11 +1,13 @@
 //! The files pane: a tree, with what is folded and what is marked.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{Cursor, Entry, EntryKind, FileFlag, Tree};
 use crate::model::Subject;
-use crate::recover::Request;
+use crate::recover::{Lines, Request};
 
 pub(crate) struct Files {
     pub tree: Arc<Tree>,
@@ -17,6 +19,14 @@ pub(crate) struct Files {
     pub folded: BTreeSet<usize>,
     /// For each entry. A folder is marked through what it holds.
     marks: Vec<bool>,
+    /// The marked hunks of each file, by their lines as the action left it.
+    hunks: BTreeMap<PathBuf, Vec<Range<usize>>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Marking {
+    Selected,
+    All,
 }
 
 impl Files {
@@ -30,6 +40,7 @@ impl Files {
             cursor: Cursor::default(),
             folded,
             marks,
+            hunks: BTreeMap::new(),
         };
         files.select(files.leaf_from(0).unwrap_or(0));
         files
@@ -52,6 +63,7 @@ impl Files {
             .filter_map(now_at)
             .for_each(|at| self.marks[at] = true);
         self.cursor = earlier.cursor;
+        self.hunks.clone_from(&earlier.hunks);
         self.select(earlier.at().and_then(now_at).unwrap_or(0));
     }
 
@@ -116,7 +128,7 @@ impl Files {
         self.count_marks(at..self.tree.entries[at].end)
     }
 
-    fn count_marks(&self, range: std::ops::Range<usize>) -> (usize, usize) {
+    fn count_marks(&self, range: Range<usize>) -> (usize, usize) {
         match self.marks[range.clone()]
             .iter()
             .filter(|mark| **mark)
@@ -132,9 +144,9 @@ impl Files {
     }
 
     /// Marks the selected entry, or the whole tree; or unmarks it, if all of it is marked.
-    pub(crate) fn toggle_marks(&mut self, whole_tree: bool) {
+    pub(crate) fn toggle_marks(&mut self, marking: Marking) {
         let Some(at) = self.at() else { return };
-        let range = if whole_tree {
+        let range = if marking == Marking::All {
             0..self.marks.len()
         } else {
             at..self.tree.entries[at].end
@@ -143,12 +155,46 @@ impl Files {
         range.for_each(|at| self.marks[at] = unmarked > 0 && self.is_leaf(&at));
     }
 
+    pub(crate) fn toggle_hunk(&mut self, path: &Path, lines: Range<usize>) {
+        let marked = self.hunks.entry(path.to_owned()).or_default();
+        match marked.iter().position(|other| *other == lines) {
+            Some(at) => drop(marked.remove(at)),
+            None => marked.push(lines),
+        }
+        self.hunks.retain(|_, marked| !marked.is_empty());
+    }
+
+    pub(crate) fn hunks_marked_in(&self, entry: &Entry) -> &[Range<usize>] {
+        entry
+            .path()
+            .and_then(|path| self.hunks.get(path))
+            .map_or(&[], Vec::as_slice)
+    }
+
+    /// Files and hunks together.
+    pub(crate) fn all_marked(&self) -> usize {
+        self.marked() + self.hunks.values().map(Vec::len).sum::<usize>()
+    }
+
     pub(crate) fn clear_marks(&mut self) {
         self.marks.fill(false);
+        self.hunks.clear();
     }
 
     /// Limits a request to what is marked.
     pub(crate) fn limit(&self, request: &mut Request) {
+        self.limit_to_files(request);
+        for (path, lines) in &self.hunks {
+            if !request.paths.iter().any(|whole| path.starts_with(whole)) {
+                request.paths.push(path.clone());
+                request
+                    .lines
+                    .insert(path.clone(), Lines::AsLeft(lines.clone()));
+            }
+        }
+    }
+
+    fn limit_to_files(&self, request: &mut Request) {
         let mut taken_to = 0;
         for (at, entry) in self.tree.entries.iter().enumerate() {
             let is_whole = at >= taken_to && entry.subject.is_some() && self.marks_in(at).1 == 0;

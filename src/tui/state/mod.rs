@@ -4,28 +4,37 @@ mod cursor;
 mod dialog;
 mod diff;
 mod files;
+mod found;
+mod leaves;
 mod lists;
 mod overview;
+mod picture;
 mod preview;
 mod review;
 mod timeline;
 mod tree;
 
 pub(super) use cursor::{Cursor, Motion};
-pub(super) use dialog::{Dialog, Field, FilterMenu, Notice, Prompt, Purpose, Report, Tone};
+pub(super) use dialog::{
+    Dialog, Field, FilterMenu, Notice, Overlaps, Prompt, Purpose, Report, Tone,
+};
 pub(super) use diff::{Compare, DiffPane, PAINT_PAGE};
-pub(super) use files::Files;
+pub(super) use files::{Files, Marking};
+pub(super) use found::Found;
 pub(super) use lists::{Lost, LostPage, Versions};
 pub(super) use overview::{Overview, homely};
+pub(super) use picture::Picture;
 pub(super) use preview::{Preview, Wish};
 pub(super) use review::{Review, Sheet, Tally};
-pub(super) use timeline::{Timeline, TimelineRow};
-pub(super) use tree::{Entry, EntryKind, FileFlag, Tree};
+pub(super) use timeline::{Group, Timeline, TimelineRow};
+pub(super) use tree::{Entry, EntryKind, FileFlag, Source, Tree};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Screen {
     Timeline,
     Lost,
+    /// Matches of a search inside content.
+    Found,
     History,
     Plan,
 }

@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use bytesize::ByteSize;
 
+use super::{Compare, Picture};
 use crate::model::{Node, State, Subject};
 use crate::recover::browse::{self, Moment};
-use crate::recover::{self, Content, Plan, Verdict};
+use crate::recover::{self, Content, Net, NetChange, Plan, Verdict};
 use crate::resources::ShownAs;
 use crate::store::Store;
 use crate::text::diff::{self, MAX_TEXT_BYTES};
@@ -16,13 +17,21 @@ use crate::text::highlight::TextDiff;
 use crate::text::visible_bytes;
 
 /// What the diff pane should show.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub(crate) enum Wish {
     Recorded {
         old: (Subject, Moment),
         new: (Subject, Moment),
         project: PathBuf,
         caption: &'static str,
+    },
+    /// One subject of a net change, with the name that it had before if it was moved.
+    Net {
+        net: Arc<Net>,
+        old: Subject,
+        new: Subject,
+        project: PathBuf,
+        compare: Compare,
     },
     Step(Arc<Plan>, usize),
     /// A title, and why there is no diff.
@@ -40,6 +49,17 @@ impl PartialEq for Wish {
                     ..
                 },
             ) => (old, new) == (other_old, other_new),
+            (
+                Self::Net {
+                    net, new, compare, ..
+                },
+                Self::Net {
+                    net: other_net,
+                    new: other_new,
+                    compare: other_compare,
+                    ..
+                },
+            ) => Arc::ptr_eq(net, other_net) && new == other_new && compare == other_compare,
             (Self::Step(plan, at), Self::Step(other, other_at)) => {
                 Arc::ptr_eq(plan, other) && at == other_at
             }
@@ -55,7 +75,17 @@ pub(crate) struct Preview {
     pub caption: &'static str,
     pub notes: Vec<String>,
     pub text: Option<Arc<TextDiff>>,
+    pub picture: Option<Arc<Picture>>,
     states: Option<[State; 2]>,
+}
+
+#[derive(Clone)]
+struct Side<'n> {
+    subject: Subject,
+    /// `None` if it is not known.
+    state: Option<State>,
+    /// The net change that this is the start of.
+    net: Option<&'n NetChange>,
 }
 
 impl Preview {
@@ -67,57 +97,150 @@ impl Preview {
                 notes: vec![words.to_owned()],
                 ..Self::default()
             }),
-            Wish::Step(plan, at) => {
-                let step = &plan.steps[at];
-                let caption = match step.verdict {
-                    _ if step.writes() => "now → once applied",
-                    Verdict::Conflict(_) => "now → if overwritten",
-                    _ => "now → before",
-                };
-                let mut this = Self {
-                    title: step.subject.label(&plan.project),
-                    caption,
-                    ..Self::default()
-                };
-                let (now, target) = step.contents(store);
-                this.compare(&step.subject, [&step.now, &step.target], [now, target]);
-                Ok(this)
-            }
+            Wish::Step(plan, at) => Ok(Self::of_step(store, &plan, at)),
             Wish::Recorded {
                 old,
                 new,
                 project,
                 caption,
             } => {
-                let mut this = Self {
-                    title: new.0.label(&project),
-                    caption,
-                    ..Self::default()
+                let side = |(subject, moment): &(Subject, Moment)| -> Result<Side> {
+                    Ok(Side {
+                        subject: subject.clone(),
+                        state: browse::state_at(store, subject, *moment)?,
+                        net: None,
+                    })
                 };
-                if old.0 != new.0 {
-                    this.notes
-                        .push(format!("Renamed from {}.", old.0.label(&project)));
-                }
-                let [before, after] =
-                    [&old, &new].map(|(subject, moment)| browse::state_at(store, subject, *moment));
-                this.states = before?.zip(after?).map(Into::into);
-                match (this.states.clone(), earlier) {
-                    (_, Some(earlier)) if this.is_same(&earlier) => return Ok(earlier),
-                    (Some([before, after]), _) => {
-                        let contents = [(&old.0, &before), (&new.0, &after)]
-                            .map(|(subject, state)| recover::content(store, subject, state));
-                        this.compare(&new.0, [&before, &after], contents);
-                    }
-                    _ if new.0.calls_out() => {
-                        this.notes.push(
-                            "Browsing never calls out. Open a plan to see how it is now."
-                                .to_owned(),
-                        );
-                    }
-                    _ => this.notes.push("It cannot be read now.".to_owned()),
-                }
-                Ok(this)
+                let other = (old != new).then(|| side(&old)).transpose()?;
+                Ok(Self::of_sides(
+                    store,
+                    other,
+                    side(&new)?,
+                    &project,
+                    caption,
+                    earlier,
+                ))
             }
+            Wish::Net {
+                net,
+                old,
+                new,
+                project,
+                compare,
+            } => {
+                let first = net.find(&old).context("this has not changed")?;
+                let last = net.find(&new).context("this has not changed")?;
+                let side = |subject: &Subject, state| Side {
+                    subject: subject.clone(),
+                    state,
+                    net: None,
+                };
+                let [old, new] = compare.sides(
+                    Side {
+                        net: (compare == Compare::BeforeAfter).then_some(first),
+                        ..side(&old, Some(first.change.before.clone()))
+                    },
+                    side(&new, Some(last.change.after.clone())),
+                    side(&new, browse::state_at(store, &new, Moment::Now)?),
+                );
+                let other = (!matches!(compare, Compare::Before | Compare::After)).then_some(old);
+                Ok(Self::of_sides(
+                    store,
+                    other,
+                    new,
+                    &project,
+                    compare.caption(),
+                    earlier,
+                ))
+            }
+        }
+    }
+
+    fn of_step(store: &Store, plan: &Plan, at: usize) -> Self {
+        let step = &plan.steps[at];
+        let caption = match step.verdict {
+            _ if step.writes() => "now → once applied",
+            Verdict::Conflict(_) => "now → if overwritten",
+            _ => "now → before",
+        };
+        let mut this = Self {
+            title: step.subject.label(&plan.project),
+            caption,
+            ..Self::default()
+        };
+        let (now, target) = step.contents(store);
+        this.add_picture(store, "what comes back", &step.target, &target);
+        this.compare(&step.subject, [&step.now, &step.target], [now, target]);
+        this
+    }
+
+    /// With no `old`, it shows `new` as a whole.
+    fn of_sides(
+        store: &Store,
+        old: Option<Side>,
+        new: Side,
+        project: &Path,
+        caption: &'static str,
+        earlier: Option<Self>,
+    ) -> Self {
+        let mut this = Self {
+            title: new.subject.label(project),
+            caption,
+            ..Self::default()
+        };
+        let first = old.as_ref().unwrap_or(&new);
+        if first.subject != new.subject {
+            this.notes
+                .push(format!("Renamed from {}.", first.subject.label(project)));
+        }
+        let (Some(before), Some(after)) = (&first.state, &new.state) else {
+            let why = if new.subject.calls_out() {
+                "Browsing never calls out. Open a plan to see how it is now."
+            } else {
+                "It cannot be read now."
+            };
+            this.notes.push(why.to_owned());
+            return this;
+        };
+        this.states = Some([before.clone(), after.clone()]);
+        if let Some(earlier) = earlier.filter(|earlier| this.is_same(earlier)) {
+            return earlier;
+        }
+        let new_content = recover::content(store, &new.subject, after);
+        let Some(old) = &old else {
+            this.add_picture(store, "this", after, &new_content);
+            this.show_whole(&new.subject, after, new_content);
+            return this;
+        };
+        let old_content = old.net.map_or_else(
+            || recover::content(store, &old.subject, before),
+            |net| net.old_content(store),
+        );
+        this.add_picture(store, "the old one", before, &old_content);
+        this.add_picture(store, "the new one", after, &new_content);
+        this.compare(&new.subject, [before, after], [old_content, new_content]);
+        this
+    }
+
+    /// Only the first that is offered is shown.
+    fn add_picture(&mut self, store: &Store, which: &str, state: &State, content: &Content) {
+        if self.picture.is_none()
+            && let Some(picture) = Picture::of(store, state, content)
+        {
+            let (width, height) = picture.size;
+            self.notes
+                .push(format!("A picture; {which} is {width}×{height}."));
+            self.picture = Some(Arc::new(picture));
+        }
+    }
+
+    fn show_whole(&mut self, subject: &Subject, state: &State, content: Content) {
+        if content.bytes().is_some_and(|bytes| !bytes.is_empty()) && is_plain(state, &content) {
+            let name = subject.file().unwrap_or(Path::new(""));
+            self.text = Some(Arc::new(TextDiff::whole(name, readable(subject, content))));
+        } else {
+            self.notes
+                .push(format!("It is {}.", describe(state, &content)));
         }
     }
 
@@ -131,10 +254,6 @@ impl Preview {
         if let Some((old, new)) = old.node().zip(new.node()) {
             self.notes.extend(metadata_notes(old, new));
         }
-        let is_plain = |state: &State, content: &Content| match content {
-            Content::Bytes(bytes) => diff::is_text(bytes) && state.node().is_none_or(Node::is_file),
-            _ => state.is_absent(),
-        };
         if is_plain(old, &contents[0]) && is_plain(new, &contents[1]) {
             let [before, after] = contents.map(|content| readable(subject, content));
             if before != after {
@@ -222,5 +341,12 @@ fn describe(state: &State, content: &Content) -> String {
         (_, Content::Bytes(bytes)) if diff::is_text(bytes) => format!("a text file, {size}"),
         (_, Content::Bytes(bytes)) => format!("a binary file, {}", ByteSize(bytes.len() as u64)),
         (_, Content::None) => "a named pipe".to_owned(),
+    }
+}
+
+fn is_plain(state: &State, content: &Content) -> bool {
+    match content {
+        Content::Bytes(bytes) => diff::is_text(bytes) && state.node().is_none_or(Node::is_file),
+        _ => state.is_absent(),
     }
 }

@@ -1,23 +1,40 @@
 //! The timeline: a window of actions that follows the cursor, grouped by prompt, with idle commands folded.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 
 use super::{Cursor, Motion};
 use crate::model::{Action, ActionId, Ending};
+use crate::recover::What;
 use crate::recover::browse::{Query, Standing, Window, has_unknown_end};
+use crate::store::journal::Towards;
 
 /// How many actions are loaded on each side of the anchor. It grows where folds leave too few rows.
 const REACH: Range<usize> = 150..4_800;
 /// With fewer rows than this beyond the screen, the window moves.
 const SPARE_ROWS: usize = 10;
 const RECENT: usize = 40;
+/// A list of this many rows can afford a blank one between prompts.
+const ROOMY_FROM: u16 = 24;
+
+/// What several actions have in common.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Group {
+    Session,
+    Prompt,
+}
+
+impl Group {
+    fn holds_both(self, one: &Action, other: &Action) -> bool {
+        one.session == other.session && (self == Self::Session || one.prompt == other.prompt)
+    }
+}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum TimelineRow {
     Space,
     /// Heads the actions from this place in the window on.
-    Prompt(usize),
+    Heading(Group, usize),
     Action(usize),
     Fold(Range<usize>),
 }
@@ -30,11 +47,21 @@ impl TimelineRow {
             _ => 0..0,
         }
     }
+
+    /// The actions that it stands for, or the first below it.
+    fn nearest(&self) -> Range<usize> {
+        match self {
+            Self::Heading(_, at) => *at..at + 1,
+            _ => self.actions(),
+        }
+    }
 }
 
 #[derive(Default)]
 pub(crate) struct Timeline {
     pub query: Query,
+    /// What was typed for the oldest action in the filter.
+    pub since: String,
     pub anchor: ActionId,
     pub reach: usize,
     pub is_loaded: bool,
@@ -73,9 +100,43 @@ impl Timeline {
         }
     }
 
-    /// The selected action, or the newest of the selected fold.
+    /// The selected prompt or session, with its newest action.
+    pub(crate) fn group(&self) -> Option<(Group, &Action)> {
+        match self.row()? {
+            TimelineRow::Heading(group, at) if self.is_selectable(self.cursor.at) => {
+                Some((*group, &self.window.actions[*at]))
+            }
+            _ => None,
+        }
+    }
+
+    /// What would take back all that is selected.
+    pub(crate) fn what(&self) -> Option<What> {
+        Some(match self.group() {
+            Some((Group::Session, newest)) => What::Session(newest.session.clone()),
+            Some((Group::Prompt, newest)) => What::Prompt(newest.id),
+            None => What::Actions(vec![self.selected()?.id]),
+        })
+    }
+
+    /// Whether what is selected has any changes to show.
+    pub(crate) fn has_changes(&self) -> bool {
+        let changed = |action: &Action| action.counts.total() > 0;
+        match self.group() {
+            // A session may go on beyond the actions that are loaded.
+            Some((Group::Session, _)) => true,
+            Some((group, newest)) => self
+                .window
+                .actions
+                .iter()
+                .any(|action| group.holds_both(action, newest) && changed(action)),
+            None => self.selected().is_some_and(changed),
+        }
+    }
+
+    /// The selected action, or the newest of the selected fold or group.
     pub(crate) fn position(&self) -> Option<ActionId> {
-        Some(self.window.actions[self.row()?.actions().next()?].id)
+        Some(self.window.actions[self.row()?.nearest().next()?].id)
     }
 
     pub(crate) fn standing(&self, action: ActionId) -> Option<&Standing> {
@@ -99,7 +160,7 @@ impl Timeline {
     fn jump_to(&mut self, action: ActionId) {
         if self.window.actions.iter().any(|loaded| loaded.id == action) {
             self.goal = None;
-            self.lay_out(Some(action));
+            self.lay_out(Some(action), None);
         } else {
             (self.anchor, self.reach, self.goal) = (action, REACH.start, Some(action));
         }
@@ -112,6 +173,10 @@ impl Timeline {
     }
 
     pub(crate) fn set_window(&mut self, window: Window) {
+        let group = self
+            .group()
+            .filter(|_| self.goal.is_none())
+            .map(|(group, _)| group);
         let selected = self.goal.take().or(self.position());
         (self.window, self.is_loaded) = (window, true);
         let (actions, recent) = (&self.window.actions, &mut self.recent);
@@ -132,42 +197,67 @@ impl Timeline {
                 .iter()
                 .find(|action| !is_idle(action))
                 .map(|action| action.id)),
+            group,
         );
     }
 
-    /// A tall list can afford a blank row between prompts.
-    pub(crate) fn set_roomy(&mut self, is_roomy: bool) {
+    pub(crate) fn set_height(&mut self, rows: u16) {
+        let is_roomy = rows >= ROOMY_FROM;
         if std::mem::replace(&mut self.is_roomy, is_roomy) != is_roomy {
-            self.lay_out(self.position());
+            self.lay_out(self.position(), self.group().map(|(group, _)| group));
         }
     }
 
-    fn lay_out(&mut self, selected: Option<ActionId>) {
-        let (actions, mut at) = (&self.window.actions, 0);
-        self.rows.clear();
-        for group in actions
-            .chunk_by(|one, next| (&one.session, &one.prompt) == (&next.session, &next.prompt))
+    fn make_rows(&self) -> Vec<TimelineRow> {
+        let mut rows = Vec::new();
+        let mut sessions = HashSet::new();
+        let mut at = 0;
+        for prompt in self
+            .window
+            .actions
+            .chunk_by(|one, next| Group::Prompt.holds_both(one, next))
         {
-            self.rows
-                .extend((self.is_roomy && at > 0).then_some(TimelineRow::Space));
-            self.rows.push(TimelineRow::Prompt(at));
-            for run in group.chunk_by(|one, next| is_idle(one) && is_idle(next)) {
+            if self.is_roomy && at > 0 {
+                rows.push(TimelineRow::Space);
+            }
+            let session = &prompt[0].session;
+            if !session.is_empty() && sessions.insert(session) {
+                rows.push(TimelineRow::Heading(Group::Session, at));
+            }
+            rows.push(TimelineRow::Heading(Group::Prompt, at));
+            for run in prompt.chunk_by(|one, next| is_idle(one) && is_idle(next)) {
                 let range = at..at + run.len();
                 at = range.end;
                 if run.len() > 1 && !run.iter().any(|action| self.unfolded.contains(&action.id)) {
-                    self.rows.push(TimelineRow::Fold(range));
+                    rows.push(TimelineRow::Fold(range));
                 } else {
-                    self.rows.extend(range.map(TimelineRow::Action));
+                    rows.extend(range.map(TimelineRow::Action));
                 }
             }
         }
+        rows
+    }
+
+    /// Selects this action or the nearest; with `group`, the heading above it instead.
+    fn lay_out(&mut self, selected: Option<ActionId>, group: Option<Group>) {
+        self.rows = self.make_rows();
+        let actions = &self.window.actions;
         let wanted =
             actions.partition_point(|action| selected.is_some_and(|selected| action.id > selected));
-        let row = self
+        let own_row = self
             .rows
             .iter()
             .position(|row| row.actions().contains(&wanted));
-        let row = row.unwrap_or(self.rows.len().saturating_sub(1));
+        let is_its_heading = |row: &TimelineRow| match row {
+            TimelineRow::Heading(kind, at) => {
+                Some(*kind) == group && kind.holds_both(&actions[*at], &actions[wanted])
+            }
+            _ => false,
+        };
+        let heading = own_row.and_then(|row| self.rows[..row].iter().rposition(is_its_heading));
+        let row = heading
+            .or(own_row)
+            .unwrap_or(self.rows.len().saturating_sub(1));
         // At the very top, new actions come into sight. Anywhere else, nothing on screen moves.
         if self.cursor.top > 0 {
             self.cursor.top = row.saturating_sub(self.cursor.at.saturating_sub(self.cursor.top));
@@ -179,7 +269,14 @@ impl Timeline {
         let before = self.cursor.at;
         self.cursor.go(motion, self.rows.len());
         let is_down = motion.rows(1) > 0;
-        self.select_near(self.cursor.at, is_down);
+        self.select_near(
+            self.cursor.at,
+            if is_down {
+                Towards::Older
+            } else {
+                Towards::Newer
+            },
+        );
         let (edge, has_more) = match is_down {
             true => (self.window.actions.last(), self.window.has_older),
             false => (self.window.actions.first(), self.window.has_newer),
@@ -197,17 +294,24 @@ impl Timeline {
             .for_each(|action| self.jump_to(action));
     }
 
-    /// Headings cannot be selected, so this goes on past them.
-    pub(crate) fn select_near(&mut self, row: usize, is_down: bool) {
-        let is_selectable = |row: &usize| {
-            self.rows
-                .get(*row)
-                .is_some_and(|row| !row.actions().is_empty())
-        };
-        let above = (0..=row).rev().find(is_selectable).filter(|_| !is_down);
-        self.cursor.at = above
-            .or((row..self.rows.len()).find(is_selectable))
-            .unwrap_or(self.cursor.at);
+    /// A blank row cannot be selected, nor a heading with no prompt, so this goes on past them.
+    pub(crate) fn select_near(&mut self, row: usize, towards: Towards) {
+        let above = (0..=row)
+            .rev()
+            .find(|row| self.is_selectable(*row))
+            .filter(|_| towards == Towards::Newer);
+        let below = (row..self.rows.len()).find(|row| self.is_selectable(*row));
+        self.cursor.at = above.or(below).unwrap_or(self.cursor.at);
+    }
+
+    fn is_selectable(&self, row: usize) -> bool {
+        match self.rows.get(row) {
+            None | Some(TimelineRow::Space) => false,
+            Some(TimelineRow::Heading(Group::Prompt, at)) => {
+                self.window.actions[*at].prompt.is_some()
+            }
+            Some(_) => true,
+        }
     }
 
     /// Moves or widens the window if the screen is close to an edge of it.
@@ -218,7 +322,7 @@ impl Timeline {
         let Some(here) = self.position().filter(|_| is_short && self.goal.is_none()) else {
             return;
         };
-        let selected = &self.window.actions[self.rows[self.cursor.at].actions()];
+        let selected = &self.window.actions[self.rows[self.cursor.at].nearest()];
         if (selected[selected.len() - 1].id..=here).contains(&self.anchor) {
             self.reach = (self.reach * 2).min(REACH.end);
         } else {
@@ -243,7 +347,7 @@ impl Timeline {
                 self.unfolded.remove(&action.id);
             }
         }
-        self.lay_out(self.position());
+        self.lay_out(self.position(), None);
         rows != self.rows.len()
     }
 }

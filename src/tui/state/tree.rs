@@ -1,21 +1,18 @@
-//! One action's changes as a tree, in a flat list: each folder is followed by all that it holds.
+//! The changes of an action or a group as a tree, in a flat list: each folder is followed by all that it holds.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
 
 use anyhow::Result;
 
-use crate::model::{Action, Change, ChangeKind, Node, Subject};
+use super::leaves::{Leaves, git_dir_around};
+use crate::model::{Action, ChangeKind, Counts, Subject};
+use crate::record;
 use crate::recover::browse::{self, IsWanted};
-use crate::recover::{self, Cause, Verdict};
-use crate::resources::git;
+use crate::recover::{Cause, Net, Verdict, What};
 use crate::store::Store;
-use crate::text::{diff, visible_path};
-
-/// Lines are counted for small files, and only for a moment.
-const COUNTING_TIME: Duration = Duration::from_millis(25);
-const LARGEST_COUNTED: u64 = 256 << 10;
+use crate::text::visible_path;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum EntryKind {
@@ -57,13 +54,23 @@ pub(crate) enum FileFlag {
     Lost,
 }
 
+/// Whose changes a tree shows.
+pub(crate) enum Source {
+    Action(Box<Action>),
+    Net(Arc<Net>),
+}
+
 pub(crate) struct Tree {
-    pub action: Action,
+    /// What would take all of it back.
+    pub what: What,
+    pub source: Source,
+    pub project: PathBuf,
+    pub counts: Counts,
     pub entries: Vec<Entry>,
 }
 
 impl Entry {
-    fn new(name: String, kind: EntryKind, subject: Option<Subject>) -> Self {
+    pub(super) fn new(name: String, kind: EntryKind, subject: Option<Subject>) -> Self {
         Self {
             name,
             kind,
@@ -82,47 +89,45 @@ impl Entry {
     }
 }
 
-/// The `.git` that a path is in.
-fn git_dir_around(path: &Path) -> Option<&Path> {
-    git::is_inside_git_dir(path).then(|| {
-        path.ancestors()
-            .filter(|above| above.ends_with(".git"))
-            .last()
-    })?
-}
-
 impl Tree {
-    pub(crate) fn read(store: &Store, action: Action, is_wanted: IsWanted) -> Result<Self> {
-        let moved = browse::renames(store, &action)?;
-        let origins: BTreeMap<&PathBuf, &PathBuf> =
-            moved.iter().map(|(old, new)| (new, old)).collect();
-        let (mut leaves, counting_ends) = (Leaves::default(), Instant::now() + COUNTING_TIME);
+    pub(crate) fn of_action(store: &Store, action: Action, is_wanted: IsWanted) -> Result<Self> {
+        let moved = record::renames(store, &action)?;
+        let mut leaves = Leaves::new(store, &action.project, &moved);
         for page in store
             .journal()
             .change_pages(action.id)
             .take_while(|_| is_wanted())
         {
-            for change in page?
-                .into_iter()
-                .filter(|change| change.kind() != ChangeKind::Unchanged)
-            {
-                let lines = (Instant::now() < counting_ends)
-                    .then(|| line_counts(store, &change))
-                    .flatten();
-                let is_moved = |path: &Path| moved.contains_key(path);
-                let origin = change
-                    .subject
-                    .file()
-                    .and_then(|path| origins.get(&path.to_owned()));
-                leaves.add(
-                    change,
-                    &action.project,
-                    lines,
-                    origin.map(|old| old.as_path()),
-                    is_moved,
-                );
-            }
+            page?.iter().for_each(|change| leaves.add(change));
         }
+        let tree = Self {
+            what: What::Actions(vec![action.id]),
+            project: action.project.clone(),
+            counts: action.counts,
+            source: Source::Action(Box::new(action.clone())),
+            entries: Vec::new(),
+        };
+        Ok(tree.with(leaves, store))
+    }
+
+    /// The net change of a prompt or a session.
+    pub(crate) fn of_group(store: &Store, what: What, project: PathBuf) -> Result<Self> {
+        let net = Net::of(store, what.clone())?;
+        let changes: Vec<_> = net.changes.iter().map(|net| net.change.clone()).collect();
+        let moved = record::renames_among(&changes);
+        let mut leaves = Leaves::new(store, &project, &moved);
+        changes.iter().for_each(|change| leaves.add(change));
+        let tree = Self {
+            what,
+            project: project.clone(),
+            counts: Counts::of(&changes),
+            source: Source::Net(Arc::new(net)),
+            entries: Vec::new(),
+        };
+        Ok(tree.with(leaves, store))
+    }
+
+    fn with(mut self, leaves: Leaves, store: &Store) -> Self {
         let Leaves {
             mut files,
             mut repository,
@@ -130,28 +135,25 @@ impl Tree {
             ..
         } = leaves;
         repository.sort_by_key(|leaf| matches!(leaf.kind, EntryKind::Bundle(_)));
-        let mut tree = Self {
-            entries: Vec::with_capacity(files.len() + files.len() / 8),
-            action,
-        };
-        let project = tree.action.project.clone();
+        self.entries.reserve(files.len() + files.len() / 8);
+        let project = self.project.clone();
         let is_inside = |path: &Path| path.starts_with(&project) && path != project;
         let elsewhere: Vec<_> = files
             .extract_if(.., |leaf| !leaf.path().is_some_and(is_inside))
             .collect();
-        tree.nest(&mut files.into_iter(), &project, 0);
-        let first_elsewhere = tree.entries.len();
-        tree.nest(&mut elsewhere.into_iter(), Path::new("/"), 0);
-        for entry in tree.entries[first_elsewhere..]
+        self.nest(&mut files.into_iter(), &project, 0);
+        let first_elsewhere = self.entries.len();
+        self.nest(&mut elsewhere.into_iter(), Path::new("/"), 0);
+        for entry in self.entries[first_elsewhere..]
             .iter_mut()
             .filter(|entry| entry.depth == 0)
         {
             let slash = if entry.name.ends_with('/') { "/" } else { "" };
             entry.name = super::homely(entry.path().unwrap_or(&project), store.settings) + slash;
         }
-        tree.head("git", repository);
-        tree.head("outside the file system", outside);
-        Ok(tree)
+        self.head("git", repository);
+        self.head("outside the file system", outside);
+        self
     }
 
     /// Takes the leaves that are below `base` from the front of `leaves`, which are in order.
@@ -244,6 +246,9 @@ impl Tree {
 
     /// A flag for each entry. A folder has the most pressing of what it holds.
     pub(crate) fn flags(&self, store: &Store, is_wanted: IsWanted) -> Result<Vec<FileFlag>> {
+        let Source::Action(action) = &self.source else {
+            return Ok(Vec::new());
+        };
         let leaves = self
             .entries
             .iter()
@@ -259,7 +264,7 @@ impl Tree {
             })
             .collect();
         let mut flags = vec![FileFlag::Unknown; self.entries.len()];
-        browse::each_step(store, &self.action, is_wanted, |step| {
+        browse::each_step(store, action, is_wanted, |step| {
             let flag = match step.verdict {
                 Verdict::Restore => FileFlag::CanUndo,
                 Verdict::Done => FileFlag::Back,
@@ -289,119 +294,5 @@ impl Tree {
                 .fold(flags[at], Ord::max);
         }
         Ok(flags)
-    }
-}
-
-fn line_counts(store: &Store, change: &Change) -> Option<(u32, u32)> {
-    let text = |state: &crate::model::State| {
-        let is_small = state
-            .node()
-            .is_some_and(|node| node.is_file() && node.size() <= LARGEST_COUNTED);
-        let content = is_small.then(|| recover::content(store, &change.subject, state))?;
-        content
-            .bytes()
-            .filter(|bytes| diff::is_text(bytes))
-            .map(<[u8]>::to_vec)
-    };
-    (change.kind() == ChangeKind::Modified).then_some(())?;
-    let (added, removed) = diff::line_counts(&text(&change.before)?, &text(&change.after)?);
-    (added + removed > 0).then_some((added as u32, removed as u32))
-}
-
-/// The entries that hold no others. For a path, `name` is as yet only its ending.
-#[derive(Default)]
-struct Leaves {
-    files: Vec<Entry>,
-    repository: Vec<Entry>,
-    outside: Vec<Entry>,
-    has_bundle: BTreeSet<PathBuf>,
-}
-
-impl Leaves {
-    fn add(
-        &mut self,
-        change: Change,
-        project: &Path,
-        lines: Option<(u32, u32)>,
-        origin: Option<&Path>,
-        is_moved: impl Fn(&Path) -> bool,
-    ) {
-        let (kind, node) = (change.kind(), change.after.node().or(change.before.node()));
-        let (bytes, ending) = (
-            node.map_or(0, Node::size),
-            if node.is_some_and(Node::is_folder) {
-                "/"
-            } else {
-                ""
-            },
-        );
-        let leaf = |name: &str, kind, subject| Entry {
-            files: 1,
-            bytes,
-            lines,
-            ..Entry::new(name.into(), kind, Some(subject))
-        };
-        let Subject::Path(path) = &change.subject else {
-            let label = change.subject.label(project);
-            return match (&change.subject, self.repository.first_mut()) {
-                (Subject::Pruned(_), Some(bundle)) => {
-                    (bundle.files, bundle.bytes) = (bundle.files + 1, bundle.bytes + bytes);
-                    bundle.companions.push(change.subject);
-                }
-                (Subject::Pruned(_), None) => {
-                    self.repository.push(leaf(
-                        "objects and logs",
-                        EntryKind::Bundle(kind),
-                        change.subject,
-                    ));
-                }
-                (subject, _) if !subject.is_part_of_a_repository() => {
-                    self.outside
-                        .push(leaf(&label, EntryKind::Changed(kind), change.subject))
-                }
-                _ => self.repository.push(leaf(
-                    label.trim_start_matches("git "),
-                    EntryKind::Changed(kind),
-                    change.subject,
-                )),
-            };
-        };
-        let git_dir = git_dir_around(path);
-        if let Some(bundle) = self
-            .files
-            .last_mut()
-            .filter(|_| git_dir.is_some_and(|it| self.has_bundle.contains(it)))
-        {
-            (bundle.files, bundle.bytes) = (
-                bundle.files + usize::from(ending.is_empty()),
-                bundle.bytes + bytes,
-            );
-            return;
-        }
-        // A folder with changes inside it is told by those.
-        self.files.pop_if(|last| {
-            last.name == "/" && last.path().is_some_and(|folder| path.starts_with(folder))
-        });
-        match (git_dir, origin) {
-            (Some(git_dir), _) => {
-                self.has_bundle.insert(git_dir.to_owned());
-                self.files.push(leaf(
-                    "/",
-                    EntryKind::Bundle(kind),
-                    Subject::Path(git_dir.to_owned()),
-                ));
-            }
-            (_, Some(old)) => {
-                let companions = vec![Subject::Path(old.to_owned())];
-                self.files.push(Entry {
-                    companions,
-                    ..leaf("", EntryKind::Renamed, change.subject)
-                });
-            }
-            _ if is_moved(path) => {}
-            _ => self
-                .files
-                .push(leaf(ending, EntryKind::Changed(kind), change.subject)),
-        }
     }
 }
