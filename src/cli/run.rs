@@ -1,5 +1,6 @@
 //! `run`: recording a command that no client's hook sees.
 
+use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
 use std::process::Command;
 use std::sync::Arc;
@@ -44,14 +45,25 @@ pub(super) fn run(context: &Context, arguments: &arguments::Run) -> Result<u8> {
     let session =
         of_agent.unwrap_or_else(|| format!("run-{}", std::os::unix::process::parent_id()));
     let mut recorder = Recorder::new(&context.settings, &arguments.agent, &session, &context.cwd);
+    if recorder.is_taken_over(&call) {
+        return execute(&words).map(|status| status as u8);
+    }
     let begun = recorder.begin(&call);
     report(&mut recorder, begun);
+    let start = Instant::now();
+    let status = execute(&words)?;
+    let ended = recorder.end(&call, CallEnd::Exited(Some(status)), Some(start.elapsed()));
+    report(&mut recorder, ended);
+    hook::start_chores(&recorder.chores);
+    Ok(status as u8)
+}
 
+/// Gives the exit status as a shell would.
+fn execute(words: &[OsString]) -> Result<i32> {
     // The terminal sends these to the command too. Outliving it is the only way to record what it did.
     for signal in [SIGINT, SIGQUIT] {
         signal_hook::flag::register(signal, Arc::default())?;
     }
-    let start = Instant::now();
     let status = match Command::new(&words[0]).args(&words[1..]).status() {
         Ok(status) => status
             .code()
@@ -69,10 +81,7 @@ pub(super) fn run(context: &Context, arguments: &arguments::Run) -> Result<u8> {
             }
         }
     };
-    let ended = recorder.end(&call, CallEnd::Exited(Some(status)), Some(start.elapsed()));
-    report(&mut recorder, ended);
-    hook::start_chores(&recorder.chores);
-    Ok(status as u8)
+    Ok(status)
 }
 
 fn report(recorder: &mut Recorder, result: Result<()>) {

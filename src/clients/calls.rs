@@ -222,25 +222,8 @@ fn work_on_paths(tool: &ToolUse) -> Option<Work> {
         .map(|path| resolve(tool.cwd, path))
         .take(MOST_PATHS)
         .collect();
-    if paths.is_empty() {
-        return None;
-    }
-    let setting = risk::Setting {
-        cwd: tool.cwd,
-        env: tool.env,
-        user_rules: Path::new(""),
-        glob_time: None,
-    };
-    match risk::of_tool_call(tool.name, &Value::Null, &setting).effect {
-        Effect::Safe => None,
-        // A folder may be huge, and only be where the tool looks. So it is saved as a guess.
-        Effect::Unknown if paths.iter().any(|path| path.is_dir()) => {
-            let paths = paths.iter().filter_map(|path| path.to_str());
-            let line = shlex::try_join([tool.name].into_iter().chain(paths));
-            line.ok().map(Work::shell)
-        }
-        _ => Some(Work::Files { paths }),
-    }
+    let may_write = risk::effect_of_tool_name(tool.name) != Effect::Safe;
+    (may_write && !paths.is_empty()).then_some(Work::Files { paths })
 }
 
 fn names_path(field: &str) -> bool {

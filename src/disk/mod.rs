@@ -97,6 +97,11 @@ pub fn write_private(path: &Path, text: &str) -> io::Result<()> {
     )
 }
 
+/// False also on a disk that is mounted read-only, as the home is in a client's sandbox.
+pub fn is_writable(path: &Path) -> bool {
+    rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_ok()
+}
+
 pub fn free_bytes(path: &Path) -> io::Result<u64> {
     let volume = rustix::fs::statvfs(path)?;
     Ok(volume.f_bavail.saturating_mul(volume.f_frsize))

@@ -23,15 +23,21 @@ impl Recorder<'_> {
             Work::Tool { arguments } => with_setting(self.settings, &self.cwd, |setting| {
                 risk::of_tool_call(tool, arguments, setting)
             }),
-            Work::Files { paths } => risk_of_writing(paths),
+            Work::Files { paths } => risk_of_writing(tool, paths),
         }
     }
 }
 
-fn risk_of_writing(paths: &[PathBuf]) -> Risk {
+fn risk_of_writing(tool: &str, paths: &[PathBuf]) -> Risk {
+    let removes = risk::effect_of_tool_name(tool) == Effect::Irreversible;
     let target = |path: &PathBuf| Target {
         path: path.clone(),
-        access: Access::Write,
+        // A folder may be huge, and only be where the tool works. So it is saved as a guess.
+        access: if path.is_dir() && !removes {
+            Access::Likely
+        } else {
+            Access::Write
+        },
     };
     Risk {
         effect: if paths.iter().any(|path| path.exists()) {
@@ -53,7 +59,16 @@ fn widen(risk: &mut Risk, other: Risk) {
     add_new(&mut risk.wide_work_trees, other.wide_work_trees);
     add_new(&mut risk.resources, other.resources);
     add_new(&mut risk.reasons, other.reasons);
-    risk.targets.extend(other.targets);
+    risk.targets.sort();
+    let mut added = Vec::new();
+    for mut target in other.targets {
+        // A reading that is in doubt cannot promise that a file is only unlinked.
+        if target.access == Access::Unlink && risk.targets.binary_search(&target).is_err() {
+            target.access = Access::Write;
+        }
+        added.push(target);
+    }
+    risk.targets.append(&mut added);
     risk.targets.sort();
     risk.targets.dedup();
 }

@@ -86,7 +86,7 @@ impl Recorder<'_> {
         // The store has to exist before globs are expanded, or one that will match it would seem not to.
         store::prepare_folder(&self.settings.store_dir()).context("this command is not covered")?;
         let (risk, key) = (self.risk_of(call), self.key_of(&call.id));
-        if risk.records_itself() || risk.runs_doover_run {
+        if risk.records_itself() {
             return Ok(());
         }
         let mut action = self.describe(call, &risk);
@@ -115,6 +115,7 @@ impl Recorder<'_> {
                 call: key.clone(),
                 action: Box::new(action),
             })?;
+            self.take_over_run(&risk, &key);
             // It matters whether something beyond undo ran or was denied.
             return if risk.effect > Effect::Safe {
                 Ok(self.markers().mark_open(&key)?)
@@ -130,6 +131,7 @@ impl Recorder<'_> {
             self.reply.ask = reason_to_ask(&taken);
         }
         let taken = taken.context("this command is not covered")?;
+        self.take_over_run(&risk, &key);
         for gap in &taken.gaps {
             self.announce_gap(&action.project, gap, taken.named_gap);
         }

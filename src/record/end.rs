@@ -46,7 +46,7 @@ impl Recorder<'_> {
             return self.close(&key, end, Some(call));
         }
         let risk = self.risk_of(call);
-        if snapshot::is_needed(&risk) && !risk.runs_doover_run && end.ending != Ending::Denied {
+        if snapshot::is_needed(&risk) && end.ending != Ending::Denied {
             return self
                 .with_store(|recorder, store| recorder.close_unsaved(store, &key, end, call));
         }

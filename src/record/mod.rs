@@ -5,6 +5,7 @@ mod attribute;
 mod begin;
 mod conclude;
 mod end;
+mod handover;
 mod harm;
 mod hook;
 mod renames;

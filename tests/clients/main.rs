@@ -8,6 +8,7 @@ mod odd_input;
 mod patches;
 mod reading_events;
 mod replies;
+mod sandboxed;
 mod setting_up;
 #[path = "../support/mod.rs"]
 mod support;

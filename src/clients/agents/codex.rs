@@ -27,6 +27,7 @@ pub(super) const DESCRIPTOR: Descriptor = Descriptor {
         shell_tools: &["Bash", "shell"],
         file_tools: &["apply_patch"],
         harmless_tools: &["view_image"],
+        session_variable: Some("CODEX_SESSION_ID"),
         ..Wire::PLAIN
     },
     replies: Replies {

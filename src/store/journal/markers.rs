@@ -1,5 +1,6 @@
 //! Small files through which one hook tells a later one something, without either opening the database.
 
+use std::collections::HashSet;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -68,6 +69,12 @@ impl Markers {
 
     pub fn mark_closed(&self, call: &str) {
         let _ = std::fs::remove_file(self.path("open", call));
+        let _ = std::fs::remove_file(self.path("covers", call));
+    }
+
+    /// Notes what has been saved for an open call.
+    pub fn mark_covered(&self, call: &str, parts: &[String]) -> io::Result<()> {
+        disk::write_private(&self.path("covers", call), &parts.join("\n"))
     }
 
     pub fn open_calls(&self) -> Vec<String> {
@@ -117,6 +124,33 @@ impl Markers {
             },
         )
     }
+}
+
+/// What has been saved for a call, and how long ago.
+pub struct Cover {
+    pub parts: HashSet<String>,
+    pub age: Duration,
+}
+
+/// The covers of the calls that are open in any session.
+pub fn covers_of_open_calls(store: &Path) -> Vec<Cover> {
+    let folder = store.join(FOLDER);
+    let read = |entry: std::fs::DirEntry| {
+        let name = entry.file_name();
+        let (session, call) = name.to_str()?.split_once(".covers.")?;
+        folder
+            .join(format!("{session}.open.{call}"))
+            .metadata()
+            .ok()?;
+        let written = entry.metadata().ok()?.modified().ok()?;
+        let parts = std::fs::read_to_string(entry.path()).ok()?;
+        Some(Cover {
+            parts: parts.lines().map(str::to_owned).collect(),
+            age: written.elapsed().unwrap_or(Duration::MAX),
+        })
+    };
+    let entries = folder.read_dir().into_iter().flatten().flatten();
+    entries.filter_map(read).collect()
 }
 
 /// Removes every signal older than `age`.
