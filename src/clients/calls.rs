@@ -113,6 +113,7 @@ fn asks_for_background(tool: &ToolUse) -> bool {
     tool.name.eq_ignore_ascii_case("monitor")
         || input["run_in_background"] == true
         || input["is_background"] == true
+        || input["background"] == true
         || input["mode"] == "async"
         || input["detach"] == true
 }

@@ -9,7 +9,9 @@ use super::{Agent, Call, CallEnd, Work};
 /// The parts of a tool's response that tell how a call ended.
 pub(super) fn response_field(key: &str) -> Keep {
     match key {
-        "interrupted" | "backgroundTaskId" | "taskId" | "exitMeaning" | "exit" => Keep::Scalar(64),
+        "interrupted" | "backgroundTaskId" | "taskId" | "exitMeaning" | "exit" | "running" => {
+            Keep::Scalar(64)
+        }
         "llmContent" | "textResultForLlm" | "text_result_for_llm" => Keep::Ends,
         "error" => Keep::Fields(|_| Keep::Nothing),
         _ => Keep::Nothing,

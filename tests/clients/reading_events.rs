@@ -340,3 +340,30 @@ fn copilot_is_not_heard_twice_through_a_projects_claude_settings() {
     machine.install(named("copilot"), doover::clients::Scope::User);
     assert_eq!(heard(), Happening::Other);
 }
+
+#[test]
+fn the_plugin_for_opencode_tells_how_a_call_ended() {
+    for (response, expected) in [
+        (
+            json!({"exit": 3, "interrupted": false}),
+            CallEnd::Exited(Some(3)),
+        ),
+        (
+            json!({"exit": null, "interrupted": true}),
+            CallEnd::Interrupted,
+        ),
+        (json!({"running": true}), CallEnd::StillRunning),
+    ] {
+        let payload =
+            json!({"hook_event_name": "tool.execute.after", "cwd": "/p", "tool_name": "shell",
+            "tool_input": {"command": "make"}, "tool_response": response})
+            .to_string();
+        let event = read_event(
+            payload.as_bytes(),
+            Phase::Post,
+            named("opencode"),
+            &Env::new(),
+        );
+        assert_eq!(end(event.unwrap()), expected);
+    }
+}

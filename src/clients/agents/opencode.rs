@@ -23,7 +23,7 @@ pub(super) const DESCRIPTOR: Descriptor = Descriptor {
             ("tool.error", Moment::CallFailed),
             ("dispose", Moment::SessionEnd),
         ],
-        shell_tools: &["bash"],
+        shell_tools: &["bash", "shell"],
         file_tools: &["write", "edit", "multiedit", "patch", "apply_patch"],
         harmless_tools: &[
             "read",
@@ -72,8 +72,13 @@ fn mcp_name(tool: &str, _payload: &Value) -> Option<String> {
 }
 
 fn read_end(payload: &Value) -> CallEnd {
-    match payload["tool_response"].get("exit") {
-        Some(Value::Null) => CallEnd::Interrupted,
-        status => CallEnd::Exited(status.and_then(|status| status.as_i64()?.try_into().ok())),
+    let response = &payload["tool_response"];
+    if response["running"] == true {
+        CallEnd::StillRunning
+    } else if response["interrupted"] == true {
+        CallEnd::Interrupted
+    } else {
+        let status = response["exit"].as_i64();
+        CallEnd::Exited(status.and_then(|status| status.try_into().ok()))
     }
 }
