@@ -17,34 +17,44 @@ const START: &str = "
 const PLACES: [&str; 5] = [".", "lib", "moved", "tree", "sub"];
 
 /// What the sandbox's own view of a repository leaves out. `git status` also rewrites the index, as an editor would.
-const PROBE: &str = "for place in . lib moved tree sub; do
+const PROBE: &str = "set +e; for place in . lib moved tree sub; do
     test -e $place/.git && git -C $place status --short && git -C $place config --local --list
-    done 2>/dev/null; git worktree list --porcelain 2>/dev/null; true";
+    done; git worktree list --porcelain; true";
+
+/// Commands that make, delete or move a repository, each with a path that must be there and one that must not.
+const REBUILDS: [(&str, &str, &str); 17] = [
+    (".git", "-", "rm -rf .git"),
+    (".", ".git", "git init -q"),
+    (
+        ".",
+        ".git",
+        "git init -q; git add a b; git commit -qm fresh",
+    ),
+    (".git", "-", "rm -rf .git; git init -q"),
+    (".", "lib", "git clone -q ../upstream lib"),
+    (".", "lib/.git", "git init -q lib"),
+    ("lib", "-", "rm -rf lib"),
+    ("lib/.git", "-", "rm -rf lib/.git"),
+    ("lib", "moved", "mv lib moved"),
+    ("moved", "lib", "mv moved lib"),
+    (".git", "tree", "git worktree add -q tree -B w"),
+    (".git", "tree", "git worktree add -q --detach tree"),
+    ("tree", "-", "git worktree remove --force tree"),
+    ("tree", "-", "rm -rf tree; git worktree prune"),
+    (".git", "sub", "git submodule add -q ../upstream sub"),
+    ("sub/.git", "-", "git submodule deinit -q -f sub"),
+    ("sub", "-", "git rm -qf sub; rm -rf .git/modules"),
+];
 
 fn pick<'a>(random: &mut Rng, choices: &[&'a str]) -> &'a str {
     choices[random.usize(..choices.len())]
 }
 
-/// Makes, deletes or moves a repository.
-fn random_rebuild(random: &mut Rng) -> &'static str {
-    let commands = [
-        "rm -rf .git",
-        "git init -q",
-        "rm -rf .git; git init -q",
-        "git clone -q ../upstream lib",
-        "git init -q lib",
-        "rm -rf lib",
-        "rm -rf lib/.git",
-        "test ! -e moved && mv lib moved",
-        "test ! -e lib && mv moved lib",
-        "git worktree add -q tree -b w",
-        "git worktree add -q --detach tree",
-        "git worktree remove --force tree",
-        "rm -rf tree; git worktree prune",
-        "git submodule add -q ../upstream sub",
-        "git submodule deinit -qf sub",
-        "git rm -qf sub; rm -rf .git/modules",
-    ];
+fn random_rebuild(sandbox: &Sandbox, random: &mut Rng) -> &'static str {
+    let possible = REBUILDS
+        .iter()
+        .filter(|(present, absent, _)| sandbox.has(present) && !sandbox.has(absent));
+    let commands: Vec<_> = possible.map(|(.., command)| *command).collect();
     pick(random, &commands)
 }
 
@@ -70,9 +80,11 @@ fn random_work(random: &mut Rng, places: &[&str]) -> String {
 
 fn random_command(sandbox: &Sandbox, random: &mut Rng) -> String {
     let mut places = PLACES.to_vec();
+    // The project itself is always there, so the others need more weight to get their share.
+    places.extend_from_within(1..);
     places.retain(|place| sandbox.has(&format!("{place}/.git")));
-    let command = if places.is_empty() || random.usize(..5) < 2 {
-        random_rebuild(random).to_owned()
+    let command = if places.is_empty() || random.bool() {
+        random_rebuild(sandbox, random).to_owned()
     } else {
         random_work(random, &places)
     };
@@ -103,7 +115,16 @@ impl Truth {
 #[track_caller]
 fn restore(sandbox: &Sandbox, request: &str, when: &str) -> Option<i64> {
     let outcome = sandbox.json(request);
-    assert_eq!(outcome["complete"], true, "{when}: {outcome:#}");
+    let steps = outcome["steps"].as_array().into_iter().flatten();
+    let remarks: Vec<String> = steps
+        .filter(|step| step["reason"].is_string())
+        .map(|step| format!("{} {}: {}", step["step"], step["name"], step["reason"]))
+        .collect();
+    assert_eq!(
+        outcome["complete"], true,
+        "{when}: {remarks:#?} {} {}",
+        outcome["failures"], outcome["warnings"]
+    );
     outcome["id"].as_i64()
 }
 

@@ -51,8 +51,13 @@ pub fn agent_runs(sandbox: &Sandbox, random: &mut Rng, script: &str) -> i64 {
     sandbox.last_id()
 }
 
+/// `DOOVER_TEST_HISTORIES` gives another count, or a range such as `40..41`.
 pub fn seeds(usual: u64) -> std::ops::Range<u64> {
-    0..std::env::var("DOOVER_TEST_HISTORIES").map_or(usual, |seeds| seeds.parse().unwrap())
+    let Ok(asked) = std::env::var("DOOVER_TEST_HISTORIES") else {
+        return 0..usual;
+    };
+    let (first, end) = asked.split_once("..").unwrap_or(("0", &asked));
+    first.parse().unwrap()..end.parse().unwrap()
 }
 
 #[test]

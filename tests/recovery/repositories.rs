@@ -59,6 +59,18 @@ fn a_rewind_goes_through_a_fresh_start() {
 }
 
 #[test]
+fn objects_that_the_old_and_the_new_repository_both_had_stay() {
+    needs!("git");
+    let sandbox = sandbox();
+    let before = sandbox.tree();
+    sandbox.agent("rm -rf .git; git init -q");
+    sandbox.agent("rm -rf .git");
+    sandbox.agent("git init -q; git add src; git commit -qm fresh");
+    sandbox.doover("undo --since 1");
+    sandbox.assert_tree(&before, "after the rewind");
+}
+
+#[test]
 fn a_rewind_goes_through_a_clone_a_worktree_and_a_submodule() {
     needs!("git");
     for (makes, folder) in [
@@ -164,6 +176,10 @@ fn force_removes_no_branch_that_the_actions_did_not_make() {
     sandbox.agent("git clone -q ../upstream lib");
     let mine = sandbox.sh("git -C lib branch mine; git -C lib rev-parse mine");
     sandbox.exits(3, "undo 1");
+    // That doover has deleted and restored it since does not make it the agent's.
+    sandbox.agent("rm -rf lib");
+    sandbox.doover("undo 2");
+    sandbox.exits(3, "undo --since 1");
     assert!(
         sandbox
             .exits(4, "undo 1 --force")

@@ -150,6 +150,13 @@ impl History {
         links_of(&self.plain, &Subject::Path(self.git_dir.clone()))
     }
 
+    /// Whether these links tell where their subject came from: it was there at first, or one of the actions made it.
+    pub(super) fn accounts_for(&self, links: &[Link]) -> bool {
+        links.last().is_some_and(|oldest| {
+            oldest.action <= self.first_rebuild() || oldest.change.before.is_absent()
+        })
+    }
+
     /// What the actions before the first rebuild did to refs, stash and index.
     pub(super) fn earlier_values(&self) -> Vec<Link> {
         let is_earlier = |link: &&Link| link.action < self.first_rebuild();

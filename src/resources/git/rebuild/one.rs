@@ -144,13 +144,11 @@ impl<'a> Rebuild<'a> {
             now,
             restored,
         };
-        let format_now = Format::on_disk(&self.repository().common_dir);
-        let format = self.meaning.format_of_restored(&self.wanted);
         if judged.restored.is_empty() {
             self.replace_outright(judged, Vec::new())
-        } else if format.hash != format_now.hash {
+        } else if self.changes_hash() {
             self.replace_outright(judged, self.conflicts_on_config()?)
-        } else if format != format_now {
+        } else if self.format_now() != self.meaning.format_of_restored(&self.wanted) {
             self.replace_keeping_later_work(judged, self.conflicts_on_config()?)
         } else if self.is_put_right(&judged)? {
             Ok(Outcome::Planned(self.add_objects()?))
@@ -159,11 +157,23 @@ impl<'a> Rebuild<'a> {
         }
     }
 
+    fn format_now(&self) -> Format {
+        Format::on_disk(&self.repository().common_dir)
+    }
+
+    /// Whether the repository that comes back names its objects in another way than the one on disk.
+    fn changes_hash(&self) -> bool {
+        self.format_now().hash != self.meaning.format_of_restored(&self.wanted).hash
+    }
+
     /// If the state files are byte for byte as the actions left them, there is no need to know what they mean.
     fn steps_if_untouched(&self) -> Result<Option<Vec<Step>>> {
         let history = self.history;
         let is_known = |path: &PathBuf| !history.known_states(path).is_empty();
-        if !history.values.is_empty() || !self.on_disk.state.iter().all(is_known) {
+        if !history.values.is_empty()
+            || !self.on_disk.state.iter().all(is_known)
+            || !chains(&history.state_files).all(|chain| history.accounts_for(chain))
+        {
             return Ok(None);
         }
         let mut steps = self.judge.steps(&history.state_files)?;
@@ -171,8 +181,12 @@ impl<'a> Rebuild<'a> {
         if !steps.iter().all(is_clear) {
             return Ok(None);
         }
-        steps.extend(if history.goes() {
+        let is_pruned = |link: &Link| matches!(link.change.subject, Subject::Pruned(_));
+        steps.extend(if history.goes() || self.changes_hash() {
             self.replace_all_objects()?
+        } else if history.objects.iter().any(is_pruned) {
+            // What one action made, another may have pruned from the repository that is coming back.
+            self.add_objects()?
         } else {
             self.judge.steps(&history.objects)?
         });
@@ -204,7 +218,15 @@ impl<'a> Rebuild<'a> {
     fn replace_outright(&self, judged: Judged, mut open: Vec<Step>) -> Result<Outcome> {
         let later = self.later_work(&judged)?;
         let has_new_name = later.iter().any(|step| is_named_work(&step.subject));
-        let conflicts = judged.steps.into_iter().chain(later);
+        let is_accounted_for = |step: &Step| {
+            self.history
+                .accounts_for(links_of(&judged.links, &step.subject))
+        };
+        let conflicts = judged
+            .steps
+            .into_iter()
+            .filter(is_accounted_for)
+            .chain(later);
         let (unsettled, overruled): (Vec<Step>, Vec<Step>) = conflicts
             .filter(|step| step.conflict().is_some() && holds_work(&step.subject))
             .partition(is_open);
@@ -225,13 +247,14 @@ impl<'a> Rebuild<'a> {
         self.with_state_files(steps)
     }
 
-    /// A conflict for each subject that none of the actions had to do with.
+    /// A conflict for each subject that was not there at first, and that none of the actions made.
     fn later_work(&self, judged: &Judged) -> Result<Vec<Step>> {
         let never_there = |subject: &Subject| {
             let change = Change::new(subject.clone(), State::Absent, State::Absent);
             Link::new(self.history.last_rebuild(), change)
         };
-        let is_later = |subject: &&Subject| links_of(&judged.links, subject).is_empty();
+        let is_later =
+            |subject: &&Subject| !self.history.accounts_for(links_of(&judged.links, subject));
         let later = judged.now.subjects().filter(is_later);
         self.judge_against(&later.map(never_there).collect::<Vec<_>>(), &judged.now)
     }
