@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 
 use doover::model::{Action, Change, Counts, Ending, Node, State, Subject, Timestamp};
 use doover::settings::Settings;
-use doover::store::{Store, index};
+use doover::store::Store;
 
 use pty::Pty;
 
@@ -102,7 +102,7 @@ impl Project {
             store.journal().update(&action)?;
             store.journal().set_changes(action.id, &changes)
         };
-        index::write(&store.db, || (1..actions).try_for_each(add)).unwrap();
+        store.write(|| (1..actions).try_for_each(add)).unwrap();
         drop(store);
         project.write("last.txt", "last\n");
         project.record("rm last.txt");

@@ -101,7 +101,7 @@ pub fn fill_journal(scratch: &Scratch, tool: &Tool, actions: usize) {
         }
         Ok(())
     };
-    doover::store::index::write(&store.db, fill).unwrap();
+    store.write(fill).unwrap();
 }
 
 fn long_journal(options: &Options) {

@@ -79,9 +79,7 @@ fn of_each<T>(
     actions: &[Action],
     read: fn(&Store, &Action) -> Result<T>,
 ) -> Result<Vec<T>> {
-    crate::store::index::read(&store.db, || {
-        actions.iter().map(|action| read(&store, action)).collect()
-    })
+    store.read(|| actions.iter().map(|action| read(&store, action)).collect())
 }
 
 /// Prints each action as soon as it is found, and gives how many there were.

@@ -76,11 +76,8 @@ impl Context {
 
     fn store(&self) -> Result<Store<'_>> {
         let store = Store::open_to_recover(&self.settings)?;
-        if let Some(ruins) = &store.set_aside {
-            output::warn(&format!(
-                "the journal was damaged, so it was moved to {} and a new one begun",
-                ruins.display()
-            ));
+        if let Some(rebuilt) = store.rebuilt() {
+            output::warn(&rebuilt.to_string());
         }
         Ok(store)
     }
@@ -130,7 +127,12 @@ pub fn main() -> ExitCode {
     }
     let cli = Cli::parse();
     let json = cli.json;
-    match dispatch(cli) {
+    let outcome = match cli.command {
+        // The command that it runs must not run twice.
+        Some(Command::Run(_)) => dispatch(cli),
+        _ => crate::store::again_if_ruined(|| dispatch(Cli::parse())),
+    };
+    match outcome {
         Ok(status) => ExitCode::from(status),
         Err(error) if output::is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {

@@ -142,7 +142,7 @@ pub(super) fn gc(
     let (actions, bytes, used) = (
         count(cleanup.actions_erased, "action"),
         ByteSize(cleanup.bytes_freed),
-        upkeep::usage(&store.dir),
+        upkeep::usage(store.dir()),
     );
     match (context.json, dry_run) {
         (true, _) => out.json(&json::with(

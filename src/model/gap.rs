@@ -36,6 +36,8 @@ pub enum GapCause {
     EmptyBuildFolder,
     /// It was kept by a hard link, which is gone.
     NotHeld,
+    /// Cleanup gave up the saved copy to make room.
+    Evicted,
 }
 
 impl GapCause {
@@ -72,6 +74,7 @@ impl fmt::Display for GapCause {
             Self::Unreadable => "it could not be read",
             Self::TooDeep => "it is nested too deeply",
             Self::Special => "it is a socket or a device",
+            Self::Evicted => "its saved copy was given up to keep the store within its limit (DOOVER_MAX_STORE_BYTES)",
             Self::InCloud => "it had not been downloaded from its cloud service",
             Self::NotHeld => "doover held the file itself, not a copy, and it has been moved back or freed since",
             Self::BuildFolder | Self::EmptyBuildFolder => "it is a build folder that git ignores",

@@ -1,4 +1,4 @@
-//! The values that every other module passes around. Their encoding is part of the store's format.
+//! The values that every other module passes around.
 
 mod action;
 mod chain;
@@ -6,8 +6,10 @@ mod change;
 mod effect;
 mod gap;
 mod id;
+mod intent;
 mod node;
 pub mod raw_path;
+mod snapshot;
 mod step;
 mod time;
 mod warning;
@@ -21,5 +23,7 @@ pub use node::{Body, Hash, Node, Stamp};
 pub use time::Timestamp;
 
 pub(crate) use chain::{Chain, Link, chains, sort_links};
+pub(crate) use intent::Intent;
+pub(crate) use snapshot::{Answer, Reach, Reading, Readings, Repository, Root, Snapshot};
 pub(crate) use step::{Blocked, Cause, Choice, Conflict, Seen, Stays, Step, Verdict};
 pub(crate) use warning::Warning;

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::harm;
 use crate::model::{Action, ActionId, Change, ChangeKind, Counts, Effect, Ending, State, Subject};
-use crate::snapshot::{Reach, Snapshot};
+use crate::snapshot::Reach;
 use crate::store::Store;
 
 /// New `after` states for changes of other actions, which had taken in this one's work.
@@ -115,7 +115,7 @@ fn without_what_running_actions_name(
     {
         let roots = store
             .journal()
-            .open_snapshot::<Snapshot>(other.id)?
+            .open_snapshot(other.id)?
             .into_iter()
             .flat_map(|snapshot| snapshot.roots);
         // A target as wide as the project says nothing about who changed what in it.

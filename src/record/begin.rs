@@ -13,7 +13,7 @@ use crate::risk::{self, Access, Risk};
 use crate::settings::Settings;
 use crate::snapshot::{self, Snapshot, Taken};
 use crate::store::journal::inbox::Note;
-use crate::store::{self, Store, index, shelter};
+use crate::store::{self, Store, shelter};
 use crate::text::{secrets, shorten, visible, visible_path};
 
 const COMMAND_BYTES: usize = 32 << 10;
@@ -150,7 +150,7 @@ impl Recorder<'_> {
         self.markers().mark_open(key)?;
         self.with_store(|recorder, store| {
             let journal = store.journal();
-            let id = index::write(&store.db, || journal.begin(key, action))?;
+            let id = store.write(|| journal.begin(key, action))?;
             // A hook that is installed twice must not replace the first snapshot.
             if let Some(snapshot) = journal.open_snapshot(id)? {
                 return Ok(Taken {
@@ -161,8 +161,8 @@ impl Recorder<'_> {
                 });
             }
             store.keep_reserve();
-            let taken = Snapshot::take(store, risk, &action.cwd, store.settings.snapshot_time)?;
-            index::write_durably(&store.db, || {
+            let taken = Snapshot::take(store, risk, &action.cwd, store.settings().snapshot_time)?;
+            store.write_durably(|| {
                 journal.set_open_snapshot(id, &taken.snapshot)?;
                 journal.update(&Action {
                     id,

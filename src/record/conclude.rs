@@ -8,7 +8,7 @@ use super::{attribute, harm};
 use crate::model::{Action, Body, Change, Counts, Ending, Gap, GapCause, Node, State, Timestamp};
 use crate::resources::{Ask, Readings};
 use crate::snapshot::{Found, Root, Snapshot};
-use crate::store::{Store, index};
+use crate::store::{self, Store};
 
 /// An action whose end never comes is looked at for this long. After that it would only be blamed for other work.
 const LONGEST_WATCH: Duration = Duration::from_hours(12);
@@ -30,7 +30,7 @@ pub(crate) fn settle(store: &Store) -> Result<()> {
         match conclude(store, &mut action, Look::Meanwhile, &mut just_scanned) {
             // What is on record can still be shown and undone.
             Err(error)
-                if index::is_full(&error) || error.is::<crate::store::content::Damaged>() => {}
+                if store::is_full(&error) || error.is::<crate::store::content::Damaged>() => {}
             concluded => drop(concluded?),
         }
     }
@@ -42,7 +42,7 @@ pub(super) fn dismiss(store: &Store, action: &mut Action) -> Result<()> {
     let journal = store.journal();
     let before: Option<Snapshot> = journal.open_snapshot(action.id)?;
     (action.gaps, action.counts, action.destroys) = (Vec::new(), Counts::default(), false);
-    index::write(&store.db, || {
+    store.write(|| {
         journal.set_changes(action.id, &[])?;
         journal.drop_open_snapshot(action.id)?;
         journal.update(action)
@@ -52,7 +52,7 @@ pub(super) fn dismiss(store: &Store, action: &mut Action) -> Result<()> {
 
 /// Whether an action that was reported as denied left its mark all the same.
 pub(super) fn seems_to_have_run(store: &Store, action: &Action) -> Result<bool> {
-    let Some(mut before) = store.journal().open_snapshot::<Snapshot>(action.id)? else {
+    let Some(mut before) = store.journal().open_snapshot(action.id)? else {
         return Ok(false);
     };
     before.roots.retain(|root| root.reach.is_named());
@@ -95,7 +95,7 @@ pub(super) fn conclude(
     just_scanned: &mut Vec<Root>,
 ) -> Result<Concluded> {
     let (journal, contents) = (store.journal(), store.contents());
-    let Some(before) = journal.open_snapshot::<Snapshot>(action.id)? else {
+    let Some(before) = journal.open_snapshot(action.id)? else {
         if look == Look::Last {
             action.destroys = harm::destroys(store, action, &[]);
             journal.update(action)?;
@@ -116,7 +116,7 @@ pub(super) fn conclude(
         Look::Meanwhile => Ask::OnlyLocal,
     };
     let after = before.again(store, ask, just_scanned)?;
-    let found = index::read(&store.db, || before.changes(&after.snapshot, store))?;
+    let found = store.read(|| before.changes(&after.snapshot, store))?;
     let mut changes = by_their_times(found, action, &before, look);
     let batch = contents.batch();
     for change in &mut changes {
@@ -146,7 +146,7 @@ pub(super) fn conclude(
     // It may run git, which should not happen while the journal is locked.
     let destroys_before_attribution = harm::destroys(store, action, &changes);
 
-    let losses = batch.commit(&store.db, || {
+    let losses = batch.commit(store, || {
         // The hook that closes it may have come first while this was only a look.
         if look == Look::Meanwhile && journal.find(action.id)?.as_ref() != Some(&as_listed) {
             return Ok(Vec::new());

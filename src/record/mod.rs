@@ -19,7 +19,7 @@ use crate::disk;
 use crate::settings::Settings;
 use crate::store::journal::inbox::{self, Note};
 use crate::store::journal::markers::{self, Markers};
-use crate::store::{self, Store, index, shelter};
+use crate::store::{self, Store, shelter};
 
 pub(crate) use begin::{risk_of_command, warm};
 pub(crate) use conclude::settle;
@@ -91,7 +91,7 @@ impl<'a> Recorder<'a> {
 
     /// A newer store is not even told that it was refused.
     pub(crate) fn report(&mut self, error: &anyhow::Error) {
-        match error.chain().any(|cause| cause.is::<index::NewerFormat>()) {
+        match store::is_newer(error) {
             true => self.say(&format!("{error:#}")),
             false => self.complain(&format!("{error:#}")),
         }
@@ -127,29 +127,19 @@ impl<'a> Recorder<'a> {
         Ok(())
     }
 
-    /// Runs `work` on the open store. A database that proves ruined halfway is set aside, and `work` gets a new one.
+    /// Runs `work` on the open store, and once more after a rebuild if the index proves damaged halfway.
     fn with_store<T>(&mut self, mut work: impl FnMut(&mut Self, &Store) -> Result<T>) -> Result<T> {
-        let mut attempt = |recorder: &mut Self, ruins: Option<PathBuf>| {
-            let store = Store::open(recorder.settings)?;
-            if let Some(ruins) = store.set_aside.as_ref().or(ruins.as_ref()) {
-                let text = format!(
-                    "the journal was damaged, so it was moved to {} and a new one begun",
-                    ruins.display()
-                );
-                recorder.say(&text);
-                store.journal().take(Note::Trouble {
-                    at: crate::model::Timestamp::now(),
-                    text,
-                })?;
+        store::again_if_ruined(|| {
+            let store = Store::open_to_record(self.settings)?;
+            if let Some(rebuilt) = store.rebuilt() {
+                self.say(&rebuilt.to_string());
             }
-            work(recorder, &store)
-        };
-        match attempt(self, None) {
-            Err(error) if index::is_ruined(&error) => {
-                attempt(self, store::set_aside(self.settings)?)
+            // Cleanup opens the store whole, and so finishes the upgrade.
+            if store.is_upgrading() && !self.chores.contains(&Chore::CleanUp) {
+                self.chores.push(Chore::CleanUp);
             }
-            result => result,
-        }
+            work(self, &store)
+        })
     }
 
     /// Asks for a cleanup every so many actions, or at once after a snapshot that was a good part of the store.
@@ -158,7 +148,7 @@ impl<'a> Recorder<'a> {
             return Ok(());
         };
         let (path, last_id) = (
-            store.dir.join("cleanup-due"),
+            store.dir().join("cleanup-due"),
             store.journal().last_id()?.0.unsigned_abs(),
         );
         let since: Option<u64> = std::fs::read_to_string(&path)

@@ -14,12 +14,12 @@ use super::warnings::{warnings_about_actions, warnings_about_now, warnings_about
 use super::{Plan, Request, Step, What};
 use crate::model::{ActionId, Kind, Link};
 use crate::resources::{Judge, KINDS};
-use crate::store::{Store, index};
+use crate::store::Store;
 
 /// Call [`crate::record::settle`] first, so that actions with no certain end have their changes.
 pub(crate) fn plan(store: &Store, request: &Request) -> Result<Plan> {
     let unfinished = store.journal().unfinished_restore()?;
-    let mut plan = index::read(&store.db, || match (&request.what, unfinished) {
+    let mut plan = store.read(|| match (&request.what, unfinished) {
         // To go further back would be a surprise to someone who is only trying again.
         (What::Newest { .. } | What::RedoNewest { .. }, Some(restore)) => {
             resumption(store, restore)
@@ -55,7 +55,7 @@ fn plan_of(store: &Store, request: &Request, selection: Selection) -> Result<Pla
     } = selection;
     let project = match actions.first() {
         Some(action) => action.project.clone(),
-        None => store.settings.user_home.clone(),
+        None => store.settings().user_home.clone(),
     };
     let judge = Verdicts { store, request };
     let (kind, steps) = match &request.to {

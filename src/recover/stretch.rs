@@ -15,13 +15,13 @@ use crate::text::{Clock, When, visible_path};
 /// The project that a person in `cwd` means: the repository, or a folder that an agent has worked in. `None` outside any.
 pub(crate) fn project_here(store: &Store, cwd: &Path) -> Result<Option<PathBuf>> {
     let cwd = disk::resolve(cwd);
-    let around = project_of(&cwd, store.settings);
-    if around.join(".git").exists() && !store.settings.is_too_wide(&around) {
+    let around = project_of(&cwd, store.settings());
+    if around.join(".git").exists() && !store.settings().is_too_wide(&around) {
         return Ok(Some(around));
     }
     for folder in cwd
         .ancestors()
-        .take_while(|folder| !store.settings.is_too_wide(folder))
+        .take_while(|folder| !store.settings().is_too_wide(folder))
     {
         if store.journal().has_project(folder)? {
             return Ok(Some(folder.to_owned()));
@@ -125,7 +125,7 @@ fn since_action(store: &Store, first: &Action) -> Result<Vec<Action>> {
         let visited = later.iter().map(|action| action.project.as_path());
         widest_around(
             &first.project,
-            visited.filter(|project| !store.settings.is_too_wide(project)),
+            visited.filter(|project| !store.settings().is_too_wide(project)),
         )
         .to_owned()
     };

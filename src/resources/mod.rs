@@ -7,24 +7,15 @@ pub(crate) mod git;
 mod kind;
 mod subjects;
 
-use bstr::BString;
-use serde::{Deserialize, Serialize};
+use crate::model::{Hash, Step, Subject};
 
-use crate::model::{Hash, Resource, Step, Subject};
-
+pub(crate) use crate::model::Readings;
 pub(crate) use kind::{
     Ask, Asked, Capture, Compared, CopiedFile, Found, Judge, ResourceKind, ShownAs, Stage, Written,
 };
 
 /// In the order in which they are read and written.
 pub(crate) const KINDS: &[&dyn ResourceKind] = &[&git::Repositories, &custom::CustomResources];
-
-/// What the kinds read on one side of a command. Each has a field of its own.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Readings {
-    pub repositories: Vec<git::Reading>,
-    pub custom: Vec<(Resource, BString)>,
-}
 
 impl Readings {
     /// The stored listings that cleanup must keep for these readings.

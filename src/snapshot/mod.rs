@@ -2,7 +2,6 @@
 //!
 //! The order of work is the order of worth: named targets, repository state, the project, guesses.
 
-mod cache;
 mod compare;
 mod databases;
 mod ignored;
@@ -15,7 +14,6 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
 use crate::model::{Body, Gap, Node, Timestamp};
 use crate::resources::git::{Reading, Repository};
@@ -24,24 +22,12 @@ use crate::risk::Risk;
 use crate::store::Store;
 use crate::store::content::Contents;
 
+pub(crate) use crate::model::{Reach, Root, Snapshot};
 pub(crate) use crate::resources::Found;
-pub(crate) use cache::Caches;
-pub(crate) use scope::{Reach, Root, project_of, threatens};
+pub(crate) use scope::{project_of, threatens};
 
 use scan::Scanner;
 use scope::Scope;
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Snapshot {
-    pub roots: Vec<Root>,
-    pub readings: Readings,
-    /// Keeps this action's hard links apart from those of others.
-    pub salt: i64,
-    /// When the command became free to start.
-    pub ready_at: Timestamp,
-    /// Part of the command may run on after it returns.
-    pub detaches: bool,
-}
 
 pub(crate) struct Taken {
     pub snapshot: Snapshot,
@@ -65,7 +51,7 @@ impl Snapshot {
         cwd: &std::path::Path,
         time: Option<Duration>,
     ) -> Result<Taken> {
-        let scope = Scope::of(risk, cwd, store.settings);
+        let scope = Scope::of(risk, cwd, store.settings());
         let mut scanner = Scanner::new(store, crate::disk::now_ns(), time);
         scanner.gaps = scope.gaps;
         let Scope {
@@ -120,7 +106,7 @@ impl Snapshot {
         if self.roots.iter().any(|root| !root.reach.is_named()) {
             crate::disk::start_workers();
         }
-        let mut scanner = Scanner::new(store, self.salt, store.settings.snapshot_time);
+        let mut scanner = Scanner::new(store, self.salt, store.settings().snapshot_time);
         let mut readings = Readings::default();
         for kind in KINDS.iter().filter(|kind| ask.allows(**kind)) {
             let mut capture = scanner.capture(Vec::new());
@@ -197,7 +183,7 @@ fn discard_damaged_copies(store: &Store, named: &[Root]) -> Result<bool> {
         .filter(|root| root.reach != Reach::Entry)
         .filter_map(|root| root.node.clone())
         .collect();
-    crate::store::index::read(&store.db, || {
+    store.read(|| {
         while let Some(node) = pending.pop().filter(|_| left >= LOOKUP_BYTES) {
             let Some(rest) = left.checked_sub(LOOKUP_BYTES + node.size()) else {
                 continue;

@@ -14,11 +14,11 @@ use std::time::Instant;
 use rayon::prelude::*;
 
 use super::Reach;
-use super::cache::LargeFile;
 use super::walk::{Folder, Tier};
 use crate::disk::{self, CHUNK};
 use crate::model::{Body, GapCause, Node, Timestamp};
 use crate::resources::git;
+use crate::store::LargeFile;
 use crate::store::Store;
 use crate::store::content::{Batch, HOLD_FROM, Holder};
 
@@ -53,8 +53,8 @@ pub(super) struct Budget {
 impl Budget {
     pub(super) fn new(store: &Store, deadline: Option<Instant>) -> Self {
         let (files, bytes) = (
-            Allowance::of(store.settings.max_files),
-            Allowance::of(store.settings.max_bytes),
+            Allowance::of(store.settings().max_files),
+            Allowance::of(store.settings().max_bytes),
         );
         Self {
             deadline,
@@ -69,11 +69,11 @@ impl Budget {
     pub(super) fn measure_room(&self, store: &Store) {
         const FOR_THE_JOURNAL: u64 = 1 << 20;
         let above_floor = |free: u64| {
-            free.saturating_sub(store.settings.min_free_bytes)
+            free.saturating_sub(store.settings().min_free_bytes)
                 .saturating_sub(FOR_THE_JOURNAL)
         };
         self.room
-            .get_or_init(|| Allowance::of(disk::free_bytes(&store.dir).ok().map(above_floor)));
+            .get_or_init(|| Allowance::of(disk::free_bytes(store.dir()).ok().map(above_floor)));
     }
 
     fn spend(&self, files: u64, bytes: u64) -> Result<(), GapCause> {
@@ -308,6 +308,7 @@ impl Reader<'_> {
                 path: job.folder.join(job.name),
                 hash: node.content(),
                 at: Timestamp::now(),
+                added: None,
             };
             self.large_read
                 .lock()

@@ -12,7 +12,6 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::cache::{CachedFolders, Caches, LargeFile};
 use super::ignored::Ignores;
 use super::read::{Allowance, Budget, Job, Reader};
 use super::walk::{Folder, Tally, Tier, Walk};
@@ -20,7 +19,7 @@ use super::{Reach, Root};
 use crate::disk;
 use crate::model::{Body, Gap, GapCause, Hash, Node, Stamp, raw_path};
 use crate::store::content::{Batch, HOLD_FROM, NewPages};
-use crate::store::{Store, index};
+use crate::store::{CachedFolders, LargeFile, Store};
 use crate::text::visible_path;
 
 /// A guess with more than this in it is not saved: it is more likely a place that is read than one that is written.
@@ -106,13 +105,13 @@ impl<'a> Scanner<'a> {
         if roots.is_empty() {
             return Ok(Vec::new());
         }
-        let caches = Caches(self.store.contents());
+        let caches = self.store.caches();
         let mut scanning: Vec<_> = roots.iter_mut().map(look_at_root).collect();
         let mut cache = CachedFolders::new();
         if entered(&scanning).next().is_some() {
-            index::prepare_for_bulk(&self.store.db)?;
+            self.store.prepare_for_bulk()?;
         }
-        index::read(&self.store.db, || {
+        self.store.read(|| {
             entered(&scanning).try_for_each(|root| {
                 caches.load(&root.path, root.reach != Reach::Shallow, &mut cache)
             })
@@ -130,8 +129,8 @@ impl<'a> Scanner<'a> {
             self.read(&mut scanning, &batch, &large_read, puts_off)?;
         }
         let output = self.finish(&mut scanning, &cache);
-        batch.commit(&self.store.db, || {
-            caches.0.insert_pages(&output.pages)?;
+        batch.commit(self.store, || {
+            self.store.contents().insert_pages(&output.pages)?;
             output
                 .vanished
                 .iter()
@@ -171,7 +170,7 @@ impl<'a> Scanner<'a> {
         if waiting.is_empty() {
             return;
         }
-        let settings = self.store.settings;
+        let settings = self.store.settings();
         let own_folders = [
             settings.home.clone(),
             settings
@@ -252,9 +251,9 @@ impl<'a> Scanner<'a> {
             holder: self.store.contents().holder(),
             salt: self.salt,
             budget: &self.budget,
-            share: Allowance::of(self.store.settings.max_store_bytes.map(share)),
+            share: Allowance::of(self.store.settings().max_store_bytes.map(share)),
             large_known: if has_large {
-                Caches(self.store.contents()).large_files()?
+                self.store.caches().large_files()?
             } else {
                 Vec::new()
             },

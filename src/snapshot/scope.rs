@@ -4,39 +4,14 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::CWD;
-use serde::{Deserialize, Serialize};
 
 use super::databases::family_on_disk;
 use crate::disk;
-use crate::model::{Effect, Gap, GapCause, Node, raw_path};
+use crate::model::{Effect, Gap, GapCause, Node, Reach, Root};
 use crate::resources::git::Repository;
 use crate::risk::{Access, Risk, Target};
 use crate::settings::{CONFIG_FILE, Settings, USER_RULES};
 use crate::text::visible_path;
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Root {
-    #[serde(with = "raw_path")]
-    pub path: PathBuf,
-    pub reach: Reach,
-    /// `None` if nothing is there.
-    pub node: Option<Node>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum Reach {
-    /// A target that is not entered, if it is a folder.
-    Entry,
-    /// A target that can only be unlinked, so that a large file in it may be held by a link.
-    Removed,
-    Target,
-    /// A git work tree, less its ignored build folders.
-    WorkTree,
-    /// A project that is not a repository, or a git folder.
-    Folder,
-    Shallow,
-    Likely,
-}
 
 impl Reach {
     pub(crate) fn is_named(self) -> bool {

@@ -16,11 +16,11 @@ use bstr::BString;
 use rayon::prelude::*;
 
 use super::Reach;
-use super::cache::CachedFolders;
 use super::ignored::Ignores;
 use crate::disk::{self, CHUNK};
 use crate::model::{Body, GapCause, Node, Stamp, raw_path};
 use crate::settings::Settings;
+use crate::store::CachedFolders;
 use crate::store::content::{Listing, Page};
 
 /// Folders that tools fill again by themselves. They are saved last.

@@ -1,26 +1,39 @@
-//! An open store: its folder, its database, and the lock that keeps cleanup away while it is in use.
+//! An open store: its folder, its index, and the lock that keeps cleanup away while it is in use.
 //!
 //! Open one for a piece of work and drop it afterwards. Cleanup cannot finish while another is open.
 
+mod caches;
+mod clock;
 pub mod content;
-pub mod index;
+pub(crate) mod diagnostics;
+mod index;
 pub mod journal;
+mod log;
+mod rebuild;
+mod records;
 pub mod shelter;
+mod upgrade;
+mod volume;
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use rusqlite::Connection;
 
 use crate::disk;
-use crate::model::{Timestamp, sqlite_family};
+use crate::model::sqlite_family;
 use crate::settings::{Settings, is_private};
 use crate::text::visible_path;
 
 use content::Contents;
+use index::{Durability, Index};
 use journal::Journal;
+
+pub(crate) use caches::{CachedFolders, Caches, LargeFile};
+pub use index::FORMAT;
+pub(crate) use index::{is_full, is_newer, is_ruined};
+pub(crate) use rebuild::Rebuilt;
 
 pub const RUINS_PREFIX: &str = "ruined-";
 const LOCK: &str = "history.lock";
@@ -31,20 +44,33 @@ const RESERVE: &str = "reserve";
 const RESERVE_BYTES: u64 = 512 << 10;
 
 pub struct Store<'a> {
-    pub settings: &'a Settings,
-    pub dir: PathBuf,
-    pub db: Connection,
-    /// Where a ruined database was put, if opening found one.
-    pub set_aside: Option<PathBuf>,
+    settings: &'a Settings,
+    index: Index,
+    rebuilt: Option<Rebuilt>,
+    is_upgrading: bool,
     lock: File,
 }
 
 impl<'a> Store<'a> {
+    /// Opens the store with all of its history, after rebuilding its index or upgrading it if need be.
     pub fn open(settings: &'a Settings) -> Result<Self> {
+        let open_whole = || {
+            let mut store = Self::open_to_record(settings)?;
+            if store.is_upgrading {
+                upgrade::finish(&store.index).context("cannot upgrade the store")?;
+                store.is_upgrading = false;
+            }
+            Ok(store)
+        };
+        again_if_ruined(open_whole)
+    }
+
+    /// Opens the store for a hook, which must not wait for an upgrade. Older history may then be out of sight.
+    pub(crate) fn open_to_record(settings: &'a Settings) -> Result<Self> {
         let opened = match Self::open_as_it_is(settings) {
-            Err(error) if index::is_ruined(&error) => set_aside(settings).and_then(|ruins| {
+            Err(error) if is_ruined(&error) => rebuild::rebuild(settings).and_then(|rebuilt| {
                 let mut store = Self::open_as_it_is(settings)?;
-                store.set_aside = ruins;
+                store.rebuilt = rebuilt;
                 Ok(store)
             }),
             opened => opened,
@@ -59,20 +85,27 @@ impl<'a> Store<'a> {
 
     fn open_as_it_is(settings: &'a Settings) -> Result<Self> {
         let (dir, lock) = lock_store(settings, File::try_lock_shared)?;
-        let store = Self {
-            settings,
-            db: index::open(&dir)?,
-            dir,
-            set_aside: None,
-            lock,
+        let index = open_index(&dir)?;
+        let state = index.state()?;
+        let level = || {
+            index.follow_log(state.applied)?;
+            if state.is_upgrading {
+                upgrade::take_in_old_inbox(&index)?;
+            }
+            Journal::new(&index).drain_inbox()
         };
-        match store.journal().drain_inbox() {
-            Err(error) if index::is_ruined(&error) => return Err(error),
-            // What is left in the inbox waits there; reading the rest must work on a full disk.
-            Err(error) if index::is_full(&error) => {}
-            drained => drained?,
+        match level() {
+            // What could not be taken in waits where it is; reading the rest must work on a full disk.
+            Err(error) if is_full(&error) => {}
+            levelled => levelled?,
         }
-        Ok(store)
+        Ok(Self {
+            settings,
+            index,
+            rebuilt: None,
+            is_upgrading: state.is_upgrading,
+            lock,
+        })
     }
 
     /// Opens the store for a person who wants something back, even if its disk is full.
@@ -84,17 +117,32 @@ impl<'a> Store<'a> {
         Self::open(settings)
     }
 
+    pub fn settings(&self) -> &'a Settings {
+        self.settings
+    }
+
+    pub fn dir(&self) -> &Path {
+        self.index.dir()
+    }
+
+    /// What came of it, if opening had to rebuild the index.
+    pub(crate) fn rebuilt(&self) -> Option<&Rebuilt> {
+        self.rebuilt.as_ref()
+    }
+
+    /// Whether an upgrade waits for a process that has time to finish it.
+    pub(crate) fn is_upgrading(&self) -> bool {
+        self.is_upgrading
+    }
+
     /// Sets the reserve aside again, if there is plenty of room.
     pub fn keep_reserve(&self) {
-        let path = self.dir.join(RESERVE);
-        if !path.exists()
-            && disk::free_bytes(&self.dir).is_ok_and(|free| {
-                free > self
-                    .settings
-                    .min_free_bytes
-                    .saturating_add(4 * RESERVE_BYTES)
-            })
-        {
+        let path = self.dir().join(RESERVE);
+        let plenty = self
+            .settings
+            .min_free_bytes
+            .saturating_add(4 * RESERVE_BYTES);
+        if !path.exists() && disk::free_bytes(self.dir()).is_ok_and(|free| free > plenty) {
             // Random bytes, which no file system can compress away.
             let mut filler = vec![0; RESERVE_BYTES as usize];
             blake3::Hasher::new().finalize_xof().fill(&mut filler);
@@ -105,19 +153,78 @@ impl<'a> Store<'a> {
     }
 
     pub fn journal(&self) -> Journal<'_> {
-        Journal::new(&self.db, &self.dir)
+        Journal::new(&self.index)
     }
 
     pub fn contents(&self) -> Contents<'_> {
-        Contents::new(&self.db, &self.dir)
+        Contents::new(&self.index)
+    }
+
+    pub(crate) fn caches(&self) -> Caches<'_> {
+        Caches::new(&self.index)
+    }
+
+    /// Runs many reads against one state of the store, and locks only once for all of them.
+    pub fn read<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.index.read(work)
+    }
+
+    /// Runs `work` in one transaction, or as part of the one that is open. It survives a kill, but not yet a power cut.
+    pub fn write<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.index.write(work)
+    }
+
+    /// Like [`Store::write`], and on disk when it returns, along with every earlier transaction.
+    pub fn write_durably<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.index.write_so_that(Durability::SurvivesPowerCut, work)
+    }
+
+    /// Trades memory for speed, for work that reads a whole project's listings or adds many rows.
+    pub(crate) fn prepare_for_bulk(&self) -> Result<()> {
+        self.index.prepare_for_bulk()
+    }
+
+    /// Spares the next process from reading all that this one wrote. Dropping the store does it too.
+    pub(crate) fn settle_writes(&self) {
+        self.index.shorten_wal();
+    }
+
+    pub(crate) fn is_read_only(&self) -> Result<bool> {
+        self.index.is_read_only()
+    }
+
+    /// Checks all of the index. If it is damaged, the error is one that [`is_ruined`] knows.
+    pub(crate) fn check_index(&self) -> Result<()> {
+        self.index.check()?;
+        self.index.read(|| self.index.dump(&mut |_| Ok(())))
+    }
+
+    /// Has what is deleted from now on overwritten in the index.
+    pub(crate) fn erase_thoroughly(&self) -> Result<()> {
+        self.index.script("PRAGMA secure_delete = ON")
+    }
+
+    /// Replaces the log with one that leaves out all that has been erased.
+    pub(crate) fn rewrite_log(&self) -> Result<()> {
+        self.index.rewrite_log()
+    }
+
+    /// Gives back the index's unused space. After a `forget`, the whole file is written afresh.
+    pub(crate) fn shrink_index(&self) -> Result<()> {
+        if self.journal().has_forgotten()? {
+            self.index
+                .script("VACUUM; UPDATE state SET forgotten = 0")?;
+        }
+        self.index.shrink()
     }
 
     /// Runs `work` while no one else has the store open.
     pub fn alone<T>(&self, patience: Duration, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let inode = self.inode_of_index();
         self.aside(|| {
             disk::wait_for_lock(patience, || self.lock.try_lock())
                 .context("other doover processes kept the store busy; try again")?;
-            let result = work();
+            let result = self.ensure_index_is_still(inode).and_then(|()| work());
             self.lock.unlock()?;
             result
         })
@@ -125,17 +232,74 @@ impl<'a> Store<'a> {
 
     /// Runs `wait` without keeping cleanup away meanwhile.
     pub fn aside<T>(&self, wait: impl FnOnce() -> Result<T>) -> Result<T> {
+        let inode = self.inode_of_index();
         self.lock.unlock()?;
         let result = wait();
         self.lock.lock_shared()?;
-        result
+        self.ensure_index_is_still(inode).and(result)
+    }
+
+    fn inode_of_index(&self) -> Option<u64> {
+        let file = self.settings.store_dir().join(index::FILE).metadata();
+        file.ok()
+            .map(|file| std::os::unix::fs::MetadataExt::ino(&file))
+    }
+
+    /// While the lock was let go, another process may have rebuilt the index or moved the store.
+    fn ensure_index_is_still(&self, inode: Option<u64>) -> Result<()> {
+        anyhow::ensure!(
+            self.settings.store_dir() == self.dir() && self.inode_of_index() == inode,
+            "the store was moved or repaired meanwhile; try again"
+        );
+        Ok(())
     }
 }
 
 impl Drop for Store<'_> {
     fn drop(&mut self) {
-        index::shorten_log(&self.dir);
+        self.settle_writes();
     }
+}
+
+/// Runs `work`, which opens the store itself, once more if the index proves damaged halfway. Opening then rebuilds it.
+pub(crate) fn again_if_ruined<T>(mut work: impl FnMut() -> Result<T>) -> Result<T> {
+    match work() {
+        Err(error) if is_ruined(&error) => work(),
+        result => result,
+    }
+}
+
+/// The files that hold the journal.
+pub(crate) fn journal_files(store: &Path) -> impl Iterator<Item = PathBuf> {
+    sqlite_family(&store.join(index::FILE))
+        .into_iter()
+        .chain([store.join(log::FILE)])
+}
+
+/// The index in this format. A store that has none and holds nothing is given one.
+fn open_index(dir: &Path) -> Result<Index> {
+    let is_missing = || !dir.join(index::FILE).exists();
+    if is_missing() {
+        // The index is made first, and another process may be making it just now.
+        let mut traces = journal_files(dir)
+            .skip(1)
+            .chain([dir.join(content::PACKS), dir.join(content::HELD)]);
+        if traces.any(|trace| trace.exists()) && is_missing() {
+            return Err(index::Ruined("it is missing".to_owned()).into());
+        }
+        Index::create(dir, |_| Ok(()))?;
+        volume::keep_out_of_backups(dir);
+    }
+    if dir.join(index::DAMAGE_MARK).exists() {
+        index::check_format(dir)?;
+        return Err(index::Ruined("an earlier process found that".to_owned()).into());
+    }
+    let index = Index::open(dir)?;
+    if index.format()? < FORMAT {
+        upgrade::begin(&index).context("cannot upgrade it")?;
+        volume::keep_out_of_backups(dir);
+    }
+    Ok(index)
 }
 
 /// Finds the store, creating its folder if need be, and locks it.
@@ -177,28 +341,4 @@ pub fn prepare_folder(dir: &Path) -> std::io::Result<()> {
     disk::create_private_folder(dir)
         .and_then(close)
         .map_err(named)
-}
-
-/// Moves a ruined database, with the content that only it could name, into a folder of its own.
-/// Gives `None` if it turns out to be sound, as when another process has done this already.
-pub fn set_aside(settings: &Settings) -> Result<Option<PathBuf>> {
-    let (dir, _lock) = lock_store(settings, File::try_lock)?;
-    let verdict = index::open(&dir).and_then(|db| {
-        Ok(db.query_row("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0))?)
-    });
-    match verdict {
-        Ok(verdict) if verdict == "ok" => return Ok(None),
-        Err(error) if !index::is_ruined(&error) => return Err(error),
-        _ => {}
-    }
-    let ruins = dir.join(format!("{RUINS_PREFIX}{}", Timestamp::now().as_millis()));
-    disk::create_private_folder(&ruins)?;
-    // The database goes last: until it is gone, the next process starts this over.
-    let parts = sqlite_family(Path::new(index::FILE))
-        .into_iter()
-        .chain([content::PACKS, content::HELD].map(PathBuf::from));
-    for part in parts.rev().filter(|part| dir.join(part).exists()) {
-        std::fs::rename(dir.join(&part), ruins.join(&part))?;
-    }
-    Ok(Some(ruins))
 }

@@ -16,7 +16,8 @@ use crate::disk;
 use crate::model::{raw_path, sqlite_family};
 use crate::settings::{CONFIG_FILE, Settings, USER_RULES, is_private};
 use crate::store::content::{HELD, PACKS};
-use crate::store::{index, lock_store, prepare_folder};
+use crate::store::index::{self, Index};
+use crate::store::{Caches, lock_store, prepare_folder};
 
 const NOTE: &str = "MOVED.txt";
 /// In the shelter: the call that it is sheltering from.
@@ -60,8 +61,7 @@ pub fn evacuate(settings: &Settings, call: &str, time: Option<Duration>) -> Resu
         let _ = fs::remove_dir_all(&staging);
         if copy_store(&store, &staging, deadline)? {
             // The caches vouch for content that did not make it.
-            crate::store::content::Contents::new(&index::open(&staging)?, &staging)
-                .forget_caches()?;
+            Caches::new(&Index::open(&staging)?).clear()?;
         }
         fs::rename(staging, &shelter)?;
     }

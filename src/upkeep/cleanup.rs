@@ -3,7 +3,7 @@
 //! The long work (marking, repacking) runs beside hooks and restores. Only deleting needs the store to itself, and just
 //! before it does, whatever has been recorded meanwhile is marked too.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 use std::fs::File;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -14,12 +14,10 @@ use serde::Serialize;
 use super::marks::Marks;
 use super::status::usage;
 use crate::disk::{self, CHUNK};
-use crate::model::{ActionId, Hash, State, Timestamp};
-use crate::resources::git;
-use crate::snapshot::Caches;
+use crate::model::{ActionId, Hash, Timestamp};
 use crate::store::content::Entry;
-use crate::store::journal::markers;
-use crate::store::{Store, index, shelter};
+use crate::store::journal::{Revision, markers};
+use crate::store::{Store, shelter};
 
 const HOUR: Duration = Duration::from_hours(1);
 const WEEK: Duration = Duration::from_secs(7 * 24 * 3600);
@@ -43,26 +41,29 @@ pub(crate) struct CleanupPlan<'a> {
     marks: Marks<'a>,
     objects: Vec<Entry>,
     pages: Vec<(Hash, u64)>,
-    last_row: i64,
+    revision: Revision,
     /// Leave no byte of what is erased behind, however little space that gains.
     is_thorough: bool,
     _lock: File,
 }
 
-fn cutoff_for(keep_days: Option<u64>) -> Timestamp {
+fn cutoff_for(now: Timestamp, keep_days: Option<u64>) -> Timestamp {
     keep_days.map_or(Timestamp::MIN, |days| {
-        Timestamp::now() - (24 * HOUR).saturating_mul(days.try_into().unwrap_or(u32::MAX))
+        now - (24 * HOUR).saturating_mul(days.try_into().unwrap_or(u32::MAX))
     })
 }
 
 /// The automatic cleanup. It does nothing unless something has expired or the store has grown.
 pub(crate) fn clean_up_if_due(store: &Store) -> Result<()> {
-    let settings = store.settings;
-    let last: u64 = std::fs::read_to_string(store.dir.join(LAST_SIZE))
+    let settings = store.settings();
+    let last: u64 = std::fs::read_to_string(store.dir().join(LAST_SIZE))
         .ok()
         .and_then(|text| text.parse().ok())
         .unwrap_or(0);
-    let (size, cutoff) = (usage(&store.dir), cutoff_for(settings.keep_days));
+    let (size, cutoff) = (
+        usage(store.dir()),
+        cutoff_for(store.journal().now()?, settings.keep_days),
+    );
     let has_grown = size > last + (last / 8).max(8 << 20)
         || settings.max_store_bytes.is_some_and(|limit| size > limit);
     if has_grown
@@ -70,7 +71,7 @@ pub(crate) fn clean_up_if_due(store: &Store) -> Result<()> {
             .journal()
             .candidates()?
             .iter()
-            .any(|action| !action.must_stay && action.at < cutoff)
+            .any(|action| !action.must_stay && action.heard_at < cutoff)
     {
         CleanupPlan::new(store, settings.keep_days)?.carry_out()?;
     }
@@ -79,7 +80,7 @@ pub(crate) fn clean_up_if_due(store: &Store) -> Result<()> {
 
 /// Erases one action now, with all content that nothing else needs.
 pub(crate) fn forget(store: &Store, id: ActionId) -> Result<Cleanup> {
-    let (journal, size_before) = (store.journal(), usage(&store.dir));
+    let (journal, size_before) = (store.journal(), usage(store.dir()));
     ensure!(
         journal.action(id)?.pin.is_none(),
         "#{id} is pinned; `doover unpin {id}` releases it"
@@ -88,8 +89,8 @@ pub(crate) fn forget(store: &Store, id: ActionId) -> Result<Cleanup> {
         !journal.must_stay(id)?,
         "a restore of #{id} is under way or unfinished; `doover undo` finishes it"
     );
-    store.db.execute_batch("PRAGMA secure_delete = ON")?;
-    index::write(&store.db, || {
+    store.erase_thoroughly()?;
+    store.write(|| {
         // A folder that has not been scanned since still vouches for the old content.
         let changes = journal.changes(id)?;
         let folders: BTreeSet<_> = changes
@@ -99,10 +100,11 @@ pub(crate) fn forget(store: &Store, id: ActionId) -> Result<Cleanup> {
             .collect();
         folders
             .into_iter()
-            .try_for_each(|folder| Caches(store.contents()).drop_folder(folder))?;
-        journal.erase(id)
+            .try_for_each(|folder| store.caches().drop_folder(folder))?;
+        journal.forget(id)
     })?;
-    markers::withdraw_notices(&store.dir);
+    markers::withdraw_notices(store.dir());
+    crate::store::diagnostics::clear(store.dir());
     CleanupPlan {
         is_thorough: true,
         ..CleanupPlan::within(store, Timestamp::MIN, u64::MAX)?
@@ -110,14 +112,14 @@ pub(crate) fn forget(store: &Store, id: ActionId) -> Result<Cleanup> {
     .carry_out()?;
     Ok(Cleanup {
         actions_erased: 1,
-        bytes_freed: size_before.saturating_sub(usage(&store.dir)),
+        bytes_freed: size_before.saturating_sub(usage(store.dir())),
     })
 }
 
 impl<'a> CleanupPlan<'a> {
     /// `None` keeps actions of any age.
     pub(crate) fn new(store: &'a Store<'a>, keep_days: Option<u64>) -> Result<Self> {
-        let settings = store.settings;
+        let settings = store.settings();
         ensure!(
             settings.faults.is_empty(),
             "nothing was erased, since a setting cannot be read: {}",
@@ -126,20 +128,20 @@ impl<'a> CleanupPlan<'a> {
         // Going a little below the limit keeps the next few commands from setting off another cleanup.
         let limit = settings
             .max_store_bytes
-            .filter(|limit| usage(&store.dir) > *limit)
+            .filter(|limit| usage(store.dir()) > *limit)
             .map_or(u64::MAX, |limit| limit / 10 * 9);
-        Self::within(store, cutoff_for(keep_days), limit)
+        Self::within(store, cutoff_for(store.journal().now()?, keep_days), limit)
     }
 
     fn within(store: &'a Store<'a>, cutoff: Timestamp, limit: u64) -> Result<Self> {
-        let lock = disk::private_file().open(store.dir.join("cleanup.lock"))?;
+        let lock = disk::private_file().open(store.dir().join("cleanup.lock"))?;
         store.aside(|| {
             disk::wait_for_lock(PATIENCE, || lock.try_lock())
                 .context("another cleanup is under way")
         })?;
         let (journal, contents) = (store.journal(), store.contents());
-        let (last_row, objects, pages) = (
-            journal.last_row()?,
+        let (revision, objects, pages) = (
+            journal.revision()?,
             contents.entries()?,
             contents.all_pages()?,
         );
@@ -162,7 +164,7 @@ impl<'a> CleanupPlan<'a> {
             marks,
             objects,
             pages,
-            last_row,
+            revision,
             is_thorough: false,
             _lock: lock,
         };
@@ -173,13 +175,13 @@ impl<'a> CleanupPlan<'a> {
     /// Keeps things in the order of their worth until `limit` is reached: pins and the last hour whatever they take,
     /// then the caches in use, then older actions from the newest back, then idle caches.
     fn choose(&mut self, limit: u64) -> Result<()> {
-        let (caches, hour_ago) = (Caches(self.store.contents()), Timestamp::now() - HOUR);
+        let (caches, hour_ago) = (self.store.caches(), self.store.journal().now()? - HOUR);
         let (certain, older): (Vec<_>, Vec<_>) = self
             .store
             .journal()
             .candidates()?
             .into_iter()
-            .partition(|action| action.must_stay || action.at >= hour_ago);
+            .partition(|action| action.must_stay || action.heard_at >= hour_ago);
         let roots: HashMap<PathBuf, Timestamp> = caches.roots()?.into_iter().collect();
         let last_used = |folder: &PathBuf| {
             folder
@@ -197,14 +199,14 @@ impl<'a> CleanupPlan<'a> {
         for (actions, folders, mut limit) in [(certain, busy, u64::MAX), (older, idle, limit)] {
             for action in actions {
                 let mark = |marks: &mut Marks| {
-                    marks.bytes += ACTION_BYTES + action.text_bytes;
+                    marks.bytes += ACTION_BYTES + 2 * action.record_bytes;
                     if action.holds_content {
                         marks.action(action.id)
                     } else {
                         Ok(())
                     }
                 };
-                let has_expired = action.at < self.cutoff && !action.must_stay;
+                let has_expired = action.heard_at < self.cutoff && !action.must_stay;
                 if has_expired || limit == 0 || !self.marks.keep_if_within(limit, mark)? {
                     self.actions.push(action.id);
                     // History is cut at one point, and not left full of holes.
@@ -243,28 +245,20 @@ impl<'a> CleanupPlan<'a> {
 
     pub(crate) fn carry_out(mut self) -> Result<Cleanup> {
         let store = self.store;
-        let size_before = usage(&store.dir);
-        store.db.execute_batch("PRAGMA secure_delete = ON")?;
+        let size_before = usage(store.dir());
+        store.erase_thoroughly()?;
         let actions_erased = self.erase_history()?;
         store.alone(PATIENCE, || self.sweep())?;
-        if self.seal_held_files()? | self.repack()? {
+        if self.repack()? {
             store.alone(PATIENCE, || self.sweep())?;
         }
-        store.alone(PATIENCE, || {
-            if self.is_thorough {
-                store.db.execute_batch("VACUUM")?;
-            }
-            let mut vacuum = store.db.prepare("PRAGMA incremental_vacuum")?;
-            vacuum
-                .query_map([], |_| Ok(()))?
-                .collect::<Result<(), _>>()?;
-            Ok(index::empty_log(&store.db)?)
-        })?;
-        markers::expire(&store.dir, WEEK);
-        shelter::remove_old_spare(store.settings, WEEK);
+        store.rewrite_log()?;
+        store.alone(PATIENCE, || store.shrink_index())?;
+        markers::expire(store.dir(), WEEK);
+        shelter::remove_old_spare(store.settings(), WEEK);
         store.keep_reserve();
-        let size = usage(&store.dir);
-        disk::write_private(&store.dir.join(LAST_SIZE), &size.to_string())?;
+        let size = usage(store.dir());
+        disk::write_private(&store.dir().join(LAST_SIZE), &size.to_string())?;
         Ok(Cleanup {
             actions_erased,
             bytes_freed: size_before.saturating_sub(size),
@@ -273,14 +267,10 @@ impl<'a> CleanupPlan<'a> {
 
     /// In short transactions, so that no hook waits for long.
     fn erase_history(&mut self) -> Result<usize> {
-        let (store, journal, caches) = (
-            self.store,
-            self.store.journal(),
-            Caches(self.store.contents()),
-        );
+        let (store, journal, caches) = (self.store, self.store.journal(), self.store.caches());
         let mut erased = 0;
         for ids in self.actions.chunks(200) {
-            index::write(&store.db, || {
+            store.write(|| {
                 for id in ids {
                     match journal.must_stay(*id)? {
                         true => self.marks.action(*id)?,
@@ -290,7 +280,7 @@ impl<'a> CleanupPlan<'a> {
                 Ok(())
             })?;
         }
-        index::write(&store.db, || {
+        store.write(|| {
             self.cached_folders
                 .iter()
                 .try_for_each(|folder| caches.drop_folder(folder))?;
@@ -298,11 +288,12 @@ impl<'a> CleanupPlan<'a> {
             let is_gone = |(file, _): &(PathBuf, Hash)| {
                 !file.parent().is_some_and(|git_dir| git_dir.is_dir())
             };
-            git::cached_listings(store.contents())?
+            caches
+                .readings()?
                 .into_iter()
                 .filter(is_gone)
-                .try_for_each(|(file, _)| git::drop_cached_readings(store.contents(), &file))?;
-            journal.erase_notes(self.cutoff)
+                .try_for_each(|(file, _)| caches.drop_reading(&file))?;
+            journal.erase_notes(Timestamp::now() - journal.now()?.since(self.cutoff))
         })?;
         Ok(erased)
     }
@@ -310,22 +301,22 @@ impl<'a> CleanupPlan<'a> {
     /// Must run with the store to itself.
     fn sweep(&mut self) -> Result<()> {
         let (journal, contents) = (self.store.journal(), self.store.contents());
-        index::write(&self.store.db, || {
-            while let newer @ [.., last] = journal.changes_after_row(self.last_row)?.as_slice() {
-                newer
-                    .iter()
-                    .for_each(|one| self.marks.change(one.action, &one.change));
-                self.last_row = last.row;
+        self.store.write(|| {
+            for id in journal.revised_since(self.revision)? {
+                self.marks.action(id)?;
             }
             journal
                 .unsettled()?
                 .iter()
                 .try_for_each(|action| self.marks.open_snapshot(action.id))?;
-            Caches(contents)
+            self.store
+                .caches()
                 .folders()?
                 .into_iter()
                 .try_for_each(|(_, listing)| self.marks.cached_folder(listing))?;
-            git::cached_listings(contents)?
+            self.store
+                .caches()
+                .readings()?
                 .into_iter()
                 .try_for_each(|(_, listing)| self.marks.pages(listing))?;
 
@@ -337,61 +328,9 @@ impl<'a> CleanupPlan<'a> {
                 .extract_if(.., |(hash, _)| is_dead(hash))
                 .try_for_each(|(hash, _)| contents.remove_page(&hash))?;
             contents.remove_unnamed_inline()?;
-            Caches(contents).prune_large_files()
+            self.store.caches().prune_large_files()
         })?;
-        // The rows are gone for good before the files are, or a power cut could bring back rows that name nothing.
-        index::empty_log(&self.store.db)?;
-        let litter = self.store.dir.read_dir()?.flatten().filter(|entry| {
-            entry
-                .file_name()
-                .as_encoded_bytes()
-                .starts_with(disk::TEMP_PREFIX.as_bytes())
-        });
-        for file in contents
-            .unnamed_files(&self.marks.live)?
-            .into_iter()
-            .chain(litter.map(|entry| entry.path()))
-        {
-            std::fs::remove_file(file)?;
-        }
-        Ok(())
-    }
-
-    /// Gives each held file its hash, so that damage to it can be told from now on.
-    fn seal_held_files(&mut self) -> Result<bool> {
-        let (store, journal, contents) = (self.store, self.store.journal(), self.store.contents());
-        let watched: HashSet<ActionId> = journal
-            .unsettled()?
-            .iter()
-            .map(|action| action.id)
-            .collect();
-        let ids: Vec<_> = self
-            .marks
-            .with_held_files
-            .difference(&watched)
-            .copied()
-            .collect();
-        for id in &ids {
-            let (batch, recorded) = (contents.batch(), journal.changes(*id)?);
-            let (mut sealed, mut links) = (recorded.clone(), Vec::new());
-            for change in &mut sealed {
-                if let State::Node(node) = &mut change.before {
-                    links.extend(contents.seal(node, &batch)?);
-                }
-            }
-            let is_sealed = batch.commit(&store.db, || {
-                if journal.changes(*id)? == recorded {
-                    journal.set_changes(*id, &sealed).map(|()| true)
-                } else {
-                    Ok(false)
-                }
-            })?;
-            // Git's packs are held for several actions at once, and their links go when none of those is left.
-            self.marks
-                .live
-                .retain(|hash| !(is_sealed && links.contains(hash)));
-        }
-        Ok(!ids.is_empty())
+        contents.remove_unnamed_files(&self.marks.live)
     }
 
     /// Copies what is left of wasteful packs into new ones.
@@ -415,7 +354,7 @@ impl<'a> CleanupPlan<'a> {
             );
             let waste = size.saturating_sub(used);
             waste > if self.is_thorough { 0 } else { size / 8 }
-                && disk::free_bytes(&self.store.dir).is_ok_and(|free| free > 2 * used)
+                && disk::free_bytes(self.store.dir()).is_ok_and(|free| free > 2 * used)
         });
         for entries in packs.values() {
             let batch = contents.batch().rewriting();
@@ -428,7 +367,7 @@ impl<'a> CleanupPlan<'a> {
                     None => {}
                 }
             }
-            batch.commit(&self.store.db, || Ok(()))?;
+            batch.commit(self.store, || Ok(()))?;
         }
         Ok(!packs.is_empty())
     }

@@ -12,7 +12,7 @@ use super::verify::verify;
 use crate::clients::Places;
 use crate::recover::Progress;
 use crate::settings::{Settings, is_private};
-use crate::store::{self, Store, index};
+use crate::store::{self, Store};
 use crate::text::{count, visible, visible_path};
 use crate::{disk, risk};
 
@@ -84,26 +84,13 @@ pub(crate) fn examine(settings: &Settings, cwd: &Path, rehash: Option<&Progress>
             "",
         );
     }
-    if let Err(error) = check_store(settings, rehash, &mut checks) {
-        let set_aside = index::is_ruined(&error)
-            .then(|| store::set_aside(settings).ok().flatten())
-            .flatten();
-        let remedy = set_aside.map_or_else(
-            || "Make the folder writable, or point DOOVER_HOME at another.".to_owned(),
-            |ruins| {
-                format!(
-                    "It has been moved to {}, and a new one begun.",
-                    ruins.display()
-                )
-            },
-        );
-        let is_newer = error.chain().any(|cause| cause.is::<index::NewerFormat>());
-        checks.add(
-            "store",
-            Health::Fault,
-            format!("{error:#}"),
-            if is_newer { "" } else { &remedy },
-        );
+    if let Err(error) = store::again_if_ruined(|| check_store(settings, rehash, &mut checks)) {
+        let remedy = match super::advice_for(&error) {
+            Some(advice) => advice,
+            None if store::is_newer(&error) => "",
+            None => "Make the folder writable, or point DOOVER_HOME at another.",
+        };
+        checks.add("store", Health::Fault, format!("{error:#}"), remedy);
     }
     checks.0
 }
@@ -132,14 +119,17 @@ fn check_path(places: &Places, checks: &mut Checks) {
 
 fn check_store(settings: &Settings, rehash: Option<&Progress>, checks: &mut Checks) -> Result<()> {
     let store = Store::open_to_recover(settings)?;
+    if rehash.is_some() {
+        store.check_index()?;
+    }
     let status = Status::of(&store)?;
     let folder = visible_path(&status.store).into_owned();
     tempfile::Builder::new()
         .prefix(disk::TEMP_PREFIX)
         .tempfile_in(&status.store)
         .map_err(|error| anyhow::anyhow!("{folder} is not writable: {error}"))?;
-    if store.db.is_readonly("main")? {
-        anyhow::bail!("{folder}/{} is not writable", index::FILE);
+    if store.is_read_only()? {
+        anyhow::bail!("the index in {folder} is not writable");
     }
     let finding = format!(
         "{folder} holds {} in {}, with room for {} more",
@@ -185,7 +175,7 @@ fn check_store(settings: &Settings, rehash: Option<&Progress>, checks: &mut Chec
         );
     }
     for ruins in &status.ruins {
-        let health = if store.set_aside.as_ref() == Some(ruins) || rehash.is_some() {
+        let health = if store.rebuilt().is_some() || rehash.is_some() {
             Health::Fault
         } else {
             Health::Warning
@@ -197,7 +187,7 @@ fn check_store(settings: &Settings, rehash: Option<&Progress>, checks: &mut Chec
             "Delete that folder once you need nothing from it.",
         );
     }
-    if store.journal().intent::<()>()?.is_some() {
+    if store.journal().intent()?.is_some() {
         checks.add(
             "store",
             Health::Fault,
@@ -221,15 +211,28 @@ fn check_store(settings: &Settings, rehash: Option<&Progress>, checks: &mut Chec
             "",
         );
     }
+    check_diagnostics(&store, checks);
     rehash.map_or(Ok(()), |progress| check_content(&store, progress, checks))
+}
+
+/// The newest of what went wrong in the last week where no one was watching, each thing once.
+fn check_diagnostics(store: &Store, checks: &mut Checks) {
+    const SHOWN: usize = 5;
+    const RECENT: std::time::Duration = std::time::Duration::from_hours(7 * 24);
+    let mut seen = std::collections::HashSet::new();
+    let newest_first = store::diagnostics::read(store.dir()).into_iter().rev();
+    let recent =
+        newest_first.filter(|line| line.at.age() < RECENT && seen.insert(line.text.clone()));
+    for line in recent.take(SHOWN) {
+        let hours = count((line.at.age().as_secs() / 3_600 + 1) as usize, "hour");
+        let finding = format!("{}, less than {hours} ago: {}", line.topic, line.text);
+        checks.add("logged", Health::Warning, finding, "");
+    }
 }
 
 fn check_content(store: &Store, progress: &Progress, checks: &mut Checks) -> Result<()> {
     let verified = verify(store, progress)?;
-    if let Some(fault) = verified.database_fault {
-        return Err(index::ruin(&fault));
-    }
-    match verified.damaged_objects + verified.damaged_pages {
+    match verified.damaged_objects {
         0 => checks.add(
             "content",
             Health::Ok,

@@ -5,7 +5,6 @@ use std::collections::{HashMap, HashSet};
 use anyhow::Result;
 
 use crate::model::{ActionId, Body, Change, Hash, Node};
-use crate::snapshot::Snapshot;
 use crate::store::Store;
 use crate::store::content::Damaged;
 
@@ -21,13 +20,11 @@ pub(super) struct Marks<'a> {
     /// The marks since the last call of [`Marks::keep_if_within`].
     fresh: Vec<Hash>,
     pub bytes: u64,
-    /// Actions that still keep a file by a bare hard link.
-    pub with_held_files: HashSet<ActionId>,
 }
 
 impl<'a> Marks<'a> {
     pub(super) fn new(store: &'a Store<'a>, sizes: HashMap<Hash, u64>) -> Self {
-        let (live, followed, fresh, with_held_files) = Default::default();
+        let (live, followed, fresh) = Default::default();
         Self {
             store,
             sizes,
@@ -35,7 +32,6 @@ impl<'a> Marks<'a> {
             followed,
             fresh,
             bytes: 0,
-            with_held_files,
         }
     }
 
@@ -75,19 +71,12 @@ impl<'a> Marks<'a> {
         }
     }
 
-    pub(super) fn change(&mut self, action: ActionId, change: &Change) {
+    pub(super) fn change(&mut self, change: &Change) {
         self.bytes += CHANGE_BYTES;
         [&change.before, &change.after]
             .into_iter()
             .filter_map(|state| state.node())
             .for_each(|node| self.file(node));
-        if change
-            .before
-            .node()
-            .is_some_and(|node| matches!(node.body, Body::Held(_)))
-        {
-            self.with_held_files.insert(action);
-        }
     }
 
     pub(super) fn action(&mut self, id: ActionId) -> Result<()> {
@@ -95,12 +84,12 @@ impl<'a> Marks<'a> {
             .journal()
             .changes(id)?
             .iter()
-            .for_each(|change| self.change(id, change));
+            .for_each(|change| self.change(change));
         self.open_snapshot(id)
     }
 
     pub(super) fn open_snapshot(&mut self, id: ActionId) -> Result<()> {
-        let Some(snapshot) = self.store.journal().open_snapshot::<Snapshot>(id)? else {
+        let Some(snapshot) = self.store.journal().open_snapshot(id)? else {
             return Ok(());
         };
         snapshot

@@ -7,10 +7,10 @@ use std::time::Duration;
 use anyhow::Result;
 
 use crate::disk;
-use crate::model::{Action, Timestamp, sqlite_family};
+use crate::model::{Action, Timestamp};
 use crate::store::content::{HELD, PACKS};
 use crate::store::journal::Filter;
-use crate::store::{RUINS_PREFIX, Store, index};
+use crate::store::{RUINS_PREFIX, Store};
 
 const RECENT: Duration = Duration::from_hours(24);
 
@@ -39,9 +39,7 @@ pub(crate) fn usage(dir: &Path) -> u64 {
             .flatten()
             .filter_map(|entry| entry.ok()?.metadata().ok())
     };
-    let journal = sqlite_family(&dir.join(index::FILE))
-        .into_iter()
-        .filter_map(|file| file.metadata().ok());
+    let journal = crate::store::journal_files(dir).filter_map(|file| file.metadata().ok());
     journal
         .chain(files_in(PACKS))
         .chain(files_in(HELD).filter(|link| link.nlink() == 1))
@@ -52,8 +50,8 @@ pub(crate) fn usage(dir: &Path) -> u64 {
 impl Status {
     pub(crate) fn of(store: &Store) -> Result<Self> {
         let (journal, settings, since) =
-            (store.journal(), store.settings, Timestamp::now() - RECENT);
-        let (used_bytes, free_bytes) = (usage(&store.dir), disk::free_bytes(&store.dir)?);
+            (store.journal(), store.settings(), Timestamp::now() - RECENT);
+        let (used_bytes, free_bytes) = (usage(store.dir()), disk::free_bytes(store.dir())?);
         let below_limit = settings
             .max_store_bytes
             .map_or(u64::MAX, |limit| limit.saturating_sub(used_bytes));
@@ -64,9 +62,9 @@ impl Status {
             ..Filter::default()
         })?;
         with_gaps.retain(|action| action.started_at >= since);
-        let entries = store.dir.read_dir()?.flatten();
+        let entries = store.dir().read_dir()?.flatten();
         Ok(Self {
-            store: store.dir.clone(),
+            store: store.dir().to_owned(),
             used_bytes,
             free_bytes,
             headroom_bytes: free_bytes

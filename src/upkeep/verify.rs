@@ -7,38 +7,26 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use crate::disk;
-use crate::model::{ActionId, Hash, Subject};
+use crate::model::{ActionId, Change, GapCause, Hash, Subject};
 use crate::recover::Progress;
+use crate::store::Store;
 use crate::store::content::Damaged;
-use crate::store::{Store, index};
 
 #[derive(Default)]
 pub(super) struct Verified {
     pub objects: usize,
     pub damaged_objects: usize,
-    pub damaged_pages: usize,
-    /// What SQLite's own check says, if it is not content.
-    pub database_fault: Option<String>,
     /// What can no longer be restored.
     pub unrestorable: Vec<(ActionId, Subject)>,
 }
 
 pub(super) fn verify(store: &Store, progress: &Progress) -> Result<Verified> {
     let contents = store.contents();
-    let verdict: String = store
-        .db
-        .query_row("PRAGMA integrity_check(1)", [], |row| row.get(0))?;
-    if verdict != "ok" {
-        return Ok(Verified {
-            database_fault: Some(verdict),
-            ..Verified::default()
-        });
-    }
     let entries = contents.entries()?;
     progress.total.store(entries.len(), Relaxed);
     let mut damaged: HashSet<Hash> = HashSet::new();
     for some in entries.chunks(1024) {
-        let objects: Vec<_> = index::read(&store.db, || {
+        let objects: Vec<_> = store.read(|| {
             some.iter()
                 .map(|entry| Ok((entry.hash, contents.object(&entry.hash)?)))
                 .collect()
@@ -57,49 +45,41 @@ pub(super) fn verify(store: &Store, progress: &Progress) -> Result<Verified> {
         }));
         progress.done.fetch_add(some.len(), Relaxed);
     }
-    let mut damaged_pages = Vec::new();
-    for (hash, _) in contents.all_pages()? {
-        damaged_pages.extend(
-            contents
-                .page(&hash)?
-                .filter(|page| !page.is_sound())
-                .map(|page| page.hash),
-        );
-    }
-    index::write(&store.db, || {
-        damaged.iter().try_for_each(|hash| contents.discard(hash))?;
-        damaged_pages.iter().try_for_each(|hash| {
-            contents
-                .remove_page(hash)
-                .and_then(|()| contents.forget_caches())
-        })
-    })?;
-
-    let (mut unrestorable, mut row) = (Vec::new(), 0);
-    while let page @ [.., last] = store.journal().changes_after_row(row)?.as_slice() {
-        for recorded in page {
-            if let Some(node) = recorded
-                .change
-                .before
-                .node()
-                .filter(|node| node.is_file() && node.unsaved().is_none())
-                && !recorded
-                    .change
-                    .after
-                    .node()
-                    .is_some_and(|after| after.same_body(node))
-                && contents.object_of(node)?.is_none()
-            {
-                unrestorable.push((recorded.action, recorded.change.subject.clone()));
-            }
-        }
-        row = last.row;
-    }
+    store.write(|| damaged.iter().try_for_each(|hash| contents.discard(hash)))?;
     Ok(Verified {
         objects: entries.len(),
         damaged_objects: damaged.len(),
-        damaged_pages: damaged_pages.len(),
-        database_fault: None,
-        unrestorable,
+        unrestorable: store.read(|| unrestorable(store))?,
     })
+}
+
+fn unrestorable(store: &Store) -> Result<Vec<(ActionId, Subject)>> {
+    let mut found = Vec::new();
+    for action in store.journal().candidates()?.iter().rev() {
+        for page in store.journal().change_pages(action.id) {
+            for change in page? {
+                if is_lost_to_damage(store, &change)? {
+                    found.push((action.id, change.subject));
+                }
+            }
+        }
+    }
+    Ok(found)
+}
+
+fn is_lost_to_damage(store: &Store, change: &Change) -> Result<bool> {
+    let saved = change
+        .before
+        .node()
+        .filter(|node| node.is_file() && node.unsaved().is_none());
+    let Some(before) = saved else {
+        return Ok(false);
+    };
+    let body_stayed = change
+        .after
+        .node()
+        .is_some_and(|after| after.same_body(before));
+    Ok(!body_stayed
+        && store.contents().object_of(before)?.is_none()
+        && store.contents().why_missing(before)? == GapCause::Damaged)
 }

@@ -3,7 +3,7 @@
 use crossterm::event::{MouseButton, MouseEventKind};
 use doover::model::{Action, ActionId, Counts, Ending};
 use doover::settings::Settings;
-use doover::store::{Store, index};
+use doover::store::Store;
 
 use crate::driver::{Driver, ESC, demo};
 use crate::support::Sandbox;
@@ -155,7 +155,7 @@ fn long_history(actions: i64, is_busy: fn(i64) -> bool) -> (Sandbox, Driver) {
             .insert(None, &action)
             .and_then(|_| store.journal().update(&action))
     };
-    index::write(&store.db, || (1..=actions).try_for_each(add)).unwrap();
+    store.write(|| (1..=actions).try_for_each(add)).unwrap();
     let console = Driver::on(&sandbox);
     (sandbox, console)
 }

@@ -1,79 +1,72 @@
-//! `stores/N` was written by the first doover with format N. Those files never change.
+//! Stores that older versions wrote. Those files never change.
 
-use doover::store::index::FORMAT;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::in_repository;
-use crate::support::{NOBODY, Sandbox, is_root};
+use crate::support::Sandbox;
+use crate::support::format_1::{self, give_to_the_user};
 
 #[test]
-fn a_store_of_each_format_opens_whole() {
-    for format in 1..=FORMAT {
-        let sandbox = Sandbox::empty();
-        let run = |program: &str, first: &str, second: &std::ffi::OsStr| {
-            assert!(
-                std::process::Command::new(program)
-                    .arg(first)
-                    .arg(second)
-                    .arg(sandbox.store())
-                    .status()
-                    .unwrap()
-                    .success()
-            );
-        };
-        run(
-            "cp",
-            "-R",
-            in_repository(&format!("tests/manual/stores/{format}")).as_os_str(),
-        );
-        if is_root() {
-            run("chown", "-R", NOBODY.to_string().as_ref());
-        }
-        let log = sandbox.json("log");
-        let commands: Vec<_> = log
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|action| action["command"].as_str().unwrap())
-            .collect();
-        assert_eq!(
-            commands,
-            [
-                "ls",
-                "undo #2",
-                "git reset --hard HEAD~1; git stash drop",
-                "rm -r docs"
-            ]
-        );
-        assert_eq!(
-            (&log[2]["undone"], &log[3]["note"], &log[3]["prompt"]),
-            (&json!(true), &json!("keep"), &json!("tidy up"))
-        );
-        let changes = sandbox.json("show 2")["changes"].clone();
-        let subjects: Vec<_> = changes
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|change| change["subject"].as_str().unwrap())
-            .collect();
-        assert_eq!(subjects, ["path", "git_ref", "git_stash", "git_index"]);
+fn a_small_store_of_format_1_opens_whole() {
+    let sandbox = Sandbox::empty();
+    let mut copy = std::process::Command::new("cp");
+    copy.arg("-R")
+        .arg(in_repository("tests/manual/stores/1"))
+        .arg(sandbox.store());
+    assert!(copy.status().unwrap().success());
+    give_to_the_user(&sandbox.store());
+    let log = sandbox.json("log");
+    let commands = [
+        "ls",
+        "undo #2",
+        "git reset --hard HEAD~1; git stash drop",
+        "rm -r docs",
+    ];
+    assert_eq!(each(&log, "command"), commands);
+    assert_eq!(
+        (&log[2]["undone"], &log[3]["note"], &log[3]["prompt"]),
+        (&json!(true), &json!("keep"), &json!("tidy up"))
+    );
+    let changes = &sandbox.json("show 2")["changes"];
+    assert_eq!(
+        each(changes, "subject"),
+        ["path", "git_ref", "git_stash", "git_index"]
+    );
 
-        sandbox.doover("gc --keep-days 0");
-        sandbox.doover("undo 1 --to out");
-        assert_eq!(
-            sandbox.sh("cd out/docs; cat small.md; readlink link; cksum < packed.txt"),
-            format!("small\nsmall.md\n{}", sandbox.sh("seq 15000 | cksum"))
-        );
-        let checks = sandbox.json("doctor --verify");
-        let content: Vec<_> = checks["checks"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .filter(|check| check["topic"] == "content")
-            .map(|check| &check["health"])
-            .collect();
-        assert_eq!(content, ["ok"]);
-    }
+    sandbox.doover("gc --keep-days 0");
+    sandbox.doover("undo 1 --to out");
+    assert_eq!(
+        sandbox.sh("cd out/docs; cat small.md; readlink link; cksum < packed.txt"),
+        format!("small\nsmall.md\n{}", sandbox.sh("seq 15000 | cksum"))
+    );
+    sandbox.assert_store_is_sound();
+}
+
+fn each<'a>(list: &'a Value, key: &str) -> Vec<&'a str> {
+    let items = list.as_array().unwrap().iter();
+    items.map(|item| item[key].as_str().unwrap()).collect()
+}
+
+#[test]
+fn work_that_was_under_way_in_format_1_goes_on() {
+    format_1::assert_all_comes_back(&format_1::busy_store());
+}
+
+#[test]
+fn a_hook_is_the_first_to_open_a_store_of_format_1() {
+    let sandbox = format_1::busy_store();
+    sandbox.perform(&sandbox.shell_call("rm src/app.py"));
+    assert_eq!(sandbox.last_id(), 11);
+    format_1::assert_all_comes_back(&sandbox);
+}
+
+#[test]
+fn an_upgraded_store_needs_its_index_no_more_than_a_new_one() {
+    let sandbox = format_1::busy_store();
+    sandbox.doover("status");
+    sandbox.sh("rm ~/.doover/history.db*");
+    assert!(sandbox.doover("status").contains("Nothing was lost"));
+    format_1::assert_all_comes_back(&sandbox);
 }
 
 /// A change to how large files are hashed would orphan every one that is stored.

@@ -11,7 +11,7 @@ fn let_time_pass(sandbox: &Sandbox, hours: i64) {
     sandbox.doover("log");
     let db = rusqlite::Connection::open(sandbox.store().join("history.db")).unwrap();
     let ms = hours * HOUR_MS;
-    db.execute_batch(&format!("UPDATE actions SET started_at = started_at - {ms}, ended_at = ended_at - {ms}; UPDATE scanned_roots SET at = at - {ms}")).unwrap();
+    db.execute_batch(&format!("UPDATE actions SET heard_at = heard_at - {ms}, started_at = started_at - {ms}, ended_at = ended_at - {ms}; UPDATE scanned_roots SET at = at - {ms}")).unwrap();
 }
 
 fn stored_bytes(sandbox: &Sandbox) -> u64 {

@@ -69,7 +69,7 @@ fn an_undo_does_not_rely_on_a_corrupt_copy_of_what_it_replaces() {
 }
 
 #[test]
-fn a_ruined_database_is_set_aside_and_protection_goes_on() {
+fn a_ruined_index_is_rebuilt_and_protection_goes_on() {
     let ruin_all: fn(&mut Vec<u8>) = |bytes| bytes.fill(0xff);
     let ruin_all_but_the_header: fn(&mut Vec<u8>) = |bytes| bytes[4096..].fill(0xff);
     for ruin in [ruin_all, ruin_all_but_the_header, Vec::clear] {
@@ -79,8 +79,9 @@ fn a_ruined_database_is_set_aside_and_protection_goes_on() {
         overwrite(&sandbox.store().join("history.db"), ruin);
         sandbox.assert_round_trip("rm -r docs");
         assert!(sandbox.said().contains("damaged"));
-        sandbox.sh("test -f ~/.doover/ruined-*/history.db && test -d ~/.doover/ruined-*/packs");
-        assert!(verify(&sandbox).contains("set aside"));
+        sandbox.doover("undo 1");
+        assert!(sandbox.has("data/photo.jpg"));
+        sandbox.assert_store_is_sound();
     }
 }
 

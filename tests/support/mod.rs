@@ -5,6 +5,8 @@
 #![allow(dead_code, reason = "each test binary uses its own part")]
 
 pub mod forem;
+pub mod format_1;
+mod stores;
 
 use std::collections::BTreeMap;
 use std::io::Write;

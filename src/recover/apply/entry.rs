@@ -11,7 +11,7 @@ use crate::model::{
     sqlite_family,
 };
 use crate::recover::{Blocked, Plan, Step, Verdict, Warning};
-use crate::store::{Store, index};
+use crate::store::Store;
 use crate::text::shorten;
 
 const DESCRIPTION_COLUMNS: usize = 200;
@@ -64,7 +64,7 @@ fn unstamped(mut state: State) -> State {
 /// Records every change that the plan is about to make.
 pub(super) fn record_start(store: &Store, plan: &Plan, intent: &Intent) -> Result<ActionId> {
     let journal = store.journal();
-    index::write(&store.db, || {
+    store.write(|| {
         let id = match (plan.resumes, plan.extends) {
             (Some(id), _) => id,
             (None, Some(id)) => {
@@ -124,7 +124,7 @@ pub(super) fn record_end(
         })
     };
     let failures: Vec<_> = results.iter().filter_map(failure).collect();
-    index::write(&store.db, || {
+    store.write(|| {
         let mut action = journal.action(id)?;
         let skipped: BTreeSet<_> = plan
             .steps

@@ -24,13 +24,11 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use bstr::BString;
-use serde::{Deserialize, Serialize};
 
 use super::planner::{plan, resumption};
 use super::{Blocked, Plan, Request, Verdict, Warning, What};
-use crate::model::{ActionId, State, Subject, raw_path};
-use crate::store::{Store, index};
+use crate::model::{ActionId, Intent, State, Subject, raw_path};
+use crate::store::Store;
 use crate::{disk, record};
 
 use files::FileWork;
@@ -71,20 +69,6 @@ pub(crate) struct Failure {
     pub reason: String,
 }
 
-/// What the next restore needs to clear up after one that was killed.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-struct Intent {
-    /// Part of the name of every file that it stages.
-    token: i64,
-    /// The folders in which it stages them.
-    folders: Vec<BString>,
-    /// Read-only folders that it makes writable for a moment, with their modes.
-    unlocked: Vec<(BString, u32)>,
-    /// From now on, a staged name may hold the user's own file.
-    is_swapping: bool,
-    is_whole: bool,
-}
-
 /// For each subject that was to be written: what it became, if that is not just the step's target, or why it failed.
 type Results = BTreeMap<Subject, Result<State, String>>;
 
@@ -95,7 +79,7 @@ pub(crate) fn apply(
     expect: Option<&str>,
     progress: &Progress,
 ) -> Result<Outcome> {
-    let lock = disk::private_file().open(store.dir.join(LOCK))?;
+    let lock = disk::private_file().open(store.dir().join(LOCK))?;
     disk::wait_for_lock(LOCK_PATIENCE, || lock.try_lock())
         .context("another restore is still under way")?;
     let request = &Request {
@@ -203,7 +187,7 @@ fn go_on_where_unseen(
 /// Clears the litter of a restore that was killed, and does the rest of it if it had got into the journal.
 fn finish_killed_restore(store: &Store, progress: &Progress) -> Result<Option<Outcome>> {
     let journal = store.journal();
-    let Some((restore, intent)) = journal.intent::<Intent>()? else {
+    let Some((restore, intent)) = journal.intent()? else {
         return Ok(None);
     };
     match restore.filter(|_| intent.is_swapping) {
@@ -303,14 +287,14 @@ fn write_files(
 
     let mut recorded = None;
     let mut prepare = || {
-        index::write_durably(&store.db, || journal.set_intent(plan.resumes, &staging))?;
+        store.write_durably(|| journal.set_intent(plan.resumes, &staging))?;
         work.find_objects(store)?;
         work.stage_during(&staging, || {
             recorded = Some(entry::record_start(store, plan, &staging)?);
-            index::shorten_log(&store.dir);
+            store.settle_writes();
             Ok(())
         })?;
-        index::write_durably(&store.db, || journal.set_intent(recorded, &swapping))?;
+        store.write_durably(|| journal.set_intent(recorded, &swapping))?;
         Ok(recorded.filter(|_| work.is_as_found()))
     };
     match prepare() {
@@ -320,7 +304,7 @@ fn write_files(
         }
         stopped => {
             leftovers::clear_staged(&staging);
-            let forgotten = index::write(&store.db, || match plan.resumes {
+            let forgotten = store.write(|| match plan.resumes {
                 Some(restore) => journal.set_intent(Some(restore), &staging),
                 None => recorded
                     .filter(|_| plan.extends.is_none())

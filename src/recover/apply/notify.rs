@@ -67,7 +67,7 @@ pub(super) fn agents(store: &Store, plan: &Plan, failures: &[Failure]) -> Result
         .collect();
     for session in sessions {
         // The files are back; a notice that cannot be left must not make it look otherwise.
-        let _ = Markers::of(&store.dir, session).leave_for_agent(&notice);
+        let _ = Markers::of(store.dir(), session).leave_for_agent(&notice);
     }
     Ok(())
 }

@@ -9,14 +9,14 @@ use crate::disk;
 use crate::model::{Body, Node, State};
 use crate::recover::{Plan, Step};
 use crate::store::content::{Batch, Object};
-use crate::store::{Store, index};
+use crate::store::{self, Store};
 use crate::text::visible_path;
 
 /// False if a file is no longer what the plan found.
 pub(super) fn displaced(store: &Store, plan: &mut Plan) -> Result<bool> {
     let batch = store.contents().batch().rewriting();
     let mut work = Vec::new();
-    index::read(&store.db, || {
+    store.read(|| {
         for step in plan.steps.iter_mut().filter(|step| step.writes()) {
             if let Some(bytes) = &step.made {
                 batch.save_bytes(bytes)?;
@@ -49,7 +49,7 @@ pub(super) fn displaced(store: &Store, plan: &mut Plan) -> Result<bool> {
     if saved?.contains(&false) {
         Ok(false)
     } else {
-        batch.commit(&store.db, || Ok(true))
+        batch.commit(store, || Ok(true))
     }
 }
 
@@ -77,7 +77,7 @@ fn save(step: &mut Step, stored: Option<Object>, batch: &Batch) -> io::Result<bo
 /// Says how much to free, and where, if that is why `error` came about.
 pub(super) fn explain_if_full(store: &Store, plan: &Plan, error: anyhow::Error) -> anyhow::Error {
     const JOURNAL_BYTES_PER_STEP: u64 = 1024;
-    if !index::is_full(&error) {
+    if !store::is_full(&error) {
         return error;
     }
     let to_save: u64 = plan
@@ -90,7 +90,7 @@ pub(super) fn explain_if_full(store: &Store, plan: &Plan, error: anyhow::Error) 
     let needed = to_save + JOURNAL_BYTES_PER_STEP * plan.steps.len() as u64 + (1 << 20);
     anyhow::anyhow!(
         "the disk that holds {} is full, and a restore first saves what it replaces. Nothing was changed. Free {} there and try again",
-        visible_path(&store.dir),
+        visible_path(store.dir()),
         bytesize::ByteSize(needed)
     )
 }

@@ -13,13 +13,13 @@ use super::files::{FileWork, How, Op, for_each};
 use super::{Intent, metadata};
 use crate::disk;
 use crate::model::{Body, Node, raw_path, sqlite_family};
+use crate::store::Store;
 use crate::store::content::Damaged;
-use crate::store::{Store, index};
 use crate::text::visible_path;
 
 impl FileWork<'_> {
     pub(super) fn find_objects(&mut self, store: &Store) -> Result<()> {
-        index::read(&store.db, || {
+        store.read(|| {
             for op in self.ops.iter_mut().filter(|op| op.stages()) {
                 op.object = op
                     .step

@@ -82,7 +82,7 @@ impl ResourceKind for CustomResources {
 
     fn now(&self, store: &Store, asked: &[&Asked]) -> Vec<Seen> {
         let look = |asked: &&Asked| {
-            let read = programs_of(store.settings, asked.subject)
+            let read = programs_of(store.settings(), asked.subject)
                 .and_then(|programs| programs.read(TIME_LIMIT));
             match read {
                 Ok(bytes) => Ok(State::Value(bytes.into())),
@@ -113,7 +113,7 @@ impl ResourceKind for CustomResources {
 
     fn warnings(&self, store: &Store, steps: &[&Step]) -> Vec<Warning> {
         let is_unconditional = |subject: &&Subject| {
-            programs_of(store.settings, subject).is_ok_and(|programs| !programs.is_conditional())
+            programs_of(store.settings(), subject).is_ok_and(|programs| !programs.is_conditional())
         };
         let subjects = steps.iter().map(|step| &step.subject);
         subjects
@@ -124,7 +124,7 @@ impl ResourceKind for CustomResources {
 
     fn write(&self, store: &Store, steps: &[&Step]) -> Vec<Written> {
         let write = |step: &&Step| {
-            write_if_as_found(store.settings, step)
+            write_if_as_found(store.settings(), step)
                 .unwrap_or_else(|error| Written::Failed(format!("{error:#}")))
         };
         steps.iter().map(write).collect()
@@ -178,7 +178,7 @@ fn same_state(one: &[u8], other: &[u8]) -> bool {
 }
 
 fn read_into(readings: &mut Readings, capture: &mut Capture, resource: &Resource) {
-    let read = Programs::of(capture.store.settings, resource)
+    let read = Programs::of(capture.store.settings(), resource)
         .and_then(|programs| programs.read(capture.time_for_a_read()));
     match read {
         Ok(state) => readings.custom.push((resource.clone(), state.into())),

@@ -113,7 +113,7 @@ impl ResourceKind for Repositories {
     }
 
     fn destroys(&self, store: &Store, action: &Action, change: &Change) -> bool {
-        harm::destroys(store.settings, action, change)
+        harm::destroys(store.settings(), action, change)
     }
 
     fn now(&self, store: &Store, asked: &[&Asked]) -> Vec<Seen> {
@@ -121,7 +121,7 @@ impl ResourceKind for Repositories {
         for_each_git_dir(&subjects, |git_dir, places| {
             let subjects: Vec<_> = places.iter().map(|at| subjects[*at]).collect();
             let states = if git_dir.is_dir() {
-                Git::unhurried(store.settings, git_dir).states_of(&subjects)
+                Git::unhurried(store.settings(), git_dir).states_of(&subjects)
             } else {
                 Err(anyhow::anyhow!("the repository is gone"))
             };
@@ -152,7 +152,7 @@ impl ResourceKind for Repositories {
         let subjects: Vec<&Subject> = steps.iter().map(|step| &step.subject).collect();
         for_each_git_dir(&subjects, |git_dir, places| {
             let steps: Vec<_> = places.iter().map(|at| steps[*at]).collect();
-            Git::for_writing(store.settings, git_dir).write(&steps)
+            Git::for_writing(store.settings(), git_dir).write(&steps)
         })
     }
 
@@ -190,7 +190,7 @@ impl ResourceKind for Repositories {
 }
 
 fn read_one(capture: &Capture, repository: &Repository) -> Result<Option<Reading>> {
-    let settings = capture.store.settings;
+    let settings = capture.store.settings();
     let git = Git::new(settings, &repository.git_dir, capture.time_for_a_read());
     Reading::of(capture.store, &git, repository)
 }

@@ -27,11 +27,10 @@ use crate::disk;
 use crate::settings::Settings;
 use crate::text::visible_bytes;
 
+pub(crate) use crate::model::{Reading, Repository};
 pub(crate) use config::{is_config, merge_config};
 pub(super) use kind::Repositories;
 pub(crate) use layout::is_inside_git_dir;
-pub(crate) use read::{Reading, cached_listings, drop_cached_readings};
-pub(crate) use repository::Repository;
 
 /// Starts the value of a ref that names another ref.
 const SYMBOLIC: &[u8] = b"ref: ";

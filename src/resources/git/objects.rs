@@ -42,7 +42,7 @@ pub(super) fn rescue(store: &Store, steps: &mut [Step], selected: &[Link]) -> Re
     };
     let mut rescues = BTreeMap::new();
     for (git_dir, mut steps) in by_git_dir {
-        let git = Git::unhurried(store.settings, &git_dir);
+        let git = Git::unhurried(store.settings(), &git_dir);
         let Some(common_dir) = git.common_dir() else {
             continue;
         };

@@ -226,7 +226,7 @@ fn spare_branches_in_use(judge: &dyn Judge, rewritten: &BTreeSet<PathBuf>, steps
             && step.target.is_absent()
             && name.starts_with(b"refs/heads/")
             && !rewritten.contains(git_dir)
-            && Git::unhurried(judge.store().settings, git_dir).is_in_use(name)
+            && Git::unhurried(judge.store().settings(), git_dir).is_in_use(name)
         {
             step.verdict = judge.in_the_way(&step.subject);
         }

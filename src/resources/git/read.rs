@@ -4,34 +4,17 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use bstr::{BString, ByteSlice};
-use rusqlite::{OptionalExtension, params};
 use rustix::fs::CWD;
-use serde::{Deserialize, Serialize};
 
 use super::refs::{STASH_REF, file_of, is_same};
 use super::{Git, Repository};
 use crate::disk;
-use crate::model::{Change, Hash, State, Subject, raw_path};
+use crate::model::{Answer, Change, Hash, Reading, State, Subject, raw_path};
 use crate::store::Store;
 use crate::store::content::{Contents, Listing, NewPages};
-use crate::store::index::{self, Packed};
 
 /// Changes whenever the values of the index are spelt anew, so that no cached listing of the old spelling is used.
 const INDEX_SPELLING: &str = "2";
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Reading {
-    pub repository: Repository,
-    refs: Answer,
-    index: Answer,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-struct Answer {
-    listing: Hash,
-    /// Folders that are named like build folders but hold tracked files.
-    build_folders: Vec<BString>,
-}
 
 struct Fingerprint {
     hasher: blake3::Hasher,
@@ -95,7 +78,7 @@ impl Reading {
             return Ok(None);
         };
 
-        let skip_dirs = &store.settings.skip_dirs;
+        let skip_dirs = &store.settings().skip_dirs;
         let index_file = [git_dir.join("index")];
         let asked = format!("{INDEX_SPELLING} {}", skip_dirs.join(","));
         let of_index = Fingerprint::of(&index_file, asked.as_bytes());
@@ -185,15 +168,8 @@ fn cached(
     fingerprint: &Fingerprint,
     ask_git: impl FnOnce() -> Result<(Listing<BString>, Vec<BString>)>,
 ) -> Result<Option<Answer>> {
-    let (db, digest) = (&store.db, fingerprint.hasher.finalize());
-    let mut select =
-        db.prepare_cached("SELECT answer FROM git_reads WHERE file = ? AND fingerprint = ?")?;
-    if let Some(Packed(answer)) = select
-        .query_row(params![raw_path::bytes(file), digest.as_bytes()], |row| {
-            row.get(0)
-        })
-        .optional()?
-    {
+    let digest = fingerprint.hasher.finalize();
+    if let Some(answer) = store.caches().reading(file, &digest)? {
         return Ok(Some(answer));
     }
     let Ok((listing, build_folders)) = ask_git() else {
@@ -204,34 +180,11 @@ fn cached(
         listing: pages.add(&listing, |_| false),
         build_folders,
     };
-    index::write(db, || {
+    store.write(|| {
         store.contents().insert_pages(&pages)?;
         if fingerprint.is_settled {
-            db.execute(
-                "INSERT OR REPLACE INTO git_reads VALUES (?, ?, ?)",
-                params![raw_path::bytes(file), digest.as_bytes(), Packed(&answer)],
-            )?;
+            store.caches().set_reading(file, &digest, &answer)?;
         }
         Ok(Some(answer))
     })
-}
-
-/// Each file whose reading is cached, with the listing that the cache names.
-pub(crate) fn cached_listings(contents: Contents) -> Result<Vec<(PathBuf, Hash)>> {
-    let mut select = contents.db.prepare("SELECT file, answer FROM git_reads")?;
-    let rows = select.query_map([], |row| {
-        Ok((
-            raw_path::from_bytes(row.get_ref(0)?.as_blob()?).to_owned(),
-            row.get::<_, Packed<Answer>>(1)?.0.listing,
-        ))
-    })?;
-    Ok(rows.collect::<Result<_, _>>()?)
-}
-
-pub(crate) fn drop_cached_readings(contents: Contents, file: &Path) -> Result<()> {
-    contents.db.execute(
-        "DELETE FROM git_reads WHERE file = ?",
-        [raw_path::bytes(file)],
-    )?;
-    Ok(())
 }

@@ -2,24 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
-
 use super::layout::owner_of_worktree;
 use crate::disk;
-use crate::model::raw_path;
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Repository {
-    /// For a bare repository, the git folder.
-    #[serde(with = "raw_path")]
-    pub work_tree: PathBuf,
-    /// Holds HEAD and the index.
-    #[serde(with = "raw_path")]
-    pub git_dir: PathBuf,
-    /// Holds the refs and objects. It differs from `git_dir` in a linked worktree.
-    #[serde(with = "raw_path")]
-    pub common_dir: PathBuf,
-}
+use crate::model::{Repository, raw_path};
 
 /// The folder that a one-line file such as `.git` or `commondir` points to.
 fn pointed_to(file: &Path, prefix: &str) -> Option<PathBuf> {

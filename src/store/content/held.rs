@@ -9,7 +9,6 @@ use std::os::fd::AsFd;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
 use rustix::fs::{AtFlags, CWD};
 
 use super::{Batch, Contents, HELD, Object};
@@ -118,22 +117,6 @@ impl Contents<'_> {
             )),
             None => node.body = Body::Unsaved(GapCause::Damaged),
         }
-    }
-
-    /// Turns a held file into an ordinary object with a hash, and gives the key of its link if no one else can need that.
-    pub fn seal(&self, node: &mut Node, batch: &Batch) -> Result<Option<Hash>> {
-        let Body::Held(key) = node.body else {
-            return Ok(None);
-        };
-        self.secure(node, batch);
-        if let (Body::Held(_), Some(object @ Object::Held { link, size })) =
-            (&node.body, &self.held_object(&key, node))
-        {
-            let hash = object.verify()?;
-            batch.adopt(link, hash, *size)?;
-            node.body = Body::File(hash);
-        }
-        Ok(Some(key).filter(|_| node.mode & 0o222 != 0))
     }
 
     pub fn holds_any(&self) -> bool {

@@ -1,42 +1,49 @@
-//! Content by hash. A file of up to one chunk lives in a pack, or in SQLite if it came with few others. A larger one is
-//! a pack of its own, cloned where the file system can.
+//! Content by hash. A file of up to one chunk lives in a pack, or in the log and the index if it came with few others.
+//! A larger one is a pack of its own, cloned where the file system can, or is cut into pieces.
 
 mod batch;
 mod held;
 mod object;
+pub(super) mod pack;
 mod pages;
 mod sweep;
 
-use std::path::{Path, PathBuf};
-
 use anyhow::Result;
-use rusqlite::{Connection, OptionalExtension};
+use rusqlite::{Row, params};
 
-use crate::model::{Body, Hash, Node};
-use crate::store::index;
+use super::index::Index;
+use super::index::columns::{bytes_in, unsound};
+use super::records::{self, Form, Packed, Recipe};
+use crate::model::{Body, GapCause, Hash, Node};
+use object::Located;
+use pack::PackId;
 
 pub use batch::Batch;
 pub use held::{HOLD_FROM, Holder};
 pub use object::{Damaged, Object};
-pub use pages::{Listing, NewPages, Page};
+pub use pack::PACKS;
+pub(crate) use pages::{Listing, NewPages, Page};
 pub use sweep::Entry;
 
-pub const PACKS: &str = "packs";
 pub const HELD: &str = "held";
 
 #[derive(Clone, Copy)]
 pub struct Contents<'a> {
-    pub db: &'a Connection,
-    dir: &'a Path,
+    index: &'a Index,
+    dir: &'a std::path::Path,
 }
 
-fn pack_path(store: &Path, pack: i64) -> PathBuf {
-    store.join(PACKS).join(format!("{pack:016x}"))
+fn form_in(row: &Row, column: usize) -> rusqlite::Result<Form> {
+    let number: usize = row.get(column)?;
+    Form::ALL.get(number).copied().ok_or_else(unsound)
 }
 
 impl<'a> Contents<'a> {
-    pub fn new(db: &'a Connection, dir: &'a Path) -> Self {
-        Self { db, dir }
+    pub(super) fn new(index: &'a Index) -> Self {
+        Self {
+            index,
+            dir: index.dir(),
+        }
     }
 
     pub fn batch(&self) -> Batch {
@@ -45,27 +52,66 @@ impl<'a> Contents<'a> {
 
     /// A handle that any thread can read, if the content is in the store.
     pub fn object(&self, hash: &Hash) -> Result<Option<Object>> {
-        let sql = "SELECT pack, offset, size, (SELECT bytes FROM inline_objects WHERE pack IS NULL AND id = offset)
+        match self.uncut_object(hash)? {
+            Some(Object::Packed(located)) if located.form == Form::Cut => {
+                self.index.read(|| self.put_together(&located))
+            }
+            object => Ok(object),
+        }
+    }
+
+    /// For a file that is cut into pieces, this is its recipe.
+    fn uncut_object(&self, hash: &Hash) -> Result<Option<Object>> {
+        let sql = "SELECT pack, offset, size, form, coalesce(stored, size),
+                       (SELECT bytes FROM inline_objects WHERE pack IS NULL AND id = offset)
                    FROM objects WHERE hash = ?";
-        let row = self
-            .db
-            .prepare_cached(sql)?
-            .query_row([hash.as_bytes()], |row| row.try_into())
-            .optional()?;
-        Ok(row.map(
-            |(pack, offset, size, bytes): (_, _, _, Option<Vec<u8>>)| match pack {
-                Some(pack) => Object::Packed {
-                    hash: *hash,
-                    pack: pack_path(self.dir, pack),
-                    offset,
-                    size,
-                },
-                None => Object::Inline {
-                    hash: *hash,
-                    bytes: bytes.unwrap_or_default(),
-                },
-            },
-        ))
+        self.index.row(sql, [hash.as_bytes()], |row| {
+            let Some(pack) = row.get(0)? else {
+                let bytes = bytes_in(row, 5)?.to_vec();
+                let is_sound = blake3::hash(&bytes) == *hash;
+                return is_sound
+                    .then_some(Object::Inline { hash: *hash, bytes })
+                    .ok_or_else(unsound);
+            };
+            Ok(Object::Packed(Located {
+                hash: *hash,
+                pack: pack::path(self.dir, pack),
+                offset: row.get(1)?,
+                size: row.get(2)?,
+                form: form_in(row, 3)?,
+                stored: row.get(4)?,
+            }))
+        })
+    }
+
+    /// Each piece of a file that is cut, with its offset. `None` if the recipe is damaged.
+    fn recipe(&self, located: &Located) -> Result<Option<Vec<(u64, Hash)>>> {
+        let sealed = match located.stored_bytes() {
+            Err(error) if Damaged::is(&error) => return Ok(None),
+            read => read?,
+        };
+        let recipe: Option<Recipe> = records::unseal(&sealed).and_then(records::decode);
+        let own = recipe.filter(|recipe| Hash::from(recipe.hash) == located.hash);
+        let live = |(offset, hash): (u64, records::HashRecord)| (offset, hash.into());
+        Ok(own.map(|recipe| recipe.pieces.into_iter().map(live).collect()))
+    }
+
+    fn put_together(&self, located: &Located) -> Result<Option<Object>> {
+        let Some(recipe) = self.recipe(located)? else {
+            return Ok(None);
+        };
+        let mut pieces = Vec::with_capacity(recipe.len());
+        for (offset, hash) in recipe {
+            match self.uncut_object(&hash)? {
+                Some(piece) => pieces.push((offset, piece)),
+                None => return Ok(None),
+            }
+        }
+        Ok(Some(Object::Cut {
+            hash: located.hash,
+            size: located.size,
+            pieces,
+        }))
     }
 
     /// The saved bytes of a regular file, hashed or held.
@@ -77,18 +123,54 @@ impl<'a> Contents<'a> {
         }
     }
 
+    /// Why [`Contents::object_of`] has nothing for a file that was saved.
+    pub fn why_missing(&self, node: &Node) -> Result<GapCause> {
+        let sql = "SELECT 1 FROM evicted WHERE hash = ?";
+        match node.content() {
+            Some(hash) if self.index.exists(sql, [hash.as_bytes()])? => Ok(GapCause::Evicted),
+            _ => Ok(GapCause::Damaged),
+        }
+    }
+
     /// Stops trusting a damaged object, so that the next snapshot saves it afresh.
     pub fn discard(&self, hash: &Hash) -> Result<()> {
-        index::write(self.db, || {
-            self.remove_object(hash)?;
-            self.forget_caches()
+        let mut damaged = vec![*hash];
+        if let Some(object) = self.object(hash)? {
+            damaged.extend(object.damaged_pieces());
+        }
+        self.index.write(|| {
+            damaged
+                .iter()
+                .try_for_each(|hash| self.remove_object(hash))?;
+            super::Caches::new(self.index).clear()
         })
     }
 
-    /// Makes the next snapshot read everything again.
-    pub fn forget_caches(&self) -> Result<()> {
-        Ok(self
-            .db
-            .execute_batch("DELETE FROM folders; DELETE FROM large_files; DELETE FROM git_reads")?)
+    /// Adds to the index what a pack says that it holds. False if it does not say.
+    pub(super) fn take_in_pack(&self, pack: PackId) -> Result<bool> {
+        let table = pack::read_table(self.dir, pack)?;
+        let Some(table) = table.filter(|_| pack::path(self.dir, pack).exists()) else {
+            return Ok(false);
+        };
+        let rows = table.objects.into_iter().map(|object| (pack, object));
+        self.add_rows(rows.collect()).map(|()| true)
+    }
+
+    fn add_rows(&self, mut rows: Vec<(PackId, Packed)>) -> Result<()> {
+        rows.sort_unstable_by_key(|(_, object)| *Hash::from(object.hash).as_bytes());
+        let sql = "INSERT OR REPLACE INTO objects VALUES (?, ?, ?, ?, ?, nullif(?, ?4))";
+        self.index.repeat(sql, |insert| {
+            for (pack, object) in rows {
+                insert.execute(params![
+                    Hash::from(object.hash).as_bytes(),
+                    pack,
+                    object.offset,
+                    object.size,
+                    object.form as u8,
+                    object.stored
+                ])?;
+            }
+            Ok(())
+        })
     }
 }

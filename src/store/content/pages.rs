@@ -5,63 +5,51 @@
 
 use anyhow::{Context, Result};
 use bstr::BString;
-use rusqlite::{OptionalExtension, params};
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
 use super::{Contents, Damaged};
 use crate::model::Hash;
+use crate::store::records::listing::{self, Listed};
+use crate::store::records::{Entry, Raw};
 
 /// Sorted by name.
-pub type Listing<T> = Vec<(BString, T)>;
+pub(crate) type Listing<T> = Vec<(BString, T)>;
 
 /// A name, with its old and its new value.
-pub(super) type Difference<T> = (BString, Option<T>, Option<T>);
+pub(crate) type Difference<T> = (BString, Option<T>, Option<T>);
 
 const LONGEST_UNCUT: usize = 512;
 
-#[derive(Serialize, Deserialize)]
-enum Encoded<Entries> {
-    Entries(Entries),
-    Parts(Vec<Hash>),
-}
-
 #[derive(Clone, Debug)]
-pub struct Page {
+pub(crate) struct Page {
     pub hash: Hash,
     pub bytes: Vec<u8>,
 }
 
 impl Page {
-    fn encode<T: Serialize>(page: &Encoded<&[(BString, T)]>) -> Self {
-        let bytes = postcard::to_stdvec(page)
-            .expect("a listing has a known length and a vector never fills");
+    fn of(bytes: Vec<u8>) -> Self {
         Self {
             hash: blake3::hash(&bytes),
             bytes,
         }
     }
 
-    pub fn is_sound(&self) -> bool {
+    pub(crate) fn is_sound(&self) -> bool {
         blake3::hash(&self.bytes) == self.hash
     }
 
     /// The pages that this one stands for, if it holds no entries itself.
-    pub fn parts(&self) -> Option<Vec<Hash>> {
-        const PARTS_TAG: u8 = 1;
-        (self.bytes.first() == Some(&PARTS_TAG))
-            .then(|| postcard::from_bytes(&self.bytes[1..]).ok())?
+    pub(crate) fn parts(&self) -> Option<Vec<Hash>> {
+        listing::decode_parts(&self.bytes)
     }
 
     /// The entries of a listing's pages, or `None` if one is damaged.
-    pub fn entries<T: DeserializeOwned>(pages: &[Self]) -> Option<Listing<T>> {
+    pub(crate) fn entries<T: Listed>(pages: &[Self]) -> Option<Listing<T>> {
         let mut all = Vec::new();
         for page in pages {
-            match postcard::from_bytes::<Encoded<Listing<T>>>(&page.bytes) {
-                Ok(Encoded::Entries(entries)) if page.is_sound() && all.is_empty() => all = entries,
-                Ok(Encoded::Entries(entries)) if page.is_sound() => all.extend(entries),
-                _ => return None,
+            if !page.is_sound() {
+                return None;
             }
+            listing::decode_entries(&page.bytes, &mut all)?;
         }
         Some(all)
     }
@@ -69,57 +57,68 @@ impl Page {
 
 /// Pages that wait to be written.
 #[derive(Default)]
-pub struct NewPages(Vec<Page>);
+pub(crate) struct NewPages(Vec<Page>);
 
 impl NewPages {
     /// Adds the pages of a listing that are not `stored` already, and gives its hash.
-    pub fn add<T: Serialize>(
+    pub(crate) fn add<T: Listed>(
         &mut self,
         listing: &[(BString, T)],
         stored: impl Fn(&Hash) -> bool,
     ) -> Hash {
-        let mut add = |encoded: Encoded<&[(BString, T)]>| {
-            let page = Page::encode(&encoded);
+        let mut add = |bytes: Vec<u8>| {
+            let page = Page::of(bytes);
             let hash = page.hash;
             self.0.extend((!stored(&hash)).then_some(page));
             hash
         };
         if listing.len() <= LONGEST_UNCUT {
-            return add(Encoded::Entries(listing));
+            return add(listing::encode_entries(listing));
         }
         let cuts = listing.split_inclusive(|(name, _)| blake3::hash(name).as_bytes()[0] == 0);
-        let parts = cuts.map(|part| add(Encoded::Entries(part))).collect();
-        add(Encoded::Parts(parts))
+        let parts: Vec<Hash> = cuts
+            .map(|part| add(listing::encode_entries(part)))
+            .collect();
+        add(listing::encode_parts(&parts))
     }
 
-    pub fn append(&mut self, other: Self) {
+    pub(crate) fn append(&mut self, other: Self) {
         self.0.extend(other.0);
     }
 }
 
 impl Contents<'_> {
-    pub fn insert_pages(&self, pages: &NewPages) -> Result<()> {
-        for page in &pages.0 {
-            let sql = "INSERT INTO pages (hash, bytes) VALUES (?1, ?2) ON CONFLICT (hash) DO UPDATE SET bytes = ?2 WHERE bytes != ?2";
-            self.db
-                .prepare_cached(sql)?
-                .execute(params![page.hash.as_bytes(), page.bytes])?;
-        }
-        Ok(())
+    pub(crate) fn insert_pages(&self, pages: &NewPages) -> Result<()> {
+        let insert = |page: &Page| {
+            let sql = "SELECT 1 FROM pages WHERE hash = ? AND bytes = ?";
+            if self
+                .index
+                .exists(sql, (page.hash.as_bytes(), &page.bytes))?
+            {
+                return Ok(());
+            }
+            self.index.record(&Entry::Page {
+                hash: (&page.hash).into(),
+                bytes: Raw(&page.bytes),
+            })
+        };
+        self.index.write(|| pages.0.iter().try_for_each(insert))
     }
 
-    pub fn page(&self, hash: &Hash) -> Result<Option<Page>> {
-        let mut select = self
-            .db
-            .prepare_cached("SELECT bytes FROM pages WHERE hash = ?")?;
-        Ok(select
-            .query_row([hash.as_bytes()], |row| row.get(0))
-            .optional()?
-            .map(|bytes| Page { hash: *hash, bytes }))
+    pub(crate) fn page(&self, hash: &Hash) -> Result<Option<Page>> {
+        let bytes = self
+            .index
+            .value("SELECT bytes FROM pages WHERE hash = ?", [hash.as_bytes()])?;
+        Ok(bytes.map(|bytes| Page { hash: *hash, bytes }))
+    }
+
+    /// The entries of a listing's pages. The log has a copy of each, so one that is damaged is damage to the index.
+    fn entries_in<T: Listed>(&self, pages: &[Page]) -> Result<Listing<T>> {
+        Page::entries(pages).ok_or_else(|| self.index.ruin("a listing fails its hash"))
     }
 
     /// The pages that hold the entries of the listing that starts with `top`.
-    pub fn leaves(&self, top: Page) -> Result<Vec<Page>> {
+    pub(crate) fn leaves(&self, top: Page) -> Result<Vec<Page>> {
         match top.parts() {
             Some(parts) => parts
                 .iter()
@@ -129,12 +128,12 @@ impl Contents<'_> {
         }
     }
 
-    pub fn listing<T: DeserializeOwned>(&self, hash: &Hash) -> Result<Listing<T>> {
-        Page::entries(&self.leaves(self.page(hash)?.context(Damaged)?)?).context(Damaged)
+    pub(crate) fn listing<T: Listed>(&self, hash: &Hash) -> Result<Listing<T>> {
+        self.entries_in(&self.leaves(self.page(hash)?.context(Damaged)?)?)
     }
 
     /// Each name whose value differs between two listings. Shared pages are not decoded.
-    pub fn differences<T: DeserializeOwned + PartialEq>(
+    pub(crate) fn differences<T: Listed + PartialEq>(
         &self,
         old: Option<&Hash>,
         new: Option<&Hash>,
@@ -158,12 +157,9 @@ impl Contents<'_> {
         old.retain(|page| !in_new.contains(&page.hash));
         new.retain(|page| !in_old.contains(&page.hash));
 
-        let mut old = Page::entries::<T>(&old)
-            .context(Damaged)?
-            .into_iter()
-            .peekable();
+        let mut old = self.entries_in::<T>(&old)?.into_iter().peekable();
         let mut found = Vec::new();
-        for (name, value) in Page::entries::<T>(&new).context(Damaged)? {
+        for (name, value) in self.entries_in::<T>(&new)? {
             while let Some((gone, value)) = old.next_if(|(other, _)| *other < name) {
                 found.push((gone, Some(value), None));
             }

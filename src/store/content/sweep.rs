@@ -5,8 +5,11 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{Contents, HELD, PACKS, pack_path};
+use super::pack::{self, PackId};
+use super::{Contents, HELD, PACKS};
+use crate::disk;
 use crate::model::Hash;
+use crate::store::index::columns::hash_in;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Entry {
@@ -17,82 +20,76 @@ pub struct Entry {
 
 impl Contents<'_> {
     pub fn entries(&self) -> Result<Vec<Entry>> {
-        let mut select = self.db.prepare("SELECT hash, pack, size FROM objects")?;
-        let entries = select.query_map([], |row| {
-            Ok(Entry {
-                hash: Hash::from_bytes(row.get(0)?),
-                pack: row.get(1)?,
-                size: row.get(2)?,
+        self.index
+            .rows("SELECT hash, pack, size FROM objects", [], |row| {
+                Ok(Entry {
+                    hash: hash_in(row, 0)?,
+                    pack: row.get(1)?,
+                    size: row.get(2)?,
+                })
             })
-        })?;
-        Ok(entries.collect::<Result<_, _>>()?)
     }
 
     /// The hash and size of every page.
     pub fn all_pages(&self) -> Result<Vec<(Hash, u64)>> {
-        let mut select = self.db.prepare("SELECT hash, length(bytes) FROM pages")?;
-        Ok(select
-            .query_map([], |row| Ok((Hash::from_bytes(row.get(0)?), row.get(1)?)))?
-            .collect::<Result<_, _>>()?)
+        let sql = "SELECT hash, length(bytes) FROM pages";
+        self.index
+            .rows(sql, [], |row| Ok((hash_in(row, 0)?, row.get(1)?)))
     }
 
     pub fn remove_object(&self, hash: &Hash) -> Result<()> {
-        self.db
-            .prepare_cached("DELETE FROM objects WHERE hash = ?")?
-            .execute([hash.as_bytes()])?;
-        Ok(())
+        self.index
+            .execute("DELETE FROM objects WHERE hash = ?", [hash.as_bytes()])
     }
 
     pub fn remove_page(&self, hash: &Hash) -> Result<()> {
-        self.db
-            .prepare_cached("DELETE FROM pages WHERE hash = ?")?
-            .execute([hash.as_bytes()])?;
-        Ok(())
+        self.index
+            .execute("DELETE FROM pages WHERE hash = ?", [hash.as_bytes()])
     }
 
     pub fn remove_unnamed_inline(&self) -> Result<()> {
-        self.db.execute(
+        self.index.execute(
             "DELETE FROM inline_objects WHERE id NOT IN (SELECT offset FROM objects WHERE pack IS NULL)",
             [],
-        )?;
-        Ok(())
+        )
     }
 
-    /// Without its holes.
+    /// The bytes of content in a pack, whether or not they are still needed.
     pub fn pack_size(&self, pack: i64) -> u64 {
-        pack_path(self.dir, pack).metadata().map_or(0, |file| {
-            file.len()
-                .min(std::os::unix::fs::MetadataExt::blocks(&file) * 512)
+        let table = pack::read_table(self.dir, pack).ok().flatten();
+        table.map_or(0, |table| {
+            table.objects.iter().map(|object| object.stored).sum()
         })
     }
 
-    /// Packs that no row names, and links that are not in `wanted`. No one else may be writing.
-    pub fn unnamed_files(&self, wanted: &HashSet<Hash>) -> Result<Vec<PathBuf>> {
-        let mut select = self
-            .db
-            .prepare("SELECT DISTINCT pack FROM objects WHERE pack IS NOT NULL")?;
-        let named: HashSet<PathBuf> = select
-            .query_map([], |row| Ok(pack_path(self.dir, row.get(0)?)))?
-            .collect::<Result<_, _>>()?;
-        let files = |folder: &str| {
-            self.dir
-                .join(folder)
-                .read_dir()
-                .into_iter()
-                .flatten()
-                .flatten()
-        };
-        let is_wanted = |link: &std::fs::DirEntry| {
+    /// Deletes the packs that no row names, and the links that are not `wanted`. No one else may be writing.
+    pub fn remove_unnamed_files(&self, wanted: &HashSet<Hash>) -> Result<()> {
+        // The rows are gone for good before the files are, or a power cut could bring back rows that name nothing.
+        self.index.empty_wal()?;
+        let sql = "SELECT DISTINCT pack FROM objects WHERE pack IS NOT NULL";
+        let named: Vec<PackId> = self.index.rows(sql, [], |row| row.get(0))?;
+        let named: HashSet<PackId> = named.into_iter().collect();
+        for pack in pack::all(self.dir)? {
+            if !named.contains(&pack) && pack::read_table(self.dir, pack)?.is_some() {
+                pack::remove(self.dir, pack)?;
+            }
+        }
+        let files = |folder: PathBuf| folder.read_dir().into_iter().flatten().flatten();
+        let is_unwanted = |link: &std::fs::DirEntry| {
             Hash::from_hex(link.file_name().as_encoded_bytes())
-                .is_ok_and(|key| wanted.contains(&key))
+                .is_ok_and(|key| !wanted.contains(&key))
         };
-        let links = files(HELD)
-            .filter(|link| !is_wanted(link))
-            .map(|link| link.path());
-        Ok(files(PACKS)
-            .map(|pack| pack.path())
-            .filter(|pack| !named.contains(pack))
-            .chain(links)
-            .collect())
+        let is_litter = |file: &std::fs::DirEntry| {
+            file.file_name()
+                .as_encoded_bytes()
+                .starts_with(disk::TEMP_PREFIX.as_bytes())
+        };
+        let litter = files(self.dir.to_owned())
+            .chain(files(self.dir.join(PACKS)))
+            .filter(is_litter);
+        for file in files(self.dir.join(HELD)).filter(is_unwanted).chain(litter) {
+            std::fs::remove_file(file.path())?;
+        }
+        Ok(())
     }
 }

@@ -1,11 +1,12 @@
 //! How the model's values go into columns and come out again.
 
-use rusqlite::ToSql;
-use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, Value, ValueRef};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
+use std::path::PathBuf;
 
-use crate::model::{ActionId, Timestamp};
+use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, Value, ValueRef};
+use rusqlite::{Row, ToSql};
+
+use crate::model::{ActionId, Hash, Kind, Timestamp, raw_path};
+use crate::store::records::{self, ChangeRow, Raw, Stored};
 
 impl ToSql for ActionId {
     fn to_sql(&self, column: Assign) -> rusqlite::Result<()> {
@@ -37,45 +38,59 @@ impl FromSql for Timestamp {
     }
 }
 
-/// A column that holds postcard.
-pub struct Packed<T>(pub T);
-
-impl<T: Serialize> ToSql for Packed<T> {
+impl ToSql for Raw<'_> {
     fn to_sql(&self, column: Assign) -> rusqlite::Result<()> {
-        column.assign_transient_blob(
-            postcard::to_stdvec(&self.0)
-                .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?,
-        )
+        self.0.to_sql(column)
     }
 }
 
-impl<T: DeserializeOwned> FromSql for Packed<T> {
-    fn column_result(value: ValueRef) -> FromSqlResult<Self> {
-        postcard::from_bytes(value.as_blob()?)
-            .map(Self)
-            .map_err(FromSqlError::other)
+pub(in crate::store) fn kind_column(kind: Kind) -> &'static str {
+    match kind {
+        Kind::Shell => "shell",
+        Kind::Edit => "edit",
+        Kind::Tool => "tool",
+        Kind::Undo => "undo",
+        Kind::Redo => "redo",
+        Kind::Copy => "copy",
     }
 }
 
-/// A column that holds JSON. A lone string, such as the name of a variant, goes without its quotes.
-pub struct Json<T>(pub T);
-
-impl<T: Serialize> ToSql for Json<T> {
-    fn to_sql(&self, column: Assign) -> rusqlite::Result<()> {
-        let text = serde_json::to_string(&self.0)
-            .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?;
-        column.assign_transient_text(text.trim_matches('"'))
-    }
+/// The error for a value that the index cannot have been given.
+pub(in crate::store) fn unsound() -> rusqlite::Error {
+    FromSqlError::other(std::io::Error::other("a record fails its checksum")).into()
 }
 
-impl<T: DeserializeOwned> FromSql for Json<T> {
-    fn column_result(value: ValueRef) -> FromSqlResult<Self> {
-        let text = value.as_str()?;
-        let parsed = if text.starts_with(['[', '{']) {
-            serde_json::from_str(text)
-        } else {
-            serde_json::from_value(text.into())
-        };
-        parsed.map(Self).map_err(FromSqlError::other)
-    }
+pub(in crate::store) fn bytes_in<'r>(row: &'r Row, column: usize) -> rusqlite::Result<&'r [u8]> {
+    Ok(row.get_ref(column)?.as_blob()?)
+}
+
+pub(in crate::store) fn path_in(row: &Row, column: usize) -> rusqlite::Result<PathBuf> {
+    Ok(raw_path::from_bytes(bytes_in(row, column)?).to_owned())
+}
+
+pub(in crate::store) fn hash_in(row: &Row, column: usize) -> rusqlite::Result<Hash> {
+    row.get(column).map(Hash::from_bytes)
+}
+
+/// A sealed record as it is, once its checksum has been checked.
+pub(in crate::store) fn sealed_in<'r>(row: &'r Row, column: usize) -> rusqlite::Result<Raw<'r>> {
+    let sealed = bytes_in(row, column)?;
+    records::unseal(sealed)
+        .map(|_| Raw(sealed))
+        .ok_or_else(unsound)
+}
+
+pub(in crate::store) fn record_in<T: Stored>(row: &Row, column: usize) -> rusqlite::Result<T> {
+    let record = records::unseal(bytes_in(row, column)?);
+    record.and_then(records::decode).ok_or_else(unsound)
+}
+
+/// A change's row, from its path, subject, record and checksum in the first four columns.
+pub(in crate::store) fn change_row_in<'r>(row: &'r Row) -> rusqlite::Result<ChangeRow<'r>> {
+    Ok(ChangeRow {
+        path: row.get_ref(0)?.as_blob_or_null()?.map(Raw),
+        subject: row.get_ref(1)?.as_blob_or_null()?.map(Raw),
+        record: Raw(bytes_in(row, 2)?),
+        checksum: row.get(3)?,
+    })
 }

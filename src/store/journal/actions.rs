@@ -1,142 +1,37 @@
 //! Reading and writing actions.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use rusqlite::types::Value;
 use rusqlite::{Row, params, params_from_iter};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 
-use super::Journal;
+use super::{Filter, Journal};
 use crate::clients::Agent;
-use crate::model::{Action, ActionId, Kind, Timestamp, raw_path};
-use crate::store::index::{Json, Packed};
-use crate::text::visible;
+use crate::model::{Action, ActionId, Snapshot, Timestamp, raw_path};
+use crate::store::index::Durability;
+use crate::store::index::columns::record_in;
+use crate::store::records::{self, ActionRow, Entry, Raw};
+use crate::text::{secrets, visible};
 
 const SELECT: &str =
-    "SELECT a.id, kind, agent, a.session, subagent, prompt, p.text, cwd, project, command, description, effect,
-    reasons, started_at, ended_at, duration_ms, ending, status, gaps, counts, destroys, pin
-    FROM actions a LEFT JOIN prompts p ON p.id = prompt";
-
-/// Which actions to list. All the conditions that are set must hold.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Filter {
-    /// Ran in this project or in one inside it, or changed something in it from elsewhere.
-    pub project: Option<PathBuf>,
-    pub session: Option<String>,
-    pub agent: Option<String>,
-    pub kind: Option<Kind>,
-    /// Changed this path, or something below it.
-    pub path: Option<PathBuf>,
-    /// The command, the description or a changed path holds this text, in any ASCII case.
-    pub text: Option<String>,
-    pub changed: bool,
-    pub destroys: bool,
-    pub pinned: bool,
-    pub with_gaps: bool,
-    pub oldest: Option<ActionId>,
-    /// For paging: only actions before this one.
-    pub before: Option<ActionId>,
-    pub limit: Option<usize>,
-}
-
-impl Filter {
-    pub(super) fn conditions(&self) -> (String, Vec<Value>) {
-        let (mut sql, mut values) = ("1".to_owned(), Vec::new());
-        let mut require = |condition: &str, bound: &[Value]| {
-            sql += &format!(" AND ({condition})");
-            values.extend_from_slice(bound);
-        };
-        let at_or_below = |path: &Path| {
-            let (from, to) = raw_path::range_below(path);
-            [raw_path::bytes(path).to_vec(), from, to].map(Value::from)
-        };
-        if let Some(project) = &self.project {
-            // The plus keeps SQLite on the order of ids, where it can stop at the limit.
-            let ran_there = "+project = ? OR +project >= ? AND +project < ?";
-            let reached_in = "+counts IS NOT NULL AND EXISTS (SELECT 1 FROM changes WHERE action = a.id AND (+path = ? OR +path >= ? AND +path < ?))";
-            require(
-                &format!("{ran_there} OR {reached_in}"),
-                &[at_or_below(project), at_or_below(project)].concat(),
-            );
-        }
-        if let Some(path) = &self.path {
-            require(
-                "a.id IN (SELECT action FROM changes WHERE (path = ? OR path >= ? AND path < ?))",
-                &at_or_below(path),
-            );
-        }
-        if let Some(text) = &self.text {
-            let in_paths = "counts IS NOT NULL AND EXISTS (SELECT 1 FROM changes WHERE action = a.id AND instr(lower(CAST(path AS TEXT)), ?))";
-            let wanted = [(); 3].map(|()| Value::from(text.to_ascii_lowercase()));
-            require(
-                &format!("instr(lower(command), ?) OR instr(lower(description), ?) OR {in_paths}"),
-                &wanted,
-            );
-        }
-        let kind = self
-            .kind
-            .and_then(|kind| serde_json::to_value(kind).ok()?.as_str().map(str::to_owned));
-        let compared = [
-            ("a.session = ?", self.session.clone().map(Value::from)),
-            ("agent = ?", self.agent.clone().map(Value::from)),
-            ("kind = ?", kind.map(Value::from)),
-            ("a.id >= ?", self.oldest.map(Value::from)),
-            ("a.id < ?", self.before.map(Value::from)),
-        ];
-        for (condition, value) in compared {
-            value
-                .into_iter()
-                .for_each(|value| require(condition, &[value]));
-        }
-        let flags = [
-            (self.changed, "+counts IS NOT NULL"),
-            (self.destroys, "destroys"),
-            (self.pinned, "pin IS NOT NULL"),
-            (self.with_gaps, "gaps IS NOT NULL"),
-        ];
-        flags
-            .into_iter()
-            .filter(|(wanted, _)| *wanted)
-            .for_each(|(_, condition)| require(condition, &[]));
-        (sql, values)
-    }
-}
+    "SELECT a.id, prompt, p.text, pin, sealed FROM actions a LEFT JOIN prompts p ON p.id = prompt";
 
 fn read_action(row: &Row) -> rusqlite::Result<Action> {
-    fn json<T: DeserializeOwned + Default>(row: &Row, column: usize) -> rusqlite::Result<T> {
-        Ok(row
-            .get::<_, Option<Json<T>>>(column)?
-            .map(|value| value.0)
-            .unwrap_or_default())
-    }
-    let path = |column| {
-        Ok::<_, rusqlite::Error>(raw_path::from_bytes(row.get_ref(column)?.as_blob()?).to_owned())
-    };
     Ok(Action {
         id: row.get(0)?,
-        kind: json(row, 1)?,
-        agent: row.get(2)?,
-        session: row.get(3)?,
-        subagent: row.get(4)?,
-        prompt: row.get::<_, Option<i64>>(5)?.zip(row.get(6)?),
-        cwd: path(7)?,
-        project: path(8)?,
-        command: row.get(9)?,
-        description: row.get(10)?,
-        effect: json(row, 11)?,
-        reasons: json(row, 12)?,
-        started_at: row.get(13)?,
-        ended_at: row.get(14)?,
-        duration_ms: row.get(15)?,
-        ending: json(row, 16)?,
-        status: row.get(17)?,
-        gaps: json(row, 18)?,
-        counts: json(row, 19)?,
-        destroys: row.get(20)?,
-        pin: row.get(21)?,
+        prompt: row.get::<_, Option<i64>>(1)?.zip(row.get(2)?),
+        pin: row.get(3)?,
+        ..record_in(row, 4)?
     })
+}
+
+/// What an action's row holds beside its record.
+struct Beside {
+    call: Option<String>,
+    prompt: Option<i64>,
+    heard_at: Timestamp,
+    pin: Option<String>,
+    ended_at: Option<Timestamp>,
 }
 
 impl Journal<'_> {
@@ -145,73 +40,74 @@ impl Journal<'_> {
         const ECHO_MS: i64 = 10_000;
         // Without ids of their own, two calls with the same command can be a moment apart.
         let has_unique_ids = action.agent.parse().is_ok_and(Agent::gives_call_ids);
-        let sql = "SELECT id FROM actions WHERE call = ?1 AND (started_at = ?2 OR ?3 AND started_at > ?2 - ?4 AND ending = 'open' AND command = ?5)";
-        match self
-            .rows(
-                sql,
-                params![
-                    call,
-                    action.started_at,
-                    has_unique_ids,
-                    ECHO_MS,
-                    action.command
-                ],
-                |row| row.get(0),
-            )?
-            .pop()
-        {
+        let reported = || {
+            let sql = "SELECT id FROM actions WHERE call = ? AND started_at = ?";
+            let same = self.index.value(sql, params![call, action.started_at])?;
+            if same.is_some() || !has_unique_ids {
+                return Ok(same);
+            }
+            let condition = "call = ?1 AND started_at > ?2 - ?3 AND is_open";
+            let mut echoes = self.select(condition, params![call, action.started_at, ECHO_MS])?;
+            echoes.retain(|echo| echo.command == action.command);
+            anyhow::Ok(echoes.pop().map(|echo| echo.id))
+        };
+        self.index.write(|| match reported()? {
             Some(id) => Ok(id),
             None => self.insert(Some(call), action),
-        }
+        })
     }
 
-    /// Adds an action that is just beginning.
+    /// Adds an action, under the next id and the latest prompt of its session.
     pub fn insert(&self, call: Option<&str>, action: &Action) -> Result<ActionId> {
-        self.execute(
-            "INSERT INTO actions (call, kind, agent, session, subagent, prompt, cwd, project, command, description,
-                 effect, reasons, started_at, ending, gaps, destroys)
-             VALUES (?1, ?2, ?3, ?4, ?5, (SELECT id FROM prompts WHERE session = ?4 ORDER BY at DESC LIMIT 1), ?6, ?7, ?8, ?9,
-                 ?10, ?11, ?12, ?13, ?14, 0)",
-            params![
-                call,
-                Json(action.kind),
-                action.agent,
-                action.session,
-                action.subagent,
-                raw_path::bytes(&action.cwd),
-                raw_path::bytes(&action.project),
-                action.command,
-                action.description,
-                Json(action.effect),
-                Json(&action.reasons),
-                action.started_at,
-                Json(action.ending),
-                (!action.gaps.is_empty()).then_some(Json(&action.gaps)),
-            ],
-        )?;
-        Ok(ActionId(self.db.last_insert_rowid()))
+        self.index.write(|| {
+            let id = self.last_id()?.offset(1);
+            let sql = "SELECT max(id) FROM prompts WHERE session = ?";
+            let beside = Beside {
+                call: call.map(str::to_owned),
+                prompt: self.index.value(sql, [&action.session])?.flatten(),
+                heard_at: self.now()?,
+                pin: None,
+                ended_at: None,
+            };
+            self.put(id, action, &beside).map(|()| id)
+        })
     }
 
-    /// Writes all that is learnt about an action after it begins.
+    /// Writes all of an action but its prompt and its pin, unless it has been erased.
     pub fn update(&self, action: &Action) -> Result<()> {
-        self.execute(
-            "UPDATE actions SET ended_at = ?, duration_ms = ?, ending = ?, status = ?, gaps = ?, counts = ?, destroys = ?,
-                 command = ?, effect = ?, reasons = ? WHERE id = ?",
-            params![
-                action.ended_at,
-                action.duration_ms,
-                Json(action.ending),
-                action.status,
-                (!action.gaps.is_empty()).then_some(Json(&action.gaps)),
-                (action.counts.total() > 0).then_some(Json(action.counts)),
-                action.destroys,
-                action.command,
-                Json(action.effect),
-                Json(&action.reasons),
-                action.id,
-            ],
-        )
-        .map(drop)
+        self.index.write(|| {
+            let Some(mut beside) = self.beside_record(action.id)? else {
+                return Ok(());
+            };
+            if beside.ended_at != action.ended_at {
+                beside.heard_at = self.now()?;
+            }
+            self.put(action.id, action, &beside)
+        })
+    }
+
+    fn beside_record(&self, id: ActionId) -> Result<Option<Beside>> {
+        let sql = "SELECT call, prompt, heard_at, pin, ended_at FROM actions WHERE id = ?";
+        self.index.row(sql, [id], |row| {
+            Ok(Beside {
+                call: row.get(0)?,
+                prompt: row.get(1)?,
+                heard_at: row.get(2)?,
+                pin: row.get(3)?,
+                ended_at: row.get(4)?,
+            })
+        })
+    }
+
+    fn put(&self, id: ActionId, action: &Action, beside: &Beside) -> Result<()> {
+        self.index.record(&Entry::Action(ActionRow {
+            id: id.0,
+            call: beside.call.as_deref(),
+            prompt: beside.prompt,
+            heard_at: beside.heard_at.as_millis(),
+            sealed: Raw(&records::seal(action)),
+            pin: beside.pin.as_deref(),
+        }))
     }
 
     pub(super) fn select(
@@ -219,7 +115,8 @@ impl Journal<'_> {
         condition: &str,
         params: impl rusqlite::Params,
     ) -> Result<Vec<Action>> {
-        self.rows(&format!("{SELECT} WHERE {condition}"), params, read_action)
+        self.index
+            .rows(&format!("{SELECT} WHERE {condition}"), params, read_action)
     }
 
     pub fn find(&self, id: ActionId) -> Result<Option<Action>> {
@@ -233,7 +130,7 @@ impl Journal<'_> {
 
     /// Newest first. A client without call ids can use one digest for several.
     pub fn actions_of_call(&self, call: &str) -> Result<Vec<Action>> {
-        self.select("call = ? ORDER BY started_at DESC LIMIT 16", [call])
+        self.select("call = ? ORDER BY a.id DESC LIMIT 16", [call])
     }
 
     /// Newest first.
@@ -278,23 +175,18 @@ impl Journal<'_> {
 
     /// Actions with changes that ended at `since` or later, in the order in which they ended.
     pub fn ended_since(&self, since: Timestamp) -> Result<Vec<Action>> {
-        self.select(
-            "counts IS NOT NULL AND ended_at >= ? ORDER BY ended_at, a.id",
-            [since],
-        )
+        self.select("changed AND ended_at >= ? ORDER BY ended_at, a.id", [since])
     }
 
     pub fn has_project(&self, project: &Path) -> Result<bool> {
-        Ok(self
-            .db
-            .prepare_cached("SELECT 1 FROM actions WHERE project = ?")?
-            .exists([raw_path::bytes(project)])?)
+        let sql = "SELECT 1 FROM actions WHERE project = ?";
+        self.index.exists(sql, [raw_path::bytes(project)])
     }
 
     /// The one session whose id is, or starts with, `given`.
     pub fn session_named(&self, given: &str) -> Result<String> {
         let sql = "SELECT DISTINCT session FROM actions WHERE session >= ?1 AND session < ?1 || char(1114111) ORDER BY 1 LIMIT 2";
-        let mut found: Vec<String> = self.rows(sql, [given], |row| row.get(0))?;
+        let mut found: Vec<String> = self.index.rows(sql, [given], |row| row.get(0))?;
         match found.as_slice() {
             _ if given.is_empty() => bail!("the session id is empty"),
             [] => bail!(
@@ -313,40 +205,38 @@ impl Journal<'_> {
 
     /// `None` releases the pin.
     pub fn set_pin(&self, id: ActionId, note: Option<&str>) -> Result<()> {
-        self.action(id)?;
-        let note = note.map(crate::text::secrets::mask);
-        crate::store::index::write_durably(self.db, || {
-            self.execute("UPDATE actions SET pin = ? WHERE id = ?", params![note, id])
-                .map(drop)
+        self.index.write_so_that(Durability::SurvivesPowerCut, || {
+            let action = self.action(id)?;
+            let mut beside = self.beside_record(id)?.context("the action has no row")?;
+            beside.pin = note.map(|note| secrets::mask(note).into_owned());
+            self.put(id, &action, &beside)
         })
     }
 
-    pub fn set_open_snapshot(&self, id: ActionId, snapshot: &impl Serialize) -> Result<()> {
-        self.execute(
-            "INSERT OR REPLACE INTO watches VALUES (?, ?)",
-            params![id, Packed(snapshot)],
-        )
-        .map(drop)
+    pub(crate) fn set_open_snapshot(&self, id: ActionId, snapshot: &Snapshot) -> Result<()> {
+        self.index.record(&Entry::OpenSnapshot {
+            action: id.0,
+            sealed: Some(Raw(&records::seal(snapshot))),
+        })
     }
 
-    pub fn open_snapshot<T: DeserializeOwned>(&self, id: ActionId) -> Result<Option<T>> {
-        Ok(self
-            .rows(
-                "SELECT snapshot FROM watches WHERE action = ?",
-                [id],
-                |row| row.get::<_, Packed<T>>(0),
-            )?
-            .pop()
-            .map(|packed| packed.0))
+    pub(crate) fn open_snapshot(&self, id: ActionId) -> Result<Option<Snapshot>> {
+        let sql = "SELECT sealed FROM open_snapshots WHERE action = ?";
+        self.index.row(sql, [id], |row| record_in(row, 0))
     }
 
     pub fn drop_open_snapshot(&self, id: ActionId) -> Result<()> {
-        self.execute("DELETE FROM watches WHERE action = ?", [id])
-            .map(drop)
+        self.index.record(&Entry::OpenSnapshot {
+            action: id.0,
+            sealed: None,
+        })
     }
 
     /// The actions whose changes are not final, oldest first.
     pub fn unsettled(&self) -> Result<Vec<Action>> {
-        self.select("a.id IN (SELECT action FROM watches) ORDER BY a.id", [])
+        self.select(
+            "a.id IN (SELECT action FROM open_snapshots) ORDER BY a.id",
+            [],
+        )
     }
 }

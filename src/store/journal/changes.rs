@@ -7,44 +7,30 @@ use rusqlite::{Row, params};
 
 use super::Journal;
 use crate::model::{ActionId, Change, Subject, raw_path};
-use crate::store::index::{Json, Packed};
+use crate::store::index::columns::{change_row_in, unsound};
+use crate::store::records::{self, ChangeRows, Entry};
 
-const SELECT: &str =
-    "SELECT id, action, path, subject, before, after, named, uncertain FROM changes";
+const SELECT: &str = "SELECT path, subject, record, checksum, action FROM changes";
 
-/// A change, with its place in the journal.
+/// How many changes are encoded, or read, at a time.
+const CHANGES_A_PAGE: usize = 2_000;
+
+/// A change, with the action that made it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Recorded {
-    /// Grows with each row that is written.
-    pub row: i64,
     pub action: ActionId,
     pub change: Change,
 }
 
-fn read_change(row: &Row) -> rusqlite::Result<Recorded> {
-    let subject = match row.get::<_, Option<Packed<Subject>>>(3)? {
-        Some(packed) => packed.0,
-        None => Subject::Path(raw_path::from_bytes(row.get_ref(2)?.as_blob()?).to_owned()),
-    };
-    let (Packed(before), Packed(after)) = (row.get(4)?, row.get(5)?);
-    let change = Change {
-        subject,
-        before,
-        after,
-        named: row.get(6)?,
-        uncertain: row.get(7)?,
-    };
-    Ok(Recorded {
-        row: row.get(0)?,
-        action: row.get(1)?,
-        change,
-    })
+fn read_change(row: &Row) -> rusqlite::Result<Change> {
+    change_row_in(row)?.change().ok_or_else(unsound)
 }
 
-pub(super) fn subject_columns(subject: &Subject) -> (Option<&[u8]>, Option<Packed<&Subject>>) {
+pub(super) fn subject_columns(subject: &Subject) -> (Option<&[u8]>, Option<Vec<u8>>) {
+    let is_just_a_path = matches!(subject, Subject::Path(_));
     (
         subject.path().map(raw_path::bytes),
-        (!matches!(subject, Subject::Path(_))).then_some(Packed(subject)),
+        (!is_just_a_path).then(|| records::encode(subject)),
     )
 }
 
@@ -54,47 +40,63 @@ impl Journal<'_> {
         condition: &str,
         params: impl rusqlite::Params,
     ) -> Result<Vec<Recorded>> {
-        self.rows(&format!("{SELECT} WHERE {condition}"), params, read_change)
+        self.index
+            .rows(&format!("{SELECT} WHERE {condition}"), params, |row| {
+                Ok(Recorded {
+                    action: row.get(4)?,
+                    change: read_change(row)?,
+                })
+            })
     }
 
     /// Replaces an action's changes. They must be in the order of their subjects.
     pub fn set_changes(&self, action: ActionId, changes: &[Change]) -> Result<()> {
-        self.execute("DELETE FROM changes WHERE action = ?", [action])?;
-        let mut insert = self
-            .db
-            .prepare_cached("INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)")?;
-        for change in changes {
-            let (path, subject) = subject_columns(&change.subject);
-            let (before, after) = (Packed(&change.before), Packed(&change.after));
-            insert.execute(params![
-                action,
-                path,
-                subject,
-                before,
-                after,
-                Json(change.kind()),
-                change.named,
-                change.uncertain
-            ])?;
+        if changes.len() > CHANGES_A_PAGE {
+            self.index.prepare_for_bulk()?;
         }
-        Ok(())
+        let record = |first: usize| {
+            let page = &changes[first..changes.len().min(first + CHANGES_A_PAGE)];
+            self.index.record(&Entry::Changes {
+                action: action.0,
+                first,
+                rows: ChangeRows::of(page).rows(),
+            })
+        };
+        self.index.write(|| {
+            (0..changes.len().max(1))
+                .step_by(CHANGES_A_PAGE)
+                .try_for_each(record)
+        })
     }
 
     /// In the order of their subjects.
     pub fn changes(&self, action: ActionId) -> Result<Vec<Change>> {
-        self.rows(
-            &format!("{SELECT} WHERE action = ? ORDER BY id"),
-            [action],
-            |row| Ok(read_change(row)?.change),
-        )
+        let sql = format!("{SELECT} WHERE action = ? ORDER BY place");
+        self.index.rows(&sql, [action], read_change)
+    }
+
+    /// An action's changes in the order of their subjects, a page at a time.
+    pub fn change_pages(&self, action: ActionId) -> impl Iterator<Item = Result<Vec<Change>>> {
+        let sql = format!(
+            "{SELECT} WHERE action = ? AND place >= ? ORDER BY place LIMIT {CHANGES_A_PAGE}"
+        );
+        let mut next = Some(0);
+        std::iter::from_fn(move || {
+            let first = next.take()?;
+            let page = self.index.rows(&sql, params![action, first], read_change);
+            if page.as_ref().is_ok_and(|page| page.len() == CHANGES_A_PAGE) {
+                next = Some(first + CHANGES_A_PAGE);
+            }
+            Some(page)
+        })
     }
 
     /// The changes of one subject by actions after `since`, oldest first.
     pub fn changes_of(&self, subject: &Subject, since: ActionId) -> Result<Vec<Recorded>> {
-        let (path, packed) = subject_columns(subject);
+        let (path, record) = subject_columns(subject);
         self.select_changes(
-            "path IS ? AND action > ? AND subject IS ? ORDER BY action",
-            params![path, since, packed],
+            "path IS ? AND subject IS ? AND action > ? ORDER BY action",
+            params![path, record, since],
         )
     }
 
@@ -104,10 +106,5 @@ impl Journal<'_> {
             self.select_changes("path IS NULL AND action > ? ORDER BY action", [since])?;
         found.retain(|recorded| matches!(&recorded.change.subject, Subject::Pruned(path) if path.starts_with(git_dir)));
         Ok(found)
-    }
-
-    /// A page of all changes, in the order in which they were written, from above the row `after`.
-    pub fn changes_after_row(&self, after: i64) -> Result<Vec<Recorded>> {
-        self.select_changes("id > ? ORDER BY id LIMIT 4096", [after])
     }
 }

@@ -1,47 +1,29 @@
-//! The history: actions, what each changed, and which took which back.
+//! The history: actions, what each changed, and which took which back. Every write goes to the log as well as the index.
 
 mod actions;
 mod browse;
 mod changes;
+mod filter;
 pub mod inbox;
 pub mod markers;
 mod restores;
 mod retention;
 
-use std::path::Path;
+use super::index::Index;
 
-use rusqlite::Connection;
-
-pub use actions::Filter;
 pub use browse::Towards;
 pub use changes::Recorded;
+pub use filter::Filter;
 pub use retention::Candidate;
+pub(crate) use retention::Revision;
 
 #[derive(Clone, Copy)]
 pub struct Journal<'a> {
-    db: &'a Connection,
-    dir: &'a Path,
+    index: &'a Index,
 }
 
 impl<'a> Journal<'a> {
-    pub fn new(db: &'a Connection, dir: &'a Path) -> Self {
-        Self { db, dir }
-    }
-
-    fn rows<T>(
-        &self,
-        sql: &str,
-        params: impl rusqlite::Params,
-        read: impl FnMut(&rusqlite::Row) -> rusqlite::Result<T>,
-    ) -> anyhow::Result<Vec<T>> {
-        Ok(self
-            .db
-            .prepare_cached(sql)?
-            .query_map(params, read)?
-            .collect::<Result<_, _>>()?)
-    }
-
-    fn execute(&self, sql: &str, params: impl rusqlite::Params) -> anyhow::Result<usize> {
-        Ok(self.db.prepare_cached(sql)?.execute(params)?)
+    pub(super) fn new(index: &'a Index) -> Self {
+        Self { index }
     }
 }

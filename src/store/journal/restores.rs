@@ -3,25 +3,27 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
-use rusqlite::params;
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 
 use super::Journal;
-use crate::model::ActionId;
-use crate::store::index::Packed;
+use crate::model::{ActionId, Intent};
+use crate::store::index::columns::record_in;
+use crate::store::records::{self, Entry, Raw};
 
 impl Journal<'_> {
     pub fn set_reverts(&self, restore: ActionId, targets: &[ActionId], whole: bool) -> Result<()> {
-        let sql = "INSERT OR REPLACE INTO reverts VALUES (?, ?, ?)";
-        targets
-            .iter()
-            .try_for_each(|target| self.execute(sql, params![target, restore, whole]).map(drop))
+        let record = |target: &ActionId| {
+            self.index.record(&Entry::Revert {
+                target: target.0,
+                action: restore.0,
+                whole,
+            })
+        };
+        self.index.write(|| targets.iter().try_for_each(record))
     }
 
     /// The actions that a restore took back, oldest first.
     pub fn targets_of(&self, restore: ActionId) -> Result<Vec<ActionId>> {
-        self.rows(
+        self.index.rows(
             "SELECT target FROM reverts WHERE action = ? ORDER BY target",
             [restore],
             |row| row.get(0),
@@ -40,7 +42,8 @@ impl Journal<'_> {
         stands: &mut HashMap<ActionId, bool>,
     ) -> Result<Vec<(ActionId, bool)>> {
         let sql = "SELECT action, whole FROM reverts WHERE target = ? ORDER BY action DESC";
-        let mut restores: Vec<(ActionId, bool)> = self.rows(sql, [target], |row| row.try_into())?;
+        let mut restores: Vec<(ActionId, bool)> =
+            self.index.rows(sql, [target], |row| row.try_into())?;
         for (restore, _) in &restores {
             if !stands.contains_key(restore) {
                 let reverted = self
@@ -63,30 +66,33 @@ impl Journal<'_> {
     }
 
     /// `restore` is `None` until the restore has an entry of its own.
-    pub fn set_intent(&self, restore: Option<ActionId>, progress: &impl Serialize) -> Result<()> {
-        self.execute(
-            "INSERT OR REPLACE INTO intents VALUES (1, ?, ?)",
-            params![restore, Packed(progress)],
-        )
-        .map(drop)
+    pub(crate) fn set_intent(&self, restore: Option<ActionId>, intent: &Intent) -> Result<()> {
+        self.index.record(&Entry::Intent {
+            action: restore.map(|id| id.0),
+            sealed: Some(Raw(&records::seal(intent))),
+        })
     }
 
     /// The restore that is under way or was killed.
-    pub fn intent<T: DeserializeOwned>(&self) -> Result<Option<(Option<ActionId>, T)>> {
-        Ok(self
-            .rows("SELECT action, progress FROM intents", [], |row| {
-                Ok((row.get(0)?, row.get::<_, Packed<T>>(1)?.0))
-            })?
-            .pop())
+    pub(crate) fn intent(&self) -> Result<Option<(Option<ActionId>, Intent)>> {
+        let sql = "SELECT action, sealed FROM intent";
+        self.index
+            .row(sql, [], |row| Ok((row.get(0)?, record_in(row, 1)?)))
     }
 
     /// The restore that is under way or was killed, if it has an entry of its own.
     pub fn unfinished_restore(&self) -> Result<Option<ActionId>> {
-        let sql = "SELECT action FROM intents WHERE action IS NOT NULL";
-        Ok(self.rows(sql, [], |row| row.get(0))?.pop())
+        self.index
+            .value("SELECT action FROM intent WHERE action IS NOT NULL", [])
     }
 
     pub fn end_intent(&self) -> Result<()> {
-        self.execute("DELETE FROM intents", []).map(drop)
+        self.index.record(&Entry::Intent {
+            action: None,
+            sealed: None,
+        })?;
+        // A second `undo` would now take back one more action.
+        self.index.must_not_repeat.set(true);
+        Ok(())
     }
 }

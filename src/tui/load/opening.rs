@@ -24,30 +24,49 @@ impl Console {
                 let store = job.store()?;
                 let here = recover::project_here(&store, &cwd)?;
                 let named = wanted.map(|id| store.journal().action(id)).transpose()?;
-                let in_here = Filter { project: here.clone(), limit: Some(1), ..Filter::default() };
+                let in_here = Filter {
+                    project: here.clone(),
+                    limit: Some(1),
+                    ..Filter::default()
+                };
                 let project = match &named {
-                    Some(action) if !here.as_ref().is_some_and(|here| action.project.starts_with(here)) => {
+                    Some(action)
+                        if !here
+                            .as_ref()
+                            .is_some_and(|here| action.project.starts_with(here)) =>
+                    {
                         Some(action.project.clone())
                     }
                     None if store.journal().actions(&in_here)?.is_empty() => None,
                     _ => here,
                 };
-                let first = if named.is_some() { named } else { browse::likely_undo(&store, project.as_deref())? };
-                Ok((project, first.map(|action| action.id), store.set_aside.clone()))
+                let first = if named.is_some() {
+                    named
+                } else {
+                    browse::likely_undo(&store, project.as_deref())?
+                };
+                Ok((
+                    project,
+                    first.map(|action| action.id),
+                    store.rebuilt().cloned(),
+                ))
             },
-            move |console, (project, first, ruins)| {
+            move |console, (project, first, rebuilt)| {
                 console.project = project.clone();
-                console
-                    .timeline
-                    .set_query(browse::Query { filter: Filter { project, ..Filter::default() }, ..Default::default() });
-                first.into_iter().for_each(|action| console.timeline.reveal(action));
+                console.timeline.set_query(browse::Query {
+                    filter: Filter {
+                        project,
+                        ..Filter::default()
+                    },
+                    ..Default::default()
+                });
+                first
+                    .into_iter()
+                    .for_each(|action| console.timeline.reveal(action));
                 (console.is_touched, console.settle_at) =
                     (console.is_touched || wanted.is_some(), Some(Instant::now()));
-                if let Some(ruins) = ruins.as_deref().map(crate::text::visible_path) {
-                    console.say(
-                        Tone::Bad,
-                        format!("The journal was damaged, so it was moved to {ruins} and a new one begun."),
-                    );
+                if let Some(rebuilt) = rebuilt {
+                    console.say(Tone::Bad, format!("Note that {rebuilt}."));
                 }
             },
         );

@@ -37,8 +37,8 @@ impl Overview {
         })?;
         Ok(Self {
             gone,
-            used_bytes: upkeep::usage(&store.dir),
-            hook_trouble: hook_trouble(store.settings, cwd),
+            used_bytes: upkeep::usage(store.dir()),
+            hook_trouble: hook_trouble(store.settings(), cwd),
         })
     }
 }

@@ -149,7 +149,7 @@ impl Tree {
             .filter(|entry| entry.depth == 0)
         {
             let slash = if entry.name.ends_with('/') { "/" } else { "" };
-            entry.name = super::homely(entry.path().unwrap_or(&project), store.settings) + slash;
+            entry.name = super::homely(entry.path().unwrap_or(&project), store.settings()) + slash;
         }
         self.head("git", repository);
         self.head("outside the file system", outside);

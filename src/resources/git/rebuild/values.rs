@@ -21,7 +21,7 @@ pub(super) struct Values(BTreeMap<Subject, State>);
 
 impl Values {
     pub(super) fn on_disk(store: &Store, repository: &Repository) -> Result<Self> {
-        let git = Git::unhurried(store.settings, &repository.git_dir);
+        let git = Git::unhurried(store.settings(), &repository.git_dir);
         Ok(Self::new(repository, git.refs()?, git.index()?))
     }
 
@@ -46,7 +46,7 @@ impl Values {
         fs::create_dir_all(scratch.path().join("refs"))?;
         fs::create_dir(scratch.path().join("objects"))?;
         fs::write(scratch.path().join("config"), format.config())?;
-        let git = Git::unhurried(store.settings, scratch.path());
+        let git = Git::unhurried(store.settings(), scratch.path());
         let refs = git.refs_with(Git::stash_without_messages)?;
         Ok(Self::new(repository, refs, git.index()?))
     }

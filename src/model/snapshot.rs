@@ -1,0 +1,75 @@
+//! What is known of the places that a command puts at risk, on one side of it.
+
+use std::path::PathBuf;
+
+use bstr::BString;
+
+use super::{Hash, Node, Resource, Timestamp};
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Snapshot {
+    pub roots: Vec<Root>,
+    pub readings: Readings,
+    /// Keeps this action's hard links apart from those of others.
+    pub salt: i64,
+    /// When the command became free to start.
+    pub ready_at: Timestamp,
+    /// Part of the command may run on after it returns.
+    pub detaches: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Root {
+    pub path: PathBuf,
+    pub reach: Reach,
+    /// `None` if nothing is there.
+    pub node: Option<Node>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Reach {
+    /// A target that is not entered, if it is a folder.
+    Entry,
+    /// A target that can only be unlinked, so that a large file in it may be held by a link.
+    Removed,
+    Target,
+    /// A git work tree, less its ignored build folders.
+    WorkTree,
+    /// A project that is not a repository, or a git folder.
+    Folder,
+    Shallow,
+    Likely,
+}
+
+/// What the kinds of resource read on one side of a command. Each has a field of its own.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Readings {
+    pub repositories: Vec<Reading>,
+    pub custom: Vec<(Resource, BString)>,
+}
+
+/// The refs and the index of one repository.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Reading {
+    pub repository: Repository,
+    pub refs: Answer,
+    pub index: Answer,
+}
+
+/// What git said of its refs, or of its index.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Answer {
+    pub listing: Hash,
+    /// Folders that are named like build folders but hold tracked files.
+    pub build_folders: Vec<BString>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Repository {
+    /// For a bare repository, the git folder.
+    pub work_tree: PathBuf,
+    /// Holds HEAD and the index.
+    pub git_dir: PathBuf,
+    /// Holds the refs and objects. It differs from `git_dir` in a linked worktree.
+    pub common_dir: PathBuf,
+}

@@ -1,0 +1,281 @@
+//! The records of a change: its subject, its two states and its flags.
+
+use std::ops::Range;
+
+use minicbor::{Decode, Encode};
+
+use super::node::NodeRecord;
+use super::{Raw, Stored, append, decode, is_default, stored};
+use crate::model::{Change, Resource, State, Subject, raw_path};
+
+/// A change without its subject, which is looked up and so has columns of its own.
+#[derive(Encode, Decode)]
+struct ChangeRecord<'a> {
+    #[b(0)]
+    before: StateRecord<'a>,
+    #[b(1)]
+    after: StateRecord<'a>,
+    #[cbor(n(2), skip_if = "is_default")]
+    named: bool,
+    #[cbor(n(3), skip_if = "is_default")]
+    uncertain: bool,
+}
+
+impl<'a> From<&'a Change> for ChangeRecord<'a> {
+    fn from(change: &'a Change) -> Self {
+        Self {
+            before: (&change.before).into(),
+            after: (&change.after).into(),
+            named: change.named,
+            uncertain: change.uncertain,
+        }
+    }
+}
+
+impl ChangeRecord<'_> {
+    fn of(self, subject: Subject) -> Change {
+        Change {
+            subject,
+            before: self.before.into(),
+            after: self.after.into(),
+            named: self.named,
+            uncertain: self.uncertain,
+        }
+    }
+}
+
+#[derive(Encode, Decode)]
+#[cbor(flat)]
+enum StateRecord<'a> {
+    #[n(0)]
+    Absent,
+    #[n(1)]
+    Node(#[b(0)] NodeRecord<'a>),
+    #[n(2)]
+    Value(#[b(0)] Raw<'a>),
+}
+
+impl<'a> From<&'a State> for StateRecord<'a> {
+    fn from(state: &'a State) -> Self {
+        match state {
+            State::Absent => Self::Absent,
+            State::Node(node) => Self::Node(node.into()),
+            State::Value(value) => Self::Value(value.into()),
+        }
+    }
+}
+
+impl From<StateRecord<'_>> for State {
+    fn from(record: StateRecord) -> Self {
+        match record {
+            StateRecord::Absent => Self::Absent,
+            StateRecord::Node(node) => Self::Node(node.into()),
+            StateRecord::Value(value) => Self::Value(value.into()),
+        }
+    }
+}
+
+#[derive(Encode, Decode)]
+#[cbor(flat)]
+enum SubjectRecord<'a> {
+    #[n(0)]
+    Path(#[b(0)] Raw<'a>),
+    #[n(1)]
+    Pruned(#[b(0)] Raw<'a>),
+    #[n(2)]
+    Ref {
+        #[b(0)]
+        git_dir: Raw<'a>,
+        #[b(1)]
+        name: Raw<'a>,
+    },
+    #[n(3)]
+    Stash {
+        #[b(0)]
+        git_dir: Raw<'a>,
+        #[b(1)]
+        commit: Raw<'a>,
+    },
+    #[n(4)]
+    Staged {
+        #[b(0)]
+        git_dir: Raw<'a>,
+        #[b(1)]
+        name: Raw<'a>,
+        #[b(2)]
+        path: Raw<'a>,
+    },
+    #[n(5)]
+    Custom(#[b(0)] ResourceRecord<'a>),
+}
+
+impl<'a> From<&'a Subject> for SubjectRecord<'a> {
+    fn from(subject: &'a Subject) -> Self {
+        match subject {
+            Subject::Path(path) => Self::Path(path.into()),
+            Subject::Pruned(path) => Self::Pruned(path.into()),
+            Subject::Ref { git_dir, name } => Self::Ref {
+                git_dir: git_dir.into(),
+                name: name.into(),
+            },
+            Subject::Stash { git_dir, commit } => Self::Stash {
+                git_dir: git_dir.into(),
+                commit: commit.into(),
+            },
+            Subject::Staged {
+                git_dir,
+                name,
+                path,
+            } => Self::Staged {
+                git_dir: git_dir.into(),
+                name: name.into(),
+                path: path.into(),
+            },
+            Subject::Custom(resource) => Self::Custom(resource.into()),
+        }
+    }
+}
+
+impl From<SubjectRecord<'_>> for Subject {
+    fn from(record: SubjectRecord) -> Self {
+        match record {
+            SubjectRecord::Path(path) => Self::Path(path.into()),
+            SubjectRecord::Pruned(path) => Self::Pruned(path.into()),
+            SubjectRecord::Ref { git_dir, name } => Self::Ref {
+                git_dir: git_dir.into(),
+                name: name.into(),
+            },
+            SubjectRecord::Stash { git_dir, commit } => Self::Stash {
+                git_dir: git_dir.into(),
+                commit: commit.into(),
+            },
+            SubjectRecord::Staged {
+                git_dir,
+                name,
+                path,
+            } => Self::Staged {
+                git_dir: git_dir.into(),
+                name: name.into(),
+                path: path.into(),
+            },
+            SubjectRecord::Custom(resource) => Self::Custom(resource.into()),
+        }
+    }
+}
+
+stored!(Subject, SubjectRecord);
+
+#[derive(Encode, Decode)]
+pub(super) struct ResourceRecord<'a> {
+    #[b(0)]
+    rule: &'a str,
+    #[b(1)]
+    key: &'a str,
+}
+
+impl<'a> From<&'a Resource> for ResourceRecord<'a> {
+    fn from(resource: &'a Resource) -> Self {
+        Self {
+            rule: &resource.rule,
+            key: &resource.key,
+        }
+    }
+}
+
+impl From<ResourceRecord<'_>> for Resource {
+    fn from(record: ResourceRecord) -> Self {
+        Self {
+            rule: record.rule.to_owned(),
+            key: record.key.to_owned(),
+        }
+    }
+}
+
+/// A change as both the index and the log hold it.
+#[derive(Clone, Copy, Debug, PartialEq, Encode, Decode)]
+pub(in crate::store) struct ChangeRow<'a> {
+    /// The place in the user's files that it is about.
+    #[b(0)]
+    pub path: Option<Raw<'a>>,
+    /// The record of the subject, unless that is just the path.
+    #[b(1)]
+    pub subject: Option<Raw<'a>>,
+    #[b(2)]
+    pub record: Raw<'a>,
+    #[n(3)]
+    pub checksum: u32,
+}
+
+impl ChangeRow<'_> {
+    fn true_checksum(&self) -> u32 {
+        let mut hasher = crc32fast::Hasher::new();
+        for part in [self.path, self.subject, Some(self.record)]
+            .into_iter()
+            .flatten()
+        {
+            hasher.update(part.0);
+        }
+        hasher.finalize()
+    }
+
+    pub(in crate::store) fn is_sound(&self) -> bool {
+        self.checksum == self.true_checksum()
+    }
+
+    /// `None` if the row is damaged.
+    pub(in crate::store) fn change(&self) -> Option<Change> {
+        if !self.is_sound() {
+            return None;
+        }
+        let subject = match self.subject {
+            Some(subject) => decode(subject.0)?,
+            None => Subject::Path(self.path?.into()),
+        };
+        let record: ChangeRecord = minicbor::decode(self.record.0).ok()?;
+        Some(record.of(subject))
+    }
+}
+
+/// Some changes, encoded into one buffer.
+pub(in crate::store) struct ChangeRows<'a> {
+    changes: &'a [Change],
+    bytes: Vec<u8>,
+    /// For each change, where its subject and its record are.
+    places: Vec<(Range<usize>, Range<usize>)>,
+}
+
+impl<'a> ChangeRows<'a> {
+    pub(in crate::store) fn of(changes: &'a [Change]) -> Self {
+        let mut bytes = Vec::new();
+        let mut places = Vec::with_capacity(changes.len());
+        for change in changes {
+            let start = bytes.len();
+            if !matches!(change.subject, Subject::Path(_)) {
+                change.subject.encode_into(&mut bytes);
+            }
+            let middle = bytes.len();
+            append(&ChangeRecord::from(change), &mut bytes);
+            places.push((start..middle, middle..bytes.len()));
+        }
+        Self {
+            changes,
+            bytes,
+            places,
+        }
+    }
+
+    pub(in crate::store) fn rows(&self) -> Vec<ChangeRow<'_>> {
+        let mut rows = Vec::with_capacity(self.changes.len());
+        for (change, (subject, record)) in self.changes.iter().zip(&self.places) {
+            let mut row = ChangeRow {
+                path: change.subject.path().map(raw_path::bytes).map(Raw),
+                subject: (!subject.is_empty()).then(|| Raw(&self.bytes[subject.clone()])),
+                record: Raw(&self.bytes[record.clone()]),
+                checksum: 0,
+            };
+            row.checksum = row.true_checksum();
+            rows.push(row);
+        }
+        rows
+    }
+}
