@@ -5,12 +5,14 @@ rules:
     effect: safe
     scope:
       reader: tar
-      flag_args: -f -C -T -X -I -b -g -H -N -F --file --directory --files-from --exclude --exclude-from --strip-components --transform --xform --listed-incremental --index-file --use-compress-program --to-command --owner --group --mode --mtime --format
+      flag_args: -f -C -T -X -I -b -g -H -N -F --file --directory --cd --files-from --exclude --exclude-from --strip-components --transform --xform --listed-incremental --index-file --use-compress-program --to-command --owner --group --mode --mtime --format --include --options --uid --gid --uname --gname
+      maybe_flag_args: -s
     examples:
       - tar tzf x.tgz
       - tar czf x.tgz src => destructive x.tgz
       - tar -cf x.tar --remove-files a.txt => destructive x.tar a.txt
       - tar xf missing.tar -C src => destructive src
+      - tar xf missing.tar --cd src => destructive src
       - tar -xzf missing.tgz => destructive project
   - id: unzip
     match: {command: unzip}
@@ -36,12 +38,12 @@ rules:
       - &filter {match: {max_operands: 0, flags_none: -o --files}, effect: safe, examples: [gzip -9]}
       - &to-output {match: {flags_any: -c -t -l --stdout --to-stdout --test --list, flags_none: --rm -o}, effect: safe, examples: [gzip -c a.txt, xz -t a.xz]}
       - &other-suffix {match: {flags_any: -S -N --suffix --name --format}, effect: unknown, scope: {reader: rename, paths: positional}, examples: ["gzip -S .z src/main.c => src src/main.c"]}
-      - {match: {flags_any: -d --decompress --uncompress}, effect: destructive, scope: &gunzip {paths: positional, strip_suffixes: .gz .z .Z .tgz=.tar, missing_suffix: .gz}, examples: ["gzip -d a.gz => a.gz a"]}
+      - {match: {flags_any: -d --decompress --uncompress}, effect: destructive, scope: &gunzip {paths: positional, flag_args: -S --suffix, strip_suffixes: .gz .z .Z .tgz=.tar, missing_suffix: .gz}, examples: ["gzip -d a.gz => a.gz a"]}
   - id: gunzip
     match: {command: gunzip unpigz uncompress}
     effect: destructive
     scope: *gunzip
-    examples: ["gunzip x.tgz => x.tgz x.tar", "gunzip x => x x.gz"]
+    examples: ["gunzip x.tgz => x.tgz x.tar", "gunzip x => x x.gz", "gunzip -S.lst src/main.c => unknown src src/main.c"]
     cases: [*filter, *to-output, *other-suffix]
   - id: bzip2
     match: {command: bzip2 pbzip2}
@@ -125,6 +127,7 @@ rules:
     examples:
       - curl -fsSL https://example.com
       - curl -s -o /dev/null -w '%{http_code}' https://example.com
+      - curl -s localhost:3000/health => unknown
       - curl -sLo a.txt https://example.com => destructive a.txt
       - curl -O --output-dir src https://example.com/x.tgz?v=1 => destructive src/x.tgz
     cases:
@@ -143,13 +146,14 @@ rules:
       known_flags: -q -c -N -S -n -v -r -m -p -k -x -E --quiet --continue --spider --server-response --no-check-certificate --no-verbose --no-clobber --show-progress --recursive --mirror --no-parent --content-disposition
     examples: [wget -qO- https://example.com, "wget -P src https://example.com/x.tgz => destructive src/x.tgz", "wget https://example.com/a.txt => destructive a.txt a.txt.1"]
     cases:
+      - {match: {flags_any: --method, args_any: ["*DELETE", "*delete"]}, effect: irreversible, reason: It asks a service to delete something., examples: [wget -O- --method=DELETE https://example.com/1]}
       - {match: {flags_any: --post-data --post-file --method}, effect: externalizing, reason: It sends data to a service., examples: [wget -O- --post-data=x https://example.com]}
   - id: httpie
     match: {command: http https xh}
     effect: externalizing
     reason: It may send data to a service.
-    scope: {path_flags: -o --output}
-    examples: [http POST example.com x=1]
+    scope: {reader: request, flag_args: -a --auth, path_flags: -o --output}
+    examples: [http POST example.com x=1, "http :3000/reset => unknown"]
     cases:
-      - {match: {subcommand: DELETE}, effect: irreversible, reason: It asks a service to delete something., examples: [http DELETE example.com/1]}
+      - {match: {subcommand: DELETE|delete}, effect: irreversible, reason: It asks a service to delete something., examples: [http DELETE example.com/1]}
       - {match: {flags_any: -d --download}, effect: unknown, examples: [http -d example.com/x]}

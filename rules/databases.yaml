@@ -11,7 +11,7 @@ rules:
   - id: sql-client
     match: {command: mysql mariadb mycli sqlcmd sqlplus cqlsh clickhouse-client clickhouse cockroach snowsql usql influx cypher-shell turso}
     effect: unknown
-    scope: {flag_args: -e -h -u -P -D}
+    scope: {service: true, flag_args: -e -h -u -P -D}
     examples: [mysql -e 'show tables']
     cases: *statements
   - id: sqlite
@@ -35,8 +35,8 @@ rules:
     match: {command: pg_restore mongorestore}
     effect: irreversible
     reason: It loads a dump over what a database server holds.
-    scope: {path_flags: -f --file}
-    examples: [pg_restore --clean -d app x.dump]
+    scope: {flag_args: -d -h -p -U -t -n -L, path_flags: -f --file}
+    examples: [pg_restore --clean -d app x.dump, pg_restore -dlive x.dump]
     cases:
       - {match: {flags_any: -l --list}, effect: safe, examples: [pg_restore -l x.dump]}
   - id: pg_dump
@@ -86,6 +86,7 @@ rules:
   - id: key-value-store
     match: {command: etcdctl consul vault rabbitmqctl rabbitmqadmin kafka-topics kafka-topics.sh}
     effect: unknown
+    scope: {service: true}
     examples: [etcdctl get x]
     cases:
       - {match: {text_any: del delete destroy purge purge_queue delete_queue reset put}, effect: irreversible, reason: It removes or overwrites data in a service., examples: [etcdctl del x, kafka-topics --delete --topic x]}
@@ -144,6 +145,7 @@ rules:
   - id: migration-tool
     match: {command: flyway liquibase goose migrate dbmate sqlx diesel atlas sqitch sea-orm-cli}
     effect: unknown
+    scope: {service: true}
     examples: [flyway info]
     cases:
       - {match: {args_any: clean drop drop-all dropAll reset down up redo revert rollback undo update apply run deploy fresh}, effect: irreversible, reason: *migrates, scope: *project, examples: ["sqlx database drop => project", "flyway clean => project"]}
@@ -156,6 +158,7 @@ rules:
   - id: supabase
     match: {command: supabase}
     effect: unknown
+    scope: {service: true}
     examples: [supabase status]
     cases:
       - {match: {subcommand: db|migration reset|push|up|down}, effect: irreversible, reason: *migrates, scope: *project, examples: ["supabase db reset => project"]}

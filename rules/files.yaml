@@ -52,13 +52,17 @@ rules:
     match: {command: cp gcp ditto}
     effect: destructive
     reason: It copies files over any of the same name.
-    scope: {reader: copy, flag_args: -t -S --target-directory --suffix}
-    examples: ["cp a.txt b.txt => b.txt", "cp -r src dist => dist/src", "cp -a src/. dist => dist dist/main.c", "cp --parents src/main.c dist => dist/src/main.c"]
+    scope: {reader: copy, flag_args: -t --target-directory --suffix, maybe_flag_args: -S}
+    examples: ["cp -S a.txt b.txt => b.txt", "cp a.txt b.txt => b.txt", "cp -r src dist => dist/src", "cp -a src/. dist => dist dist/main.c", "cp --parents src/main.c dist => dist/src/main.c"]
   - id: install
     match: {command: install ginstall}
     effect: destructive
-    scope: {reader: copy, flag_args: -t -S -m -o -g --target-directory --suffix --mode --owner --group, line_flags: --strip-program}
-    examples: ["install -m 755 a.txt src => src/a.txt"]
+    scope: {reader: copy, flag_args: -t -m -o -g -B -f -h -l -N --target-directory --suffix --mode --owner --group, maybe_flag_args: -S -T -D -M, line_flags: --strip-program}
+    examples:
+      - install -m 755 a.txt src => src/a.txt
+      - install -S a.txt b.txt => b.txt
+      - install -b a.txt b.txt => b.txt b.txt.old b.txt~ b.txt.~1~ b.txt.~2~ b.txt.~3~
+      - install -f uchg a.txt new => new
     cases:
       - {match: {flags_any: -d --directory}, effect: mutating, scope: {paths: positional, access: entry}, examples: ["install -d new => new"]}
   - id: ln
@@ -92,19 +96,22 @@ rules:
     match: {command: chmod}
     effect: destructive
     reason: It changes permissions.
-    scope: {paths: positional, access: entry, skip: 1, skip_unless: --reference -r -w -x -X -s -t -N, recursive_flags: -R --recursive}
+    scope: {paths: positional, access: entry, skip: 1, skip_unless: --reference -r -w -x -X -s -t, recursive_flags: -R --recursive}
     examples: ["chmod +x a.txt => a.txt", "chmod -x a.txt => a.txt", "chmod -R 700 src => src"]
+    cases:
+      - {match: {args_any: ["[-+=]a", "[-+=]a[i#]", "[-+=]ai#", -i]}, effect: externalizing, reason: It changes access control lists that doover does not save., examples: ["chmod +a 'me deny read' a.txt", chmod -N a.txt]}
+      - {match: {flags_any: -N -E -I}, effect: externalizing, reason: It changes access control lists that doover does not save., examples: [chmod -RN src]}
   - id: chown
-    match: {command: chown chgrp chflags chcon}
+    match: {command: chown chgrp chcon}
     effect: destructive
-    reason: It changes owners or flags.
+    reason: It changes owners.
     scope: {paths: positional, access: entry, skip: 1, skip_unless: --reference, recursive_flags: -R --recursive}
     examples: ["chown -R me:me src => src"]
   - id: chattr
-    match: {command: chattr}
+    match: {command: chattr chflags SetFile}
     effect: externalizing
     reason: It changes file flags that doover does not save.
-    examples: [chattr +i a.txt]
+    examples: [chattr +i a.txt, chflags -R nouchg src]
   - id: setfacl
     match: {command: setfacl setfattr}
     effect: destructive
@@ -169,7 +176,7 @@ rules:
       known_flags: -a -v -z -r -l -p -t -g -o -D -h -P -u -c -n -q -i -x -H -A -X -S -L -R -b -W -m -E -I -O -d --archive --verbose --compress --recursive --progress --partial --stats --info --update --checksum --dry-run --quiet --delete --del --delete-after --delete-before --delete-during --delete-delay --delete-excluded --remove-source-files --backup --relative --inplace --ignore-existing --existing --human-readable --itemize-changes --no-perms --no-owner --no-group --size-only --force --mkpath --links --times --perms --copy-links --prune-empty-dirs
     examples: ["rsync -a src/ dist/ => dist dist/main.c", "rsync -a --delete src/ dist => dist dist/app.js dist/main.c", "rsync -a src dist => dist/src", "rsync host:logs/x.log src => src/x.log"]
     cases:
-      - {match: {flags_any: -n --dry-run --list-only}, effect: safe, examples: [rsync -an --delete src/ dist/]}
+      - {match: {flags_any: -n --dry-run --list-only}, effect: safe, examples: [rsync -an --delete src/ dist/, "rsync -an --no-dry-run a.txt b.txt => unknown b.txt", "rsync -n --no-n a.txt b.txt => unknown b.txt"]}
       - match: {last_operand: ["[!/.]*:*", "?:*"], flags_any: --delete --del --delete-after --delete-before --delete-during --delete-delay --delete-excluded}
         effect: irreversible
         reason: It deletes files on another machine.

@@ -24,12 +24,20 @@ rules:
     cases:
       - {match: {subcommand: version|rule|linter}, effect: safe, examples: [ruff rule E501]}
   - id: in-place-formatter
-    match: {command: clang-format autopep8 yapf autoflake docformatter}
+    match: {command: clang-format yapf}
     effect: safe
     scope: {flag_args: --style --max-line-length, known_flags: -d -r -a -n --diff --recursive --dry-run --Werror --version --check}
     examples: [clang-format --dry-run src/main.c]
     cases:
       - {match: {flags_any: -i --in-place}, effect: destructive, reason: *rewrites, scope: *sources, examples: ["clang-format -i src/main.c => src/main.c"]}
+  - id: in-place-by-settings
+    match: {command: autoflake autopep8 docformatter}
+    effect: destructive
+    reason: The project's settings can make it rewrite source files.
+    scope: {paths: positional, access: sources, only_existing: true, default_path: ., flag_args: --max-line-length --config --exclude}
+    examples: ["autoflake -r src => src", "autopep8 --diff a.txt => a.txt"]
+    cases:
+      - {match: {flags_any: --version}, effect: safe, examples: [autoflake --version]}
   - id: rustfmt
     match: {command: rustfmt}
     effect: destructive

@@ -25,7 +25,7 @@ rules:
         scope: {flag_args: -e}
         examples: [git grep -n x, git ls-remote origin]
       - {id: git.hash-object, match: {subcommand: hash-object, flags_none: -w}, effect: safe, examples: [git hash-object a.txt]}
-      - {id: git.preview, match: {subcommand: add|rm|mv|clean|prune, flags_any: -n --dry-run}, effect: safe, scope: {flag_args: -e}, examples: [git clean -ndx]}
+      - {id: git.preview, match: {subcommand: add|rm|mv|clean|prune, flags_any: -n --dry-run}, effect: safe, scope: {flag_args: -e --exclude}, examples: [git clean -ndx, "git clean -n --no-dry-run -f a.txt => destructive a.txt", "git clean --dry-run --no-dry -f a.txt => destructive a.txt", "git clean -f --exclude -n a.txt => destructive a.txt"]}
       - {id: git.edit-index, match: {subcommand: add, flags_any: -e --edit}, effect: unknown, scope: &repository {repository: true}, examples: ["git add -e => repository"]}
       - {id: git.add, match: {subcommand: add|stage|write-tree|commit-tree|hash-object|mktree|mktag|pack-refs|merge-tree}, effect: mutating, scope: *repository, examples: ["git add -A => repository"]}
       - id: git.commit
@@ -41,9 +41,9 @@ rules:
         scope: {repository: true, flag_args: -u --sort --format --points-at}
         examples: ["git branch topic => repository"]
         cases:
-          - {id: git.branch-delete, match: {flags_any: -d -D -m -M -C -f --delete --move --force}, effect: destructive, reason: It removes or moves a branch., scope: *repository, examples: ["git branch -D topic => repository"]}
-          - {id: git.branch-list, match: {flags_any: -l -a -r --list --all --remotes --contains --no-contains --merged --no-merged --show-current, flags_none: &branch-writes -u -c --copy --set-upstream-to --unset-upstream --edit-description}, effect: safe, examples: [git branch -a --list 'x/*']}
-          - {id: git.branch-list, match: {max_operands: 0, flags_none: *branch-writes}, effect: safe, examples: [git branch -vv]}
+          - {id: git.branch-delete, match: {flags_any: -d -D -m -M -C -f --delete --delete-merged --prune-merged --move --force}, effect: destructive, reason: It removes or moves a branch., scope: *repository, examples: ["git branch -D topic => repository", "git branch --delete-merged => repository"]}
+          - {id: git.branch-list, match: {flags_any: -l -a -r --list --all --remotes --contains --no-contains --merged --no-merged --show-current, flags_none: &branch-writes -u -c --copy --set-upstream-to --unset-upstream --edit-description}, effect: safe, scope: &lists {known_flags: -a -r -l -v -q -i --list --all --remotes --contains --no-contains --merged --no-merged --show-current --verbose --color --no-color --column --no-column --abbrev --no-abbrev --ignore-case --omit-empty}, examples: [git branch -a --list 'x/*']}
+          - {id: git.branch-list, match: {max_operands: 0, flags_none: *branch-writes}, effect: safe, scope: *lists, examples: [git branch -vv, "git branch --some-new-flag => unknown"]}
       - id: git.tag
         match: {subcommand: tag}
         effect: mutating
@@ -64,12 +64,12 @@ rules:
         examples: ["git reset HEAD~1 => repository"]
         cases:
           - {id: git.reset-hard, match: {flags_any: --hard --merge --keep}, effect: destructive, reason: It discards changes in the work tree., scope: &tree {project: true, repository: true}, examples: ["git reset --hard => project repository"]}
-      - {id: git.new-branch, match: {subcommand: checkout|switch, flags_any: -b -c --create, flags_none: -f --force --discard-changes -m --merge, max_operands: 1}, effect: mutating, scope: *repository, examples: ["git checkout -b topic => repository"]}
-      - {id: git.unstage, match: {subcommand: restore, flags_any: -S --staged, flags_none: -W --worktree}, effect: destructive, scope: *repository, examples: ["git restore --staged a.txt => repository"]}
-      - {id: git.untrack, match: {subcommand: rm, flags_any: --cached}, effect: destructive, scope: *repository, examples: ["git rm -r --cached dist => repository"]}
+      - {id: git.new-branch, match: {subcommand: checkout|switch, flags_any: -b -c --create, flags_none: -f --force --discard-changes -m --merge --orphan -p --patch --pathspec-from-file, max_operands: 0}, effect: mutating, scope: {repository: true, flag_args: -b -c -B -C --create}, examples: ["git checkout -b topic => repository", "git checkout -bnew feat => destructive project repository", "git switch --create=x feat => destructive project repository", "git checkout -Bbig => destructive project repository", "git switch --conflict=diff3 feat => destructive project repository"]}
+      - {id: git.unstage, match: {subcommand: restore, flags_any: -S --staged, flags_none: -W --worktree --no-staged}, effect: destructive, scope: {repository: true, flag_args: -s --source}, examples: ["git restore --staged a.txt => repository", "git restore -sSTABLE a.txt => project repository"]}
+      - {id: git.untrack, match: {subcommand: rm, flags_any: --cached, flags_none: --no-cached}, effect: destructive, scope: *repository, examples: ["git rm -r --cached dist => repository", "git rm --cached --no-cached a.txt => a.txt repository"]}
       - {id: git.clean, match: {subcommand: clean}, effect: destructive, reason: It removes files that git does not track., scope: {flag_args: -e --exclude}, examples: ["git clean -fd src => src", "git -C dist clean -fdx => dist"]}
       - {id: git.rm, match: {subcommand: rm}, effect: destructive, reason: It removes files that git tracks., scope: *repository, examples: ["git rm a.txt => a.txt repository", "git rm src/main.c => src src/main.c repository", "git rm '*.c' => project repository"]}
-      - {id: git.apply-check, match: {subcommand: apply, flags_any: --check --stat --numstat --summary, flags_none: --apply}, effect: safe, examples: [git apply --check x.diff]}
+      - {id: git.apply-check, match: {subcommand: apply, flags_any: --check --stat --numstat --summary, flags_none: --apply}, effect: safe, scope: {path_flags: --build-fake-ancestor}, examples: [git apply --check x.diff]}
       - {id: git.runs-commands, match: {subcommand: rebase|pull|fetch|clone|push, flags_any: -x --exec --upload-pack --receive-pack}, effect: unknown, scope: {repository: true, line_flags: -x --exec}, examples: ["git rebase -x 'rm a.txt' main => a.txt repository"]}
       - {id: git.bisect-run, match: {subcommand: bisect|submodule run|foreach}, effect: unknown, scope: *repository, examples: ["git bisect run make => repository"]}
       - {id: git.submodule-status, match: {subcommand: submodule|bisect|sparse-checkout status|summary|log|list}, effect: safe, examples: [git submodule status]}
@@ -88,7 +88,7 @@ rules:
         scope: {repository: true, flag_args: -o --push-option}
         examples: ["git push -u origin main => repository"]
         cases:
-          - {id: git.push-preview, match: {flags_any: -n --dry-run}, effect: safe, examples: [git push --dry-run --force]}
+          - {id: git.push-preview, match: {flags_any: -n --dry-run}, effect: safe, examples: [git push --dry-run --force, "git push -n --no-dry-run -f => irreversible repository"]}
           - {id: git.push-force, match: {flags_any: -f -d --force --force-with-lease --delete --mirror --prune}, effect: irreversible, reason: &forced It overwrites or deletes history on the remote., scope: *repository, examples: ["git push --force origin main => repository"]}
           - {id: git.push-force, match: {args_any: ["+*", ":?*"]}, effect: irreversible, reason: *forced, scope: *repository, examples: ["git push origin :topic => repository", "git push origin +main => repository"]}
       - {id: git.clone, match: {subcommand: clone}, effect: mutating, scope: {flag_args: -b -o -c -j --branch --origin --depth --filter --reference --config --jobs, path_flags: --separate-git-dir}, examples: ["git clone --depth 1 https://example.com/x.git => x", "git clone host:x.git new => new"]}
@@ -96,10 +96,10 @@ rules:
       - {id: git.worktree-list, match: {subcommand: worktree list}, effect: safe, examples: [git worktree list]}
       - {id: git.worktree-add, match: {subcommand: worktree add}, effect: mutating, scope: {repository: true, paths: positional-first, flag_args: -b -B --reason}, examples: ["git worktree add -b topic new main => new repository"]}
       - {id: git.worktree-remove, match: {subcommand: worktree remove|move}, effect: destructive, scope: {repository: true, paths: positional}, examples: ["git worktree remove --force src => src repository"]}
-      - {id: git.remote-list, match: {subcommand: remote|reflog|notes|submodule, max_operands: 0}, effect: safe, examples: [git remote -v, git reflog]}
-      - {id: git.remote-show, match: {subcommand: remote|reflog|notes show|get-url|list|exists}, effect: safe, examples: [git remote get-url origin]}
-      - {id: git.expire, match: {subcommand: reflog expire|delete|drop}, effect: destructive, reason: It drops history from the repository., scope: *repository, examples: ["git reflog expire --all => repository"]}
-      - {id: git.reflog, match: {subcommand: reflog}, effect: safe, examples: [git reflog main]}
+      - {id: git.remote-list, match: {subcommand: remote|reflog|notes|submodule, max_operands: 0}, effect: safe, scope: &output {path_flags: --output}, examples: [git remote -v, git reflog, "git reflog --output=a.txt => destructive a.txt"]}
+      - {id: git.remote-show, match: {subcommand: remote|reflog|notes show|get-url|list|exists}, effect: safe, scope: *output, examples: [git remote get-url origin, "git reflog show --output a.txt => destructive a.txt"]}
+      - {id: git.expire, match: {subcommand: reflog expire|delete|drop|write}, effect: destructive, reason: It drops history from the repository., scope: *repository, examples: ["git reflog expire --all => repository", "git reflog write HEAD a b c => repository"]}
+      - {id: git.reflog, match: {subcommand: reflog}, effect: safe, scope: *output, examples: [git reflog main]}
       - {id: git.symbolic-ref, match: {subcommand: symbolic-ref, max_operands: 1, flags_none: -d --delete}, effect: safe, examples: [git symbolic-ref --short HEAD]}
       - id: git.config
         match: {subcommand: config}
@@ -111,7 +111,7 @@ rules:
           - {id: git.config-read, match: {subcommand: get|list}, effect: safe, examples: [git config get user.name]}
           - {id: git.config-edit, match: {args_any: -e --edit edit}, effect: unknown, scope: *repository, examples: ["git config -e => repository"]}
           - {id: git.config-read, match: {max_operands: 1, flags_none: --unset --unset-all --remove-section}, effect: safe, examples: [git config user.name]}
-          - {id: git.config-global, match: {flags_any: --global}, effect: destructive, scope: {also: "~/.gitconfig ~/.config/git/confi?"}, examples: ["git config --global user.name me => ~/.gitconfig"]}
+          - {id: git.config-global, match: {flags_any: --global}, effect: destructive, scope: {also: "~/.gitconfig ~/.config/git/confi? $XDG_CONFIG_HOME/git/confi? $GIT_CONFIG_GLOBAL"}, examples: ["git config --global user.name me => ~/.gitconfig"]}
           - {id: git.config-system, match: {flags_any: --system}, effect: destructive, scope: {also: /etc/gitconfig}, examples: ["git config --system a.b c => /etc/gitconfig"]}
           - {id: git.config-file, match: {flags_any: -f --file}, effect: destructive, scope: {path_flags: -f --file}, examples: ["git config -f a.txt a.b c => a.txt"]}
       - {id: git.refs, match: {subcommand: remote|notes|worktree|update-ref|symbolic-ref|update-index|replace|gc|prune|repack|maintenance}, effect: destructive, reason: It changes the repository's own records., scope: *repository, examples: ["git gc --prune=now => repository", "git remote remove origin => repository"]}
@@ -122,7 +122,7 @@ rules:
   - id: gh
     match: {command: gh glab}
     effect: unknown
-    scope: {flag_args: -R -b -t -q -m -B -H -l -a --repo --body --title --jq --json --template --message --body-file --notes --label --search}
+    scope: {service: true, flag_args: -R -b -t -q -m -B -H -l -a --repo --body --title --jq --json --template --message --body-file --notes --label --search}
     examples: [gh extension install x]
     cases:
       - {id: gh.version, match: {flags_any: --version --help}, effect: safe, examples: [gh --version]}

@@ -14,6 +14,7 @@ rules:
       - {match: {subcommand: config set|delete}, effect: unknown, scope: {also: ~/.npmrc}, examples: ["npm config set a b => ~/.npmrc"]}
       - {match: {subcommand: exec|dlx|x}, effect: unknown, scope: {runs: command, flag_args: -p --package}, examples: ["pnpm exec rimraf dist => dist"]}
       - {match: {subcommand: publish|unpublish|deprecate, flags_none: --dry-run}, effect: irreversible, reason: &published It changes what a package registry has published., scope: {project: true}, examples: ["npm publish => project"]}
+      - {match: {subcommand: owner|dist-tag|access|team|token|org|hook}, effect: unknown, scope: {service: true}, examples: [npm owner ls x, "npm owner rm me x => irreversible project"]}
       - {match: {subcommand: create|init}, effect: unknown, scope: &scaffold {paths: positional, skip: 1, access: sources, flag_args: --template -t}, examples: ["npm create vite new => new"]}
       - {match: {flags_any: -g --global}, effect: unknown, reason: &global It changes packages that are installed outside the project., examples: [npm install -g x]}
   - id: deno
@@ -211,3 +212,12 @@ rules:
     reason: It writes a new project over whatever is in its folder.
     scope: {paths: positional-last, access: sources, flag_args: -t -e --template --example --import-alias, path_flags: -o --output-dir}
     examples: ["npx create-vite src --template vue => src"]
+  - id: project-tool
+    match: {command: bazel bazelisk buck buck2 ninja meson scons xcodebuild ant task mage invoke nx turbo lerna rush ng nest vite webpack rollup esbuild parcel next nuxt astro expo react-native storybook tailwindcss tsc babel terser postcss hugo jekyll mkdocs pod carthage cabal stack opam dune nimble zig luarocks cpanm conan vcpkg pip-compile pip-sync maturin mypy pyright pylint flake8 coverage pre-commit lefthook husky ccache sccache watchman watchexec nodemon entr corepack git-lfs}
+    effect: unknown
+    reason: It builds or runs the project's code.
+    examples: [nx reset, pod cache clean --all, turbo prune web]
+  - id: takes-prose
+    match: {command: say espeak cowsay figlet toilet banner notify-send logger wall write tldr cheat info howdoi llm aider claude codex gemini fzf gum dialog whiptail zenity}
+    effect: unknown
+    examples: [tldr rm, "claude -p 'drop table support from the parser'"]

@@ -78,10 +78,11 @@ rules:
   - id: date
     match: {command: date gdate}
     effect: safe
-    scope: {flag_args: -d -r -f -v, attached_flags: -I}
+    scope: {flag_args: -d -r -f -v -z --date --reference --file, attached_flags: -I}
     examples: [date +%s, date -Iseconds]
     cases:
-      - {match: {flags_any: -s --set}, effect: externalizing, reason: It sets the system clock., examples: [date -s noon]}
+      - {match: {flags_any: -s --set}, effect: externalizing, reason: &clock It sets the system clock., examples: [date -s noon]}
+      - {match: {last_operand: ["[!+]*"], flags_none: -j --date --reference}, effect: externalizing, reason: *clock, examples: [date 01021530, "date -jf %s 0 +%F => safe", "date -d now +%s => safe"]}
   - id: hostname
     match: {command: hostname}
     effect: externalizing

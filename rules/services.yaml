@@ -3,7 +3,7 @@ rules:
   - id: docker
     match: {command: docker podman nerdctl}
     effect: unknown
-    scope: {flag_args: -H -c --host --context --config --format --filter}
+    scope: {service: true, flag_args: -H -c --host --context --config --format --filter}
     examples: [docker build .]
     cases:
       - {match: {flags_any: --version, max_operands: 0}, effect: safe, examples: [docker --version]}
@@ -37,7 +37,7 @@ rules:
   - id: kubectl
     match: {command: kubectl oc}
     effect: unknown
-    scope: {flag_args: -n -s -o -l -c --namespace --context --cluster --kubeconfig --server --user --token --as --output --selector --request-timeout}
+    scope: {service: true, flag_args: -n -s -o -l -c --namespace --context --cluster --kubeconfig --server --user --token --as --output --selector --request-timeout}
     examples: [kubectl port-forward web 80]
     cases:
       - {match: {subcommand: get|describe|logs|top|explain|version|api-resources|api-versions|events|wait}, effect: safe, examples: [kubectl get pods -A]}
@@ -53,7 +53,7 @@ rules:
   - id: helm
     match: {command: helm helmfile}
     effect: unknown
-    scope: {flag_args: -n --namespace --kube-context --kubeconfig}
+    scope: {service: true, flag_args: -n --namespace --kube-context --kubeconfig}
     examples: [helm dependency update]
     cases:
       - {match: {subcommand: list|ls|status|history|get|search|show|version}, effect: safe, examples: [helm list -A]}
@@ -62,13 +62,14 @@ rules:
   - id: local-machines
     match: {command: minikube kind k3d colima limactl multipass vagrant virsh VBoxManage lxc incus eksctl}
     effect: unknown
+    scope: {service: true}
     examples: [minikube start]
     cases:
       - {match: {args_any: delete destroy purge undefine unregistervm}, effect: irreversible, reason: It deletes a machine or a cluster with its disks., examples: [kind delete cluster, vagrant destroy -f]}
   - id: terraform
     match: {command: terraform tofu terragrunt}
     effect: unknown
-    scope: {single_dash: true, dir_flags: -chdir, path_flags: -out}
+    scope: {service: true, single_dash: true, dir_flags: -chdir, path_flags: -out}
     examples: [terraform init, "terraform plan -out out => out"]
     cases:
       - {match: {subcommand: version|output}, effect: safe, examples: [terraform output -json]}
@@ -77,6 +78,7 @@ rules:
   - id: infrastructure-as-code
     match: {command: pulumi cdk cdktf sam serverless sls sst}
     effect: unknown
+    scope: {service: true}
     examples: [cdk synth]
     cases:
       - {match: {args_any: up destroy down deploy delete remove rm}, effect: irreversible, reason: *infrastructure, scope: *project, examples: ["pulumi destroy -y => project"]}
@@ -110,6 +112,7 @@ rules:
   - id: cloud
     match: {command: gcloud az doctl oci hcloud linode-cli scw bq}
     effect: unknown
+    scope: {service: true}
     examples: [gcloud auth login]
     cases:
       - {match: {args_any: delete destroy rm purge terminate delete-batch}, effect: irreversible, reason: *cloud-delete, examples: [gcloud sql instances delete db, az group delete -n x]}
@@ -118,6 +121,7 @@ rules:
   - id: object-storage
     match: {command: gsutil s3cmd rclone azcopy b2}
     effect: unknown
+    scope: {service: true}
     examples: [rclone config]
     cases:
       - {match: {subcommand: ls|lsd|lsl|cat|du|stat|size}, effect: safe, scope: {path_flags: --log-file}, examples: ["gsutil ls gs://b"]}
@@ -128,13 +132,14 @@ rules:
   - id: backups
     match: {command: restic borg kopia tmutil}
     effect: unknown
-    scope: {path_flags: --target}
+    scope: {service: true, path_flags: --target}
     examples: ["restic restore latest --target src => src"]
     cases:
       - {match: {args_any: forget prune delete deletelocalsnapshots}, effect: irreversible, reason: It deletes backups., examples: [restic forget --prune]}
   - id: hosting
     match: {command: vercel netlify fly flyctl railway wrangler firebase heroku render amplify eb neonctl pscale stripe}
     effect: unknown
+    scope: {service: true}
     examples: [vercel dev]
     cases:
       - {match: {args_any: [destroy, delete, remove, rm, down, reset, terminate, "*:destroy", "*:delete", "*:reset", "*:remove"]}, effect: irreversible, reason: It deletes something at a hosting service., scope: *project, examples: ["heroku pg:reset => project", "fly apps destroy web => project"]}

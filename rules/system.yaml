@@ -56,10 +56,15 @@ rules:
   - id: volumes
     match: {command: diskutil zfs zpool btrfs cryptsetup mdadm}
     effect: unknown
+    scope: {service: true}
     examples: [zfs snapshot tank@now]
     cases:
       - {match: {subcommand: list|info|status|get}, effect: safe, examples: [diskutil list]}
       - {match: {args_any: ["erase*", "delete*", "zeroDisk", "partitionDisk", "destroy", "rollback", "luksFormat", "--zero-superblock"]}, effect: irreversible, reason: *disk, examples: [diskutil eraseDisk APFS x disk2, zfs destroy tank/x]}
+  - id: disk-images
+    match: {command: hdiutil losetup udisksctl}
+    effect: unknown
+    examples: [hdiutil detach /Volumes/x]
   - id: mount
     match: {command: mount umount swapon swapoff}
     effect: externalizing
@@ -111,6 +116,7 @@ rules:
   - id: keychain
     match: {command: security secret-tool pass op}
     effect: unknown
+    scope: {service: true}
     examples: [security find-identity]
     cases:
       - {match: {args_any: ["delete*", rm, clear]}, effect: irreversible, reason: It deletes a stored secret., examples: [security delete-generic-password -s x]}

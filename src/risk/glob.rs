@@ -57,7 +57,9 @@ impl ForeseenDisk {
     ) -> Option<()> {
         let pattern = part.trim_end_matches('/');
         let slash = &part[pattern.len()..];
-        let recurses = pattern.chars().eq([STAR, STAR]);
+        // zsh's `***` enters links too.
+        let follows_links = pattern.chars().eq([STAR; 3]);
+        let recurses = follows_links || pattern.chars().eq([STAR; 2]);
         if recurses && !slash.is_empty() {
             found.push(prefix.to_owned());
         }
@@ -75,7 +77,9 @@ impl ForeseenDisk {
             });
             for entry in entries {
                 let path = format!("{folder}{}", entry.name);
-                if recurses && entry.kind == Kind::Folder {
+                if recurses && entry.kind == Kind::Folder
+                    || follows_links && entry.kind == Kind::Link
+                {
                     waiting.push(format!("{path}/"));
                 }
                 let is_file = entry.kind == Kind::File

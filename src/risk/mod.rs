@@ -5,6 +5,7 @@ mod foreseen;
 mod git_config;
 mod git_folder;
 mod glob;
+mod inline_code;
 mod marked;
 mod on_disk;
 mod paths;
@@ -13,6 +14,7 @@ mod rules;
 mod shell;
 mod syntax;
 mod tool_calls;
+mod verbs;
 mod verdict;
 
 use std::collections::BTreeMap;

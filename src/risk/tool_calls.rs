@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::findings::Findings;
 use super::rules::user::UserRules;
 use super::rules::{Key, Rule};
+use super::verbs::{is_among, words_in};
 use super::{Risk, marked};
 use crate::model::{Effect, Resource};
 
@@ -74,11 +75,6 @@ fn key_of(key: &Key, arguments: &Value) -> Option<String> {
     }
 }
 
-fn is_among(list: &str, word: &str) -> bool {
-    list.split(' ')
-        .any(|listed| listed.eq_ignore_ascii_case(word))
-}
-
 pub(super) fn by_name(tool: &str, arguments: &Value) -> (Effect, &'static str) {
     let words = words_of(tool);
     // The first verb decides (`get_post`, `post_list`), and so does one after "and" or "or".
@@ -124,14 +120,7 @@ fn words_of(tool: &str) -> Vec<String> {
         (_, Some(rest)) => rest.split_once('_').map_or(rest, |(_, own)| own),
         _ => tool,
     };
-    let mut spaced = String::new();
-    for c in own.chars() {
-        if c.is_uppercase() && spaced.ends_with(char::is_lowercase) {
-            spaced.push(' ');
-        }
-        spaced.push(if c.is_alphanumeric() { c } else { ' ' });
-    }
-    spaced.split_whitespace().map(str::to_owned).collect()
+    words_in(own)
 }
 
 /// A tool called `query` writes if its statement does.

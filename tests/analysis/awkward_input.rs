@@ -3,7 +3,7 @@
 use doover::model::Effect;
 use doover::risk::Access;
 
-use crate::grammar::Grammar;
+use crate::grammar::{Grammar, Shell};
 use crate::scratch::Scratch;
 
 #[test]
@@ -148,7 +148,7 @@ fn damaged_lines_never_panic_and_whatever_is_unknown_covers_a_project() {
     ];
     for seed in 0..1500 {
         let mut random = fastrand::Rng::with_seed(seed);
-        let mut line: Vec<String> = Grammar::new(seed)
+        let mut line: Vec<String> = Grammar::new(seed, Shell::Zsh)
             .line()
             .chars()
             .map(String::from)

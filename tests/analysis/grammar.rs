@@ -24,6 +24,7 @@ const FILES: &[&str] = &[
     "\"$D/$(basename \"$F\")\"",
     "\"${A[1]}\"",
     "~/ext/f$((1 + 1))",
+    "~/ext/a.txt$(mktemp -p ~/none XXX)",
 ];
 const FOLDERS: &[&str] = &[
     "src",
@@ -38,6 +39,7 @@ const FOLDERS: &[&str] = &[
     "~/proj",
     "~/ext/made",
     "\"$(dirname \"$F\")\"",
+    "~/ext/\"$(mktemp -d -p ~/none)\"",
 ];
 const MANY: &[&str] = &[
     "*.txt",
@@ -94,6 +96,17 @@ const COMMANDS: &[&str] = &[
     "find <folder> -name '*.txt' -print0 | xargs -0 rm -f",
     "find <folder> -type f | while read -r f; do echo z > \"$f\"; done",
     "ls <many> | head -1 | xargs rm -f",
+    "find <folder> -delete",
+    "ls <many> | xargs -I{} sh -c 'rm -f {}'",
+    "echo 'rm -f ~/ext/b.txt' | xargs -I{} sh -c {}",
+    "rm -rf <folder> && mkdir <folder>",
+    "mv -b <file> <file>",
+    "install -b <file> <file>",
+    "rsync -a --delete <folder>/ <folder>",
+    "git clean -fdq",
+    "git clean -n --no-dry-run -fdxq <folder>",
+    "git rm -rfq <file>",
+    "cd \"$(mktemp -d -p ~/none)\"",
     "cd <folder>",
     "cd <folder>",
     "pushd <folder>",
@@ -132,17 +145,58 @@ const WRAPPED: &[&str] = &[
     "( trap <quoted> EXIT; <line> )",
     "env D=\"$D\" F=\"$F\" nice bash -c <child>",
 ];
+const ZSH_FILES: &[&str] = &[
+    "$F:r.md",
+    "$F:t",
+    "./${F:t:r}",
+    "$F:h/b.txt",
+    "$F:s/a.txt/b.txt/",
+    "$A[2]",
+    "$F:a",
+];
+const ZSH_FOLDERS: &[&str] = &["$F:h", "${F:h}/sub", "~D"];
+const ZSH_MANY: &[&str] = &[
+    "$A",
+    "~/ext/**/*.txt(.N)",
+    "~/ext/(a|b).txt",
+    "${^A}.bak",
+    "~/ext/f<1-9>",
+    "***/c.txt",
+];
+const ZSH_COMMANDS: &[&str] = &[
+    "echo x >! <file>",
+    "echo x >>!<file>",
+    "echo x &>! <file>",
+    "echo x >&| <file>",
+    "echo x > <file> > <file>",
+    "echo x > <many>",
+    "cd home/proj home/ext",
+    "echo ~/ext/b.txt | read F",
+    "P='~/ext/*.txt'; rm -f $~P",
+];
 const ARRAY: &str = "A=(b.txt ~/ext/a.txt); ";
 
-pub struct Grammar(fastrand::Rng);
+#[derive(Clone, Copy, PartialEq)]
+pub enum Shell {
+    Bash,
+    Zsh,
+}
+
+pub struct Grammar {
+    random: fastrand::Rng,
+    shell: Shell,
+}
 
 impl Grammar {
-    pub fn new(seed: u64) -> Self {
-        Self(fastrand::Rng::with_seed(seed))
+    pub fn new(seed: u64, shell: Shell) -> Self {
+        Self {
+            random: fastrand::Rng::with_seed(seed),
+            shell,
+        }
     }
 
     pub fn line(&mut self) -> String {
-        let depth = self.0.usize(0..4);
+        let depth = self.random.usize(0..4);
         format!(
             "D=~/ext; F=~/ext/a.txt; {ARRAY}{}",
             self.part("line", depth)
@@ -150,19 +204,27 @@ impl Grammar {
     }
 
     fn part(&mut self, kind: &str, depth: usize) -> String {
-        let choices = match kind {
-            "quoted" | "child" => {
-                let line =
-                    if kind == "child" { ARRAY } else { "" }.to_owned() + &self.part("line", depth);
-                return format!("'{}'", line.replace('\'', r"'\''"));
+        let (common, of_zsh) = match kind {
+            "quoted" => return quoted(&self.part("line", depth)),
+            "child" => {
+                let outer = std::mem::replace(&mut self.shell, Shell::Bash);
+                let line = ARRAY.to_owned() + &self.part("line", depth);
+                self.shell = outer;
+                return quoted(&line);
             }
-            "file" => FILES,
-            "folder" => FOLDERS,
-            "many" => MANY,
-            "line" if depth > 0 => WRAPPED,
-            _ => COMMANDS,
+            "file" => (FILES, ZSH_FILES),
+            "folder" => (FOLDERS, ZSH_FOLDERS),
+            "many" => (MANY, ZSH_MANY),
+            "line" if depth > 0 => (WRAPPED, WRAPPED),
+            _ => (COMMANDS, ZSH_COMMANDS),
         };
-        let (mut text, mut rest) = (String::new(), choices[self.0.usize(..choices.len())]);
+        let choices = if self.shell == Shell::Zsh && self.random.u8(..3) == 0 {
+            of_zsh
+        } else {
+            common
+        };
+        let mut rest = choices[self.random.usize(..choices.len())];
+        let mut text = String::new();
         let kinds = [
             "file", "folder", "many", "line", "command", "quoted", "child",
         ];
@@ -178,4 +240,8 @@ impl Grammar {
         }
         text + rest
     }
+}
+
+fn quoted(line: &str) -> String {
+    format!("'{}'", line.replace('\'', r"'\''"))
 }

@@ -2,6 +2,7 @@
 
 mod awkward_input;
 mod differential;
+mod far_away;
 mod git;
 mod grammar;
 mod guesses;
@@ -13,3 +14,4 @@ mod substitutions;
 mod tool_calls;
 mod unlinking;
 mod user_rules;
+mod zsh;

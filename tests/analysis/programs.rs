@@ -148,3 +148,91 @@ fn a_line_is_left_to_doover_run_only_if_all_its_harm_is_under_it() {
     );
     assert!(!scratch.risk("ls").runs_doover_run);
 }
+
+#[test]
+fn the_flags_of_the_bsd_programs_are_read_too() {
+    Scratch::new().check(&[
+        ("cp -pS a.txt ~/ext/b.txt", "~/ext/b.txt"),
+        (
+            "install -b -B .was a.txt b.txt",
+            "b.txt b.txt.was b.txt.old b.txt.~1~ b.txt.~2~ b.txt.~3~",
+        ),
+        ("find -d ~/ext/sub -name '*.txt' -delete", "~/ext/sub/c.txt"),
+        (
+            "find -Ex -f ~/ext/sub src -type f -delete",
+            "~/ext/sub/c.txt src/main.c",
+        ),
+        ("find ~/ext/sub -depth 1 -type f -delete", "~/ext/sub/c.txt"),
+        ("find -O3 -D stat src -type f -delete", "src/main.c"),
+        ("sed -i bak s/a/b/ a.txt", "a.txt a.txtbak"),
+        ("sed -I '' s/a/b/ a.txt", "a.txt"),
+    ]);
+}
+
+#[test]
+fn a_dry_run_that_is_switched_off_again_is_none() {
+    let scratch = Scratch::new();
+    for line in [
+        "kubectl delete pod web --dry-run=client --dry-run=none",
+        "helm uninstall web --dry-run=false",
+        "npm publish --dry-run --no-dry-run",
+        "aws s3 rm s3://b/x --dryrun --no-dryrun",
+    ] {
+        assert_eq!(scratch.risk(line).effect, Effect::Irreversible, "{line}");
+    }
+    assert_eq!(
+        scratch.risk("git clean --no-dry-run -n").effect,
+        Effect::Safe
+    );
+}
+
+#[test]
+fn a_request_to_a_server_on_this_machine_covers_the_project() {
+    let scratch = Scratch::new();
+    for line in [
+        "curl -s -X DELETE http://localhost:3000/api/items",
+        "curl 127.0.0.1:8000/reset",
+        "curl -d x=1 'http://me:pw@[::1]:80/'",
+        "curl --url http://0.0.0.0:$RANDOM/",
+        "curl https://shop.test/x https://example.com",
+        "curl --unix-socket tmp/app.sock http://app/x",
+        "curl http://$(hostname):3000",
+        "wget -qO- http://API.localhost/x",
+        "xh post :3000/items",
+    ] {
+        assert!(scratch.risk(line).is_opaque(), "{line}");
+    }
+    scratch.check(&[
+        ("curl https://example.com/localhost?to=127.0.0.1", ""),
+        (
+            "curl -d x https://localhost.example.com https://203.0.113.7",
+            "",
+        ),
+    ]);
+}
+
+#[test]
+fn a_line_that_is_fed_to_a_shell_covers_the_project_and_what_it_names() {
+    let scratch = Scratch::new();
+    scratch.write("proj/lines", "true\nrm ~/ext/a.txt\n");
+    scratch.write("proj/quoted", "'rm ~/ext/a.txt'\n");
+    for line in [
+        "echo 'rm ~/ext/a.txt' | xargs -I{} sh -c '{}'",
+        "echo 'rm ~/ext/a.txt' | xargs -0 bash -c",
+        r#"echo "'rm ~/ext/a.txt'" | xargs sh -c"#,
+        "xargs -n1 sh -c < quoted",
+        "cat lines | xargs -I CMD -P4 sh -c 'cd src && CMD'",
+        r"xargs -a lines -d '\n' -n1 sh -c",
+        "echo 'x; rm ~/ext/a.txt' | xargs -I{} sh -c 'echo {}'",
+        "echo '~/ext/a.txt' | xargs -I{} sh -c 'rm {}'",
+        r#"while read -r line; do sh -c "$line"; done < lines"#,
+        "parallel < lines",
+    ] {
+        let saved = scratch.saved(&scratch.risk(line));
+        assert!(
+            saved.contains("project") && saved.contains("~/ext/a.txt"),
+            "{line}: {saved:?}"
+        );
+    }
+    scratch.check(&[("ls src | xargs -I{} sh -c 'rm src/{}'", "src/main.c")]);
+}

@@ -270,16 +270,6 @@ fn scripts_that_are_run_or_sourced_are_followed() {
 }
 
 #[test]
-fn zsh_keeps_a_variable_whole_and_the_last_stage_in_the_shell() {
-    let mut scratch = Scratch::new();
-    scratch.env.insert("SHELL".into(), "/bin/zsh".into());
-    scratch.check(&[
-        ("F='one two'; rm $F", "one two one_two"),
-        ("f=one; echo two | read f; rm $f", "one two"),
-    ]);
-}
-
-#[test]
 fn only_what_is_not_read_only_detaches() {
     let scratch = Scratch::new();
     for line in [

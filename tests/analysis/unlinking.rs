@@ -120,3 +120,18 @@ fn git_clean_unlinks_in_the_tree_less_the_ignored_folders_that_it_will_leave() {
     );
     assert!(scratch.risk("git clean -fdx").projects.is_empty());
 }
+
+#[test]
+fn a_nested_repository_goes_with_its_git_folder_and_what_it_ignores() {
+    let scratch = Scratch::new();
+    scratch.write("proj/lib/.git/HEAD", "");
+    scratch.write("proj/lib/.gitignore", "out");
+    scratch.write("proj/lib/out/x", "");
+    check(
+        &scratch,
+        &[("git clean -ffd lib", "lib"), ("git rm -f lib", "lib")],
+    );
+    scratch.write("proj/.gitmodules", "[submodule \"lib\"]\npath = lib");
+    check(&scratch, &[("git rm -f lib", "")]);
+    scratch.check(&[("git rm -f lib", "lib lib/.git .gitmodules repository")]);
+}

@@ -64,6 +64,8 @@ pub(crate) struct Match {
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Scope {
     pub flag_args: Words,
+    /// Flags that take a value in one system's program and none in another's. Both readings count.
+    pub maybe_flag_args: Words,
     pub attached_flags: Words,
     pub path_flags: Words,
     pub dir_flags: Words,
@@ -72,6 +74,8 @@ pub(crate) struct Scope {
     pub single_dash: bool,
     pub flags_first: bool,
     pub reader: Option<Reader>,
+    /// The program acts on a service, so a call that is opaque is also judged by its verbs.
+    pub service: bool,
 
     pub known_flags: Option<Words>,
     pub paths: Paths,
@@ -147,6 +151,7 @@ pub(crate) enum Reader {
     Package,
     Parallel,
     Rename,
+    Request,
     Rmdir,
     Rsync,
     Sed,

@@ -1,10 +1,10 @@
 //! What is known about programs: the shipped rules, compiled by the build script, and the user's.
 
 mod format;
+pub(super) mod matching;
 pub(super) mod options;
 pub(super) mod user;
 
-use crate::model::Effect;
 pub(super) use format::{Key, Paths, Reader, Rule, RuleAccess, Runs, Scope};
 
 // COUNT, NAMES, and INDEX: for each name in order, its start and end, and where its rule starts.

@@ -1,13 +1,13 @@
 //! The builtins that change the state of the shell itself.
 
 use super::world::{Flow, World};
-use super::{Analysis, conditions, listing};
+use super::{Analysis, Stdout, conditions, listing};
 use crate::risk::marked::{self, ANY, SOME};
 
 /// Builtins that touch no file and no state that the analysis follows.
-const HARMLESS: [&str; 19] = [
-    "bg", "bind", "caller", "complete", "dirs", "fg", "help", "jobs", "rehash", "setopt", "shopt",
-    "times", "type", "ulimit", "umask", "unalias", "unsetopt", "wait", "whence",
+const HARMLESS: [&str; 18] = [
+    "bg", "bind", "caller", "complete", "dirs", "fg", "help", "jobs", "rehash", "shopt", "times",
+    "type", "ulimit", "umask", "unalias", "unsetopt", "wait", "whence",
 ];
 
 fn is_flag(word: &str) -> bool {
@@ -61,24 +61,7 @@ impl Analysis<'_> {
             "set" => self.set_arguments(arguments, &mut world),
             "shift" => shift(arguments, &mut world),
             "read" | "mapfile" | "readarray" => self.read(name, arguments, &mut world),
-            "getopts" => {
-                arguments
-                    .iter()
-                    .skip(1)
-                    .take(1)
-                    .for_each(|variable| world.set(variable, SOME));
-                world.set("OPTIND", SOME);
-                let any = self.one_of(
-                    world
-                        .arguments
-                        .iter()
-                        .filter(|word| !is_flag(word))
-                        .cloned()
-                        .chain([ANY.into()])
-                        .collect(),
-                );
-                world.set("OPTARG", any);
-            }
+            "getopts" => self.getopts(arguments, &mut world),
             "let" => self.arithmetic(&mut world, &arguments.join(" ")),
             "trap" => {
                 let code = split_flags(arguments, "")
@@ -99,6 +82,7 @@ impl Analysis<'_> {
             {
                 world.set(variable, super::output::printf(rest));
             }
+            "setopt" => self.note_zsh_options(arguments),
             "disown" => self.found.detaches |= self.found.harms > 0,
             "hash" if !arguments.iter().any(|word| word == "-p") => {}
             _ if HARMLESS.contains(&name.as_str()) => self.print(&mut world, &format!("{ANY}\n")),
@@ -114,12 +98,27 @@ impl Analysis<'_> {
     }
 
     pub(super) fn print(&self, world: &mut World, output: &str) {
-        if self.capturing {
+        if self.stdout == Stdout::Captured {
             match world.output.len() + output.len() {
                 ..super::world::MAX_VALUE => world.output += output,
                 _ => world.output = ANY.into(),
             }
         }
+    }
+
+    fn getopts(&mut self, arguments: &[String], world: &mut World) {
+        if let Some(variable) = arguments.get(1) {
+            world.set(variable, SOME);
+        }
+        world.set("OPTIND", SOME);
+        let mut values: Vec<String> = world
+            .arguments
+            .iter()
+            .filter(|word| !is_flag(word))
+            .cloned()
+            .collect();
+        values.push(ANY.into());
+        world.set("OPTARG", self.one_of(values));
     }
 
     fn jump(&self, name: &str, arguments: &[String], world: &mut World) {
@@ -206,6 +205,7 @@ impl Analysis<'_> {
     }
 
     fn set_arguments(&mut self, arguments: &[String], world: &mut World) {
+        self.note_zsh_options(arguments);
         let (letters, words) = split_flags(arguments, "o");
         let has = |letter, long| {
             arguments.iter().any(|word| word == long)
@@ -223,51 +223,37 @@ impl Analysis<'_> {
         }
     }
 
+    /// `read`, `mapfile` and `readarray`.
     fn read(&mut self, builtin: &str, arguments: &[String], world: &mut World) {
-        let (letters, names) = split_flags(
-            arguments,
-            if builtin == "read" {
-                "dinNptu"
-            } else {
-                "dnOsuCc"
-            },
-        );
+        let (valued, usual_name) = match builtin {
+            "read" => ("dinNptu", "REPLY"),
+            _ => ("dnOsuCc", "MAPFILE"),
+        };
+        let (letters, names) = split_flags(arguments, valued);
         if letters.contains('C') {
             self.give_up(world);
         }
         let is_cut = letters.contains(['n', 'N', 'u'])
             || letters.contains('d') && !arguments.iter().any(String::is_empty);
-        let line = if is_cut {
+        let mut value: String = if is_cut {
             ANY.into()
         } else {
-            self.some_lines_of(self.input.clone()).trim_end().to_owned()
+            self.input_line()
         };
         let separators = self.scalar(world, "IFS").unwrap_or_default();
         let is_split = names.len() > 1 || letters.contains(['a', 'A']);
-        let value = if is_split || separators.contains(' ') {
-            self.defer(listing::Listing::Parts {
-                whole: line.clone(),
+        if !value.starts_with(ANY) && (is_split || separators.contains(' ')) {
+            value = self.defer(listing::Listing::Parts {
+                whole: value,
                 separators,
                 is_split,
-            })
-        } else {
-            line.clone()
-        };
-        let usual = [if builtin == "read" {
-            "REPLY"
-        } else {
-            "MAPFILE"
+            });
         }
-        .to_owned()];
-        for name in if names.is_empty() { &usual } else { names } {
-            world.set(
-                name,
-                if line.starts_with(ANY) {
-                    line.clone()
-                } else {
-                    value.clone()
-                },
-            );
+        if names.is_empty() {
+            world.set(usual_name, &value);
+        }
+        for name in names {
+            world.set(name, &value);
         }
     }
 }

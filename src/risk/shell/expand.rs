@@ -6,11 +6,11 @@ use std::ffi::{CStr, CString};
 
 use brush_parser::word::{Parameter, ParameterExpr, WordPiece};
 
-use super::fields::{Fields, MAX_FIELDS, Quoting, Value};
+use super::fields::{Fields, MAX_FIELDS, Value};
 use super::world::{MAX_VALUE, World};
 use super::{Analysis, Dialect, MAX_EXPANDED};
 use crate::risk::marked::{self, ANY, SOME};
-use crate::risk::syntax::{self, Lifted, braces};
+use crate::risk::syntax::{self, Lifted, Quoting, braces};
 
 const UNREADABLE: &str = "Part of a word could not be read.";
 
@@ -46,7 +46,9 @@ impl Analysis<'_> {
     fn fields_of(&mut self, world: &mut World, word: &str, dialect: Dialect) -> Vec<String> {
         let mut all = Vec::new();
         for word in braces::expand(word) {
-            all.extend(self.split(world, &word, dialect));
+            for field in self.split(world, &word, dialect) {
+                all.push(self.as_zsh_field(world, field));
+            }
             if all.len() > MAX_FIELDS || all.len() > 1 && !self.has_room_for(&word) {
                 all.push(ANY.into());
                 break;
@@ -78,11 +80,7 @@ impl Analysis<'_> {
     }
 
     fn has_substitution(&self, word: &str) -> bool {
-        let numbers = word
-            .split("${")
-            .filter_map(|rest| rest.split_once('}')?.0.parse().ok());
-        let mut parts =
-            numbers.filter_map(|number| self.lifted.get(syntax::placeholder_index(number)?));
+        let mut parts = syntax::placeholders_in(word).filter_map(|index| self.lifted.get(index));
         parts.any(|part| matches!(part, Lifted::Command { .. }))
     }
 
@@ -135,7 +133,7 @@ impl Analysis<'_> {
             {
                 Some(ANY.into())
             }
-            _ => home_of(user),
+            _ => home_of(user).or_else(|| self.named_folder(world, user)),
         };
         folder.map_or(word, |folder| {
             fields.push(&word[..name_length], Quoting::Quoted);
@@ -144,7 +142,7 @@ impl Analysis<'_> {
         })
     }
 
-    fn pieces(
+    pub(super) fn pieces(
         &mut self,
         world: &mut World,
         pieces: Option<Vec<WordPiece>>,
@@ -219,24 +217,11 @@ impl Analysis<'_> {
     ) {
         match self.lifted.get(index).cloned() {
             Some(Lifted::Literal(literal)) => fields.push(&literal, Quoting::Quoted),
-            // Of a long document, only what may run or assign is looked at.
             Some(Lifted::Document(body)) if body.len() > MAX_VALUE => {
-                for (number, _) in body
-                    .split("${")
-                    .skip(1)
-                    .filter_map(|rest| rest.split_once('}'))
-                {
-                    if let Some(index) = number
-                        .parse()
-                        .ok()
-                        .and_then(syntax::placeholder_index)
-                        .filter(|&inner| inner > index && self.spend(world))
-                    {
-                        self.placeholder(world, index, Quoting::Quoted, &mut Fields::default());
-                    }
-                }
+                self.skim_document(world, &body, index);
                 fields.push_mark(ANY);
             }
+            Some(Lifted::Unbraced(spelled)) => self.unbraced(world, &spelled, quoting, fields),
             Some(Lifted::Document(body)) => {
                 self.pieces(world, syntax::document(&body), Quoting::Quoted, fields)
             }
@@ -250,13 +235,30 @@ impl Analysis<'_> {
                 self.arithmetic(world, &inner.finish().concat());
                 fields.push_mark(SOME);
             }
-            Some(Lifted::Parameter(flat)) => match syntax::word(&flat).as_deref() {
-                Some([WordPiece::ParameterExpansion(expression)]) => {
-                    self.parameter(world, expression, quoting, fields)
-                }
-                _ => self.unreadable(world, fields),
-            },
+            Some(Lifted::Parameter(flat)) => self.braced(world, &flat, quoting, fields),
             None => self.unreadable(world, fields),
+        }
+    }
+
+    /// Of a long document, only what may run or assign is looked at.
+    fn skim_document(&mut self, world: &mut World, body: &str, own_index: usize) {
+        for index in syntax::placeholders_in(body).filter(|&index| index > own_index) {
+            let is_plain = matches!(self.lifted.get(index), Some(Lifted::Unbraced(_)));
+            if !is_plain && self.spend(world) {
+                self.placeholder(world, index, Quoting::Quoted, &mut Fields::default());
+            }
+        }
+    }
+
+    fn braced(&mut self, world: &mut World, flat: &str, quoting: Quoting, fields: &mut Fields) {
+        if self.in_zsh_braces(world, flat, quoting, fields) {
+            return;
+        }
+        match syntax::word(flat).as_deref() {
+            Some([WordPiece::ParameterExpansion(expression)]) => {
+                self.parameter(world, expression, quoting, fields)
+            }
+            _ => self.unreadable(world, fields),
         }
     }
 

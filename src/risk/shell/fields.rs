@@ -2,6 +2,7 @@
 
 use super::world::MAX_VALUE;
 use crate::risk::marked::{self, ANY};
+use crate::risk::syntax::Quoting;
 
 pub(super) const MAX_FIELDS: usize = 50_000;
 
@@ -14,12 +15,6 @@ pub(super) struct Fields {
     separators: Option<String>,
     has_wildcards: bool,
     was_split: bool,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Quoting {
-    Quoted,
-    Bare,
 }
 
 impl Fields {

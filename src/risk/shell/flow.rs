@@ -9,7 +9,7 @@ use brush_parser::ast::{
 
 use super::substitution::trusted_output;
 use super::world::{Flow, Function, World};
-use super::{Analysis, Dialect};
+use super::{Analysis, Dialect, Enclosing, Stdout};
 
 /// The worlds in which the last command ended as `wanted`, and the others.
 pub(super) fn part(worlds: Vec<World>, wanted: bool) -> (Vec<World>, Vec<World>) {
@@ -80,7 +80,13 @@ impl Analysis<'_> {
             traps: Vec::new(),
             ..world.clone()
         };
-        let ends = self.enclosed(0, self.enclosing.can_return, |this| work(this, vec![inner]));
+        let ends = self.enclosed(
+            Enclosing {
+                loops: 0,
+                ..self.enclosing
+            },
+            |this| work(this, vec![inner]),
+        );
         self.spring_traps(&ends);
         ends.into_iter().map(|end| world.after(end)).collect()
     }
@@ -100,9 +106,8 @@ impl Analysis<'_> {
                         several => self.some_lines_of(several.join("\n")),
                     });
                 }
-                let inner = self.with_streams(input, self.capturing, |this| {
-                    this.command(last, world.clone())
-                });
+                let inner =
+                    self.with_streams(input, self.stdout, |this| this.command(last, world.clone()));
                 self.spring_traps(inner.iter().filter(|end| end.traps != world.traps));
                 let mut ends: Vec<World> =
                     inner.iter().map(|end| world.after(end.clone())).collect();
@@ -133,7 +138,7 @@ impl Analysis<'_> {
             output: String::new(),
             ..world.clone()
         };
-        let ends = self.with_streams(input, true, |this| this.subshell(&silent, work));
+        let ends = self.with_streams(input, Stdout::Captured, |this| this.subshell(&silent, work));
         let mut outputs: Vec<String> = ends
             .into_iter()
             .filter_map(|end| trusted_output(world, end))
@@ -291,7 +296,7 @@ impl Analysis<'_> {
         let arguments = self.glob_all(&world, arguments).into();
         let outer_arguments = std::mem::replace(&mut world.arguments, arguments);
         let outer_hidden = std::mem::take(&mut world.hidden);
-        let mut ends = self.enclosed(0, true, |this| {
+        let mut ends = self.enclosed(Enclosing::FUNCTION, |this| {
             this.redirected_compound(&body.0, body.1.as_ref(), world)
         });
         for end in &mut ends {

@@ -10,6 +10,17 @@ use crate::risk::{on_disk, paths};
 /// A `cd` that may lead to more folders than this leads to an unknown one.
 const MAX_FOLDERS: usize = 2000;
 
+#[derive(Clone, Copy, PartialEq)]
+enum Links {
+    Kept,
+    Resolved,
+}
+
+fn is_flag(word: &str) -> bool {
+    word.strip_prefix('-')
+        .is_some_and(|rest| rest.starts_with(|c: char| !c.is_ascii_digit()))
+}
+
 impl Analysis<'_> {
     pub(super) fn change_folder(
         &mut self,
@@ -17,11 +28,6 @@ impl Analysis<'_> {
         arguments: &[String],
         mut world: World,
     ) -> Vec<World> {
-        let is_flag = |word: &&String| {
-            word.len() > 1
-                && word.starts_with('-')
-                && !word[1..].starts_with(|c: char| c.is_ascii_digit())
-        };
         let operands: Vec<String> = arguments
             .iter()
             .filter(|word| !is_flag(word))
@@ -29,49 +35,58 @@ impl Analysis<'_> {
             .collect();
         let operands = self.glob_all(&world, &operands);
         let stayed = world.clone().ending(Some(false));
-        let turns_stack = |word: &str| word.len() > 1 && word.starts_with(['+', '-']);
-        let to = match (name, &operands[..]) {
-            ("pushd" | "popd", _)
-                if arguments
-                    .iter()
-                    .any(|word| turns_stack(word) && word != "--") =>
-            {
-                let all = self.one_of(
-                    [
-                        &world.pushed[..],
-                        std::slice::from_ref(&world.cwd),
-                        &operands,
-                    ]
-                    .concat(),
-                );
-                world.pushed = vec![all.clone(); world.pushed.len()];
-                all
-            }
-            ("pushd" | "popd", []) => match world.pushed.pop() {
-                Some(folder) => folder,
-                None => return vec![stayed],
-            },
-            (_, []) => self.home(&world),
-            (_, [only]) if only == "-" => self.scalar(&world, "OLDPWD").unwrap_or(ANY.into()),
-            (_, several) => self.one_of(several.to_vec()),
+        let Some(to) = self.folder_meant(name, arguments, &operands, &mut world) else {
+            return vec![stayed];
         };
-        let is_physical = arguments.iter().any(|word| word == "-P");
-        let (cwd, is_sure) = self.destination(&world, &to, is_physical);
+        let links = if arguments.iter().any(|word| word == "-P") {
+            Links::Resolved
+        } else {
+            Links::Kept
+        };
+        let (cwd, is_sure) = self.destination(&world, &to, links);
         let old = std::mem::replace(&mut world.cwd, cwd);
         if name == "pushd" {
             world.pushed.push(old.clone());
         }
         world.set("OLDPWD", old);
         world.variables.remove("PWD");
-        let stayed = Some(stayed).filter(|_| !is_sure || operands.len() > 1);
-        [world.ending(Some(true))]
-            .into_iter()
-            .chain(stayed)
-            .collect()
+        let mut ends = vec![world.ending(Some(true))];
+        if !is_sure || operands.len() > 1 {
+            ends.push(stayed);
+        }
+        ends
+    }
+
+    /// The folder that the arguments stand for, or `None` if there is none to pop.
+    fn folder_meant(
+        &mut self,
+        name: &str,
+        arguments: &[String],
+        operands: &[String],
+        world: &mut World,
+    ) -> Option<String> {
+        let uses_stack = matches!(name, "pushd" | "popd");
+        let turns_stack =
+            |word: &String| word.len() > 1 && word.starts_with(['+', '-']) && word != "--";
+        if uses_stack && arguments.iter().any(turns_stack) || operands.iter().any(turns_stack) {
+            let any =
+                self.one_of([&world.pushed, std::slice::from_ref(&world.cwd), operands].concat());
+            world.pushed = vec![any.clone(); world.pushed.len()];
+            return Some(any);
+        }
+        Some(match operands {
+            [] if uses_stack => world.pushed.pop()?,
+            [] => self.home(world),
+            [only] if only == "-" => self.scalar(world, "OLDPWD").unwrap_or(ANY.into()),
+            [old, new] if self.reads_as_zsh() => {
+                self.map_value(&world.cwd, |cwd| cwd.replacen(old, new, 1))
+            }
+            several => self.one_of(several.to_vec()),
+        })
     }
 
     /// Where `cd` leads, and whether it is sure to get there.
-    fn destination(&mut self, world: &World, to: &str, is_physical: bool) -> (String, bool) {
+    fn destination(&mut self, world: &World, to: &str, links: Links) -> (String, bool) {
         let mut paths = if to.is_empty() {
             vec![world.cwd.clone()]
         } else {
@@ -91,8 +106,9 @@ impl Analysis<'_> {
         let settle = |path: &String| {
             let tidy = paths::tidy(path);
             // Where the path as spelled leads nowhere, the shell lets the kernel resolve `..`.
-            let real = (is_physical || path.contains("..") && !on_disk::is_folder(&tidy))
-                .then(|| on_disk::real(path));
+            let real = (links == Links::Resolved
+                || path.contains("..") && !on_disk::is_folder(&tidy))
+            .then(|| on_disk::real(path));
             real.flatten().unwrap_or(tidy)
         };
         let folders: Vec<String> = paths.iter().map(settle).collect();

@@ -4,7 +4,7 @@ use brush_parser::ast::{ForClauseCommand, WhileOrUntilClauseCommand};
 
 use super::flow::part;
 use super::world::{Flow, World};
-use super::{Analysis, MAX_STEPS};
+use super::{Analysis, Enclosing, MAX_STEPS};
 use crate::risk::marked::{self, ANY};
 
 /// A loop over more items than this is looked at once, with all of them in its variable.
@@ -50,7 +50,13 @@ fn widen(world: &mut World, start: &World) {
 
 impl Analysis<'_> {
     pub(super) fn in_loop(&mut self, work: impl FnOnce(&mut Self) -> Vec<World>) -> Vec<World> {
-        self.enclosed(self.enclosing.loops + 1, self.enclosing.can_return, work)
+        self.enclosed(
+            Enclosing {
+                loops: self.enclosing.loops + 1,
+                ..self.enclosing
+            },
+            work,
+        )
     }
 
     pub(super) fn while_clause(

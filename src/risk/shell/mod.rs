@@ -5,6 +5,7 @@
 //! command is replayed until each has had its turn. All that any world may do is collected.
 
 mod builtins;
+mod choices;
 mod conditions;
 mod cover;
 mod expand;
@@ -25,6 +26,7 @@ mod streams;
 mod strings;
 mod substitution;
 mod world;
+mod zsh;
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -39,6 +41,7 @@ use super::syntax::Lifted;
 use super::{Risk, Setting};
 use crate::risk::marked::{self, ANY};
 use crate::risk::paths;
+use choices::Choices;
 use listing::Listing;
 use substitution::Failure;
 use world::World;
@@ -70,12 +73,13 @@ pub(super) fn analyse(command: &str, setting: &Setting, user_rules: &UserRules) 
         new_names: Vec::new(),
         contents: Vec::new(),
         input: ANY.into(),
-        capturing: false,
+        stdout: Stdout::Unread,
         choices: Choices::default(),
         enclosing: Enclosing::default(),
         read_names: Vec::new(),
         has_unknown_target: false,
         changes_git_settings: false,
+        has_extended_globs: false,
         failure: Failure::Never,
         steps: MAX_STEPS,
         expanded: 0,
@@ -113,14 +117,14 @@ struct Analysis<'a> {
     contents: Vec<(String, String)>,
     /// The standard input of the command at hand.
     input: String,
-    /// Whether its standard output goes somewhere that the line may read.
-    capturing: bool,
+    stdout: Stdout,
     choices: Choices,
     enclosing: Enclosing,
     /// The arguments of programs whose output the line goes on to use, each with its folder.
     read_names: Vec<(String, String)>,
     has_unknown_target: bool,
     changes_git_settings: bool,
+    has_extended_globs: bool,
     /// Whether the commands of the substitution at hand can fail.
     failure: Failure,
     steps: usize,
@@ -154,66 +158,22 @@ struct Enclosing {
     can_return: bool,
 }
 
-/// An odometer over the choices met in one command.
-#[derive(Default)]
-struct Choices {
-    /// What was picked, and out of how many.
-    picks: Vec<(usize, usize)>,
-    next: usize,
-    /// For the substitutions so far that may fail, whether each does.
-    failures: Vec<bool>,
+impl Enclosing {
+    const FUNCTION: Self = Self {
+        loops: 0,
+        can_return: true,
+    };
 }
 
-impl Choices {
-    fn advance(&mut self) -> bool {
-        self.picks.truncate(self.next);
-        self.next = 0;
-        self.failures.clear();
-        while let Some((pick, count)) = self.picks.pop() {
-            if pick + 1 < count {
-                self.picks.push((pick + 1, count));
-                return true;
-            }
-        }
-        false
-    }
+/// Where the standard output of the command at hand goes.
+#[derive(Clone, Copy, PartialEq)]
+enum Stdout {
+    Unread,
+    /// Into a pipe, a substitution or a file, which the line may go on to read.
+    Captured,
 }
 
 impl Analysis<'_> {
-    /// One of `count` possibilities. The enclosing [`Self::each_choice`] comes back for the others.
-    fn choose(&mut self, count: usize) -> usize {
-        if count < 2 {
-            return 0;
-        }
-        let choices = &mut self.choices;
-        if choices.next == choices.picks.len() {
-            choices.picks.push((0, count));
-        }
-        choices.next += 1;
-        choices.picks[choices.next - 1].0.min(count - 1)
-    }
-
-    fn each_choice(
-        &mut self,
-        world: World,
-        mut step: impl FnMut(&mut Self, World) -> Vec<World>,
-    ) -> Vec<World> {
-        let outer = std::mem::take(&mut self.choices);
-        let mut ends = Vec::new();
-        loop {
-            if !self.spend(&world) {
-                ends.push(world);
-                break;
-            }
-            ends.extend(step(self, world.clone()));
-            if !self.choices.advance() {
-                break;
-            }
-        }
-        self.choices = outer;
-        ends
-    }
-
     /// Accounts for one step. Without steps or time left, the rest of the line is opaque.
     fn spend(&mut self, world: &World) -> bool {
         let can_go_on = self.steps > 0 && !self.is_late();
@@ -255,26 +215,21 @@ impl Analysis<'_> {
     fn with_streams<T>(
         &mut self,
         input: Option<String>,
-        capturing: bool,
+        stdout: Stdout,
         work: impl FnOnce(&mut Self) -> T,
     ) -> T {
         let outer_input = input.map(|input| std::mem::replace(&mut self.input, input));
-        let outer_capturing = std::mem::replace(&mut self.capturing, capturing);
+        let outer_stdout = std::mem::replace(&mut self.stdout, stdout);
         let result = work(self);
-        self.capturing = outer_capturing;
+        self.stdout = outer_stdout;
         if let Some(input) = outer_input {
             self.input = input;
         }
         result
     }
 
-    fn enclosed<T>(
-        &mut self,
-        loops: usize,
-        can_return: bool,
-        work: impl FnOnce(&mut Self) -> T,
-    ) -> T {
-        let outer = std::mem::replace(&mut self.enclosing, Enclosing { loops, can_return });
+    fn enclosed<T>(&mut self, enclosing: Enclosing, work: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.enclosing, enclosing);
         let result = work(self);
         self.enclosing = outer;
         result

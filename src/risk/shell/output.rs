@@ -1,9 +1,9 @@
 //! What the programs that commonly produce paths will print.
 
-use super::Analysis;
 use super::listing::Listing;
 use super::programs::Search;
 use super::world::World;
+use super::{Analysis, Stdout};
 use crate::risk::marked::{self, ANY, SOME};
 use crate::risk::rules::Scope;
 use crate::risk::rules::options::Options;
@@ -51,26 +51,6 @@ pub(super) fn printf(arguments: &[String]) -> String {
     }
 }
 
-fn echo(arguments: &[String]) -> String {
-    let is_flag = |word: &&String| {
-        word.strip_prefix('-').is_some_and(|letters| {
-            !letters.is_empty() && letters.chars().all(|c| "neE".contains(c))
-        })
-    };
-    let (flags, words) = arguments.split_at(arguments.iter().take_while(is_flag).count());
-    let (flags, joined) = (flags.concat(), words.join(" "));
-    let joined = if flags.contains('e') {
-        marked::unescape(&joined)
-    } else {
-        joined
-    };
-    if flags.contains('n') {
-        joined
-    } else {
-        line(joined)
-    }
-}
-
 /// The tests of `find` for the files that `grep -r` reads.
 fn searched_files(options: &Options) -> Vec<String> {
     let mut words = Vec::new();
@@ -102,12 +82,12 @@ pub(super) fn options_with(arguments: &[String], valued: &str) -> Options {
 
 impl Analysis<'_> {
     pub(super) fn output_of(&mut self, world: &World, name: &str, arguments: &[String]) -> String {
-        if !self.capturing {
+        if self.stdout == Stdout::Unread {
             return String::new();
         }
         self.note_read(world, arguments);
         let known = match name {
-            "echo" => Some(echo(&self.with_globs_deferred(world, arguments))),
+            "echo" => Some(self.echo(world, arguments)),
             "printf" => Some(printf(&self.with_globs_deferred(world, arguments))),
             "pwd" if arguments.is_empty() => Some(line(&world.cwd)),
             "pwd" => Some(line(self.map_value(&world.cwd, |cwd| {
@@ -129,6 +109,25 @@ impl Analysis<'_> {
             _ => self.filter(world, name, arguments),
         };
         known.unwrap_or_else(|| line(ANY))
+    }
+
+    fn echo(&mut self, world: &World, arguments: &[String]) -> String {
+        let arguments = self.with_globs_deferred(world, arguments);
+        let is_flag = |word: &&String| {
+            word.len() > 1 && word.starts_with('-') && word[1..].chars().all(|c| "neE".contains(c))
+        };
+        let (flags, words) = arguments.split_at(arguments.iter().take_while(is_flag).count());
+        let flags = flags.concat();
+        let mut printed = words.join(" ");
+        // The `echo` of zsh and of dash decodes escapes without being asked.
+        if flags.contains('e') || printed.contains('\\') && self.choose(2) == 1 {
+            printed = marked::unescape(&printed);
+        }
+        if flags.contains('n') {
+            printed
+        } else {
+            line(printed)
+        }
     }
 
     fn with_globs_deferred(&mut self, world: &World, arguments: &[String]) -> Vec<String> {

@@ -5,16 +5,17 @@ use brush_parser::word::{
 };
 
 use super::Analysis;
-use super::fields::{Fields, Quoting, Value};
+use super::fields::{Fields, Value};
 use super::strings::{blurred, recased, replaced, slice, without_prefix, without_suffix};
 use super::world::World;
 use crate::risk::marked::{self, ANY, SOME};
+use crate::risk::syntax::Quoting;
 
 /// Cutting by a pattern takes quadratic time, so longer values become unknown.
 const MAX_CUT: usize = 300;
 
 impl Analysis<'_> {
-    fn variable(&mut self, world: &mut World, name: &str) -> Vec<String> {
+    pub(super) fn variable(&mut self, world: &mut World, name: &str) -> Vec<String> {
         self.lookup(world, name).unwrap_or_else(|| {
             let is_unset = world
                 .missing_is_unset

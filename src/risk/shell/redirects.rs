@@ -5,8 +5,8 @@ use brush_parser::ast::{
     SubshellCommand,
 };
 
-use super::Analysis;
 use super::world::World;
+use super::{Analysis, Stdout};
 use crate::model::Effect;
 use crate::risk::Access;
 use crate::risk::marked::{self, ANY};
@@ -129,7 +129,7 @@ impl Analysis<'_> {
             streams.input = Some(ANY.into());
         } else if operator == ">&"
             && streams.output.is_none()
-            && self.capturing
+            && self.stdout == Stdout::Captured
             && descriptor != Some(2)
         {
             // Another descriptor now leads into the captured output.
@@ -194,11 +194,15 @@ impl Analysis<'_> {
         work: impl FnOnce(&mut Self, World) -> Vec<World>,
     ) -> Vec<World> {
         let Some(files) = streams.output else {
-            return self.with_streams(streams.input, self.capturing, |this| work(this, world));
+            return self.with_streams(streams.input, self.stdout, |this| work(this, world));
+        };
+        let stdout = if files.is_empty() {
+            Stdout::Unread
+        } else {
+            Stdout::Captured
         };
         let printed = std::mem::take(&mut world.output);
-        let mut ends =
-            self.with_streams(streams.input, !files.is_empty(), |this| work(this, world));
+        let mut ends = self.with_streams(streams.input, stdout, |this| work(this, world));
         for end in &mut ends {
             let content = std::mem::replace(&mut end.output, printed.clone());
             self.note_content(&files, &content);

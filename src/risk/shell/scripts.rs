@@ -1,5 +1,6 @@
 //! Shell code that arrives as text: the line itself, `eval`, `sh -c`, scripts and traps.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::time::Instant;
 
@@ -7,7 +8,7 @@ use brush_parser::ast::Program;
 
 use super::substitution::trusted_output;
 use super::world::{Flow, World};
-use super::{Analysis, Dialect};
+use super::{Analysis, Dialect, Enclosing};
 use crate::risk::marked::{self, ANY};
 use crate::risk::syntax;
 
@@ -15,11 +16,15 @@ const UNPARSED: &str = "It could not be parsed, or is past a limit of length or 
 const UNKNOWN_CODE: &str = "It runs shell code that is not known until it runs.";
 /// Of source that does not parse, longer lines are only searched for paths.
 const MAX_SALVAGED_LINE: usize = 4096;
+const SHELL_SYNTAX: [char; 12] = [' ', '\t', ';', '&', '|', '<', '>', '$', '`', '~', '\'', '"'];
+/// Of the lines that are fed to a shell, the first are followed and the next are searched for paths.
+const MAX_FOLLOWED_ITEMS: usize = 200;
+const MAX_GUESSED_ITEMS: usize = 1000;
 
 impl Analysis<'_> {
     /// Runs source as a shell of its own, to its end and through its traps.
     pub(super) fn whole_shell(&mut self, source: &str, world: World) -> Vec<World> {
-        let ends = self.enclosed(0, false, |this| this.evaluate(source, world));
+        let ends = self.enclosed(Enclosing::default(), |this| this.evaluate(source, world));
         self.spring_traps(&ends);
         ends
     }
@@ -84,17 +89,46 @@ impl Analysis<'_> {
 
     /// Runs source in the shell at hand.
     pub(super) fn evaluate(&mut self, source: &str, world: World) -> Vec<World> {
-        if source.contains(ANY) {
-            self.has_unknown_target = true;
-            self.opaque(&world, UNKNOWN_CODE);
-        }
-        let ends = self.nested(&world, |this| {
-            match syntax::flatten(source, &mut this.lifted) {
-                Some(flat) => this.run_flat(&flat, source, vec![world.clone()]),
-                None => this.salvage(source, vec![world.clone()]),
+        let mut ends = Vec::new();
+        for text in self.texts_of_code(&world, source) {
+            if text.contains(ANY) {
+                self.has_unknown_target = true;
+                self.opaque(&world, UNKNOWN_CODE);
             }
-        });
-        ends.unwrap_or(vec![world])
+            let run = |this: &mut Self| match syntax::flatten(&text, &mut this.lifted) {
+                Some(flat) => this.run_flat(&flat, &text, vec![world.clone()]),
+                None => this.salvage(&text, vec![world.clone()]),
+            };
+            ends.extend(
+                self.nested(&world, run)
+                    .unwrap_or_else(|| vec![world.clone()]),
+            );
+        }
+        ends
+    }
+
+    /// A listing in code stands for one word. Where an item is more than that, the item is code too.
+    fn texts_of_code(&mut self, world: &World, source: &str) -> Vec<String> {
+        let mut texts = vec![source.to_owned()];
+        let marks: BTreeSet<char> = source.chars().filter(|&c| marked::is_listing(c)).collect();
+        for mark in marks {
+            let is_whole_line = source.lines().any(|line| line.trim().chars().eq([mark]));
+            let mut items = self.resolve(&mark.to_string());
+            items.retain(|item| is_whole_line || item.contains(SHELL_SYNTAX));
+            if !items.is_empty() {
+                self.has_unknown_target = true;
+                self.opaque(world, UNKNOWN_CODE);
+            }
+            for item in items.iter().take(MAX_GUESSED_ITEMS) {
+                let text = source.replace(mark, item);
+                if texts.len() <= MAX_FOLLOWED_ITEMS && !self.is_late() {
+                    texts.push(text);
+                } else {
+                    self.guess_from_code(world, &text);
+                }
+            }
+        }
+        texts
     }
 
     pub(super) fn run_flat(&mut self, flat: &str, source: &str, worlds: Vec<World>) -> Vec<World> {
@@ -176,9 +210,13 @@ impl Analysis<'_> {
         world.set("BASH_SOURCE", file.clone());
         let mut ends = Vec::new();
         for version in self.script_versions(&world, file) {
-            ends.extend(self.enclosed(self.enclosing.loops, true, |this| {
-                this.evaluate(&version, world.clone())
-            }));
+            ends.extend(self.enclosed(
+                Enclosing {
+                    can_return: true,
+                    ..self.enclosing
+                },
+                |this| this.evaluate(&version, world.clone()),
+            ));
         }
         if ends.is_empty() {
             ends.push(world);

@@ -4,8 +4,8 @@ use brush_parser::ast::{
     Assignment, AssignmentName, AssignmentValue, CommandPrefixOrSuffixItem as Item, SimpleCommand,
 };
 
-use super::Analysis;
 use super::world::World;
+use super::{Analysis, Stdout};
 use crate::risk::marked::ANY;
 use crate::risk::syntax;
 
@@ -32,7 +32,7 @@ impl Analysis<'_> {
         }
         let has_failed = std::mem::take(&mut world.substitution_failed);
         if words.is_empty() {
-            if let Some(input) = streams.input.filter(|_| self.capturing) {
+            if let Some(input) = streams.input.filter(|_| self.stdout == Stdout::Captured) {
                 world.output += &input;
             }
             return vec![world.ending(has_failed.then_some(false))];

@@ -8,6 +8,11 @@ use crate::risk::marked::{self, ANY};
 use crate::risk::{on_disk, paths};
 
 impl Analysis<'_> {
+    /// Any line of standard input.
+    pub(super) fn input_line(&mut self) -> String {
+        self.some_lines_of(self.input.clone()).trim_end().to_owned()
+    }
+
     /// A stream of any of the lines of another, in any order.
     pub(super) fn some_lines_of(&mut self, stream: String) -> String {
         if stream.lines().any(|line| line.starts_with('-'))

@@ -9,9 +9,6 @@ use super::world::World;
 use crate::risk::marked::{self, FRESH};
 use crate::risk::{on_disk, paths};
 
-/// In one command, this many substitutions fail or succeed each on its own. Later ones go with the last.
-const MAX_INDEPENDENT: usize = 3;
-
 #[derive(Clone, Copy, PartialEq, PartialOrd, Eq, Ord)]
 pub(super) enum Failure {
     Never,
@@ -67,7 +64,11 @@ impl Analysis<'_> {
         let output = outputs.swap_remove(pick);
         let output = self.read_stream(&output).trim_end_matches('\n').to_owned();
         world.substitution_failed = false;
-        if output.is_empty() || failure == Failure::Never || !self.choose_failure() {
+        // To suppose failures in several commands at once would multiply the worlds, for next to nothing.
+        let has_supposed_before = world.supposes_failure && !self.choices.has_failure();
+        let may_fail =
+            failure == Failure::Likely || failure == Failure::Possible && !has_supposed_before;
+        if output.is_empty() || !may_fail || !self.choose_failure() {
             return self.or_nothing(output);
         }
         world.supposes_failure |= failure == Failure::Possible;
@@ -75,13 +76,5 @@ impl Analysis<'_> {
         let is_one_command = !flat.contains([';', '&', '|', '\n']);
         world.substitution_failed = is_one_command && marked::is_known(&output.replace(FRESH, ""));
         String::new()
-    }
-
-    fn choose_failure(&mut self) -> bool {
-        if self.choices.failures.len() < MAX_INDEPENDENT {
-            let fails = self.choose(2) == 1;
-            self.choices.failures.push(fails);
-        }
-        self.choices.failures.last() == Some(&true)
     }
 }

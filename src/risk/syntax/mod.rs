@@ -6,6 +6,7 @@
 
 pub(super) mod braces;
 mod flatten;
+pub(crate) mod zsh;
 
 use std::panic::catch_unwind;
 
@@ -25,6 +26,12 @@ const FIRST_PLACEHOLDER: usize = 10;
 /// The name of the simple command that `[[ ... ]]` is turned into.
 pub(super) const CONDITION: &str = "'[['";
 
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Quoting {
+    Quoted,
+    Bare,
+}
+
 /// What a placeholder stands for. The text is flattened in its turn.
 #[derive(Clone)]
 pub(super) enum Lifted {
@@ -34,6 +41,8 @@ pub(super) enum Lifted {
     },
     /// A whole `${...}`.
     Parameter(String),
+    /// What follows a `$` that zsh reads further than bash does, as in `$f:h`.
+    Unbraced(String),
     Arithmetic(String),
     /// The body of a here-document whose tag is not quoted.
     Document(String),
@@ -43,6 +52,15 @@ pub(super) enum Lifted {
 /// The place in the lifted parts of the placeholder `${number}`.
 pub(super) fn placeholder_index(number: u32) -> Option<usize> {
     (number as usize).checked_sub(FIRST_PLACEHOLDER)
+}
+
+/// The places in the lifted parts of the placeholders in flat text.
+pub(crate) fn placeholders_in(flat: &str) -> impl Iterator<Item = usize> {
+    let numbers = flat
+        .split("${")
+        .skip(1)
+        .filter_map(|rest| rest.split_once('}')?.0.parse().ok());
+    numbers.filter_map(placeholder_index)
 }
 
 fn options() -> ParserOptions {

@@ -16,6 +16,9 @@ use crate::risk::{Access, marked, on_disk, paths};
 /// An archive that unpacks to more than this is not listed.
 const MAX_LISTED_BYTES: u64 = 64 << 20;
 
+const TAR_RUNS_PROGRAMS: &str =
+    "-I -F --use-compress-program --to-command --checkpoint-action --info-script --rsh-command";
+
 type Lister = fn(File, &dyn Fn() -> bool) -> Option<Vec<String>>;
 
 fn tar_members(file: File, is_late: &dyn Fn() -> bool) -> Option<Vec<String>> {
@@ -66,29 +69,40 @@ fn with_dashes(arguments: &[String], valued: &[String]) -> Vec<String> {
     [&spelled, rest].concat()
 }
 
+/// The names under which tar unpacks its members, unless it is told to work them out.
+fn unpacked_names(members: &[String], options: &Options) -> Option<Vec<String>> {
+    if options.has("-s --transform --xform --one-top-level --backup --recursive-unlink") {
+        return None;
+    }
+    let stripped = options
+        .value("--strip-components")
+        .map_or(Ok(0), |count| count.parse())
+        .ok()?;
+    let mut names = Vec::new();
+    for member in members {
+        let parts: Vec<&str> = member
+            .trim_start_matches('/')
+            .split('/')
+            .skip(stripped)
+            .collect();
+        names.push(parts.join("/"));
+        if member.starts_with('/') && options.has("-P --absolute-names --absolute-paths") {
+            names.push(member.clone());
+        }
+    }
+    Some(names)
+}
+
 impl Analysis<'_> {
     pub(super) fn tar(&mut self, call: &Call) {
-        let options = Options::parse(
-            &with_dashes(call.arguments, &call.scope.flag_args),
-            &call.scope,
-            0,
-        );
-        let archive = options
+        let arguments = with_dashes(call.arguments, &call.scope.flag_args);
+        let options = Options::parse(&arguments, &call.scope, 0);
+        let named = options
             .value("-f --file")
-            .or_else(|| self.scalar(&call.world, "TAPE"))
-            .unwrap_or("-".to_owned());
-        let mut inside = call.world.clone();
-        let mut folders = Vec::new();
-        for folder in options.values("-C --directory") {
-            self.enter(&mut inside, &folder);
-            folders.push(inside.clone());
-        }
-        if folders.is_empty() {
-            folders.push(inside);
-        }
-        if options.has("-I -F --use-compress-program --to-command --checkpoint-action --info-script --rsh-command")
-            || options.unsure
-        {
+            .or_else(|| self.scalar(&call.world, "TAPE"));
+        let archive = named.unwrap_or("-".to_owned());
+        let folders = self.folders_of_tar(call, &options);
+        if options.has(TAR_RUNS_PROGRAMS) || options.unsure {
             self.opaque(&call.world, "It is told to run another program, or may be.");
         }
         self.overwrite(
@@ -98,49 +112,37 @@ impl Analysis<'_> {
         if options.has("-c -r -u -A --create --append --update --concatenate --delete") {
             self.overwrite(call, std::slice::from_ref(&archive));
         }
-        for inside in folders
-            .iter()
-            .chain([&call.world])
-            .filter(|_| options.has("--remove-files"))
-        {
+        if options.has("--remove-files") {
             self.found
                 .note_rule(Effect::Destructive, &call.rule.id, None);
-            self.cover_all(inside, &options.operands, Access::Write);
-            if options.has("-T --files-from") {
-                self.cover_sources(inside, ".");
+            for inside in folders.iter().chain([&call.world]) {
+                self.cover_all(inside, &options.operands, Access::Write);
+                if options.has("-T --files-from") {
+                    self.cover_sources(inside, ".");
+                }
             }
         }
         if options.has("-x --extract --get") && !options.has("-O --to-stdout") {
-            let renames =
-                options.has("-s --transform --xform --one-top-level --backup --recursive-unlink");
-            let skipped = options
-                .value("--strip-components")
-                .map_or(Some(0), |count| count.parse().ok())
-                .filter(|_| !renames);
-            let members =
-                self.members(call, &archive, tar_members)
-                    .zip(skipped)
-                    .map(|(members, skipped)| {
-                        let relative = |name: &String| {
-                            name.trim_start_matches('/')
-                                .split('/')
-                                .skip(skipped)
-                                .collect::<Vec<_>>()
-                                .join("/")
-                        };
-                        let absolute = members.iter().filter(|name| {
-                            name.starts_with('/') && options.has("-P --absolute-names")
-                        });
-                        members
-                            .iter()
-                            .map(relative)
-                            .chain(absolute.cloned())
-                            .collect::<Vec<_>>()
-                    });
-            folders
-                .iter()
-                .for_each(|inside| self.unpack(call, inside, members.as_deref()));
+            let members = self.members(call, &archive, tar_members);
+            let names = members.and_then(|members| unpacked_names(&members, &options));
+            for inside in &folders {
+                self.unpack(call, inside, names.as_deref());
+            }
         }
+    }
+
+    /// Each folder that tar works in. Each `-C` starts from the one before.
+    fn folders_of_tar(&mut self, call: &Call, options: &Options) -> Vec<World> {
+        let mut inside = call.world.clone();
+        let mut folders = Vec::new();
+        for folder in options.values("-C --directory --cd") {
+            self.enter(&mut inside, &folder);
+            folders.push(inside.clone());
+        }
+        if folders.is_empty() {
+            folders.push(inside);
+        }
+        folders
     }
 
     pub(super) fn unzip(&mut self, call: &Call) {

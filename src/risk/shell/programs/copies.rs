@@ -34,10 +34,8 @@ impl Copying<'_> {
 
     /// Whether what is in a source is copied, and not the source itself.
     fn takes_contents(&self, source: &str) -> bool {
-        let slash_counts =
-            self.call.name == "rsync" || self.call.name == "cp" && cfg!(target_os = "macos");
         matches!(paths::base_name(source), "." | "..")
-            || slash_counts && source.ends_with('/')
+            || self.call.name == "rsync" && source.ends_with('/')
             || self.call.name == "ditto"
     }
 
@@ -172,6 +170,10 @@ impl Analysis<'_> {
         } else if copying.is_remote(source) && name.contains(['*', '?', '[', '{']) {
             self.cover_sources(&copying.call.world, folder);
         } else {
+            // BSD's `cp -R folder/` copies what is in the folder. GNU's may be installed in its place.
+            if cfg!(target_os = "macos") && copying.call.name == "cp" && name.ends_with('/') {
+                self.pour(copying, source, folder);
+            }
             self.land(copying, one, &paths::below(folder, paths::base_name(name)));
         }
     }

@@ -6,6 +6,9 @@ use crate::risk::marked::{self, SOME};
 use crate::risk::shell::Analysis;
 use crate::risk::{on_disk, paths};
 
+const WGET_PICKS_NAMES: &str = "-r -m -p -x -i -E --recursive --mirror --page-requisites --input-file \
+    --content-disposition --trust-server-names";
+
 /// The last part of an address's path, with its query.
 fn remote_name(address: &str) -> &str {
     let address = address.split('#').next().unwrap_or(address);
@@ -26,6 +29,7 @@ impl Analysis<'_> {
     }
 
     pub(super) fn curl(&mut self, call: &Call) {
+        self.cover_local_server(call);
         let options = &call.options;
         let folder = options.value("--output-dir").unwrap_or_default();
         let mut names = options.values("-o --output");
@@ -53,6 +57,7 @@ impl Analysis<'_> {
     }
 
     pub(super) fn wget(&mut self, call: &Call) {
+        self.cover_local_server(call);
         let options = &call.options;
         if options.has("-O --output-document --spider") {
             return;
@@ -60,7 +65,7 @@ impl Analysis<'_> {
         let folder = options
             .value("-P --directory-prefix")
             .unwrap_or(".".to_owned());
-        if options.has("-r -m -p -x -i -E --recursive --mirror --page-requisites --input-file --content-disposition --trust-server-names") {
+        if options.has(WGET_PICKS_NAMES) {
             return self.download_into(call, &folder);
         }
         for address in options

@@ -1,31 +1,34 @@
 //! Calls of programs: finding the rules for one, and doing what they say.
 
 mod archives;
+mod batches;
 mod copies;
 mod downloads;
+mod executables;
+mod far_away;
+mod file_tools;
 mod find;
 mod git;
+mod interpreters;
 mod operands;
-mod small;
+mod requests;
+mod shells;
 mod tasks;
 mod text_tools;
 mod wrappers;
 
-use std::io::Read;
-use std::os::unix::fs::PermissionsExt;
-
 use super::substitution::Failure;
 use super::world::World;
-use super::{Analysis, Dialect};
+use super::{Analysis, Stdout};
 use crate::model::{Effect, Resource};
 use crate::risk::marked::{self, ANY};
-use crate::risk::rules::options::{Matched, Matcher, Options};
+use crate::risk::rules::matching::{Matched, Matcher};
+use crate::risk::rules::options::Options;
 use crate::risk::rules::{self, Key, Paths, Reader, Rule, Scope};
-use crate::risk::{Access, on_disk, paths};
+use crate::risk::{Access, paths};
 pub(super) use find::Search;
 
 const NO_RULE: &str = "No rule says what this program does.";
-const SHELLS: [&str; 6] = ["sh", "bash", "dash", "zsh", "ksh", "ash"];
 /// Variables that make even a program that only reads run other code or write a file.
 const HOOKING_VARIABLES: &str = "BASH_ENV DYLD_INSERT_LIBRARIES EDITOR GH_PAGER GIT_CONFIG_COUNT \
     GIT_CONFIG_GLOBAL GIT_CONFIG_PARAMETERS GIT_EDITOR GIT_EXEC_PATH GIT_EXTERNAL_DIFF GIT_INDEX_FILE \
@@ -65,19 +68,20 @@ impl Scope {
     }
 }
 
+fn sets_hooking_variable(world: &World) -> bool {
+    let mut values = HOOKING_VARIABLES
+        .split(' ')
+        .filter_map(|name| world.own(name));
+    values.any(|value| !matches!(value.as_str(), "" | "cat" | "true" | ":" | "/dev/null"))
+}
+
 impl Analysis<'_> {
     /// Looks at a call of a program, and returns what it prints.
     pub(super) fn program(&mut self, world: &World, words: &[String]) -> String {
         let Some((program, arguments)) = words.split_first() else {
             return String::new();
         };
-        let is_hooked = HOOKING_VARIABLES
-            .split(' ')
-            .filter_map(|name| world.own(name));
-        if is_hooked
-            .into_iter()
-            .any(|value| !matches!(value.as_str(), "" | "cat" | "true" | ":" | "/dev/null"))
-        {
+        if sets_hooking_variable(world) {
             self.opaque(
                 world,
                 "A variable that it sets makes programs run other code.",
@@ -86,94 +90,25 @@ impl Analysis<'_> {
         let name = paths::base_name(program);
         self.note_failure(Failure::of_program(name, arguments));
         let shipped = rules::shipped(name, arguments);
-        let file = self.own_file(world, program, shipped.is_some());
-        let script = file
+        let file = self.own_file(world, program, shipped.as_ref());
+        let script_output = file
             .as_ref()
             .and_then(|file| self.program_file(world, file, arguments));
-        let output = self
-            .nested(world, |this| {
-                this.by_rules(world, name, arguments, shipped.as_ref())
-            })
-            .flatten();
-        let is_installed = file.is_none() || name == "doover" || shipped.is_none();
-        if script.is_none() && (output.is_none() || !is_installed) {
+        let by_rules = |this: &mut Self| this.by_rules(world, name, arguments, shipped.as_ref());
+        let rule_output = self.nested(world, by_rules).flatten();
+        // A shipped rule does not speak for another file of the same name.
+        let is_impostor = file.is_some() && shipped.is_some() && name != "doover";
+        if script_output.is_none() && (rule_output.is_none() || is_impostor) {
             self.opaque(world, NO_RULE);
             let may_be_script = !program.contains('/') && program.contains('.');
             self.guess_from_arguments(world, if may_be_script { words } else { arguments });
         }
-        script.or(output).unwrap_or_else(|| format!("{ANY}\n"))
-    }
-
-    /// The file that is run, unless it is an installed program that a rule can speak for.
-    fn own_file(&mut self, world: &World, program: &str, has_rule: bool) -> Option<String> {
-        let usual = self.env.get("PATH").map_or("", String::as_str);
-        let is_usual = |folder: &str| {
-            on_disk::is_system(folder)
-                || folder.starts_with('/') && usual.split(':').any(|known| known == folder)
-        };
-        if program.contains('/') {
-            let is_installed = is_usual(&paths::tidy(paths::folder_of(program))) && has_rule;
-            return (!is_installed).then(|| program.to_owned());
+        if rule_output.is_none() {
+            self.judge_stranger(world, program, arguments);
         }
-        let folders = world
-            .own("PATH")
-            .map_or(if has_rule { "" } else { usual }, String::as_str)
-            .split(':');
-        let is_own = |folder: &&str| {
-            !folder.is_empty()
-                && !if has_rule {
-                    is_usual(folder)
-                } else {
-                    on_disk::is_system(folder)
-                }
-        };
-        let mut files = folders
-            .filter(is_own)
-            .map(|folder| paths::below(&paths::join(&world.cwd, folder), program));
-        files.find(|file| !marked::is_known(file) || self.disk.may_exist(file))
-    }
-
-    fn may_be_script(&self, path: &str) -> bool {
-        let Some(mut file) = on_disk::open(path) else {
-            return self.disk.is_rewritten(path);
-        };
-        let mut start = [0; 4];
-        let is_binary =
-            file.read_exact(&mut start).is_ok() && (!start.is_ascii() || start == *b"\x7fELF");
-        let is_executable = file
-            .metadata()
-            .is_ok_and(|found| found.permissions().mode() & 0o111 != 0);
-        let is_changed = self.found.may_remove(path) || self.found.may_change_modes(path);
-        self.disk.is_rewritten(path) || !is_binary && (is_executable || is_changed)
-    }
-
-    /// `None` if the first line names a program that is no shell.
-    fn dialect_of_script(&self, source: &str) -> Option<Dialect> {
-        let Some(shebang) = source.strip_prefix("#!") else {
-            return Some(self.dialect);
-        };
-        let mut words = shebang.lines().next()?.split_whitespace();
-        let shell = words.find(|word| SHELLS.contains(&paths::base_name(word)))?;
-        Some(Dialect::of_shell(shell))
-    }
-
-    /// Follows a program that is a shell script, and returns what it prints.
-    fn program_file(&mut self, world: &World, file: &str, arguments: &[String]) -> Option<String> {
-        let mut output = None;
-        for path in self.paths(world, file) {
-            if !self.may_be_script(&path) {
-                return None;
-            }
-            for source in self.script_versions(world, &path) {
-                if let Some(dialect) = self.dialect_of_script(&source) {
-                    output = Some(self.run_script(world, dialect, file, &source, arguments));
-                } else {
-                    self.opaque(world, NO_RULE);
-                    self.guess_from_code(world, &source);
-                }
-            }
-        }
-        output
+        script_output
+            .or(rule_output)
+            .unwrap_or_else(|| format!("{ANY}\n"))
     }
 
     /// Applies the shipped rule and the user's. `None` if none matches.
@@ -243,19 +178,20 @@ impl Analysis<'_> {
         arguments: &'c [String],
         rule: &'c Rule,
     ) -> Option<Call<'c>> {
+        let scope = self.scope_in_this_replay(&rule.scope, arguments);
         let mut read_input = |files: &[String]| {
             let stream = self.content_of(world, files) + &self.input;
             self.read_stream(&stream)
+        };
+        let mut matcher = Matcher {
+            arguments,
+            read_input: &mut read_input,
         };
         let Matched {
             rule,
             scope,
             options,
-        } = Matcher {
-            arguments,
-            read_input: &mut read_input,
-        }
-        .select(rule)?;
+        } = matcher.select(rule, scope)?;
         let mut world = world.clone();
         for folder in options.values_of(&scope.dir_flags) {
             self.enter(&mut world, &folder);
@@ -270,6 +206,20 @@ impl Analysis<'_> {
             options,
             follows_wide_change,
         })
+    }
+
+    /// Where GNU's and BSD's programs disagree on whether a flag takes a value, each reading has its turn.
+    fn scope_in_this_replay(&mut self, scope: &Scope, arguments: &[String]) -> Scope {
+        let mut scope = scope.clone();
+        for flag in std::mem::take(&mut scope.maybe_flag_args).0 {
+            let is_given = |argument: &String| {
+                argument.starts_with('-') && argument.contains(flag.trim_start_matches('-'))
+            };
+            if arguments.iter().any(is_given) && self.choose(2) == 1 {
+                scope.flag_args.0.push(flag);
+            }
+        }
+        scope
     }
 
     /// Changes folder as a program does, with links resolved by the kernel.
@@ -303,6 +253,7 @@ impl Analysis<'_> {
 
     fn apply(&mut self, call: &Call) -> String {
         self.cover_widely(call);
+        self.judge_opaque_call(call);
         self.cover_operands(call);
         let scope = &call.scope;
         let output = if scope.detaches {
@@ -313,7 +264,7 @@ impl Analysis<'_> {
             self.run_wrapped(call)
         };
         self.found.detaches |= scope.detaches && call.rule.effect != Effect::Safe;
-        if scope.reader.is_some() && self.capturing {
+        if scope.reader.is_some() && self.stdout == Stdout::Captured {
             self.note_read(&call.world, call.arguments);
         }
         let read = scope.reader.and_then(|reader| self.read_with(reader, call));
@@ -377,6 +328,7 @@ impl Analysis<'_> {
             Reader::Package => self.package_script(call),
             Reader::Parallel => self.parallel(call),
             Reader::Rename => self.rename(call),
+            Reader::Request => self.cover_local_server(call),
             Reader::Rmdir => self.rmdir(call),
             Reader::Sed => self.sed(call),
             Reader::Tar => self.tar(call),

@@ -6,14 +6,20 @@ use crate::risk::marked::{ANY, SOME};
 use crate::risk::shell::Analysis;
 use crate::risk::{Access, paths};
 
+#[derive(Clone, Copy, PartialEq)]
+enum Part {
+    Regex,
+    Text,
+}
+
 /// Splits off the text up to an unescaped `end`. In a regular expression, brackets may hold `end`.
-fn delimited(script: &str, end: char, is_regex: bool) -> Option<&str> {
+fn delimited(script: &str, end: char, part: Part) -> Option<&str> {
     let mut chars = script.chars();
     loop {
         match chars.next()? {
             c if c == end => return Some(chars.as_str()),
             '\\' => drop(chars.next()),
-            '[' if is_regex => {
+            '[' if part == Part::Regex => {
                 let inside = chars.as_str();
                 let inside = inside.strip_prefix('^').unwrap_or(inside);
                 let inside = inside.strip_prefix(']').unwrap_or(inside);
@@ -43,14 +49,22 @@ fn sed_files(mut script: &str) -> Option<Vec<String>> {
             return Some(files);
         };
         script = match command {
-            '/' => delimited(chars.as_str(), '/', true)?,
+            '/' => delimited(chars.as_str(), '/', Part::Regex)?,
             '\\' | 's' | 'y' => {
                 let end = chars.next()?;
-                let rest = delimited(chars.as_str(), end, command != 'y')?;
+                let rest = delimited(
+                    chars.as_str(),
+                    end,
+                    if command == 'y' {
+                        Part::Text
+                    } else {
+                        Part::Regex
+                    },
+                )?;
                 let rest = if command == '\\' {
                     rest
                 } else {
-                    delimited(rest, end, false)?
+                    delimited(rest, end, Part::Text)?
                 };
                 rest.trim_start_matches(|c| command == 's' && "gpiImM0123456789".contains(c))
             }
@@ -83,7 +97,11 @@ fn print_redirect(code: &str) -> Option<&str> {
         let rest = chars.as_str();
         let c = chars.next()?;
         match c {
-            '"' => chars = delimited(chars.as_str(), '"', false).unwrap_or("|").chars(),
+            '"' => {
+                chars = delimited(chars.as_str(), '"', Part::Text)
+                    .unwrap_or("|")
+                    .chars()
+            }
             '(' | '[' => depth += 1,
             ')' | ']' => depth -= 1,
             '|' if chars.as_str().starts_with('|') => drop(chars.next()),
@@ -170,30 +188,44 @@ impl Analysis<'_> {
     pub(super) fn sed(&mut self, call: &Call) {
         let mut operands = call.options.operands.clone();
         let mut suffixes = call.options.values("-i -I --in-place");
-        // BSD sed takes the suffix as the next argument, where GNU sed takes a script or a file.
-        let after_flag = call.arguments.windows(2).find(|pair| {
-            !pair[0].starts_with("--") && pair[0].starts_with('-') && pair[0].ends_with('i')
-        });
-        match after_flag.map(|pair| pair[1].as_str()) {
-            Some("") => operands.retain(|operand| !operand.is_empty()),
-            Some(suffix)
-                if suffix.starts_with('.') && !suffix.contains('/') && operands.len() > 1 =>
+        if let Some(suffix) = Self::bsd_suffix(call) {
+            suffixes.push(suffix.to_owned());
+            // After `-e` it may as well be a file, to GNU's sed.
+            let may_be_file = !suffix.is_empty() && call.options.has("-e -f --expression --file");
+            if let Some(at) = operands
+                .iter()
+                .position(|operand| operand == suffix && !may_be_file)
             {
-                suffixes.push(suffix.to_owned());
-                if !call.options.has("-e -f --expression --file") {
-                    operands.remove(0);
-                }
+                operands.remove(at);
             }
-            Some(flag) if flag.starts_with('-') && cfg!(target_os = "macos") => {
-                suffixes.push(flag.to_owned())
-            }
-            _ => {}
         }
         let (script, files) = self.script_and_files(call, "-e --expression", &operands);
         self.follow_script(call, &script, sed_files(&script));
         if call.options.has("-i -I --in-place") {
             self.edit_in_place(call, files, &suffixes);
         }
+    }
+
+    /// BSD's sed takes the argument after `-i` as the suffix of a backup, where GNU's takes a script or a file.
+    fn bsd_suffix<'c>(call: &'c Call) -> Option<&'c str> {
+        let is_in_place = |flag: &str| {
+            flag.starts_with('-') && !flag.starts_with("--") && flag.ends_with(['i', 'I'])
+        };
+        let next = &call
+            .arguments
+            .windows(2)
+            .find(|pair| is_in_place(&pair[0]))?[1];
+        let is_suffix = match next.chars().next() {
+            None => true,
+            Some('-') => cfg!(target_os = "macos"),
+            Some(_) => {
+                let is_no_script = next.starts_with('.')
+                    || next == "~"
+                    || next.len() > 1 && next.chars().all(|c| c.is_alphabetic() || c == '_');
+                is_no_script && !next.contains('/') && call.options.operands.len() > 1
+            }
+        };
+        is_suffix.then_some(next)
     }
 
     /// Covers files that are edited in place, and their backups.

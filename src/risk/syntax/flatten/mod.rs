@@ -1,11 +1,12 @@
 //! One pass over shell source that lifts out what nests, and bounds the rest.
 //!
 //! It also respells the valid bash that brush-parser rejects or misreads: `[[ ]]`, `(( ))`,
-//! `( (`, `select`, `{fd}>` and extended globs.
+//! `( (`, `select`, `{fd}>` and extended globs; and zsh's operators and patterns.
 
+mod redirects;
 mod words;
 
-use super::{CONDITION, FIRST_PLACEHOLDER, Lifted, MAX_FLAT, MAX_SOURCE};
+use super::{CONDITION, FIRST_PLACEHOLDER, Lifted, MAX_FLAT, MAX_SOURCE, zsh};
 use crate::risk::marked;
 
 const MAX_NESTING: usize = 32;
@@ -22,7 +23,7 @@ pub(crate) fn flatten(source: &str, lifted: &mut Vec<Lifted>) -> Option<String> 
         lifted,
         depth: 0,
     }
-    .commands(false)
+    .commands(Until::End)
 }
 
 struct Scanner<'a> {
@@ -37,6 +38,14 @@ enum Open {
     Array,
     Case,
     Block,
+}
+
+/// Where a list of commands stops.
+#[derive(Clone, Copy, PartialEq)]
+enum Until {
+    End,
+    /// The one that closes a substitution.
+    Parenthesis,
 }
 
 /// A here-document whose body starts on the next line.
@@ -104,14 +113,18 @@ impl<'a> Scanner<'a> {
         })
     }
 
-    /// Commands up to the end, or up to the `)` of a substitution.
-    fn commands(&mut self, in_substitution: bool) -> Option<String> {
+    fn commands(&mut self, until: Until) -> Option<String> {
         let mut level = Level::default();
         while let Some(c) = self.peek() {
             match c {
                 ' ' | '\t' => level.flat.push(self.next()?),
                 '\\' if self.eat("\\\n") => {}
                 '#' => drop(self.take(self.rest.find('\n').unwrap_or(self.rest.len()))),
+                // zsh's way to disown a job at once.
+                '&' if !level.flat.ends_with(['&', '|']) && (self.eat("&!") || self.eat("&|")) => {
+                    level.flat.push('&');
+                    level.in_command = false;
+                }
                 '\n' | ';' | '&' | '|' => {
                     level.flat.push(self.next()?);
                     level.in_command = false;
@@ -122,11 +135,15 @@ impl<'a> Scanner<'a> {
                             .try_for_each(|awaited| self.body(&awaited))?;
                     }
                 }
-                '<' | '>' => self.redirect(&mut level)?,
+                '<' if zsh::number_range_length(self.rest).is_some() => {
+                    self.word_in_command(&mut level)?
+                }
+                '<' => self.input_redirect(&mut level)?,
+                '>' => self.output_redirect(&mut level)?,
                 '(' => self.open_parenthesis(&mut level)?,
                 ')' if level.open.is_empty() => {
                     self.next();
-                    return in_substitution.then_some(level.flat);
+                    return (until == Until::Parenthesis).then_some(level.flat);
                 }
                 ')' => self.close_parenthesis(&mut level)?,
                 _ => self.word_in_command(&mut level)?,
@@ -141,7 +158,7 @@ impl<'a> Scanner<'a> {
                 return None;
             }
         }
-        (!in_substitution && level.open.is_empty()).then_some(level.flat)
+        (until == Until::End && level.open.is_empty()).then_some(level.flat)
     }
 
     fn open_parenthesis(&mut self, level: &mut Level) -> Option<()> {
@@ -182,58 +199,6 @@ impl<'a> Scanner<'a> {
         }
         level.flat.push(self.next()?);
         level.in_command = false;
-        Some(())
-    }
-
-    fn redirect(&mut self, level: &mut Level) -> Option<()> {
-        level.in_command = true;
-        if self.rest.starts_with("<<<") || !self.eat("<<") {
-            let operators = ["<<<", ">&", "<&", ">|"];
-            let operator = operators
-                .iter()
-                .find(|operator| self.rest.starts_with(**operator));
-            level.flat += self.take(operator.map_or(1, |operator| operator.len()));
-            return Some(());
-        }
-        let strips_tabs = self.eat("-");
-        self.rest = self.rest.trim_start_matches([' ', '\t']);
-        let start = self.rest;
-        self.word()?;
-        let spelled = &start[..start.len() - self.rest.len()];
-        if spelled.is_empty() {
-            return None;
-        }
-        level.awaited.push(Awaited {
-            index: self.lifted.len(),
-            tag: brush_parser::unquote_str(spelled),
-            quoted: spelled.contains(['\'', '"', '\\']),
-            strips_tabs,
-        });
-        level.flat += &format!("<<< {} ", self.lift(Lifted::Literal(String::new())));
-        Some(())
-    }
-
-    fn body(&mut self, awaited: &Awaited) -> Option<()> {
-        let mut body = String::new();
-        while let Some(line) = self.rest.split_inclusive('\n').next() {
-            self.take(line.len());
-            let line = if awaited.strips_tabs {
-                line.trim_start_matches('\t')
-            } else {
-                line
-            };
-            if line.strip_suffix('\n').unwrap_or(line) == awaited.tag {
-                break;
-            }
-            body += line;
-        }
-        // It is handed on as a here-string, which adds the last newline again.
-        body.truncate(body.strip_suffix('\n').unwrap_or(&body).len());
-        self.lifted[awaited.index] = if awaited.quoted || !body.contains(['$', '`', '\\']) {
-            Lifted::Literal(body)
-        } else {
-            Lifted::Document(self.inner(&body)?.expanding(None)?)
-        };
         Some(())
     }
 

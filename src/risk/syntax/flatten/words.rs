@@ -1,8 +1,9 @@
 //! The part of flattening that reads one word: its quotes and expansions.
 
-use super::{Scanner, ends_word};
+use super::{Scanner, Until, ends_word};
 use crate::risk::marked;
-use crate::risk::syntax::Lifted;
+use crate::risk::syntax::zsh::{self, ZshParameter};
+use crate::risk::syntax::{Lifted, Quoting};
 
 /// brush-parser's time grows many times over with each level of these.
 const MAX_NESTED_BRACKETS: usize = 3;
@@ -39,11 +40,16 @@ fn balanced(text: &str, open: u8, close: u8) -> Option<usize> {
 impl<'a> Scanner<'a> {
     pub(super) fn word(&mut self) -> Option<String> {
         let mut flat = String::new();
-        while let Some(c) = self.peek().filter(|&c| !ends_word(c)) {
-            if "?*+@!".contains(c) && self.rest[1..].starts_with('(') {
-                // An extended glob matches no more than `*` does.
+        while let Some(c) = self.peek() {
+            // Of these patterns, none matches more than `*` does.
+            if let Some(length) = self.zsh_pattern_length(&flat) {
+                self.take(length);
+                flat.push('*');
+            } else if ends_word(c) {
+                break;
+            } else if "?*+@!".contains(c) && self.rest[1..].starts_with('(') {
                 let group = self.take(balanced(&self.rest[2..], b'(', b')')? + 3);
-                if group.contains('`') || group.contains("$(") {
+                if group.contains('`') || group.contains("$(") || group[2..].starts_with(':') {
                     return None;
                 }
                 flat.push('*');
@@ -52,6 +58,13 @@ impl<'a> Scanner<'a> {
             }
         }
         has_shallow_brackets(&flat).then_some(flat)
+    }
+
+    /// The length of a pattern of zsh's that comes next in a word, where bash would end the word.
+    fn zsh_pattern_length(&self, word_so_far: &str) -> Option<usize> {
+        let is_in_a_path = || word_so_far.contains(['/', '*', '.']) && !word_so_far.ends_with('=');
+        zsh::number_range_length(self.rest)
+            .or_else(|| zsh::group_length(self.rest).filter(|_| is_in_a_path()))
     }
 
     /// One character, quotation or expansion, outside double quotes.
@@ -70,7 +83,7 @@ impl<'a> Scanner<'a> {
         } else if self.eat("\"") || self.eat("$\"") {
             *flat += &format!("\"{}\"", self.expanding(Some('"'))?);
         } else {
-            self.expansion(flat, false)?;
+            self.expansion(flat, Quoting::Bare)?;
         }
         Some(())
     }
@@ -90,14 +103,14 @@ impl<'a> Scanner<'a> {
     pub(super) fn expanding(&mut self, end: Option<char>) -> Option<String> {
         let mut flat = String::new();
         while self.peek() != end {
-            self.expansion(&mut flat, true)?;
+            self.expansion(&mut flat, Quoting::Quoted)?;
         }
         self.next();
         Some(flat)
     }
 
     /// One character, escape or expansion.
-    fn expansion(&mut self, flat: &mut String, quoted: bool) -> Option<()> {
+    fn expansion(&mut self, flat: &mut String, quoting: Quoting) -> Option<()> {
         match self.next()? {
             '\\' => match self.next() {
                 Some('\n') => {}
@@ -107,62 +120,66 @@ impl<'a> Scanner<'a> {
                 let spelled = self.until_unescaped('`')?;
                 let parts = spelled.split("\\\\").map(|part| {
                     let part = part.replace("\\`", "`").replace("\\$", "$");
-                    if quoted {
+                    if quoting == Quoting::Quoted {
                         part.replace("\\\"", "\"")
                     } else {
                         part
                     }
                 });
                 let source = parts.collect::<Vec<_>>().join("\\");
-                let inner = self.inner(&source)?.commands(false)?;
+                let inner = self.inner(&source)?.commands(Until::End)?;
                 *flat += &self.lift(Lifted::Command {
                     flat: inner,
                     source,
                 });
             }
-            '$' => *flat += &self.after_dollar(quoted)?,
+            '$' => *flat += &self.after_dollar(quoting)?,
             c => flat.push(c),
         }
         Some(())
     }
 
-    fn after_dollar(&mut self, quoted: bool) -> Option<String> {
+    fn after_dollar(&mut self, quoting: Quoting) -> Option<String> {
         while self.eat("\\\n") {}
         if let Some(expression) = self.double_parentheses() {
-            return self.arithmetic(expression);
-        }
-        if self.eat("[") {
+            self.arithmetic(expression)
+        } else if self.eat("[") {
             let expression = self.take(balanced(self.rest, b'[', b']')?);
             self.next();
-            return self.arithmetic(expression);
-        }
-        let is_command = self.eat("(");
-        if !is_command && !self.eat("{") {
-            return Some(if self.eat("$") { "$$" } else { "$" }.to_owned());
-        }
-        let start = self.rest;
-        let mut inner = self.inner(start)?;
-        let flat = if is_command {
-            inner.commands(true)?
-        } else {
-            inner.parameter(quoted)?
-        };
-        let length = start.len() - inner.rest.len();
-        let source = &self.take(length)[..length - 1];
-        Some(self.lift(if is_command {
-            Lifted::Command {
+            self.arithmetic(expression)
+        } else if self.eat("(") {
+            let (flat, source) = self.enclosed(|inner| inner.commands(Until::Parenthesis))?;
+            Some(self.lift(Lifted::Command {
                 flat,
                 source: source.to_owned(),
-            }
+            }))
+        } else if self.eat("{") {
+            let (flat, _) = self.enclosed(|inner| inner.parameter(quoting))?;
+            Some(self.lift(Lifted::Parameter(flat)))
+        } else if let Some(parameter) = ZshParameter::after_dollar(self.rest) {
+            let spelled = self.take(parameter.length).to_owned();
+            Some(self.lift(Lifted::Unbraced(spelled)))
         } else {
-            Lifted::Parameter(flat)
-        }))
+            Some(if self.eat("$") { "$$" } else { "$" }.to_owned())
+        }
     }
 
-    fn parameter(&mut self, quoted: bool) -> Option<String> {
+    /// Lets `read` take a nested part and its closing mark. Gives the part flat, and as it was written.
+    fn enclosed(
+        &mut self,
+        read: impl FnOnce(&mut Scanner) -> Option<String>,
+    ) -> Option<(String, &'a str)> {
+        let start = self.rest;
+        let mut inner = self.inner(start)?;
+        let flat = read(&mut inner)?;
+        let length = start.len() - inner.rest.len();
+        Some((flat, &self.take(length)[..length - 1]))
+    }
+
+    fn parameter(&mut self, quoting: Quoting) -> Option<String> {
         let mut flat = "${".to_owned();
         while !self.eat("}") {
-            if quoted && self.rest.starts_with('\'') {
+            if quoting == Quoting::Quoted && self.rest.starts_with('\'') {
                 // Here single quotes may or may not quote, so nothing that runs may hide in them.
                 let span = &self.rest[..self.rest[1..].find('\'')? + 1];
                 if span.contains('`') || span.contains("$(") {

@@ -4,9 +4,9 @@ use crate::risk::foreseen::Kind;
 use crate::risk::{marked, paths};
 
 const PLAIN_TESTS: &str = "-daystart -empty -executable -ignore_readdir_race -mount -noleaf -nogroup \
-    -nouser -nowarn -quit -readable -writable -xdev -hidden -nohidden -E -s -x -X";
+    -nouser -nowarn -quit -readable -writable -xdev -hidden -nohidden -acl -sparse -xattr -E -s -x -X";
 const VALUED_TESTS: &str = "-amin -anewer -atime -Bmin -Btime -cmin -cnewer -ctime -flags -fstype -gid -group \
-    -ilname -inum -iregex -links -lname -mmin -mtime -perm -regex -regextype -samefile -size -uid -used -user -xtype";
+    -ilname -inum -iregex -links -lname -mmin -mtime -perm -regex -regextype -samefile -size -uid -used -user -xtype -Bnewer -mnewer -xattrname";
 
 #[derive(PartialEq)]
 pub(super) enum Test {
@@ -50,6 +50,18 @@ pub(super) struct Parser<'w> {
     pub is_strange: bool,
 }
 
+/// The letters of an option that comes before the folders.
+fn leading_option(word: &str) -> Option<&str> {
+    let letters = word
+        .strip_prefix('-')
+        .filter(|letters| !letters.is_empty())?;
+    let is_cluster = letters
+        .trim_end_matches('f')
+        .chars()
+        .all(|c| "EHLPXdsx".contains(c));
+    (is_cluster || matches!(letters, "-" | "D" | "O0" | "O1" | "O2" | "O3")).then_some(letters)
+}
+
 impl<'w> Parser<'w> {
     pub(super) fn new(words: &'w [String]) -> Self {
         Self {
@@ -71,6 +83,30 @@ impl<'w> Parser<'w> {
 
     pub(super) fn word(&mut self) -> String {
         self.words.split_off_first().cloned().unwrap_or_default()
+    }
+
+    /// Takes the options, GNU's and BSD's, and the folders to search, which come before the expression.
+    pub(super) fn roots(&mut self) -> Vec<String> {
+        let mut roots = Vec::new();
+        while let Some(letters) = self.words.first().and_then(|word| leading_option(word)) {
+            self.limits.follows_links |= letters.contains('L');
+            self.limits.follows_roots |= letters.contains(['L', 'H']);
+            self.limits.ignores_prune |= letters.contains('d');
+            self.word();
+            if letters.ends_with('f') {
+                roots.push(self.word());
+            } else if letters == "D" {
+                self.word();
+            }
+        }
+        let is_root = |word: &String| !word.starts_with('-') && word != "(" && word != "!";
+        while self.words.first().is_some_and(is_root) {
+            roots.push(self.word());
+        }
+        if roots.is_empty() {
+            roots.push(".".to_owned());
+        }
+        roots
     }
 
     pub(super) fn alternatives(&mut self) -> Test {
@@ -138,6 +174,16 @@ impl<'w> Parser<'w> {
             "-exec" | "-execdir" | "-ok" | "-okdir" => return self.command(word.ends_with("dir")),
             "-maxdepth" => self.limits.max_depth = self.word().parse().ok(),
             "-mindepth" => self.limits.min_depth = self.word().parse().unwrap_or(0),
+            // BSD's `-depth N` is a test.
+            "-depth"
+                if self
+                    .words
+                    .first()
+                    .is_some_and(|next| next.parse::<i32>().is_ok()) =>
+            {
+                self.word();
+                return Test::Unknown;
+            }
             "-depth" | "-d" => self.limits.ignores_prune = true,
             "-follow" | "-L" => self.limits.follows_links = true,
             "-true" => {}

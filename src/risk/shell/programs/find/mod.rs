@@ -130,26 +130,7 @@ impl Analysis<'_> {
 
     pub(super) fn find(&mut self, call: &Call) -> String {
         let mut parser = Parser::new(call.arguments);
-        while let Some(flag) = parser
-            .words
-            .first()
-            .filter(|word| ["-H", "-L", "-P", "-E", "-x", "-s", "--"].contains(&word.as_str()))
-        {
-            parser.limits.follows_links |= flag == "-L";
-            parser.limits.follows_roots |= flag == "-L" || flag == "-H";
-            parser.word();
-        }
-        let count = parser
-            .words
-            .iter()
-            .take_while(|word| !word.starts_with('-') && *word != "(" && *word != "!")
-            .count();
-        let roots = if count == 0 {
-            vec![".".to_owned()]
-        } else {
-            parser.words[..count].to_vec()
-        };
-        parser.words = &parser.words[count..];
+        let roots = parser.roots();
         if parser.words.len() > MAX_WORDS {
             self.give_up(&call.world);
             parser.words = &[];
@@ -169,19 +150,17 @@ impl Analysis<'_> {
                     .collect(),
             );
         }
-        let search = Search {
-            cwd: call.world.cwd.clone(),
-            roots,
-            test: Rc::new(test),
-            limits: parser.limits,
-            action: 0,
-        };
+        let test = Rc::new(test);
         let mut printed = String::new();
         for (number, action) in parser.actions.iter().enumerate() {
-            let item = self.defer(Listing::Found(Rc::new(Search {
+            let search = Search {
+                cwd: call.world.cwd.clone(),
+                roots: roots.clone(),
+                test: Rc::clone(&test),
+                limits: parser.limits.clone(),
                 action: number,
-                ..search.clone()
-            })));
+            };
+            let item = self.defer(Listing::Found(Rc::new(search)));
             printed += &self.act(call, action, &item);
         }
         printed

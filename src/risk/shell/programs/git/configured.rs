@@ -10,6 +10,7 @@ use crate::risk::marked::{self, ANY};
 use crate::risk::paths;
 use crate::risk::shell::Analysis;
 use crate::risk::shell::world::World;
+use crate::risk::verbs::is_among;
 
 const SYSTEM_FILES: [&str; 3] = [
     "/etc/gitconfig",
@@ -53,10 +54,6 @@ pub(super) fn is_plain_setting(setting: &str) -> bool {
         || PLAIN_SETTINGS
             .split(' ')
             .any(|start| name.starts_with(start))
-}
-
-fn is_among(list: &str, word: &str) -> bool {
-    list.split(' ').any(|listed| listed == word)
 }
 
 /// The names of the hooks that a call runs.

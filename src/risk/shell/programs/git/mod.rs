@@ -10,9 +10,9 @@ use crate::model::Effect;
 use crate::risk::git_config::GitConfig;
 use crate::risk::git_folder::GitFolder;
 use crate::risk::rules::Reader;
-use crate::risk::shell::Analysis;
 use crate::risk::shell::substitution::Failure;
 use crate::risk::shell::world::World;
+use crate::risk::shell::{Analysis, Stdout};
 use crate::risk::{Access, WorkTree, on_disk, paths};
 use configured::is_plain_setting;
 
@@ -80,7 +80,7 @@ impl Analysis<'_> {
             self.change_work_trees(call, &repositories);
             self.change_elsewhere(call, &repositories);
         }
-        if !self.capturing {
+        if self.stdout == Stdout::Unread {
             return None;
         }
         self.printed_by_git(call, &repositories)

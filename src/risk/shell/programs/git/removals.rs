@@ -7,6 +7,7 @@ use ignore::gitignore::Gitignore;
 
 use super::{Call, Repository};
 use crate::risk::foreseen::{ForeseenDisk, Kind};
+use crate::risk::git_config::GitConfig;
 use crate::risk::marked::{self, ANY};
 use crate::risk::shell::Analysis;
 use crate::risk::{Access, on_disk, paths};
@@ -24,6 +25,8 @@ struct Sparing<'w> {
     disk: &'w ForeseenDisk,
     is_late: &'w dyn Fn() -> bool,
     ignored: Ignored,
+    /// The `.git` of the repository that git runs in. Any other may go with its folder.
+    own_git: Option<String>,
     /// The ignore files from the walk's start down to the folder at hand.
     ignore_files: Vec<Gitignore>,
 }
@@ -39,21 +42,21 @@ impl Sparing<'_> {
             Some(_) => Gitignore::new(marked::to_path(&ignore_file)).0,
             None => Gitignore::empty(),
         };
-        let is_top = self.ignore_files.is_empty();
         self.ignore_files.push(patterns);
         let mut parts = Vec::new();
         let mut spares_any = false;
         for entry in entries {
             let path = paths::below(folder, &entry.name);
             let may_hold_ignored = entry.kind == Kind::Folder && self.ignored == Ignored::Stays;
-            let inner =
-                if is_top && entry.name == ".git" || may_hold_ignored && self.is_ignored(&path) {
-                    Some(Vec::new())
-                } else if may_hold_ignored && self.ignore_files.len() < MAX_DEPTH {
-                    self.parts_of(&path)
-                } else {
-                    None
-                };
+            let inner = if self.own_git.as_ref() == Some(&path)
+                || may_hold_ignored && self.is_ignored(&path)
+            {
+                Some(Vec::new())
+            } else if may_hold_ignored && self.ignore_files.len() < MAX_DEPTH {
+                self.parts_of(&path)
+            } else {
+                None
+            };
             spares_any |= inner.is_some();
             parts.extend(inner.unwrap_or(vec![path]));
         }
@@ -83,7 +86,13 @@ impl Analysis<'_> {
     /// Says whether all that the call can remove was covered.
     pub(super) fn git_clean(&mut self, call: &Call, repositories: &[Repository]) -> bool {
         let options = &call.options;
+        // Forced twice, it removes nested repositories whole.
+        let forces = options
+            .flags
+            .iter()
+            .filter(|(flag, _)| flag == "-f" || flag.starts_with("--f"));
         let reaches_ignored = options.has("-x -X -e --exclude")
+            || forces.count() > 1
             || options.unsure
             || repositories
                 .iter()
@@ -101,7 +110,7 @@ impl Analysis<'_> {
             operands => operands.to_vec(),
         };
         for top in tops {
-            self.cover_removals(call, &top, ignored);
+            self.cover_removals(call, repositories, &top, ignored);
         }
         !repositories.is_empty()
     }
@@ -130,7 +139,7 @@ impl Analysis<'_> {
             return false;
         }
         for operand in &options.operands {
-            self.cover_removals(call, operand, Ignored::MayGo);
+            self.cover_removals(call, repositories, operand, Ignored::MayGo);
             for path in self.paths(&call.world, operand) {
                 self.cover_emptied_folders(call, &path, &repositories[0].root);
             }
@@ -138,6 +147,18 @@ impl Analysis<'_> {
         let submodules = paths::below(&repositories[0].root, ".gitmodules");
         if on_disk::exists(&submodules) {
             self.cover(&call.world, &submodules, Access::Write);
+            // The git folder of a submodule is moved, not unlinked.
+            let listed = GitConfig::read(&[submodules], "").settings;
+            for setting in listed
+                .iter()
+                .filter(|setting| setting.is("submodule", "path"))
+            {
+                let git =
+                    paths::below(&paths::below(&repositories[0].root, &setting.value), ".git");
+                if on_disk::is_folder(&git) && self.found.may_remove(&git) {
+                    self.cover(&call.world, &git, Access::Write);
+                }
+            }
         }
         true
     }
@@ -152,16 +173,28 @@ impl Analysis<'_> {
         }
     }
 
-    fn cover_removals(&mut self, call: &Call, pathspec: &str, ignored: Ignored) {
+    fn cover_removals(
+        &mut self,
+        call: &Call,
+        repositories: &[Repository],
+        pathspec: &str,
+        ignored: Ignored,
+    ) {
         for path in self.paths(&call.world, pathspec) {
             let folder = paths::tidy(&path);
             let is_entered = on_disk::is_folder(&path)
                 && (pathspec == "." || !marked::to_path(&folder).is_symlink());
+            let is_root = |one: &Repository| on_disk::real(&one.root) == on_disk::real(&path);
+            let own_git = repositories
+                .iter()
+                .all(is_root)
+                .then(|| paths::below(&folder, ".git"));
             let walk = |disk: &ForeseenDisk, is_late: &dyn Fn() -> bool| {
                 Sparing {
                     disk,
                     is_late,
                     ignored,
+                    own_git,
                     ignore_files: Vec::new(),
                 }
                 .parts_of(&folder)

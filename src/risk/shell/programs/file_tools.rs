@@ -1,11 +1,10 @@
-//! Programs that need only a few lines each.
+//! `dd`, `rmdir`, `rename` and `mktemp`, whose targets are not plain operands.
 
 use super::Call;
-use crate::model::Effect;
 use crate::risk::marked::{self, FRESH, SOME};
 use crate::risk::shell::Analysis;
 use crate::risk::shell::substitution::Failure;
-use crate::risk::{Access, on_disk, paths, rules};
+use crate::risk::{Access, on_disk, paths};
 
 impl Analysis<'_> {
     pub(super) fn dd(&mut self, call: &Call) {
@@ -72,49 +71,5 @@ impl Analysis<'_> {
             self.cover(&call.world, &format!("{stem}{SOME}"), Access::Write);
         }
         format!("{stem}{FRESH}\n")
-    }
-
-    /// Python, Node and their like. What they run is opaque, but may have a rule or name paths.
-    pub(super) fn interpreter(&mut self, call: &Call) {
-        let is_python = call.name.starts_with("py");
-        let module = call
-            .arguments
-            .iter()
-            .position(|argument| argument == "-m" && is_python)
-            .map(|at| at + 1);
-        let script = call
-            .options
-            .operands
-            .first()
-            .filter(|_| !call.options.has("-c -e -E --eval"));
-        let start = module.or_else(|| {
-            call.arguments
-                .iter()
-                .position(|argument| Some(argument) == script)
-        });
-        if let Some((name, arguments)) = start.and_then(|at| call.arguments[at..].split_first()) {
-            let name = paths::base_name(name);
-            if let Some(rule) =
-                rules::shipped(name, arguments).filter(|rule| rule.effect >= Effect::Destructive)
-            {
-                self.nested(&call.world, |this| {
-                    this.by_rules(&call.world, name, arguments, Some(&rule))
-                });
-            }
-        }
-        if let Some(module) = module
-            .and_then(|at| call.arguments.get(at))
-            .map(|name| name.replace('.', "/"))
-        {
-            self.guess_from_file(&call.world, &format!("{module}.py"));
-            self.guess_from_file(&call.world, &format!("{module}/__main__.py"));
-        }
-        if let Some(script) = script {
-            self.guess_from_file(&call.world, script);
-        }
-        if matches!(call.name, "perl" | "ruby") && call.options.has("-i") {
-            let files = &call.options.operands[usize::from(script.is_some())..];
-            self.edit_in_place(call, files, &call.options.values("-i"));
-        }
     }
 }

@@ -1,0 +1,159 @@
+//! The general rules for destruction beyond this machine, where no rule of the program's own speaks.
+
+use super::Call;
+use crate::model::Effect;
+use crate::risk::rules::{self, Reader};
+use crate::risk::shell::Analysis;
+use crate::risk::shell::world::World;
+use crate::risk::{inline_code, marked, on_disk, paths, verbs};
+
+const BY_VERB: &str = "It looks as if it deletes or resets something that is kept elsewhere, which is probably beyond undo.";
+const BY_CODE: &str =
+    "Its code looks as if it drops or resets what a server holds, which is probably beyond undo.";
+/// The files in which a project names the programs that it makes.
+const MANIFESTS: [&str; 5] = [
+    "Cargo.toml",
+    "package.json",
+    "pyproject.toml",
+    "setup.cfg",
+    "go.mod",
+];
+/// The folders in a project that hold other people's programs.
+const INSTALLED: [&str; 4] = ["/node_modules/", "venv/", "/vendor/", "/site-packages/"];
+/// The subcommands with which frameworks run code.
+const CONSOLES: &str = "runner r console c tinker shell shell_plus dbshell eval eval-file php:eval";
+
+/// Whether a manifest gives a package or a program this name. To depend on one does not count.
+fn declares(file: &str, manifest: &str, name: &str) -> bool {
+    if file == "package.json" {
+        let package: serde_json::Value = serde_json::from_str(manifest).unwrap_or_default();
+        return package["name"] == name || package["bin"].get(name).is_some();
+    }
+    manifest.lines().any(|line| {
+        let (key, value) = line.split_once(['=', ' ']).unwrap_or_default();
+        let value = value.trim_matches([' ', '=', '"', '\'']);
+        let is_entry_point = key == name && value.contains(':') && !value.contains('{');
+        is_entry_point || matches!(key, "name" | "module") && paths::base_name(value) == name
+    })
+}
+
+impl Analysis<'_> {
+    /// Judges a call of a program that has no rule.
+    pub(super) fn judge_stranger(&mut self, world: &World, program: &str, arguments: &[String]) {
+        // Of a line that does not parse, a piece may start in the middle of a command.
+        if program.starts_with('-') {
+            return;
+        }
+        let name = paths::base_name(program);
+        let reason = self.sign_of_destruction(world, name, arguments);
+        if let Some((rule, reason)) = reason.filter(|_| !self.is_projects_own(world, program)) {
+            self.found
+                .note_rule(Effect::Irreversible, rule, Some(reason));
+        }
+        self.follow_after_dashes(world, arguments);
+    }
+
+    /// Judges a call of which its rule says only that it is opaque.
+    pub(super) fn judge_opaque_call(&mut self, call: &Call) {
+        if call.rule.effect != Effect::Unknown || call.scope.runs.is_some() {
+            return;
+        }
+        let runs_code = matches!(
+            call.scope.reader,
+            Some(Reader::Interpreter | Reader::Package)
+        ) || call
+            .arguments
+            .iter()
+            .take(2)
+            .any(|word| verbs::is_among(CONSOLES, word));
+        if call.scope.service {
+            if let Some((rule, reason)) =
+                self.sign_of_destruction(&call.world, call.name, call.arguments)
+            {
+                self.found
+                    .note_rule(Effect::Irreversible, rule, Some(reason));
+            }
+            self.follow_after_dashes(&call.world, call.arguments);
+        } else if runs_code && self.has_destroying_code(call.arguments) {
+            self.found
+                .note_rule(Effect::Irreversible, "general.code", Some(BY_CODE));
+        }
+    }
+
+    /// The general rule that applies, and its reason.
+    fn sign_of_destruction(
+        &mut self,
+        world: &World,
+        name: &str,
+        arguments: &[String],
+    ) -> Option<(&'static str, &'static str)> {
+        let is_local_file = |word: &str| on_disk::exists(&paths::join(&world.cwd, word));
+        if verbs::ask_to_destroy(name, arguments, is_local_file) {
+            return Some(("general.verb", BY_VERB));
+        }
+        let mut values = arguments
+            .iter()
+            .map(|argument| match argument.split_once('=') {
+                Some((flag, value)) if flag.starts_with('-') => value,
+                _ => argument,
+            });
+        let has_statement =
+            values.any(inline_code::is_statement) || inline_code::is_statement(&self.input);
+        (has_statement || self.has_destroying_code(arguments)).then_some(("general.code", BY_CODE))
+    }
+
+    /// Looks at the arguments that are code, and at what the line itself gives as input.
+    fn has_destroying_code(&self, arguments: &[String]) -> bool {
+        let is_code = |text: &&String| {
+            text.contains(['(', '\n', '`']) || text.contains("_all") || text.contains("::")
+        };
+        let code: Vec<&str> = arguments
+            .iter()
+            .chain([&self.input])
+            .filter(is_code)
+            .map(String::as_str)
+            .collect();
+        inline_code::destroys_data(&code.join("\n"))
+    }
+
+    /// `vault-tool exec prod -- aws s3 rm ...` most likely runs what follows the dashes.
+    fn follow_after_dashes(&mut self, world: &World, arguments: &[String]) {
+        let Some(at) = arguments.iter().position(|argument| argument == "--") else {
+            return;
+        };
+        let command = &arguments[at + 1..];
+        if command
+            .split_first()
+            .is_some_and(|(name, rest)| rules::shipped(name, rest).is_some())
+        {
+            self.launch(world, command);
+        }
+    }
+
+    /// What the project's own programs delete is most likely in the project, which is saved.
+    fn is_projects_own(&self, world: &World, program: &str) -> bool {
+        let root = on_disk::folder_holding(&self.start, ".git")
+            .filter(|root| !self.is_above_projects(root));
+        let root = root.unwrap_or_else(|| paths::tidy(&self.start));
+        let file = if program.contains('/') {
+            Some(paths::join(&world.cwd, program))
+        } else {
+            self.on_path(world, program)
+        };
+        let is_in_project = |file: String| {
+            let file = paths::tidy(&file);
+            let inside = paths::within(&file, &root).filter(|_| !self.is_above_projects(&root));
+            !marked::is_known(&file)
+                || inside.is_some_and(|rest| !INSTALLED.iter().any(|folder| rest.contains(folder)))
+        };
+        let name = paths::base_name(program);
+        let is_declared = |file: &&str| {
+            on_disk::read(&paths::below(&root, file))
+                .is_some_and(|manifest| declares(file, &manifest, name))
+        };
+        file.is_some_and(is_in_project)
+            || paths::base_name(&root) == name
+            || on_disk::is_folder(&paths::below(&root, &format!("cmd/{name}")))
+            || MANIFESTS.iter().any(is_declared)
+    }
+}

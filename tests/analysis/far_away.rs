@@ -1,0 +1,63 @@
+//! The general rules for destruction beyond this machine. The two lists are model-labelled.
+
+use doover::model::Effect;
+
+use crate::scratch::Scratch;
+
+fn lines(list: &str) -> impl Iterator<Item = String> {
+    list.lines().map(|line| line.replace('⏎', "\n"))
+}
+
+fn is_flagged(scratch: &Scratch, line: &str) -> bool {
+    scratch.risk(line).effect == Effect::Irreversible
+}
+
+#[test]
+fn each_line_that_destroys_something_elsewhere_is_flagged() {
+    let scratch = Scratch::new();
+    let missed: Vec<String> = lines(include_str!("lines/destroying.txt"))
+        .filter(|line| !is_flagged(&scratch, line))
+        .collect();
+    assert!(missed.is_empty(), "{missed:#?}");
+}
+
+#[test]
+fn no_harmless_line_is_flagged() {
+    let scratch = Scratch::new();
+    let alarms: Vec<String> = lines(include_str!("lines/harmless.txt"))
+        .filter(|line| is_flagged(&scratch, line))
+        .collect();
+    assert!(alarms.is_empty(), "{alarms:#?}");
+}
+
+#[test]
+fn the_projects_own_programs_are_not_judged_by_their_verbs() {
+    let mut scratch = Scratch::new();
+    scratch.write(
+        "proj/Cargo.toml",
+        "[package]\nname = \"notes\"\n[dependencies]\nnats = \"1\"\n",
+    );
+    scratch.write(
+        "proj/pyproject.toml",
+        "[project.scripts]\ntodo = \"todo.cli:main\"\n",
+    );
+    scratch.write("proj/cmd/shop/main.go", "");
+    scratch.write("proj/bin/admin", "");
+    scratch.write("proj/node_modules/.bin/algolia", "");
+    scratch.env.insert(
+        "PATH".into(),
+        format!("{}/bin:/usr/bin", scratch.project.display()),
+    );
+    for program in ["notes", "todo", "shop", "admin", "proj", "./target/debug/x"] {
+        assert!(
+            !is_flagged(&scratch, &format!("{program} item delete 3")),
+            "{program}"
+        );
+    }
+    for program in ["nats", "node_modules/.bin/algolia", "/opt/tool/bin/tool"] {
+        assert!(
+            is_flagged(&scratch, &format!("{program} item delete 3")),
+            "{program}"
+        );
+    }
+}
