@@ -159,8 +159,8 @@ impl Console {
     }
 
     pub(super) fn look_again(&mut self) {
-        (self.look, self.journal_version) =
-            (self.look + 1, inbox::version(&self.settings.store_dir()));
+        self.look = self.look + 1;
+        self.journal_version = inbox::version(&self.settings.store_dir());
     }
 
     /// Gives whether there is anything new to draw.
@@ -203,7 +203,10 @@ impl Console {
                 self.close_review();
                 self.say(Tone::Hint, said);
             }
-            Some(review) => (review.error, review.progress) = (Some(said), None),
+            Some(review) => {
+                review.error = Some(said);
+                review.progress = None;
+            }
             None => self.say(Tone::Bad, said),
         }
     }

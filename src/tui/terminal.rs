@@ -161,14 +161,16 @@ fn serve(console: &mut Console, mut screen: Screen, is_lent: &AtomicBool) -> Res
                 let Some(back) = run_errand(console, screen, errand, is_lent)? else {
                     return Ok(());
                 };
-                (screen, is_dirty) = (back, true);
+                screen = back;
+                is_dirty = true;
             }
             if is_input {
                 let _ = read_on.send(());
             }
         }
         if ticked.elapsed() >= console.pulse() {
-            (ticked, is_dirty) = (Instant::now(), console.tick() || is_dirty);
+            ticked = Instant::now();
+            is_dirty = console.tick() || is_dirty;
         }
     }
 }

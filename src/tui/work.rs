@@ -109,7 +109,8 @@ impl Workers {
             .entry(lane)
             .or_insert_with(|| start(lane, self.settings.clone(), self.outbox.clone()));
         let ticket = worker.newest.fetch_add(1, Relaxed) + 1;
-        (worker.is_busy, worker.last_need) = (true, None);
+        worker.is_busy = true;
+        worker.last_need = None;
         if worker.tasks.send((ticket, task)).is_err() {
             let effect = Err(anyhow!("the system refused a new thread"));
             let _ = self.outbox.send(Message::Answer(Answer {
@@ -144,7 +145,8 @@ impl Workers {
     pub(super) fn cancel(&mut self, lane: Lane) {
         if let Some(worker) = self.lanes.get_mut(&lane) {
             worker.newest.fetch_add(1, Relaxed);
-            (worker.is_busy, worker.last_need) = (false, None);
+            worker.is_busy = false;
+            worker.last_need = None;
         }
     }
 

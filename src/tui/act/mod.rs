@@ -39,7 +39,8 @@ impl Console {
     }
 
     fn press(&mut self, key: KeyEvent) {
-        (self.notice, self.is_touched) = (None, true);
+        self.notice = None;
+        self.is_touched = true;
         let command = keys::command_for(key, self.place.screen);
         let command = match self.dialog.take() {
             Some(dialog) => self.press_in(dialog, key, command),
@@ -71,7 +72,7 @@ impl Console {
             Command::WholeFile => self.diff.compare = self.diff.compare.next_whole(),
             Command::Search if self.is_on_matches() => self.open_found(),
             Command::Search => self.prompt(Purpose::Search, ""),
-            Command::Again(direction) => self.find(direction, true),
+            Command::Again(direction) => self.find_next(direction),
             Command::Filter => self.open_filter(Field::Project),
             Command::Timeline => self.open_timeline(),
             Command::Lost => self.switch_to(Screen::Lost),

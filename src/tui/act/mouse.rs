@@ -31,7 +31,8 @@ impl Console {
         else {
             return false;
         };
-        (self.notice, self.is_touched) = (None, true);
+        self.notice = None;
+        self.is_touched = true;
         match (direction, pane) {
             (0, _) => self.click(pane, usize::from(mouse.row - area.y)),
             (_, Pane::Diff | Pane::Detail) => {

@@ -157,7 +157,8 @@ impl Console {
                 .into_iter()
                 .for_each(|lane| self.workers.cancel(lane));
         }
-        (self.place, self.is_zoomed) = (place, false);
+        self.place = place;
+        self.is_zoomed = false;
     }
 
     pub(super) fn switch_to(&mut self, screen: Screen) {

@@ -203,7 +203,8 @@ impl Console {
             .request
             .choices
             .extend(subjects.into_iter().map(|subject| (subject, choice)));
-        (review.last_choice, review.went_stale) = (Some(choice), false);
+        review.last_choice = Some(choice);
+        review.went_stale = false;
         self.replan();
     }
 

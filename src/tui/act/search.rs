@@ -16,13 +16,17 @@ impl Console {
         }
         self.sought = sought.to_owned();
         if !sought.is_empty() {
-            self.find(1, false);
+            self.find(1, 0);
         }
     }
 
-    /// With `moves_on`, a match at the selection itself comes last.
-    pub(super) fn find(&mut self, direction: isize, moves_on: bool) {
-        let step = if moves_on { direction } else { 0 };
+    /// A match at the selection itself comes last.
+    pub(super) fn find_next(&mut self, direction: isize) {
+        self.find(direction, direction);
+    }
+
+    /// Starts `step` rows from the selection.
+    fn find(&mut self, direction: isize, step: isize) {
         match (self.place.focus, self.place.screen) {
             (Pane::Diff, _) => self.find_line(direction, step),
             (Pane::Files, _) => self.find_file(direction, step),

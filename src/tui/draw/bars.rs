@@ -5,10 +5,9 @@ use ratatui::text::Span;
 use ratatui::widgets::{Clear, Widget};
 use unicode_width::UnicodeWidthStr;
 
+use super::canvas::Canvas;
 use super::flags::{Flag, flags_of};
-use super::parts::{
-    Canvas, Spans, join, key_hint, number, prose, shorten_start, size, span, width_of,
-};
+use super::parts::{Spans, join, key_hint, number, prose, shorten_start, size, span, width_of};
 use crate::recover::Choice;
 use crate::text::count;
 use crate::text::highlight::Theme;

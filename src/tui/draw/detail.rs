@@ -5,8 +5,9 @@ use std::iter;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 
+use super::canvas::{Canvas, Extent, Titles};
 use super::flags::{Flag, flags_of};
-use super::parts::{Canvas, Spans, Titles, marked, prose, span};
+use super::parts::{Spans, marked, prose, span};
 use crate::model::{Action, Ending};
 use crate::text::diff::LineKind;
 use crate::text::highlight::{self, Look, Theme};
@@ -21,8 +22,12 @@ const MOST_ROWS: usize = 2_000;
 impl Console {
     pub(super) fn draw_detail(&mut self, canvas: &mut Canvas, area: Rect) -> Titles {
         let (theme, height) = (canvas.theme, usize::from(area.height));
-        let is_brief = self.place.focus != Pane::Detail;
-        let lines = self.detail_lines(theme, area.width.into(), height, is_brief);
+        let extent = if self.place.focus == Pane::Detail {
+            Extent::Full
+        } else {
+            Extent::Brief
+        };
+        let lines = self.detail_lines(theme, area.width.into(), height, extent);
         self.detail_top = self.detail_top.min(lines.len().saturating_sub(height));
         let scroll = (
             self.detail_top..lines.len().min(self.detail_top + height),
@@ -55,10 +60,10 @@ impl Console {
         theme: &Theme,
         width: usize,
         height: usize,
-        is_brief: bool,
+        extent: Extent,
     ) -> Vec<Spans> {
         let action = match (self.place.screen, self.action(), self.timeline.row()) {
-            (Screen::Plan, ..) => return self.plan_lines(theme, width, is_brief),
+            (Screen::Plan, ..) => return self.plan_lines(theme, width, extent),
             (_, Some(action), _) => action,
             (Screen::Timeline, _, Some(TimelineRow::Fold(range))) => {
                 let row = |action: &Action| {
@@ -79,6 +84,7 @@ impl Console {
             }
             _ => return Vec::new(),
         };
+        let is_brief = extent == Extent::Brief;
         let most = if is_brief {
             COMMAND_ROWS.min(height / 2).max(1)
         } else {

@@ -4,10 +4,11 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Span;
 
+use super::canvas::{Canvas, Focus, Titles};
 use super::flags::Flag;
 use super::overlaps::draw_overlaps;
-use super::parts::{Canvas, Spans, Titles, prose, span};
-use super::plan::tally_spans;
+use super::parts::{Spans, prose, span};
+use super::tally::{Tense, tally_spans};
 use crate::model::Kind;
 use crate::text::highlight::Theme;
 use crate::text::{count, visible};
@@ -94,14 +95,14 @@ impl Console {
                 Vec::from_iter(how),
             );
         }
-        canvas.select(area, menu.at + 1, true);
+        canvas.select(area, menu.at + 1, Focus::Here);
     }
 
     fn draw_report(&self, canvas: &mut Canvas, body: Rect, report: &Report) {
         let theme = canvas.theme;
         let width = WINDOW_WIDTH.min(usize::from(body.width) - 6);
         let mut lines = vec![Vec::new()];
-        let done = tally_spans(report.tally, true, theme)
+        let done = tally_spans(report.tally, Tense::Done, theme)
             .into_iter()
             .filter(|_| report.failures.is_empty());
         lines.extend(done.flat_map(|part| {

@@ -5,7 +5,8 @@ use std::ops::Range;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
-use super::parts::{Canvas, Spans, Titles, join, number, prose, span};
+use super::canvas::{Canvas, Titles};
+use super::parts::{Spans, join, number, prose, span};
 use super::picture::draw_picture;
 use crate::text::count;
 use crate::text::diff::LineKind;
@@ -76,7 +77,7 @@ impl Console {
         let Some(text) = preview.text else {
             return titles;
         };
-        let columns = columns(&text, area, self.diff.is_split());
+        let columns = columns(&text, area, &self.diff);
         self.diff.size = (columns[0].text_width(), area.height.into());
         self.diff.scroll(Motion::Rows(0));
         let has_hunks = self.file_with_hunks().is_some();
@@ -119,7 +120,7 @@ impl Console {
     }
 }
 
-fn columns(text: &TextDiff, area: Rect, is_split: bool) -> Vec<Column> {
+fn columns(text: &TextDiff, area: Rect, pane: &DiffPane) -> Vec<Column> {
     let highest = text
         .lines
         .iter()
@@ -134,7 +135,7 @@ fn columns(text: &TextDiff, area: Rect, is_split: bool) -> Vec<Column> {
         .to_string()
         .len()
         .max(2);
-    if is_split {
+    if pane.is_split() {
         let left = Rect {
             width: area.width.saturating_sub(1) / 2,
             ..area
@@ -249,9 +250,10 @@ impl View<'_> {
             sought: self.sought,
             ..Look::new(self.theme, self.pane.paint(line), kind)
         };
-        let range = match self.pane.wraps {
-            true => highlight::piece(bytes, width, piece),
-            false => highlight::after_columns(bytes, self.pane.pan)..bytes.len(),
+        let range = if self.pane.wraps {
+            highlight::piece(bytes, width, piece)
+        } else {
+            highlight::after_columns(bytes, self.pane.pan)..bytes.len()
         };
         let is_last_piece = range.end == bytes.len() && (piece == 0 || !range.is_empty());
         let (text, is_whole) = highlight::spans(bytes, range, width, look);

@@ -4,13 +4,14 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Span;
 
+use super::canvas::{Canvas, Focus, Titles};
 use super::flags::count_spans;
-use super::parts::{Canvas, Spans, Titles, join, marked, number, size, span, width_of};
+use super::parts::{Spans, join, marked, number, size, span, width_of};
 use crate::model::{ChangeKind, Subject};
 use crate::text::count;
 use crate::text::highlight::Theme;
 use crate::tui::Console;
-use crate::tui::state::{Entry, EntryKind, FileFlag, Files};
+use crate::tui::state::{EntryKind, FileFlag, Files};
 
 /// In a narrower pane, the name gets nearly all the room.
 const ROOMY_FROM: u16 = 48;
@@ -18,12 +19,7 @@ const COLUMN: usize = 10;
 const DEEPEST_INDENT: usize = 12;
 
 impl Console {
-    pub(super) fn draw_files(
-        &mut self,
-        canvas: &mut Canvas,
-        area: Rect,
-        is_focused: bool,
-    ) -> Titles {
+    pub(super) fn draw_files(&mut self, canvas: &mut Canvas, area: Rect, focus: Focus) -> Titles {
         let (theme, name) = (canvas.theme, "Files".to_owned());
         let Some(files) = &mut self.files else {
             canvas.lines(area, [vec![span("Reading…", theme.faint)]]);
@@ -43,19 +39,13 @@ impl Console {
             ]
             .concat();
             let flag = files.flags.get(*at).copied().unwrap_or_default();
-            let right = facts_of(
-                &files.tree.entries[*at],
-                flag,
-                files.folded.contains(at),
-                area.width >= ROOMY_FROM,
-                theme,
-            );
+            let right = facts_of(files, *at, area.width, theme);
             let has_room = width_of(&left) + width_of(&right) < area.width.into()
                 || flag_of(flag, theme).is_some();
             canvas.row(area, line, left, if has_room { right } else { Vec::new() });
         }
         if !files.rows.is_empty() {
-            canvas.select(area, files.cursor.at - shown.start, is_focused);
+            canvas.select(area, files.cursor.at - shown.start, focus);
         }
         let right = match marks {
             0 => count_spans(files.tree.counts, theme),
@@ -124,14 +114,9 @@ fn flag_of(flag: FileFlag, theme: &Theme) -> Option<(&'static str, &'static str,
     }
 }
 
-fn facts_of(
-    entry: &Entry,
-    flag: FileFlag,
-    is_folded: bool,
-    is_roomy: bool,
-    theme: &Theme,
-) -> Spans {
-    let flag = flag_of(flag, theme);
+fn facts_of(files: &Files, at: usize, width: u16, theme: &Theme) -> Spans {
+    let entry = &files.tree.entries[at];
+    let flag = flag_of(files.flags.get(at).copied().unwrap_or_default(), theme);
     let amount = match (entry.kind, entry.lines) {
         (EntryKind::Folder, _) if entry.subject.is_none() => Vec::new(),
         (EntryKind::Folder | EntryKind::Bundle(_), _) => {
@@ -147,7 +132,7 @@ fn facts_of(
     };
     let has_size = matches!(entry.subject, Some(Subject::Path(_) | Subject::Pruned(_)));
     let bytes = Vec::from_iter(has_size.then(|| span(size(entry.bytes), theme.faint)));
-    if !is_roomy {
+    if width < ROOMY_FROM {
         let sign = Vec::from_iter(flag.map(|(sign, _, style)| span(sign, style)));
         return join(
             [if amount.is_empty() { bytes } else { amount }, sign],
@@ -155,7 +140,7 @@ fn facts_of(
         );
     }
     // An open folder's flag would only repeat those below it.
-    let words = flag.filter(|_| entry.kind != EntryKind::Folder || is_folded);
+    let words = flag.filter(|_| entry.kind != EntryKind::Folder || files.folded.contains(&at));
     let words =
         Vec::from_iter(words.map(|(sign, words, style)| span(format!("{sign} {words}"), style)));
     let in_column = |spans: Spans| {

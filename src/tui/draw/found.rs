@@ -3,7 +3,8 @@
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 
-use super::parts::{Canvas, Spans, Titles, marked, number, path_spans, span};
+use super::canvas::{Canvas, Focus, Titles};
+use super::parts::{Spans, marked, number, path_spans, span};
 use crate::model::Action;
 use crate::recover::search::{Match, Went};
 use crate::text::highlight::Theme;
@@ -11,12 +12,7 @@ use crate::text::{Clock, count, visible};
 use crate::tui::Console;
 
 impl Console {
-    pub(super) fn draw_found(
-        &mut self,
-        canvas: &mut Canvas,
-        area: Rect,
-        is_focused: bool,
-    ) -> Titles {
+    pub(super) fn draw_found(&mut self, canvas: &mut Canvas, area: Rect, focus: Focus) -> Titles {
         let theme = canvas.theme;
         let found = &mut self.found;
         let shown = found.cursor.show(found.matches.len(), area.height.into());
@@ -26,7 +22,7 @@ impl Console {
             canvas.row(area, line, left, vec![span(when, theme.faint)]);
         }
         if !found.matches.is_empty() {
-            canvas.select(area, found.cursor.at - shown.start, is_focused);
+            canvas.select(area, found.cursor.at - shown.start, focus);
         } else if found.text.is_empty() {
             let advice = "Type a word that was in it, such as the name of a function.";
             canvas.explain(

@@ -2,8 +2,9 @@
 
 use ratatui::style::Style;
 
+use super::canvas::Titles;
 use super::flags::{Flag, in_words};
-use super::parts::{Spans, Titles, prose, span};
+use super::parts::{Spans, prose, span};
 use crate::model::Action;
 use crate::recover::Net;
 use crate::text::highlight::Theme;

@@ -2,7 +2,7 @@
 
 use ratatui::layout::Rect;
 
-use super::parts::FRAME;
+use super::canvas::{Extent, FRAME};
 use crate::text::highlight::Theme;
 use crate::tui::Console;
 use crate::tui::state::{Pane, Screen};
@@ -11,10 +11,17 @@ const TWO_COLUMNS_FROM: u16 = 120;
 const WIDEST_LIST: u16 = 90;
 const ALL_PANES_FROM: (u16, u16) = (80, 18);
 
-/// The first `rows` inside a frame, and the rest. With `shares`, the two have one border between them.
-fn cut_top(area: Rect, rows: u16, shares: bool) -> (Rect, Rect) {
+/// How two panes meet, and with that how many cells they have in common.
+#[derive(Clone, Copy)]
+enum Borders {
+    Apart = 0,
+    Shared = 1,
+}
+
+/// The first `rows` inside a frame, and the rest.
+fn cut_top(area: Rect, rows: u16, borders: Borders) -> (Rect, Rect) {
     let height = rows.saturating_add(2).min(area.height);
-    let rest = height.saturating_sub(shares.into());
+    let rest = height.saturating_sub(borders as u16);
     (
         Rect { height, ..area },
         Rect {
@@ -25,8 +32,8 @@ fn cut_top(area: Rect, rows: u16, shares: bool) -> (Rect, Rect) {
     )
 }
 
-fn cut_left(area: Rect, width: u16, shares: bool) -> (Rect, Rect) {
-    let rest = width - u16::from(shares);
+fn cut_left(area: Rect, width: u16, borders: Borders) -> (Rect, Rect) {
+    let rest = width - borders as u16;
     (
         Rect { width, ..area },
         Rect {
@@ -44,18 +51,20 @@ fn share(whole: u16, percent: u32) -> u16 {
 impl Console {
     pub(super) fn arrange(&self, theme: &Theme, body: Rect) -> Vec<(Pane, Rect)> {
         let (screen, focus) = (self.place.screen, self.place.focus);
-        let is_small = body.width < ALL_PANES_FROM.0 || body.height < ALL_PANES_FROM.1;
+
         let is_empty = self.action().is_none()
             && (screen != Screen::Timeline || self.timeline.rows.is_empty());
         match screen {
-            Screen::Plan if focus != Pane::Detail => {
-                self.arrange_plan(theme, body, is_small || self.is_zoomed)
-            }
-            _ if is_small || self.is_zoomed || screen == Screen::Plan => vec![(focus, body)],
+            Screen::Plan if focus != Pane::Detail => self.arrange_plan(theme, body),
+            _ if self.is_one_pane(body) || screen == Screen::Plan => vec![(focus, body)],
             _ if is_empty => vec![(Pane::List, body)],
             _ if body.width >= TWO_COLUMNS_FROM => self.arrange_columns(theme, body),
             _ => self.arrange_stack(body),
         }
+    }
+
+    fn is_one_pane(&self, body: Rect) -> bool {
+        self.is_zoomed || body.width < ALL_PANES_FROM.0 || body.height < ALL_PANES_FROM.1
     }
 
     fn detail_rows(&self, theme: &Theme, area: Rect) -> u16 {
@@ -63,7 +72,7 @@ impl Console {
             theme,
             usize::from(area.width - FRAME),
             area.height.into(),
-            true,
+            Extent::Brief,
         );
         lines.len().min(area.height.into()) as u16
     }
@@ -86,14 +95,14 @@ impl Console {
         } else {
             share(body.width, 44).max(56)
         };
-        let (list, right) = cut_left(body, width.min(WIDEST_LIST), false);
+        let (list, right) = cut_left(body, width.min(WIDEST_LIST), Borders::Apart);
         if !self.has_changes() {
             return vec![(Pane::List, list), (Pane::Detail, right)];
         }
         let (detail, below) = cut_top(
             right,
             self.detail_rows(theme, right).max(4).min(right.height / 4),
-            false,
+            Borders::Apart,
         );
         let mut panes = vec![
             (Pane::List, list),
@@ -115,7 +124,7 @@ impl Console {
                 .map_or(0, |files| files.rows.len())
                 .max(4)
                 .min(most.into());
-            let (files, diff) = cut_top(below, rows as u16, false);
+            let (files, diff) = cut_top(below, rows as u16, Borders::Apart);
             panes.splice(2.., [(Pane::Files, files), (Pane::Diff, diff)]);
         }
         panes
@@ -127,11 +136,11 @@ impl Console {
         } else {
             (body.height / 7).max(3)
         };
-        let (list, below) = cut_top(body, rows, true);
+        let (list, below) = cut_top(body, rows, Borders::Shared);
         if !self.has_changes() {
             return vec![(Pane::List, list), (Pane::Detail, below)];
         }
-        let (detail, below) = cut_top(below, (body.height / 8).max(3), true);
+        let (detail, below) = cut_top(below, (body.height / 8).max(3), Borders::Shared);
         let mut panes = vec![
             (Pane::List, list),
             (Pane::Detail, detail),
@@ -145,19 +154,24 @@ impl Console {
             } else {
                 40
             };
-            let (files, diff) = cut_left(below, share(below.width, percent), true);
+            let (files, diff) = cut_left(below, share(below.width, percent), Borders::Shared);
             panes.splice(2.., [(Pane::Files, files), (Pane::Diff, diff)]);
         }
         panes
     }
 
     /// The summary is always in sight, since it is what the person confirms.
-    fn arrange_plan(&self, theme: &Theme, body: Rect, is_one_pane: bool) -> Vec<(Pane, Rect)> {
+    fn arrange_plan(&self, theme: &Theme, body: Rect) -> Vec<(Pane, Rect)> {
         let is_wide = body.width >= TWO_COLUMNS_FROM;
+        let borders = if is_wide {
+            Borders::Apart
+        } else {
+            Borders::Shared
+        };
         let (summary, below) = cut_top(
             body,
             self.detail_rows(theme, body).min(body.height - 4),
-            !is_wide,
+            borders,
         );
         let sheet = self
             .review
@@ -166,22 +180,20 @@ impl Console {
             .and_then(|review| review.sheet.as_ref());
         if sheet.is_none_or(|sheet| sheet.rows.is_empty()) {
             return vec![(Pane::Detail, body)];
-        } else if is_one_pane {
+        } else if self.is_one_pane(body) {
             return vec![(Pane::Detail, summary), (self.place.focus, below)];
         }
         // In a narrow terminal, the diff needs the room only where there is something to decide.
         let is_routine =
             sheet.is_some_and(|sheet| !sheet.has_remarks) && self.place.focus == Pane::List;
-        let percent = match () {
-            () if self.diff.wants_split => 28,
-            () if is_routine && !is_wide => 52,
-            () => 44,
+        let percent = if self.diff.wants_split {
+            28
+        } else if is_routine && !is_wide {
+            52
+        } else {
+            44
         };
-        let (steps, diff) = cut_left(
-            below,
-            share(below.width, percent).min(WIDEST_LIST),
-            !is_wide,
-        );
+        let (steps, diff) = cut_left(below, share(below.width, percent).min(WIDEST_LIST), borders);
         vec![
             (Pane::Detail, summary),
             (Pane::List, steps),

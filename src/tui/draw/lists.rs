@@ -4,7 +4,8 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Span;
 
-use super::parts::{Canvas, Titles, marked, number, path_spans, size, span, width_of};
+use super::canvas::{Canvas, Focus, Titles};
+use super::parts::{marked, number, path_spans, size, span, width_of};
 use crate::model::Subject;
 use crate::text::{Clock, count, visible};
 use crate::tui::Console;
@@ -14,12 +15,7 @@ use crate::tui::state::homely;
 const ROOMY_FROM: u16 = 52;
 
 impl Console {
-    pub(super) fn draw_lost(
-        &mut self,
-        canvas: &mut Canvas,
-        area: Rect,
-        is_focused: bool,
-    ) -> Titles {
+    pub(super) fn draw_lost(&mut self, canvas: &mut Canvas, area: Rect, focus: Focus) -> Titles {
         let (theme, name) = (canvas.theme, "Lost files".to_owned());
         let shown = self
             .lost
@@ -73,7 +69,7 @@ impl Console {
             );
         }
         match (page.files.is_empty(), lost.sought.as_str()) {
-            (false, _) => canvas.select(area, lost.cursor.at - shown.start, is_focused),
+            (false, _) => canvas.select(area, lost.cursor.at - shown.start, focus),
             (_, "") => canvas.explain(
                 area,
                 "Nothing is missing.",
@@ -110,7 +106,7 @@ impl Console {
         &mut self,
         canvas: &mut Canvas,
         area: Rect,
-        is_focused: bool,
+        focus: Focus,
     ) -> Titles {
         let (theme, Some(versions)) = (canvas.theme, &mut self.versions) else {
             return Titles::default();
@@ -124,22 +120,21 @@ impl Console {
             .map_or(0, |newest| newest.action.id.to_string().len() + 1);
         for (line, version) in versions.list[shown.clone()].iter().enumerate() {
             let action = &version.action;
-            let left = match version.after {
-                true => {
-                    let id = span(
-                        format!("{:>id_width$} ", format!("#{}", action.id)),
-                        theme.faint,
-                    );
-                    [
-                        vec![id],
-                        marked(&action.command, Style::new(), &self.sought, theme),
-                    ]
-                    .concat()
-                }
-                false => vec![span(
+            let left = if version.after {
+                let id = span(
+                    format!("{:>id_width$} ", format!("#{}", action.id)),
+                    theme.faint,
+                );
+                [
+                    vec![id],
+                    marked(&action.command, Style::new(), &self.sought, theme),
+                ]
+                .concat()
+            } else {
+                vec![span(
                     format!("{:id_width$} as #{} found it", "", action.id),
                     theme.muted,
-                )],
+                )]
             };
             let amount = match version.state.node() {
                 None => span("  deleted", theme.danger),
@@ -167,7 +162,7 @@ impl Console {
             canvas.row(area, line, left, right);
         }
         if !versions.list.is_empty() {
-            canvas.select(area, versions.cursor.at - shown.start, is_focused);
+            canvas.select(area, versions.cursor.at - shown.start, focus);
         }
         Titles {
             name: "History".to_owned(),

@@ -1,6 +1,7 @@
 //! From state to a frame. Drawing only ever touches the rows that are on screen.
 
 mod bars;
+mod canvas;
 mod detail;
 mod dialogs;
 mod diff;
@@ -14,6 +15,8 @@ mod overlaps;
 mod parts;
 mod picture;
 mod plan;
+mod steps;
+mod tally;
 mod timeline;
 
 use ratatui::Frame;
@@ -22,7 +25,7 @@ use ratatui::text::Line;
 
 use super::Console;
 use super::state::{Pane, Screen};
-use parts::{Canvas, Titles};
+use canvas::{Canvas, Focus, Titles};
 
 const SMALLEST: (u16, u16) = (36, 10);
 
@@ -63,27 +66,35 @@ impl Console {
         self.load();
     }
 
+    fn focus_of(&self, pane: Pane) -> Focus {
+        if pane == self.place.focus {
+            Focus::Here
+        } else {
+            Focus::Elsewhere
+        }
+    }
+
     fn draw_panes(&mut self, canvas: &mut Canvas, body: Rect) {
         let mut panes = self.arrange(canvas.theme, body);
         // Where panes share a border, it is the focused one's.
         panes.sort_by_key(|(pane, _)| *pane == self.place.focus);
         self.areas = panes
             .iter()
-            .map(|(pane, area)| (*pane, canvas.frame(*area, *pane == self.place.focus)))
+            .map(|(pane, area)| (*pane, canvas.frame(*area, self.focus_of(*pane))))
             .collect();
         for ((pane, outer), (_, inner)) in panes.into_iter().zip(self.areas.clone()) {
-            let is_focused = pane == self.place.focus;
+            let focus = self.focus_of(pane);
             let titles: Titles = match (pane, self.place.screen) {
-                (Pane::List, Screen::Timeline) => self.draw_timeline(canvas, inner, is_focused),
-                (Pane::List, Screen::Lost) => self.draw_lost(canvas, inner, is_focused),
-                (Pane::List, Screen::Found) => self.draw_found(canvas, inner, is_focused),
-                (Pane::List, Screen::History) => self.draw_versions(canvas, inner, is_focused),
-                (Pane::List, Screen::Plan) => self.draw_steps(canvas, inner, is_focused),
+                (Pane::List, Screen::Timeline) => self.draw_timeline(canvas, inner, focus),
+                (Pane::List, Screen::Lost) => self.draw_lost(canvas, inner, focus),
+                (Pane::List, Screen::Found) => self.draw_found(canvas, inner, focus),
+                (Pane::List, Screen::History) => self.draw_versions(canvas, inner, focus),
+                (Pane::List, Screen::Plan) => self.draw_steps(canvas, inner, focus),
                 (Pane::Detail, _) => self.draw_detail(canvas, inner),
-                (Pane::Files, _) => self.draw_files(canvas, inner, is_focused),
+                (Pane::Files, _) => self.draw_files(canvas, inner, focus),
                 (Pane::Diff, _) => self.draw_diff(canvas, inner),
             };
-            canvas.titles(outer, titles, is_focused);
+            canvas.titles(outer, titles, focus);
         }
     }
 }

@@ -4,7 +4,8 @@ use bstr::ByteSlice;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 
-use super::parts::{Canvas, Spans, Titles, span};
+use super::canvas::{Canvas, Titles};
+use super::parts::{Spans, span};
 use crate::text::highlight::Theme;
 use crate::text::{visible_bytes, visible_path};
 use crate::tui::state::Overlaps;

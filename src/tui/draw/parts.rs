@@ -1,16 +1,10 @@
-//! The pieces that every pane is drawn from: frames, rows, and text that is cut or wrapped to fit.
+//! The pieces of text that panes are drawn from, cut or wrapped to fit.
 
 use std::borrow::Cow;
-use std::ops::Range;
 
 use bytesize::ByteSize;
-
-use ratatui::buffer::Buffer;
-use ratatui::layout::{Margin, Rect};
-use ratatui::style::{Color, Style};
-use ratatui::symbols::merge::MergeStrategy;
-use ratatui::text::{Line, Span};
-use ratatui::widgets::{Block, BorderType, Clear, Widget};
+use ratatui::style::Style;
+use ratatui::text::Span;
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
@@ -18,13 +12,8 @@ use crate::text::highlight::{Look, Theme};
 use crate::text::{count, diff, highlight, shorten, visible};
 use crate::tui::keys::{self, Command};
 
-/// The columns that a frame and its padding take.
-pub(super) const FRAME: u16 = 4;
 /// No row is wider, so no more of a text is looked at.
 const LONGEST_ROW: usize = 1_000;
-
-/// What stands beside a title is left out sooner than cut to less than this.
-const SHORTEST_BESIDE: usize = 16;
 
 pub(super) type Spans = Vec<Span<'static>>;
 
@@ -34,207 +23,6 @@ pub(super) fn span(text: impl Into<Cow<'static, str>>, style: Style) -> Span<'st
 
 pub(super) fn width_of(spans: &[Span]) -> usize {
     spans.iter().map(Span::width).sum()
-}
-
-/// What a pane has on its frame.
-#[derive(Default)]
-pub(super) struct Titles {
-    pub name: String,
-    pub beside: Spans,
-    pub right: Spans,
-    /// The rows on screen, and how many there are.
-    pub scroll: (Range<usize>, usize),
-}
-
-pub(super) struct Canvas<'a> {
-    pub buffer: &'a mut Buffer,
-    pub theme: &'a Theme,
-}
-
-impl Canvas<'_> {
-    /// Gives the room inside.
-    pub(super) fn frame(&mut self, area: Rect, is_focused: bool) -> Rect {
-        let style = if is_focused {
-            self.theme.focused_border
-        } else {
-            self.theme.border
-        };
-        let block = Block::bordered()
-            .border_type(BorderType::Rounded)
-            .merge_borders(MergeStrategy::Fuzzy);
-        block
-            .border_style(Style::reset().patch(style))
-            .render(area, self.buffer);
-        area.inner(Margin::new(FRAME / 2, 1))
-    }
-
-    /// A frame over the middle of `area`, with room for so many columns and rows.
-    pub(super) fn window(
-        &mut self,
-        area: Rect,
-        width: usize,
-        height: usize,
-        titles: Titles,
-    ) -> Rect {
-        self.buffer
-            .set_style(area, Style::reset().patch(self.theme.border));
-        let size = |inside: usize, frame: u16, most: u16| {
-            (inside + usize::from(frame)).min(most.into()) as u16
-        };
-        let (width, height) = (
-            size(width, FRAME + 2, area.width),
-            size(height, 2, area.height),
-        );
-        let outer = Rect::new(
-            area.x + (area.width - width) / 2,
-            area.y + (area.height - height) / 2,
-            width,
-            height,
-        );
-        Clear.render(
-            outer.outer(Margin::new(1, 0)).intersection(area),
-            self.buffer,
-        );
-        let inner = self.frame(outer, true);
-        self.titles(outer, titles, true);
-        inner.inner(Margin::new(1, 0))
-    }
-
-    pub(super) fn titles(&mut self, outer: Rect, titles: Titles, is_focused: bool) {
-        let room = usize::from(outer.width.saturating_sub(FRAME + 2));
-        let name = shorten_start(&titles.name, room);
-        let right_width = Some(width_of(&titles.right))
-            .filter(|width| *width > 0 && name.width() + width + 3 <= room);
-        let room = room - right_width.map_or(0, |width| width + 3);
-        let has_beside = !titles.beside.is_empty()
-            && name.width() + 2 + width_of(&titles.beside).min(SHORTEST_BESIDE) <= room;
-        let mut left = vec![span(
-            name,
-            if is_focused {
-                self.theme.focused_title
-            } else {
-                self.theme.strong
-            },
-        )];
-        left.extend(
-            [Span::raw("  ")]
-                .into_iter()
-                .chain(titles.beside)
-                .filter(|_| has_beside),
-        );
-        let left = fit(left, room);
-        let mut put = |x: u16, spans: Spans| {
-            let padded: Line = [Span::raw(" ")]
-                .into_iter()
-                .chain(spans)
-                .chain([Span::raw(" ")])
-                .collect();
-            self.buffer
-                .set_line(x, outer.y, &padded.style(Style::reset()), outer.width);
-        };
-        if !titles.name.is_empty() {
-            put(outer.x + 1, left);
-        }
-        if let Some(width) = right_width {
-            put(outer.right() - width as u16 - 3, titles.right);
-        }
-        self.thumb(outer, titles.scroll, is_focused);
-    }
-
-    fn thumb(&mut self, outer: Rect, (shown, all): (Range<usize>, usize), is_focused: bool) {
-        let track = usize::from(outer.height.saturating_sub(2));
-        if shown.len() >= all || track == 0 {
-            return;
-        }
-        let length = (track * shown.len() / all).max(1);
-        let start = ((track - length) * shown.start / (all - shown.len())).min(track - length);
-        let style = Style::reset().patch(if is_focused {
-            self.theme.focused_border
-        } else {
-            self.theme.faint
-        });
-        (start..start + length).for_each(|y| {
-            self.buffer
-                .set_string(outer.right() - 1, outer.y + 1 + y as u16, "┃", style)
-        });
-    }
-
-    /// `left` gives way to `right` if both do not fit.
-    pub(super) fn row(&mut self, area: Rect, line: usize, left: Spans, right: Spans) {
-        if line >= area.height.into() {
-            return;
-        }
-        let (y, right) = (area.y + line as u16, fit(right, area.width.into()));
-        let taken = width_of(&right) as u16;
-        let room = area
-            .width
-            .saturating_sub(if taken > 0 { taken + 1 } else { 0 });
-        self.buffer
-            .set_line(area.x, y, &fit(left, room.into()).into(), room);
-        self.buffer
-            .set_line(area.right() - taken, y, &right.into(), taken);
-    }
-
-    /// The bar in the margin tells the selected row even without colour.
-    pub(super) fn select(&mut self, area: Rect, line: usize, is_focused: bool) {
-        let row = Rect {
-            y: area.y + line as u16,
-            height: 1,
-            ..area
-        }
-        .intersection(area);
-        if !row.is_empty() {
-            let (band, bar) = match is_focused {
-                true => (self.theme.selection, self.theme.accent),
-                false => (self.theme.idle_selection, self.theme.faint),
-            };
-            self.buffer.set_string(row.x - 1, row.y, "▌", bar);
-            // A match of the search keeps its own background.
-            for position in row
-                .outer(Margin::new(1, 0))
-                .intersection(self.buffer.area)
-                .positions()
-            {
-                if self.buffer[position].bg == Color::Reset {
-                    self.buffer[position].set_style(band);
-                }
-            }
-        }
-    }
-
-    pub(super) fn lines(&mut self, area: Rect, lines: impl IntoIterator<Item = Spans>) {
-        lines
-            .into_iter()
-            .take(area.height.into())
-            .enumerate()
-            .for_each(|(at, line)| self.row(area, at, line, Vec::new()));
-    }
-
-    pub(super) fn centre(&mut self, area: Rect, lines: Vec<Line>) {
-        let top = area.height.saturating_sub(lines.len() as u16) / 2;
-        lines
-            .into_iter()
-            .zip(area.rows().skip(top.into()))
-            .for_each(|(line, row)| line.centered().render(row, self.buffer));
-    }
-
-    /// For a pane with nothing in it: what that means, and what to do.
-    pub(super) fn explain(&mut self, area: Rect, headline: &str, advice: &[&str]) {
-        let width = usize::from(area.width).min(64);
-        let advice = advice.iter().flat_map(|text| {
-            [Vec::new()]
-                .into_iter()
-                .chain(prose("", text, self.theme.muted, width))
-        });
-        self.centre(
-            area,
-            prose("", headline, self.theme.strong, width)
-                .into_iter()
-                .chain(advice)
-                .map(Line::from)
-                .collect(),
-        );
-    }
 }
 
 /// At most `width` wide, with `…` where it was cut.

@@ -4,7 +4,7 @@ use image::{Rgba, imageops};
 use ratatui::layout::Rect;
 use ratatui::style::Color;
 
-use super::parts::Canvas;
+use super::canvas::Canvas;
 use crate::tui::state::Picture;
 
 /// What shows through a transparent part.

@@ -1,98 +1,24 @@
-//! A plan: what it comes to in a few lines, what the person has to decide, and each step.
+//! A plan: what it comes to in a few lines, and what the person has to decide.
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Span;
 
-use super::parts::{
-    Canvas, Spans, Titles, fit, join, marked, number, path_spans, prose, size, span, width_of,
-};
-use crate::model::Node;
-use crate::recover::{Choice, Conflict, Progress, Step, Verdict};
+use super::canvas::{Extent, Titles};
+use super::parts::{Spans, fit, join, marked, number, prose, span, width_of};
+use super::steps::look_of;
+use super::tally::{Tense, tally_spans};
+use crate::recover::{Choice, Conflict, Progress, Step};
 use crate::text::count;
 use crate::text::highlight::Theme;
 use crate::tui::Console;
 use crate::tui::keys::{self, Command};
-use crate::tui::state::{Review, Sheet, Tally, homely};
+use crate::tui::state::{Review, Sheet, homely};
 
 /// Of each of the actions and the warnings, while the summary has to share its room.
 const MOST_LISTED: usize = 3;
 const MOST_LISTED_IN_FULL: usize = 500;
-
-const SIZES_FROM: u16 = 44;
-
-/// What a plan does or did, such as `brings back 214 files (12 MiB)`.
-pub(super) fn tally_spans(tally: Tally, is_done: bool, theme: &Theme) -> Vec<Span<'static>> {
-    let files = |amount| count(amount, "file");
-    let parts = [
-        (
-            tally.restored,
-            ["brings back", "brought back"],
-            format!("{} ({})", files(tally.restored), size(tally.restored_bytes)),
-            theme.good,
-        ),
-        (
-            tally.reverted,
-            ["reverts", "reverted"],
-            files(tally.reverted),
-            theme.good,
-        ),
-        (
-            tally.merged,
-            ["merges", "merged"],
-            files(tally.merged),
-            theme.good,
-        ),
-        (
-            tally.overwritten,
-            ["overwrites", "overwrote"],
-            files(tally.overwritten),
-            theme.warning,
-        ),
-        (
-            tally.removed,
-            ["removes", "removed"],
-            files(tally.removed),
-            theme.warning,
-        ),
-        (
-            tally.git,
-            ["makes", "made"],
-            format!("{} to git", count(tally.git, "change")),
-            theme.good,
-        ),
-        (
-            tally.outside,
-            ["writes", "wrote"],
-            count(tally.outside, "outside resource"),
-            theme.good,
-        ),
-        (
-            tally.kept,
-            ["leaves", "left"],
-            format!("{} alone", count(tally.kept, "conflict")),
-            theme.muted,
-        ),
-        (
-            tally.lost,
-            ["cannot bring back", "could not bring back"],
-            number(tally.lost),
-            theme.danger,
-        ),
-    ];
-    let phrase = |(_, verbs, what, style): (usize, [&str; 2], String, Style)| {
-        let mut words = format!("{} {what}", verbs[usize::from(is_done)]);
-        words[..1].make_ascii_uppercase();
-        span(words, style.patch(theme.strong))
-    };
-    parts
-        .into_iter()
-        .filter(|(amount, ..)| *amount > 0)
-        .map(phrase)
-        .collect()
-}
 
 /// As many parts to a line as fit.
 fn flow(parts: Vec<Spans>, between: &Span<'static>, width: usize) -> Vec<Spans> {
@@ -134,7 +60,7 @@ impl Console {
         }
     }
 
-    pub(super) fn plan_lines(&self, theme: &Theme, width: usize, is_brief: bool) -> Vec<Spans> {
+    pub(super) fn plan_lines(&self, theme: &Theme, width: usize, extent: Extent) -> Vec<Spans> {
         let Some(review) = &self.review else {
             return Vec::new();
         };
@@ -150,7 +76,7 @@ impl Console {
         };
         let (plan, most) = (
             &sheet.plan,
-            if is_brief {
+            if extent == Extent::Brief {
                 MOST_LISTED
             } else {
                 MOST_LISTED_IN_FULL
@@ -186,7 +112,7 @@ impl Console {
             );
         }
         lines.extend(more(plan.actions.len(), "more action"));
-        let mut parts: Vec<_> = tally_spans(sheet.tally, false, theme)
+        let mut parts: Vec<_> = tally_spans(sheet.tally, Tense::Planned, theme)
             .into_iter()
             .map(|part| vec![part])
             .collect();
@@ -218,76 +144,6 @@ impl Console {
         }
         lines
     }
-
-    pub(super) fn draw_steps(
-        &mut self,
-        canvas: &mut Canvas,
-        area: Rect,
-        is_focused: bool,
-    ) -> Titles {
-        let theme = canvas.theme;
-        let Some(Review {
-            sheet: Some(sheet),
-            cursor,
-            ..
-        }) = &mut self.review
-        else {
-            return Titles::default();
-        };
-        let shown = cursor.show(sheet.rows.len(), area.height.into());
-        let verb_width = if sheet.has_remarks {
-            "overwrite "
-        } else {
-            "restore "
-        }
-        .len();
-        for (line, step) in shown.clone().filter_map(|row| sheet.step(row)).enumerate() {
-            let (sign, style) = look_of(step, theme);
-
-            let room = usize::from(area.width).saturating_sub(verb_width + 2);
-            let label = path_spans(&step.label(&sheet.plan.project), room, &self.sought, theme);
-            let bytes = step
-                .target
-                .node()
-                .filter(|node| node.is_file())
-                .map(Node::size);
-            let right = Vec::from_iter(bytes.map(|bytes| span(size(bytes), theme.faint)));
-            let right = if area.width >= SIZES_FROM && width_of(&label) + width_of(&right) < room {
-                right
-            } else {
-                Vec::new()
-            };
-            canvas.row(
-                area,
-                line,
-                [
-                    vec![span(
-                        format!("{sign} {:1$}", step.verb(), verb_width),
-                        style,
-                    )],
-                    label,
-                ]
-                .concat(),
-                right,
-            );
-        }
-        canvas.select(area, cursor.at - shown.start, is_focused);
-        let unlisted = (sheet.unlisted > 0).then(|| {
-            span(
-                format!("and {} inside .git", number(sheet.unlisted)),
-                theme.muted,
-            )
-        });
-        Titles {
-            name: "Steps".to_owned(),
-            beside: Vec::from_iter(unlisted),
-            right: vec![span(
-                format!("{} of {}", number(cursor.at + 1), number(sheet.rows.len())),
-                theme.muted,
-            )],
-            scroll: (shown, sheet.rows.len()),
-        }
-    }
 }
 
 /// About the selected step if it needs a word, and then what to press.
@@ -315,37 +171,30 @@ fn next_step(review: &Review, sheet: &Sheet, theme: &Theme, width: usize) -> Vec
         );
     }
     let open = sheet.tally.undecided;
-    let words = match () {
-        () if open > 0 => {
-            format!(
-                "Choose for {} to go on.",
-                if open == 1 {
-                    "the open conflict"
-                } else {
-                    "each open conflict"
-                }
-            )
+    if open == 0 && sheet.has_writes {
+        lines.push(apply_button(theme, width));
+        return lines;
+    }
+
+    fn apply_button(theme: &Theme, width: usize) -> Spans {
+        let (key, word) = keys::hint(Command::Apply);
+        let assurance = "  What it replaces is saved first, so this can be taken back.";
+        let mut button = vec![
+            span(format!(" {key} {word} "), theme.badge),
+            span(assurance, theme.muted),
+        ];
+        if width_of(&button) > width {
+            button.pop();
         }
-        () if sheet.has_writes => {
-            let (key, word) = keys::hint(Command::Apply);
-            let assurance = span(
-                "  What it replaces is saved first, so this can be taken back.",
-                theme.muted,
-            );
-            let button = vec![span(format!(" {key} {word} "), theme.badge), assurance];
-            lines.push(if width_of(&button) <= width {
-                button
-            } else {
-                button[..1].to_vec()
-            });
-            return lines;
-        }
-        () if sheet.rows.is_empty() => {
-            "Nothing to do: all that can be taken back already is.".to_owned()
-        }
-        () => "This plan writes nothing.".to_owned(),
+        button
+    }
+    let words = match open {
+        0 if sheet.rows.is_empty() => "Nothing to do: all that can be taken back already is.",
+        0 => "This plan writes nothing.",
+        1 => "Choose for the open conflict to go on.",
+        _ => "Choose for each open conflict to go on.",
     };
-    lines.extend(prose("", &words, theme.muted, width));
+    lines.extend(prose("", words, theme.muted, width));
     lines
 }
 
@@ -403,22 +252,6 @@ fn choices(conflict: Conflict, review: &Review, theme: &Theme, width: usize) -> 
     Some(row(true))
         .filter(|row| width_of(row) <= width)
         .unwrap_or_else(|| row(false))
-}
-
-fn look_of(step: &Step, theme: &Theme) -> (&'static str, Style) {
-    match step.verdict {
-        Verdict::Restore if step.now.is_absent() => ("+", theme.good),
-        Verdict::Restore if step.target.is_absent() => ("−", theme.warning),
-        Verdict::Restore => ("~", theme.info),
-        Verdict::Conflict(conflict) => match conflict.choice {
-            None => ("≠", theme.warning.patch(theme.strong)),
-            Some(Choice::Keep) => ("≠", theme.muted),
-            Some(Choice::Merge) => ("≠", theme.good),
-            Some(Choice::Overwrite) => ("≠", theme.danger),
-        },
-        Verdict::Lost(_) | Verdict::Blocked(_) => ("✗", theme.danger),
-        Verdict::Done | Verdict::Stays(_) => ("·", theme.muted),
-    }
 }
 
 fn progress_bar(progress: &Progress, width: usize, theme: &Theme) -> Spans {

@@ -5,8 +5,9 @@ use ratatui::style::Style;
 use ratatui::text::Span;
 use unicode_width::UnicodeWidthStr;
 
+use super::canvas::{Canvas, Focus, Titles};
 use super::flags::{Flag, count_spans, flags_of};
-use super::parts::{Canvas, Spans, Titles, join, marked, span, width_of};
+use super::parts::{Spans, join, marked, span, width_of};
 use crate::model::Action;
 use crate::recover::browse::Only;
 use crate::text::highlight::Theme;
@@ -22,7 +23,7 @@ impl Console {
         &mut self,
         canvas: &mut Canvas,
         area: Rect,
-        is_focused: bool,
+        focus: Focus,
     ) -> Titles {
         self.timeline.set_height(area.height);
         let shown = self
@@ -59,7 +60,7 @@ impl Console {
             canvas.row(area, line, left, right);
         }
         if !timeline.rows.is_empty() {
-            canvas.select(area, timeline.cursor.at - shown.start, is_focused);
+            canvas.select(area, timeline.cursor.at - shown.start, focus);
         } else if timeline.is_loaded {
             self.explain_empty_timeline(canvas, area);
         }

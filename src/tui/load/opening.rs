@@ -63,8 +63,8 @@ impl Console {
                 first
                     .into_iter()
                     .for_each(|action| console.timeline.reveal(action));
-                (console.is_touched, console.settle_at) =
-                    (console.is_touched || wanted.is_some(), Some(Instant::now()));
+                console.is_touched = console.is_touched || wanted.is_some();
+                console.settle_at = Some(Instant::now());
                 if let Some(rebuilt) = rebuilt {
                     console.say(Tone::Bad, format!("Note that {rebuilt}."));
                 }

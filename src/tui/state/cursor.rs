@@ -43,7 +43,8 @@ impl Cursor {
     /// Scrolls as little as will show the cursor, and gives the rows to draw.
     pub(crate) fn show(&mut self, len: usize, height: usize) -> Range<usize> {
         let margin = MARGIN.min(height.saturating_sub(1) / 2);
-        (self.height, self.at) = (height, self.at.min(len.saturating_sub(1)));
+        self.height = height;
+        self.at = self.at.min(len.saturating_sub(1));
         self.top = self
             .top
             .max((self.at + margin + 1).saturating_sub(height))

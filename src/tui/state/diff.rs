@@ -92,7 +92,10 @@ impl DiffPane {
         }
         let is_new_subject = both
             .is_none_or(|(shown, new)| (&shown.title, shown.caption) != (&new.title, new.caption));
-        (self.preview, self.serial, self.found, self.top.1) = (preview, self.serial + 1, None, 0);
+        self.preview = preview;
+        self.serial = self.serial + 1;
+        self.found = None;
+        self.top.1 = 0;
         self.paints.clear();
         if is_new_subject {
             let far = self.text().and_then(TextDiff::far_change).unwrap_or(0);
@@ -202,10 +205,8 @@ impl DiffPane {
     /// Brings one byte of a line into sight.
     pub(crate) fn reveal(&mut self, line: usize, byte: usize) {
         let width = self.size.0.max(1);
-        (self.found, self.top) = (
-            Some(line),
-            (self.row_of(line), if self.wraps { byte / width } else { 0 }),
-        );
+        self.found = Some(line);
+        self.top = (self.row_of(line), if self.wraps { byte / width } else { 0 });
         self.pan = if byte + PAN_STEP as usize > width {
             byte.saturating_sub(width / 2)
         } else {

@@ -94,7 +94,9 @@ impl Lost {
     }
 
     pub(crate) fn search(&mut self, sought: &str) {
-        (self.sought, self.limit, self.cursor.at) = (sought.to_owned(), FIRST_PAGE, 0);
+        self.sought = sought.to_owned();
+        self.limit = FIRST_PAGE;
+        self.cursor.at = 0;
     }
 
     pub(crate) fn set_page(&mut self, page: LostPage) {
@@ -125,7 +127,8 @@ impl Lost {
 
     pub(crate) fn with_whole_list(&mut self, then: fn(&mut Self)) {
         if self.has_more() {
-            (self.limit, self.when_whole) = (usize::MAX, Some(then))
+            self.limit = usize::MAX;
+            self.when_whole = Some(then);
         } else {
             then(self)
         }

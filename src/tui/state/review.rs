@@ -168,6 +168,9 @@ impl Review {
         let last = sheet.rows.len().saturating_sub(1);
         self.cursor.at = super::find_round(sheet.rows.len(), self.cursor.at, 1, is_open)
             .unwrap_or(self.cursor.at.min(last));
-        (self.sheet, self.is_shown, self.error, self.progress) = (Some(sheet), false, None, None);
+        self.sheet = Some(sheet);
+        self.is_shown = false;
+        self.error = None;
+        self.progress = None;
     }
 }

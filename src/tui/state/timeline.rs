@@ -162,13 +162,16 @@ impl Timeline {
             self.goal = None;
             self.lay_out(Some(action), None);
         } else {
-            (self.anchor, self.reach, self.goal) = (action, REACH.start, Some(action));
+            self.anchor = action;
+            self.reach = REACH.start;
+            self.goal = Some(action);
         }
     }
 
     pub(crate) fn set_query(&mut self, query: Query) {
-        (self.query, self.anchor, self.reach) =
-            (query, self.position().unwrap_or(ActionId::MAX), REACH.start);
+        self.query = query;
+        self.anchor = self.position().unwrap_or(ActionId::MAX);
+        self.reach = REACH.start;
         self.recent.clear();
     }
 
@@ -178,7 +181,8 @@ impl Timeline {
             .filter(|_| self.goal.is_none())
             .map(|(group, _)| group);
         let selected = self.goal.take().or(self.position());
-        (self.window, self.is_loaded) = (window, true);
+        self.window = window;
+        self.is_loaded = true;
         let (actions, recent) = (&self.window.actions, &mut self.recent);
         if !self.window.has_newer {
             *recent = actions
@@ -277,9 +281,10 @@ impl Timeline {
                 Towards::Newer
             },
         );
-        let (edge, has_more) = match is_down {
-            true => (self.window.actions.last(), self.window.has_older),
-            false => (self.window.actions.first(), self.window.has_newer),
+        let (edge, has_more) = if is_down {
+            (self.window.actions.last(), self.window.has_older)
+        } else {
+            (self.window.actions.first(), self.window.has_newer)
         };
         let beyond = match motion {
             Motion::First => Some(ActionId::MAX),

@@ -235,7 +235,9 @@ impl Tree {
                 });
         let end = self.entries.len();
         let entry = &mut self.entries[at];
-        (entry.end, entry.files, entry.bytes) = (end, entry.files + files, entry.bytes + bytes);
+        entry.end = end;
+        entry.files = entry.files + files;
+        entry.bytes = entry.bytes + bytes;
     }
 
     /// The entry at `first` and its siblings before `end`.

@@ -1,0 +1,97 @@
+//! The list of a plan's steps.
+
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+
+use super::canvas::{Canvas, Focus, Titles};
+use super::parts::{number, path_spans, size, span, width_of};
+use crate::model::Node;
+use crate::recover::{Choice, Step, Verdict};
+use crate::text::highlight::Theme;
+use crate::tui::Console;
+use crate::tui::state::Review;
+
+const SIZES_FROM: u16 = 44;
+
+impl Console {
+    pub(super) fn draw_steps(&mut self, canvas: &mut Canvas, area: Rect, focus: Focus) -> Titles {
+        let theme = canvas.theme;
+        let Some(Review {
+            sheet: Some(sheet),
+            cursor,
+            ..
+        }) = &mut self.review
+        else {
+            return Titles::default();
+        };
+        let shown = cursor.show(sheet.rows.len(), area.height.into());
+        let verb_width = if sheet.has_remarks {
+            "overwrite "
+        } else {
+            "restore "
+        }
+        .len();
+        for (line, step) in shown.clone().filter_map(|row| sheet.step(row)).enumerate() {
+            let (sign, style) = look_of(step, theme);
+
+            let room = usize::from(area.width).saturating_sub(verb_width + 2);
+            let label = path_spans(&step.label(&sheet.plan.project), room, &self.sought, theme);
+            let bytes = step
+                .target
+                .node()
+                .filter(|node| node.is_file())
+                .map(Node::size);
+            let right = Vec::from_iter(bytes.map(|bytes| span(size(bytes), theme.faint)));
+            let right = if area.width >= SIZES_FROM && width_of(&label) + width_of(&right) < room {
+                right
+            } else {
+                Vec::new()
+            };
+            canvas.row(
+                area,
+                line,
+                [
+                    vec![span(
+                        format!("{sign} {:1$}", step.verb(), verb_width),
+                        style,
+                    )],
+                    label,
+                ]
+                .concat(),
+                right,
+            );
+        }
+        canvas.select(area, cursor.at - shown.start, focus);
+        let unlisted = (sheet.unlisted > 0).then(|| {
+            span(
+                format!("and {} inside .git", number(sheet.unlisted)),
+                theme.muted,
+            )
+        });
+        Titles {
+            name: "Steps".to_owned(),
+            beside: Vec::from_iter(unlisted),
+            right: vec![span(
+                format!("{} of {}", number(cursor.at + 1), number(sheet.rows.len())),
+                theme.muted,
+            )],
+            scroll: (shown, sheet.rows.len()),
+        }
+    }
+}
+
+pub(super) fn look_of(step: &Step, theme: &Theme) -> (&'static str, Style) {
+    match step.verdict {
+        Verdict::Restore if step.now.is_absent() => ("+", theme.good),
+        Verdict::Restore if step.target.is_absent() => ("−", theme.warning),
+        Verdict::Restore => ("~", theme.info),
+        Verdict::Conflict(conflict) => match conflict.choice {
+            None => ("≠", theme.warning.patch(theme.strong)),
+            Some(Choice::Keep) => ("≠", theme.muted),
+            Some(Choice::Merge) => ("≠", theme.good),
+            Some(Choice::Overwrite) => ("≠", theme.danger),
+        },
+        Verdict::Lost(_) | Verdict::Blocked(_) => ("✗", theme.danger),
+        Verdict::Done | Verdict::Stays(_) => ("·", theme.muted),
+    }
+}
