@@ -45,6 +45,7 @@ pub(super) fn demo(context: &Context, keep: bool, out: &mut Out) -> Result<Exit>
         demo.keep();
     }
     let staged = &Context {
+        stand_in: None,
         settings: demo.settings.clone(),
         cwd: demo.project.clone(),
         json: context.json,

@@ -26,7 +26,7 @@ use clap::{CommandFactory, Parser};
 use crate::model::ActionId;
 use crate::recover::{self, What};
 use crate::settings::Settings;
-use crate::store::{Store, shelter};
+use crate::store::{self, StandIn, Store, shelter};
 use crate::text::When;
 use crate::{disk, record};
 
@@ -49,6 +49,8 @@ struct Context {
     settings: Settings,
     cwd: PathBuf,
     json: bool,
+    /// What is read in place of a store that cannot be written.
+    stand_in: Option<StandIn>,
 }
 
 impl Context {
@@ -71,6 +73,7 @@ impl Context {
             settings,
             cwd,
             json,
+            stand_in: None,
         })
     }
 
@@ -85,7 +88,10 @@ impl Context {
     /// The history, with the changes of unfinished actions brought up to date.
     fn settled_store(&self) -> Result<Store<'_>> {
         let store = self.store()?;
-        record::settle(&store)?;
+        // That may have content to save, which a stand-in cannot take.
+        if self.stand_in.is_none() {
+            record::settle(&store)?;
+        }
         Ok(store)
     }
 
@@ -130,7 +136,7 @@ pub fn main() -> ExitCode {
     let outcome = match cli.command {
         // The command that it runs must not run twice.
         Some(Command::Run(_)) => dispatch(cli),
-        _ => crate::store::again_if_ruined(|| dispatch(Cli::parse())),
+        _ => store::again_if_ruined(|| dispatch(Cli::parse())),
     };
     match outcome {
         Ok(status) => ExitCode::from(status),
@@ -143,7 +149,7 @@ pub fn main() -> ExitCode {
 }
 
 fn dispatch(cli: Cli) -> Result<u8> {
-    let context = &Context::new(cli.json)?;
+    let mut context = Context::new(cli.json)?;
     let command = cli
         .command
         .unwrap_or_else(|| match console::has_terminal() && !cli.json {
@@ -160,6 +166,14 @@ fn dispatch(cli: Cli) -> Result<u8> {
             .iter()
             .for_each(|fault| output::warn(&format!("{fault}; the default is used")));
     }
+    let only_reads = matches!(
+        command,
+        Command::Log(_) | Command::Show { .. } | Command::Diff(_) | Command::Cat(_)
+    );
+    if only_reads && store::is_confined(&context.settings) {
+        context.stand_in = Some(StandIn::install(&mut context.settings)?);
+    }
+    let context = &context;
     let out = &mut Out::new();
     let exit = match command {
         Command::Run(arguments) => return run::run(context, &arguments),

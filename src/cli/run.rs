@@ -12,6 +12,7 @@ use signal_hook::consts::{SIGINT, SIGQUIT};
 use super::{Context, arguments, hook, output};
 use crate::clients::{Agent, Call, CallEnd, Work};
 use crate::record::Recorder;
+use crate::store;
 
 /// What shells give for a program that is not found, and for one that cannot be run.
 const NOT_FOUND: i32 = 127;
@@ -46,6 +47,12 @@ pub(super) fn run(context: &Context, arguments: &arguments::Run) -> Result<u8> {
         of_agent.unwrap_or_else(|| format!("run-{}", std::os::unix::process::parent_id()));
     let mut recorder = Recorder::new(&context.settings, &arguments.agent, &session, &context.cwd);
     if recorder.is_taken_over(&call) {
+        return execute(&words).map(|status| status as u8);
+    }
+    if store::is_confined(&context.settings) {
+        output::warn(
+            "the store cannot be written from here, so `run` saves nothing. In an agent's sandbox, the agent's hooks still do",
+        );
         return execute(&words).map(|status| status as u8);
     }
     let begun = recorder.begin(&call);

@@ -9,6 +9,7 @@ pub(crate) mod diagnostics;
 mod index;
 pub mod journal;
 mod log;
+mod read_only;
 mod rebuild;
 mod records;
 pub mod shelter;
@@ -33,6 +34,7 @@ use journal::Journal;
 pub(crate) use caches::{CachedFolders, Caches, LargeFile};
 pub use index::FORMAT;
 pub(crate) use index::{is_full, is_newer, is_ruined};
+pub(crate) use read_only::{StandIn, is_confined};
 pub(crate) use rebuild::Rebuilt;
 
 pub const RUINS_PREFIX: &str = "ruined-";
@@ -310,7 +312,12 @@ pub fn lock_store(
     loop {
         let dir = settings.store_dir();
         prepare_folder(&dir)?;
-        let file = disk::private_file().open(dir.join(LOCK))?;
+        let file = match disk::private_file().open(dir.join(LOCK)) {
+            Err(error) if is_confined(settings) => anyhow::bail!(
+                "it is not writable from here ({error}). In an agent's sandbox only log, show, diff and cat work, so run this outside it"
+            ),
+            opened => opened?,
+        };
         disk::wait_for_lock(PATIENCE, || lock(&file))
             .context("another doover process holds its lock")?;
         if settings.store_dir() == dir {

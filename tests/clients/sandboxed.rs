@@ -33,3 +33,26 @@ fn doover_run_records_what_no_open_call_covers() {
     sandbox.doover(&format!("undo {}", newest["id"]));
     assert_eq!(sandbox.read("notes.txt").unwrap(), "newer\n");
 }
+
+#[test]
+fn the_history_can_be_read_while_confined_and_undo_says_why_it_cannot_run() {
+    let mut sandbox = Sandbox::new();
+    sandbox.sh("mkdir ~/tmp");
+    sandbox.set("TMPDIR", sandbox.home.join("tmp").to_str().unwrap());
+    sandbox.agent("rm notes.txt");
+    sandbox.perform(&sandbox.shell_call("ls docs"));
+    confined(&sandbox, || {
+        let log = sandbox.doover("log");
+        assert!(
+            log.contains("rm notes.txt") && log.contains("ls docs"),
+            "{log}"
+        );
+        assert!(sandbox.doover("diff 1").contains("-my notes"));
+        assert_eq!(sandbox.doover("cat 1 notes.txt"), "my notes\n");
+        assert!(sandbox.exits(1, "undo").contains("run this outside it"));
+        assert!(sandbox.doover("run -- true").contains("saves nothing"));
+    });
+    assert_eq!(sandbox.sh("ls -A ~/tmp"), "");
+    sandbox.doover("undo");
+    assert!(sandbox.has("notes.txt"));
+}

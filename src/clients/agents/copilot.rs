@@ -4,7 +4,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::clients::descriptor::{Descriptor, Format, Layout, Moment, Replies, Setup, Wire};
+use crate::clients::descriptor::{
+    Descriptor, Format, Layout, Moment, Replies, Setup, Syntax, Wire,
+};
 use crate::clients::endings::number_after;
 use crate::clients::install::{Origin, Places, Source};
 use crate::clients::partial_json::text;
@@ -45,6 +47,7 @@ pub(super) const DESCRIPTOR: Descriptor = Descriptor {
         project_folder: ".github",
         file: "hooks/doover.json",
         format: Format {
+            syntax: Syntax::JsonWithComments,
             layout: Layout::Flat,
             is_own_file: true,
             command_key: "bash",
