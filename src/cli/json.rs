@@ -9,7 +9,7 @@ use chrono::{DateTime, SecondsFormat};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::model::{Action, Change, ChangeKind, Gap, GapCause, State, Subject, Timestamp};
+use crate::model::{Action, Change, ChangeKind, Doubt, Gap, GapCause, State, Subject, Timestamp};
 use crate::recover::search::{Match, Went};
 use crate::recover::{Plan, Step};
 use crate::store::Store;
@@ -96,6 +96,7 @@ pub(super) struct ChangeForm<'c> {
     after: Option<StateForm>,
     lost: Option<GapCause>,
     uncertain: bool,
+    doubt: Option<Doubt>,
 }
 
 fn state(state: &State) -> Option<StateForm> {
@@ -137,7 +138,8 @@ pub(super) fn change<'c>(change: &'c Change, project: &Path) -> ChangeForm<'c> {
         before: state(&change.before),
         after: state(&change.after),
         lost: change.lost(),
-        uncertain: change.uncertain,
+        uncertain: change.origin.doubt().is_some(),
+        doubt: change.origin.doubt(),
     }
 }
 

@@ -129,3 +129,13 @@ pub fn wait_for_lock(
         }
     }
 }
+
+/// The time since the machine started, which no one can set.
+pub fn uptime() -> Duration {
+    use rustix::time::{ClockId, clock_gettime};
+    #[cfg(target_os = "linux")]
+    let counts_sleep = ClockId::Boottime;
+    #[cfg(not(target_os = "linux"))]
+    let counts_sleep = ClockId::Monotonic;
+    clock_gettime(counts_sleep).try_into().unwrap_or_default()
+}

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{ActionId, Change, ChangeKind, Effect, Gap, Subject, Timestamp, raw_path};
+use super::{ActionId, Change, ChangeKind, Effect, Gap, Subject, Timestamp, Watch};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -99,7 +99,7 @@ impl Counts {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Action {
     pub id: ActionId,
     pub kind: Kind,
@@ -108,9 +108,7 @@ pub struct Action {
     pub subagent: Option<String>,
     /// The id and first line of the prompt that led to it.
     pub prompt: Option<(i64, String)>,
-    #[serde(with = "raw_path")]
     pub cwd: PathBuf,
-    #[serde(with = "raw_path")]
     pub project: PathBuf,
     /// With secrets masked. Control characters are still in it.
     pub command: String,
@@ -126,11 +124,39 @@ pub struct Action {
     pub counts: Counts,
     /// It deleted or overwrote something.
     pub destroys: bool,
+    pub watch: Watch,
+    pub turns: Turns,
     /// The note, which may be empty, if it is pinned.
     pub pin: Option<String>,
 }
 
+/// Where an action lies among those that overlap it. The journal counts a turn each time that an action with changes ends.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Turns {
+    /// The last turn before its snapshot.
+    pub began: u64,
+    /// Its own turn, or zero until it has one.
+    pub ended: u64,
+}
+
 impl Action {
+    /// Whether the moment at which it ended is known.
+    pub fn has_a_known_end(&self) -> bool {
+        !self.ending.is_uncertain() || self.watch.has_true_end
+    }
+
+    /// Of two actions that changed one thing, the one for which this is greater has the last word. That is the one that
+    /// ended last, and an action with no known end counts from its start.
+    pub fn place_in_history(&self) -> impl Ord + use<> {
+        let counts_from_its_start = self.turns.ended == 0 || !self.has_a_known_end();
+        let turn = if counts_from_its_start {
+            self.turns.began
+        } else {
+            self.turns.ended
+        };
+        (turn, counts_from_its_start, self.id)
+    }
+
     /// Why undo cannot reach all that this action did.
     pub fn beyond_undo(&self) -> impl Iterator<Item = &Reason> {
         let ran = self.ending != Ending::Denied;

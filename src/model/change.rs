@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use bstr::BString;
 use serde::{Deserialize, Serialize};
 
-use super::{GapCause, Node, raw_path};
+use super::{GapCause, Node, Origin, raw_path};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Subject {
@@ -172,8 +172,7 @@ pub struct Change {
     pub after: State,
     /// The command named this subject, as opposed to it turning up in the project-wide snapshot.
     pub named: bool,
-    /// The action's end is unknown, so someone else may have made this change.
-    pub uncertain: bool,
+    pub origin: Origin,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -204,7 +203,7 @@ impl Change {
             before,
             after,
             named: false,
-            uncertain: false,
+            origin: Origin::Inferred,
         }
     }
 

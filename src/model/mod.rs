@@ -13,14 +13,16 @@ mod snapshot;
 mod step;
 mod time;
 mod warning;
+mod watch;
 
-pub use action::{Action, Counts, Ending, Kind, Reason};
+pub use action::{Action, Counts, Ending, Kind, Reason, Turns};
 pub use change::{Change, ChangeKind, Resource, SQLITE_SIDE_FILES, State, Subject, sqlite_family};
 pub use effect::Effect;
 pub use gap::{Gap, GapCause};
 pub use id::ActionId;
 pub use node::{Body, Hash, Node, Stamp};
 pub use time::Timestamp;
+pub use watch::{Doubt, Method, Obstacle, Origin, Unfollowed, Watch};
 
 pub(crate) use chain::{Chain, Link, chains, sort_links};
 pub(crate) use intent::Intent;

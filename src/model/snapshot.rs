@@ -1,6 +1,7 @@
 //! What is known of the places that a command puts at risk, on one side of it.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use bstr::BString;
 
@@ -16,6 +17,10 @@ pub(crate) struct Snapshot {
     pub ready_at: Timestamp,
     /// Part of the command may run on after it returns.
     pub detaches: bool,
+    /// Analysis found that the command runs git in a way that can change a repository.
+    pub runs_git: bool,
+    /// The machine's uptime when it was taken, unless an older doover took it.
+    pub uptime: Option<Duration>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{ActionId, GapCause, Node, State, Subject};
+use super::{ActionId, Doubt, GapCause, Node, State, Subject};
 
 /// What a subject is now, or why that cannot be told.
 pub(crate) type Seen = Result<State, Blocked>;
@@ -50,6 +50,8 @@ pub(crate) enum Cause {
     #[serde(rename = "outside")]
     Unrecorded(Option<ActionId>),
     UncertainEnd,
+    /// For another reason than that, the change may not be the action's own.
+    MayBeOthers(#[serde(skip)] Doubt),
     /// Another file of the same SQLite database is in conflict.
     SameDatabase,
     /// Something that the action did not put there stands in the way.

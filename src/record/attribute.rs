@@ -23,7 +23,7 @@ pub(super) fn own_changes(
         return Ok(found);
     }
     let found = without_what_running_actions_name(store, action, found)?;
-    let mut others = store.journal().ended_since(action.started_at)?;
+    let mut others = store.journal().ended_during(action)?;
     others.retain(|other| other.id != action.id);
     if others.is_empty() && earlier.is_empty() {
         return Ok(found);
@@ -40,7 +40,7 @@ pub(super) fn own_changes(
         .collect();
 
     // A change that a later action reversed shows no difference any more, but it did happen.
-    let is_settled = |change: &Change| action.ended_at.is_some() && !change.uncertain;
+    let is_settled = |change: &Change| action.ended_at.is_some() && change.origin.is_certain();
     let reversed = earlier
         .iter()
         .filter(|change| change.kind() != ChangeKind::Unchanged)
@@ -62,13 +62,13 @@ pub(super) fn own_changes(
     for (subject, (change, is_reversed)) in candidates {
         let is_companion = !is_reversed && change.kind() == ChangeKind::Unchanged;
         // Of two actions that only may have made a change, the one that ended first keeps it.
-        let is_a_guess = change.uncertain && !change.named && !is_reversed;
+        let is_a_guess = !change.origin.is_certain() && !change.named && !is_reversed;
         let recorded = store
             .journal()
             .changes_of(&subject, first_other.previous())?;
         let mut theirs: Vec<_> = recorded
             .iter()
-            .filter(|one| !one.change.uncertain || is_a_guess)
+            .filter(|one| one.change.origin.is_certain() || is_a_guess)
             .filter_map(|one| Some((*order.get(&one.action)?, &one.change)))
             .collect();
         theirs.sort_by_key(|((at, _), _)| *at);
@@ -148,7 +148,7 @@ fn unexplained<'o>(
     claims: &mut Claims,
 ) -> Change {
     for (other, their) in theirs {
-        let is_contested = !ours.uncertain
+        let is_contested = ours.origin.is_certain()
             && !their.named
             && !other.kind.is_restore()
             && their.after.same(&ours.after);

@@ -5,7 +5,9 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::{attribute, harm};
-use crate::model::{Action, Body, Change, Counts, Ending, Gap, GapCause, Node, State, Timestamp};
+use crate::model::{
+    Action, Body, Change, Counts, Doubt, Ending, Gap, GapCause, Node, Origin, State, Timestamp,
+};
 use crate::resources::{Ask, Readings};
 use crate::snapshot::{Found, Root, Snapshot};
 use crate::store::{self, Store};
@@ -71,7 +73,7 @@ pub(super) fn seems_to_have_run(store: &Store, action: &Action) -> Result<bool> 
         found
             .into_iter()
             .map(|found| Change {
-                uncertain: true,
+                origin: Origin::Uncertain(Doubt::EndUnknown),
                 ..found.change
             })
             .collect(),
@@ -154,7 +156,7 @@ pub(super) fn conclude(
         let (earlier, count) = (journal.changes(action.id)?, changes.len());
         let changes = attribute::own_changes(store, action, changes, &earlier)?;
         let is_same = |(one, other): (&Change, &Change)| {
-            (&one.subject, one.uncertain) == (&other.subject, other.uncertain)
+            (&one.subject, one.origin) == (&other.subject, other.origin)
                 && one.after.same(&other.after)
         };
         if changes.len() != earlier.len() || !changes.iter().zip(&earlier).all(is_same) {
@@ -215,7 +217,11 @@ fn by_their_times(
         end.is_some_and(|end| look == Look::Last || millis(found) <= end) && !came_earlier(found)
     };
     kept.map(|found| Change {
-        uncertain: !is_certain(&found),
+        origin: if is_certain(&found) {
+            Origin::Inferred
+        } else {
+            Origin::Uncertain(Doubt::EndUnknown)
+        },
         ..found.change
     })
     .collect()

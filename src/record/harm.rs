@@ -13,7 +13,7 @@ pub(super) fn destroys(store: &Store, action: &Action, changes: &[Change]) -> bo
         (_, ChangeKind::Unchanged) | (Subject::Pruned(_), _) => false,
         (Subject::Path(_), ChangeKind::Deleted) => change.lost() != Some(GapCause::BuildFolder),
         // While the end is unknown, any other change is more likely the person's own.
-        _ if change.uncertain && !change.named => false,
+        _ if !change.origin.is_certain() && !change.named => false,
         (Subject::Path(_), ChangeKind::Modified) => {
             match (change.before.node(), change.after.node()) {
                 (Some(old), Some(new)) if old.same_body(new) => {

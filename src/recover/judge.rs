@@ -5,7 +5,9 @@ use anyhow::Result;
 use super::merge::{self, Merged};
 use super::observe::observe;
 use super::{Blocked, Cause, Choice, Conflict, Request, Step, Verdict, hunks};
-use crate::model::{Body, Chain, Change, ChangeKind, GapCause, Link, Seen, State, Subject, chains};
+use crate::model::{
+    Body, Chain, Change, ChangeKind, Doubt, GapCause, Link, Seen, State, Subject, chains,
+};
 use crate::resources::{Ask, Asked, Judge, kind_of};
 use crate::store::Store;
 
@@ -32,7 +34,7 @@ enum Stop {
     /// The subject is not as the change left it.
     ChangedSince,
     /// It is, but the change may be someone else's.
-    Doubt,
+    Doubt(Doubt),
 }
 
 /// Whether `state` is what `change` had on one `side`.
@@ -67,8 +69,8 @@ fn first_snag<'c>(chain: &'c Chain, now: &'c State) -> Option<Snag<'c>> {
         }
         let reason = if !is_at(state, &change.after, change) {
             Stop::ChangedSince
-        } else if change.uncertain && !state.is_absent() {
-            Stop::Doubt
+        } else if let Some(doubt) = change.origin.doubt().filter(|_| !state.is_absent()) {
+            Stop::Doubt(doubt)
         } else {
             state = &change.before;
             continue;
@@ -196,7 +198,7 @@ impl Verdicts<'_> {
     fn conflict(&self, mut step: Step, snag: &Snag) -> Result<Step> {
         let merged = match snag.reason {
             Stop::ChangedSince => merge::take_back(self.store, snag.rest, snag.state),
-            Stop::Doubt => None,
+            Stop::Doubt(_) => None,
         };
         let changes_nothing = |merged: &Merged| merged.state.same_body_and_mode(&step.now);
         if merged.as_ref().is_some_and(changes_nothing) {
@@ -223,12 +225,16 @@ impl Verdicts<'_> {
     }
 
     fn cause(&self, subject: &Subject, snag: &Snag) -> Result<Cause> {
-        if snag.reason == Stop::Doubt {
-            return Ok(Cause::UncertainEnd);
+        match snag.reason {
+            Stop::Doubt(Doubt::EndUnknown) => return Ok(Cause::UncertainEnd),
+            Stop::Doubt(doubt) => return Ok(Cause::MayBeOthers(doubt)),
+            Stop::ChangedSince => {}
         }
         let journal = self.store.journal();
         let mut later = journal.changes_of(subject, snag.rest[0].action)?;
-        later.retain(|one| one.change.kind() != ChangeKind::Unchanged && !one.change.uncertain);
+        later.retain(|one| {
+            one.change.kind() != ChangeKind::Unchanged && one.change.origin.is_certain()
+        });
         let culprit = later
             .iter()
             .rfind(|one| is_at(snag.state, &one.change.after, &one.change));

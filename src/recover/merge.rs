@@ -25,7 +25,7 @@ pub(super) fn take_back(store: &Store, changes: &Chain, state: &State) -> Option
         new_bytes: None,
     };
     for Link { change, .. } in changes {
-        if change.uncertain {
+        if !change.origin.is_certain() {
             return None;
         }
         merged = match kind_of(&change.subject) {

@@ -69,16 +69,8 @@ pub(super) fn of_actions(
     kind: Kind,
     actions: Vec<Action>,
 ) -> Result<Selection> {
-    // Where actions overlap, the one that ended last has the last word.
-    let mut newest_first: Vec<&Action> = actions.iter().rev().collect();
-    newest_first.sort_by_key(|action| {
-        std::cmp::Reverse(
-            action
-                .ended_at
-                .filter(|_| !action.ending.is_uncertain())
-                .unwrap_or(action.started_at),
-        )
-    });
+    let mut newest_first: Vec<&Action> = actions.iter().collect();
+    newest_first.sort_by_key(|action| std::cmp::Reverse(action.place_in_history()));
     let mut links = Vec::new();
     for action in newest_first {
         let changes = store.journal().changes(action.id)?;

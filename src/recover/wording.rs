@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::Path;
 
 use crate::model::{
-    Blocked, Cause, ChangeKind, Choice, Conflict, GapCause, Stays, Step, Verdict, Warning,
+    Blocked, Cause, ChangeKind, Choice, Conflict, Doubt, GapCause, Stays, Step, Verdict, Warning,
 };
 use crate::text::{visible, visible_path};
 
@@ -67,12 +67,8 @@ impl fmt::Display for Conflict {
             Cause::Unrecorded(Some(action)) => {
                 write!(f, "changed later by #{action}, and then outside doover")?
             }
-            Cause::UncertainEnd => {
-                return write!(
-                    f,
-                    "the command's end is unknown, so this may be someone else's work"
-                );
-            }
+            Cause::UncertainEnd => return Doubt::EndUnknown.fmt(f),
+            Cause::MayBeOthers(doubt) => return doubt.fmt(f),
             Cause::SameDatabase => return write!(f, "another file of this database changed later"),
             Cause::InTheWay => return write!(f, "it is in use, or something else is in its place"),
         }

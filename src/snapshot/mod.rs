@@ -86,6 +86,8 @@ impl Snapshot {
             salt: scanner.salt,
             ready_at: Timestamp::now(),
             detaches: risk.detaches,
+            runs_git: !risk.repositories.is_empty(),
+            uptime: Some(crate::disk::uptime()),
         };
         Ok(Taken {
             snapshot,

@@ -5,8 +5,6 @@
 
 use std::time::Duration;
 
-use rustix::time::{ClockId, clock_gettime};
-
 use crate::model::Timestamp;
 
 /// Under a day, so that one jump of the wall clock cannot end even the shortest retention.
@@ -23,12 +21,7 @@ pub(super) struct Clock {
 }
 
 fn uptime() -> Timestamp {
-    #[cfg(target_os = "linux")]
-    let counts_sleep = ClockId::Boottime;
-    #[cfg(not(target_os = "linux"))]
-    let counts_sleep = ClockId::Monotonic;
-    let time = clock_gettime(counts_sleep);
-    Timestamp::from_millis(time.tv_sec * 1_000 + time.tv_nsec / 1_000_000)
+    Timestamp::default() + crate::disk::uptime()
 }
 
 impl Clock {

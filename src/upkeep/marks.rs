@@ -80,11 +80,10 @@ impl<'a> Marks<'a> {
     }
 
     pub(super) fn action(&mut self, id: ActionId) -> Result<()> {
-        self.store
-            .journal()
-            .changes(id)?
-            .iter()
-            .for_each(|change| self.change(change));
+        let journal = self.store.journal();
+        for changes in [journal.changes(id)?, journal.changes_by_others(id)?] {
+            changes.iter().for_each(|change| self.change(change));
+        }
         self.open_snapshot(id)
     }
 

@@ -62,9 +62,9 @@ impl Index {
         let description = action.description.as_deref().unwrap_or_default();
         let words = format!("{}\n{description}", action.command).to_ascii_lowercase();
         self.execute(
-            "INSERT INTO actions VALUES (?1, ?2, ?3, ?4, ?5, 0, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18)
+            "INSERT INTO actions VALUES (?1, ?2, ?3, ?4, ?5, 0, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19)
              ON CONFLICT (id) DO UPDATE SET heard_at = ?4, pin = ?5, ended_at = ?11, is_open = ?12, has_gaps = ?13,
-                 changed = ?14, deletes = ?15, destroys = ?16, words = ?17, sealed = ?18",
+                 changed = ?14, deletes = ?15, destroys = ?16, words = ?17, turn = ?18, sealed = ?19",
             params![
                 row.id,
                 row.call,
@@ -83,6 +83,7 @@ impl Index {
                 action.counts.deleted > 0,
                 action.destroys,
                 words,
+                action.turns.ended,
                 row.sealed,
             ],
         )
@@ -94,7 +95,7 @@ impl Index {
             params![action, first],
         )?;
         self.execute(
-            "UPDATE actions SET revision = (SELECT commits FROM state) WHERE id = ?",
+            "UPDATE actions SET revision = (SELECT commits FROM state) WHERE id = abs(?)",
             [action],
         )?;
         // `OR FAIL` spares SQLite a journal for each statement. A failure ends the whole transaction anyway.
@@ -118,7 +119,7 @@ impl Index {
 
     fn erase_action(&self, action: i64) -> Result<()> {
         let statements = [
-            "DELETE FROM changes WHERE action = ?1",
+            "DELETE FROM changes WHERE action IN (?1, -?1)",
             "DELETE FROM open_snapshots WHERE action = ?1",
             "DELETE FROM reverts WHERE target = ?1 OR action = ?1",
             "DELETE FROM actions WHERE id = ?1",

@@ -36,12 +36,13 @@ CREATE TABLE IF NOT EXISTS actions (
     deletes    INTEGER NOT NULL,
     destroys   INTEGER NOT NULL,
     words      TEXT NOT NULL,    -- the command and the description, in lower case
+    turn       INTEGER NOT NULL, -- counts the ends of actions with changes; 0 until its own
     sealed     BLOB NOT NULL
 );
 CREATE INDEX IF NOT EXISTS actions_of_calls ON actions (call, started_at) WHERE call IS NOT NULL;
 CREATE INDEX IF NOT EXISTS actions_of_sessions ON actions (session);
 CREATE INDEX IF NOT EXISTS actions_of_projects ON actions (project);
-CREATE INDEX IF NOT EXISTS actions_that_changed ON actions (ended_at) WHERE changed;
+CREATE INDEX IF NOT EXISTS actions_by_turn ON actions (turn) WHERE turn > 0;
 CREATE INDEX IF NOT EXISTS actions_that_destroy ON actions (id, project) WHERE destroys;
 
 CREATE TABLE IF NOT EXISTS prompts (
@@ -53,7 +54,7 @@ CREATE TABLE IF NOT EXISTS prompts (
 );
 
 CREATE TABLE IF NOT EXISTS changes (
-    action   INTEGER NOT NULL,
+    action   INTEGER NOT NULL, -- negated for what others changed while the action was open
     place    INTEGER NOT NULL, -- in the order of the subjects
     path     BLOB,
     subject  BLOB,             -- NULL if the subject is just the path

@@ -7,7 +7,7 @@ use rusqlite::{Row, params, params_from_iter};
 
 use super::{Filter, Journal};
 use crate::clients::Agent;
-use crate::model::{Action, ActionId, Snapshot, Timestamp, raw_path};
+use crate::model::{Action, ActionId, Snapshot, Timestamp, Turns, raw_path};
 use crate::store::index::Durability;
 use crate::store::index::columns::record_in;
 use crate::store::records::{self, ActionRow, Entry, Raw};
@@ -32,6 +32,7 @@ struct Beside {
     heard_at: Timestamp,
     pin: Option<String>,
     ended_at: Option<Timestamp>,
+    turns: Turns,
 }
 
 impl Journal<'_> {
@@ -46,7 +47,7 @@ impl Journal<'_> {
             if same.is_some() || !has_unique_ids {
                 return Ok(same);
             }
-            let condition = "call = ?1 AND started_at > ?2 - ?3 AND is_open";
+            let condition = "call = ?1 AND abs(started_at - ?2) < ?3 AND is_open";
             let mut echoes = self.select(condition, params![call, action.started_at, ECHO_MS])?;
             echoes.retain(|echo| echo.command == action.command);
             anyhow::Ok(echoes.pop().map(|echo| echo.id))
@@ -68,12 +69,16 @@ impl Journal<'_> {
                 heard_at: self.now()?,
                 pin: None,
                 ended_at: None,
+                turns: Turns {
+                    began: self.last_turn()?,
+                    ended: 0,
+                },
             };
             self.put(id, action, &beside).map(|()| id)
         })
     }
 
-    /// Writes all of an action but its prompt and its pin, unless it has been erased.
+    /// Writes all of an action but its prompt, its pin and its turns, unless it has been erased.
     pub fn update(&self, action: &Action) -> Result<()> {
         self.index.write(|| {
             let Some(mut beside) = self.beside_record(action.id)? else {
@@ -82,12 +87,35 @@ impl Journal<'_> {
             if beside.ended_at != action.ended_at {
                 beside.heard_at = self.now()?;
             }
+            if beside.turns.ended == 0 && action.ended_at.is_some() && action.counts.total() > 0 {
+                beside.turns.ended = self.next_turn()?;
+            }
             self.put(action.id, action, &beside)
         })
     }
 
+    /// The action has a new snapshot, so what has ended until now came before it.
+    pub(crate) fn begin_again(&self, id: ActionId) -> Result<()> {
+        self.index.write(|| {
+            let mut beside = self.beside_record(id)?.context("the action has no row")?;
+            beside.turns.began = self.last_turn()?;
+            self.put(id, &self.action(id)?, &beside)
+        })
+    }
+
+    fn last_turn(&self) -> Result<u64> {
+        let sql = "SELECT max(turn) FROM actions WHERE turn > 0";
+        Ok(self.index.value(sql, [])?.flatten().unwrap_or(0))
+    }
+
+    /// The action with the last turn may have been erased, while an open one still counts from that turn.
+    fn next_turn(&self) -> Result<u64> {
+        let counted_from = self.unsettled()?.into_iter().map(|open| open.turns.began);
+        Ok(counted_from.fold(self.last_turn()?, u64::max) + 1)
+    }
+
     fn beside_record(&self, id: ActionId) -> Result<Option<Beside>> {
-        let sql = "SELECT call, prompt, heard_at, pin, ended_at FROM actions WHERE id = ?";
+        let sql = "SELECT call, prompt, heard_at, pin, ended_at, sealed FROM actions WHERE id = ?";
         self.index.row(sql, [id], |row| {
             Ok(Beside {
                 call: row.get(0)?,
@@ -95,6 +123,7 @@ impl Journal<'_> {
                 heard_at: row.get(2)?,
                 pin: row.get(3)?,
                 ended_at: row.get(4)?,
+                turns: record_in::<Action>(row, 5)?.turns,
             })
         })
     }
@@ -105,7 +134,10 @@ impl Journal<'_> {
             call: beside.call.as_deref(),
             prompt: beside.prompt,
             heard_at: beside.heard_at.as_millis(),
-            sealed: Raw(&records::seal(action)),
+            sealed: Raw(&records::seal(&Action {
+                turns: beside.turns,
+                ..action.clone()
+            })),
             pin: beside.pin.as_deref(),
         }))
     }
@@ -173,9 +205,18 @@ impl Journal<'_> {
         }
     }
 
-    /// Actions with changes that ended at `since` or later, in the order in which they ended.
-    pub fn ended_since(&self, since: Timestamp) -> Result<Vec<Action>> {
-        self.select("changed AND ended_at >= ? ORDER BY ended_at, a.id", [since])
+    /// The other actions with changes that have ended since this one's snapshot, in the order in which they ended. A restore
+    /// that is under way comes last: its changes are on record before they are made.
+    pub fn ended_during(&self, action: &Action) -> Result<Vec<Action>> {
+        // An action of format 1 has no turn.
+        let condition = "a.id IN (SELECT id FROM actions WHERE turn > 0 AND turn > ?1
+            UNION SELECT id FROM actions WHERE id > ?2 AND changed AND turn = 0)";
+        let mut others = self.select(condition, params![action.turns.began, action.id])?;
+        others.retain(|other| {
+            other.id != action.id && (other.ended_at.is_some() || other.kind.is_restore())
+        });
+        others.sort_by_key(|other| (other.ended_at.is_none(), other.turns.ended, other.id));
+        Ok(others)
     }
 
     pub fn has_project(&self, project: &Path) -> Result<bool> {

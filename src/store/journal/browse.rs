@@ -55,7 +55,8 @@ impl Journal<'_> {
     /// The last change of a subject by `action` or by one before it.
     pub fn change_until(&self, subject: &Subject, action: ActionId) -> Result<Option<Recorded>> {
         let (path, record) = super::changes::subject_columns(subject);
-        let condition = "path IS ? AND subject IS ? AND action <= ? ORDER BY action DESC LIMIT 1";
+        let condition =
+            "path IS ? AND subject IS ? AND action BETWEEN 0 AND ? ORDER BY action DESC LIMIT 1";
         Ok(self
             .select_changes(condition, params![path, record, action])?
             .pop())

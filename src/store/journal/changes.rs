@@ -34,6 +34,10 @@ pub(super) fn subject_columns(subject: &Subject) -> (Option<&[u8]>, Option<Vec<u
     )
 }
 
+fn set_apart_from(action: ActionId) -> ActionId {
+    ActionId(-action.0)
+}
+
 impl Journal<'_> {
     pub(super) fn select_changes(
         &self,
@@ -73,6 +77,16 @@ impl Journal<'_> {
     pub fn changes(&self, action: ActionId) -> Result<Vec<Change>> {
         let sql = format!("{SELECT} WHERE action = ? ORDER BY place");
         self.index.rows(&sql, [action], read_change)
+    }
+
+    /// Replaces what others changed while the action was open. No query for changes gives these.
+    pub fn set_changes_by_others(&self, action: ActionId, changes: &[Change]) -> Result<()> {
+        self.set_changes(set_apart_from(action), changes)
+    }
+
+    /// In the order of their subjects.
+    pub fn changes_by_others(&self, action: ActionId) -> Result<Vec<Change>> {
+        self.changes(set_apart_from(action))
     }
 
     /// An action's changes in the order of their subjects, a page at a time.

@@ -113,8 +113,9 @@ impl Journal<'_> {
 
     /// Ends the newest open action of a call that has no snapshot.
     fn end_open_call(&self, call: &str, end: End) -> Result<()> {
-        let condition = "call = ? AND started_at <= ? AND is_open AND a.id NOT IN (SELECT action FROM open_snapshots)
-            ORDER BY a.id DESC LIMIT 1";
+        // The time only tells a note that was moved in before.
+        let condition = "call = ?1 AND is_open AND a.id NOT IN (SELECT action FROM open_snapshots)
+            AND NOT EXISTS (SELECT 1 FROM actions WHERE call = ?1 AND ended_at = ?2) ORDER BY a.id DESC LIMIT 1";
         let Some(action) = self.select(condition, params![call, end.at])?.pop() else {
             return Ok(());
         };

@@ -37,7 +37,7 @@ impl Journal<'_> {
     pub fn candidates(&self) -> Result<Vec<Candidate>> {
         let sql = format!(
             "SELECT id, heard_at, coalesce(ended_at, started_at), {MUST_STAY},
-                 EXISTS (SELECT 1 FROM changes WHERE action = actions.id) OR id IN (SELECT action FROM open_snapshots),
+                 EXISTS (SELECT 1 FROM changes WHERE action IN (actions.id, -actions.id)) OR id IN (SELECT action FROM open_snapshots),
                  length(sealed)
              FROM actions ORDER BY id DESC"
         );

@@ -3,8 +3,9 @@
 use minicbor::{Decode, Encode};
 
 use super::node::GapCauseRecord;
+use super::watch::WatchRecord;
 use super::{Raw, each, is_default, numbered, stored};
-use crate::model::{Action, ActionId, Counts, Effect, Ending, Gap, Kind, Reason, Timestamp};
+use crate::model::{Action, ActionId, Counts, Effect, Ending, Gap, Kind, Reason, Timestamp, Turns};
 
 numbered!(Kind as KindRecord {
     0 => Shell,
@@ -70,6 +71,12 @@ pub(super) struct ActionRecord<'a> {
     counts: CountsRecord,
     #[cbor(n(17), skip_if = "is_default")]
     destroys: bool,
+    #[b(18)]
+    watch: Option<WatchRecord<'a>>,
+    #[cbor(n(19), skip_if = "is_default")]
+    began_turn: u64,
+    #[cbor(n(20), skip_if = "is_default")]
+    ended_turn: u64,
 }
 
 impl<'a> From<&'a Action> for ActionRecord<'a> {
@@ -93,6 +100,9 @@ impl<'a> From<&'a Action> for ActionRecord<'a> {
             gaps: each(&action.gaps),
             counts: (&action.counts).into(),
             destroys: action.destroys,
+            watch: (!is_default(&action.watch)).then(|| (&action.watch).into()),
+            began_turn: action.turns.began,
+            ended_turn: action.turns.ended,
         }
     }
 }
@@ -121,6 +131,11 @@ impl From<ActionRecord<'_>> for Action {
             gaps: each(record.gaps),
             counts: record.counts.into(),
             destroys: record.destroys,
+            watch: record.watch.map(Into::into).unwrap_or_default(),
+            turns: Turns {
+                began: record.began_turn,
+                ended: record.ended_turn,
+            },
         }
     }
 }

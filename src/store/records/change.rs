@@ -5,6 +5,7 @@ use std::ops::Range;
 use minicbor::{Decode, Encode};
 
 use super::node::NodeRecord;
+use super::watch::OriginRecord;
 use super::{Raw, Stored, append, decode, is_default, stored};
 use crate::model::{Change, Resource, State, Subject, raw_path};
 
@@ -17,8 +18,8 @@ struct ChangeRecord<'a> {
     after: StateRecord<'a>,
     #[cbor(n(2), skip_if = "is_default")]
     named: bool,
-    #[cbor(n(3), skip_if = "is_default")]
-    uncertain: bool,
+    #[n(3)]
+    origin: Option<OriginRecord>,
 }
 
 impl<'a> From<&'a Change> for ChangeRecord<'a> {
@@ -27,7 +28,7 @@ impl<'a> From<&'a Change> for ChangeRecord<'a> {
             before: (&change.before).into(),
             after: (&change.after).into(),
             named: change.named,
-            uncertain: change.uncertain,
+            origin: OriginRecord::of(change.origin),
         }
     }
 }
@@ -39,7 +40,7 @@ impl ChangeRecord<'_> {
             before: self.before.into(),
             after: self.after.into(),
             named: self.named,
-            uncertain: self.uncertain,
+            origin: self.origin.map(Into::into).unwrap_or_default(),
         }
     }
 }

@@ -5,9 +5,9 @@ use std::fmt::Debug;
 
 use super::*;
 use crate::model::{
-    Action, Answer, Body, Change, Counts, Effect, Ending, Gap, GapCause, Intent, Kind, Node, Reach,
-    Reading, Readings, Reason, Repository, Resource, Root, Snapshot, Stamp, State, Subject,
-    Timestamp,
+    Action, Answer, Body, Change, Counts, Doubt, Effect, Ending, Gap, GapCause, Intent, Kind,
+    Method, Node, Obstacle, Origin, Reach, Reading, Readings, Reason, Repository, Resource, Root,
+    Snapshot, Stamp, State, Subject, Timestamp, Turns, Unfollowed, Watch,
 };
 use crate::store::journal::inbox::{End, Note};
 use crate::store::log::{Header, frames};
@@ -114,6 +114,7 @@ fn changes() {
         ),
     ];
     samples[0].named = true;
+    samples[1].origin = Origin::Uncertain(Doubt::Overlap);
     let encoded = ChangeRows::of(&samples);
     let read: Vec<_> = encoded
         .rows()
@@ -165,6 +166,19 @@ fn actions() {
         gaps,
         counts,
         destroys: true,
+        watch: Watch {
+            method: Method::Trace,
+            places: vec!["/p".into()],
+            unfollowed: vec![Unfollowed {
+                program: "program".into(),
+                why: Obstacle::Confined,
+            }],
+            missed_calls: true,
+            has_true_end: true,
+            prompt_waited: true,
+            by_others: 7,
+        },
+        turns: Turns { began: 8, ended: 9 },
         ..Action::default()
     };
     assert_pinned("actions", &[Action::default(), full]);
@@ -237,6 +251,8 @@ fn snapshots() {
         salt: 5,
         ready_at: TIME,
         detaches: true,
+        runs_git: true,
+        uptime: Some(std::time::Duration::from_millis(6)),
     };
     assert_pinned("snapshots", &[sample]);
 }

@@ -15,6 +15,7 @@ mod note;
 mod pack;
 mod restore;
 mod snapshot;
+mod watch;
 
 use std::path::{Path, PathBuf};
 

@@ -1,5 +1,7 @@
 //! The record of the snapshot of an action whose changes are not final.
 
+use std::time::Duration;
+
 use minicbor::{Decode, Encode};
 
 use super::change::ResourceRecord;
@@ -29,6 +31,10 @@ struct SnapshotRecord<'a> {
     ready_at: i64,
     #[cbor(n(4), skip_if = "is_default")]
     detaches: bool,
+    #[cbor(n(5), skip_if = "is_default")]
+    runs_git: bool,
+    #[n(6)]
+    uptime_ms: Option<u64>,
 }
 
 impl<'a> From<&'a Snapshot> for SnapshotRecord<'a> {
@@ -39,6 +45,8 @@ impl<'a> From<&'a Snapshot> for SnapshotRecord<'a> {
             salt: snapshot.salt,
             ready_at: snapshot.ready_at.as_millis(),
             detaches: snapshot.detaches,
+            runs_git: snapshot.runs_git,
+            uptime_ms: snapshot.uptime.map(|uptime| uptime.as_millis() as u64),
         }
     }
 }
@@ -51,6 +59,8 @@ impl From<SnapshotRecord<'_>> for Snapshot {
             salt: record.salt,
             ready_at: Timestamp::from_millis(record.ready_at),
             detaches: record.detaches,
+            runs_git: record.runs_git,
+            uptime: record.uptime_ms.map(Duration::from_millis),
         }
     }
 }

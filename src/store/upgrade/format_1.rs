@@ -178,6 +178,9 @@ impl From<Snapshot> for model::Snapshot {
             salt: old.salt,
             ready_at: Timestamp::from_millis(old.ready_at),
             detaches: old.detaches,
+            // Whether it does was not noted, and nothing was doubted then.
+            runs_git: true,
+            uptime: None,
         }
     }
 }

@@ -5,7 +5,7 @@ use rusqlite::{Row, params};
 use serde::de::DeserializeOwned;
 
 use super::format_1;
-use crate::model::{Action, ActionId, Change, Intent, Snapshot, Subject};
+use crate::model::{Action, ActionId, Change, Doubt, Intent, Origin, Snapshot, Subject};
 use crate::store::index::Index;
 use crate::store::index::columns::{bytes_in, path_in, unsound};
 use crate::store::records::{self, ActionRow, ChangeRows, Entry, Raw};
@@ -77,7 +77,9 @@ fn change_in(row: &Row) -> rusqlite::Result<Change> {
     let after: format_1::State = postcard_in(row, 3)?;
     let mut change = Change::new(subject, before.into(), after.into());
     change.named = row.get(4)?;
-    change.uncertain = row.get(5)?;
+    if row.get(5)? {
+        change.origin = Origin::Uncertain(Doubt::EndUnknown);
+    }
     Ok(change)
 }
 
