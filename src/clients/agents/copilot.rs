@@ -4,11 +4,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::clients::descriptor::{
-    Descriptor, Format, Layout, Moment, Replies, Setup, Syntax, Wire,
-};
+use crate::clients::descriptor::{Descriptor, Format, Layout, Moment, Replies, Setup, Wire};
 use crate::clients::endings::number_after;
-use crate::clients::install::{Origin, Places, Source};
+use crate::clients::install::Places;
 use crate::clients::partial_json::text;
 use crate::clients::{CallEnd, Env, Happening};
 
@@ -47,14 +45,12 @@ pub(super) const DESCRIPTOR: Descriptor = Descriptor {
         project_folder: ".github",
         file: "hooks/doover.json",
         format: Format {
-            syntax: Syntax::JsonWithComments,
             layout: Layout::Flat,
             is_own_file: true,
             command_key: "bash",
             timeout_key: "timeoutSec",
             ..Format::PLAIN
         },
-        more_sources,
         review: |survey, _| survey.heed_switch("disableAllHooks", &Value::Bool(true)),
         ..Setup::PLAIN
     },
@@ -64,13 +60,6 @@ fn user_folder(places: &Places) -> PathBuf {
     places
         .named_by("COPILOT_HOME")
         .unwrap_or_else(|| places.home.join(".copilot"))
-}
-
-fn more_sources(places: &Places) -> Vec<Source> {
-    vec![Source {
-        file: user_folder(places).join("settings.json"),
-        origin: Origin::Personal,
-    }]
 }
 
 fn has_sent(payload: &Value) -> bool {
