@@ -5,6 +5,7 @@ mod installing;
 mod masking;
 mod merging;
 mod odd_input;
+mod opencode_plugin;
 mod patches;
 mod reading_events;
 mod replies;

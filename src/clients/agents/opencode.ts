@@ -40,11 +40,13 @@ class Messenger {
   private owners = new Map<string, string>();
   /** The calls that have begun and not ended, by id. */
   private open = new Map<string, Fields>();
+  private directory: string;
+  private warn: (message: string) => void;
 
-  constructor(
-    private directory: string,
-    private warn: (message: string) => void,
-  ) {}
+  constructor(directory: string, warn: (message: string) => void) {
+    this.directory = directory;
+    this.warn = warn;
+  }
 
   async start(session: string, parent: string | undefined): Promise<void> {
     if (this.owners.has(session)) return;
