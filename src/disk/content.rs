@@ -22,7 +22,7 @@ pub fn hash_bytes(bytes: &[u8]) -> Hash {
         return blake3::hash(bytes);
     }
     let offsets = (0..).step_by(CHUNK as usize);
-    combine(
+    hash_of_chunks(
         bytes.len() as u64,
         offsets
             .zip(bytes.chunks(CHUNK as usize))
@@ -59,14 +59,16 @@ pub fn hash_in_chunks(
             .map_init(Vec::new, hash_chunk)
             .collect()
     });
-    Ok(combine(size, hashes?))
+    Ok(hash_of_chunks(size, hashes?))
 }
 
-fn hash_of_chunk(offset: u64, bytes: &[u8]) -> Option<(u64, Hash)> {
+/// `None` for a chunk of zeros, which counts for nothing.
+pub fn hash_of_chunk(offset: u64, bytes: &[u8]) -> Option<(u64, Hash)> {
     (!is_zeros(bytes)).then(|| (offset, blake3::hash(bytes)))
 }
 
-fn combine(size: u64, chunks: impl IntoIterator<Item = Option<(u64, Hash)>>) -> Hash {
+/// The hash of a large file, from what [`hash_of_chunk`] gave for its chunks in order.
+pub fn hash_of_chunks(size: u64, chunks: impl IntoIterator<Item = Option<(u64, Hash)>>) -> Hash {
     let mut hasher = blake3::Hasher::new_derive_key("doover large file 1");
     hasher.update(&size.to_le_bytes());
     for (offset, hash) in chunks.into_iter().flatten() {
@@ -77,7 +79,7 @@ fn combine(size: u64, chunks: impl IntoIterator<Item = Option<(u64, Hash)>>) -> 
 
 /// The offset of each chunk that may hold data. Some systems call data a hole, so their word is
 /// taken only on Linux, and only if what they call data accounts for the space that the file takes.
-fn chunks_with_data(file: &File, size: u64) -> Vec<u64> {
+pub fn chunks_with_data(file: &File, size: u64) -> Vec<u64> {
     let allocated = file.metadata().map_or(size, |found| found.blocks() * 512);
     if cfg!(target_os = "linux") && allocated < size {
         let reported = chunks_outside_holes(file, size);

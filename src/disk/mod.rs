@@ -16,7 +16,10 @@ use std::path::Path;
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
-pub use content::{CHUNK, hash_bytes, hash_file, hash_in_chunks, write_at};
+pub use content::{
+    CHUNK, chunks_with_data, hash_bytes, hash_file, hash_in_chunks, hash_of_chunk, hash_of_chunks,
+    write_at,
+};
 pub use deadline::Deadline;
 pub use entry::{
     TICK, is_settled, node_of, now_ns, open_file, read_link, read_xattrs, stat_at, stat_open,
