@@ -1,6 +1,7 @@
 //! Analyses a file of commands, one JSON object with a `command` to a line, and runs none of them.
 //!
-//! `cargo bench --bench corpus -- FILE [--list]`; `--list` prints each verdict too.
+//! `cargo bench --bench corpus -- FILE [--list]`; `--list` prints each verdict too, and
+//! `--masked` each command in which a secret is found.
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
@@ -8,6 +9,7 @@ use std::{env, fs};
 
 use anyhow::{Context, Result};
 use doover::risk::{self, Setting};
+use doover::text::secrets;
 
 fn main() -> Result<()> {
     let Some(file) = env::args()
@@ -40,6 +42,7 @@ fn main() -> Result<()> {
         ..setting
     };
     let lists = env::args().any(|argument| argument == "--list");
+    let lists_masked = env::args().any(|argument| argument == "--masked");
     let (mut timed, mut effects, mut fallbacks) = (Vec::new(), BTreeMap::new(), 0);
     for (index, line) in fs::read_to_string(&file)
         .with_context(|| format!("cannot read {file}"))?
@@ -57,6 +60,10 @@ fn main() -> Result<()> {
         let risk = risk::of_command(command, &setting);
         *effects.entry(risk.effect).or_insert(0) += 1;
         fallbacks += usize::from(!risk.projects.is_empty());
+        let masked = secrets::mask(command);
+        if lists_masked && masked != command {
+            println!("{masked:?}");
+        }
         if lists {
             let reasons: Vec<&str> = risk
                 .reasons

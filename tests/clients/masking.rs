@@ -1,4 +1,4 @@
-//! The tables in `src/secrets` carry an example for each row. These are the forms around them.
+//! The tables in `src/text/secrets` carry an example for each row. These are the forms around them.
 
 use doover::text::secrets::mask;
 
@@ -42,6 +42,13 @@ const WITH_ANY_SECRET: &[&str] = &[
 
 const WITH_A_GENERATED_SECRET: &[&str] = &[
     "STRIPE_KEY=§ true",
+    "./check.sh § --verbose",
+    "./check.sh acme_live_§",
+    "echo '17|§' > f",
+    "bot 123456:§",
+    "curl -d x https://hooks.example.com/triggers/T1/22/§",
+    "curl https://rpc.example.com:8545/v2/§?id=1",
+    "connect(\"§\").",
     "curl -u §: h",
     "const apiKey: string = \"§\";",
     "get(url, auth=('me', '§'))",
@@ -79,6 +86,20 @@ const ORDINARY: &[&str] = &[
     "echo 'PASS: count=0 as expected'",
     "rm -rf secrets/ token password.txt",
     "npm_config_update_notifier_interval_in_days=1 npm ci",
+    "git cherry-pick 3f786850e387550fdab836ed7e6dc881de23001b 3F786850E387550FDAB8 v1.2-14-g3f786850e387550f",
+    "echo 'e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855  a' | sha256sum -c",
+    "grep d41d8cd98f00b204e9800998ecf8427e sums; grep commit_3f786850e387550fdab836ed7e6dc881de23001b log",
+    "grep 'sha512-z4PhNX7vuL3xVChQ1m2AB9Yg5AULVxXcg/SpIdNs6c5H0NE8XYXysP+DGNKHfuwvY7kxvUdBeoGlODJ6+SfaPg==' lock",
+    "grep 'h1:Zq7x9Kd2Lm4vB8nT3cW6yH1pR5sJ0gF2aE9uXoQiNkM=' go.sum",
+    "tool show 123e4567-e89b-12d3-a456-426614174000 01ARZ3NDEKTSV4RRFFQ69G5FAV 507f1f77bcf86cd799439011",
+    "tool resume agent-a1b2c3d4-e89b-12d3-a456-426614174000 2026-01-05T10-20-30Z 20260105T102030Z",
+    "aws ec2 stop-instances --instance-ids i-0a1b2c3d4e5f67890; kubectl logs web-7d9f8b6c5d-x2k4q",
+    "ls /tmp/Zq7x9Kd2Lm4vB8nT3cW6yH1p ./Zq7x9Kd2Lm4vB8nT3cW6yH1p $D/Zq7x9Kd2Lm4vB8nT3cW6yH1p",
+    "ls out/Zq7x9Kd2Lm4vB8nT3cW6yH1p Zq7x9Kd2Lm4vB8nT3cW6yH1p.json /nix/store/b6gvzjyb2pg0kjfwrjmg1vfhh54ad73z-zsh",
+    "grep getElementsByTagNameNS XMLHttpRequestUpload TestHTTP2ServerPushV3 _mm256_cmpeq_epi8 x86_64-unknown-linux-gnu",
+    "curl https://github.com/o/react-hooks/commit/3f786850e387550fdab836ed7e6dc881de23001b",
+    "curl -d x http://localhost:3000/webhooks/stripe https://api.example.com/repos/o/r/hooks/12/tests",
+    "curl https://example.com/items/123e4567-e89b-12d3-a456-426614174000 https://hooks.example.com/$HOOK",
 ];
 
 fn check(examples: &[&str], secret: &str) {
@@ -146,5 +167,76 @@ fn any_mixture_of_fragments_is_masked_without_a_panic() {
             );
         }
         assert!(mask(&text).starts_with("TOKEN=*** "), "{text}");
+    }
+}
+
+#[test]
+fn a_bar_in_a_token_is_part_of_it_and_a_pipe_is_not() {
+    for secret in ["17|hunter", "ab|Zq7x9Kd2", "4|Zq7x9Kd2Lm4x9Kd2Lm4x9Kd2"] {
+        check(
+            &[
+                "curl -H 'Authorization: Bearer §' h",
+                "curl -H 'X-Api-Key: §' h",
+                "TOKEN=§ run",
+                "run --token §",
+            ],
+            secret,
+        );
+    }
+    check(
+        &["echo TOKEN=§|base64 -w0", "run --token §|grep x"],
+        "hunter",
+    );
+}
+
+#[test]
+fn any_id_in_the_path_of_a_webhook_is_masked() {
+    let addresses = [
+        "curl https://hooks.example.com/hooks/catch/123/§/",
+        "curl https://example.com/api/webhook/§?wait=1",
+        "curl https://shop.webhook.example.com/v2/IncomingWebhook/§",
+        "curl https://hc-ping.com/§",
+    ];
+    for secret in [
+        "b3x9kd2",
+        "d41d8cd98f00b204e9800998ecf8427e",
+        "123e4567-e89b-12d3-a456-426614174000",
+    ] {
+        check(&addresses, secret);
+    }
+}
+
+#[test]
+fn nearly_every_random_word_is_masked_and_no_hash_is() {
+    const DIGITS: &str = "0123456789";
+    let small: String = ('a'..='z').collect();
+    let letters = small.clone() + &small.to_uppercase();
+    let mut random = fastrand::Rng::with_seed(5);
+    let mut masked_of_1000 = |prefix: &str, alphabet: &str, length: usize| {
+        let is_masked = |_: &usize| {
+            let pick = |_| char::from(alphabet.as_bytes()[random.usize(..alphabet.len())]);
+            let word: String = (0..length).map(pick).collect();
+            !mask(&format!("./run {prefix}{word} x")).contains(&word[length / 2 - 4..][..12])
+        };
+        (0..1000).filter(is_masked).count()
+    };
+    for (prefix, alphabet, length, at_least) in [
+        ("", format!("{letters}{DIGITS}"), 16, 900),
+        ("", format!("{letters}{DIGITS}"), 24, 990),
+        ("", format!("{letters}{DIGITS}"), 40, 998),
+        ("", format!("{letters}{DIGITS}-_"), 43, 990),
+        ("", format!("{letters}{DIGITS}+/"), 40, 950),
+        ("", letters.clone(), 32, 980),
+        ("", format!("{small}{DIGITS}"), 32, 990),
+        ("", small.to_uppercase() + "234567", 32, 980),
+        ("acme_", format!("{DIGITS}abcdef"), 32, 1000),
+        ("", format!("{DIGITS}abcdef"), 48, 1000),
+    ] {
+        let masked = masked_of_1000(prefix, &alphabet, length);
+        println!("{masked} of 1000: {prefix}{length} of {alphabet}");
+        assert!(masked >= at_least, "{masked} of {length} from {alphabet}");
+    }
+    for length in [16, 24, 32, 40, 64, 128] {
+        assert_eq!(masked_of_1000("", "0123456789abcdef", length), 0);
     }
 }

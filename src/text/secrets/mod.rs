@@ -2,13 +2,18 @@
 //!
 //! This runs in a cold process around every command, so there is no regex to compile: one pass
 //! over the words, each looked up in a few tables. A secret is known by its own shape
-//! ([`shapes`]), by the name it is given ([`names`]), or by the program it is passed to
-//! ([`programs`]). Each table row has an example, with `{}` for the secret, which a test runs.
+//! ([`shapes`]), its place in a URL ([`addresses`]), the name it is given ([`names`]), the program
+//! it is passed to ([`programs`]), or by being random ([`random`]). Each table row has an example,
+//! with `{}` for the secret, which a test runs.
 
+mod addresses;
+mod arguments;
 mod names;
 mod programs;
+mod random;
 mod shapes;
 mod value;
+mod vocabulary;
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -40,14 +45,26 @@ fn find(text: &str) -> Vec<Range<usize>> {
     let mut programs = programs::Programs::default();
     let mut previous = "";
     let mut at = 0;
+    // A path or a URL has many words, and is judged once for how random it is.
+    let mut judged_to = 0;
     while let Some(word) = next_word(text, at) {
         at = word.end;
         programs.find(text, &word, &mut secrets);
-        if let Some(secret) =
-            shapes::find(text, &word).or_else(|| names::find(text, &word, previous))
-        {
+        if text[word.end..].starts_with("://") {
+            judged_to = addresses::find(text, word.end + "://".len(), &mut secrets);
+        } else if let Some(secret) = shapes::find(text, &word) {
             at = at.max(secret.end);
             secrets.push(secret);
+        } else {
+            if word.start >= judged_to {
+                let (end, secret) = random::find(text, word.start);
+                judged_to = end;
+                secrets.extend(secret);
+            }
+            if let Some(secret) = names::find(text, &word, previous) {
+                at = at.max(secret.end);
+                secrets.push(secret);
+            }
         }
         previous = &text[word];
     }

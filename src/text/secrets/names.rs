@@ -4,144 +4,15 @@
 use std::ops::Range;
 
 use super::value::{Value, after_blanks, quote_at, run, within};
+use super::vocabulary::{Kind, is_one_of, kind_of, parts};
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Kind {
-    /// The name has other uses, so the value must look generated.
-    Perhaps,
-    Token,
-    /// Chosen by a person, so it may look like any word.
-    Password,
-    /// The value may begin with a scheme such as `Bearer`.
-    Authorization,
-    /// The value runs to the end of the header.
-    Cookie,
-}
-
-/// The last part of a name, what it makes of the value, and an example. A word of five letters or
-/// more also counts at the end of a part, as in `PGPASSWORD`.
-#[rustfmt::skip]
-const NAMES: &[(&str, Kind, &str)] = &[
-    ("password", Kind::Password, "PGPASSWORD={} psql -h db"),
-    ("passwd", Kind::Password, "connect(passwd='{}', db='x')"),
-    ("passphrase", Kind::Password, "gpg --passphrase {} -d f"),
-    ("passcode", Kind::Password, "the passcode is {}"),
-    ("sshpass", Kind::Password, "SSHPASS={} sshpass -e ssh h"),
-    ("storepass", Kind::Password, "keytool -storepass {} -list"),
-    ("keypass", Kind::Password, "keytool -keypass {} -list"),
-    ("requirepass", Kind::Password, "redis-server --requirepass {}"),
-    ("secret", Kind::Token, "{\"clientSecret\": \"{}\", \"id\": 1}"),
-    ("token", Kind::Token, "curl 'https://h/x?access_token={}&page=2'"),
-    ("apikey", Kind::Token, "curl -H 'apikey: {}' h"),
-    ("authkey", Kind::Token, "tailscale up --authkey={}"),
-    ("secretkey", Kind::Token, "secretkey = {}"),
-    ("accesskey", Kind::Token, "ACCESSKEY={} run"),
-    ("privatekey", Kind::Token, "privatekey: {}"),
-    ("mnemonic", Kind::Token, "MNEMONIC=\"{}\" deploy"),
-    ("authorization", Kind::Authorization, "curl -H 'Authorization: Basic {}' h"),
-    ("cookie", Kind::Cookie, "curl -H 'Cookie: {}' h"),
-    ("key", Kind::Perhaps, "STRIPE_KEY={} true"),
-    ("pass", Kind::Perhaps, "user=me pass={}"),
-    ("pwd", Kind::Perhaps, "Server=db;Pwd={};Port=1"),
-    ("pw", Kind::Perhaps, "pw={}"),
-    ("pat", Kind::Perhaps, "export GH_PAT={}"),
-    ("psk", Kind::Perhaps, "psk=\"{}\""),
-    ("jwt", Kind::Perhaps, "JWT={} run"),
-    ("auth", Kind::Perhaps, "{\"auth\": \"{}\"}"),
-    ("bearer", Kind::Perhaps, "send Bearer {} with it"),
-    ("credential", Kind::Perhaps, "credential={}"),
-    ("credentials", Kind::Perhaps, "--credentials {}"),
-    ("creds", Kind::Perhaps, "skopeo copy --src-creds {} a b"),
-    ("salt", Kind::Perhaps, "HASH_SALT={}"),
-    ("sig", Kind::Perhaps, "azcopy cp 'https://h/c?sv=1&sig={}' ."),
-    ("signature", Kind::Perhaps, "curl 'https://h/o?X-Amz-Signature={}'"),
-];
-
-/// Before `key`, these leave no doubt.
-const KINDS_OF_KEY: &[&str] = &[
-    "api",
-    "secret",
-    "access",
-    "private",
-    "encryption",
-    "signing",
-    "master",
-    "license",
-    "auth",
-    "account",
-    "app",
-];
-/// A name that ends in one of these is about a secret, and does not hold it.
-const ABOUT: &[&str] = &[
-    "file", "path", "dir", "name", "id", "ids", "url", "uri", "arn", "type", "stdin", "hash",
-    "ref", "env",
-];
 /// What code and prose put where a value would stand.
-const NOT_VALUES: &[&str] = &[
-    "true",
-    "false",
-    "null",
-    "nil",
-    "none",
-    "undefined",
-    "yes",
-    "no",
-    "on",
-    "off",
-    "string",
-    "str",
-    "int",
-    "bool",
-    "boolean",
-    "number",
-    "any",
-    "required",
-    "optional",
-    "write",
-    "read",
-    "inherit",
-    "await",
-    "new",
-];
+const NOT_VALUES: &str = "true false null nil none undefined yes no on off string str int bool \
+    boolean number any required optional write read inherit await new";
 /// What may follow "the password is" without being it.
-const PROSE: &[&str] = &[
-    "a",
-    "an",
-    "the",
-    "not",
-    "in",
-    "at",
-    "on",
-    "for",
-    "still",
-    "now",
-    "set",
-    "too",
-    "also",
-    "being",
-    "always",
-    "never",
-    "only",
-    "empty",
-    "blank",
-    "wrong",
-    "right",
-    "weak",
-    "bad",
-    "valid",
-    "invalid",
-    "correct",
-    "incorrect",
-    "ok",
-    "fine",
-    "there",
-    "sent",
-    "shown",
-    "hidden",
-    "visible",
-    "long",
-    "short",
-];
+const PROSE: &str = "a an the not in at on for still now set too also being always never only \
+    empty blank wrong right weak bad valid invalid correct incorrect ok fine \
+    there sent shown hidden visible long short";
 
 /// The secret that `word` names. `previous` is the word before it.
 pub(super) fn find(text: &str, word: &Range<usize>, previous: &str) -> Option<Range<usize>> {
@@ -201,51 +72,6 @@ fn given(text: &str, word: &Range<usize>, kind: Kind, previous: &str) -> Option<
     }
 }
 
-fn is_one_of(word: &str, words: &[&str]) -> bool {
-    words.iter().any(|other| other.eq_ignore_ascii_case(word))
-}
-
-/// Splits `X-Api-Key`, `API_KEY` and `apiKey` alike, last part first.
-fn parts(name: &str) -> impl Iterator<Item = &str> {
-    let mut rest = name;
-    std::iter::from_fn(move || {
-        rest = rest.trim_end_matches(|letter: char| !letter.is_ascii_alphabetic());
-        let bytes = rest.as_bytes();
-        let starts_part = |&at: &usize| {
-            !bytes[at - 1].is_ascii_alphabetic()
-                || (bytes[at - 1].is_ascii_lowercase() && bytes[at].is_ascii_uppercase())
-        };
-        let part;
-        (rest, part) = rest.split_at((1..bytes.len()).rev().find(starts_part).unwrap_or(0));
-        (!part.is_empty()).then_some(part)
-    })
-}
-
-fn kind_of_part(part: &str) -> Option<Kind> {
-    let names = |word: &str| match part.len().checked_sub(word.len()) {
-        Some(start) if start == 0 || word.len() >= 5 => part[start..].eq_ignore_ascii_case(word),
-        _ => false,
-    };
-    NAMES.iter().find(|(word, ..)| names(word)).map(|row| row.1)
-}
-
-fn kind_of(name: &str) -> Option<Kind> {
-    let mut parts = parts(name).take(8);
-    let last = parts.next()?;
-    match kind_of_part(last) {
-        Some(Kind::Perhaps) => Some(match parts.next() {
-            Some(before) if last.eq_ignore_ascii_case("key") && is_one_of(before, KINDS_OF_KEY) => {
-                Kind::Token
-            }
-            Some(_) if is_one_of(last, &["pass", "pwd", "pw"]) => Kind::Token,
-            _ => Kind::Perhaps,
-        }),
-        Some(kind) => Some(kind),
-        None => (parts.any(|part| kind_of_part(part).is_some()) && !is_one_of(last, ABOUT))
-            .then_some(Kind::Perhaps),
-    }
-}
-
 fn after_quote(text: &str, at: usize) -> usize {
     at + quote_at(text, at).map_or(0, str::len)
 }
@@ -266,16 +92,13 @@ fn after_separator(text: &str, name_end: usize) -> Option<usize> {
 
 /// Where the value starts in `name: DB_PASSWORD, value: …` and `--name token --value …`.
 fn field_beside(text: &str, name_end: usize, previous: &str) -> Option<usize> {
-    if !is_one_of(
-        previous.trim_start_matches('-'),
-        &["name", "key", "ParameterKey"],
-    ) {
+    if !is_one_of(previous.trim_start_matches('-'), "name key ParameterKey") {
         return None;
     }
     let next = super::next_word(within(text, name_end, 64), name_end)?;
     is_one_of(
         text[next.clone()].trim_start_matches('-'),
-        &["value", "ParameterValue"],
+        "value ParameterValue",
     )
     .then(|| after_separator(text, next.end).unwrap_or_else(|| after_blanks(text, next.end)))
 }
@@ -291,7 +114,7 @@ fn is_secret(kind: Kind, name: &str, value: &Value) -> bool {
     kind != Kind::Perhaps
         || value.is_random()
         || (value.is_mixed()
-            && (is_variable || is_one_of(name, &["pass", "pwd", "pw", "psk"]))
+            && (is_variable || is_one_of(name, "pass pwd pw psk"))
             && !value.text.contains(['/', '.']))
 }
 
@@ -332,17 +155,7 @@ fn credentials(text: &str, start: usize) -> Option<Range<usize>> {
     let scheme_end = run(text, inside, |byte| byte.is_ascii_alphabetic());
     if is_one_of(
         &text[inside..scheme_end],
-        &[
-            "bearer",
-            "basic",
-            "token",
-            "bot",
-            "apikey",
-            "key",
-            "oauth",
-            "ntlm",
-            "negotiate",
-        ],
+        "bearer basic token bot apikey key oauth ntlm negotiate",
     ) {
         let start = after_blanks(text, scheme_end);
         return Value::secret(text, start, |_| start > scheme_end);
@@ -365,8 +178,8 @@ fn following(text: &str, word: &Range<usize>, kind: Kind, previous: &str) -> Opt
     }
     let is_flag =
         name.starts_with('-') && !name.starts_with("--no-") && !name.starts_with("--ask-");
-    let is_set = is_one_of(previous, &["set", "setenv", "ENV"]) && name.contains(['_', '-']);
-    let is_sql = name == "PASSWORD" || is_one_of(previous, &["with", "encrypted", "login"]);
+    let is_set = is_one_of(previous, "set setenv ENV") && name.contains(['_', '-']);
+    let is_sql = name == "PASSWORD" || is_one_of(previous, "with encrypted login");
     let direct = Value::secret(text, start, |value| {
         let is_plain_enough = (is_flag && !value.text.starts_with('-'))
             || is_set
@@ -393,7 +206,7 @@ fn stated(text: &str, name: &str, kind: Kind, mut at: usize) -> Option<Range<usi
         if at == end {
             return None;
         }
-        if is_one_of(word, &["is", "was", "to"]) || text[end..].starts_with(':') {
+        if is_one_of(word, "is was to") || text[end..].starts_with(':') {
             let start = at + usize::from(text[at..].starts_with('`'));
             let secret = Value::secret(text, start, |value| {
                 let word = value.text.trim_end_matches(['.', '?']);
@@ -411,20 +224,9 @@ fn stated(text: &str, name: &str, kind: Kind, mut at: usize) -> Option<Range<usi
             })?;
             return Some(secret.start..secret.start + text[secret].trim_end_matches('.').len());
         }
-        if distance == 0 && !is_one_of(word, &["for", "of", "on"]) {
+        if distance == 0 && !is_one_of(word, "for of on") {
             return None;
         }
     }
     None
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn each_example_is_masked() {
-        for (name, _, example) in super::NAMES {
-            assert!(example.to_lowercase().contains(name), "{example}");
-            super::super::check_example(example, "x9Kd2Lm4x9Kd2Lm4");
-        }
-    }
 }

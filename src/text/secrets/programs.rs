@@ -3,7 +3,8 @@
 
 use std::ops::Range;
 
-use super::value::{Value, after_blanks, quote_at, run, within};
+use super::arguments::{Arguments, gives};
+use super::value::{Value, quote_at};
 
 /// How a program takes its secret.
 #[derive(Clone, Copy)]
@@ -104,73 +105,68 @@ impl Programs {
     }
 }
 
-/// Whether `argument` is `wanted`, or a bundle of short flags such as `-sSu` that holds it.
-fn gives(argument: &str, wanted: &str) -> bool {
-    let bundle = |word| {
-        str::strip_prefix(word, '-').filter(|letters| {
-            letters.len() <= 6 && letters.bytes().all(|byte| byte.is_ascii_alphabetic())
-        })
-    };
-    argument == wanted
-        || bundle(argument)
-            .zip(bundle(wanted))
-            .is_some_and(|(given, wanted)| wanted.chars().all(|letter| given.contains(letter)))
-}
-
 fn take(takes: Takes, program: usize, arguments: &mut Arguments, secrets: &mut Vec<Range<usize>>) {
     let text = arguments.text;
-    let literal = |start: usize| {
-        Value::secret(text, start, |value| {
-            !value.text.starts_with('-') || value.quote.is_some()
-        })
-    };
     match takes {
-        Flag(flags) => secrets.extend(arguments.value_of(flags).and_then(literal)),
-        Attached(flag) => {
-            let is_ports = |value: &str| {
-                value.contains(':')
-                    && value
-                        .bytes()
-                        .all(|byte| byte.is_ascii_digit() || byte == b':')
-            };
-            let start = arguments
-                .find(|argument| text[argument.clone()].starts_with(flag))
-                .map(|argument| argument.start + flag.len());
-            secrets.extend(start.and_then(literal).filter(|secret| {
-                !is_ports(&text[secret.clone()]) && !is_find_option(&text[secret.clone()])
-            }));
-        }
+        Flag(flags) => secrets.extend(
+            arguments
+                .value_of(flags)
+                .and_then(|start| literal(text, start)),
+        ),
+        Attached(flag) => secrets.extend(attached(flag, arguments)),
         Pair(flags, mark) => {
             while let Some(start) = arguments.value_of(flags) {
-                let start_of_pair = start + quote_at(text, start).map_or(0, str::len);
-                let Some(user) = text[start_of_pair..arguments.at.max(start_of_pair)].find(mark)
-                else {
-                    continue;
-                };
-                let secret = start_of_pair + user + 1;
-                let end = if start == start_of_pair {
-                    secret
-                } else {
-                    Value::at(text, start).range.end
-                };
-                secrets.extend(literal(secret).map(|found| found.start..found.end.max(end)));
-                // Some services take a key in place of the user, with no password.
-                secrets.extend(Value::secret(&text[..secret - 1], start_of_pair, |user| {
-                    user.text.len() >= 20 && user.is_random()
-                }));
+                secrets.extend(in_pair(text, start..arguments.at, mark));
             }
         }
         Operand(index) => {
             let operand = arguments
                 .filter(|argument| !text[argument.start..].starts_with('-'))
                 .nth(index);
-            secrets.extend(operand.and_then(|operand| literal(operand.start)));
+            secrets.extend(operand.and_then(|operand| literal(text, operand.start)));
         }
         Input => {
             secrets.extend(echoed(text, program));
             secrets.extend(arguments.redirected_input());
         }
     }
+}
+
+/// The value at `start`, unless it is the next flag.
+fn literal(text: &str, start: usize) -> Option<Range<usize>> {
+    Value::secret(text, start, |value| {
+        !value.text.starts_with('-') || value.quote.is_some()
+    })
+}
+
+fn attached(flag: &str, arguments: &mut Arguments) -> Option<Range<usize>> {
+    let text = arguments.text;
+    let argument = arguments.find(|argument| text[argument.clone()].starts_with(flag))?;
+    let secret = literal(text, argument.start + flag.len())?;
+    let value = &text[secret.clone()];
+    let is_ports = value.contains(':')
+        && value
+            .bytes()
+            .all(|byte| byte.is_ascii_digit() || byte == b':');
+    (!is_ports && !is_find_option(value)).then_some(secret)
+}
+
+/// The secrets in an argument such as `user:password`.
+fn in_pair(text: &str, argument: Range<usize>, mark: char) -> Vec<Range<usize>> {
+    let quote = quote_at(text, argument.start);
+    let user = argument.start + quote.map_or(0, str::len);
+    let Some(user_length) = text[user..argument.end.max(user)].find(mark) else {
+        return Vec::new();
+    };
+    let user_end = user + user_length;
+    let closing_quote = quote.map_or(0, |_| Value::at(text, argument.start).range.end);
+    let password =
+        literal(text, user_end + 1).map(|found| found.start..found.end.max(closing_quote));
+    // Some services take a key in place of the user, with no password.
+    let key = Value::secret(&text[..user_end], user, |user| {
+        user.text.len() >= 20 && user.is_random()
+    });
+    password.into_iter().chain(key).collect()
 }
 
 /// In `find . -name mysql -print` the program's name is only an operand.
@@ -201,93 +197,6 @@ fn echoed(text: &str, program: usize) -> Option<Range<usize>> {
     };
     let last = arguments.by_ref().last().filter(|_| arguments.at == pipe)?;
     Value::secret(text, last.start, |_| true)
-}
-
-/// The words of a command, up to its end.
-struct Arguments<'a> {
-    text: &'a str,
-    at: usize,
-}
-
-impl Arguments<'_> {
-    /// Where the value of the next of these flags starts.
-    fn value_of(&mut self, flags: &str) -> Option<usize> {
-        loop {
-            let argument = self.next()?;
-            let word = &self.text[argument.clone()];
-            for flag in flags.split(' ') {
-                match word.strip_prefix(flag) {
-                    Some("") => return self.next().map(|value| value.start),
-                    Some(rest) if rest.starts_with('=') => {
-                        return Some(argument.start + flag.len() + 1);
-                    }
-                    Some(_) if flag.len() == 2 => return Some(argument.start + 2),
-                    None if flag.len() == 2 && word.ends_with(&flag[1..]) && gives(word, flag) => {
-                        return self.next().map(|value| value.start);
-                    }
-                    _ => {}
-                }
-            }
-        }
-    }
-
-    /// The text of the command's here-string or here-document.
-    fn redirected_input(&mut self) -> Option<Range<usize>> {
-        let text = self.text;
-        let operator = self
-            .find(|argument| text[argument.start..].starts_with("<<"))?
-            .start;
-        let start = after_blanks(
-            text,
-            run(text, operator, |byte| matches!(byte, b'<' | b'-')),
-        );
-        if text[operator..].starts_with("<<<") {
-            return Value::secret(text, start, |_| true);
-        }
-        let tag = Value::at(within(text, start, 64), start).text;
-        let body = run(text, start, |byte| byte != b'\n') + 1;
-        self.at = body.min(text.len());
-        let length: usize = text
-            .get(body..)?
-            .split_inclusive('\n')
-            .take_while(|line| line.trim() != tag)
-            .map(str::len)
-            .sum();
-        self.at = body + length;
-        let content = text[body..self.at].trim_end();
-        Value::at(content, 0)
-            .is_literal()
-            .then(|| body..body + content.len())
-    }
-}
-
-impl Iterator for Arguments<'_> {
-    type Item = Range<usize>;
-
-    fn next(&mut self) -> Option<Range<usize>> {
-        let bytes = self.text.as_bytes();
-        self.at = after_blanks(self.text, self.at);
-        while let Some(joined) = ["\\\n", "\\\r\n"]
-            .iter()
-            .find(|end| self.text[self.at..].starts_with(**end))
-        {
-            self.at = after_blanks(self.text, self.at + joined.len());
-        }
-        let start = self.at;
-        let mut quote = None;
-        while let Some(&byte) = bytes.get(self.at) {
-            match (quote, byte) {
-                (None | Some(b'"'), b'\\') => self.at = (self.at + 1).min(bytes.len() - 1),
-                (None, b'"' | b'\'') => quote = Some(byte),
-                (None, b'&') if self.at > start && bytes[self.at - 1] == b'>' => {}
-                (None, b' ' | b'\t' | b'\r' | b'\n' | b';' | b'|' | b'&') => break,
-                (Some(open), _) if open == byte => quote = None,
-                _ => {}
-            }
-            self.at += 1;
-        }
-        (self.at > start).then_some(start..self.at)
-    }
 }
 
 #[cfg(test)]

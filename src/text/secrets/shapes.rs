@@ -1,9 +1,9 @@
-//! Secrets that their own shape gives away: prefixed tokens, URLs and private keys.
+//! Secrets that their own shape gives away: prefixed tokens and private keys.
 
 use std::ops::Range;
 
 use super::is_word_byte;
-use super::value::{GLANCE, Value, run, within};
+use super::value::{run, within};
 
 /// A prefix, the least length of what follows it, and an example.
 #[rustfmt::skip]
@@ -72,18 +72,8 @@ const TOKENS: &[(&str, usize, &str)] = &[
     ("eyJ", 30, "decode eyJ{}"),
 ];
 
-/// Addresses whose remaining path is the credential, each with an example.
-#[rustfmt::skip]
-const WEBHOOKS: &[(&str, &str)] = &[
-    ("hooks.slack.com/services/", "curl https://hooks.slack.com/services/{} -d x"),
-    ("discord.com/api/webhooks/", "curl 'https://discord.com/api/webhooks/{}'"),
-    ("api.telegram.org/bot", "curl https://api.telegram.org/bot{}"),
-];
-
 pub(super) fn find(text: &str, word: &Range<usize>) -> Option<Range<usize>> {
-    if text[word.end..].starts_with("://") {
-        in_url(text, word.end + "://".len())
-    } else if text[word.clone()].ends_with("-----BEGIN") {
+    if text[word.clone()].ends_with("-----BEGIN") {
         private_key(text, word.end)
     } else {
         token(text, word.start)
@@ -114,50 +104,6 @@ fn is_generated(body: &str) -> bool {
     })
 }
 
-/// The password in `scheme://user:password@host`, or a token in place of the user.
-fn in_url(text: &str, start: usize) -> Option<Range<usize>> {
-    let ends_url = |byte: u8| byte.is_ascii_whitespace() || b"\"'`<>".contains(&byte);
-    if let Some((address, _)) = WEBHOOKS
-        .iter()
-        .find(|(address, _)| text[start..].starts_with(address))
-    {
-        return Value::secret(text, start + address.len(), |_| true);
-    }
-    let url = &text[start..run(within(text, start, 10 * GLANCE), start, |byte| {
-        !ends_url(byte)
-    })];
-    let authority = url.split('/').next()?;
-    let user_end = match authority.rfind('@') {
-        Some(at) => at,
-        // A password can hold a slash, and a port cannot hold a letter.
-        None if authority
-            .split_once(':')?
-            .1
-            .starts_with(|letter: char| letter.is_ascii_alphanumeric())
-            && authority.rsplit_once(':')?.1.parse::<u16>().is_err() =>
-        {
-            url.find('@')?
-        }
-        None => return None,
-    };
-    let colon = url[..user_end].find(':');
-    let range = start + colon.map_or(0, |colon| colon + 1)..start + user_end;
-    let value = Value {
-        text: &text[range.clone()],
-        range,
-        quote: None,
-    };
-    let user = Value {
-        text: &url[..colon.unwrap_or(user_end)],
-        range: 0..0,
-        quote: None,
-    };
-    if user.is_random() && user.text.len() >= 20 {
-        return Some(start..start + user_end);
-    }
-    (colon.is_some() && value.is_literal()).then_some(value.range)
-}
-
 /// The body of a PEM or PGP private key, with real or escaped line ends.
 fn private_key(text: &str, after_begin: usize) -> Option<Range<usize>> {
     let (label, _) = within(text, after_begin, 64)[after_begin..].split_once("-----")?;
@@ -178,19 +124,11 @@ fn private_key(text: &str, after_begin: usize) -> Option<Range<usize>> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::check_example;
-    use super::{TOKENS, WEBHOOKS};
-
     #[test]
     fn each_example_is_masked() {
-        let secret = "x9Kd2Lm4".repeat(5);
-        for (start, example) in TOKENS
-            .iter()
-            .map(|row| (row.0, row.2))
-            .chain(WEBHOOKS.iter().copied())
-        {
-            assert!(example.contains(start), "{example}");
-            check_example(example, &secret);
+        for (prefix, _, example) in super::TOKENS {
+            assert!(example.contains(prefix), "{example}");
+            super::super::check_example(example, &"x9Kd2Lm4".repeat(5));
         }
     }
 }

@@ -53,6 +53,15 @@ impl<'a> Value<'a> {
         }
     }
 
+    /// A value whose ends are known, and whose place does not matter.
+    pub(super) fn of(text: &'a str) -> Self {
+        Self {
+            range: 0..text.len(),
+            text,
+            quote: None,
+        }
+    }
+
     /// The value at `start`, if its beginning passes `test`.
     pub(super) fn secret(
         text: &str,
@@ -156,6 +165,7 @@ fn bare(text: &str, start: usize) -> Range<usize> {
             ] => break,
             [b'\\', _, ..] => end += 2,
             [b'&' | b',', ..] if starts_next_item(text, end + 1) => break,
+            [b'|', ..] if end > start && continues_after_bar(text, start..end) => end += 1,
             [byte, ..] if byte.is_ascii_whitespace() || b"\"'`;|<>()".contains(byte) => break,
             _ => end += 1,
         }
@@ -167,4 +177,16 @@ fn bare(text: &str, start: usize) -> Range<usize> {
 fn starts_next_item(text: &str, at: usize) -> bool {
     let name_end = run(text, at, super::is_word_byte);
     name_end == at || matches!(text.as_bytes().get(name_end), Some(b'=' | b':' | b'['))
+}
+
+/// Whether the `|` after `so_far` is part of a token, such as `17|Xk2...`, and no pipe into a program.
+fn continues_after_bar(text: &str, so_far: Range<usize>) -> bool {
+    let start = so_far.end + 1;
+    let end = run(within(text, start, GLANCE), start, super::is_word_byte);
+    let next = &text[start..end];
+    let is_numbered = so_far.len() <= 12 && text[so_far].bytes().all(|byte| byte.is_ascii_digit());
+    let closes_quotes = text[end..].starts_with(['\'', '"']);
+    let is_like_no_program =
+        next.len() >= 12 || next.contains(char::is_uppercase) || next.starts_with(char::is_numeric);
+    !next.is_empty() && (is_numbered || is_like_no_program || closes_quotes)
 }
