@@ -8,6 +8,7 @@
 mod picture;
 #[path = "../../tests/console/pty.rs"]
 mod pty;
+mod recording;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -28,7 +29,7 @@ struct Scene<'a> {
 
 const TO_THE_RENAME: &str = "/sed -i\r";
 
-const SCENES: [(&str, Scene); 8] = [
+const SCENES: [(&str, Scene); 11] = [
     (
         "timeline",
         Scene {
@@ -54,11 +55,35 @@ const SCENES: [(&str, Scene); 8] = [
         },
     ),
     (
+        "prompt",
+        Scene {
+            size: (140, 37),
+            theme: "dark",
+            keys: &["/Edit src/cart\r", "\x1b", "k"],
+        },
+    ),
+    (
+        "find-text",
+        Scene {
+            size: (132, 30),
+            theme: "dark",
+            keys: &["3", "rate_for\r"],
+        },
+    ),
+    (
+        "overlap",
+        Scene {
+            size: (132, 30),
+            theme: "dark",
+            keys: &[TO_THE_RENAME, "u", "m", "m"],
+        },
+    ),
+    (
         "lost-files",
         Scene {
             size: (132, 30),
             theme: "dark",
-            keys: &["2"],
+            keys: &["2", "j"],
         },
     ),
     (
@@ -119,7 +144,7 @@ fn shoot(scene: &Scene, fonts: &Fonts, file: &Path) {
         terminal.send(keys);
         terminal.wait_for_quiet(QUIET);
     }
-    picture::save(terminal.screen(), terminal.colours, fonts, file);
+    picture::draw(terminal.screen(), terminal.colours, fonts).save(file);
     terminal.send("\x03");
     terminal.wait_for_exit();
     println!("{}", file.display());
@@ -150,4 +175,5 @@ fn main() {
     SCENES
         .iter()
         .for_each(|(name, scene)| shoot(scene, &fonts, &folder.join(format!("{name}.png"))));
+    recording::record(&fonts, &folder.join("recovery.png"));
 }

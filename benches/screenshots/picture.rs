@@ -1,5 +1,6 @@
 //! A terminal's cells as a PNG.
 
+use std::fs::File;
 use std::path::Path;
 use std::process::Command;
 
@@ -94,7 +95,13 @@ fn colours_of(cell: &vt100::Cell, [text, background]: [Rgb; 2]) -> (Rgb, Rgb) {
     )
 }
 
-pub fn save(screen: &vt100::Screen, defaults: [Rgb; 2], fonts: &Fonts, file: &Path) {
+pub struct Picture {
+    pub width: usize,
+    pub height: usize,
+    pub pixels: Vec<Rgb>,
+}
+
+pub fn draw(screen: &vt100::Screen, defaults: [Rgb; 2], fonts: &Fonts) -> Picture {
     let (rows, cols) = (screen.size().0.get(), screen.size().1.get());
     let (width, height) = (
         usize::from(cols) * CELL.0 + 2 * MARGIN,
@@ -118,6 +125,13 @@ pub fn save(screen: &vt100::Screen, defaults: [Rgb; 2], fonts: &Fonts, file: &Pa
         let Some(letter) = cell.contents().chars().next() else {
             continue;
         };
+        // A font's half block leaves a seam in a picture.
+        if letter == '▀' {
+            for row in y..y + CELL.1 / 2 {
+                pixels[row * width + x..][..CELL.0].fill(colours_of(cell, defaults).0);
+            }
+            continue;
+        }
         let (glyph, cover) = fonts.for_cell(cell, letter).rasterize(letter, FONT_SIZE);
         let (left, top) = (
             x as i32 + glyph.xmin,
@@ -138,16 +152,27 @@ pub fn save(screen: &vt100::Screen, defaults: [Rgb; 2], fonts: &Fonts, file: &Pa
             }
         }
     }
-    let mut encoder = png::Encoder::new(
-        std::fs::File::create(file).unwrap(),
-        width as u32,
-        height as u32,
-    );
-    encoder.set_color(png::ColorType::Rgb);
-    encoder.set_filter(png::Filter::NoFilter);
-    encoder
-        .write_header()
-        .unwrap()
-        .write_image_data(pixels.as_flattened())
-        .unwrap();
+    Picture {
+        width,
+        height,
+        pixels,
+    }
+}
+
+impl Picture {
+    pub fn encoder(&self, file: &Path) -> png::Encoder<'static, File> {
+        let mut encoder = png::Encoder::new(
+            File::create(file).unwrap(),
+            self.width as u32,
+            self.height as u32,
+        );
+        encoder.set_color(png::ColorType::Rgb);
+        encoder.set_filter(png::Filter::NoFilter);
+        encoder
+    }
+
+    pub fn save(&self, file: &Path) {
+        let mut writer = self.encoder(file).write_header().unwrap();
+        writer.write_image_data(self.pixels.as_flattened()).unwrap();
+    }
 }

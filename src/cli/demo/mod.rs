@@ -1,6 +1,7 @@
 //! A staged incident to practise on. It lives in a temporary folder with a home and a store of its own, and its history
 //! is real: the commands run, between the same hooks that an agent calls.
 
+mod photo;
 mod stage;
 mod story;
 

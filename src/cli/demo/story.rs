@@ -3,10 +3,10 @@
 use anyhow::Result;
 use serde_json::json;
 
+use super::photo::photo;
 use super::stage::Stage;
 
 const PRODUCTS: [&str; 6] = ["bowl", "jug", "mug", "plate", "teapot", "vase"];
-const JPEG_START: &[u8] = b"\xff\xd8\xff\xe0\0\x10JFIF\0";
 
 const REPOSITORY: &str = "git config --global user.name demo; git config --global user.email demo@example.com
     git init -q; git symbolic-ref HEAD refs/heads/main; git add .; git commit -qm 'Open the shop'; git branch gift-cards";
@@ -45,25 +45,10 @@ fn set_the_scene(stage: &Stage) -> Result<bool> {
             .flat_map(|product| (1..=shots).map(move |shot| format!("{product}-{shot:02}")))
         {
             let path = format!("photos/{folder}/{name}.jpg");
-            stage.write(&path, photo(&path, least_bytes))?;
+            stage.write(&path, photo(&path, least_bytes)?)?;
         }
     }
     Ok(stage.by_hand(REPOSITORY).is_ok())
-}
-
-/// Bytes that differ for each name, as photos do.
-fn photo(name: &str, least_bytes: usize) -> Vec<u8> {
-    let mut bytes =
-        vec![
-            0;
-            least_bytes
-                + least_bytes * usize::from(blake3::hash(name.as_bytes()).as_bytes()[0]) / 200
-        ];
-    blake3::Hasher::new()
-        .update(name.as_bytes())
-        .finalize_xof()
-        .fill(&mut bytes);
-    [JPEG_START, &bytes].concat()
 }
 
 fn tidy_the_docs(stage: &mut Stage, has_git: bool) -> Result<()> {
