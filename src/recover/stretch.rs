@@ -1,12 +1,13 @@
 //! Which actions a person means by a project, a time, a session or a prompt.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
 use super::{NothingToDo, What};
 use crate::disk;
-use crate::model::{Action, ActionId, Kind, Timestamp};
+use crate::model::{Action, ActionId, Kind, Subject, Timestamp};
 use crate::snapshot::project_of;
 use crate::store::Store;
 use crate::store::journal::{Filter, Towards};
@@ -129,10 +130,40 @@ fn since_action(store: &Store, first: &Action) -> Result<Vec<Action>> {
         )
         .to_owned()
     };
-    store.journal().actions(&Filter {
+    let in_project = store.journal().actions(&Filter {
         project: Some(project),
-        ..from_first
-    })
+        ..from_first.clone()
+    })?;
+    with_work_in_new_repositories(store, in_project, &from_first)
+}
+
+/// Adds the actions that ran in a clone, a worktree or a moved repository that one of `actions` put in its place.
+fn with_work_in_new_repositories(
+    store: &Store,
+    actions: Vec<Action>,
+    stretch: &Filter,
+) -> Result<Vec<Action>> {
+    let journal = store.journal();
+    let mut taken: BTreeMap<ActionId, Action> = actions.into_iter().map(|it| (it.id, it)).collect();
+    let since = stretch.oldest.unwrap_or_default().previous();
+    let changing = Filter {
+        changed: true,
+        ..stretch.clone()
+    };
+    for action in journal.actions(&changing)?.into_iter().rev() {
+        if taken.contains_key(&action.id) {
+            continue;
+        }
+        let marker = Subject::Path(action.project.join(".git"));
+        let changes = journal.changes_of(&marker, since)?;
+        let is_new = changes.first().is_some_and(|first| {
+            first.change.before.is_absent() && taken.contains_key(&first.action)
+        });
+        if is_new {
+            taken.insert(action.id, action);
+        }
+    }
+    Ok(taken.into_values().rev().collect())
 }
 
 /// Outside a repository, each folder counts as a project, so the agent may have moved up within what is really one.

@@ -84,6 +84,30 @@ fn a_rewind_goes_through_a_clone_a_worktree_and_a_submodule() {
 }
 
 #[test]
+fn a_rewind_follows_the_agent_into_a_repository_that_it_made() {
+    needs!("git");
+    for makes in [
+        "git worktree add -q ../new -b work",
+        "git clone -q . ../new",
+    ] {
+        let sandbox = sandbox();
+        let commit_in = |folder: &str| {
+            let mut call = sandbox.shell_call(COMMIT);
+            call["cwd"] = sandbox.home.join(folder).to_str().into();
+            sandbox.perform(&call);
+        };
+        sandbox.agent(makes);
+        commit_in("new");
+        commit_in("upstream");
+        assert_eq!(
+            sandbox.json("undo --since 1")["actions"],
+            serde_json::json!([1, 2])
+        );
+        assert!(!sandbox.has("../new"));
+    }
+}
+
+#[test]
 fn a_rewind_goes_through_moves_and_removals() {
     needs!("git");
     let sandbox = sandbox();
@@ -299,4 +323,31 @@ fn no_hook_of_the_repository_runs_during_a_restore() {
     sandbox.doover("undo");
     assert!(!sandbox.has("../ran"));
     sandbox.sh("git branch proof; test -e ~/ran");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_rewind_that_is_killed_while_it_replaces_a_repository_is_finished_by_the_next() {
+    needs!("git", "strace");
+    for nth in [1, 4, 9, 14, 20] {
+        let sandbox = sandbox();
+        let before = sandbox.tree();
+        for command in [
+            "git reset -q --hard HEAD~1",
+            "rm -rf .git",
+            "git init -q",
+            COMMIT,
+        ] {
+            sandbox.agent(command);
+        }
+        let after = sandbox.tree();
+        let kill = format!("-e trace=renameat2 -e inject=renameat2:signal=KILL:when={nth}");
+        sandbox.sh(&format!(
+            "! strace -f -o /dev/null {kill} doover undo --since 1"
+        ));
+        sandbox.doover("undo");
+        sandbox.assert_tree(&before, &format!("after a kill at rename {nth}"));
+        sandbox.doover("redo");
+        sandbox.assert_tree(&after, &format!("after a kill at rename {nth} and a redo"));
+    }
 }

@@ -35,6 +35,26 @@ pub(super) enum RefStorage {
     Reftable,
 }
 
+impl ObjectHash {
+    /// False for an object or a pack that is named by the other hash, and for an index of packs or commits.
+    pub(super) fn may_name(self, inside_git_dir: &Path) -> bool {
+        const SHA1_DIGITS: usize = 40;
+        const FEWEST_DIGITS: usize = SHA1_DIGITS - 2;
+        let name = inside_git_dir.file_name().unwrap_or_default();
+        let name = name.as_encoded_bytes();
+        let runs = name.split(|byte| !byte.is_ascii_hexdigit());
+        match runs.map(<[u8]>::len).max().unwrap_or(0) {
+            _ if !inside_git_dir.starts_with("objects") => true,
+            ..FEWEST_DIGITS => !matches!(
+                name,
+                b"commit-graph" | b"commit-graph-chain" | b"multi-pack-index"
+            ),
+            FEWEST_DIGITS..=SHA1_DIGITS => self == Self::Sha1,
+            _ => self == Self::Sha256,
+        }
+    }
+}
+
 impl Format {
     /// Git alone writes these two settings, and reads them from no included file.
     pub(super) fn named_in(config: &[u8]) -> Self {

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::super::layout::Role;
 use super::history::{Files, History};
-use crate::model::{ActionId, Change, Link, State, Step, Subject};
+use crate::model::{Change, Link, State, Step, Subject};
 use crate::resources::{Asked, Judge};
 
 /// The files and folders in a git folder that are not plain. No link is followed.
@@ -74,11 +74,10 @@ pub(super) fn replace(
     Ok(steps)
 }
 
-/// The steps that put back the objects which any of the actions took away, never to be removed again.
-pub(super) fn put_back(judge: &dyn Judge, history: &History) -> Result<Vec<Step>> {
+/// The steps that put back those of `objects` that are missing, never to be removed again.
+pub(super) fn put_back(judge: &dyn Judge, history: &History, objects: Files) -> Result<Vec<Step>> {
     let is_object = |path: &Path| Role::within(&history.git_dir, path) == Role::Object;
-    let links: Vec<Link> = history
-        .objects_lost_up_to(ActionId::MAX)
+    let links: Vec<Link> = objects
         .into_iter()
         .filter(|(path, state)| is_object(path) && !state.is_folder())
         .map(|(path, state)| Change::new(Subject::Pruned(path), state, State::Absent))

@@ -163,6 +163,23 @@ impl History {
         self.values.iter().filter(is_earlier).cloned().collect()
     }
 
+    /// A plain file on one side of an action. `None` if none of the actions has changed it since.
+    pub(super) fn plain_file_at(
+        &self,
+        path: &Path,
+        action: ActionId,
+        side: Side,
+    ) -> Option<&State> {
+        let chain = links_of(&self.plain, &Subject::Path(path.to_owned()));
+        let next = chain.iter().rfind(|link| link.action >= action)?;
+        let side = if next.action == action {
+            side
+        } else {
+            Side::Before
+        };
+        Some(side.of(&next.change))
+    }
+
     /// The state files on one side of a rebuild.
     pub(super) fn state_files_at(&self, rebuild: ActionId, side: Side) -> Files {
         let of_rebuild = self.state_files.iter().filter(|it| it.action == rebuild);

@@ -9,7 +9,7 @@ use super::super::Repository;
 use super::super::config::{Format, RefStorage};
 use super::super::layout::owner_of_worktree;
 use super::super::refs::is_same;
-use super::history::{Files, History, Side, change_of};
+use super::history::{Files, History, Side};
 use super::values::Values;
 use crate::model::{ActionId, ChangeKind, Link, Subject, sort_links};
 use crate::store::Store;
@@ -94,8 +94,10 @@ impl<'a> Meaning<'a> {
 
     fn format_at(&self, files: &Files, rebuild: ActionId, side: Side) -> Format {
         let common_dir = &self.repository.common_dir;
-        let config = change_of(&self.owner.plain, &common_dir.join("config"), rebuild);
-        let saved = config.and_then(|config| Format::saved_in(self.store, side.of(config)));
+        let config = self
+            .owner
+            .plain_file_at(&common_dir.join("config"), rebuild, side);
+        let saved = config.and_then(|config| Format::saved_in(self.store, config));
         let has_reftable = files.contains_key(&self.history.git_dir.join("reftable"));
         Format {
             hash: saved.unwrap_or_else(|| Format::on_disk(common_dir)).hash,

@@ -1,6 +1,6 @@
 //! The steps for one rebuilt git folder.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -11,7 +11,7 @@ use super::disk::{self, OwnFiles};
 use super::history::{Files, History, Side, links_of};
 use super::meaning::Meaning;
 use super::values::Values;
-use crate::model::{Blocked, Change, Link, State, Stays, Step, Subject, Verdict, chains};
+use crate::model::{ActionId, Blocked, Change, Link, State, Stays, Step, Subject, Verdict, chains};
 use crate::resources::Judge;
 use crate::text::visible_path;
 
@@ -115,7 +115,10 @@ impl<'a> Rebuild<'a> {
             steps = self.judge_against(&earlier, &restored)?;
         }
         steps.extend(disk::replace(self.judge, self.history, &[], &self.wanted)?);
-        steps.extend(self.replace_objects(&[])?);
+        if !self.history.goes() {
+            let objects = self.history.objects_at_first();
+            steps.extend(disk::replace(self.judge, self.history, &[], &objects)?);
+        }
         Ok(Outcome::Planned(steps))
     }
 
@@ -163,7 +166,8 @@ impl<'a> Rebuild<'a> {
 
     /// Whether the repository that comes back names its objects in another way than the one on disk.
     fn changes_hash(&self) -> bool {
-        self.format_now().hash != self.meaning.format_of_restored(&self.wanted).hash
+        let restored = self.meaning.format_of_restored(&self.wanted);
+        !self.wanted.is_empty() && self.format_now().hash != restored.hash
     }
 
     /// If the state files are byte for byte as the actions left them, there is no need to know what they mean.
@@ -182,9 +186,9 @@ impl<'a> Rebuild<'a> {
             return Ok(None);
         }
         let is_pruned = |link: &Link| matches!(link.change.subject, Subject::Pruned(_));
-        steps.extend(if history.goes() || self.changes_hash() {
-            self.replace_all_objects()?
-        } else if history.objects.iter().any(is_pruned) {
+        steps.extend(if history.goes() {
+            self.remove_objects()?
+        } else if self.changes_hash() || history.objects.iter().any(is_pruned) {
             // What one action made, another may have pruned from the repository that is coming back.
             self.add_objects()?
         } else {
@@ -239,10 +243,10 @@ impl<'a> Rebuild<'a> {
         } else {
             self.judge_against(&self.history.earlier_values(), &judged.restored)?
         };
-        steps.extend(if judged.restored.is_empty() && !self.history.goes() {
-            self.add_objects()?
+        steps.extend(if self.history.goes() {
+            self.remove_objects()?
         } else {
-            self.replace_all_objects()?
+            self.add_objects()?
         });
         self.with_state_files(steps)
     }
@@ -292,24 +296,26 @@ impl<'a> Rebuild<'a> {
         Ok(Outcome::Stays(reasons))
     }
 
+    /// Objects are only ever added, but git takes those with names of another hash for damage.
     fn add_objects(&self) -> Result<Vec<Step>> {
-        disk::put_back(self.judge, self.history)
+        let history = self.history;
+        let mut lost = history.objects_lost_up_to(ActionId::MAX);
+        let mut foreign = Vec::new();
+        if self.changes_hash() {
+            let hash = self.meaning.format_of_restored(&self.wanted).hash;
+            let fits =
+                |path: &Path| hash.may_name(path.strip_prefix(&history.git_dir).unwrap_or(path));
+            lost.retain(|path, _| fits(path));
+            foreign.extend(self.on_disk.objects.iter().filter(|it| !fits(it)).cloned());
+        }
+        let mut steps = disk::replace(self.judge, history, &foreign, &Files::new())?;
+        steps.extend(disk::put_back(self.judge, history, lost)?);
+        Ok(steps)
     }
 
-    fn replace_all_objects(&self) -> Result<Vec<Step>> {
-        let mut present = [&self.on_disk.objects[..], &self.on_disk.locks].concat();
-        // Folders that both repositories had are on no record, and git needs some of them.
-        present.retain(|path| self.history.goes() || !path.is_dir());
-        self.replace_objects(&present)
-    }
-
-    fn replace_objects(&self, present: &[PathBuf]) -> Result<Vec<Step>> {
-        let wanted = if self.history.goes() {
-            Files::new()
-        } else {
-            self.history.objects_at_first()
-        };
-        disk::replace(self.judge, self.history, present, &wanted)
+    fn remove_objects(&self) -> Result<Vec<Step>> {
+        let present = [&self.on_disk.objects[..], &self.on_disk.locks].concat();
+        disk::replace(self.judge, self.history, &present, &Files::new())
     }
 }
 
