@@ -1,6 +1,8 @@
 //! The hook's process. Whatever happens in it, it exits 0 before its deadline, so that it never blocks a command.
 
+use std::any::Any;
 use std::io::Write;
+use std::panic::AssertUnwindSafe;
 use std::path::Path;
 use std::process::{Command, ExitCode};
 use std::time::Duration;
@@ -10,7 +12,7 @@ use anyhow::{Context, Result};
 use crate::clients::{self, Event, Phase, Reply};
 use crate::record::{self, Chore, Recorder};
 use crate::settings::Settings;
-use crate::store::Store;
+use crate::store::{self, Store};
 use crate::{disk, upkeep};
 
 /// The words after `hook` with which doover hands a chore to a process of its own.
@@ -23,12 +25,18 @@ pub(super) fn main(words: &[String]) -> ExitCode {
         let mut settings = Settings::from_process()?;
         match words {
             [chore, folder] if chore == WARM => {
-                record::warm(&settings, Path::new(folder)).map(|()| None)
+                do_chore(&settings, "first snapshot", || {
+                    record::warm(&settings, Path::new(folder))
+                });
+                Ok(None)
             }
             [chore] if chore == CLEAN_UP => {
-                upkeep::clean_up_if_due(&Store::open(&settings)?).map(|()| None)
+                do_chore(&settings, "cleanup", || {
+                    upkeep::clean_up_if_due(&Store::open(&settings)?)
+                });
+                Ok(None)
             }
-            _ => Ok(respond(&mut settings, words)),
+            _ => anyhow::Ok(respond(&mut settings, words)),
         }
     });
     let excuse = |cause: String| {
@@ -41,17 +49,30 @@ pub(super) fn main(words: &[String]) -> ExitCode {
     let reply = match reply {
         Ok(Ok(reply)) => reply,
         Ok(Err(error)) => excuse(format!("{error:#}")),
-        Err(panic) => excuse(format!(
-            "a bug in doover ({})",
-            panic
-                .downcast_ref::<String>()
-                .map_or("panic", String::as_str)
-        )),
+        Err(panic) => excuse(bug_report(panic.as_ref())),
     };
     if let Some(reply) = reply {
         let _ = writeln!(std::io::stdout(), "{reply}");
     }
     ExitCode::SUCCESS
+}
+
+/// No one is watching, so a failure goes to the diagnostic log.
+fn do_chore(settings: &Settings, name: &str, chore: impl FnMut() -> Result<()>) {
+    match std::panic::catch_unwind(AssertUnwindSafe(|| store::again_if_ruined(chore))) {
+        Ok(Ok(())) => {}
+        Ok(Err(error)) if store::is_newer(&error) => {}
+        Ok(Err(error)) => store::diagnostics::note(settings, name, format_args!("{error:#}")),
+        Err(panic) => store::diagnostics::note(settings, name, bug_report(panic.as_ref())),
+    }
+}
+
+fn bug_report(panic: &(dyn Any + Send)) -> String {
+    let said = panic.downcast_ref::<String>().map(String::as_str);
+    format!(
+        "a bug in doover ({})",
+        said.or(panic.downcast_ref().copied()).unwrap_or("panic")
+    )
 }
 
 fn respond(settings: &mut Settings, words: &[String]) -> Option<String> {

@@ -6,12 +6,13 @@ use serde_json::json;
 
 use super::output::{self, DIM, GREEN, Out, RED, YELLOW};
 use super::{Context, Exit, json};
-use crate::model::ActionId;
-use crate::text::{Clock, count, visible, visible_path};
-use crate::upkeep::{self, CleanupPlan, Health, Status};
+use crate::model::{Action, ActionId};
+use crate::text::{Clock, count, shorten, visible, visible_path};
+use crate::upkeep::{self, Health, Reach, Retention, Status};
 
 pub(super) fn status(context: &Context, out: &mut Out) -> Result<Exit> {
-    let (status, settings) = (Status::of(&context.store()?)?, &context.settings);
+    let (store, settings) = (context.store()?, &context.settings);
+    let (status, reach) = (Status::of(&store)?, Reach::of(&store)?);
     if context.json {
         out.json(&json!({
             "store": json::path(&status.store),
@@ -22,6 +23,10 @@ pub(super) fn status(context: &Context, out: &mut Out) -> Result<Exit> {
             "keep_days": settings.keep_days,
             "actions": status.actions,
             "pinned": status.pinned,
+            "oldest_action": reach.oldest.as_ref().map(|action| json::time(action.started_at)),
+            "evicted_until": reach.evicted_until.as_ref().map(|action| action.id),
+            "current_bytes": reach.current_bytes,
+            "largest": reach.holders.iter().map(|(action, bytes)| json!({ "id": action.id, "bytes": bytes })).collect::<Vec<_>>(),
             "last_action": status.newest.as_ref().map(|action| json::time(action.started_at)),
             "gaps": status.with_gaps.iter().map(|action| json!({ "id": action.id, "gaps": json::gaps(&action.gaps) })).collect::<Vec<_>>(),
             "troubles": status.troubles.iter().map(|(at, text)| json!({ "time": json::time(*at), "text": text })).collect::<Vec<_>>(),
@@ -36,7 +41,7 @@ pub(super) fn status(context: &Context, out: &mut Out) -> Result<Exit> {
     let kept = settings
         .keep_days
         .map_or("kept at any age".to_owned(), |days| {
-            format!("kept for {}", count(days as usize, "day"))
+            format!("kept for up to {}", count(days as usize, "day"))
         });
     out.field("Store", visible_path(&status.store))?;
     out.field(
@@ -59,6 +64,7 @@ pub(super) fn status(context: &Context, out: &mut Out) -> Result<Exit> {
             status.pinned
         ),
     )?;
+    show_reach(&reach, out)?;
     out.field(
         "Newest",
         status.newest.map_or("none yet".to_owned(), |action| {
@@ -91,6 +97,50 @@ pub(super) fn status(context: &Context, out: &mut Out) -> Result<Exit> {
         .iter()
         .try_for_each(|ruins| out.field("Damaged", visible_path(ruins)))?;
     Ok(Exit::Done)
+}
+
+fn show_reach(reach: &Reach, out: &mut Out) -> Result<()> {
+    const COMMAND_COLUMNS: usize = 50;
+    let when = |action: &Action| {
+        let (time, hours) = (
+            Clock::DayAndMinutes.show(action.started_at),
+            action.started_at.age().as_secs() / 3_600,
+        );
+        let age = match hours as usize {
+            0 => "under an hour".to_owned(),
+            hours @ 1..48 => count(hours, "hour"),
+            hours => count(hours / 24, "day"),
+        };
+        format!("#{}, {time}, {age} ago", action.id)
+    };
+    if let Some(oldest) = &reach.oldest {
+        out.field("Back to", when(oldest))?;
+    }
+    if let Some(action) = &reach.evicted_until {
+        let evicted = format!(
+            "some large files were given up for space, up to {}",
+            when(action)
+        );
+        out.field("Evicted", out.paint(YELLOW, evicted))?;
+    }
+    if !reach.holders.is_empty() {
+        out.field(
+            "Holds",
+            format_args!(
+                "{} for your files as they are now",
+                ByteSize(reach.current_bytes)
+            ),
+        )?;
+    }
+    for (action, bytes) in &reach.holders {
+        let first_line = visible(action.command.lines().next().unwrap_or_default());
+        let command = shorten(&first_line, COMMAND_COLUMNS);
+        out.field(
+            "Holds",
+            format_args!("{} for #{}  {command}", ByteSize(*bytes), action.id),
+        )?;
+    }
+    Ok(())
 }
 
 pub(super) fn doctor(context: &Context, verify: bool, out: &mut Out) -> Result<Exit> {
@@ -128,19 +178,27 @@ pub(super) fn gc(
     out: &mut Out,
 ) -> Result<Exit> {
     let store = context.store()?;
-    let keep_days = keep_days.map_or(context.settings.keep_days, |days| {
-        (days > 0).then_some(days)
-    });
+    let retention = match keep_days {
+        None => Retention::usual(&store),
+        Some(0) => Retention::Forever,
+        Some(days) => Retention::DaysByDate(days),
+    };
     let cleanup = output::with_progress("Cleaning up", |_| {
-        let plan = CleanupPlan::new(&store, keep_days)?;
         if dry_run {
-            Ok(plan.forecast())
+            upkeep::forecast(&store, retention)
         } else {
-            plan.carry_out()
+            upkeep::clean_up(&store, retention)
         }
     })?;
+    let mut erased = count(cleanup.actions_erased, "action");
+    if cleanup.versions_evicted > 0 {
+        erased += &format!(
+            " and {} of large files,",
+            count(cleanup.versions_evicted, "version")
+        );
+    }
     let (actions, bytes, used) = (
-        count(cleanup.actions_erased, "action"),
+        erased,
         ByteSize(cleanup.bytes_freed),
         upkeep::usage(store.dir()),
     );

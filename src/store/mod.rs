@@ -211,13 +211,16 @@ impl<'a> Store<'a> {
         self.index.rewrite_log()
     }
 
-    /// Gives back the index's unused space. After a `forget`, the whole file is written afresh.
+    /// Gives back the index's unused space.
     pub(crate) fn shrink_index(&self) -> Result<()> {
-        if self.journal().has_forgotten()? {
-            self.index
-                .script("VACUUM; UPDATE state SET forgotten = 0")?;
-        }
         self.index.shrink()
+    }
+
+    /// Writes the whole index afresh, so that no unused part of it holds what was forgotten.
+    pub(crate) fn scrub_index(&self) -> Result<()> {
+        self.index
+            .script("VACUUM; UPDATE state SET forgotten = 0")?;
+        self.index.empty_wal()
     }
 
     /// Runs `work` while no one else has the store open.

@@ -211,8 +211,27 @@ fn check_store(settings: &Settings, rehash: Option<&Progress>, checks: &mut Chec
             "",
         );
     }
+    check_packs(&store, checks)?;
     check_diagnostics(&store, checks);
     rehash.map_or(Ok(()), |progress| check_content(&store, progress, checks))
+}
+
+fn check_packs(store: &Store, checks: &mut Checks) -> Result<()> {
+    let unaccounted = store.contents().unaccounted_packs()?;
+    if let Some(first) = unaccounted.first() {
+        let finding = format!(
+            "cleanup leaves {} alone, such as {}, since nothing says what is in there",
+            count(unaccounted.len(), "pack"),
+            first.display()
+        );
+        checks.add(
+            "store",
+            Health::Warning,
+            finding,
+            "Delete such a pack once you need nothing from it.",
+        );
+    }
+    Ok(())
 }
 
 /// The newest of what went wrong in the last week where no one was watching, each thing once.

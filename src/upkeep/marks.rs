@@ -6,14 +6,16 @@ use anyhow::Result;
 
 use crate::model::{ActionId, Body, Change, Hash, Node};
 use crate::store::Store;
-use crate::store::content::Damaged;
+use crate::store::content::{Damaged, Entry};
 
-/// About what a change takes in the journal, with its indexes.
+/// About what a change takes in the index and the log.
 const CHANGE_BYTES: u64 = 400;
 
 pub(super) struct Marks<'a> {
     store: &'a Store<'a>,
-    sizes: HashMap<Hash, u64>,
+    /// Every object and page that the store had when marking began, with the room that it takes.
+    pub objects: HashMap<Hash, Entry>,
+    pub pages: HashMap<Hash, u64>,
     pub live: HashSet<Hash>,
     /// Listings whose folders have been followed too. The cache of a folder keeps only that folder's own files.
     followed: HashSet<Hash>,
@@ -23,19 +25,29 @@ pub(super) struct Marks<'a> {
 }
 
 impl<'a> Marks<'a> {
-    pub(super) fn new(store: &'a Store<'a>, sizes: HashMap<Hash, u64>) -> Self {
-        let (live, followed, fresh) = Default::default();
-        Self {
+    pub(super) fn new(store: &'a Store<'a>) -> Result<Self> {
+        let objects = store.contents().entries()?.into_iter();
+        Ok(Self {
             store,
-            sizes,
-            live,
-            followed,
-            fresh,
+            objects: objects.map(|entry| (entry.hash, entry)).collect(),
+            pages: store.contents().all_pages()?.into_iter().collect(),
+            live: HashSet::new(),
+            followed: HashSet::new(),
+            fresh: Vec::new(),
             bytes: 0,
-        }
+        })
     }
 
-    /// Runs `mark`, and takes its marks back if the total then exceeds `limit`.
+    /// With all marked that the cached folders hold: the files as they were last seen.
+    pub(super) fn of_caches(store: &'a Store<'a>) -> Result<Self> {
+        let mut marks = Self::new(store)?;
+        for (_, listing) in store.caches().folders()? {
+            marks.cached_folder(listing)?;
+        }
+        Ok(marks)
+    }
+
+    /// Runs `mark`, and takes its marks back if they bring the total above `limit`.
     pub(super) fn keep_if_within(
         &mut self,
         limit: u64,
@@ -44,7 +56,7 @@ impl<'a> Marks<'a> {
         let before = self.bytes;
         self.fresh.clear();
         mark(self)?;
-        let fits = self.bytes <= limit;
+        let fits = self.bytes <= limit || self.bytes == before;
         if !fits {
             self.bytes = before;
             self.followed.clear();
@@ -55,34 +67,68 @@ impl<'a> Marks<'a> {
         Ok(fits)
     }
 
-    fn add(&mut self, hash: Hash, size_if_unlisted: u64) -> bool {
+    fn add(&mut self, hash: Hash, bytes: u64) -> bool {
         let is_new = self.live.insert(hash);
         if is_new {
             self.fresh.push(hash);
-            self.bytes += self.sizes.get(&hash).copied().unwrap_or(size_if_unlisted);
+            self.bytes += bytes;
         }
         is_new
     }
 
-    fn file(&mut self, node: &Node) {
-        if let Body::File(hash) | Body::Held(hash) = node.body {
-            let is_only_a_link = matches!(node.body, Body::Held(_)) && node.mode & 0o222 == 0;
-            self.add(hash, if is_only_a_link { 0 } else { node.size() });
+    /// An object, with its pieces if it is cut.
+    pub(super) fn content(&mut self, hash: Hash) -> Result<()> {
+        let entry = self.objects.get(&hash).copied();
+        if self.add(hash, entry.map_or(0, |entry| entry.stored))
+            && entry.is_some_and(|entry| entry.is_cut())
+        {
+            self.pieces(&hash)?;
         }
+        Ok(())
     }
 
-    pub(super) fn change(&mut self, change: &Change) {
-        self.bytes += CHANGE_BYTES;
-        [&change.before, &change.after]
-            .into_iter()
-            .filter_map(|state| state.node())
-            .for_each(|node| self.file(node));
+    pub(super) fn pieces(&mut self, hash: &Hash) -> Result<()> {
+        let pieces = self.store.contents().pieces_of(hash)?;
+        pieces.into_iter().try_for_each(|piece| self.content(piece))
     }
 
+    fn file(&mut self, node: &Node) -> Result<()> {
+        match node.body {
+            Body::File(hash) => self.content(hash)?,
+            Body::Held(key) => {
+                let is_only_a_link = node.mode & 0o222 == 0;
+                self.add(key, if is_only_a_link { 0 } else { node.size() });
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// An action with all that it needs.
     pub(super) fn action(&mut self, id: ActionId) -> Result<()> {
-        let journal = self.store.journal();
-        for changes in [journal.changes(id)?, journal.changes_by_others(id)?] {
-            changes.iter().for_each(|change| self.change(change));
+        self.action_except(id, |_, _| false)
+    }
+
+    /// An action, without the content of the files that `sets_apart` picks.
+    pub(super) fn action_except(
+        &mut self,
+        id: ActionId,
+        mut sets_apart: impl FnMut(&Change, &Node) -> bool,
+    ) -> Result<()> {
+        let store = self.store;
+        let others = std::iter::once(store.journal().changes_by_others(id));
+        for page in store.journal().change_pages(id).chain(others) {
+            for change in &page? {
+                self.bytes += CHANGE_BYTES;
+                for node in [change.before.node(), change.after.node()]
+                    .into_iter()
+                    .flatten()
+                {
+                    if !sets_apart(change, node) {
+                        self.file(node)?;
+                    }
+                }
+            }
         }
         self.open_snapshot(id)
     }
@@ -106,7 +152,7 @@ impl<'a> Marks<'a> {
                     self.pages(hash)?;
                     pending.extend(self.entries(&hash)?);
                 }
-                _ => self.file(&node),
+                _ => self.file(&node)?,
             }
         }
         Ok(())
@@ -117,24 +163,29 @@ impl<'a> Marks<'a> {
             self.pages(listing)?;
             self.entries(&listing)?
                 .iter()
-                .for_each(|node| self.file(node));
+                .try_for_each(|node| self.file(node))?;
         }
         Ok(())
     }
 
     /// A listing's own pages, whatever its entries are.
     pub(super) fn pages(&mut self, listing: Hash) -> Result<()> {
-        if self.add(listing, 0) {
+        if self.page(listing) {
             let parts = self
                 .store
                 .contents()
                 .page(&listing)?
                 .and_then(|page| page.parts());
             for part in parts.into_iter().flatten() {
-                self.add(part, 0);
+                self.page(part);
             }
         }
         Ok(())
+    }
+
+    /// A page is in both the index and the log.
+    fn page(&mut self, hash: Hash) -> bool {
+        self.add(hash, self.pages.get(&hash).map_or(0, |bytes| 2 * bytes))
     }
 
     fn entries(&self, listing: &Hash) -> Result<Vec<Node>> {

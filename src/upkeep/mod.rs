@@ -1,17 +1,22 @@
 //! Cleanup, health checks and repair.
 
 mod advice;
+mod choice;
 mod cleanup;
 mod doctor;
 mod hooks;
 mod marks;
+mod reach;
 mod rehearsal;
 mod status;
+mod sweep;
 mod verify;
 
-pub(crate) use cleanup::{CleanupPlan, clean_up_if_due, forget};
+pub(crate) use choice::Retention;
+pub(crate) use cleanup::{clean_up, clean_up_if_due, forecast, forget};
 pub(crate) use doctor::{Health, examine};
 pub(crate) use hooks::{installations, launcher, places};
+pub(crate) use reach::Reach;
 pub(crate) use status::{Status, usage};
 
 pub(crate) use advice::advice_for;

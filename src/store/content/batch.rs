@@ -21,10 +21,11 @@ use crate::store::records::{Entry, Form, PackTable, Packed, Raw};
 use crate::store::{Store, volume};
 
 /// Up to this much goes into the log and the index, where it needs no sync of its own.
-const INLINE_BYTES: usize = 64 << 10;
+pub(super) const INLINE_BYTES: usize = 64 << 10;
 const BUFFER_BYTES: usize = 1 << 20;
 pub(super) const PACK_BYTES: u64 = 64 << 20;
 const WRITERS: usize = 8;
+const COMPRESSION_LEVEL: i32 = 3;
 
 pub struct Batch {
     dir: PathBuf,
@@ -35,7 +36,23 @@ pub struct Batch {
     rows: Mutex<Vec<(PackId, Packed)>>,
     /// A write failed after the hashes of what it held had been handed out.
     spoiled: AtomicBool,
-    rewrites: bool,
+    mode: Mode,
+}
+
+/// What becomes of content that the store lists already.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Mode {
+    Trusting,
+    /// It is written again, and the new copy is the one that counts.
+    Rewriting,
+    /// It is checked, since it is about to stand in for another copy. What is written is compressed.
+    Compacting,
+}
+
+/// Content of at most one chunk, once it is in a batch.
+pub(super) struct Saved {
+    pub hash: Hash,
+    pub is_new: bool,
 }
 
 /// What need not be written again. It has a connection of its own, since workers cannot share the caller's.
@@ -90,21 +107,33 @@ impl Batch {
             packs: Mutex::default(),
             rows: Mutex::default(),
             spoiled: AtomicBool::new(false),
-            rewrites: false,
+            mode: Mode::Trusting,
         }
     }
 
     /// Writes content even if the store lists it already, and makes the new copy the one that counts.
     pub fn rewriting(mut self) -> Self {
-        self.rewrites = true;
+        self.mode = Mode::Rewriting;
+        self
+    }
+
+    pub(super) fn compacting(mut self) -> Self {
+        self.mode = Mode::Compacting;
         self
     }
 
     /// Whether the caller is the one who has to write `hash`.
     pub(super) fn claim(&self, hash: Hash) -> bool {
         let mut known = locked(&self.known);
-        known.added.insert(hash)
-            && (self.rewrites || !matches!(known.stored(&self.dir, &hash), Ok(Some(_))))
+        if !known.added.insert(hash) {
+            return false;
+        }
+        if self.mode == Mode::Rewriting {
+            return true;
+        }
+        let stored = known.stored(&self.dir, &hash).ok().flatten();
+        drop(known);
+        stored.is_none_or(|object| self.mode == Mode::Compacting && object.verify().is_err())
     }
 
     /// A name for a new pack.
@@ -154,11 +183,28 @@ impl Batch {
             file.write_all(bytes)?;
             return self.save_whole(&file, bytes.len() as u64, None);
         }
+        self.save_small(bytes).map(|saved| saved.hash)
+    }
+
+    pub(super) fn save_small(&self, bytes: &[u8]) -> io::Result<Saved> {
         let hash = blake3::hash(bytes);
-        if self.claim(hash) {
+        let is_new = self.claim(hash);
+        if is_new && self.mode == Mode::Compacting {
+            self.add_compressed(&hash, bytes)?;
+        } else if is_new {
             self.add(&hash, bytes.len() as u64, Form::Fresh, bytes)?;
         }
-        Ok(hash)
+        Ok(Saved { hash, is_new })
+    }
+
+    /// Adds content compressed, if that saves a sixteenth of it.
+    pub(super) fn add_compressed(&self, hash: &Hash, bytes: &[u8]) -> io::Result<()> {
+        let compressed = zstd::bulk::compress(bytes, COMPRESSION_LEVEL)?;
+        if compressed.len() < bytes.len() - bytes.len() / 16 {
+            self.add(hash, bytes.len() as u64, Form::Compressed, &compressed)
+        } else {
+            self.add(hash, bytes.len() as u64, Form::Plain, bytes)
+        }
     }
 
     /// Adds an object of `size` bytes that has been claimed, and is kept as `stored`.
@@ -317,7 +363,7 @@ impl Drop for Batch {
     }
 }
 
-pub(super) fn in_time(deadline: Option<Instant>) -> io::Result<()> {
+pub(in crate::store) fn in_time(deadline: Option<Instant>) -> io::Result<()> {
     match deadline {
         Some(deadline) if Instant::now() > deadline => Err(io::ErrorKind::TimedOut.into()),
         _ => Ok(()),

@@ -2,6 +2,8 @@
 //! A larger one is a pack of its own, cloned where the file system can, or is cut into pieces.
 
 mod batch;
+mod compact;
+mod cut;
 mod held;
 mod object;
 pub(super) mod pack;
@@ -19,6 +21,8 @@ use object::Located;
 use pack::PackId;
 
 pub use batch::Batch;
+pub(super) use batch::in_time;
+pub(crate) use compact::{Rewrite, Waste};
 pub use held::{HOLD_FROM, Holder};
 pub use object::{Damaged, Object};
 pub use pack::PACKS;

@@ -59,7 +59,7 @@ pub struct Located {
 }
 
 /// A pack that is missing or short is damage. Any other failure says nothing about the content.
-fn as_damage(error: io::Error) -> io::Error {
+pub(super) fn as_damage(error: io::Error) -> io::Error {
     match error.kind() {
         io::ErrorKind::NotFound | io::ErrorKind::UnexpectedEof => Damaged.into(),
         _ => error,

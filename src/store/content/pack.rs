@@ -17,7 +17,7 @@ pub const PACKS: &str = "packs";
 const END_MARK: [u8; 8] = *b"dooverpk";
 const FOOT_BYTES: u64 = 16;
 
-pub(in crate::store) type PackId = i64;
+pub(crate) type PackId = i64;
 
 pub(super) fn new_id() -> PackId {
     (std::hash::RandomState::new().hash_one(disk::now_ns()) >> 1) as PackId

@@ -3,8 +3,9 @@
 //! The shelter appears and disappears by one rename, and while it exists it is the store. A note stays at home: once
 //! that is gone, the command has done its worst.
 
+mod copy;
+
 use std::fs;
-use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -13,11 +14,10 @@ use anyhow::{Context, Result, ensure};
 use bstr::BString;
 
 use crate::disk;
-use crate::model::{raw_path, sqlite_family};
+use crate::model::raw_path;
 use crate::settings::{CONFIG_FILE, Settings, USER_RULES, is_private};
-use crate::store::content::{HELD, PACKS};
-use crate::store::index::{self, Index};
-use crate::store::{Caches, lock_store, prepare_folder};
+use crate::store::{Caches, is_ruined, lock_store, open_index, prepare_folder, volume};
+use copy::{Copied, copy_store, copy_tree, is_the_other_doovers};
 
 const NOTE: &str = "MOVED.txt";
 /// In the shelter: the call that it is sheltering from.
@@ -59,9 +59,12 @@ pub fn evacuate(settings: &Settings, call: &str, time: Option<Duration>) -> Resu
     if store != shelter && fs::rename(&store, &shelter).is_err() {
         let staging = raw_path::with_suffix(&shelter, ".partial");
         let _ = fs::remove_dir_all(&staging);
-        if copy_store(&store, &staging, deadline)? {
-            // The caches vouch for content that did not make it.
-            Caches::new(&Index::open(&staging)?).clear()?;
+        if copy_store(&store, &staging, deadline)? == Copied::InPart {
+            // The caches vouch for content that did not make it. An index that is rebuilt has none.
+            match open_index(&staging).and_then(|index| Caches::new(&index).clear()) {
+                Err(error) if is_ruined(&error) => {}
+                cleared => cleared?,
+            }
         }
         fs::rename(staging, &shelter)?;
     }
@@ -131,16 +134,33 @@ pub fn come_home(settings: &Settings, occasion: Occasion) -> Result<()> {
         .into_iter()
         .filter(|name| is_newer(&home.join(name), &shelter.join(THREAT)))
     {
-        copy_tree(&home.join(name), &shelter.join(name))?;
+        copy_tree(&home.join(name), &shelter.join(name), None)?;
     }
     let _ = fs::remove_file(home.join(NOTE));
     let _ = fs::remove_file(shelter.join(THREAT));
     if fs::rename(&shelter, home).is_err() {
         copy_store(&shelter, home, None)?;
+        volume::keep_out_of_backups(home);
+        return_the_other_doovers(&shelter, home)?;
         let leaving = raw_path::with_suffix(&shelter, ".partial");
         let _ = fs::remove_dir_all(&leaving);
         fs::rename(&shelter, &leaving)?;
         fs::remove_dir_all(leaving)?;
+    }
+    Ok(())
+}
+
+/// What the other doover keeps is in the shelter only if it came by a rename, so it can go back by one.
+fn return_the_other_doovers(shelter: &Path, home: &Path) -> Result<()> {
+    for entry in shelter.read_dir()? {
+        let name = entry?.file_name();
+        if is_the_other_doovers(&name) {
+            let mut place = home.join(&name);
+            while place.symlink_metadata().is_ok() {
+                place = raw_path::with_suffix(&place, ".older");
+            }
+            fs::rename(shelter.join(&name), place)?;
+        }
     }
     Ok(())
 }
@@ -166,61 +186,4 @@ fn remake_parents(shelter: &Path) -> Result<()> {
 fn is_newer(path: &Path, than: &Path) -> bool {
     let modified = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
     modified(path) > modified(than)
-}
-
-/// Copies a store to another file system, newest content first. True if the deadline left some content behind.
-fn copy_store(from: &Path, to: &Path, deadline: Option<Instant>) -> Result<bool> {
-    prepare_folder(to)?;
-    for stale in sqlite_family(&to.join(index::FILE)) {
-        let _ = fs::remove_file(stale);
-    }
-    let mut content = Vec::new();
-    for entry in from.read_dir()? {
-        let (source, name) = entry.map(|entry| (entry.path(), entry.file_name()))?;
-        if name == PACKS || name == HELD {
-            disk::create_private_folder(&to.join(&name))?;
-            let files = source.read_dir()?.flatten();
-            content.extend(files.map(|file| {
-                (
-                    file.metadata().and_then(|file| file.modified()).ok(),
-                    Path::new(&name).join(file.file_name()),
-                )
-            }));
-        } else {
-            copy_tree(&source, &to.join(name))?;
-        }
-    }
-    content.sort();
-    for (_, file) in content
-        .iter()
-        .rev()
-        .filter(|(_, file)| !to.join(file).exists())
-    {
-        if deadline.is_some_and(|deadline| Instant::now() > deadline) {
-            return Ok(true);
-        }
-        copy_tree(&from.join(file), &to.join(file))?;
-    }
-    Ok(false)
-}
-
-fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
-    let source = from.symlink_metadata()?;
-    if source.is_dir() {
-        disk::create_private_folder(to)?;
-        return from.read_dir()?.try_for_each(|entry| {
-            entry.and_then(|entry| copy_tree(&entry.path(), &to.join(entry.file_name())))
-        });
-    }
-    let partial = raw_path::with_suffix(to, ".partial");
-    let _ = fs::remove_file(&partial);
-    if source.is_symlink() {
-        std::os::unix::fs::symlink(from.read_link()?, &partial)?;
-    } else {
-        fs::copy(from, &partial)?;
-        let copy = fs::File::open(&partial)?;
-        copy.set_modified(source.modified()?)?;
-        copy.sync_all()?;
-    }
-    fs::rename(partial, to)
 }
