@@ -1,18 +1,24 @@
-# Databases and the tools that migrate them. What a server holds is out of undo's reach.
+# Databases and the tools that migrate them. `database` marks those whose harm a saved local database makes good.
 rules:
   - id: psql
     match: {command: psql pgcli}
     effect: unknown
-    scope: {flag_args: -c -d -h -p -U -v -F --command, script_flags: -f --file, path_flags: -o -L --output}
+    scope: {database: data, flag_args: -c -d -h -p -U -v -F --command, script_flags: -f --file, path_flags: -o -L --output}
     examples: [psql -c 'select 1']
     cases: &statements
       - {match: {text_any: drop truncate delete update alter revoke}, effect: irreversible, reason: &data It removes or overwrites data in a database server., examples: [psql -c 'DROP TABLE users', "echo 'delete from t' | mysql app"]}
       - {match: {text_any: insert create grant copy}, effect: externalizing, reason: &adds It adds to a database server., scope: {project: true}, examples: ["psql -c 'insert into t values (1)' => project"]}
+  - id: mysql
+    match: {command: mysql mariadb mycli}
+    effect: unknown
+    scope: {database: data, flag_args: -e -h -u -P -D -S, attached_flags: -p}
+    examples: [mysql -e 'show tables']
+    cases: *statements
   - id: sql-client
-    match: {command: mysql mariadb mycli sqlcmd sqlplus cqlsh clickhouse-client clickhouse cockroach snowsql usql influx cypher-shell turso}
+    match: {command: sqlcmd sqlplus cqlsh clickhouse-client clickhouse cockroach snowsql usql influx cypher-shell turso}
     effect: unknown
     scope: {service: true, flag_args: -e -h -u -P -D}
-    examples: [mysql -e 'show tables']
+    examples: [sqlcmd -Q 'select 1']
     cases: *statements
   - id: sqlite
     match: {command: sqlite3 sqlite duckdb litecli}
@@ -20,10 +26,17 @@ rules:
     scope: {paths: positional-first, add_suffixes: -wal -shm -journal .wal, single_dash: true, flag_args: -cmd -init -separator -newline -nullvalue -c}
     examples: ["sqlite3 -header a.db 'drop table t' => a.db a.db-wal a.db-shm a.db-journal a.db.wal"]
   - id: dropdb
-    match: {command: dropdb dropuser pg_dropcluster pg_resetwal}
+    match: {command: dropdb}
     effect: irreversible
     reason: *data
+    scope: {database: data}
     examples: [dropdb app]
+  - id: drop-cluster
+    match: {command: dropuser pg_dropcluster pg_resetwal}
+    effect: irreversible
+    reason: It removes users or files of a database server.
+    scope: {database: storage}
+    examples: [pg_dropcluster 15 main]
   - id: createdb
     match: {command: createdb createuser mongoimport mysqlimport}
     effect: externalizing
@@ -32,13 +45,18 @@ rules:
     cases:
       - {match: {flags_any: --drop --delete --replace}, effect: irreversible, reason: *data, examples: [mongoimport --drop x.json]}
   - id: restore
-    match: {command: pg_restore mongorestore}
+    match: {command: pg_restore}
     effect: irreversible
-    reason: It loads a dump over what a database server holds.
-    scope: {flag_args: -d -h -p -U -t -n -L, path_flags: -f --file}
+    reason: &dump It loads a dump over what a database server holds.
+    scope: {database: data, flag_args: -d -h -p -U -t -n -L, path_flags: -f --file}
     examples: [pg_restore --clean -d app x.dump, pg_restore -dlive x.dump]
     cases:
       - {match: {flags_any: -l --list}, effect: safe, examples: [pg_restore -l x.dump]}
+  - id: mongorestore
+    match: {command: mongorestore}
+    effect: irreversible
+    reason: *dump
+    examples: [mongorestore --drop dump]
   - id: pg_dump
     match: {command: pg_dump pg_dumpall}
     effect: safe
@@ -55,12 +73,12 @@ rules:
     scope: {path_flags: -o --out}
     examples: ["mongodump -o out => out"]
   - id: mysqladmin
-    match: {command: mysqladmin}
+    match: {command: mysqladmin mariadb-admin}
     effect: externalizing
     reason: &server It changes the state of a database server.
     examples: [mysqladmin shutdown]
     cases:
-      - {match: {args_any: drop}, effect: irreversible, reason: *data, examples: [mysqladmin -f drop app]}
+      - {match: {args_any: drop}, effect: irreversible, reason: *data, scope: {database: data}, examples: [mysqladmin -f drop app]}
   - id: pg_ctl
     match: {command: pg_ctl pg_ctlcluster}
     effect: externalizing
@@ -93,6 +111,7 @@ rules:
   - id: prisma
     match: {command: prisma}
     effect: unknown
+    scope: {database: data}
     examples: [prisma generate]
     cases:
       - {match: {subcommand: migrate reset}, effect: irreversible, reason: &resets It drops the data in a database., scope: &project {project: true}, examples: ["prisma migrate reset --force => project"]}
@@ -100,18 +119,21 @@ rules:
   - id: drizzle
     match: {command: drizzle-kit}
     effect: unknown
+    scope: {database: data}
     examples: [drizzle-kit generate]
     cases:
       - {match: {subcommand: "push*|migrate"}, effect: irreversible, reason: *migrates, scope: *project, examples: ["drizzle-kit push --force => project"]}
   - id: node-orm
     match: {command: knex sequelize sequelize-cli typeorm mikro-orm}
     effect: unknown
+    scope: {database: data}
     examples: [knex migrate:make x]
     cases:
       - {match: {args_any: ["*:latest", "*:rollback", "*:down", "*:up", "*:run", "*:revert", "*:drop", "*:sync", "*:fresh", "db:migrate", "db:migrate:undo*", "db:seed*"]}, effect: irreversible, reason: *migrates, scope: *project, examples: ["typeorm schema:drop => project", "knex migrate:rollback => project"]}
   - id: rails
     match: {command: rails rake}
     effect: unknown
+    scope: {database: data}
     examples: [rails test]
     cases:
       - {match: {args_any: ["db:drop*", "db:reset", "db:purge*", "db:setup", "db:schema:load", "db:truncate_all", "db:seed:replant", "db:migrate:reset"]}, effect: irreversible, reason: *resets, scope: *project, examples: ["rails db:reset => project"]}
@@ -120,6 +142,7 @@ rules:
   - id: django
     match: {command: manage.py django-admin django}
     effect: unknown
+    scope: {database: data}
     examples: [django-admin check]
     cases:
       - {match: {subcommand: flush|reset_db}, effect: irreversible, reason: *resets, scope: *project, examples: ["django-admin flush => project"]}
@@ -127,25 +150,28 @@ rules:
   - id: alembic
     match: {command: alembic flask}
     effect: unknown
+    scope: {database: data}
     examples: [alembic history]
     cases:
       - {match: {args_any: upgrade downgrade, flags_none: --sql}, effect: irreversible, reason: *migrates, scope: *project, examples: ["flask db downgrade => project"]}
   - id: artisan
     match: {command: artisan console}
     effect: unknown
+    scope: {database: data}
     examples: ["php artisan route:list"]
     cases:
       - {match: {subcommand: "migrate|migrate:fresh|migrate:reset|migrate:refresh|migrate:rollback|db:wipe|doctrine:*:drop|doctrine:*:migrate|doctrine:fixtures:load"}, effect: irreversible, reason: *migrates, scope: *project, examples: ["php artisan db:wipe => project"]}
   - id: mix
     match: {command: mix}
     effect: unknown
+    scope: {database: data}
     examples: [mix test]
     cases:
       - {match: {subcommand: ecto.drop|ecto.reset|ecto.rollback|ecto.migrate}, effect: irreversible, reason: *migrates, scope: *project, examples: ["mix ecto.reset => project"]}
   - id: migration-tool
     match: {command: flyway liquibase goose migrate dbmate sqlx diesel atlas sqitch sea-orm-cli}
     effect: unknown
-    scope: {service: true}
+    scope: {database: data, service: true}
     examples: [flyway info]
     cases:
       - {match: {args_any: clean drop drop-all dropAll reset down up redo revert rollback undo update apply run deploy fresh}, effect: irreversible, reason: *migrates, scope: *project, examples: ["sqlx database drop => project", "flyway clean => project"]}
@@ -161,5 +187,6 @@ rules:
     scope: {service: true}
     examples: [supabase status]
     cases:
-      - {match: {subcommand: db|migration reset|push|up|down}, effect: irreversible, reason: *migrates, scope: *project, examples: ["supabase db reset => project"]}
-      - {match: {args_any: delete rm --no-backup}, effect: irreversible, reason: *data, scope: *project, examples: ["supabase projects delete x => project"]}
+      - {match: {subcommand: db push}, effect: irreversible, reason: *migrates, scope: *project, examples: ["supabase db push => project"]}
+      - {match: {subcommand: db|migration reset|up|down}, effect: irreversible, reason: *migrates, scope: {project: true, database: data}, examples: ["supabase db reset => project"]}
+      - {match: {args_any: delete rm --no-backup}, effect: irreversible, reason: *data, scope: {project: true, database: storage}, examples: ["supabase projects delete x => project"]}

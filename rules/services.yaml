@@ -9,9 +9,9 @@ rules:
       - {match: {flags_any: --version, max_operands: 0}, effect: safe, examples: [docker --version]}
       - {match: {subcommand: ps|images|logs|inspect|info|version|stats|top|port|history|diff|search|events}, effect: safe, examples: [docker ps -a]}
       - {match: {subcommand: container|image|volume|network|context|system ls|list|inspect|logs|df|info|show}, effect: safe, examples: [docker volume ls]}
-      - {match: {subcommand: "* prune"}, effect: irreversible, reason: &containers "It removes containers, images or volumes, with the data in them.", examples: [docker system prune -af --volumes]}
-      - {match: {subcommand: rm|rmi}, effect: irreversible, reason: *containers, examples: [docker rm -f db]}
-      - {match: {subcommand: container|image|volume|network|stack|service|system rm|remove|reset}, effect: irreversible, reason: *containers, examples: [docker volume rm data]}
+      - {match: {subcommand: "* prune"}, effect: irreversible, reason: &containers "It removes containers, images or volumes, with the data in them.", scope: &volumes {database: storage}, examples: [docker system prune -af --volumes]}
+      - {match: {subcommand: rm|rmi}, effect: irreversible, reason: *containers, scope: *volumes, examples: [docker rm -f db]}
+      - {match: {subcommand: container|image|volume|network|stack|service|system rm|remove|reset}, effect: irreversible, reason: *containers, scope: *volumes, examples: [docker volume rm data]}
       - {match: {subcommand: start|stop|restart|kill|pause|unpause|pull|tag|rename}, effect: externalizing, reason: &state It changes the state of containers or images., examples: [docker stop db]}
       - {match: {subcommand: push}, effect: externalizing, reason: It publishes an image., examples: [docker push app]}
       - &exec {match: {subcommand: exec}, effect: unknown, reason: &inside "It runs a command in a container, which may share folders with this machine.", scope: {runs: remote, skip: 1, flag_args: -e -u -w --env --user --workdir}, examples: [docker exec -it db ls, "docker exec db psql -c 'drop table t' => irreversible project"]}
@@ -25,8 +25,9 @@ rules:
         examples: [docker compose up -d]
         cases: &compose-cases
           - {match: {subcommand: ps|logs|ls|images|top|port|version}, effect: safe, examples: [docker compose logs web]}
-          - {match: {subcommand: down|rm|up, flags_any: -v -V --volumes --renew-anon-volumes}, effect: irreversible, reason: *containers, examples: [docker compose -f x.yml down -v]}
-          - {match: {subcommand: down|rm|stop|start|restart|kill|pull}, effect: externalizing, reason: *state, examples: [docker-compose down]}
+          - {match: {subcommand: down|rm|up, flags_any: -v -V --volumes --renew-anon-volumes}, effect: irreversible, reason: *containers, scope: *volumes, examples: [docker compose -f x.yml down -v]}
+          - {match: {subcommand: down|rm}, effect: externalizing, reason: *state, scope: *volumes, examples: [docker-compose down]}
+          - {match: {subcommand: stop|start|restart|kill|pull}, effect: externalizing, reason: *state, examples: [docker-compose stop]}
           - {match: {subcommand: exec|run}, effect: unknown, reason: *inside, scope: {runs: remote, skip: 1, flag_args: -e -u -w -v --env --user --workdir}, examples: ["docker compose exec db dropdb app => irreversible project"]}
   - id: docker-compose
     match: {command: docker-compose podman-compose}

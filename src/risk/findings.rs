@@ -4,12 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::removals::{self, Writes};
-use super::{Access, Risk, Target, WorkTree, marked, paths};
+use super::{Access, DatabaseCall, DatabaseHarm, Risk, Target, WorkTree, marked, paths};
 use crate::model::{Effect, Reason, Resource};
 
 /// Past these counts, entries give way to the folder that holds them.
 const MAX_SIBLINGS: usize = 1000;
 const MAX_TARGETS: usize = 5000;
+/// Past this count, only calls that are known to harm a database are noted.
+const MAX_CALLS: usize = 64;
 
 #[derive(Default)]
 pub(super) struct Findings {
@@ -19,6 +21,7 @@ pub(super) struct Findings {
     pub repositories: BTreeSet<PathBuf>,
     pub wide_work_trees: BTreeSet<WorkTree>,
     resources: BTreeSet<Resource>,
+    pub database_calls: Vec<DatabaseCall>,
     pub detaches: bool,
     /// The line gives a file a second name.
     pub makes_links: bool,
@@ -59,8 +62,18 @@ impl Findings {
         self.resources.insert(resource);
     }
 
+    pub(super) fn wants_a_call(&self, harm: &DatabaseHarm) -> bool {
+        *harm != DatabaseHarm::Unknown || self.database_calls.len() < MAX_CALLS
+    }
+
     /// Takes over the reasons that are beyond undo from a part that runs on another machine.
     pub(super) fn keep_irreversible(&mut self, remote: Findings) {
+        let calls = remote.database_calls.into_iter();
+        self.database_calls.extend(calls.map(|call| DatabaseCall {
+            folder: None,
+            is_remote: true,
+            ..call
+        }));
         for reason in remote.reasons {
             match reason.effect {
                 Effect::Irreversible => {
@@ -132,6 +145,7 @@ impl Findings {
             repositories: self.repositories.into_iter().collect(),
             wide_work_trees: self.wide_work_trees.into_iter().collect(),
             resources: self.resources.into_iter().collect(),
+            database_calls: self.database_calls,
             reasons: self.reasons,
             rule_faults: Vec::new(),
             detaches: self.detaches,

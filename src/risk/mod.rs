@@ -23,7 +23,7 @@ use std::time::Duration;
 
 pub use rules::shipped_rule_count;
 pub use rules::user::{ResourcePrograms, RuleFault, check_user_rules, resource_programs};
-pub use verdict::{Access, Risk, Target, WorkTree};
+pub use verdict::{Access, DatabaseCall, DatabaseHarm, Risk, Target, WorkTree};
 
 use rules::user::UserRules;
 

@@ -1,5 +1,6 @@
 //! What analysis hands to capture.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use crate::model::{Effect, Reason, Resource};
@@ -15,6 +16,8 @@ pub struct Risk {
     /// Work trees that git may rewrite, and that are too wide to be a project. What they track is saved.
     pub wide_work_trees: Vec<WorkTree>,
     pub resources: Vec<Resource>,
+    /// The calls that may reach a database. They can hold passwords, and are never stored.
+    pub database_calls: Vec<DatabaseCall>,
     pub reasons: Vec<Reason>,
     /// Part of the line may go on running after the shell returns.
     pub detaches: bool,
@@ -44,6 +47,37 @@ impl Risk {
 pub struct WorkTree {
     pub root: PathBuf,
     pub git_folder: PathBuf,
+}
+
+/// A word that is `None` is not known until the line runs.
+#[derive(Clone, Debug, PartialEq)]
+pub struct DatabaseCall {
+    pub program: String,
+    pub arguments: Vec<Option<String>>,
+    /// Those that the line itself exports.
+    pub variables: Vec<(String, Option<String>)>,
+    pub folder: Option<PathBuf>,
+    pub harm: DatabaseHarm,
+    /// It runs on another machine or in a container.
+    pub is_remote: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum DatabaseHarm {
+    /// No rule says that it does any.
+    Unknown,
+    /// With the text of the reason, which no longer holds once the database is saved.
+    ToData(String),
+    /// It can take a server's files away, and other things with them.
+    ToStorage,
+}
+
+impl DatabaseCall {
+    pub fn known_variables(&self) -> BTreeMap<String, String> {
+        let variables = self.variables.iter().cloned();
+        let known = variables.filter_map(|(name, value)| Some((name, value?)));
+        known.collect()
+    }
 }
 
 /// A path that the command may create, change or remove. It need not exist.

@@ -91,6 +91,7 @@ pub(crate) struct Scope {
     pub default_path: Option<String>,
     pub project: bool,
     pub repository: bool,
+    pub database: Option<DatabaseUse>,
     pub detaches: bool,
     /// The command that is run starts after `--`, and flags may come anywhere before it.
     pub after_dashes: bool,
@@ -120,6 +121,17 @@ pub(crate) enum RuleAccess {
     Entry,
     /// As `Write`, but of a whole project only the working files.
     Sources,
+}
+
+/// What a call that is beyond undo does to the project's local databases, which are then saved around it.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum DatabaseUse {
+    None,
+    /// It changes only what they hold, so with them saved it is no longer beyond undo.
+    Data,
+    /// It can remove their files, and more besides.
+    Storage,
 }
 
 /// How the operands of a wrapper are run.

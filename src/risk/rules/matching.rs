@@ -25,6 +25,7 @@ impl Scope {
             single_dash: self.single_dash || parent.single_dash,
             service: self.service || parent.service,
             reader: self.reader.or(parent.reader),
+            database: self.database.or(parent.database),
             ..self.clone()
         }
     }

@@ -5,7 +5,7 @@ pub(super) mod matching;
 pub(super) mod options;
 pub(super) mod user;
 
-pub(super) use format::{Key, Paths, Reader, Rule, RuleAccess, Runs, Scope};
+pub(super) use format::{DatabaseUse, Key, Paths, Reader, Rule, RuleAccess, Runs, Scope};
 
 // COUNT, NAMES, and INDEX: for each name in order, its start and end, and where its rule starts.
 include!(concat!(env!("OUT_DIR"), "/rules.rs"));

@@ -3,6 +3,7 @@
 mod archives;
 mod batches;
 mod copies;
+mod databases;
 mod downloads;
 mod executables;
 mod far_away;
@@ -25,7 +26,7 @@ use crate::risk::marked::{self, ANY};
 use crate::risk::rules::matching::{Matched, Matcher};
 use crate::risk::rules::options::Options;
 use crate::risk::rules::{self, Key, Paths, Reader, Rule, Scope};
-use crate::risk::{Access, paths};
+use crate::risk::{Access, DatabaseHarm, paths};
 pub(super) use find::Search;
 
 const NO_RULE: &str = "No rule says what this program does.";
@@ -90,6 +91,7 @@ impl Analysis<'_> {
         let name = paths::base_name(program);
         self.note_failure(Failure::of_program(name, arguments));
         let shipped = rules::shipped(name, arguments);
+        let harms = self.found.harms;
         let file = self.own_file(world, program, shipped.as_ref());
         let script_output = file
             .as_ref()
@@ -105,6 +107,9 @@ impl Analysis<'_> {
         }
         if rule_output.is_none() {
             self.judge_stranger(world, program, arguments);
+        }
+        if self.found.harms > harms {
+            self.note_call(world, name, arguments, DatabaseHarm::Unknown);
         }
         script_output
             .or(rule_output)
@@ -253,6 +258,7 @@ impl Analysis<'_> {
 
     fn apply(&mut self, call: &Call) -> String {
         self.cover_widely(call);
+        self.note_database_rule(call);
         self.judge_opaque_call(call);
         self.cover_operands(call);
         let scope = &call.scope;
