@@ -297,10 +297,7 @@ impl Report<'_> {
                 "Nothing was written: the files are no longer as that plan found them. Above is the plan as it is now.",
             ),
             Some(Ended::Refused) => self.explain_refusal(out),
-            _ if written == 0 && short == 0 && plan.steps.is_empty() => {
-                out.line("Nothing to do: no change is on record for this.")
-            }
-            _ if written == 0 && short == 0 => out.line("Nothing to do: all that can be taken back already is."),
+            _ if written == 0 && short == 0 => self.explain_idleness(out),
             None => out.line(format_args!(
                 "Dry run: {} would be made. To apply exactly this, replace --dry-run with --expect {}",
                 count(written, "change"),
@@ -313,10 +310,21 @@ impl Report<'_> {
                 });
                 let (style, result) = match short {
                     0 if self.exit() == Exit::Done => (GREEN, format!("Done: {}.", count(written, "change"))),
+                    0 => (YELLOW, format!("Done in part: {} made, and the rest is beyond undo.", count(written, "change"))),
                     _ => (YELLOW, format!("Done in part: {} made, {short} not.", count(written, "change"))),
                 };
                 out.line(format_args!("{}{}", out.paint(style, result), back.unwrap_or_default()))
             }
+        }
+    }
+
+    fn explain_idleness(&self, out: &mut Out) -> Result<()> {
+        if self.plan.falls_short() {
+            out.styled_line(YELLOW, "Nothing was written: what is left is beyond undo.")
+        } else if self.plan.steps.is_empty() {
+            out.line("Nothing to do: no change is on record for this.")
+        } else {
+            out.line("Nothing to do: all that can be taken back already is.")
         }
     }
 

@@ -15,6 +15,11 @@ pub(crate) enum Warning {
         action: ActionId,
         gap: Gap,
     },
+    /// An opaque action changed nothing in these places, which is all that can be said of it.
+    OnlyWatched {
+        action: ActionId,
+        places: Vec<String>,
+    },
     HeldOpen {
         path: PathBuf,
         pid: u32,

@@ -5,8 +5,9 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::select::{self, Selection};
+use super::warnings::what_was_watched;
 use super::{Blocked, NothingToDo, Plan, Request, Step, Verdict};
-use crate::model::{ActionId, GapCause, Kind};
+use crate::model::{Action, ActionId, Effect, GapCause, Kind};
 use crate::store::Store;
 use crate::store::journal::Filter;
 
@@ -48,7 +49,7 @@ pub(super) fn newest_in_force(
     match found {
         Some(plan) if request.to.is_some() => undo_of(request, plan.actions),
         Some(plan) => Ok(plan),
-        None => Err(nothing_in_force(project).into()),
+        None => Err(nothing_in_force(store, project)?.into()),
     }
 }
 
@@ -71,14 +72,24 @@ fn candidates(request: &Request, project: Option<&Path>) -> Filter {
     }
 }
 
-fn nothing_in_force(project: Option<&Path>) -> NothingToDo {
+fn nothing_in_force(store: &Store, project: Option<&Path>) -> Result<NothingToDo> {
     let place = match project {
         Some(_) => "in this project",
         None => "on record",
     };
-    NothingToDo(format!(
+    let mut message = format!(
         "nothing to undo: no command {place} deleted or overwrote anything that is still gone. `doover log --changed` lists every change"
-    ))
+    );
+    let here = Filter {
+        project: project.map(Path::to_owned),
+        ..Filter::default()
+    };
+    let is_relevant = |action: &Action| Ok(action.effect > Effect::Safe);
+    let last = store.journal().newest(&here, is_relevant)?;
+    if let Some(watched) = last.as_ref().and_then(what_was_watched) {
+        message.push_str(&format!(". {watched}"));
+    }
+    Ok(NothingToDo(message))
 }
 
 fn how_undone(store: &Store, action: ActionId) -> Result<Undone> {

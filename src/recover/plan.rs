@@ -40,6 +40,7 @@ impl Plan {
     /// Even if all goes well, not everything comes back.
     pub(crate) fn falls_short(&self) -> bool {
         let is_shortfall = |warning: &Warning| match warning {
+            Warning::BeyondUndo { .. } => self.kind != Kind::Copy,
             Warning::Uncovered { gap, .. } => gap.why.hides_changes() || self.steps.is_empty(),
             _ => false,
         };

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
+use super::warnings::what_was_watched;
 use super::{NothingToDo, What};
 use crate::disk;
 use crate::model::{Action, ActionId, Kind, Subject, Timestamp};
@@ -70,7 +71,7 @@ fn nothing_since(time: Timestamp) -> NothingToDo {
     ))
 }
 
-/// The actions of a stretch that left a mark, oldest first.
+/// The actions of a stretch that left a mark, oldest first. If none did, those that may have without being seen.
 pub(super) fn actions_of(store: &Store, what: &What) -> Result<Vec<Action>> {
     let journal = store.journal();
     let of_session = |session: String| {
@@ -99,7 +100,11 @@ pub(super) fn actions_of(store: &Store, what: &What) -> Result<Vec<Action>> {
         }
         _ => bail!("this is not a stretch of actions"),
     };
-    actions.retain(left_a_mark);
+    if actions.iter().any(left_a_mark) {
+        actions.retain(left_a_mark);
+    } else {
+        actions.retain(|action| what_was_watched(action).is_some());
+    }
     actions.reverse();
     Ok(actions)
 }

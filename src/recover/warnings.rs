@@ -5,9 +5,12 @@ use std::path::Path;
 
 use super::{Request, Step, Warning};
 use crate::disk;
-use crate::model::{Action, Gap, GapCause, Node};
+use crate::model::{Action, Effect, Ending, Gap, GapCause, Node};
 use crate::resources::writes_by_kind;
 use crate::store::Store;
+use crate::text::visible_path;
+
+const MOST_WATCHES_SHOWN: usize = 3;
 
 /// What the actions did that the plan does not reach. A request for a part of them makes no such claim.
 pub(super) fn warnings_about_actions(actions: &[Action], request: &Request) -> Vec<Warning> {
@@ -29,7 +32,32 @@ pub(super) fn warnings_about_actions(actions: &[Action], request: &Request) -> V
             });
         }
     }
+    if actions.iter().all(|action| action.counts.total() == 0) {
+        let newest = actions.iter().rev().filter_map(what_was_watched);
+        warnings.extend(newest.take(MOST_WATCHES_SHOWN));
+    }
     warnings
+}
+
+/// `None` unless the action ran, and analysis could not tell all that it would write.
+pub(super) fn what_was_watched(action: &Action) -> Option<Warning> {
+    let effects = action.reasons.iter().map(|reason| reason.effect);
+    let is_opaque = effects
+        .chain([action.effect])
+        .any(|it| it == Effect::Unknown);
+    // These gaps have a warning of their own, which says that less was watched.
+    let has_blind_spot = action.gaps.iter().any(may_hide_changes);
+    if !is_opaque || has_blind_spot || action.ending == Ending::Denied {
+        return None;
+    }
+    let mut places = action.watch.places.clone();
+    if places.is_empty() {
+        places.push(visible_path(&action.project).into_owned());
+    }
+    Some(Warning::OnlyWatched {
+        action: action.id,
+        places,
+    })
 }
 
 fn may_hide_changes(gap: &Gap) -> bool {

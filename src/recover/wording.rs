@@ -90,6 +90,11 @@ impl fmt::Display for Warning {
                 f,
                 "#{action} may have changed more than is listed, in {gap}."
             ),
+            Self::OnlyWatched { action, places } => write!(
+                f,
+                "#{action} could have written anywhere. doover watched only the paths that it names and {}, less any ignored build folders.",
+                places.join(", ")
+            ),
             Self::HeldOpen { path, pid, program } => {
                 write!(
                     f,

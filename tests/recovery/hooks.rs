@@ -209,5 +209,5 @@ fn an_irreversible_command_is_flagged_with_its_reason() {
     assert!(sandbox.before(&call).contains("undo cannot reach"));
     sandbox.after(&call, (0, 1));
     assert!(sandbox.doover("log").contains("[irreversible]"));
-    assert!(sandbox.doover("undo 1").contains("cannot reach"));
+    assert!(sandbox.exits(4, "undo 1").contains("cannot reach"));
 }

@@ -189,3 +189,48 @@ fn keys_stay_text_and_reads_have_limits() {
     assert_eq!(gaps, [0, 1, 1]);
     assert!(!sandbox.has("../ran"));
 }
+
+/// The hooks see the command, which is never run.
+fn only_shown(sandbox: &Sandbox, command: &str) -> i64 {
+    let call = sandbox.shell_call(command);
+    sandbox.before(&call);
+    sandbox.after(&call, (0, 1));
+    sandbox.last_id()
+}
+
+#[test]
+fn an_action_beyond_undo_is_never_called_undone() {
+    let sandbox = Sandbox::new();
+    let first = sandbox.agent("rm notes.txt");
+    let remote = only_shown(&sandbox, "kubectl delete namespace shop");
+    for request in [format!("undo {remote} --dry-run"), format!("undo {remote}")] {
+        assert!(
+            sandbox
+                .exits(4, &request)
+                .contains("cannot reach all of #2")
+        );
+    }
+    sandbox.doover(&format!("undo --since {first} --to ../copies"));
+    let said = sandbox.exits(4, &format!("undo --since {first}"));
+    assert!(
+        said.contains("1 change made, and the rest is beyond undo"),
+        "{said}"
+    );
+    assert!(sandbox.has("notes.txt"));
+    sandbox.doover("redo");
+    sandbox.doover(&format!("undo --since {first} --path notes.txt"));
+}
+
+#[test]
+fn nothing_to_do_after_an_opaque_command_says_what_was_watched() {
+    let sandbox = Sandbox::new();
+    sandbox.agent("rm -f missing");
+    sandbox.agent("./nothing");
+    sandbox.agent("ls");
+    assert!(!sandbox.doover("undo 1").contains("watched"));
+    for (status, request) in [(0, "undo 2"), (0, "undo --since 1"), (1, "undo")] {
+        let said = sandbox.exits(status, request);
+        assert!(said.contains("#2 could have written anywhere"), "{said}");
+        assert!(said.contains(sandbox.project.to_str().unwrap()), "{said}");
+    }
+}
