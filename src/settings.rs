@@ -37,6 +37,12 @@ pub const KEYS: [&str; 12] = [
     "on_gap",
 ];
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Limits {
+    pub files: Option<u64>,
+    pub bytes: Option<u64>,
+}
+
 /// A limit that is `None` has been lifted.
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -48,8 +54,10 @@ pub struct Settings {
     /// The time for saving what a command names as its target, while that makes progress.
     pub target_time: Option<Duration>,
     pub glob_time: Option<Duration>,
-    pub max_files: Option<u64>,
-    pub max_bytes: Option<u64>,
+    /// What one snapshot of the project may newly read.
+    pub limits: Limits,
+    /// Those of the limits that the user has set, which bound named targets too.
+    pub chosen_limits: Limits,
     pub max_store_bytes: Option<u64>,
     pub min_free_bytes: u64,
     pub keep_days: Option<u64>,
@@ -92,15 +100,18 @@ impl Settings {
             snapshot_time: Some(Duration::from_secs(5)),
             target_time: Some(Duration::from_secs(300)),
             glob_time: Some(Duration::from_secs(2)),
-            max_files: Some(100_000),
-            max_bytes: Some(5 * GIB),
+            limits: Limits {
+                files: Some(100_000),
+                bytes: Some(5 * GIB),
+            },
+            chosen_limits: Limits::default(),
             max_store_bytes: Some(5 * GIB),
             min_free_bytes: GIB,
             keep_days: Some(7),
             gc_every: Some(50),
             snapshot_unknown: true,
             skip_dirs: list(BUILD_FOLDERS),
-            ask_on_gap: false,
+            ask_on_gap: true,
             deadline: None,
             faults: Vec::new(),
         };
@@ -191,8 +202,14 @@ impl Settings {
             "max_snapshot_ms" => self.snapshot_time = time()?,
             "max_target_ms" => self.target_time = time()?,
             "max_glob_ms" => self.glob_time = time()?,
-            "max_files" => self.max_files = number()?,
-            "max_bytes" => self.max_bytes = size()?,
+            "max_files" => {
+                self.limits.files = number()?;
+                self.chosen_limits.files = self.limits.files;
+            }
+            "max_bytes" => {
+                self.limits.bytes = size()?;
+                self.chosen_limits.bytes = self.limits.bytes;
+            }
             "max_store_bytes" => self.max_store_bytes = size()?,
             "min_free_bytes" => self.min_free_bytes = size()?.unwrap_or(0),
             "keep_days" => self.keep_days = number()?,

@@ -129,7 +129,10 @@ pub(super) fn start_chores(chores: &[Chore]) {
 /// The deadline, the client's own timeout and a failed allocation all end the same way. The journal already says that
 /// the snapshot is missing, and an unfinished transaction simply never happened.
 fn leave_quietly_on_signals() {
-    extern "C" fn leave(_signal: libc::c_int) {
+    extern "C" fn leave(signal: libc::c_int) {
+        if signal == libc::SIGALRM && disk::put_off_alarm() {
+            return;
+        }
         const MESSAGE: &[u8] = b"{\"systemMessage\":\"doover: the hook was stopped before it had finished, so this command may not be covered.\"}\n";
         // SAFETY: `write` and `_exit` may be called in a signal handler.
         unsafe {

@@ -62,7 +62,11 @@ pub fn node_of(stat: &Stat) -> Node {
             ctime: nanoseconds(stat.st_ctime as i64, stat.st_ctime_nsec as i64),
         },
         settled: false,
-        linked: is_file && stat.st_nlink > 1,
+        other_names: if is_file {
+            (stat.st_nlink as u32).saturating_sub(1)
+        } else {
+            0
+        },
         sparse: is_file && (stat.st_blocks as u64).saturating_mul(512) < stat.st_size as u64,
         xattrs: Vec::new(),
     }

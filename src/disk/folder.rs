@@ -106,6 +106,29 @@ pub fn list_where(folder: &File, is_wanted: impl Fn(&[u8]) -> bool) -> io::Resul
     Ok(names)
 }
 
+/// Whether there is nothing but folders below this newly opened one. The search ends at the first file.
+pub fn holds_no_file(folder: &File) -> bool {
+    const DEEPEST: usize = 16;
+    holds_only_folders(folder, DEEPEST)
+}
+
+fn holds_only_folders(folder: &File, depth_left: usize) -> bool {
+    let Ok(mut entries) = rustix::fs::Dir::read_from(folder) else {
+        return false;
+    };
+    let is_bare_folder = |name: &[u8]| {
+        let child = open_child(folder, std::os::unix::ffi::OsStrExt::from_bytes(name));
+        depth_left > 0 && child.is_ok_and(|child| holds_only_folders(&child, depth_left - 1))
+    };
+    entries.all(
+        |entry| match entry.as_ref().map(|entry| entry.file_name().to_bytes()) {
+            Ok(b"." | b"..") => true,
+            Ok(name) => is_bare_folder(name),
+            Err(_) => false,
+        },
+    )
+}
+
 /// Whether this file system is known to stamp a folder each time a name in it comes or goes.
 #[cfg(target_os = "linux")]
 pub fn tracks_changes(folder: &File) -> bool {

@@ -6,6 +6,7 @@ mod entry;
 mod folder;
 mod open_files;
 mod process;
+mod space;
 mod spelling;
 mod sync;
 
@@ -20,17 +21,18 @@ pub use content::{
     CHUNK, chunks_with_data, hash_bytes, hash_file, hash_in_chunks, hash_of_chunk, hash_of_chunks,
     write_at,
 };
-pub use deadline::Deadline;
+pub use deadline::{Deadline, put_off_alarm};
 pub use entry::{
     TICK, is_settled, node_of, now_ns, open_file, read_link, read_xattrs, stat_at, stat_open,
     write_xattrs,
 };
 pub use folder::{
-    list_names, list_where, open_child, open_folder, open_parent, open_to_list, resolve,
-    resolve_parents, tracks_changes,
+    holds_no_file, list_names, list_where, open_child, open_folder, open_parent, open_to_list,
+    resolve, resolve_parents, tracks_changes,
 };
 pub use open_files::{OpenFiles, Process};
 pub use process::{output_within, spawn_detached};
+pub use space::{Mount, free_bytes, is_full, mount_of, reserve_space};
 pub use spelling::Spellings;
 pub use sync::{CAN_SYNC_VOLUME, flush, start_writeback, sync_volume, write_through};
 
@@ -103,18 +105,6 @@ pub fn write_private(path: &Path, text: &str) -> io::Result<()> {
 /// False also on a disk that is mounted read-only, as the home is in a client's sandbox.
 pub fn is_writable(path: &Path) -> bool {
     rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_ok()
-}
-
-pub fn free_bytes(path: &Path) -> io::Result<u64> {
-    let volume = rustix::fs::statvfs(path)?;
-    Ok(volume.f_bavail.saturating_mul(volume.f_frsize))
-}
-
-pub fn is_full(error: &io::Error) -> bool {
-    matches!(
-        error.kind(),
-        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded
-    )
 }
 
 /// Tries `lock` until it succeeds or `patience` runs out.

@@ -89,7 +89,10 @@ impl Spellings {
         }
         let found = identity(&parent.join(name))?;
         let is_found = |other: &OsStr| identity(&parent.join(other)) == Some(found);
-        if bytes.is_ascii() && folder.names.is_none() && !is_found(&with_case_swapped(bytes)) {
+        if bytes.is_ascii()
+            && folder.names.is_none()
+            && identity(&parent.join(with_case_swapped(bytes))).is_none()
+        {
             folder.minds_case = true;
             self.known().insert(parent.to_owned(), folder);
             return None;
@@ -98,11 +101,11 @@ impl Spellings {
         if names.binary_search_by(|own| own[..].cmp(bytes)).is_ok() {
             return None;
         }
-        // Hard links share an inode, so a name that differs only in case is tried first.
-        let alike = names.iter().filter(|own| own.eq_ignore_ascii_case(bytes));
-        let accented = names.iter().filter(|own| !own.is_ascii());
-        let mut candidates = alike.chain(accented).map(|own| OsStr::from_bytes(own));
-        candidates.find(|own| is_found(own)).map(OsStr::to_owned)
+        let in_another_case = names.iter().find(|own| own.eq_ignore_ascii_case(bytes));
+        let mut accented = names.iter().filter(|own| !own.is_ascii());
+        let own =
+            in_another_case.or_else(|| accented.find(|own| is_found(OsStr::from_bytes(own))))?;
+        Some(OsString::from_vec(own.to_vec()))
     }
 
     fn names(&self, path: &Path, mut folder: Folder) -> Option<Arc<[BString]>> {

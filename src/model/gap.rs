@@ -36,6 +36,8 @@ pub enum GapCause {
     EmptyBuildFolder,
     /// It was kept by a hard link, which is gone.
     NotHeld,
+    /// It was kept by a hard link, and written to before it was deleted.
+    WrittenWhileHeld,
     /// Cleanup gave up the saved copy to make room.
     Evicted,
 }
@@ -76,6 +78,7 @@ impl fmt::Display for GapCause {
             Self::Special => "it is a socket or a device",
             Self::Evicted => "its saved copy was given up to keep the store within its limit (DOOVER_MAX_STORE_BYTES)",
             Self::InCloud => "it had not been downloaded from its cloud service",
+            Self::WrittenWhileHeld => "it could not be copied in time, and the command wrote to it",
             Self::NotHeld => "doover held the file itself, not a copy, and it has been moved back or freed since",
             Self::BuildFolder | Self::EmptyBuildFolder => "it is a build folder that git ignores",
             Self::Shallow => "from the home folder or /, only the files at the top are saved",

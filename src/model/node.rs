@@ -6,7 +6,7 @@ use bstr::BString;
 use rustix::process::{getegid, geteuid};
 use serde::{Deserialize, Serialize};
 
-use super::GapCause;
+use super::GapCause::{self, BuildFolder, EmptyBuildFolder};
 
 pub use blake3::Hash;
 
@@ -24,8 +24,8 @@ pub struct Node {
     pub stamp: Stamp,
     /// The stamp was older than one clock tick when the body was read, so any later write changes it.
     pub settled: bool,
-    /// Other names share the inode.
-    pub linked: bool,
+    /// How many other names share the inode.
+    pub other_names: u32,
     pub sparse: bool,
     pub xattrs: Vec<(BString, BString)>,
 }
@@ -33,7 +33,7 @@ pub struct Node {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Body {
     File(Hash),
-    /// A large file kept by a hard link and not hashed yet. The value names the link.
+    /// A file kept by a hard link, and never read. The value names the link.
     Held(Hash),
     /// The hash of its listing.
     Folder(Hash),
@@ -86,7 +86,7 @@ impl Node {
                 ..Stamp::default()
             },
             settled: false,
-            linked: false,
+            other_names: 0,
             sparse: false,
             xattrs: Vec::new(),
         }
@@ -104,6 +104,14 @@ impl Node {
         self.mode & TYPE_BITS == LINK
     }
 
+    pub fn is_linked(&self) -> bool {
+        self.other_names > 0
+    }
+
+    pub fn is_read_only(&self) -> bool {
+        self.mode & 0o222 == 0
+    }
+
     pub fn permissions(&self) -> u32 {
         self.mode & !TYPE_BITS
     }
@@ -118,6 +126,28 @@ impl Node {
             Body::File(hash) => Some(hash),
             _ => None,
         }
+    }
+
+    /// The key of the link that holds a regular file.
+    pub fn held_as(&self) -> Option<Hash> {
+        match self.body {
+            Body::Held(key) => Some(key),
+            _ => None,
+        }
+    }
+
+    pub fn is_held(&self) -> bool {
+        self.held_as().is_some()
+    }
+
+    /// What a regular file's bytes are kept under, whether they are copied or held.
+    pub fn saved_as(&self) -> Option<Hash> {
+        self.content().or(self.held_as())
+    }
+
+    /// Attributes are read along with the body.
+    pub fn knows_attributes(&self) -> bool {
+        self.unsaved().is_none() && !self.is_held()
     }
 
     pub fn unsaved(&self) -> Option<GapCause> {
@@ -138,6 +168,8 @@ impl Node {
             return false;
         }
         match (&self.body, &other.body) {
+            (Body::Unsaved(BuildFolder), Body::Unsaved(EmptyBuildFolder))
+            | (Body::Unsaved(EmptyBuildFolder), Body::Unsaved(BuildFolder)) => false,
             _ if self.is_folder() => true,
             (Body::Held(_), _) | (_, Body::Held(_)) => self.stamp.same_bytes(&other.stamp),
             (Body::Unsaved(_), _) | (_, Body::Unsaved(_)) => {

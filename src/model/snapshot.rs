@@ -11,8 +11,6 @@ use super::{Hash, Node, Resource, Timestamp};
 pub(crate) struct Snapshot {
     pub roots: Vec<Root>,
     pub readings: Readings,
-    /// Keeps this action's hard links apart from those of others.
-    pub salt: i64,
     /// When the command became free to start.
     pub ready_at: Timestamp,
     /// Part of the command may run on after it returns.
@@ -35,8 +33,10 @@ pub(crate) struct Root {
 pub(crate) enum Reach {
     /// A target that is not entered, if it is a folder.
     Entry,
-    /// A target that can only be unlinked, so that a large file in it may be held by a link.
+    /// A target that can only be unlinked, so that its files may be held by links.
     Removed,
+    /// A target that is to be unlinked, in a line that might write to it first.
+    Replaced,
     Target,
     /// A git work tree, less its ignored build folders.
     WorkTree,

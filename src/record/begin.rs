@@ -11,7 +11,7 @@ use crate::disk;
 use crate::model::{Action, Effect, Gap, GapCause, Kind, Subject, Timestamp};
 use crate::risk::{self, Access, Risk};
 use crate::settings::Settings;
-use crate::snapshot::{self, Snapshot, Taken};
+use crate::snapshot::{self, Shortfall, Snapshot, Taken};
 use crate::store::journal::inbox::Note;
 use crate::store::{self, Store, shelter};
 use crate::text::{secrets, shorten, visible, visible_path};
@@ -127,8 +127,9 @@ impl Recorder<'_> {
         action.gaps = uncovered(&risk, GapCause::HookFailed);
         self.shelter_if_threatened(&risk, &key);
         let taken = self.capture(&key, &action, &risk);
-        if self.settings.ask_on_gap && risk.effect >= Effect::Destructive {
-            self.reply.ask = reason_to_ask(&taken);
+        if self.settings.ask_on_gap && self.person_can_answer && risk.effect >= Effect::Destructive
+        {
+            self.reply.ask = reason_to_ask(&taken, &risk);
         }
         let taken = taken.context("this command is not covered")?;
         self.take_over_run(&risk, &key);
@@ -157,6 +158,7 @@ impl Recorder<'_> {
                     snapshot,
                     gaps: journal.action(id)?.gaps,
                     named_gap: false,
+                    shortfall: Shortfall::default(),
                     bytes_read: 0,
                 });
             }
@@ -208,27 +210,27 @@ impl Recorder<'_> {
     }
 }
 
-fn reason_to_ask(taken: &Result<Taken>) -> Option<String> {
-    let is_standing = |why: GapCause| {
-        matches!(
-            why,
-            GapCause::Unreadable
-                | GapCause::Shallow
-                | GapCause::Passthrough
-                | GapCause::Churning
-                | GapCause::OverShare
-        )
+/// Why the person should decide about a destructive command, if so.
+fn reason_to_ask(taken: &Result<Taken>, risk: &Risk) -> Option<String> {
+    let taken = match taken {
+        Ok(taken) => taken,
+        Err(_) if risk.effect != Effect::Destructive => return None,
+        Err(error) => {
+            return Some(format!(
+                "doover could not save what this command puts at risk: {error:#}"
+            ));
+        }
     };
-    match taken {
-        Ok(taken) => taken
-            .gaps
-            .iter()
-            .find(|gap| taken.named_gap || !is_standing(gap.why))
-            .map(|gap| format!("doover could not save {gap}")),
-        Err(error) => Some(format!(
-            "doover could not save what this command puts at risk: {error:#}"
-        )),
-    }
+    let Shortfall { gaps, bytes } = &taken.shortfall;
+    let is_unread = |gap: &&Gap| gap.why == GapCause::ReadFailed;
+    let gap = gaps.first().or(taken.gaps.iter().find(is_unread))?;
+    let amount = match bytes {
+        0 => "a part".to_owned(),
+        bytes => bytesize::ByteSize(*bytes).to_string(),
+    };
+    Some(format!(
+        "doover could not save {amount} of what this command may destroy, so undo could not bring it back. {gap}"
+    ))
 }
 
 /// A gap that names all that is at risk.

@@ -5,9 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::{attribute, harm};
-use crate::model::{
-    Action, Body, Change, Counts, Doubt, Ending, Gap, GapCause, Node, Origin, State, Timestamp,
-};
+use crate::model::{Action, Change, Counts, Doubt, Ending, Gap, GapCause, Origin, Timestamp};
 use crate::resources::{Ask, Readings};
 use crate::snapshot::{Found, Root, Snapshot};
 use crate::store::{self, Store};
@@ -49,7 +47,7 @@ pub(super) fn dismiss(store: &Store, action: &mut Action) -> Result<()> {
         journal.drop_open_snapshot(action.id)?;
         journal.update(action)
     })?;
-    before.map_or(Ok(()), |before| before.release_survivors(store.contents()))
+    before.map_or(Ok(()), |before| before.release_survivors(store, action.id))
 }
 
 /// Whether an action that was reported as denied left its mark all the same.
@@ -121,17 +119,7 @@ pub(super) fn conclude(
     let found = store.read(|| before.changes(&after.snapshot, store))?;
     let mut changes = by_their_times(found, action, &before, look);
     let batch = contents.batch();
-    for change in &mut changes {
-        if let State::Node(
-            node @ Node {
-                body: Body::Held(_),
-                ..
-            },
-        ) = &mut change.before
-        {
-            contents.secure(node, &batch);
-        }
-    }
+    before.secure(store, &mut changes, &batch);
     // What could not be seen now is looked for again later.
     let is_blind = after.gaps.iter().any(|gap| gap.why == GapCause::Unlisted)
         || changes.iter().any(Change::locks_a_folder);
@@ -178,7 +166,7 @@ pub(super) fn conclude(
         Ok(losses)
     })?;
     if is_final {
-        before.release_survivors(contents)?;
+        before.release_survivors(store, action.id)?;
     }
     Ok(Concluded {
         bytes_read: after.bytes_read,

@@ -18,6 +18,7 @@ impl<'a> Recorder<'a> {
     pub(crate) fn handle(settings: &'a Settings, event: &'a Event) -> Self {
         let mut recorder = Self::new(settings, event.agent.name(), &event.session, &event.cwd);
         recorder.subagent = event.subagent.as_deref();
+        recorder.person_can_answer = event.person_can_answer;
         recorder.bring_store_home(Occasion::AnyEvent);
         if let Err(error) = recorder.dispatch(event) {
             recorder.report(&error);

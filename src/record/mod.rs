@@ -42,6 +42,8 @@ pub(crate) struct Recorder<'a> {
     agent: &'a str,
     session: &'a str,
     subagent: Option<&'a str>,
+    /// A permission prompt would reach a person.
+    person_can_answer: bool,
     cwd: PathBuf,
     pub reply: Reply,
     pub chores: Vec<Chore>,
@@ -59,6 +61,7 @@ impl<'a> Recorder<'a> {
             agent,
             session,
             subagent: None,
+            person_can_answer: false,
             cwd: cwd.to_owned(),
             reply: Reply::default(),
             chores: Vec::new(),

@@ -52,7 +52,9 @@ pub(crate) fn content(store: &Store, subject: &Subject, state: &State) -> Conten
         file.take(node.size())
             .read_to_end(&mut bytes)
             .ok()
-            .filter(|_| found.stamp == node.stamp)?;
+            .filter(|_| {
+                found.stamp == node.stamp || node.is_held() && found.stamp.same_bytes(&node.stamp)
+            })?;
         Some(bytes)
     };
     from_store().or_else(from_disk).map_or(

@@ -1,12 +1,14 @@
 //! The verdict on one subject, from its changes and what it is now.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 
 use super::merge::{self, Merged};
 use super::observe::observe;
 use super::{Blocked, Cause, Choice, Conflict, Request, Step, Verdict, hunks};
 use crate::model::{
-    Body, Chain, Change, ChangeKind, Doubt, GapCause, Link, Seen, State, Subject, chains,
+    Body, Chain, Change, ChangeKind, Doubt, GapCause, Hash, Link, Seen, State, Subject, chains,
 };
 use crate::resources::{Ask, Asked, Judge, kind_of};
 use crate::store::Store;
@@ -18,6 +20,8 @@ const FILES_AT_ONCE: usize = 4096;
 pub(super) struct Verdicts<'a> {
     pub store: &'a Store<'a>,
     pub request: &'a Request,
+    /// Held files that need no link, since the plan moves them from where they are.
+    movable: HashSet<Hash>,
 }
 
 /// Where following a chain back from now comes to a stop.
@@ -155,7 +159,15 @@ impl Judge for Verdicts<'_> {
     }
 }
 
-impl Verdicts<'_> {
+impl<'a> Verdicts<'a> {
+    pub(super) fn of(store: &'a Store<'a>, request: &'a Request, links: &[Link]) -> Self {
+        Self {
+            store,
+            request,
+            movable: super::stand_ins::left_in_place(links),
+        }
+    }
+
     /// Whether the subject is already as it was before `change`.
     fn is_back(&self, change: &Change, now: &State) -> Result<bool> {
         let is_pruned_and_back = matches!(change.subject, Subject::Pruned(_)) && !now.is_absent();
@@ -191,8 +203,14 @@ impl Verdicts<'_> {
         if !goal.is_file() || goal.unsaved().is_some() {
             return Ok(goal.unsaved());
         }
-        let saved = self.store.contents().object_of(goal)?;
-        Ok(saved.is_none().then_some(GapCause::Damaged))
+        let contents = self.store.contents();
+        let is_movable = goal
+            .held_as()
+            .is_some_and(|key| self.movable.contains(&key));
+        if is_movable || contents.object_of(goal)?.is_some() {
+            return Ok(None);
+        }
+        contents.why_missing(goal).map(Some)
     }
 
     fn conflict(&self, mut step: Step, snag: &Snag) -> Result<Step> {

@@ -77,7 +77,7 @@ fn file_in(state: &State) -> Option<&Node> {
 pub(super) fn with_bytes(mut node: Node, bytes: &[u8]) -> Node {
     node.body = Body::File(disk::hash_bytes(bytes));
     node.stamp.size = bytes.len() as u64;
-    node.linked = false;
+    node.other_names = 0;
     node
 }
 

@@ -8,7 +8,7 @@ use std::path::Path;
 use rayon::prelude::*;
 
 use super::Blocked;
-use crate::disk;
+use crate::disk::{self, Spellings};
 use crate::model::{Body, Change, GapCause, Node, Seen, State, raw_path};
 use crate::resources::{Ask, Asked, KINDS};
 use crate::store::Store;
@@ -52,96 +52,113 @@ fn look_at_files(asked: &[Asked]) -> Vec<Seen> {
         .chunk_by(same_folder)
         .flat_map(|run| run.chunks(LONGEST_RUN))
         .collect();
+    let spellings = Spellings::default();
+    let look = |run| look_at_siblings(run, &spellings);
     if asked.len() < FEWEST_FOR_WORKERS {
-        runs.into_iter().flat_map(look_at_siblings).collect()
+        runs.into_iter().flat_map(look).collect()
     } else {
-        disk::on_workers(|| {
-            runs.into_par_iter()
-                .flat_map_iter(look_at_siblings)
-                .collect()
-        })
+        disk::on_workers(|| runs.into_par_iter().flat_map_iter(look).collect())
     }
 }
 
-fn look_at_siblings(run: &[Asked]) -> Vec<Seen> {
+fn look_at_siblings(run: &[Asked], spellings: &Spellings) -> Vec<Seen> {
     let Some(first) = run[0].subject.file() else {
         return vec![Err(Blocked::Unreadable); run.len()];
     };
     let folder = disk::open_folder(raw_path::parent(first));
     let look = |asked: &Asked| {
-        let name = asked.subject.file().and_then(Path::file_name);
-        look_in(&folder, name.unwrap_or(OsStr::new(".")), &asked.known)
+        let path = asked.subject.file().unwrap_or(first);
+        look_in(&folder, path, &asked.known, spellings)
     };
     run.iter().map(look).collect()
 }
 
 pub(super) fn look_at(path: &Path) -> Seen {
-    look_in(
-        &disk::open_folder(path.parent().unwrap_or(path)),
-        path.file_name().unwrap_or(OsStr::new(".")),
-        &[],
-    )
+    look_at_with(path, &Spellings::default())
 }
 
-fn look_in(folder: &io::Result<OwnedFd>, name: &OsStr, known: &[&State]) -> Seen {
+pub(super) fn look_at_with(path: &Path, spellings: &Spellings) -> Seen {
+    let folder = disk::open_folder(path.parent().unwrap_or(path));
+    look_in(&folder, path, &[], spellings)
+}
+
+fn look_in(
+    folder: &io::Result<OwnedFd>,
+    path: &Path,
+    known: &[&State],
+    spellings: &Spellings,
+) -> Seen {
+    use io::ErrorKind::{NotADirectory, NotFound};
     let folder = match folder {
         Ok(folder) => folder,
-        Err(error)
-            if matches!(
-                error.kind(),
-                io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
-            ) =>
-        {
-            return Ok(State::Absent);
-        }
+        Err(error) if matches!(error.kind(), NotFound | NotADirectory) => return Ok(State::Absent),
         Err(_) => return Err(Blocked::Unreadable),
     };
-    let Some(mut node) = disk::stat_at(folder, name).map_err(|_| Blocked::Unreadable)? else {
+    let name = path.file_name().unwrap_or(OsStr::new("."));
+    let found = disk::stat_at(folder, name).map_err(|_| Blocked::Unreadable)?;
+    let Some(mut node) = found.filter(|_| spellings.is_exact(path)) else {
         return Ok(State::Absent);
     };
-    let known = || known.iter().filter_map(|state| state.node());
+    let known: Vec<&Node> = known.iter().filter_map(|state| state.node()).collect();
     if node.is_folder() {
-        node.body = Node::new_folder().body;
-        node.xattrs = disk::open_child(folder, name)
-            .map(|folder| disk::read_xattrs(&folder))
-            .unwrap_or_default();
+        describe_folder(folder, name, &mut node, &known);
     } else if node.is_link() {
         node.body = disk::read_link(folder, name);
-    } else if let Some(vouching) =
-        known().find(|known| known.vouches_for(&node) && known.content().is_some())
-    {
-        node = vouching.clone();
     } else if node.is_file() {
-        let can_match_by_hash =
-            known().any(|known| known.size() == node.size() && known.unsaved().is_none());
-        node = read_file(
-            folder,
-            name,
-            node.size() <= ALWAYS_HASHED || can_match_by_hash,
-        )
-        .unwrap_or_else(|_| {
-            // Its mode was taken away, and with that the means to check. The rest of its stamp has to do.
-            let unchanged = known()
-                .find(|known| known.content().is_some() && known.stamp.same_bytes(&node.stamp));
-            let (body, xattrs) = unchanged
-                .map_or((Body::Unsaved(GapCause::Unreadable), Vec::new()), |known| {
-                    (known.body.clone(), known.xattrs.clone())
-                });
-            Node {
-                body,
-                xattrs,
-                settled: true,
-                ..node
-            }
-        });
+        node = describe_file(folder, name, node, &known);
     }
     Ok(State::Node(node))
 }
 
-fn read_file(folder: &OwnedFd, name: &OsStr, hash: bool) -> io::Result<Node> {
-    let (file, mut node) = disk::open_file(folder, name)?;
-    if hash {
-        node.body = Body::File(disk::hash_file(&file, node.stamp.size)?);
+fn describe_folder(parent: &OwnedFd, name: &OsStr, node: &mut Node, known: &[&Node]) {
+    const EMPTIED: Body = Body::Unsaved(GapCause::EmptyBuildFolder);
+    node.body = Node::new_folder().body;
+    if let Ok(folder) = disk::open_child(parent, name) {
+        node.xattrs = disk::read_xattrs(&folder);
+        if known.iter().any(|known| known.body == EMPTIED) && disk::holds_no_file(&folder) {
+            node.body = EMPTIED;
+        }
     }
-    Ok(node)
+}
+
+fn describe_file(folder: &OwnedFd, name: &OsStr, seen: Node, known: &[&Node]) -> Node {
+    let copies = || known.iter().filter(|known| known.content().is_some());
+    if let Some(vouching) = copies().find(|known| known.vouches_for(&seen)) {
+        return (*vouching).clone();
+    }
+    let has_same_bytes = |known: &&&Node| known.stamp.same_bytes(&seen.stamp);
+    // A file that was held has no hash on record to compare with.
+    if let Some(held) = known
+        .iter()
+        .filter(|known| known.is_held())
+        .find(has_same_bytes)
+        && copies().next().is_none()
+    {
+        return Node {
+            body: held.body.clone(),
+            ..seen
+        };
+    }
+    let has_same_size = |known: &&Node| known.size() == seen.size() && known.unsaved().is_none();
+    let is_worth_hashing = seen.size() <= ALWAYS_HASHED || known.iter().any(has_same_size);
+    let read = disk::open_file(folder, name).and_then(|(file, mut node)| {
+        if is_worth_hashing {
+            node.body = Body::File(disk::hash_file(&file, node.stamp.size)?);
+        }
+        Ok(node)
+    });
+    // Its mode was taken away, and with that the means to check. The rest of its stamp has to do.
+    read.unwrap_or_else(|_| {
+        let unchanged = copies().find(has_same_bytes);
+        Node {
+            body: unchanged.map_or(Body::Unsaved(GapCause::Unreadable), |known| {
+                known.body.clone()
+            }),
+            xattrs: unchanged
+                .map(|known| known.xattrs.clone())
+                .unwrap_or_default(),
+            settled: true,
+            ..seen.clone()
+        }
+    })
 }

@@ -8,7 +8,9 @@ use super::by_path::ByPath;
 use super::copies::copies;
 use super::judge::Verdicts;
 use super::newest::newest_in_force;
+use super::open_databases::block_open_databases;
 use super::select::{self, Selection};
+use super::stand_ins;
 use super::structure::Files;
 use super::warnings::{warnings_about_actions, warnings_about_now, warnings_about_steps};
 use super::{Plan, Request, Step, What};
@@ -51,13 +53,14 @@ fn plan_of(store: &Store, request: &Request, selection: Selection) -> Result<Pla
     let Selection {
         kind,
         actions,
-        links,
+        mut links,
     } = selection;
+    stand_ins::use_copies(store, &mut links);
     let project = match actions.first() {
         Some(action) => action.project.clone(),
         None => store.settings().user_home.clone(),
     };
-    let judge = Verdicts { store, request };
+    let judge = Verdicts::of(store, request, &links);
     let (kind, steps) = match &request.to {
         Some(folder) => (Kind::Copy, copying_steps(&judge, &links, &project, folder)?),
         None => (kind, restoring_steps(&judge, links)?),
@@ -103,6 +106,9 @@ fn restoring_steps(judge: &Verdicts, mut links: Vec<Link>) -> Result<Vec<Step>> 
     for kind in KINDS {
         kind.reconcile(judge, &mut steps);
     }
+    if !judge.request.glance {
+        block_open_databases(&mut steps);
+    }
     Ok(steps)
 }
 
@@ -113,6 +119,7 @@ fn reconcile_files(mut steps: Vec<Step>, request: &Request) -> Vec<Step> {
         .collect();
     let mut files = Files {
         steps: ByPath::new(steps),
+        spellings: Default::default(),
         request,
     };
     files.reconcile();

@@ -6,14 +6,15 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::by_path::ByPath;
-use super::observe::look_at;
+use super::observe::look_at_with;
 use super::{Blocked, Cause, Choice, Conflict, Request, Stays, Step, Verdict};
-use crate::disk;
+use crate::disk::{self, Spellings};
 use crate::model::{GapCause, Node, State, Subject, raw_path, sqlite_family};
 
 pub(super) struct Files<'r> {
     pub steps: ByPath,
     pub request: &'r Request,
+    pub spellings: Spellings,
 }
 
 impl Verdict {
@@ -32,6 +33,7 @@ impl Files<'_> {
         self.spare_possible_last_copies();
         self.add_missing_parents();
         self.keep_folders_with_other_work();
+        self.mind_other_spellings();
         self.block_orphans();
     }
 
@@ -118,7 +120,7 @@ impl Files<'_> {
             .filter(|step| step.verdict == Verdict::Done)
             .filter_map(|step| step.now.node());
         let only_names: HashSet<_> = only_names
-            .filter(|node| !node.linked)
+            .filter(|node| !node.is_linked())
             .map(|node| (node.stamp.inode, node.stamp.ctime))
             .collect();
 
@@ -165,7 +167,7 @@ impl Files<'_> {
             };
             let now = match self.steps.get(&folder) {
                 Some(step) if has_own_fate(step) => continue,
-                _ => look_at(&folder),
+                _ => look_at_with(&folder, &self.spellings),
             };
             let Some(now) = now.ok().filter(|now| !now.is_folder()) else {
                 continue;
@@ -249,12 +251,7 @@ impl Files<'_> {
                 return false;
             };
             for child in children {
-                let Some(now) = look_at(&child).ok().filter(|now| {
-                    !matches!(
-                        now.unsaved(),
-                        Some(GapCause::Unreadable | GapCause::Special)
-                    )
-                }) else {
+                let Some(now) = self.if_savable(&child) else {
                     return false;
                 };
                 pending.extend(now.is_folder().then(|| child.clone()));
@@ -268,6 +265,63 @@ impl Files<'_> {
         }
         self.steps.set(removals);
         true
+    }
+
+    /// Where a disk ignores case, `a.txt` can come back only if `A.txt` goes.
+    fn mind_other_spellings(&mut self) {
+        let is_new = |step: &Step| step.writes() && step.now.is_absent();
+        let has_new_parent =
+            |path: &Path| self.steps.get(raw_path::parent(path)).is_some_and(is_new);
+        let mut topmost: Vec<&Path> = self
+            .steps
+            .iter()
+            .filter(|step| is_new(step))
+            .map(Step::path)
+            .collect();
+        topmost.dedup_by(|inner, outer| inner.starts_with(outer));
+        let clashes: Vec<(PathBuf, PathBuf)> = topmost
+            .into_iter()
+            .filter(|path| !self.spellings.is_exact(path) && !has_new_parent(path))
+            .map(|path| (path.to_owned(), self.spellings.on_disk(path)))
+            .collect();
+        for (path, namesake) in clashes {
+            let is_settled = |step: &Step| step.outcome().is_absent() || step.is_undecided();
+            if self.steps.get(&namesake).is_some_and(is_settled) {
+                continue;
+            }
+            let subject = Subject::Path(path.clone());
+            let mut verdict = Verdict::in_the_way(self.request, &subject);
+            if self.request.choice_for(&subject, false) == Some(Choice::Overwrite)
+                && !self.remove_whole(namesake)
+            {
+                verdict = Verdict::Blocked(Blocked::Unreadable);
+            }
+            if let Some(step) = self.steps.get_mut(&path) {
+                step.verdict = verdict;
+            }
+        }
+    }
+
+    /// Adds a removal for `path` and all that is below it, unless some of it could not be saved.
+    fn remove_whole(&mut self, path: PathBuf) -> bool {
+        let Some(now) = self.if_savable(&path) else {
+            return false;
+        };
+        if now.is_folder() && !self.clear_out(&path) {
+            return false;
+        }
+        let removal = Step::new(Subject::Path(path), now, State::Absent, Verdict::Restore);
+        self.steps.set(vec![removal]);
+        true
+    }
+
+    fn if_savable(&self, path: &Path) -> Option<State> {
+        let now = look_at_with(path, &self.spellings).ok()?;
+        let is_savable = !matches!(
+            now.unsaved(),
+            Some(GapCause::Unreadable | GapCause::Special)
+        );
+        is_savable.then_some(now)
     }
 
     fn block_orphans(&mut self) {

@@ -230,6 +230,11 @@ pub(crate) enum Written {
     AsPlanned,
     /// Read again afterwards, it was this.
     Became(State),
+    /// It was written, but not all of it came back.
+    FellShort {
+        became: State,
+        reason: String,
+    },
     Failed(String),
 }
 

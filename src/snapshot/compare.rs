@@ -99,7 +99,7 @@ fn compare_root(old: &Root, new: &Root, contents: Contents, found: &mut Vec<Foun
                 });
             }
         }
-        let Some((before, after)) = difference(pair.old, pair.new) else {
+        let Some((before, after)) = difference(pair.old, pair.new, old.reach) else {
             continue;
         };
         let change = Change {
@@ -126,27 +126,36 @@ fn listing_below(node: Option<&Node>) -> Option<Option<&Hash>> {
     }
 }
 
+/// Whether a held file is still in its place, with nothing done to it that the command can have done.
+fn has_survived(old: &Node, new: &Node, reach: Reach) -> bool {
+    let is_same_file = old.is_held() && old.stamp.inode == new.stamp.inode;
+    is_same_file && (reach != Reach::Replaced || old.same_body_and_mode(new))
+}
+
 /// The two states, if they differ in a way that is worth recording.
-fn difference(old: Option<Node>, mut new: Option<Node>) -> Option<(State, State)> {
+fn difference(old: Option<Node>, mut new: Option<Node>, reach: Reach) -> Option<(State, State)> {
     let unsaved = |node: &Option<Node>| node.as_ref().and_then(Node::unsaved);
+    if old
+        .as_ref()
+        .zip(new.as_ref())
+        .is_some_and(|(old, new)| has_survived(old, new, reach))
+    {
+        return None;
+    }
     if let (Some(old), Some(new)) = (&old, &mut new)
-        && (old.unsaved().is_some() || new.unsaved().is_some())
+        && !(old.knows_attributes() && new.knows_attributes())
     {
         // Attributes are read along with the body, so one side does not know them.
-        new.xattrs.clone_from(&old.xattrs);
+        if !old.is_held() {
+            new.xattrs.clone_from(&old.xattrs);
+        }
         if old.content().is_some() && old.same_body(new) {
             new.body = old.body.clone();
         }
     }
     let is_noise = match (unsaved(&old), unsaved(&new)) {
-        // The command could only unlink it, and did not.
-        _ if old.as_ref().zip(new.as_ref()).is_some_and(|(old, new)| {
-            matches!(old.body, Body::Held(_)) && old.stamp.inode == new.stamp.inode
-        }) =>
-        {
-            true
-        }
         (Some(GapCause::OwnStore), _) | (_, Some(GapCause::OwnStore)) => true,
+        (Some(GapCause::EmptyBuildFolder), _) => new.as_ref().is_none_or(Node::is_folder),
         (Some(GapCause::Special), _) => new.is_none() || unsaved(&new).is_some(),
         (_, Some(why)) => old.is_none() && why.is_expected(),
         _ => false,

@@ -2,9 +2,15 @@
 //!
 //! The order of work is the order of worth: named targets, repository state, the project, guesses.
 
+mod budget;
 mod compare;
 mod databases;
+mod finish;
+mod held;
 mod ignored;
+mod keeping;
+mod place;
+mod prime;
 mod read;
 mod scan;
 mod scope;
@@ -15,18 +21,21 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use crate::model::{Body, Gap, Node, Timestamp};
+use crate::model::{Body, Effect, Gap, Node, Timestamp};
 use crate::resources::git::{Reading, Repository};
 use crate::resources::{Ask, Capture, KINDS, Readings, Stage};
 use crate::risk::Risk;
 use crate::store::Store;
-use crate::store::content::Contents;
 
 pub(crate) use crate::model::{Reach, Root, Snapshot};
 pub(crate) use crate::resources::Found;
 pub(crate) use scope::{project_of, threatens};
 
-use scan::Scanner;
+pub(crate) use finish::Shortfall;
+pub(crate) use keeping::is_quick_to_copy;
+pub(crate) use prime::vouch_for;
+
+use scan::{Moment, Scanner};
 use scope::Scope;
 
 pub(crate) struct Taken {
@@ -34,6 +43,8 @@ pub(crate) struct Taken {
     pub gaps: Vec<Gap>,
     /// Something that the command names is among the gaps.
     pub named_gap: bool,
+    /// What the command may destroy although it is not saved and cannot be made again.
+    pub shortfall: Shortfall,
     pub bytes_read: u64,
 }
 
@@ -52,7 +63,7 @@ impl Snapshot {
         time: Option<Duration>,
     ) -> Result<Taken> {
         let scope = Scope::of(risk, cwd, store.settings());
-        let mut scanner = Scanner::new(store, crate::disk::now_ns(), time);
+        let mut scanner = Scanner::new(store, Moment::Before, time);
         scanner.gaps = scope.gaps;
         let Scope {
             mut named,
@@ -63,16 +74,20 @@ impl Snapshot {
         } = scope;
 
         let gaps_of_scope = scanner.gaps.len();
-        scanner.scan(&mut named)?;
-        if discard_damaged_copies(store, &named)? {
-            scanner.gaps.truncate(gaps_of_scope);
-            scanner.scan(&mut named)?;
-        }
+        scanner.save_targets(&mut named, risk)?;
+        scanner.budget.start_clock(time);
+        scanner.patient_budget.start_clock(time);
         let mut readings = Readings::default();
         scanner.read_resources(risk, Stage::BeforeProject, repositories, &mut readings)?;
         let named_gap = scanner.gaps.len() > gaps_of_scope;
 
+        let of_targets = scanner.shortfall.clone();
         scanner.scan(&mut wide)?;
+        // An opaque command is not known to destroy anything but what it names.
+        let shortfall = match risk.effect {
+            Effect::Destructive => scanner.shortfall.clone(),
+            _ => of_targets,
+        };
         let nested = std::mem::take(&mut scanner.work_trees)
             .into_iter()
             .filter_map(|tree: PathBuf| Repository::at(&tree));
@@ -83,7 +98,6 @@ impl Snapshot {
         let snapshot = Self {
             roots,
             readings,
-            salt: scanner.salt,
             ready_at: Timestamp::now(),
             detaches: risk.detaches,
             runs_git: !risk.repositories.is_empty(),
@@ -92,6 +106,7 @@ impl Snapshot {
         Ok(Taken {
             snapshot,
             named_gap,
+            shortfall,
             bytes_read: scanner.bytes_read(),
             gaps: scanner.gaps,
         })
@@ -108,7 +123,9 @@ impl Snapshot {
         if self.roots.iter().any(|root| !root.reach.is_named()) {
             crate::disk::start_workers();
         }
-        let mut scanner = Scanner::new(store, self.salt, store.settings().snapshot_time);
+        let mut scanner = Scanner::new(store, Moment::After, store.settings().snapshot_time);
+        scanner.doomed = doomed_among(&self.roots);
+        allow_time_for(&self.roots, store);
         let mut readings = Readings::default();
         for kind in KINDS.iter().filter(|kind| ask.allows(**kind)) {
             let mut capture = scanner.capture(Vec::new());
@@ -139,38 +156,26 @@ impl Snapshot {
         Ok(Taken {
             snapshot,
             named_gap: false,
+            shortfall: Shortfall::default(),
             bytes_read: scanner.bytes_read(),
             gaps: scanner.gaps,
         })
     }
+}
 
-    /// Drops this snapshot's links to files that the command did not delete after all.
-    pub(crate) fn release_survivors(&self, contents: Contents) -> Result<()> {
-        if !contents.holds_any() {
-            return Ok(());
-        }
-        let is_still_there =
-            |root: &&Root| root.reach == Reach::Removed && root.path.symlink_metadata().is_ok();
-        let mut pending: Vec<Node> = self
-            .roots
-            .iter()
-            .filter(is_still_there)
-            .filter_map(|root| root.node.clone())
-            .collect();
-        while let Some(node) = pending.pop() {
-            match node.body {
-                Body::Held(key) => contents.release_survivor(&key),
-                Body::Folder(hash) => pending.extend(
-                    contents
-                        .listing::<Node>(&hash)?
-                        .into_iter()
-                        .map(|(_, node)| node)
-                        .filter(|node| node.content().is_none()),
-                ),
-                _ => {}
-            }
-        }
-        Ok(())
+fn doomed_among(roots: &[Root]) -> Vec<PathBuf> {
+    let doomed = roots
+        .iter()
+        .filter(|root| root.reach.is_named() && root.reach != Reach::Entry);
+    doomed.map(|root| root.path.clone()).collect()
+}
+
+/// A hook's usual deadline is too short for a large target.
+fn allow_time_for(roots: &[Root], store: &Store) {
+    if let Some(deadline) = store.settings().deadline
+        && roots.iter().any(|root| root.reach.is_named())
+    {
+        deadline.extend_while_working();
     }
 }
 
@@ -217,6 +222,23 @@ fn discard_damaged_copies(store: &Store, named: &[Root]) -> Result<bool> {
 }
 
 impl Scanner<'_> {
+    fn save_targets(&mut self, targets: &mut Vec<Root>, risk: &Risk) -> Result<()> {
+        self.doomed = doomed_among(targets);
+        if risk.effect >= Effect::Destructive {
+            allow_time_for(targets, self.store);
+            self.patient_budget
+                .start_clock(self.store.settings().time_for_targets());
+        }
+        let earlier_gaps = self.gaps.len();
+        self.scan(targets)?;
+        if discard_damaged_copies(self.store, targets)? {
+            self.gaps.truncate(earlier_gaps);
+            self.shortfall = Shortfall::default();
+            self.scan(targets)?;
+        }
+        Ok(())
+    }
+
     fn capture(&mut self, repositories: Vec<Repository>) -> Capture<'_> {
         Capture {
             store: self.store,

@@ -1,94 +1,35 @@
-//! Reading the files that the cache could not vouch for, hardest to replace first, within the budget.
+//! Saving the files that the cache could not vouch for, hardest to replace first, within the budget.
 
+use std::cell::LazyCell;
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Mutex, OnceLock, PoisonError};
-use std::time::Instant;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use rayon::prelude::*;
 
 use super::Reach;
-use super::walk::{Folder, Tier};
-use crate::disk::{self, CHUNK};
-use crate::model::{Body, GapCause, Node, Timestamp};
+use super::budget::{Allowance, Budget};
+use super::keeping::{self, Case, HOLD_FROM, Way};
+use super::place::Tier;
+use super::scan::Moment;
+use super::walk::Folder;
+use crate::disk::{self, CHUNK, OpenFiles};
+use crate::model::{Body, GapCause, Node, Stamp, Timestamp};
 use crate::resources::git;
 use crate::store::LargeFile;
-use crate::store::Store;
-use crate::store::content::{Batch, HOLD_FROM, Holder};
+use crate::store::content::{Batch, Holder, Holdings};
 
 /// A file this large that no command names is read again only until its copies of the last hour reach [`CHURN_BYTES`].
 const CHURN_FROM: u64 = 64 << 20;
 const CHURN_BYTES: u64 = 1 << 30;
 
-/// An amount that threads draw on.
-pub(super) struct Allowance(AtomicU64);
-
-impl Allowance {
-    pub(super) fn of(limit: Option<u64>) -> Self {
-        Self(AtomicU64::new(limit.unwrap_or(u64::MAX)))
-    }
-
-    fn take(&self, amount: u64, otherwise: GapCause) -> Result<(), GapCause> {
-        self.0
-            .fetch_update(Relaxed, Relaxed, |left| left.checked_sub(amount))
-            .map(drop)
-            .map_err(|_| otherwise)
-    }
-}
-
-pub(super) struct Budget {
-    pub deadline: Option<Instant>,
-    files: Allowance,
-    bytes: Allowance,
-    room: OnceLock<Allowance>,
-    pub bytes_read: AtomicU64,
-}
-
-impl Budget {
-    pub(super) fn new(store: &Store, deadline: Option<Instant>) -> Self {
-        let (files, bytes) = (
-            Allowance::of(store.settings().max_files),
-            Allowance::of(store.settings().max_bytes),
-        );
-        Self {
-            deadline,
-            files,
-            bytes,
-            room: OnceLock::new(),
-            bytes_read: AtomicU64::new(0),
-        }
-    }
-
-    /// Looks at the disk only once there is something to write to it.
-    pub(super) fn measure_room(&self, store: &Store) {
-        const FOR_THE_JOURNAL: u64 = 1 << 20;
-        let above_floor = |free: u64| {
-            free.saturating_sub(store.settings().min_free_bytes)
-                .saturating_sub(FOR_THE_JOURNAL)
-        };
-        self.room
-            .get_or_init(|| Allowance::of(disk::free_bytes(store.dir()).ok().map(above_floor)));
-    }
-
-    fn spend(&self, files: u64, bytes: u64) -> Result<(), GapCause> {
-        /// What a file's rows take in the database and its log.
-        const OVERHEAD: u64 = 512;
-        self.files.take(files, GapCause::TooManyFiles)?;
-        self.bytes.take(bytes, GapCause::TooManyBytes)?;
-        self.room
-            .get()
-            .map_or(Ok(()), |room| room.take(bytes + OVERHEAD, GapCause::NoRoom))?;
-        self.bytes_read.fetch_add(bytes, Relaxed);
-        Ok(())
-    }
-}
-
+/// One file to save. Its node is replaced by the result.
 pub(super) struct Job<'a> {
     pub folder: &'a Path,
     pub name: &'a OsStr,
@@ -104,93 +45,185 @@ impl<'a> Job<'a> {
 
     pub(super) fn collect(folder: &'a mut Folder, reach: Reach, jobs: &mut Vec<Self>) {
         let mut pending = vec![folder];
-        while let Some(Folder {
-            path,
-            place,
-            entries,
-            below,
-            ..
-        }) = pending.pop()
-        {
-            let wanted = entries.iter_mut().filter(|(_, node)| Self::is_wanted(node));
-            let folder = &**path;
+        while let Some(folder) = pending.pop() {
+            let wanted = folder
+                .entries
+                .iter_mut()
+                .filter(|(_, node)| Self::is_wanted(node));
             jobs.extend(wanted.map(|(name, node)| Job {
-                folder,
+                folder: &folder.path,
                 name: OsStr::from_bytes(name),
                 node,
-                tier: place.tier,
+                tier: folder.place.tier,
                 reach,
             }));
-            pending.extend(below.iter_mut().map(|(_, folder)| folder));
+            pending.extend(folder.below.iter_mut().map(|(_, folder)| folder));
         }
+    }
+
+    /// One of the few files in a git folder that are not objects.
+    fn is_gits_own(&self) -> bool {
+        self.tier == Tier::Working
+            && (self.folder.ends_with(".git") || git::is_inside_git_dir(self.folder))
+    }
+
+    fn path(&self) -> PathBuf {
+        self.folder.join(self.name)
     }
 }
 
 pub(super) struct Reader<'a> {
     pub batch: &'a Batch,
-    pub holder: Holder,
-    pub salt: i64,
+    pub holdings: &'a Holdings,
+    pub moment: Moment,
+    /// All that the command names, in which nothing may be held.
+    pub doomed: &'a [PathBuf],
     pub budget: &'a Budget,
+    pub patient_budget: &'a Budget,
+    /// The space on the store's disk.
+    pub room: &'a Allowance,
     /// What large files that no command names may still take of the store.
     pub share: Allowance,
+    pub bytes_read: &'a AtomicU64,
+    pub open_files: &'a OnceLock<OpenFiles>,
     pub large_known: Vec<LargeFile>,
     pub large_read: &'a Mutex<Vec<LargeFile>>,
 }
 
+/// What the files of one folder share.
+struct Neighbourhood<'a> {
+    folder: OwnedFd,
+    holder: &'a dyn Fn() -> Option<Arc<Holder>>,
+    is_bulk: bool,
+}
+
 impl Reader<'_> {
     pub(super) fn read_all(&self, mut jobs: Vec<Job>) {
-        // Small files stay in the order of the walk, so that neighbours share their folder's handle.
-        jobs.sort_by_key(|job| {
-            (
-                job.tier,
-                if job.node.stamp.size > CHUNK {
-                    job.node.stamp.size
-                } else {
-                    0
-                },
-            )
-        });
-        let together = |one: &Job, next: &Job| {
-            next.node.stamp.size <= CHUNK && std::ptr::eq(one.folder, next.folder)
+        const LONGEST_RUN: usize = 128;
+        let unlinked = jobs.iter().filter(|job| job.reach.is_unlinked());
+        let is_bulk = !keeping::is_quick_to_copy(unlinked.map(|job| &*job.node));
+        // Files that need no reading stay in the order of the walk, so that neighbours share their folder's handle.
+        let weight = |job: &Job| match job.node.size() {
+            size if size <= CHUNK || is_bulk && job.reach == Reach::Removed => 0,
+            size => size,
         };
-        // Each rank ends before the next begins, or a thread that is ahead would spend what a slower one still needs.
-        let rank = |job: &Job| (job.tier, job.node.stamp.size > CHUNK);
-        for ranked in jobs.chunk_by_mut(|one, next| rank(one) == rank(next)) {
-            let runs = ranked
+        let rank = |job: &Job| (job.tier, weight(job));
+        if !jobs.is_sorted_by_key(rank) {
+            jobs.sort_by_key(rank);
+        }
+        let same_class = |one: &Job, next: &Job| {
+            one.tier == next.tier && (weight(one) > 0) == (weight(next) > 0)
+        };
+        let together =
+            |one: &Job, next: &Job| weight(next) == 0 && std::ptr::eq(one.folder, next.folder);
+        // Each class ends before the next begins, or a thread that is ahead would spend what a slower one still needs.
+        for class in jobs.chunk_by_mut(same_class) {
+            let runs = class
                 .chunk_by_mut(together)
-                .flat_map(|run| run.chunks_mut(64));
-            disk::on_workers(|| runs.par_bridge().for_each(|run| self.read_run(run)));
+                .flat_map(|run| run.chunks_mut(LONGEST_RUN));
+            disk::on_workers(|| {
+                runs.par_bridge()
+                    .for_each(|run| self.read_run(run, is_bulk))
+            });
         }
     }
 
-    fn read_run(&self, jobs: &mut [Job]) {
-        let folder = disk::open_folder(jobs[0].folder);
+    fn read_run(&self, jobs: &mut [Job], is_bulk: bool) {
+        let path = jobs[0].folder;
+        if self.budget.is_late() && self.patient_budget.is_late() {
+            return;
+        }
+        let Ok(folder) = disk::open_folder(path) else {
+            return jobs
+                .iter_mut()
+                .for_each(|job| job.node.body = Body::Unsaved(GapCause::Unreadable));
+        };
+        let holder = LazyCell::new(|| self.holdings.holder_for(path, self.doomed));
+        let neighbourhood = Neighbourhood {
+            folder,
+            holder: &|| (*holder).clone(),
+            is_bulk,
+        };
         for job in jobs {
-            if self
-                .budget
-                .deadline
-                .is_some_and(|deadline| Instant::now() > deadline)
-            {
-                return;
-            }
-            match folder
-                .as_ref()
-                .map_err(|_| GapCause::Unreadable)
-                .and_then(|folder| self.read(folder, job))
-            {
+            match self.save(&neighbourhood, job) {
                 Ok(node) => *job.node = node,
                 Err(why) => job.node.body = Body::Unsaved(why),
             }
         }
     }
 
-    fn read(&self, folder: &OwnedFd, job: &Job) -> Result<Node, GapCause> {
+    fn save(&self, around: &Neighbourhood, job: &Job) -> Result<Node, GapCause> {
+        let held = self.holdings.held_already(job.node);
+        if let Some(held) = held.as_ref().filter(|_| self.is_held_for_this_command(job)) {
+            return Ok(held.clone());
+        }
+        let mut why = GapCause::OutOfTime;
+        for way in keeping::ways(self.case_of(around, job, held.as_ref().unwrap_or(job.node))) {
+            let saved = match way {
+                Way::Hold => self.hold(around, job).ok_or(why),
+                Way::Copy => self.copy(&around.folder, job, self.budget),
+                Way::CopyPatiently => self.copy(&around.folder, job, self.patient_budget),
+            };
+            match saved {
+                // That limit is on how many files are taken in, in whichever way.
+                Ok(_) | Err(GapCause::TooManyFiles) if !around.is_bulk => return saved,
+                Ok(_) => return saved,
+                Err(cause) => why = cause,
+            }
+        }
+        Err(why)
+    }
+
+    /// Afterwards it is a file that survived or was moved. Before, the project holds a named target.
+    fn is_held_for_this_command(&self, job: &Job) -> bool {
+        if job.reach.is_named() {
+            return self.moment == Moment::After;
+        }
+        let path = job.path();
+        self.doomed.iter().any(|doomed| path.starts_with(doomed))
+    }
+
+    fn case_of(&self, around: &Neighbourhood, job: &Job, node: &Node) -> Case {
+        let reach = match job.reach {
+            reach if self.moment == Moment::After && reach.is_named() => Reach::Entry,
+            reach => reach,
+        };
+        let is_in_bulk = around.is_bulk && reach.is_unlinked() && !job.is_gits_own();
+        let is_bulky = node.size() >= HOLD_FROM || is_in_bulk;
+        let is_open = || {
+            self.open_files
+                .get_or_init(OpenFiles::now)
+                .may_include(&job.path())
+        };
+        Case {
+            reach,
+            tier: job.tier,
+            is_bulky,
+            has_another_way_in: node.is_linked() || is_bulky && reach.is_unlinked() && is_open(),
+            is_read_only: node.is_read_only(),
+        }
+    }
+
+    fn hold(&self, around: &Neighbourhood, job: &Job) -> Option<Node> {
+        // The link that git's pack gets in the store must not become a folder on another disk.
+        let holder = if job.reach.is_named() {
+            (around.holder)()?
+        } else {
+            self.holdings.own()?
+        };
+        holder.hold(&around.folder, job.name, job.node)
+    }
+
+    fn copy(&self, folder: &OwnedFd, job: &Job, budget: &Budget) -> Result<Node, GapCause> {
         const TRIES: usize = 3;
+        if budget.is_late() {
+            return Err(GapCause::OutOfTime);
+        }
         let open = || disk::open_file(folder, job.name).map_err(|_| GapCause::Unreadable);
         let (mut file, mut node) = open()?;
-        if node.stamp.size >= HOLD_FROM {
-            if let Some(kept) = self.without_reading(folder, job, &node)? {
-                return Ok(kept);
+        if node.size() >= HOLD_FROM {
+            if let Some(known) = self.earlier_copy(job, &node)? {
+                return Ok(known);
             }
             if !node.settled {
                 // Far cheaper than reading it all again at the next hook.
@@ -198,16 +231,15 @@ impl Reader<'_> {
                 (file, node) = open()?;
             }
         }
-        self.spend(&file, &node, job)?;
+        self.spend(&file, &node, job, budget)?;
         for attempt in 1..=TRIES {
-            let saved = self
-                .batch
-                .save_file(&file, node.stamp.size, self.budget.deadline);
-            let held_still = disk::stat_open(&file).is_ok_and(|after| after.stamp == node.stamp);
-            let is_last = held_still || attempt == TRIES || node.stamp.size >= HOLD_FROM;
+            let saved = self.batch.save_file(&file, node.size(), budget.deadline);
+            let kept_still = disk::stat_open(&file).is_ok_and(|after| after.stamp == node.stamp);
+            let is_last = kept_still || attempt == TRIES || node.size() >= HOLD_FROM;
             match saved {
                 Ok(hash) if is_last => {
-                    (node.body, node.settled) = (Body::File(hash), node.settled && held_still);
+                    node.body = Body::File(hash);
+                    node.settled &= kept_still;
                     self.remember(job, &node);
                     return Ok(node);
                 }
@@ -223,33 +255,28 @@ impl Reader<'_> {
         Err(GapCause::Unreadable)
     }
 
-    fn spend(&self, file: &File, node: &Node, job: &Job) -> Result<(), GapCause> {
-        let on_disk = || {
-            file.metadata()
-                .map_or(node.stamp.size, |found| found.blocks() * 512)
-        };
-        let bytes = if node.sparse {
-            on_disk()
-        } else {
-            node.stamp.size
+    fn spend(&self, file: &File, node: &Node, job: &Job, budget: &Budget) -> Result<(), GapCause> {
+        /// What a file's rows take in the database and its log.
+        const OVERHEAD: u64 = 512;
+        let bytes = match node.sparse.then(|| file.metadata()) {
+            Some(Ok(found)) => found.blocks() * 512,
+            _ => node.size(),
         };
         if bytes > CHUNK && !job.reach.is_named() {
             self.share.take(bytes, GapCause::OverShare)?;
         }
         // Git's few files of its own do not take the place of the user's.
-        let is_gits_own = job.tier == Tier::Working
-            && (job.folder.ends_with(".git") || git::is_inside_git_dir(job.folder));
-        self.budget.spend(u64::from(!is_gits_own), bytes)
+        budget
+            .files
+            .take(u64::from(!job.is_gits_own()), GapCause::TooManyFiles)?;
+        budget.bytes.take(bytes, GapCause::TooManyBytes)?;
+        self.room.take(bytes + OVERHEAD, GapCause::NoRoom)?;
+        self.bytes_read.fetch_add(bytes, Relaxed);
+        Ok(())
     }
 
-    /// Deals with a large file in one of the ways that cost nothing, if one applies.
-    fn without_reading(
-        &self,
-        folder: &OwnedFd,
-        job: &Job,
-        node: &Node,
-    ) -> Result<Option<Node>, GapCause> {
-        let path = job.folder.join(job.name);
+    /// A large file's copy from an earlier snapshot. An error says why it is not worth reading.
+    fn earlier_copy(&self, job: &Job, node: &Node) -> Result<Option<Node>, GapCause> {
         let earlier = self
             .large_known
             .iter()
@@ -260,35 +287,22 @@ impl Reader<'_> {
                 ..node.clone()
             }));
         }
-        let held = match job.reach {
-            Reach::Removed => {
-                let has_no_other_way_in =
-                    || !node.linked && !disk::OpenFiles::now().may_include(&path);
-                self.holder
-                    .hold(folder, job.name, node, self.salt, has_no_other_way_in)
-            }
-            Reach::WorkTree | Reach::Folder
-                if job.tier == Tier::GitObjects && node.mode & 0o222 == 0 =>
-            {
-                self.holder.hold(folder, job.name, node, 0, || true)
-            }
-            _ => None,
-        };
-        if held.is_some() || job.reach.is_named() {
-            return Ok(held);
+        if job.reach.is_named() {
+            return Ok(None);
         }
         if earlier.is_some_and(LargeFile::is_recent) {
             return Err(GapCause::OutOfTime);
         }
+        let path = job.path();
         let copies = self
             .large_known
             .iter()
             .filter(|known| known.path == path && known.is_recent());
         let copied: u64 = copies.map(|known| known.stamp.size).sum();
         let is_churning = !node.sparse
-            && node.stamp.size >= CHURN_FROM
+            && node.size() >= CHURN_FROM
             && copied > 0
-            && copied + node.stamp.size > CHURN_BYTES;
+            && copied + node.size() > CHURN_BYTES;
         if is_churning {
             Err(GapCause::Churning)
         } else {
@@ -297,23 +311,25 @@ impl Reader<'_> {
     }
 
     fn remember(&self, job: &Job, node: &Node) {
-        if node.stamp.size >= HOLD_FROM {
-            // A stamp that cannot vouch for the hash still counts as a copy that was made.
-            let stamp = crate::model::Stamp {
-                inode: if node.settled { node.stamp.inode } else { 0 },
-                ..node.stamp
-            };
-            let file = LargeFile {
-                stamp,
-                path: job.folder.join(job.name),
-                hash: node.content(),
-                at: Timestamp::now(),
-                added: None,
-            };
-            self.large_read
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .push(file);
+        if node.size() < HOLD_FROM {
+            return;
         }
+        // A stamp that cannot vouch for the hash still counts as a copy that was made.
+        let inode = if node.settled { node.stamp.inode } else { 0 };
+        let file = LargeFile {
+            stamp: Stamp {
+                inode,
+                ..node.stamp
+            },
+            path: job.path(),
+            hash: node.content(),
+            at: Timestamp::now(),
+            added: None,
+        };
+        let mut read = self
+            .large_read
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        read.push(file);
     }
 }

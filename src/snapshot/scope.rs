@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use rustix::fs::CWD;
 
 use super::databases::family_on_disk;
-use crate::disk;
+use crate::disk::{self, Spellings};
 use crate::model::{Effect, Gap, GapCause, Node, Reach, Root};
 use crate::resources::git::Repository;
 use crate::risk::{Access, Risk, Target};
@@ -15,7 +15,21 @@ use crate::text::visible_path;
 
 impl Reach {
     pub(crate) fn is_named(self) -> bool {
-        matches!(self, Self::Entry | Self::Removed | Self::Target)
+        self.is_unlinked() || matches!(self, Self::Entry | Self::Target)
+    }
+
+    /// The command unlinks it, so its files may be held.
+    pub(crate) fn is_unlinked(self) -> bool {
+        matches!(self, Self::Removed | Self::Replaced)
+    }
+
+    /// The reach of a path that a command names in two ways.
+    fn and(self, other: Self) -> Self {
+        match (self, other) {
+            (one, Self::Entry) | (Self::Entry, one) if one.is_unlinked() => one,
+            _ if self == other => self,
+            _ => Self::Target,
+        }
     }
 }
 
@@ -40,19 +54,21 @@ pub(crate) fn project_of(folder: &Path, settings: &Settings) -> PathBuf {
 }
 
 /// Whether the command may delete or change a store in this folder.
-pub(crate) fn threatens(risk: &Risk, contents: &Path) -> bool {
+pub(crate) fn threatens(risk: &Risk, store: &Path) -> bool {
+    let spellings = Spellings::default();
+    let store = std::cell::LazyCell::new(|| spellings.on_disk(store));
     let mut certain = risk
         .targets
         .iter()
         .filter(|target| matches!(target.access, Access::Unlink | Access::Write));
     certain.any(|target| {
-        places_of(target).any(|path| match path.strip_prefix(contents) {
+        places_of(target, &spellings).any(|path| match path.strip_prefix(&*store) {
             Ok(inside) => {
                 !inside.starts_with(USER_RULES)
                     && !inside.starts_with(CONFIG_FILE)
                     && path.symlink_metadata().is_ok()
             }
-            Err(_) => contents.starts_with(path),
+            Err(_) => store.starts_with(path),
         })
     })
 }
@@ -65,7 +81,8 @@ pub(super) fn is_kernels(path: &Path) -> bool {
 }
 
 /// The target itself, and what it links to if the command may write through it.
-fn places_of(target: &Target) -> impl Iterator<Item = PathBuf> {
+/// Where a disk ignores case, each comes as it is written and as the disk spells it.
+fn places_of(target: &Target, spellings: &Spellings) -> impl Iterator<Item = PathBuf> {
     let own = (!is_kernels(&target.path)).then(|| disk::resolve_parents(&target.path));
     let linked = own
         .as_deref()
@@ -74,6 +91,18 @@ fn places_of(target: &Target) -> impl Iterator<Item = PathBuf> {
     own.into_iter()
         .chain(linked)
         .filter(|path| !is_kernels(path))
+        .flat_map(|path| both_spellings(path, spellings))
+}
+
+/// Under its other spelling a path is absent, and so is all from its first misspelt name on.
+fn both_spellings(path: PathBuf, spellings: &Spellings) -> Vec<PathBuf> {
+    let misspelt = path
+        .ancestors()
+        .take_while(|above| !spellings.is_exact(above));
+    match misspelt.last() {
+        Some(absent) => vec![spellings.on_disk(&path), absent.to_owned()],
+        None => vec![path],
+    }
 }
 
 fn look(path: &Path) -> Option<Node> {
@@ -83,10 +112,11 @@ fn look(path: &Path) -> Option<Node> {
 impl Scope {
     pub(super) fn of(risk: &Risk, cwd: &Path, settings: &Settings) -> Self {
         let mut scope = Self::default();
+        let spellings = Spellings::default();
         let mut folders: Vec<PathBuf> = risk
             .projects
             .iter()
-            .map(|folder| disk::resolve(folder))
+            .map(|folder| spellings.on_disk(&disk::resolve(folder)))
             .collect();
         if !settings.snapshot_unknown {
             for folder in folders.drain(..) {
@@ -104,14 +134,15 @@ impl Scope {
                 Access::Likely => (&mut likely, Reach::Likely),
                 Access::Unlink if is_understood => (&mut named, Reach::Removed),
                 Access::Entry => (&mut named, Reach::Entry),
-                Access::Unlink | Access::Write => (&mut named, Reach::Target),
+                Access::Unlink => (&mut named, Reach::Replaced),
+                Access::Write => (&mut named, Reach::Target),
             };
-            for path in places_of(target).filter(|path| {
+            for path in places_of(target, &spellings).filter(|path| {
                 !path.starts_with(&settings.home) && !path.starts_with(settings.shelter())
             }) {
-                let node = look(&path);
+                let node = look(&path).filter(|_| spellings.is_exact(&path));
                 // A write shows under each of a file's names, and the project is where the others are likely to be.
-                if target.access == Access::Write && node.as_ref().is_some_and(|node| node.linked) {
+                if target.access == Access::Write && node.as_ref().is_some_and(Node::is_linked) {
                     folders.push(cwd.to_owned());
                 }
                 add_target(roots, path, node, reach);
@@ -197,9 +228,7 @@ fn add_target(
 ) {
     let mut add = |path: PathBuf, reach: Reach| {
         let known = roots.entry(path).or_insert(reach);
-        if *known != reach {
-            *known = Reach::Target;
-        }
+        *known = known.and(reach);
     };
     match node {
         // Whatever appears here is the command's doing, and so are the parents that it makes.
@@ -235,8 +264,9 @@ fn outermost(roots: BTreeMap<PathBuf, Reach>) -> Vec<Root> {
     for (path, reach) in roots {
         match kept.last_mut() {
             Some(outer) if outer.reach != Reach::Entry && path.starts_with(&outer.path) => {
-                if outer.reach != reach {
-                    outer.reach = Reach::Target;
+                // What is made anew where something was deleted does not write to that.
+                if look(&path).is_some() {
+                    outer.reach = outer.reach.and(reach);
                 }
             }
             _ => kept.push(Root {

@@ -17,46 +17,12 @@ use rayon::prelude::*;
 
 use super::Reach;
 use super::ignored::Ignores;
+use super::place::{Place, Tier, is_build_name};
 use crate::disk::{self, CHUNK};
 use crate::model::{Body, GapCause, Node, Stamp, raw_path};
 use crate::settings::Settings;
 use crate::store::CachedFolders;
 use crate::store::content::{Listing, Page};
-
-/// Folders that tools fill again by themselves. They are saved last.
-const CACHE_FOLDERS: [&str; 16] = [
-    ".cache",
-    "Caches",
-    ".npm",
-    ".cargo",
-    ".rustup",
-    ".pyenv",
-    ".nvm",
-    ".m2",
-    ".bun",
-    ".conda",
-    "miniconda3",
-    "anaconda3",
-    "site-packages",
-    ".vscode-server",
-    ".Trash",
-    "Trash",
-];
-
-/// How hard something is to replace, hardest first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Tier {
-    Working,
-    GitObjects,
-    Build,
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Place {
-    pub tier: Tier,
-    pub depth: usize,
-    pub in_git_dir: bool,
-}
 
 /// A folder that differs from the cache, or in which something is still to be read.
 pub(super) struct Folder {
@@ -125,24 +91,6 @@ fn take_names(entries: &mut Listing<Node>, names: Vec<BString>) -> bool {
 }
 
 impl Walk<'_> {
-    pub(super) fn root_place(&self) -> Place {
-        let in_git_dir = self
-            .root
-            .iter()
-            .any(|name| name.as_bytes().ends_with(b".git"));
-        let above = Place {
-            tier: Tier::Working,
-            depth: 0,
-            in_git_dir,
-        };
-        // Among many targets, as in `rm -rf ~/.*`, a cache must wait its turn too.
-        let name = self.root.file_name().filter(|_| self.reach.is_named());
-        Place {
-            depth: 0,
-            ..name.map_or(above, |name| self.place_of(name.as_bytes(), above))
-        }
-    }
-
     /// Walks the folder that `node` stands for. With `None`, the node's body says how that ended.
     pub(super) fn enter(
         &self,
@@ -159,6 +107,9 @@ impl Walk<'_> {
             || self.tally.entries.load(Relaxed) > self.most_entries;
         if let Some(why) = self.reason_to_pass(&path, name, place) {
             node.body = Body::Unsaved(why);
+            if why == GapCause::BuildFolder && !node.settled {
+                self.see_if_emptied(parent, name, node);
+            }
             return None;
         }
         if is_late
@@ -301,7 +252,7 @@ impl Walk<'_> {
                     os(name),
                     path.join(os(name)),
                     node,
-                    self.place_of(name, place),
+                    place.below(name, self.settings),
                 )?,
             ))
         };
@@ -334,28 +285,16 @@ impl Walk<'_> {
         }
     }
 
-    fn is_build_name(&self, name: &[u8]) -> bool {
-        self.settings
-            .skip_dirs
-            .iter()
-            .any(|skipped| skipped.as_bytes() == name)
-    }
-
-    fn place_of(&self, name: &[u8], parent: Place) -> Place {
-        let tier = match name {
-            b"objects" if parent.in_git_dir => Tier::GitObjects,
-            _ if parent.in_git_dir => Tier::Working,
-            _ if self.is_build_name(name)
-                || CACHE_FOLDERS.iter().any(|cache| cache.as_bytes() == name) =>
-            {
-                Tier::Build
-            }
-            _ => Tier::Working,
+    /// A build folder that has files is not looked into again until its stamp changes.
+    fn see_if_emptied(&self, parent: BorrowedFd, name: &OsStr, node: &mut Node) {
+        let Ok(folder) = disk::open_child(parent, name) else {
+            return;
         };
-        Place {
-            tier: tier.max(parent.tier),
-            depth: parent.depth + 1,
-            in_git_dir: parent.in_git_dir || name == b".git",
+        if disk::holds_no_file(&folder) {
+            node.body = Body::Unsaved(GapCause::EmptyBuildFolder);
+        } else {
+            node.xattrs = disk::read_xattrs(&folder);
+            node.settled = disk::is_settled(&node.stamp, self.started_ns);
         }
     }
 
@@ -363,7 +302,7 @@ impl Walk<'_> {
         let is_ignored_build_folder = || {
             self.reach == Reach::WorkTree
                 && place.tier == Tier::Build
-                && self.is_build_name(name.as_bytes())
+                && is_build_name(name.as_bytes(), self.settings)
                 && !self
                     .tracked_build_folders
                     .iter()

@@ -27,7 +27,7 @@ use crate::model::sqlite_family;
 use crate::settings::{Settings, is_private};
 use crate::text::visible_path;
 
-use content::Contents;
+use content::{Contents, Holdings};
 use index::{Durability, Index};
 use journal::Journal;
 
@@ -160,6 +160,17 @@ impl<'a> Store<'a> {
 
     pub fn contents(&self) -> Contents<'_> {
         Contents::new(&self.index)
+    }
+
+    pub fn holdings(&self) -> &Holdings {
+        self.index.holdings()
+    }
+
+    /// How many bytes may be added before the store's disk is down to its floor.
+    pub(crate) fn room(&self) -> u64 {
+        const FOR_THE_JOURNAL: u64 = 1 << 20;
+        let floor = self.settings.min_free_bytes.saturating_add(FOR_THE_JOURNAL);
+        disk::free_bytes(self.dir()).map_or(u64::MAX, |free| free.saturating_sub(floor))
     }
 
     pub(crate) fn caches(&self) -> Caches<'_> {

@@ -65,21 +65,10 @@ fn named_targets_and_working_files_come_before_the_rest() {
 fn capture_stays_above_the_free_space_floor() {
     let mut sandbox = Sandbox::new();
     sandbox.set("DOOVER_MIN_FREE_BYTES", "900000TB");
-    sandbox.agent("rm data/photo.jpg");
+    sandbox.agent(": > data/photo.jpg");
     assert!(sandbox.said().contains("DOOVER_MIN_FREE_BYTES"));
     assert_eq!(sandbox.json("status")["headroom_bytes"], 0);
     assert!(!sandbox.store().join("packs").exists());
-}
-
-#[test]
-fn on_gap_ask_hands_an_uncovered_command_to_the_prompt() {
-    let mut sandbox = with_many_files();
-    sandbox.set("DOOVER_ON_GAP", "ask");
-    sandbox.set("DOOVER_MAX_FILES", "30");
-    assert_eq!(sandbox.before(&sandbox.shell_call("rm notes.txt")), "");
-    let reply: serde_json::Value =
-        serde_json::from_str(&sandbox.before(&sandbox.shell_call("rm -r many"))).unwrap();
-    assert_eq!(reply["hookSpecificOutput"]["permissionDecision"], "ask");
 }
 
 #[test]

@@ -105,7 +105,9 @@ fn an_unreadable_file_and_a_socket_do_not_spoil_the_rest() {
         "each cause is said once"
     );
 
-    let id = sandbox.agent("rm -f locked notes.txt");
+    // What cannot be read can still be held.
+    sandbox.assert_round_trip("rm -f locked notes.txt");
+    let id = sandbox.agent("chmod 200 locked; echo x > locked; rm notes.txt");
     assert!(
         sandbox
             .exits(4, &format!("undo {id}"))

@@ -1,27 +1,47 @@
 //! Full disks, mount points and file systems that clone, each on a small real one. Mounting takes root.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::support::{NOBODY, OPAQUE_RM, Sandbox, can_run, is_root};
 
 struct Volume {
     at: PathBuf,
-    _image: tempfile::TempPath,
+    _image: Option<tempfile::TempPath>,
 }
 
 impl Volume {
     fn mount(kind: &str, megabytes: u32, at: PathBuf) -> Option<Self> {
+        let script = format!(
+            "truncate -s {megabytes}M \"$1\" && mkfs.{kind} -q \"$1\" && mkdir -p \"$2\" && mount -o loop \"$1\" \"$2\" \
+             && rm -rf \"$2/lost+found\" && chown {NOBODY}:{NOBODY} \"$2\""
+        );
+        Self::on_new_image(kind, &script, at)
+    }
+
+    /// It ignores case, as a Mac's disk does, and refuses to set times.
+    fn ignoring_case(backing: &Path, at: PathBuf) -> Option<Self> {
+        let server = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/support/fold_case.py");
+        let script = format!("/usr/bin/python3 {server:?} \"$1\" \"$2\" >/dev/null 2>&1");
+        Self::by_script("python3-fusepy", &script, backing, at)
+    }
+
+    fn bind(source: &Path, at: PathBuf) -> Option<Self> {
+        Self::by_script("a file", "mount --bind \"$1\" \"$2\"", source, at)
+    }
+
+    fn on_new_image(kind: &str, script: &str, at: PathBuf) -> Option<Self> {
         let image = tempfile::NamedTempFile::new().unwrap().into_temp_path();
-        let script = "truncate -s \"$2\"M \"$3\" && mkfs.$1 -q \"$3\" && mkdir -p \"$4\" && mount -o loop \"$3\" \"$4\" && rm -rf \"$4/lost+found\" && chown $5:$5 \"$4\"";
+        let mut volume = Self::by_script(kind, script, &image, at)?;
+        volume._image = Some(image);
+        Some(volume)
+    }
+
+    fn by_script(kind: &str, script: &str, source: &Path, at: PathBuf) -> Option<Self> {
         let mut mount = Command::new("sh");
-        mount
-            .args(["-c", script, "sh", kind, &megabytes.to_string()])
-            .arg(&image)
-            .arg(&at)
-            .arg(NOBODY.to_string());
+        mount.args(["-c", script, "sh"]).arg(source).arg(&at);
         let is_mounted = is_root() && mount.output().is_ok_and(|output| output.status.success());
-        can_run(&format!("root, to mount {kind}"), is_mounted).then_some(Self { at, _image: image })
+        can_run(&format!("root, to mount {kind}"), is_mounted).then_some(Self { at, _image: None })
     }
 }
 
@@ -89,10 +109,10 @@ fn capture_stops_at_the_floor_of_a_real_disk() {
     };
     sandbox.set("DOOVER_MIN_FREE_BYTES", "6MB");
     sandbox.sh("for n in $(seq 30); do head -c 500000 /dev/urandom > data/$n; done");
-    sandbox.agent("rm -r data");
+    sandbox.agent("truncate -s 0 data/*");
     assert!(doover::disk::free_bytes(&volume.at).unwrap() >= 6_000_000);
     sandbox.exits(4, "undo");
-    assert!(sandbox.sh("ls data").lines().count() > 5);
+    assert!(sandbox.sh("find data -size +1").lines().count() > 5);
 }
 
 #[test]
@@ -163,4 +183,86 @@ fn large_files_are_cloned_where_the_file_system_can() {
         sandbox.assert_round_trip(&format!("{OPAQUE_RM}; echo more >> large"));
         assert!(at_first - free() < 20_000_000, "{kind} holds a second copy");
     }
+}
+
+#[test]
+fn a_full_disk_stops_a_rewrite_in_place_before_it_begins() {
+    let sandbox = Sandbox::new();
+    let Some(_volume) = Volume::mount("ext4", 16, sandbox.home.join("disk")) else {
+        return;
+    };
+    sandbox.sh("cd ~/disk; head -c 4M /dev/urandom > file; ln file twin");
+    sandbox.agent("echo agent > ~/disk/file");
+    fill(&sandbox, "~/disk");
+    sandbox.sh("truncate -s -5M ~/disk/filler1M");
+    assert!(sandbox.exits(4, "undo").contains("No space"));
+    assert_eq!(sandbox.sh("cat ~/disk/twin"), "agent\n");
+    sandbox.sh("rm ~/disk/filler*");
+    sandbox.doover("undo");
+    assert_eq!(sandbox.sh("wc -c < ~/disk/twin"), "4194304\n");
+}
+
+#[test]
+fn a_file_that_is_itself_a_mount_is_written_in_place() {
+    let sandbox = Sandbox::new();
+    let source = sandbox.home.join("elsewhere/a.txt");
+    let Some(_mount) = Volume::bind(&source, sandbox.project.join("notes.txt")) else {
+        return;
+    };
+    sandbox.assert_round_trip("echo agent > notes.txt");
+}
+
+#[test]
+fn on_another_disk_with_no_room_files_are_held_there() {
+    let mut sandbox = Sandbox::new();
+    let Some(_volume) = Volume::mount("ext4", 16, sandbox.home.join("disk")) else {
+        return;
+    };
+    sandbox.sh("mkdir ~/disk/takes; for n in $(seq 10); do head -c 1M /dev/urandom > ~/disk/takes/$n; done");
+    sandbox.set("DOOVER_MIN_FREE_BYTES", "900000TB");
+    sandbox.assert_round_trip("rm -r ~/disk/takes");
+    assert_eq!(sandbox.sh("ls -A ~/disk"), "takes\n");
+}
+
+fn on_a_disk_that_ignores_case() -> Option<(Volume, Sandbox)> {
+    let sandbox = Sandbox::empty();
+    sandbox.sh("mkdir ~/../backing");
+    let backing = sandbox.home.with_file_name("backing");
+    let volume = Volume::ignoring_case(&backing, sandbox.project.clone())?;
+    sandbox.sh("mkdir Dir; echo old | tee Readme.md Dir/a.txt");
+    Some((volume, sandbox))
+}
+
+#[test]
+fn names_that_differ_only_in_case_are_told_apart() {
+    let Some((_volume, sandbox)) = &on_a_disk_that_ignores_case() else {
+        return;
+    };
+    for command in [
+        "rm README.MD",
+        "rm dir/A.TXT",
+        "rm Readme.md && echo new > README.md",
+        "mv Readme.md x && mv x README.md",
+        "mv Dir x && mv x dir",
+        &crate::support::opaque("mv Readme.md x; mv x readme.md"),
+    ] {
+        sandbox.assert_round_trip(command);
+    }
+}
+
+#[test]
+fn skipping_conflicts_never_removes_the_only_file_under_another_spelling() {
+    let Some((_volume, sandbox)) = &on_a_disk_that_ignores_case() else {
+        return;
+    };
+    sandbox.agent("rm Readme.md && echo new > README.md");
+    sandbox.sh("echo mine >> README.md");
+    sandbox.exits(3, "undo");
+    sandbox.exits(4, "undo --skip-conflicts");
+    assert_eq!(
+        sandbox.sh("ls; cat README.md"),
+        "Dir\nREADME.md\nnew\nmine\n"
+    );
+    sandbox.doover("undo 1 --force");
+    assert_eq!(sandbox.sh("ls; cat Readme.md"), "Dir\nReadme.md\nold\n");
 }

@@ -7,6 +7,7 @@
 pub mod forem;
 pub mod format_1;
 mod stores;
+pub mod waiting;
 
 use std::collections::BTreeMap;
 use std::io::Write;

@@ -1,7 +1,5 @@
 //! The steps that are not files. Each kind of resource writes its own.
 
-use std::sync::atomic::Ordering::Relaxed;
-
 use anyhow::Result;
 
 use super::{Progress, Results};
@@ -19,19 +17,16 @@ pub(super) fn write(store: &Store, plan: &mut Plan, progress: &Progress) -> Resu
     let mut results = Results::new();
     for (kind, steps) in writes_by_kind(&plan.steps) {
         for (step, written) in steps.iter().zip(kind.write(store, &steps)) {
-            let result = match written {
-                Written::AsPlanned => continue,
-                Written::Failed(reason) => Err(reason),
-                Written::Became(state) => {
-                    if !kind.is_same(&step.subject, &state, &step.target) {
-                        plan.warnings.push(Warning::Differs(step.subject.clone()));
-                    }
-                    Ok(state)
-                }
-            };
-            results.insert(step.subject.clone(), result);
+            if let Written::Became(state) = &written
+                && !kind.is_same(&step.subject, state, &step.target)
+            {
+                plan.warnings.push(Warning::Differs(step.subject.clone()));
+            }
+            if !matches!(written, Written::AsPlanned) {
+                results.insert(step.subject.clone(), written);
+            }
         }
-        progress.done.fetch_add(steps.len(), Relaxed);
+        progress.advance(steps.len());
     }
     results
 }

@@ -5,12 +5,14 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{Failure, Intent, Results};
+use super::{Failure, Results};
+use crate::model::Intent;
 use crate::model::{
     Action, ActionId, Change, Counts, Effect, Ending, Kind, State, Subject, Timestamp,
     sqlite_family,
 };
 use crate::recover::{Blocked, Plan, Step, Verdict, Warning};
+use crate::resources::Written;
 use crate::store::Store;
 use crate::text::shorten;
 
@@ -110,6 +112,47 @@ fn set_reverts(store: &Store, plan: &Plan, id: ActionId, whole: bool) -> Result<
     store.journal().set_reverts(id, &targets, whole)
 }
 
+fn failure_of((subject, written): (&Subject, &Written)) -> Option<Failure> {
+    match written {
+        Written::Failed(reason) | Written::FellShort { reason, .. } => Some(Failure {
+            subject: subject.clone(),
+            reason: reason.clone(),
+        }),
+        Written::AsPlanned | Written::Became(_) => None,
+    }
+}
+
+/// The changes that were journaled, less those that were not made, and with what each subject really became.
+fn changes_made(mut changes: Vec<Change>, plan: &Plan, results: &Results) -> Vec<Change> {
+    let is_skipped = |step: &&Step| !step.writes() && step.verdict != Verdict::Done;
+    let skipped: BTreeSet<_> = plan
+        .steps
+        .iter()
+        .filter(is_skipped)
+        .map(|step| &step.subject)
+        .collect();
+    changes.retain_mut(|change| match results.get(&change.subject) {
+        Some(Written::Failed(_)) => false,
+        Some(Written::Became(became) | Written::FellShort { became, .. }) => {
+            change.after = became.clone();
+            true
+        }
+        Some(Written::AsPlanned) | None => !skipped.contains(&change.subject),
+    });
+    changes
+}
+
+/// Whether another restore of the same actions could take back more.
+fn leaves_more(plan: &Plan) -> bool {
+    let can_follow = |step: &Step| match step.verdict {
+        Verdict::Conflict(_) => !step.writes(),
+        Verdict::Blocked(Blocked::Unreachable(_)) => true,
+        _ => false,
+    };
+    let is_unseen = |warning: &Warning| matches!(warning, Warning::Unseen(_));
+    !plan.is_whole || plan.steps.iter().any(can_follow) || plan.warnings.iter().any(is_unseen)
+}
+
 pub(super) fn record_end(
     store: &Store,
     plan: &Plan,
@@ -117,58 +160,20 @@ pub(super) fn record_end(
     results: Results,
 ) -> Result<Vec<Failure>> {
     let journal = store.journal();
-    let failure = |(subject, result): (&Subject, &Result<State, String>)| {
-        Some(Failure {
-            subject: subject.clone(),
-            reason: result.as_ref().err()?.clone(),
-        })
-    };
-    let failures: Vec<_> = results.iter().filter_map(failure).collect();
+    let failures: Vec<_> = results.iter().filter_map(failure_of).collect();
     store.write(|| {
         let mut action = journal.action(id)?;
-        let skipped: BTreeSet<_> = plan
-            .steps
-            .iter()
-            .filter(|step| !step.writes() && step.verdict != Verdict::Done)
-            .map(|step| &step.subject)
-            .collect();
         if !results.is_empty() || plan.resumes.or(plan.extends).is_some() {
-            let mut changes = journal.changes(id)?;
-            changes.retain_mut(|change| match results.get(&change.subject) {
-                Some(result) => result
-                    .as_ref()
-                    .map(|became| change.after = became.clone())
-                    .is_ok(),
-                None => !skipped.contains(&change.subject),
-            });
+            let changes = changes_made(journal.changes(id)?, plan, &results);
             journal.set_changes(id, &changes)?;
             action.counts = Counts::of(&changes);
         }
-        let can_follow = |step: &Step| {
-            !step.writes()
-                && matches!(
-                    step.verdict,
-                    Verdict::Conflict(_) | Verdict::Blocked(Blocked::Unreachable(_))
-                )
-        };
-        let leaves_more = plan.steps.iter().any(can_follow)
-            || plan
-                .warnings
-                .iter()
-                .any(|warning| matches!(warning, Warning::Unseen(_)));
-        set_reverts(
-            store,
-            plan,
-            id,
-            plan.is_whole && failures.is_empty() && !leaves_more,
-        )?;
+        set_reverts(store, plan, id, failures.is_empty() && !leaves_more(plan))?;
         let now = Timestamp::now();
-        journal.update(&Action {
-            ended_at: Some(now),
-            duration_ms: Some(now.since(action.started_at).as_millis() as i64),
-            ending: Ending::Finished,
-            ..action
-        })?;
+        action.ended_at = Some(now);
+        action.duration_ms = Some(now.since(action.started_at).as_millis() as i64);
+        action.ending = Ending::Finished;
+        journal.update(&action)?;
         journal.end_intent()
     })?;
     Ok(failures)

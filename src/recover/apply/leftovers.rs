@@ -8,10 +8,11 @@ use std::path::Path;
 
 use rustix::fs::{AtFlags, Mode};
 
-use super::files::{staged_name, staged_prefix};
-use super::swap::{hash_of, holds, rename_into_void};
-use super::{Intent, metadata};
+use super::metadata;
+use super::op::{staged_name, staged_prefix};
+use super::rename::{hash_of, is_the_same_entry, rename_into_void};
 use crate::disk;
+use crate::model::Intent;
 use crate::model::{Body, Change, Node, raw_path};
 use crate::text::visible_path;
 
@@ -59,7 +60,8 @@ pub(super) fn clear_after_swapping(intended: &[Change], intent: &Intent) {
                 } else {
                     AtFlags::empty()
                 };
-                holds(&parent, &name, before) && rustix::fs::unlinkat(&parent, &name, flags).is_ok()
+                is_the_same_entry(&parent, &name, before)
+                    && rustix::fs::unlinkat(&parent, &name, flags).is_ok()
             }
             (before, after) => {
                 let is_staged = before.is_none()

@@ -7,27 +7,37 @@ use std::os::fd::OwnedFd;
 
 use bstr::BString;
 use rustix::fs::{AtFlags, Gid, Mode, Timespec, Timestamps, UTIME_OMIT, Uid};
+use rustix::io::Errno;
 
+use super::op::Op;
 use crate::disk;
 use crate::model::{Node, raw_path};
+use crate::text::visible_bytes;
 
 const SET_ID_BITS: u32 = 0o6000;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Mtime {
+    AsRecorded,
+    /// A file that replaces another has to look new, or build tools would keep what they made from that one.
+    Untouched,
+}
 
 pub(super) fn mode(permissions: u32) -> Mode {
     Mode::from_bits_truncate(permissions as _)
 }
 
 fn times_of(node: &Node) -> Timestamps {
-    let last_modification = Timespec {
-        tv_sec: node.stamp.mtime.div_euclid(1_000_000_000),
-        tv_nsec: node.stamp.mtime.rem_euclid(1_000_000_000) as _,
-    };
+    const SECOND_NS: i64 = 1_000_000_000;
     Timestamps {
         last_access: Timespec {
             tv_sec: 0,
             tv_nsec: UTIME_OMIT,
         },
-        last_modification,
+        last_modification: Timespec {
+            tv_sec: node.stamp.mtime.div_euclid(SECOND_NS),
+            tv_nsec: node.stamp.mtime.rem_euclid(SECOND_NS) as _,
+        },
     }
 }
 
@@ -37,10 +47,8 @@ fn own(
     present: &Node,
     chown: impl Fn(Option<Uid>, Option<Gid>) -> rustix::io::Result<()>,
 ) -> u32 {
-    let (user, group) = (
-        Some(Uid::from_raw(node.owner.0)),
-        Some(Gid::from_raw(node.owner.1)),
-    );
+    let user = Some(Uid::from_raw(node.owner.0));
+    let group = Some(Gid::from_raw(node.owner.1));
     if present.owner == node.owner || chown(user, group).is_ok() {
         return node.permissions();
     }
@@ -53,58 +61,116 @@ fn own(
     }
 }
 
-pub(super) fn apply(file: &File, node: &Node, with_mtime: bool) -> io::Result<()> {
+/// Some file systems keep no modes or times, and on some mounts all may write while only the
+/// mount's owner may set them. The bytes are worth having all the same.
+fn if_allowed(result: rustix::io::Result<()>) -> io::Result<()> {
+    match result {
+        Err(Errno::OPNOTSUPP | Errno::NOSYS | Errno::PERM | Errno::ACCESS) => Ok(()),
+        result => Ok(result?),
+    }
+}
+
+/// Sets the attributes of `node`, and notes on the op which of them the file does not have now.
+/// True if any was tried.
+fn set_attributes(op: &Op, file: &File, node: &Node) -> bool {
+    if !disk::write_xattrs(file, &node.xattrs) {
+        return false;
+    }
+    let xattrs = disk::read_xattrs(file);
+    let missing = node.xattrs.iter().filter(|pair| !xattrs.contains(pair));
+    let is_unwanted = |name: &BString| node.xattrs.iter().all(|(wanted, _)| wanted != name);
+    let surplus = xattrs.iter().filter(|(name, _)| is_unwanted(name));
+    let wrong: Vec<_> = missing
+        .chain(surplus)
+        .map(|(name, _)| visible_bytes(name))
+        .collect();
+    if !wrong.is_empty() {
+        let reason = format!(
+            "it is back, but {} could not be set as it was",
+            wrong.join(", ")
+        );
+        op.note_shortfall(
+            Node {
+                xattrs,
+                ..node.clone()
+            },
+            reason,
+        );
+    }
+    true
+}
+
+/// Notes on the op if the entry did not take the mode that it was given.
+fn check_mode(op: &Op, node: &Node, wanted: u32, present: &Node) {
+    if present.permissions() != wanted {
+        let reason = format!("it is back, but its mode could not be set to {wanted:o}");
+        op.note_shortfall(
+            Node {
+                mode: present.mode,
+                ..node.clone()
+            },
+            reason,
+        );
+    }
+}
+
+pub(super) fn apply(op: &Op, file: &File, node: &Node, mtime: Mtime) -> io::Result<()> {
     let present = disk::stat_open(file)?;
     let permissions = own(node, &present, |user, group| {
         rustix::fs::fchown(file, user, group)
     });
-    if disk::write_xattrs(file, &node.xattrs) || permissions != present.permissions() {
-        tolerate_plain_file_systems(rustix::fs::fchmod(file, mode(permissions)))?;
+    if set_attributes(op, file, node) || permissions != present.permissions() {
+        if_allowed(rustix::fs::fchmod(file, mode(permissions)))?;
+        check_mode(op, node, permissions, &disk::stat_open(file)?);
     }
-    if with_mtime {
-        tolerate_plain_file_systems(rustix::fs::futimens(file, &times_of(node)))
-    } else {
-        Ok(())
-    }
-}
-
-fn tolerate_plain_file_systems(result: rustix::io::Result<()>) -> io::Result<()> {
-    match result {
-        Err(rustix::io::Errno::OPNOTSUPP | rustix::io::Errno::NOSYS) => Ok(()),
-        result => Ok(result?),
+    match mtime {
+        Mtime::AsRecorded => if_allowed(rustix::fs::futimens(file, &times_of(node))),
+        Mtime::Untouched => Ok(()),
     }
 }
 
 /// For what cannot be opened, or not until its mode is back.
 pub(super) fn apply_by_name(
+    op: &Op,
     parent: &OwnedFd,
     name: &OsStr,
-    node: &Node,
-    with_mtime: bool,
+    mtime: Mtime,
 ) -> io::Result<()> {
+    const NO_FOLLOW: AtFlags = AtFlags::SYMLINK_NOFOLLOW;
+    let node = op.target().ok_or(io::ErrorKind::NotFound)?;
     let present = disk::stat_at(parent, name)?
         .filter(|present| present.is_link() == node.is_link())
         .ok_or(io::ErrorKind::NotFound)?;
     let permissions = own(node, &present, |user, group| {
-        rustix::fs::chownat(parent, name, user, group, AtFlags::SYMLINK_NOFOLLOW)
+        rustix::fs::chownat(parent, name, user, group, NO_FOLLOW)
     });
     if !node.is_link() {
         let chmod = || rustix::fs::chmodat(parent, name, mode(permissions), AtFlags::empty());
         chmod()?;
-        let opened = if node.is_folder() {
-            disk::open_child(parent, name)
-        } else {
-            disk::open_file(parent, name).map(|(file, _)| file)
-        };
-        if let Some(file) = opened.ok().filter(|_| node.unsaved().is_none()) {
-            disk::write_xattrs(&file, &node.xattrs);
+        if node.knows_attributes()
+            && let Ok(file) = open(parent, name, node)
+            && set_attributes(op, &file, node)
+        {
             chmod()?;
         }
     }
-    if with_mtime {
-        rustix::fs::utimensat(parent, name, &times_of(node), AtFlags::SYMLINK_NOFOLLOW)?;
+    match mtime {
+        Mtime::AsRecorded => if_allowed(rustix::fs::utimensat(
+            parent,
+            name,
+            &times_of(node),
+            NO_FOLLOW,
+        )),
+        Mtime::Untouched => Ok(()),
     }
-    Ok(())
+}
+
+fn open(parent: &OwnedFd, name: &OsStr, node: &Node) -> io::Result<File> {
+    if node.is_folder() {
+        disk::open_child(parent, name)
+    } else {
+        disk::open_file(parent, name).map(|(file, _)| file)
+    }
 }
 
 fn set_folder_modes(folders: &[(BString, u32)], extra: u32) {

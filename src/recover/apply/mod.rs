@@ -1,76 +1,43 @@
-//! Carrying out a plan. The order of writes is what keeps the promises:
-//!
-//! 1. Take the restore lock, and make the plan afresh.
-//! 2. Save all that will be replaced or removed. Note where files will be staged.
-//! 3. Stage each new file beside its place, checking its hash. Meanwhile, journal every change that is to be made.
-//! 4. Sync the staged files and the journal.
-//! 5. Swap each path in one step, and look at what came out.
-//! 6. Write refs and other resources, each only if it still is what was found.
-//!
-//! A kill leaves whole files. The next restore clears the leftovers, and finishes what the journal says was begun.
+//! Carrying out a plan: which plan that is, under the restore lock, and what a killed restore left
+//! to finish first. [`execute`] has the order of the writes.
 
+mod afterwards;
 mod beyond_files;
+mod build;
 mod entry;
+mod execute;
 mod files;
+mod in_place;
 mod leftovers;
 mod metadata;
 mod notify;
+mod op;
+mod outcome;
+mod rename;
 mod save;
 mod stage;
 mod swap;
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 
 use super::planner::{plan, resumption};
-use super::{Blocked, Plan, Request, Verdict, Warning, What};
-use crate::model::{ActionId, Intent, State, Subject, raw_path};
+use super::{Plan, Request, What};
+use crate::model::{ActionId, Step, Subject, Verdict, Warning};
+use crate::resources::Written;
 use crate::store::Store;
 use crate::{disk, record};
 
-use files::FileWork;
+use execute::execute;
+pub(crate) use outcome::{Ended, Failure, Outcome, Progress};
 
 const LOCK: &str = "restore.lock";
 const LOCK_PATIENCE: Duration = Duration::from_secs(600);
 
-/// How far a restore has got, for another thread to show.
-#[derive(Debug, Default)]
-pub(crate) struct Progress {
-    pub done: AtomicUsize,
-    pub total: AtomicUsize,
-}
-
-#[derive(Debug)]
-pub(crate) struct Outcome {
-    /// The plan that was carried out, or the one that holds now if none was.
-    pub plan: Plan,
-    pub ended: Ended,
-}
-
-#[derive(Debug, PartialEq, Eq)]
-pub(crate) enum Ended {
-    /// `action` is the restore's own entry in the journal, if there was anything to write.
-    Applied {
-        action: Option<ActionId>,
-        failures: Vec<Failure>,
-    },
-    /// A conflict has no choice. Nothing was written.
-    Refused,
-    /// The disk is no longer as the confirmed plan found it. Nothing was written.
-    Stale,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Failure {
-    pub subject: Subject,
-    pub reason: String,
-}
-
-/// For each subject that was to be written: what it became, if that is not just the step's target, or why it failed.
-type Results = BTreeMap<Subject, Result<State, String>>;
+/// How each write ended that did not go just as planned.
+type Results = BTreeMap<Subject, Written>;
 
 /// With `expect`, only a plan with that fingerprint is applied.
 pub(crate) fn apply(
@@ -82,6 +49,7 @@ pub(crate) fn apply(
     let lock = disk::private_file().open(store.dir().join(LOCK))?;
     disk::wait_for_lock(LOCK_PATIENCE, || lock.try_lock())
         .context("another restore is still under way")?;
+    store.holdings().refresh();
     let request = &Request {
         glance: false,
         ..request.clone()
@@ -94,47 +62,39 @@ pub(crate) fn apply(
         if wanted.resumes.is_some() || !matches!(finished.ended, Ended::Applied { .. }) {
             return Ok(finished);
         }
-        let ids = |plan: &Plan| {
-            plan.actions
-                .iter()
-                .map(|action| action.id)
-                .collect::<Vec<_>>()
-        };
         wanted = plan(store, request)?;
-        if ids(&wanted) == ids(&finished.plan)
-            && wanted
-                .steps
-                .iter()
-                .all(|step| !step.writes() && !step.falls_short() && step.conflict().is_none())
-        {
+        if was_the_same_wish(&finished.plan, &wanted) {
             return Ok(finished);
         }
     }
-    let outcome = match wanted {
-        plan if is_stale(&plan) => {
-            return Ok(Outcome {
-                plan,
-                ended: Ended::Stale,
-            });
-        }
-        plan if plan.undecided().next().is_some() => Outcome {
-            plan,
-            ended: Ended::Refused,
-        },
-        plan if expect.is_some() => execute(store, plan, progress)?,
-        plan => go_on_where_unseen(store, request, execute(store, plan, progress)?, progress)?,
-    };
-    if outcome.ended == Ended::Stale {
-        Ok(Outcome {
-            plan: plan(store, request)?,
-            ..outcome
-        })
-    } else {
-        Ok(outcome)
+    if is_stale(&wanted) {
+        return Ok(Ended::Stale.with(wanted));
     }
+    if wanted.undecided().next().is_some() {
+        return Ok(Ended::Refused.with(wanted));
+    }
+    let mut outcome = execute(store, wanted, progress)?;
+    if expect.is_none() {
+        outcome = go_on_where_unseen(store, request, outcome, progress)?;
+    }
+    if outcome.ended == Ended::Stale {
+        outcome.plan = plan(store, request)?;
+    }
+    Ok(outcome)
 }
 
-/// Once a folder is readable again, what the actions did inside it can be found, and is taken back as part of the same restore.
+fn action_ids(plan: &Plan) -> Vec<ActionId> {
+    plan.actions.iter().map(|action| action.id).collect()
+}
+
+/// Whether finishing a killed restore has done all that `wanted` is about.
+fn was_the_same_wish(finished: &Plan, wanted: &Plan) -> bool {
+    let is_open = |step: &Step| step.writes() || step.falls_short() || step.conflict().is_some();
+    action_ids(finished) == action_ids(wanted) && !wanted.steps.iter().any(is_open)
+}
+
+/// Once a folder is readable again, what the actions did inside it can be found, and is taken back
+/// as part of the same restore.
 fn go_on_where_unseen(
     store: &Store,
     request: &Request,
@@ -142,49 +102,39 @@ fn go_on_where_unseen(
     progress: &Progress,
 ) -> Result<Outcome> {
     let is_unseen = |warning: &Warning| matches!(warning, Warning::Unseen(_));
-    let Ended::Applied {
-        action: Some(id),
-        failures,
-    } = &first.ended
-    else {
-        return Ok(first);
+    let restore = match &first.ended {
+        Ended::Applied { action, failures } if failures.is_empty() => *action,
+        _ => None,
     };
-    if !failures.is_empty() || request.is_partial() || !first.plan.warnings.iter().any(is_unseen) {
+    if restore.is_none() || request.is_partial() || !first.plan.warnings.iter().any(is_unseen) {
         return Ok(first);
     }
     record::settle(store)?;
     let same_actions = Request {
-        what: What::Actions(first.plan.actions.iter().map(|action| action.id).collect()),
+        what: What::Actions(action_ids(&first.plan)),
         ..request.clone()
     };
     let more = Plan {
         kind: first.plan.kind,
-        extends: Some(*id),
+        extends: restore,
         ..plan(store, &same_actions)?
     };
     if more.undecided().next().is_some() {
         return Ok(first);
     }
-    let mut second = go_on_where_unseen(store, request, execute(store, more, progress)?, progress)?;
-    if second.ended == Ended::Stale {
+    let second = execute(store, more, progress)?;
+    let mut both = go_on_where_unseen(store, request, second, progress)?;
+    if both.ended == Ended::Stale {
         return Ok(first);
     }
-    second
-        .plan
-        .steps
-        .retain(|step| step.verdict != Verdict::Done);
-    second
-        .plan
-        .steps
-        .extend(first.plan.steps.into_iter().filter(|step| step.writes()));
-    second
-        .plan
-        .steps
-        .sort_by(|one, other| one.subject.cmp(&other.subject));
-    Ok(second)
+    let steps = &mut both.plan.steps;
+    steps.retain(|step| step.verdict != Verdict::Done);
+    steps.extend(first.plan.steps.into_iter().filter(Step::writes));
+    steps.sort_by(|one, other| one.subject.cmp(&other.subject));
+    Ok(both)
 }
 
-/// Clears the litter of a restore that was killed, and does the rest of it if it had got into the journal.
+/// Clears the leftovers of a restore that was killed, and does the rest of it if it had got into the journal.
 fn finish_killed_restore(store: &Store, progress: &Progress) -> Result<Option<Outcome>> {
     let journal = store.journal();
     let Some((restore, intent)) = journal.intent()? else {
@@ -195,126 +145,12 @@ fn finish_killed_restore(store: &Store, progress: &Progress) -> Result<Option<Ou
         None => leftovers::clear_staged(&intent),
     }
     let Some(restore) = restore else {
-        return journal.end_intent().map(|()| None);
+        journal.end_intent()?;
+        return Ok(None);
     };
-    execute(
-        store,
-        Plan {
-            is_whole: intent.is_whole,
-            ..resumption(store, restore)?
-        },
-        progress,
-    )
-    .map(Some)
-}
-
-fn execute(store: &Store, mut plan: Plan, progress: &Progress) -> Result<Outcome> {
-    // A loss is put on record once, so that the next bare undo goes further back.
-    let has_new_loss = plan.is_whole
-        && !plan
-            .steps
-            .iter()
-            .any(|step| matches!(step.verdict, Verdict::Blocked(Blocked::Unreachable(_))))
-        && plan.falls_short()
-        && plan.actions.iter().any(|action| {
-            action.destroys
-                && store
-                    .journal()
-                    .standing_restores(action.id)
-                    .is_ok_and(|restores| restores.is_empty())
-        });
-    if plan.writes().next().is_none() && plan.resumes.or(plan.extends).is_none() && !has_new_loss {
-        return Ok(Outcome {
-            plan,
-            ended: Ended::Applied {
-                action: None,
-                failures: Vec::new(),
-            },
-        });
-    }
-    progress.done.store(0, Relaxed);
-    progress.total.store(plan.writes().count(), Relaxed);
-    beyond_files::prepare(store, &plan)?;
-    let is_saved = save::displaced(store, &mut plan)
-        .map_err(|error| save::explain_if_full(store, &plan, error))?;
-    let written = if is_saved {
-        write_files(store, &plan, progress)?
-    } else {
-        None
+    let rest = Plan {
+        is_whole: intent.is_whole,
+        ..resumption(store, restore)?
     };
-    let Some((id, mut results)) = written else {
-        return Ok(Outcome {
-            plan,
-            ended: Ended::Stale,
-        });
-    };
-    results.extend(beyond_files::write(store, &mut plan, progress));
-    let failures = entry::record_end(store, &plan, id, results)?;
-    notify::agents(store, &plan, &failures)?;
-    Ok(Outcome {
-        plan,
-        ended: Ended::Applied {
-            action: Some(id),
-            failures,
-        },
-    })
-}
-
-/// `None` if a path is no longer what the plan found. Then, and after an error, nothing has changed.
-fn write_files(
-    store: &Store,
-    plan: &Plan,
-    progress: &Progress,
-) -> Result<Option<(ActionId, Results)>> {
-    let (journal, token) = (store.journal(), disk::now_ns());
-    let mut work = FileWork::new(plan, token, progress);
-    let folders = work
-        .touched_folders()
-        .into_iter()
-        .map(|folder| raw_path::bytes(folder).into())
-        .collect();
-    let staging = Intent {
-        token,
-        folders,
-        unlocked: work.read_only_folders(),
-        is_swapping: false,
-        is_whole: plan.is_whole,
-    };
-    let swapping = Intent {
-        is_swapping: true,
-        ..staging.clone()
-    };
-
-    let mut recorded = None;
-    let mut prepare = || {
-        store.write_durably(|| journal.set_intent(plan.resumes, &staging))?;
-        work.find_objects(store)?;
-        work.stage_during(&staging, || {
-            recorded = Some(entry::record_start(store, plan, &staging)?);
-            store.settle_writes();
-            Ok(())
-        })?;
-        store.write_durably(|| journal.set_intent(recorded, &swapping))?;
-        Ok(recorded.filter(|_| work.is_as_found()))
-    };
-    match prepare() {
-        Ok(Some(id)) => {
-            work.swap(&swapping);
-            Ok(Some((id, work.finish(store)?)))
-        }
-        stopped => {
-            leftovers::clear_staged(&staging);
-            let forgotten = store.write(|| match plan.resumes {
-                Some(restore) => journal.set_intent(Some(restore), &staging),
-                None => recorded
-                    .filter(|_| plan.extends.is_none())
-                    .map_or(Ok(()), |id| journal.erase(id))
-                    .and_then(|()| journal.end_intent()),
-            });
-            stopped
-                .map_err(|error| save::explain_if_full(store, plan, error))
-                .and(forgotten)
-                .map(|()| None)
-        }
-    }
+    execute(store, rest, progress).map(Some)
 }

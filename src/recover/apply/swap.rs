@@ -3,145 +3,127 @@
 
 use std::collections::HashSet;
 use std::ffi::OsStr;
-use std::fs::File;
 use std::io;
 use std::os::fd::OwnedFd;
-use std::sync::atomic::Ordering::Relaxed;
 
-use rustix::fs::{AtFlags, Mode, OFlags, RenameFlags};
+use bstr::BString;
+use rustix::fs::{AtFlags, RenameFlags};
 use rustix::io::Errno;
 
-use super::files::{FileWork, How, Op, for_each};
-use super::{Intent, leftovers, metadata};
+use super::files::FileWork;
+use super::in_place::rewrite;
+use super::leftovers;
+use super::metadata::{self, Mtime};
+use super::op::{How, Op, in_order, in_parallel};
+use super::rename::{is_the_same_entry, is_unsupported, raced, rename_into_void};
 use crate::disk;
-use crate::model::Node;
+use crate::model::{Intent, Node, raw_path};
 
-fn raced() -> io::Error {
-    io::Error::other("it was written to while the restore was under way, and was left as it is")
-}
-
-fn is_unsupported(error: Errno) -> bool {
-    [Errno::INVAL, Errno::NOSYS, Errno::NOTSUP, Errno::OPNOTSUPP].contains(&error)
-}
-
-impl FileWork<'_> {
+impl<'p> FileWork<'p> {
     pub(super) fn swap(&self, intent: &Intent) {
-        let those = |how: How, was_folder: bool| {
-            self.ops
-                .iter()
-                .filter(move |op| op.how == how && op.step.now.is_folder() == was_folder)
+        in_parallel(self.not_over_folders(How::Create), create);
+        in_parallel(self.not_over_folders(How::Replace), exchange);
+        in_order(self.not_over_folders(How::Rewrite), rewrite);
+        self.remove_files();
+        self.remove_folders();
+        in_order(self.not_over_folders(How::CreateLast), create);
+        let stays_staged = |op: &&Op| op.has_failed() && op.stages() && op.how != How::Carried;
+        for op in self.ops.iter().filter(stays_staged) {
+            leftovers::remove_staged(&op.staged);
+        }
+        // If this fails, the files are whole all the same, and the store still has them.
+        let _ = self.sync_names();
+        self.relock(&intent.unlocked);
+        in_order(
+            self.ops.iter().rev().filter(|op| op.how == How::Adjust),
+            adjust,
+        );
+        let is_uncounted = |op: &&Op| {
+            op.how == How::Adjust || op.step.now.is_folder() || op.step.target.is_folder()
         };
-        for_each(those(How::Create, false), true, |op, parent| {
-            rename_into_void(parent, op.staged_name(), op.name())
-        });
-        for_each(those(How::Replace, false), true, exchange);
-        for_each(those(How::Rewrite, false), false, rewrite);
+        self.progress
+            .advance(self.ops.iter().filter(is_uncounted).count());
+    }
 
-        // After a move, the new name stays if the old one did not come back.
-        let not_back: HashSet<_> = self
-            .ops
+    fn not_over_folders(&self, how: How) -> impl Iterator<Item = &Op<'p>> {
+        self.ops
             .iter()
-            .filter(|op| op.has_failed())
-            .filter_map(|op| op.step.target.content())
-            .collect();
-        for_each(those(How::Remove, false), true, |op, parent| {
-            self.progress.done.fetch_add(1, Relaxed);
-            match op.step.now.content() {
+            .filter(move |op| op.how == how && !op.step.now.is_folder())
+    }
+
+    /// After a move, the new name stays if the old one did not come back.
+    fn remove_files(&self) {
+        let failed = self.ops.iter().filter(|op| op.has_failed());
+        let not_back: HashSet<_> = failed.filter_map(|op| op.target()?.saved_as()).collect();
+        in_parallel(self.not_over_folders(How::Remove), |op, parent| {
+            self.progress.advance(1);
+            match op.step.now.node().and_then(Node::saved_as) {
                 Some(hash) if not_back.contains(&hash) => Err(io::Error::other(
                     "it stays, since its other copy could not be restored",
                 )),
                 _ => remove(op, parent),
             }
         });
-        let leaving_folders =
-            self.ops.iter().rev().filter(|op| {
-                op.step.now.is_folder() && matches!(op.how, How::Remove | How::Replace)
-            });
-        for_each(leaving_folders, false, |op, parent| match op.how {
-            How::Remove => Ok(rustix::fs::unlinkat(parent, op.name(), AtFlags::REMOVEDIR)?),
-            _ => exchange(op, parent),
-        });
-        for op in self.ops.iter().filter(|op| {
-            op.has_failed() && matches!(op.how, How::Create | How::Replace | How::Rewrite)
-        }) {
-            leftovers::remove_staged(&op.staged);
-        }
-        // If this fails, the files are whole all the same, and the store still has them.
-        let _ = if self.is_small() {
-            self.open_touched_folders()
-                .try_for_each(|folder| folder.sync_all())
-        } else {
-            self.sync_volumes()
-        };
+    }
 
-        let is_still_folder = |path: &[u8]| {
-            !self
-                .ops
-                .iter()
-                .any(|op| op.how == How::Replace && crate::model::raw_path::bytes(op.path) == path)
+    /// Children first.
+    fn remove_folders(&self) {
+        let is_leaving =
+            |op: &&Op| op.step.now.is_folder() && matches!(op.how, How::Remove | How::Replace);
+        in_order(
+            self.ops.iter().rev().filter(is_leaving),
+            |op, parent| match op.how {
+                How::Remove => delete(op, parent, op.name()),
+                _ => exchange(op, parent),
+            },
+        );
+    }
+
+    fn relock(&self, unlocked: &[(BString, u32)]) {
+        let was_replaced = |folder: &BString| {
+            let is_it = |op: &Op| op.how == How::Replace && raw_path::bytes(op.path) == folder;
+            self.ops.iter().any(is_it)
         };
-        metadata::relock(
-            &intent
-                .unlocked
-                .iter()
-                .filter(|(path, _)| is_still_folder(path))
-                .cloned()
-                .collect::<Vec<_>>(),
-        );
-        for_each(
-            self.ops.iter().rev().filter(|op| op.how == How::Adjust),
-            false,
-            adjust,
-        );
-        self.progress.done.fetch_add(
-            self.ops
-                .iter()
-                .filter(|op| {
-                    op.how == How::Adjust || op.step.now.is_folder() || op.step.target.is_folder()
-                })
-                .count(),
-            Relaxed,
-        );
+        let mut folders = unlocked.to_vec();
+        folders.retain(|(folder, _)| !was_replaced(folder));
+        metadata::relock(&folders);
     }
 }
 
-pub(super) fn rename_into_void(parent: &OwnedFd, from: &OsStr, to: &OsStr) -> io::Result<()> {
-    match rustix::fs::renameat_with(parent, from, parent, to, RenameFlags::NOREPLACE) {
-        Err(Errno::EXIST) => Err(raced()),
-        Err(error) if is_unsupported(error) && disk::stat_at(parent, to)?.is_some() => Err(raced()),
-        Err(error) if is_unsupported(error) => Ok(rustix::fs::renameat(parent, from, parent, to)?),
-        renamed => Ok(renamed?),
-    }
+fn create(op: &Op, parent: &OwnedFd) -> io::Result<()> {
+    rename_into_void(parent, op.staged_name(), op.name())
 }
 
 fn exchange(op: &Op, parent: &OwnedFd) -> io::Result<()> {
-    let trade = || {
-        rustix::fs::renameat_with(
-            parent,
-            op.staged_name(),
-            parent,
-            op.name(),
-            RenameFlags::EXCHANGE,
-        )
-    };
-    let ours = disk::stat_at(parent, op.staged_name())?;
+    let (staged, name) = (op.staged_name(), op.name());
+    let trade = || rustix::fs::renameat_with(parent, staged, parent, name, RenameFlags::EXCHANGE);
+    let ours = disk::stat_at(parent, staged)?;
     match trade() {
         Err(error) if is_unsupported(error) => return replace_without_exchange(op, parent),
+        Err(Errno::BUSY) if is_file_over_file(op) => return rewrite(op, parent),
         traded => traded?,
     }
-    if is_as_found(op, parent, op.staged_name()) && delete(op, parent, op.staged_name()).is_ok() {
+    if is_as_found(op, parent, staged) && delete(op, parent, staged).is_ok() {
         return Ok(());
     }
     // A writer that got hold of our file in that instant keeps its work too.
-    let is_back = trade().is_ok()
-        && disk::stat_at(parent, op.staged_name())?
+    let is_untouched = |(now, ours): (Node, Node)| now.stamp.same_bytes(&ours.stamp);
+    if trade().is_ok()
+        && disk::stat_at(parent, staged)?
             .zip(ours)
-            .is_some_and(|(now, ours)| now.stamp.same_bytes(&ours.stamp));
-    if is_back {
+            .is_some_and(is_untouched)
+    {
         Err(raced())
     } else {
-        Err(leftovers::keep(parent, op.staged_name(), op.path))
+        Err(leftovers::keep(parent, staged, op.path))
     }
+}
+
+fn is_file_over_file(op: &Op) -> bool {
+    let states = [&op.step.now, &op.step.target];
+    states
+        .iter()
+        .all(|state| state.node().is_some_and(Node::is_file))
 }
 
 /// For file systems that cannot exchange. It leaves the shortest gap that they allow.
@@ -152,30 +134,10 @@ fn replace_without_exchange(op: &Op, parent: &OwnedFd) -> io::Result<()> {
     if op.step.now.is_folder() || op.step.target.is_folder() {
         delete(op, parent, op.name())?;
     }
-    Ok(rustix::fs::renameat(
-        parent,
-        op.staged_name(),
-        parent,
-        op.name(),
-    )?)
-}
-
-/// The one write that is not atomic. A new file in its place would leave the other names with what the action wrote.
-fn rewrite(op: &Op, parent: &OwnedFd) -> io::Result<()> {
-    let (mut staged, target) = (
-        disk::open_file(parent, op.staged_name())?.0,
-        op.target().ok_or_else(raced)?,
-    );
-    let flags = OFlags::WRONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
-    let mut file = File::from(rustix::fs::openat(parent, op.name(), flags, Mode::empty())?);
-    if !is_as_found(op, parent, op.name()) {
-        return Err(raced());
+    match rustix::fs::renameat(parent, op.staged_name(), parent, op.name()) {
+        Err(Errno::BUSY) if is_file_over_file(op) => rewrite(op, parent),
+        renamed => Ok(renamed?),
     }
-    let length = io::copy(&mut staged, &mut file)?;
-    file.set_len(length)?;
-    metadata::apply(&file, target, false)?;
-    file.sync_all()?;
-    delete(op, parent, op.staged_name())
 }
 
 fn remove(op: &Op, parent: &OwnedFd) -> io::Result<()> {
@@ -183,61 +145,35 @@ fn remove(op: &Op, parent: &OwnedFd) -> io::Result<()> {
     if is_as_found(op, parent, op.staged_name()) {
         return delete(op, parent, op.staged_name());
     }
-    Err(
-        rename_into_void(parent, op.staged_name(), op.name()).map_or_else(
-            |_| leftovers::keep(parent, op.staged_name(), op.path),
-            |()| raced(),
-        ),
-    )
-}
-
-fn delete(op: &Op, parent: &OwnedFd, name: &OsStr) -> io::Result<()> {
-    Ok(rustix::fs::unlinkat(
-        parent,
-        name,
-        if op.step.now.is_folder() {
-            AtFlags::REMOVEDIR
-        } else {
-            AtFlags::empty()
-        },
-    )?)
-}
-
-fn is_as_found(op: &Op, parent: &OwnedFd, name: &OsStr) -> bool {
-    op.step
-        .now
-        .node()
-        .is_some_and(|found| holds(parent, name, found))
-}
-
-/// Whether `name` is the very entry that `found` describes, although a rename has changed its ctime.
-pub(super) fn holds(parent: &OwnedFd, name: &OsStr, found: &Node) -> bool {
-    match disk::stat_at(parent, name) {
-        Ok(Some(seen)) if found.is_folder() => seen.is_folder(),
-        Ok(Some(seen)) => {
-            seen.mode == found.mode
-                && seen.stamp.same_bytes(&found.stamp)
-                && (found.settled || !found.is_file() || hash_of(parent, name) == found.content())
-        }
-        _ => false,
+    match rename_into_void(parent, op.staged_name(), op.name()) {
+        Ok(()) => Err(raced()),
+        Err(_) => Err(leftovers::keep(parent, op.staged_name(), op.path)),
     }
 }
 
-pub(super) fn hash_of(parent: &OwnedFd, name: &OsStr) -> Option<crate::model::Hash> {
-    disk::open_file(parent, name)
-        .and_then(|(file, node)| disk::hash_file(&file, node.stamp.size))
-        .ok()
+fn delete(op: &Op, parent: &OwnedFd, name: &OsStr) -> io::Result<()> {
+    let flags = if op.step.now.is_folder() {
+        AtFlags::REMOVEDIR
+    } else {
+        AtFlags::empty()
+    };
+    Ok(rustix::fs::unlinkat(parent, name, flags)?)
+}
+
+fn is_as_found(op: &Op, parent: &OwnedFd, name: &OsStr) -> bool {
+    let found = op.step.now.node();
+    found.is_some_and(|found| is_the_same_entry(parent, name, found))
 }
 
 fn adjust(op: &Op, parent: &OwnedFd) -> io::Result<()> {
-    let Some(node) = op.target() else {
-        return Ok(());
-    };
-    metadata::apply_by_name(parent, op.name(), node, false)?;
-    if let Some(seen) =
-        disk::stat_at(parent, op.name())?.filter(|_| node.is_file() && node.content().is_none())
+    metadata::apply_by_name(op, parent, op.name(), Mtime::Untouched)?;
+    // A file with no hash on record is known by its stamp, which has just changed.
+    if let Some(node) = op
+        .target()
+        .filter(|node| node.is_file() && node.content().is_none())
+        && let Some(seen) = disk::stat_at(parent, op.name())?
     {
-        let _ = op.became.set(Node {
+        op.note_became(Node {
             stamp: seen.stamp,
             ..node.clone()
         });

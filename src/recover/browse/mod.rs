@@ -60,7 +60,7 @@ pub(crate) fn each_step(
             .into_iter()
             .map(|change| Link::new(action.id, change))
             .collect();
-        for step in (Verdicts { store, request }).steps(&links)? {
+        for step in Verdicts::of(store, request, &links).steps(&links)? {
             visit(&step);
         }
     }

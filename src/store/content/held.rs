@@ -1,136 +1,169 @@
-//! Keeping a large file by a hard link, which costs neither time nor space.
+//! Keeping a file by a hard link, which costs next to no time and no space.
 //!
-//! A link is a copy only once the file has no other name. So it serves for files that can be unlinked but not written:
-//! the targets of a fully understood `rm`, and git's packs. If the file survives, the link is dropped or copied.
+//! A link is a copy only once the file has no other name. So it serves for files that a command can
+//! unlink but not write, and for git's read-only packs. The link is named after the file's stamp, so
+//! that all who hold one version of a file share it.
 
 use std::ffi::OsStr;
-use std::fs::File;
+use std::io;
 use std::os::fd::AsFd;
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
-use rustix::fs::{AtFlags, CWD};
+use rustix::fs::AtFlags;
+use rustix::io::Errno;
 
-use super::{Batch, Contents, HELD, Object};
+use super::{Holder, Holdings, Object};
 use crate::disk;
-use crate::model::{Body, GapCause, Hash, Node};
+use crate::model::{Body, Hash, Node, Stamp};
 
-pub const HOLD_FROM: u64 = 16 << 20;
-
-/// Makes the links of one snapshot.
-pub struct Holder {
-    dir: PathBuf,
+pub fn held_key(stamp: &Stamp) -> Hash {
+    let identity = [stamp.inode as i64, stamp.size as i64, stamp.mtime, 0];
+    blake3::hash(identity.map(i64::to_le_bytes).as_flattened())
 }
 
-fn link_path(store: &Path, key: &Hash) -> PathBuf {
-    store.join(HELD).join(key.to_hex().as_str())
+/// The record of a held file. Linking changes the ctime, so that is left out.
+fn as_held(node: &Node, other_names: u32) -> Node {
+    Node {
+        body: Body::Held(held_key(&node.stamp)),
+        stamp: Stamp {
+            ctime: 0,
+            ..node.stamp
+        },
+        settled: false,
+        other_names,
+        ..node.clone()
+    }
 }
 
-fn link_stat(link: &Path) -> Option<Node> {
-    disk::stat_at(CWD, link.as_os_str()).ok()?
+/// The link by which a file is held.
+#[derive(Clone)]
+pub struct Link {
+    holder: Arc<Holder>,
+    key: Hash,
+    /// What the file is now.
+    pub now: Node,
 }
 
-/// Git touches the mtime of its read-only packs without writing to them.
-fn is_intact(link: &Node, recorded: &Node) -> bool {
-    link.stamp.size == recorded.stamp.size
-        && (link.stamp.mtime == recorded.stamp.mtime || recorded.mode & 0o222 == 0)
+impl Link {
+    pub fn path(&self) -> PathBuf {
+        self.holder.path().join(self.key.to_hex().as_str())
+    }
+
+    pub fn holder(&self) -> &Holder {
+        &self.holder
+    }
+
+    /// Whether the file still has a name of the user's, through which it can be written.
+    pub fn is_shared(&self) -> bool {
+        self.now.is_linked()
+    }
+
+    /// Whether it still has the bytes that were recorded. Git touches the mtime of its read-only
+    /// packs without writing to them.
+    pub fn is_intact(&self, recorded: &Node) -> bool {
+        let (now, then) = (self.now.stamp, recorded.stamp);
+        now.size == then.size && (now.mtime == then.mtime || recorded.is_read_only())
+    }
+
+    pub fn as_object(&self) -> Object {
+        Object::Held {
+            link: self.path(),
+            size: self.now.size(),
+        }
+    }
+
+    /// Gives the file another name.
+    pub fn link_to(&self, folder: impl AsFd, name: &OsStr) -> io::Result<()> {
+        let own_name = self.key.to_hex();
+        let from = &self.holder.handle;
+        Ok(rustix::fs::linkat(
+            from,
+            own_name.as_str(),
+            folder,
+            name,
+            AtFlags::empty(),
+        )?)
+    }
+
+    pub fn remove(&self) {
+        self.holder.remove(&self.key);
+    }
 }
 
 impl Holder {
-    /// Holds the file if it is held already, or if `may_link` agrees. Links with the same `salt` are shared.
-    pub fn hold(
-        &self,
-        folder: impl AsFd,
-        name: &OsStr,
-        node: &Node,
-        salt: i64,
-        may_link: impl FnOnce() -> bool,
-    ) -> Option<Node> {
-        let identity = [
-            node.stamp.inode as i64,
-            node.stamp.size as i64,
-            node.stamp.mtime,
-            salt,
-        ];
-        let key = blake3::hash(identity.map(i64::to_le_bytes).as_flattened());
-        let link = link_path(&self.dir, &key);
-        if link_stat(&link).is_none() {
-            if node.owner.0 != rustix::process::geteuid().as_raw() || !may_link() {
-                return None;
+    fn stat(&self, key: &Hash) -> Option<Node> {
+        disk::stat_at(&self.handle, key.to_hex().as_str().as_ref()).ok()?
+    }
+
+    /// False if there was no such link.
+    pub fn remove(&self, key: &Hash) -> bool {
+        rustix::fs::unlinkat(&self.handle, key.to_hex().as_str(), AtFlags::empty()).is_ok()
+    }
+
+    /// The key of every link in it.
+    pub fn keys(&self) -> impl Iterator<Item = Hash> + use<> {
+        let entries = self.path().read_dir().into_iter().flatten().flatten();
+        entries.flat_map(|entry| Hash::from_hex(entry.file_name().as_encoded_bytes()))
+    }
+
+    /// Holds the file that `node` describes, if it is not held already, and gives its record.
+    pub fn hold(&self, folder: impl AsFd, name: &OsStr, node: &Node) -> Option<Node> {
+        let link = held_key(&node.stamp).to_hex();
+        match rustix::fs::linkat(folder, name, &self.handle, link.as_str(), AtFlags::empty()) {
+            Ok(()) => {
+                self.has_new_links.store(true, Relaxed);
+                Some(as_held(node, node.other_names))
             }
-            disk::create_private_folder(link.parent()?).ok()?;
-            rustix::fs::linkat(folder, name, CWD, &link, AtFlags::empty()).ok()?;
-            File::open(link.parent()?)
-                .and_then(|held| held.sync_all())
-                .ok()?;
+            Err(Errno::EXIST) => self.held_already(node),
+            Err(_) => None,
         }
-        link_stat(&link).filter(|linked| linked.stamp.same_bytes(&node.stamp))?;
-        // Linking changes the ctime and the link count, which must not make the folder's listing differ each time.
-        let stamp = crate::model::Stamp {
-            ctime: 0,
-            ..node.stamp
-        };
-        Some(Node {
-            body: Body::Held(key),
-            stamp,
-            settled: false,
-            linked: false,
-            ..node.clone()
-        })
+    }
+
+    /// The record of the file that `node` describes, if one of its names is a link in here.
+    fn held_already(&self, node: &Node) -> Option<Node> {
+        let link = self.stat(&held_key(&node.stamp))?;
+        let is_same_file = link.stamp.same_bytes(&node.stamp);
+        is_same_file.then(|| as_held(node, node.other_names.saturating_sub(1)))
     }
 }
 
-impl Contents<'_> {
-    pub fn holder(&self) -> Holder {
-        Holder {
-            dir: self.dir.to_owned(),
-        }
-    }
-
-    pub(super) fn held_object(&self, key: &Hash, node: &Node) -> Option<Object> {
-        let link = link_path(self.dir, key);
-        link_stat(&link).filter(|found| is_intact(found, node))?;
-        Some(Object::Held {
-            link,
-            size: node.stamp.size,
+impl Holdings {
+    /// The link of a held file, whatever has become of that.
+    pub fn link_of(&self, node: &Node) -> Option<Link> {
+        let key = node.held_as()?;
+        self.find(|holder| {
+            let now = holder.stat(&key)?;
+            Some(Link {
+                holder: Arc::clone(holder),
+                key,
+                now,
+            })
         })
     }
 
-    /// Makes sure that a held file whose path is gone is safe from any name it has left.
-    pub fn secure(&self, node: &mut Node, batch: &Batch) {
-        let Body::Held(key) = &node.body else { return };
-        let link = link_path(self.dir, key);
-        let found = link_stat(&link);
-        // It was written to while a prompt waited. The link has what the command then deleted.
-        if let Some(found) = found.as_ref().filter(|_| node.mode & 0o222 != 0) {
-            (node.stamp.size, node.stamp.mtime) = (found.stamp.size, found.stamp.mtime);
-        }
-        match found.filter(|found| is_intact(found, node)) {
-            Some(found) if found.linked => {
-                let copied = File::open(&link)
-                    .and_then(|file| batch.save_file(&file, node.stamp.size, None));
-                node.body = copied.map_or(Body::Unsaved(GapCause::NoRoom), Body::File);
-            }
-            Some(_) => drop(std::fs::set_permissions(
-                &link,
-                std::fs::Permissions::from_mode(0o600),
-            )),
-            None => node.body = Body::Unsaved(GapCause::Damaged),
-        }
+    /// The link of a held file, if it still has the bytes that were recorded.
+    pub fn intact_link_of(&self, node: &Node) -> Option<Link> {
+        self.link_of(node).filter(|link| link.is_intact(node))
     }
 
-    pub fn holds_any(&self) -> bool {
-        self.dir
-            .join(HELD)
-            .read_dir()
-            .is_ok_and(|mut links| links.next().is_some())
+    /// The record of the file that `node` describes, if one of its names is a link of the store's.
+    pub fn held_already(&self, node: &Node) -> Option<Node> {
+        node.is_linked()
+            .then(|| self.find(|holder| holder.held_already(node)))?
     }
 
-    /// Drops a link if its file lives on under another name.
-    pub fn release_survivor(&self, key: &Hash) {
-        let link = link_path(self.dir, key);
-        if link_stat(&link).is_some_and(|found| found.linked) {
-            let _ = std::fs::remove_file(link);
+    /// Drops the link of a held file that the caller has seen under another name. False if it had none.
+    pub fn release(&self, node: &Node) -> bool {
+        let remove = |key| self.find(|holder| holder.remove(&key).then_some(()));
+        node.held_as().and_then(remove).is_some()
+    }
+
+    /// Drops the link of a held file that lives on under another name.
+    pub fn release_survivor(&self, node: &Node) {
+        if let Some(link) = self.link_of(node).filter(Link::is_shared) {
+            link.remove();
         }
     }
 }

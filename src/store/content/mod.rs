@@ -5,6 +5,7 @@ mod batch;
 mod compact;
 mod cut;
 mod held;
+mod holdings;
 mod object;
 pub(super) mod pack;
 mod pages;
@@ -23,7 +24,8 @@ use pack::PackId;
 pub use batch::Batch;
 pub(super) use batch::in_time;
 pub(crate) use compact::{Rewrite, Waste};
-pub use held::{HOLD_FROM, Holder};
+pub use held::{Link, held_key};
+pub use holdings::{Holder, Holdings};
 pub use object::{Damaged, Object};
 pub use pack::PACKS;
 pub(crate) use pages::{Listing, NewPages, Page};
@@ -122,7 +124,10 @@ impl<'a> Contents<'a> {
     pub fn object_of(&self, node: &Node) -> Result<Option<Object>> {
         match &node.body {
             Body::File(hash) => self.object(hash),
-            Body::Held(key) => Ok(self.held_object(key, node)),
+            Body::Held(_) => {
+                let link = self.index.holdings().intact_link_of(node);
+                Ok(link.as_ref().map(Link::as_object))
+            }
             _ => Ok(None),
         }
     }
@@ -132,6 +137,7 @@ impl<'a> Contents<'a> {
         let sql = "SELECT 1 FROM evicted WHERE hash = ?";
         match node.content() {
             Some(hash) if self.index.exists(sql, [hash.as_bytes()])? => Ok(GapCause::Evicted),
+            None if node.is_held() => Ok(GapCause::NotHeld),
             _ => Ok(GapCause::Damaged),
         }
     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::pack::{self, PackId};
-use super::{Contents, HELD, Object, PACKS, form_in};
+use super::{Contents, Object, PACKS, form_in};
 use crate::disk;
 use crate::model::Hash;
 use crate::store::index::columns::hash_in;
@@ -199,13 +199,14 @@ impl Contents<'_> {
 
     /// Deletes the links that are not `wanted`. No one else may be writing.
     pub(crate) fn remove_unwanted_links(&self, wanted: &HashSet<Hash>) -> Result<()> {
-        for link in files_in(&self.dir.join(HELD)) {
-            if Hash::from_hex(link.file_name().as_encoded_bytes())
-                .is_ok_and(|key| !wanted.contains(&key))
-            {
-                std::fs::remove_file(link.path())?;
+        let holdings = self.index.holdings();
+        holdings.refresh();
+        for holder in holdings.all() {
+            for key in holder.keys().filter(|key| !wanted.contains(key)) {
+                holder.remove(&key);
             }
         }
+        holdings.remove_empty();
         Ok(())
     }
 }

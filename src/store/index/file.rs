@@ -60,6 +60,7 @@ impl Index {
         Ok(Self {
             db,
             dir: store.to_owned(),
+            holdings: Default::default(),
             writing: Default::default(),
             durability: Default::default(),
             must_not_repeat: Default::default(),

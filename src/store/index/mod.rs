@@ -10,12 +10,13 @@ mod file;
 mod state;
 mod transactions;
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use rusqlite::{Connection, OptionalExtension, Params, Row};
 
+use super::content::Holdings;
 use crate::disk;
 
 pub(super) use errors::{NewerFormat, Ruined};
@@ -32,6 +33,7 @@ pub(super) const DAMAGE_MARK: &str = "index-is-damaged";
 pub(super) struct Index {
     db: Connection,
     dir: PathBuf,
+    holdings: OnceCell<Holdings>,
     /// Set while a transaction holds the lock for writing.
     writing: RefCell<Option<Writing>>,
     /// How far the open transaction must get before it is done.
@@ -46,6 +48,10 @@ impl Index {
     /// The store's folder.
     pub(super) fn dir(&self) -> &Path {
         &self.dir
+    }
+
+    pub(super) fn holdings(&self) -> &Holdings {
+        self.holdings.get_or_init(|| Holdings::open(&self.dir))
     }
 
     /// Declares the index damaged. A caller may swallow the error, so the next process to open the store is told too.

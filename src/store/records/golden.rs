@@ -248,7 +248,6 @@ fn snapshots() {
             },
         ],
         readings,
-        salt: 5,
         ready_at: TIME,
         detaches: true,
         runs_git: true,

@@ -30,6 +30,7 @@ numbered!(GapCause as GapCauseRecord {
     21 => EmptyBuildFolder,
     22 => NotHeld,
     23 => Evicted,
+    24 => WrittenWhileHeld,
 });
 
 #[derive(Encode, Decode)]
@@ -47,7 +48,7 @@ pub(super) struct NodeRecord<'a> {
     #[cbor(n(5), skip_if = "is_default")]
     settled: bool,
     #[cbor(n(6), skip_if = "is_default")]
-    linked: bool,
+    other_names: u32,
     #[cbor(n(7), skip_if = "is_default")]
     sparse: bool,
     #[cbor(b(8), skip_if = "Vec::is_empty")]
@@ -64,7 +65,7 @@ impl<'a> From<&'a Node> for NodeRecord<'a> {
             group: node.owner.1,
             stamp: (&node.stamp).into(),
             settled: node.settled,
-            linked: node.linked,
+            other_names: node.other_names,
             sparse: node.sparse,
             xattrs: xattrs
                 .map(|(name, value)| (name.into(), value.into()))
@@ -82,7 +83,7 @@ impl From<NodeRecord<'_>> for Node {
             owner: (record.user, record.group),
             stamp: record.stamp.into(),
             settled: record.settled,
-            linked: record.linked,
+            other_names: record.other_names,
             sparse: record.sparse,
             xattrs: xattrs
                 .map(|(name, value)| (name.into(), value.into()))

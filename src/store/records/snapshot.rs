@@ -17,6 +17,7 @@ numbered!(Reach as ReachRecord {
     4 => Folder,
     5 => Shallow,
     6 => Likely,
+    7 => Replaced,
 });
 
 #[derive(Encode, Decode)]
@@ -25,8 +26,6 @@ struct SnapshotRecord<'a> {
     roots: Vec<RootRecord<'a>>,
     #[b(1)]
     readings: ReadingsRecord<'a>,
-    #[n(2)]
-    salt: i64,
     #[n(3)]
     ready_at: i64,
     #[cbor(n(4), skip_if = "is_default")]
@@ -42,7 +41,6 @@ impl<'a> From<&'a Snapshot> for SnapshotRecord<'a> {
         Self {
             roots: each(&snapshot.roots),
             readings: (&snapshot.readings).into(),
-            salt: snapshot.salt,
             ready_at: snapshot.ready_at.as_millis(),
             detaches: snapshot.detaches,
             runs_git: snapshot.runs_git,
@@ -56,7 +54,6 @@ impl From<SnapshotRecord<'_>> for Snapshot {
         Self {
             roots: each(record.roots),
             readings: record.readings.into(),
-            salt: record.salt,
             ready_at: Timestamp::from_millis(record.ready_at),
             detaches: record.detaches,
             runs_git: record.runs_git,

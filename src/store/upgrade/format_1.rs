@@ -99,7 +99,7 @@ impl From<Node> for model::Node {
                 ctime: old.ctime,
             },
             settled: old.settled,
-            linked: old.linked,
+            other_names: old.linked.into(),
             sparse: old.sparse,
             xattrs: old.xattrs,
         }
@@ -161,7 +161,7 @@ pub(super) struct Snapshot {
     roots: Vec<Root>,
     repositories: Vec<Reading>,
     resources: Vec<(String, String, BString)>,
-    salt: i64,
+    _salt: i64,
     ready_at: i64,
     detaches: bool,
 }
@@ -175,7 +175,6 @@ impl From<Snapshot> for model::Snapshot {
                 repositories: each(old.repositories),
                 custom: old.resources.into_iter().map(custom).collect(),
             },
-            salt: old.salt,
             ready_at: Timestamp::from_millis(old.ready_at),
             detaches: old.detaches,
             // Whether it does was not noted, and nothing was doubted then.

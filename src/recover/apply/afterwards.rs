@@ -1,0 +1,105 @@
+//! What follows the swap: held files that are back in their places stop being held, and the next
+//! snapshot is spared reading what was just written.
+
+use std::os::fd::OwnedFd;
+use std::path::Path;
+
+use anyhow::Result;
+use bstr::BString;
+use rayon::prelude::*;
+
+use crate::disk;
+use crate::model::{Node, Step, raw_path};
+use crate::snapshot;
+use crate::store::Store;
+
+const LONGEST_RUN: usize = 4096;
+
+/// Calls `work` for each run of steps that share a folder, on all workers.
+fn by_folder<T: Send>(steps: &[&Step], work: impl Fn(&OwnedFd, &[&Step]) -> T + Sync) -> Vec<T> {
+    let siblings = steps.chunk_by(|one, next| raw_path::are_siblings(one.path(), next.path()));
+    let runs: Vec<_> = siblings.flat_map(|run| run.chunks(LONGEST_RUN)).collect();
+    let on_run = |run: &[&Step]| {
+        let folder = disk::open_folder(raw_path::parent(run[0].path())).ok()?;
+        Some(work(&folder, run))
+    };
+    disk::on_workers(|| runs.into_par_iter().filter_map(on_run).collect())
+}
+
+fn look(folder: &OwnedFd, step: &Step) -> Option<Node> {
+    disk::stat_at(folder, step.path().file_name()?).ok()?
+}
+
+fn held_files(step: &Step) -> impl Iterator<Item = &Node> {
+    let nodes = step.now.node().into_iter().chain(step.target.node());
+    nodes.filter(|node| node.is_held())
+}
+
+/// Drops the link of each held file that is at its step's path, so that no file of the user's shares
+/// its inode with the store. It serves a restore that was called off too. Gives how many went.
+pub(super) fn release_held(store: &Store, steps: &[Step]) -> usize {
+    let steps: Vec<&Step> = steps
+        .iter()
+        .filter(|step| held_files(step).next().is_some())
+        .collect();
+    if steps.is_empty() {
+        return 0;
+    }
+    let holdings = store.holdings();
+    let release = |folder: &OwnedFd, step: &Step| {
+        let Some(present) = look(folder, step).filter(Node::is_linked) else {
+            return false;
+        };
+        let is_it = |held: &&Node| held.stamp.inode == present.stamp.inode;
+        held_files(step)
+            .find(is_it)
+            .is_some_and(|held| holdings.release(held))
+    };
+    let counts = by_folder(&steps, |folder, run| {
+        run.iter().filter(|step| release(folder, step)).count()
+    });
+    counts.into_iter().sum()
+}
+
+/// Tells the stat cache the hashes of the files that came back, if reading them would take a while.
+pub(super) fn prime_cache(store: &Store, steps: &[Step]) -> Result<()> {
+    const FEWEST_FILES: usize = 200;
+    const FEWEST_BYTES: u64 = 8 << 20;
+    let is_back =
+        |step: &&Step| step.writes() && step.now.is_absent() && step.target.content().is_some();
+    let mut steps: Vec<&Step> = steps.iter().filter(is_back).collect();
+    let bytes: u64 = steps
+        .iter()
+        .filter_map(|step| step.target.node())
+        .map(Node::size)
+        .sum();
+    if steps.len() < FEWEST_FILES && bytes < FEWEST_BYTES {
+        return Ok(());
+    }
+    steps.sort_by_key(|step| raw_path::bytes(raw_path::parent(step.path())));
+    let listings = by_folder(&steps, |folder, run| {
+        let entries = run.iter().filter_map(|step| entry_of(folder, step));
+        (
+            raw_path::parent(run[0].path()).to_owned(),
+            entries.collect::<Vec<_>>(),
+        )
+    });
+    snapshot::vouch_for(store, listings)
+}
+
+/// The file has its old mtime again, so a write since it was staged would show.
+fn entry_of(folder: &OwnedFd, step: &Step) -> Option<(BString, Node)> {
+    let (seen, target) = look(folder, step).zip(step.target.node())?;
+    let written = (target.stamp.size, target.stamp.mtime, target.mode);
+    if (seen.stamp.size, seen.stamp.mtime, seen.mode) != written {
+        return None;
+    }
+    let node = Node {
+        body: target.body.clone(),
+        xattrs: target.xattrs.clone(),
+        settled: true,
+        ..seen
+    };
+    let name = Path::new(step.path().file_name()?);
+    Some((raw_path::bytes(name).into(), node))
+}

@@ -1,0 +1,109 @@
+//! Making one new entry under its staged name.
+
+use std::fs::File;
+use std::io;
+use std::os::fd::OwnedFd;
+
+use rustix::fs::{AtFlags, OFlags};
+
+use super::files::FileWork;
+use super::metadata::{self, Mtime};
+use super::op::{How, Op};
+use crate::disk;
+use crate::model::{Body, GapCause, Node};
+use crate::store::content::{Damaged, Object};
+
+impl FileWork<'_> {
+    /// Makes anything but a folder. After an error, nothing of it is left.
+    pub(super) fn build(&self, op: &Op, parent: &OwnedFd) -> io::Result<()> {
+        let Some(node) = op.target() else {
+            return Ok(());
+        };
+        let name = op.staged_name();
+        let built = match &node.body {
+            Body::Link(target) => rustix::fs::symlinkat(target.as_slice(), parent, name)
+                .map_err(io::Error::from)
+                .and_then(|()| metadata::apply_by_name(op, parent, name, mtime_of(op))),
+            Body::Fifo => make_fifo(op, parent)
+                .and_then(|()| metadata::apply_by_name(op, parent, name, mtime_of(op))),
+            Body::Held(_) => self.build_held(op, node, parent),
+            _ => match &op.object {
+                Some(object) => self.build_copy(op, node, object, parent).map(drop),
+                None => Err(Damaged.into()),
+            },
+        };
+        if built.is_err() {
+            let _ = rustix::fs::unlinkat(parent, name, AtFlags::empty());
+        }
+        self.progress.advance(1);
+        built
+    }
+
+    /// The file gets a second name. Its link goes only when that name is in place, so a kill loses nothing.
+    fn build_held(&self, op: &Op, node: &Node, parent: &OwnedFd) -> io::Result<()> {
+        let not_held = || io::Error::other(GapCause::NotHeld.to_string());
+        let link = self.holdings.intact_link_of(node).ok_or_else(not_held)?;
+        if self.moves_back(node) && link.link_to(parent, op.staged_name()).is_ok() {
+            if (link.now.mode, link.now.owner) != (node.mode, node.owner) {
+                metadata::apply_by_name(op, parent, op.staged_name(), Mtime::Untouched)?;
+            }
+            return Ok(());
+        }
+        let held = File::open(link.path())?;
+        let node = Node {
+            xattrs: disk::read_xattrs(&held),
+            ..node.clone()
+        };
+        let copy = self.build_copy(op, &node, &link.as_object(), parent)?;
+        op.note_became(Node { body: copy, ..node });
+        Ok(())
+    }
+
+    fn build_copy(
+        &self,
+        op: &Op,
+        node: &Node,
+        object: &Object,
+        parent: &OwnedFd,
+    ) -> io::Result<Body> {
+        let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
+        // Attributes can be set only on a file that its owner may write. Most files get their mode here, at no cost.
+        let mode = metadata::mode(node.permissions() & 0o777 | 0o600);
+        let file = File::from(rustix::fs::openat(parent, op.staged_name(), flags, mode)?);
+        let hash = object.copy_to(&file, node.sparse)?;
+        metadata::apply(op, &file, node, mtime_of(op))?;
+        if self.syncs_each_file() {
+            disk::write_through(&file)?;
+        }
+        Ok(Body::File(hash))
+    }
+}
+
+fn mtime_of(op: &Op) -> Mtime {
+    match op.how {
+        How::Replace => Mtime::Untouched,
+        _ => Mtime::AsRecorded,
+    }
+}
+
+#[cfg(target_os = "linux")]
+fn make_fifo(op: &Op, parent: &OwnedFd) -> io::Result<()> {
+    let fifo = rustix::fs::FileType::Fifo;
+    Ok(rustix::fs::mknodat(
+        parent,
+        op.staged_name(),
+        fifo,
+        metadata::mode(0o600),
+        0,
+    )?)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn make_fifo(op: &Op, _parent: &OwnedFd) -> io::Result<()> {
+    let path = std::ffi::CString::new(crate::model::raw_path::bytes(&op.staged))?;
+    // SAFETY: the path is a valid C string for the length of the call.
+    match unsafe { libc::mkfifo(path.as_ptr(), 0o600) } {
+        0 => Ok(()),
+        _ => Err(io::Error::last_os_error()),
+    }
+}

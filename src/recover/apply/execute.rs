@@ -1,0 +1,150 @@
+//! Writing one plan. The order of the writes is what keeps the promises:
+//!
+//! 1. Save all that will be replaced or removed. Note where files will be staged.
+//! 2. Stage each new file beside its place, checking its hash. Meanwhile, journal every change that is to be made.
+//! 3. Sync the staged files and the journal.
+//! 4. Swap each path in one step, and look at what came out.
+//! 5. Drop the links of held files that are back.
+//! 6. Write refs and other resources, each only if it still is what was found.
+//!
+//! A kill leaves whole files. The next restore clears the leftovers, and finishes what the journal says was begun.
+
+use anyhow::Result;
+
+use super::files::FileWork;
+use super::save::{self, Saved};
+use super::{
+    Ended, Outcome, Progress, Results, afterwards, beyond_files, entry, leftovers, notify,
+};
+use crate::disk;
+use crate::model::{Action, ActionId, Blocked, Intent, Step, Verdict, raw_path};
+use crate::recover::Plan;
+use crate::store::Store;
+
+pub(super) fn execute(store: &Store, mut plan: Plan, progress: &Progress) -> Result<Outcome> {
+    if !needs_an_entry(store, &plan) {
+        let nothing = Ended::Applied {
+            action: None,
+            failures: Vec::new(),
+        };
+        return Ok(nothing.with(plan));
+    }
+    progress.start(plan.writes().count());
+    beyond_files::prepare(store, &plan)?;
+    let written = save_and_write_files(store, &mut plan, progress);
+    afterwards::release_held(store, &plan.steps);
+    store.holdings().remove_empty();
+    let written = written.map_err(|error| save::explain_if_full(store, &plan, error))?;
+    let Some((id, mut results)) = written else {
+        return Ok(Ended::Stale.with(plan));
+    };
+    results.extend(beyond_files::write(store, &mut plan, progress));
+    let failures = entry::record_end(store, &plan, id, results)?;
+    notify::agents(store, &plan, &failures)?;
+    // The files are back. Without the cache they are merely read again.
+    let _ = afterwards::prime_cache(store, &plan.steps);
+    let action = Some(id);
+    Ok(Ended::Applied { action, failures }.with(plan))
+}
+
+fn needs_an_entry(store: &Store, plan: &Plan) -> bool {
+    let has_one = plan.resumes.or(plan.extends).is_some();
+    has_one || plan.writes().next().is_some() || meets_a_new_loss(store, plan)
+}
+
+/// A loss is put on record once, so that the next bare undo goes further back.
+fn meets_a_new_loss(store: &Store, plan: &Plan) -> bool {
+    let can_be_tried_again =
+        |step: &Step| matches!(step.verdict, Verdict::Blocked(Blocked::Unreachable(_)));
+    let is_first_try = |action: &Action| {
+        let restores = store.journal().standing_restores(action.id);
+        action.destroys && restores.is_ok_and(|restores| restores.is_empty())
+    };
+    plan.is_whole
+        && plan.falls_short()
+        && !plan.steps.iter().any(can_be_tried_again)
+        && plan.actions.iter().any(is_first_try)
+}
+
+/// `None` if a path is no longer what the plan found. Then, and after an error, nothing has changed.
+fn save_and_write_files(
+    store: &Store,
+    plan: &mut Plan,
+    progress: &Progress,
+) -> Result<Option<(ActionId, Results)>> {
+    if save::displaced(store, plan)? == Saved::Stale {
+        return Ok(None);
+    }
+    let token = disk::now_ns();
+    let mut work = FileWork::new(store, plan, token, progress);
+    let folders = work.touched_folders().into_iter();
+    let mut staging = Staging {
+        store,
+        plan,
+        intent: Intent {
+            token,
+            folders: folders
+                .map(|folder| raw_path::bytes(folder).into())
+                .collect(),
+            unlocked: work.read_only_folders(),
+            is_swapping: false,
+            is_whole: plan.is_whole,
+        },
+        entry: None,
+    };
+    let staged = staging.stage(&mut work);
+    match staging.entry {
+        Some(id) if staged.is_ok() && work.is_as_found() => {
+            work.swap(&staging.intent);
+            Ok(Some((id, work.finish(store)?)))
+        }
+        _ => {
+            let called_off = staging.call_off();
+            staged.and(called_off).map(|()| None)
+        }
+    }
+}
+
+/// A restore up to the moment of its first swap, until when it can be called off.
+struct Staging<'a> {
+    store: &'a Store<'a>,
+    plan: &'a Plan,
+    intent: Intent,
+    /// The restore's entry in the journal, once it has one.
+    entry: Option<ActionId>,
+}
+
+impl Staging<'_> {
+    fn stage(&mut self, work: &mut FileWork) -> Result<()> {
+        let store = self.store;
+        self.note_intent(self.plan.resumes)?;
+        work.find_objects(store)?;
+        work.stage_during(&self.intent, || {
+            self.entry = Some(entry::record_start(store, self.plan, &self.intent)?);
+            store.settle_writes();
+            Ok(())
+        })?;
+        self.intent.is_swapping = true;
+        self.note_intent(self.entry)
+    }
+
+    fn note_intent(&self, restore: Option<ActionId>) -> Result<()> {
+        let store = self.store;
+        store.write_durably(|| store.journal().set_intent(restore, &self.intent))
+    }
+
+    fn call_off(mut self) -> Result<()> {
+        let journal = self.store.journal();
+        self.intent.is_swapping = false;
+        leftovers::clear_staged(&self.intent);
+        self.store.write(|| {
+            if self.plan.resumes.is_some() {
+                return journal.set_intent(self.plan.resumes, &self.intent);
+            }
+            if let Some(id) = self.entry.filter(|_| self.plan.extends.is_none()) {
+                journal.erase(id)?;
+            }
+            journal.end_intent()
+        })
+    }
+}

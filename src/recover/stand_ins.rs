@@ -1,0 +1,55 @@
+//! Where the bytes of a held file are when its link is gone.
+//!
+//! That is so once it has been moved back, and from the start if the action only moved it. A later
+//! snapshot may have copied the same version, or the file may still be about under another name.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::model::{Body, Hash, Link, Node, State};
+use crate::store::Store;
+use crate::store::content::held_key;
+
+fn files_of(link: &Link) -> impl Iterator<Item = &Node> {
+    let sides = [&link.change.before, &link.change.after];
+    sides
+        .into_iter()
+        .filter_map(State::node)
+        .filter(|node| node.is_file())
+}
+
+/// Puts a copy in place of each held file that has one among `links`.
+pub(super) fn use_copies(store: &Store, links: &mut [Link]) {
+    if !links.iter().flat_map(files_of).any(Node::is_held) {
+        return;
+    }
+    let copied = links
+        .iter()
+        .flat_map(files_of)
+        .filter(|node| node.content().is_some());
+    let copies: HashMap<Hash, Node> = copied
+        .map(|node| (held_key(&node.stamp), node.clone()))
+        .collect();
+    let sides = links
+        .iter_mut()
+        .flat_map(|link| [&mut link.change.before, &mut link.change.after]);
+    for side in sides.filter(|_| !copies.is_empty()) {
+        if let State::Node(
+            node @ Node {
+                body: Body::Held(_),
+                ..
+            },
+        ) = side
+            && let Some(copy) = copies.get(&held_key(&node.stamp))
+            && store.holdings().intact_link_of(node).is_none()
+        {
+            node.body = copy.body.clone();
+            node.xattrs = copy.xattrs.clone();
+        }
+    }
+}
+
+/// The held files that the actions left under some name, from which a restore takes them.
+pub(super) fn left_in_place(links: &[Link]) -> HashSet<Hash> {
+    let left = links.iter().filter_map(|link| link.change.after.node());
+    left.filter_map(Node::held_as).collect()
+}

@@ -1,0 +1,161 @@
+//! What becomes of held files once their command has run: the link of a file that is gone is now
+//! its copy, and the link of one that survived is dropped.
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::path::Path;
+use std::time::Instant;
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use super::keeping::is_quick_to_copy;
+use super::{Reach, Root, Snapshot};
+use crate::disk;
+use crate::model::{ActionId, Body, Change, GapCause, Hash, Node, State};
+use crate::store::Store;
+use crate::store::content::{Batch, Holdings, Link};
+
+/// A held file that still has a name of the user's, or whose link is gone.
+struct Unsecured<'c> {
+    node: &'c mut Node,
+    link: Option<Link>,
+}
+
+impl Snapshot {
+    /// Makes sure that each held file in `changes` is safe from any name that it has left.
+    pub(crate) fn secure(&self, store: &Store, changes: &mut [Change], batch: &Batch) {
+        let is_held = |change: &Change| change.before.node().is_some_and(Node::is_held);
+        if !changes.iter().any(is_held) {
+            return;
+        }
+        let afterwards = changes.iter().filter_map(|change| change.after.node());
+        let moved: HashSet<Hash> = afterwards.filter_map(Node::held_as).collect();
+        let holdings = store.holdings();
+        let unsecured: Vec<Unsecured> = disk::on_workers(|| {
+            let changes = changes.par_iter_mut().with_min_len(256);
+            changes
+                .filter_map(|change| self.check(change, holdings))
+                .collect()
+        });
+        let is_quick = is_quick_to_copy(unsecured.iter().map(|one| &*one.node));
+        let deadline = store
+            .settings()
+            .snapshot_time
+            .map(|time| Instant::now() + time);
+        let mut room = store.room();
+        for Unsecured { node, link } in unsecured {
+            // Undo finds a file that was moved under its new name.
+            let is_moved = node.held_as().is_some_and(|key| moved.contains(&key));
+            if is_quick || !is_moved {
+                match copy(node, link.as_ref(), batch, deadline, &mut room) {
+                    Ok(copy) => *node = copy,
+                    Err(_) if is_moved => {}
+                    Err(why) => node.body = Body::Unsaved(why),
+                }
+            }
+            // Git's packs stay held for other snapshots.
+            if let Some(link) = link.filter(|_| is_moved || !node.is_read_only()) {
+                link.remove();
+            }
+        }
+    }
+
+    fn check<'c>(&self, change: &'c mut Change, holdings: &Holdings) -> Option<Unsecured<'c>> {
+        let State::Node(
+            node @ Node {
+                body: Body::Held(_),
+                ..
+            },
+        ) = &mut change.before
+        else {
+            return None;
+        };
+        let link = holdings.link_of(node);
+        let Some(only) = link.as_ref().filter(|link| !link.is_shared()) else {
+            return Some(Unsecured { node, link });
+        };
+        if only.is_intact(node) {
+            return None;
+        }
+        if self.could_only_unlink(change.subject.file()?) {
+            // It was written to while a prompt waited. The link has what the command then deleted.
+            node.stamp.size = only.now.stamp.size;
+            node.stamp.mtime = only.now.stamp.mtime;
+        } else {
+            node.body = Body::Unsaved(GapCause::WrittenWhileHeld);
+        }
+        None
+    }
+
+    fn could_only_unlink(&self, path: &Path) -> bool {
+        let is_around = |root: &Root| root.reach == Reach::Replaced && path.starts_with(&root.path);
+        !self.roots.iter().any(is_around)
+    }
+
+    /// Drops this snapshot's links to files that the command did not delete after all.
+    pub(crate) fn release_survivors(&self, store: &Store, action: ActionId) -> Result<()> {
+        let survives =
+            |root: &&Root| root.reach.is_unlinked() && root.path.symlink_metadata().is_ok();
+        let mut roots: Vec<&Root> = self.roots.iter().filter(survives).collect();
+        if roots.is_empty() || store.holdings().all().is_empty() {
+            return Ok(());
+        }
+        // Links are shared, so the last action that needs one drops it.
+        for other in store
+            .journal()
+            .unsettled()?
+            .iter()
+            .filter(|other| other.id != action)
+        {
+            let snapshot = store.journal().open_snapshot(other.id)?;
+            let theirs = snapshot.iter().flat_map(|snapshot| &snapshot.roots);
+            for their in theirs.filter(|root| root.reach.is_unlinked()) {
+                roots.retain(|our| {
+                    !our.path.starts_with(&their.path) && !their.path.starts_with(&our.path)
+                });
+            }
+        }
+        let mut pending: Vec<Node> = roots.iter().filter_map(|root| root.node.clone()).collect();
+        while let Some(node) = pending.pop() {
+            match node.body {
+                Body::Held(_) => store.holdings().release_survivor(&node),
+                Body::Folder(hash) => {
+                    let entries = store.contents().listing::<Node>(&hash)?.into_iter();
+                    let nodes = entries.map(|(_, node)| node);
+                    pending.extend(nodes.filter(|node| node.is_held() || node.is_folder()));
+                }
+                _ => {}
+            }
+        }
+        store.holdings().remove_empty();
+        Ok(())
+    }
+}
+
+fn copy(
+    node: &Node,
+    link: Option<&Link>,
+    batch: &Batch,
+    deadline: Option<Instant>,
+    room: &mut u64,
+) -> Result<Node, GapCause> {
+    let link = link.ok_or(GapCause::NotHeld)?;
+    if !link.is_intact(node) {
+        return Err(GapCause::WrittenWhileHeld);
+    }
+    if deadline.is_some_and(|deadline| Instant::now() > deadline) {
+        return Err(GapCause::OutOfTime);
+    }
+    *room = room.checked_sub(node.size()).ok_or(GapCause::NoRoom)?;
+    let file = File::open(link.path()).map_err(|_| GapCause::Unreadable)?;
+    match batch.save_file(&file, node.size(), deadline) {
+        Ok(hash) => Ok(Node {
+            body: Body::File(hash),
+            xattrs: disk::read_xattrs(&file),
+            ..node.clone()
+        }),
+        Err(error) if disk::is_full(&error) => Err(GapCause::NoRoom),
+        Err(_) => Err(GapCause::OutOfTime),
+    }
+}
