@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use super::removals::{self, Writes};
+use super::removals::{self, Move, Writes, WrittenPaths};
 use super::{Access, DatabaseCall, DatabaseHarm, Risk, Target, WorkTree, marked, paths};
 use crate::model::{Effect, Reason, Resource};
 
@@ -27,6 +27,9 @@ pub(super) struct Findings {
     pub makes_links: bool,
     /// The line changes permissions or owners.
     pub changes_modes: bool,
+    /// The line changes the times, modes or attributes of an entry.
+    pub changes_entries: bool,
+    pub(super) moves: Vec<Move>,
     reasons: Vec<Reason>,
     /// Grows with each part that is not read-only.
     pub harms: usize,
@@ -39,7 +42,8 @@ impl Findings {
         self.harms += usize::from(effect != Effect::Safe);
         let same = |known: &Reason| (known.effect, &*known.text) == (effect, text);
         if !self.reasons.iter().any(same) {
-            let (rule, text) = (rule.map(str::to_owned), text.to_owned());
+            let rule = rule.map(str::to_owned);
+            let text = text.to_owned();
             self.reasons.push(Reason { effect, rule, text });
         }
     }
@@ -99,7 +103,7 @@ impl Findings {
             (one, other) if one == other => one,
             // To make a folder again, or to change its mode, writes to no file in it.
             (Access::Entry, Access::Unlink) | (Access::Unlink, Access::Entry)
-                if removals::is_real_folder(path) =>
+                if !removals::is_file_or_link(path) =>
             {
                 Access::Unlink
             }
@@ -124,6 +128,7 @@ impl Findings {
     }
 
     pub(super) fn into_risk(mut self) -> Risk {
+        self.doubt_moves();
         self.collapse();
         self.doubt_removals();
         let effect = self
@@ -150,6 +155,31 @@ impl Findings {
             rule_faults: Vec::new(),
             detaches: self.detaches,
             runs_doover_run: self.harms_under_run == Some(self.harms),
+        }
+    }
+
+    /// What is moved is only unlinked if nothing in the line can write to it under its new name.
+    fn doubt_moves(&mut self) {
+        let mut moves = std::mem::take(&mut self.moves);
+        if moves.is_empty() {
+            return;
+        }
+        let mut written = WrittenPaths::default();
+        for (path, _) in self
+            .targets
+            .iter()
+            .filter(|(_, access)| **access == Access::Write)
+        {
+            written.add(path);
+        }
+        // What one move brings may be taken further by another, so each doubt is passed back.
+        while let Some(at) = moves.iter().position(|one| {
+            self.changes_entries || one.destinations.iter().any(|to| written.overlap(to))
+        }) {
+            for source in moves.swap_remove(at).sources {
+                written.add(&source);
+                self.add(&source, Access::Write);
+            }
         }
     }
 

@@ -116,7 +116,8 @@ impl ForeseenDisk {
 
     /// Runs `work` on the clock for listing. It is told when its time is up.
     pub(super) fn timed<T>(&mut self, work: impl FnOnce(&Self, &dyn Fn() -> bool) -> T) -> T {
-        let (start, left) = (Instant::now(), self.time.map(|time| time - self.spent));
+        let start = Instant::now();
+        let left = self.time.map(|time| time - self.spent);
         let result = work(self, &|| left.is_some_and(|left| start.elapsed() >= left));
         self.spent += start.elapsed().min(left.unwrap_or(Duration::MAX));
         result

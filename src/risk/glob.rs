@@ -1,7 +1,7 @@
 //! What a pattern matches on the disk as a line will find it.
 
 use super::foreseen::{ForeseenDisk, Kind};
-use super::marked::{self, SOME, STAR};
+use super::marked::{self, Case, SOME, STAR};
 use super::{on_disk, paths};
 
 /// A glob or a search with more matches than this stands for its whole folder.
@@ -68,12 +68,12 @@ impl ForeseenDisk {
             let mut entries = self.list(&paths::join(cwd, &folder), is_late)?;
             entries.retain(|entry| {
                 !marked::is_known(&entry.name)
-                    || marked::fits(pattern, &entry.name, true)
-                    || marked::fits(pattern, &entry.name, false)
+                    || marked::fits(pattern, &entry.name, Case::Either)
+                    || marked::fits(pattern, &entry.name, Case::Exact)
             });
             // The last match may be a destination, so those that need an option go first.
             entries.sort_by_cached_key(|entry| {
-                !entry.name.starts_with('.') && marked::fits(pattern, &entry.name, false)
+                !entry.name.starts_with('.') && marked::fits(pattern, &entry.name, Case::Exact)
             });
             for entry in entries {
                 let path = format!("{folder}{}", entry.name);

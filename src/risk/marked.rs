@@ -120,8 +120,14 @@ pub(super) fn to_path(text: &str) -> PathBuf {
     OsString::from_vec(bytes).into()
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Case {
+    Exact,
+    Either,
+}
+
 /// Whether `name` fits a pattern with live wildcards. Unknown parts of the pattern fit anything.
-pub(super) fn fits(pattern: &str, name: &str, ignore_case: bool) -> bool {
+pub(super) fn fits(pattern: &str, name: &str, case: Case) -> bool {
     let mut spelled = String::new();
     for c in pattern.chars() {
         match c {
@@ -130,11 +136,11 @@ pub(super) fn fits(pattern: &str, name: &str, ignore_case: bool) -> bool {
             c => spelled.push(c),
         }
     }
-    fnmatch(&literal(&spelled), name, ignore_case)
+    fnmatch(&literal(&spelled), name, case)
 }
 
 /// Whether `name` fits a pattern as `find -name` takes it.
-pub(super) fn fnmatch(pattern: &str, name: &str, ignore_case: bool) -> bool {
+pub(super) fn fnmatch(pattern: &str, name: &str, case: Case) -> bool {
     // The C locale counts bytes, so each other character is folded into one.
     let fold = |c: char| {
         u8::try_from(c)
@@ -146,7 +152,11 @@ pub(super) fn fnmatch(pattern: &str, name: &str, ignore_case: bool) -> bool {
     let (Ok(pattern), Ok(name)) = (narrow(pattern), narrow(name)) else {
         return false;
     };
-    let flags = if ignore_case { libc::FNM_CASEFOLD } else { 0 };
+    let flags = if case == Case::Either {
+        libc::FNM_CASEFOLD
+    } else {
+        0
+    };
     // SAFETY: both pointers are to NUL-terminated strings that outlive the call.
     unsafe { libc::fnmatch(pattern.as_ptr(), name.as_ptr(), flags) == 0 }
 }

@@ -9,7 +9,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::git_folder::GitFolder;
-use super::{Access, marked};
+use super::{Access, marked, paths};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Identity {
@@ -26,7 +26,11 @@ impl Identity {
     }
 }
 
-pub(super) fn is_real_folder(path: &Path) -> bool {
+pub(super) fn is_file_or_link(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|found| !found.is_dir())
+}
+
+fn is_real_folder(path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|found| found.is_dir())
 }
 
@@ -111,5 +115,49 @@ impl Writes {
             .entry(folder.to_owned())
             .or_insert_with(look_up)
             .clone()
+    }
+}
+
+/// One call of `mv`. Its sources keep their inodes, so a write at the destination is a write to them.
+pub(super) struct Move {
+    pub(super) sources: Vec<PathBuf>,
+    pub(super) destinations: Vec<PathBuf>,
+}
+
+/// Paths that may be written, also those that do not exist yet, spelled so that any two can be compared.
+#[derive(Default)]
+pub(super) struct WrittenPaths {
+    spellings: BTreeSet<PathBuf>,
+    has_dangling_link: bool,
+}
+
+/// With links resolved as far as it exists, and in one case. `None` if it passes a dangling link.
+fn comparable(path: &Path) -> Option<PathBuf> {
+    let existing = path
+        .ancestors()
+        .find(|above| above.symlink_metadata().is_ok())?;
+    let real = existing
+        .canonicalize()
+        .ok()?
+        .join(path.strip_prefix(existing).ok()?);
+    Some(paths::tidy(&real.to_string_lossy().to_lowercase()).into())
+}
+
+impl WrittenPaths {
+    pub(super) fn add(&mut self, path: &Path) {
+        match comparable(path) {
+            Some(spelling) => drop(self.spellings.insert(spelling)),
+            None => self.has_dangling_link = true,
+        }
+    }
+
+    /// Whether one of them is at, above or below `path`.
+    pub(super) fn overlap(&self, path: &Path) -> bool {
+        let Some(path) = comparable(path).filter(|_| !self.has_dangling_link) else {
+            return true;
+        };
+        let next = self.spellings.range(path.clone()..).next();
+        next.is_some_and(|next| next.starts_with(&path))
+            || path.ancestors().any(|above| self.spellings.contains(above))
     }
 }

@@ -2,11 +2,12 @@
 
 use serde_json::Value;
 
+use super::Risk;
 use super::findings::Findings;
+use super::marked::{self, Case};
 use super::rules::user::UserRules;
 use super::rules::{Key, Rule};
 use super::verbs::{is_among, words_in};
-use super::{Risk, marked};
 use crate::model::{Effect, Resource};
 
 const READS: &str = "analyze browse cat check compare count describe diff docs download explain \
@@ -54,11 +55,14 @@ pub(super) fn judge(tool: &str, arguments: &Value, user_rules: &UserRules) -> Ri
 
 /// A rule may give the whole name, the name without its server, or a pattern.
 fn is_called(tool: &str, name: &str) -> bool {
-    let ends_with_it = |server: &str| match tool.starts_with("mcp__") {
-        true => server.ends_with("__"),
-        false => server.starts_with("mcp_") && server.ends_with('_'),
+    let ends_with_it = |server: &str| {
+        if tool.starts_with("mcp__") {
+            server.ends_with("__")
+        } else {
+            server.starts_with("mcp_") && server.ends_with('_')
+        }
     };
-    marked::fnmatch(name, tool, false) || tool.strip_suffix(name).is_some_and(ends_with_it)
+    marked::fnmatch(name, tool, Case::Exact) || tool.strip_suffix(name).is_some_and(ends_with_it)
 }
 
 fn key_of(key: &Key, arguments: &Value) -> Option<String> {

@@ -33,9 +33,10 @@ fn each_way_of_removing_only_unlinks() {
             ("find src -type f -exec rm {} +", "src/main.c"),
             ("ls src | (cd src; xargs rm)", "src/main.c"),
             ("rm -r src && mkdir -p src/new && echo > src/new/x", "src"),
-            ("mv a.txt b.txt", "b.txt"),
-            ("mv *.txt ~/ext", "~/ext/a.txt ~/ext/b.txt"),
-            ("rm -r src; mv dist src", "src"),
+            ("mv a.txt b.txt", "a.txt b.txt"),
+            ("mkdir new && mv src new && echo > b.txt", "src new"),
+            ("mv *.txt ~/ext", "a.txt b.txt ~/ext/a.txt ~/ext/b.txt"),
+            ("rm -r src; mv dist src", "dist src src/dist"),
             ("rsync -a --delete ~/ext/sub/ dist", "dist/app.js"),
             ("git rm -r a.txt src", "a.txt src"),
         ],
@@ -47,6 +48,7 @@ fn a_file_is_not_only_unlinked_if_anything_in_the_line_can_write_to_it() {
     let scratch = Scratch::new();
     symlink("a.txt", scratch.project.join("link")).unwrap();
     symlink("src", scratch.project.join("sources")).unwrap();
+    symlink("nowhere", scratch.project.join("dangling")).unwrap();
     hard_link(scratch.home.join("ext/a.txt"), scratch.home.join("twin")).unwrap();
     check(
         &scratch,
@@ -62,7 +64,12 @@ fn a_file_is_not_only_unlinked_if_anything_in_the_line_can_write_to_it() {
             ("ln src/main.c new; echo > new; rm -r src", ""),
             ("git commit -am x; rm -r ~/proj", ""),
             ("rm -P a.txt; shred -u b.txt; trash src", ""),
-            ("mv a.txt c.txt", ""),
+            ("mv a.txt c.txt; echo >> c.txt", ""),
+            ("mv a.txt c.txt; echo >> C.TXT", "c.txt"),
+            ("mv a.txt nowhere; echo >> dangling", "nowhere"),
+            ("mv a.txt c.txt; touch c.txt", "c.txt"),
+            ("mv src one; mv one two; echo > two/main.c", "two"),
+            ("d=$(mktemp -d) && mv a.txt $d && echo >> $d/a.txt", ""),
             ("mv -b a.txt b.txt", ""),
             ("echo > b.txt; mv a.txt b.txt", ""),
             ("cp a.txt b.txt", ""),

@@ -3,7 +3,7 @@
 use super::format::{Match, Rule, Scope, Words};
 use super::options::{Options, spells};
 use crate::model::Effect;
-use crate::risk::marked;
+use crate::risk::marked::{self, Case};
 
 /// A rule that matches a call, with the scope that it inherits.
 pub(crate) struct Matched<'a> {
@@ -32,7 +32,8 @@ impl Scope {
 }
 
 fn is_like(pattern: &str, word: &str) -> bool {
-    pattern == word || pattern.contains(['*', '?', '[']) && marked::fnmatch(pattern, word, false)
+    pattern == word
+        || pattern.contains(['*', '?', '[']) && marked::fnmatch(pattern, word, Case::Exact)
 }
 
 fn is_like_any(patterns: &Words, word: &str) -> bool {

@@ -42,7 +42,8 @@ impl Options {
     /// `depth` leading operands are the subcommand.
     pub(crate) fn parse(arguments: &[String], scope: &Scope, depth: usize) -> Self {
         let mut options = Self::default();
-        let (mut rest, mut may_await_value) = (arguments.iter(), false);
+        let mut rest = arguments.iter();
+        let mut may_await_value = false;
         while let Some(argument) = rest.next() {
             if argument == "--" {
                 options.operands.extend(rest.by_ref().cloned());
@@ -82,7 +83,8 @@ impl Options {
             return;
         }
         for (at, letter) in argument.char_indices().skip(1) {
-            let (name, attached) = (format!("-{letter}"), &argument[at + letter.len_utf8()..]);
+            let name = format!("-{letter}");
+            let attached = &argument[at + letter.len_utf8()..];
             self.unsure |= letter == ANY;
             let value = if scope.attached_flags.contains(&name) {
                 Some(attached.to_owned())

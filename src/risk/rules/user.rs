@@ -130,43 +130,36 @@ impl UserRules {
     }
 
     fn parsed(&self, at: usize) -> &Parsed {
-        let Source { path, text, parsed } = &self.files[at];
+        self.files[at].parsed.get_or_init(|| {
+            self.parse_file(at).unwrap_or_else(|fault| Parsed {
+                rules: Vec::new(),
+                faults: vec![fault],
+            })
+        })
+    }
+
+    fn parse_file(&self, at: usize) -> Result<Parsed, RuleFault> {
+        let Source { path, text, .. } = &self.files[at];
         let fault = |line, message: &str| RuleFault {
             file: path.clone(),
             line,
             message: message.to_owned(),
         };
-        parsed.get_or_init(|| {
-            match text
-                .as_ref()
-                .map_err(|message| (None, message.clone()))
-                .and_then(|text| Ok((text, parse(text)?)))
-            {
-                Err((line, message)) => Parsed {
-                    rules: Vec::new(),
-                    faults: vec![fault(line, &message)],
-                },
-                Ok((text, found)) => {
-                    found
-                        .into_iter()
-                        .fold(Parsed::default(), |mut parsed, rule| {
-                            let is_twin =
-                                |other: &Rule| other.id == rule.id && other.resource.is_some();
-                            let id_is_taken = || {
-                                parsed.rules.iter().any(is_twin)
-                                    || self.near_in(at, "resource").any(is_twin)
-                            };
-                            match flaw(&rule, id_is_taken) {
-                                Some(message) => parsed
-                                    .faults
-                                    .push(fault(Some(line_of(text, &rule)), message)),
-                                None => parsed.rules.push(rule),
-                            }
-                            parsed
-                        })
-                }
+        let text = text.as_ref().map_err(|message| fault(None, message))?;
+        let rules = parse(text).map_err(|(line, message)| fault(line, &message))?;
+        let mut parsed = Parsed::default();
+        for rule in rules {
+            let is_twin = |other: &Rule| other.id == rule.id && other.resource.is_some();
+            let id_is_taken =
+                || parsed.rules.iter().any(is_twin) || self.near_in(at, "resource").any(is_twin);
+            match flaw(&rule, id_is_taken) {
+                Some(message) => parsed
+                    .faults
+                    .push(fault(Some(line_of(text, &rule)), message)),
+                None => parsed.rules.push(rule),
             }
-        })
+        }
+        Ok(parsed)
     }
 }
 

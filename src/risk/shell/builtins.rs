@@ -1,6 +1,6 @@
 //! The builtins that change the state of the shell itself.
 
-use super::world::{Flow, World};
+use super::world::{Flow, Status, World};
 use super::{Analysis, Stdout, conditions, listing};
 use crate::risk::marked::{self, ANY, SOME};
 
@@ -16,7 +16,8 @@ fn is_flag(word: &str) -> bool {
 
 /// The letters of the leading flags, and the words after them. The letters in `valued` take a value.
 fn split_flags<'w>(arguments: &'w [String], valued: &str) -> (String, &'w [String]) {
-    let (mut letters, mut rest) = (String::new(), arguments);
+    let mut letters = String::new();
+    let mut rest = arguments;
     while let Some((flag, after)) = rest.split_first().filter(|(word, _)| is_flag(word)) {
         let takes_value = flag[1..].find(|c| valued.contains(c));
         letters += &flag[1..takes_value.map_or(flag.len(), |at| at + 2)];
@@ -44,12 +45,12 @@ impl Analysis<'_> {
             "command" | "builtin" | "exec" | "noglob" | "nocorrect" => {
                 return self.precommand(name, arguments, world);
             }
-            ":" | "true" | "false" => world.succeeded = Some(name != "false"),
-            "test" | "[[" => world.succeeded = conditions::test(arguments),
+            ":" | "true" => world.status = Status::Succeeded,
+            "false" => world.status = Status::Failed,
+            "test" | "[[" => world.status = Status::of_test(conditions::test(arguments)),
             "[" => {
-                world.succeeded = arguments
-                    .split_last()
-                    .and_then(|(_, inside)| conditions::test(inside))
+                let inside = arguments.split_last().map(|(_, inside)| inside);
+                world.status = Status::of_test(inside.and_then(conditions::test));
             }
             "exit" | "logout" | "return" | "break" | "continue" => {
                 self.jump(name, arguments, &mut world)
@@ -134,9 +135,8 @@ impl Analysis<'_> {
             _ => Flow::Next,
         };
         let has_status = matches!(world.flow, Flow::Return | Flow::Exit);
-        world.succeeded = number
-            .filter(|_| has_status)
-            .map(|status| status % 256 == 0);
+        let code = number.filter(|_| has_status);
+        world.status = Status::of_test(code.map(|code| code % 256 == 0));
     }
 
     fn precommand(&mut self, name: &str, arguments: &[String], mut world: World) -> Vec<World> {

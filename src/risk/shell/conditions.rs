@@ -1,21 +1,18 @@
 //! Conditions whose outcome follows from their text alone. Files are never asked: the line, or
 //! anyone else, may change them first.
 
-use crate::risk::marked::{self, STAR};
+use crate::risk::marked::{self, Case, STAR};
 
 /// Whether a subject fits a pattern, if that can be told.
 pub(super) fn fits(pattern: &str, subject: &str) -> Option<bool> {
-    if pattern.chars().eq([STAR]) {
-        // It may stand for an extended glob, which can fail to match.
+    // A lone star may stand for an extended glob, which can fail to match.
+    if pattern.chars().eq([STAR]) || !marked::is_known(pattern) || !marked::is_known(subject) {
         return None;
     }
-    if !marked::is_known(pattern) || !marked::is_known(subject) {
-        return None;
+    if !marked::fits(pattern, subject, Case::Either) {
+        return Some(false);
     }
-    match marked::fits(pattern, subject, true) {
-        false => Some(false),
-        true => (pattern == subject).then_some(true),
-    }
+    (pattern == subject).then_some(true)
 }
 
 /// The outcome of `test`, `[` or `[[`, given the words between the brackets.

@@ -16,8 +16,10 @@ const UNREADABLE: &str = "Part of a word could not be read.";
 
 /// The home folder of a user, from the system's list of users.
 fn home_of(user: &str) -> Option<String> {
-    let (name, mut buffer) = (CString::new(user).ok()?, [0; 4096]);
-    let (mut entry, mut found) = (std::mem::MaybeUninit::uninit(), std::ptr::null_mut());
+    let name = CString::new(user).ok()?;
+    let mut buffer = [0; 4096];
+    let mut entry = std::mem::MaybeUninit::uninit();
+    let mut found = std::ptr::null_mut();
     // SAFETY: the pointers are valid for the call, and the entry is read only if it was filled in.
     unsafe {
         libc::getpwnam_r(

@@ -105,6 +105,11 @@ pub(super) struct Value {
 }
 
 impl Value {
+    pub(super) const UNSET: Self = Self {
+        items: Vec::new(),
+        is_list: false,
+    };
+
     pub(super) fn one(item: impl Into<String>) -> Self {
         Self {
             items: vec![item.into()],

@@ -1,28 +1,28 @@
-//! Lists, pipelines, conditions and functions: which worlds reach which command.
+//! Lists, pipelines and functions: which worlds reach which command.
 
 use std::rc::Rc;
 
 use brush_parser::ast::{
-    AndOr, AndOrList, CaseClauseCommand, CaseItemPostAction, Command, CompoundCommand,
-    CompoundList, CompoundListItem, IfClauseCommand, Pipeline, RedirectList, SeparatorOperator,
+    AndOr, AndOrList, Command, CompoundCommand, CompoundList, CompoundListItem, Pipeline,
+    RedirectList, SeparatorOperator,
 };
 
 use super::substitution::trusted_output;
-use super::world::{Flow, Function, World};
+use super::world::{Flow, Function, Status, World};
 use super::{Analysis, Dialect, Enclosing, Stdout};
 
 /// The worlds in which the last command ended as `wanted`, and the others.
-pub(super) fn part(worlds: Vec<World>, wanted: bool) -> (Vec<World>, Vec<World>) {
-    let (mut taken, mut others) = (Vec::new(), Vec::new());
+pub(super) fn part(worlds: Vec<World>, wanted: Status) -> (Vec<World>, Vec<World>) {
+    let mut taken = Vec::new();
+    let mut others = Vec::new();
     for world in worlds {
-        match world.succeeded {
-            _ if world.flow != Flow::Next => others.push(world),
-            Some(succeeded) if succeeded == wanted => taken.push(world),
-            Some(_) => others.push(world),
-            None => {
-                taken.push(world.clone().ending(Some(wanted)));
-                others.push(world.ending(Some(!wanted)));
-            }
+        if world.flow != Flow::Next || world.status == wanted.negated() {
+            others.push(world);
+        } else if world.status == wanted {
+            taken.push(world);
+        } else {
+            taken.push(world.clone().ending(wanted));
+            others.push(world.ending(wanted.negated()));
         }
     }
     (taken, others)
@@ -53,7 +53,9 @@ impl Analysis<'_> {
                     let ends = this.detached(|this| {
                         this.subshell(&world, |this, inner| this.and_or(item, inner))
                     });
-                    ends.into_iter().map(|end| end.ending(Some(true))).collect()
+                    ends.into_iter()
+                        .map(|end| end.ending(Status::Succeeded))
+                        .collect()
                 }),
             };
         }
@@ -63,8 +65,11 @@ impl Analysis<'_> {
     fn and_or(&mut self, list: &AndOrList, worlds: Vec<World>) -> Vec<World> {
         let mut worlds = self.each(worlds, |this, world| this.pipeline(&list.first, world));
         for next in &list.additional {
-            let (AndOr::And(pipeline) | AndOr::Or(pipeline)) = next;
-            let (taken, mut others) = part(worlds, matches!(next, AndOr::And(_)));
+            let (pipeline, needed) = match next {
+                AndOr::And(pipeline) => (pipeline, Status::Succeeded),
+                AndOr::Or(pipeline) => (pipeline, Status::Failed),
+            };
+            let (taken, mut others) = part(worlds, needed);
             others.extend(self.each(taken, |this, world| this.pipeline(pipeline, world)));
             worlds = self.merge(others);
         }
@@ -93,38 +98,35 @@ impl Analysis<'_> {
 
     fn pipeline(&mut self, pipeline: &Pipeline, world: World) -> Vec<World> {
         let mut ends = match pipeline.seq.split_last() {
-            None => vec![world.ending(None)],
+            None => vec![world.ending(Status::Either)],
             Some((only, [])) => self.command(only, world),
-            Some((last, earlier)) => {
-                let mut input = None;
-                for stage in earlier {
-                    let outputs = self.outputs(&world, input, |this, inner| {
-                        this.each(inner, |this, inner| this.command(stage, inner))
-                    });
-                    input = Some(match &outputs[..] {
-                        [only] => only.clone(),
-                        several => self.some_lines_of(several.join("\n")),
-                    });
-                }
-                let inner =
-                    self.with_streams(input, self.stdout, |this| this.command(last, world.clone()));
-                self.spring_traps(inner.iter().filter(|end| end.traps != world.traps));
-                let mut ends: Vec<World> =
-                    inner.iter().map(|end| world.after(end.clone())).collect();
-                // zsh runs the last stage in the shell itself.
-                ends.extend(
-                    inner
-                        .into_iter()
-                        .filter(|_| self.dialect == Dialect::BashOrZsh),
-                );
-                // With `pipefail`, any stage can fail the whole.
-                ends.into_iter().map(|end| end.ending(None)).collect()
-            }
+            Some((last, earlier)) => self.stages(earlier, last, &world),
         };
         for end in ends.iter_mut().filter(|_| pipeline.bang) {
-            end.succeeded = end.succeeded.map(|succeeded| !succeeded);
+            end.status = end.status.negated();
         }
         ends
+    }
+
+    fn stages(&mut self, earlier: &[Command], last: &Command, world: &World) -> Vec<World> {
+        let mut input = None;
+        for stage in earlier {
+            let run =
+                |this: &mut Self, inner| this.each(inner, |this, inner| this.command(stage, inner));
+            let outputs = self.outputs(world, input, run);
+            input = Some(self.any_stream_of(&outputs));
+        }
+        let inner = self.with_streams(input, self.stdout, |this| this.command(last, world.clone()));
+        self.spring_traps(inner.iter().filter(|end| end.traps != world.traps));
+        let mut ends: Vec<World> = inner.iter().map(|end| world.after(end.clone())).collect();
+        // zsh runs the last stage in the shell itself.
+        if self.dialect == Dialect::BashOrZsh {
+            ends.extend(inner);
+        }
+        // With `pipefail`, any stage can fail the whole.
+        ends.into_iter()
+            .map(|end| end.ending(Status::Either))
+            .collect()
     }
 
     /// Each thing that `work` may print when run in a subshell.
@@ -165,7 +167,7 @@ impl Analysis<'_> {
                 world
                     .functions
                     .insert(function.fname.value.clone(), Function { key, exported });
-                vec![world.ending(Some(true))]
+                vec![world.ending(Status::Succeeded)]
             }
             Command::ExtendedTest(..) => self.misread(world),
         }
@@ -174,7 +176,7 @@ impl Analysis<'_> {
     /// Flattening respells `[[ ]]` and `(( ))`, so one that is left was taken for something else.
     fn misread(&mut self, world: World) -> Vec<World> {
         self.give_up(&world);
-        vec![world.ending(None)]
+        vec![world.ending(Status::Either)]
     }
 
     fn redirected_compound(
@@ -190,7 +192,7 @@ impl Analysis<'_> {
                 this.through(streams, world, |this, world| this.compound(compound, world))
             })
         });
-        ends.unwrap_or_else(|| vec![world.ending(None)])
+        ends.unwrap_or_else(|| vec![world.ending(Status::Either)])
     }
 
     fn compound(&mut self, compound: &CompoundCommand, world: World) -> Vec<World> {
@@ -204,84 +206,20 @@ impl Analysis<'_> {
             CompoundCommand::ForClause(clause) => {
                 self.in_loop(|this| this.for_clause(clause, world))
             }
-            CompoundCommand::WhileClause(clause) | CompoundCommand::UntilClause(clause) => {
-                let wanted = matches!(compound, CompoundCommand::WhileClause(_));
-                self.in_loop(|this| this.while_clause(clause, wanted, world))
+            CompoundCommand::WhileClause(clause) => {
+                self.in_loop(|this| this.while_clause(clause, Status::Succeeded, world))
+            }
+            CompoundCommand::UntilClause(clause) => {
+                self.in_loop(|this| this.while_clause(clause, Status::Failed, world))
             }
             CompoundCommand::Coprocess(coprocess) => {
                 self.detached(|this| this.command(&coprocess.body, world.clone()));
-                vec![world.ending(None)]
+                vec![world.ending(Status::Either)]
             }
             CompoundCommand::Arithmetic(_) | CompoundCommand::ArithmeticForClause(_) => {
                 self.misread(world)
             }
         }
-    }
-
-    fn if_clause(&mut self, clause: &IfClauseCommand, world: World) -> Vec<World> {
-        let elses = clause
-            .elses
-            .iter()
-            .flatten()
-            .map(|other| (other.condition.as_ref(), &other.body));
-        let (mut waiting, mut ends) = (vec![world], Vec::new());
-        for (condition, body) in [(Some(&clause.condition), &clause.then)]
-            .into_iter()
-            .chain(elses)
-        {
-            let taken;
-            (taken, waiting) = match condition {
-                Some(condition) => part(self.list(condition, waiting), true),
-                None => (waiting, Vec::new()),
-            };
-            ends.extend(self.list(body, taken));
-        }
-        ends.extend(waiting.into_iter().map(|world| world.ending(None)));
-        ends
-    }
-
-    fn case_clause(&mut self, clause: &CaseClauseCommand, mut world: World) -> Vec<World> {
-        let subject = self.expand_text(&mut world, &clause.value.value);
-        let (mut waiting, mut falling, mut ends) = (vec![world], Vec::new(), Vec::new());
-        for item in &clause.cases {
-            let mut entering = std::mem::take(&mut falling);
-            waiting.retain_mut(|world| {
-                let patterns: Vec<String> = item
-                    .patterns
-                    .iter()
-                    .map(|word| self.expand_pattern(world, &word.value))
-                    .collect();
-                let fit: Vec<Option<bool>> = patterns
-                    .iter()
-                    .map(|pattern| super::conditions::fits(pattern, &subject))
-                    .collect();
-                if fit.iter().any(|&fits| fits != Some(false)) {
-                    entering.push(world.clone());
-                }
-                !fit.contains(&Some(true))
-            });
-            let after = match &item.cmd {
-                Some(body) => self.list(body, entering),
-                None => entering
-                    .into_iter()
-                    .map(|world| world.ending(Some(true)))
-                    .collect(),
-            };
-            match item.post_action {
-                CaseItemPostAction::ExitCase => ends.extend(after),
-                CaseItemPostAction::UnconditionallyExecuteNextCaseItem => falling = after,
-                CaseItemPostAction::ContinueEvaluatingCases => {
-                    waiting = self.merge([waiting, after].concat())
-                }
-            }
-        }
-        ends.extend(
-            falling
-                .into_iter()
-                .chain(waiting)
-                .map(|world| world.ending(None)),
-        );
-        ends
     }
 
     pub(super) fn call_function(

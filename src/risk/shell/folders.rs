@@ -3,7 +3,7 @@
 use rustix::fs::{Access, access};
 
 use super::Analysis;
-use super::world::World;
+use super::world::{Status, World};
 use crate::risk::marked::{self, ANY, FRESH};
 use crate::risk::{on_disk, paths};
 
@@ -34,7 +34,7 @@ impl Analysis<'_> {
             .cloned()
             .collect();
         let operands = self.glob_all(&world, &operands);
-        let stayed = world.clone().ending(Some(false));
+        let stayed = world.clone().ending(Status::Failed);
         let Some(to) = self.folder_meant(name, arguments, &operands, &mut world) else {
             return vec![stayed];
         };
@@ -50,7 +50,7 @@ impl Analysis<'_> {
         }
         world.set("OLDPWD", old);
         world.variables.remove("PWD");
-        let mut ends = vec![world.ending(Some(true))];
+        let mut ends = vec![world.ending(Status::Succeeded)];
         if !is_sure || operands.len() > 1 {
             ends.push(stayed);
         }

@@ -6,10 +6,9 @@ use std::time::{Duration, Instant};
 use super::Analysis;
 use super::world::World;
 use crate::risk::marked::{self, ANY};
+use crate::risk::syntax::mentions::{MAX_CANDIDATES, candidates, deletes_home};
 use crate::risk::{Access, on_disk, paths};
 
-/// The most names that are looked up for one text or one list of arguments.
-const MAX_CANDIDATES: usize = 400;
 const MAX_CODE: usize = 256 << 10;
 const MAX_SCRIPTS: usize = 3;
 /// Guessing may go on for this long after the time for the line itself is up.
@@ -28,170 +27,64 @@ const HOME_SPELLINGS: [&str; 7] = [
     "{Path.home()}",
 ];
 
-/// What stands between quotes in code of any language, in runs that only punctuation separates.
-fn quoted_runs(code: &str) -> Vec<Vec<&str>> {
-    let mut runs: Vec<Vec<&str>> = Vec::new();
-    for mut line in code.lines() {
-        let mut is_first = true;
-        while let Some(open) = line.find(['\'', '"', '`']) {
-            let (gap, rest) = (&line[..open], &line[open + 1..]);
-            let Some((inside, after)) = rest.split_once(&line[open..=open]) else {
-                line = rest;
-                continue;
-            };
-            match runs
-                .last_mut()
-                .filter(|_| !is_first && gap.chars().all(|c| " ,/+.)".contains(c)))
-            {
-                Some(run) => run.push(inside),
-                None => runs.push(vec![inside]),
-            }
-            (line, is_first) = (after, false);
-        }
-    }
-    runs
+/// The argument itself, and the parts of `--out=x`, `-ox`, `here:in-container` or `sqlite:///x`.
+fn names_in_argument(argument: &str) -> Vec<&str> {
+    let attached = argument.strip_prefix('-').and_then(|flag| flag.get(1..));
+    let parts = argument
+        .split(['=', ':', ',', '@'])
+        .filter(|part| part.len() < argument.len());
+    let mut names = vec![argument];
+    names.extend(attached.filter(|value| value.contains('/')));
+    names.extend(parts.take(8));
+    names
 }
 
-/// The texts in some code that may be paths, the likeliest first.
-fn candidates(code: &str) -> Vec<String> {
-    let words = code.split(|c: char| c.is_whitespace() || "'\"`,;()<>|&=".contains(c));
-    let mut found: Vec<String> = words
-        .filter(|word| word.contains('/') && word.contains(char::is_alphanumeric))
-        .map(str::to_owned)
-        .collect();
-    for run in quoted_runs(code) {
-        for start in 0..run.len().min(8) {
-            let joined = (start..run.len().min(start + 5)).map(|end| run[start..=end].join("/"));
-            found.extend(
-                joined.filter(|path| path.contains(char::is_alphanumeric) || path.contains("..")),
-            );
-        }
-        // A shell command in a string.
-        found.extend(
-            run.iter()
-                .filter(|inside| inside.starts_with("rm "))
-                .flat_map(|inside| inside.split(' '))
-                .map(str::to_owned),
-        );
-    }
-    let mut seen = BTreeSet::new();
-    found.retain(|path| path.len() < 512 && !path.contains("://") && seen.insert(path.clone()));
-    found.sort_by_key(|path| !path.starts_with(['/', '~', '$']) && !path.starts_with(".."));
-    found.truncate(MAX_CANDIDATES);
-    found
-}
-
-/// Whether code hands the home folder itself to a recursive delete. Merely naming it is no reason to save it.
-fn deletes_home(code: &str) -> bool {
-    const DELETES: [&str; 7] = [
-        "rmtree(",
-        "rmSync(",
-        ".rm(",
-        "remove_tree(",
-        "rm_rf(",
-        "rm -rf ",
-        "rm -fr ",
-    ];
-    const QUALIFIERS: [&str; 7] = [
-        "require(os).",
-        "os.",
-        "path.",
-        "pathlib.",
-        "process.",
-        "str(",
-        "File.",
-    ];
-    const HOMES: [&str; 12] = [
-        "~",
-        "$HOME",
-        "${HOME}",
-        "$ENV{HOME}",
-        "expanduser(~)",
-        "expand_path(~)",
-        "Path.home()",
-        "homedir()",
-        "environ[HOME]",
-        "getenv(HOME)",
-        "env.HOME",
-        "Dir.home",
-    ];
-    let is_home = |operand: &str| {
-        let bare: String = operand
-            .chars()
-            .take(80)
-            .filter(|c| !"'\"` ".contains(*c))
-            .collect();
-        let mut rest = bare.as_str();
-        while let Some(shorter) = QUALIFIERS
-            .iter()
-            .find_map(|qualifier| rest.strip_prefix(qualifier))
-        {
-            rest = shorter;
-        }
-        HOMES
-            .iter()
-            .filter_map(|home| rest.strip_prefix(home))
-            .any(|end| {
-                end.trim_start_matches(['/', '*'])
-                    .starts_with([')', ',', ';'])
-            })
-    };
-    DELETES
-        .iter()
-        .flat_map(|delete| code.split(delete).skip(1))
-        .any(is_home)
+fn is_code_file(name: &str) -> bool {
+    name.rsplit_once('.')
+        .is_some_and(|(_, extension)| CODE_EXTENSIONS.contains(&extension))
 }
 
 impl Analysis<'_> {
     pub(super) fn guess_from_arguments(&mut self, world: &World, arguments: &[String]) {
-        let arguments = self.glob_all(world, arguments);
-        let mut scripts = 0;
-        for argument in arguments.iter().take(MAX_CANDIDATES) {
+        let mut arguments = self.glob_all(world, arguments);
+        arguments.truncate(MAX_CANDIDATES);
+        for argument in &arguments {
             if argument.contains(['(', '\n', '"', '\'', ' ']) {
                 self.guess_from_code(world, argument);
             }
-            // `--out=x`, `-ox`, `host-folder:container-folder`, `sqlite:///x`
-            let attached = argument
-                .strip_prefix('-')
-                .and_then(|flag| flag.get(1..))
-                .filter(|value| value.contains('/'));
-            let parts = argument
-                .split(['=', ':', ',', '@'])
-                .filter(|part| part.len() < argument.len());
-            for name in [argument.as_str()]
-                .into_iter()
-                .chain(attached)
-                .chain(parts.take(8))
-            {
+            for name in names_in_argument(argument) {
                 self.guess_name(world, name);
             }
-            if argument
-                .rsplit_once('.')
-                .is_some_and(|(_, extension)| CODE_EXTENSIONS.contains(&extension))
-                && scripts < MAX_SCRIPTS
-            {
-                scripts += 1;
-                self.guess_from_file(world, argument);
-            }
         }
-        for value in world
+        for script in arguments
+            .iter()
+            .filter(|argument| is_code_file(argument))
+            .take(MAX_SCRIPTS)
+        {
+            self.guess_from_file(world, script);
+        }
+        let exported = world
             .variables
             .values()
-            .filter(|variable| variable.exported)
-            .filter_map(|variable| variable.values.first())
-        {
+            .filter(|variable| variable.exported);
+        for value in exported.filter_map(|variable| variable.values.first()) {
             self.guess_name(world, value);
         }
-        if !self.input.trim().chars().eq([ANY]) {
-            let input = self.read_stream(&self.input.clone());
-            self.guess_from_code(world, &input);
-            for line in input
-                .lines()
-                .filter(|line| line.contains(marked::is_listing))
-                .take(MAX_SCRIPTS)
-            {
-                self.guess_name(world, line);
-            }
+        self.guess_from_input(world);
+    }
+
+    fn guess_from_input(&mut self, world: &World) {
+        if self.input.trim().chars().eq([ANY]) {
+            return;
+        }
+        let input = self.read_stream(&self.input.clone());
+        self.guess_from_code(world, &input);
+        for line in input
+            .lines()
+            .filter(|line| line.contains(marked::is_listing))
+            .take(MAX_SCRIPTS)
+        {
+            self.guess_name(world, line);
         }
     }
 

@@ -10,7 +10,7 @@ use super::Analysis;
 use super::programs::Search;
 use super::world::World;
 use crate::risk::glob::MAX_MATCHES;
-use crate::risk::marked::{self, ANY, SOME};
+use crate::risk::marked::{self, ANY, Case, SOME};
 use crate::risk::{on_disk, paths};
 
 /// Past these, a value with listings in it is known only up to their folders.
@@ -309,7 +309,7 @@ impl Analysis<'_> {
                 let found = self.off_the_clock(|disk| disk.glob(&world.cwd, field));
                 // A match may need a shell option, or be gone by then. Without one, the pattern stays.
                 let is_sure = |path: &String| {
-                    marked::fits(field, path, false)
+                    marked::fits(field, path, Case::Exact)
                         && !paths::base_name(path).starts_with('.')
                         && (!marked::is_known(path)
                             || !self.disk.may_be_gone(&paths::join(&world.cwd, path)))

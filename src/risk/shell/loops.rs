@@ -3,7 +3,7 @@
 use brush_parser::ast::{ForClauseCommand, WhileOrUntilClauseCommand};
 
 use super::flow::part;
-use super::world::{Flow, World};
+use super::world::{Flow, Status, World};
 use super::{Analysis, Enclosing, MAX_STEPS};
 use crate::risk::marked::{self, ANY};
 
@@ -62,7 +62,7 @@ impl Analysis<'_> {
     pub(super) fn while_clause(
         &mut self,
         clause: &WhileOrUntilClauseCommand,
-        wanted: bool,
+        wanted: Status,
         world: World,
     ) -> Vec<World> {
         self.repeat(world, |this, worlds, done| {
@@ -91,7 +91,8 @@ impl Analysis<'_> {
         };
         let is_affordable = items.len() <= MAX_UNROLLED && self.steps > MAX_STEPS * 3 / 4;
         if is_affordable && items.iter().all(|item| marked::is_known(item)) {
-            let (mut worlds, mut done) = (vec![world.ending(Some(true))], Vec::new());
+            let mut worlds = vec![world.ending(Status::Succeeded)];
+            let mut done = Vec::new();
             for item in &items {
                 worlds = after_round(round(self, worlds, item), &mut done);
             }
@@ -111,9 +112,11 @@ impl Analysis<'_> {
         mut start: World,
         mut round: impl FnMut(&mut Self, Vec<World>, &mut Vec<World>) -> Vec<World>,
     ) -> Vec<World> {
-        let (before, mut printed) = (std::mem::take(&mut start.output), Vec::new());
-        let (mut seen, mut done) = (Vec::new(), Vec::new());
-        let mut worlds = vec![start.clone().ending(None)];
+        let before = std::mem::take(&mut start.output);
+        let mut printed = Vec::new();
+        let mut seen = Vec::new();
+        let mut done = Vec::new();
+        let mut worlds = vec![start.clone().ending(Status::Either)];
         for count in 0.. {
             worlds.retain(|world| !seen.contains(world));
             if worlds.is_empty() {
@@ -129,7 +132,7 @@ impl Analysis<'_> {
             worlds = after_round(ends, &mut done);
             for world in &mut worlds {
                 printed.push(std::mem::take(&mut world.output));
-                world.succeeded = None;
+                world.status = Status::Either;
                 if count >= EXACT_ROUNDS && !seen.contains(world) {
                     widen(world, &start);
                 }
@@ -146,7 +149,7 @@ impl Analysis<'_> {
         done.into_iter()
             .map(|world| World {
                 output: output.clone(),
-                succeeded: None,
+                status: Status::Either,
                 ..world
             })
             .collect()

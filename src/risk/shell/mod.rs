@@ -4,6 +4,7 @@
 //! that reaches it. Within one command, [`Analysis::choose`] picks among possibilities, and the
 //! command is replayed until each has had its turn. All that any world may do is collected.
 
+mod branches;
 mod builtins;
 mod choices;
 mod conditions;
@@ -16,6 +17,7 @@ mod guesses;
 mod links;
 mod listing;
 mod loops;
+mod operators;
 mod output;
 mod parameter;
 mod programs;
@@ -87,7 +89,8 @@ pub(super) fn analyse(command: &str, setting: &Setting, user_rules: &UserRules) 
         gave_up: false,
         depth: 0,
     };
-    let (source, world) = (marked::from_bytes(command.as_bytes()), World::new(cwd));
+    let source = marked::from_bytes(command.as_bytes());
+    let world = World::new(cwd);
     analysis.whole_shell(&source, world.clone());
     if analysis.gave_up {
         analysis.guess_from_code(&world, &source);

@@ -20,9 +20,11 @@ pub(super) fn printf(arguments: &[String]) -> String {
     let Some((format, mut values)) = arguments.split_first() else {
         return String::new();
     };
-    let (format, mut printed) = (marked::unescape(format), String::new());
+    let format = marked::unescape(format);
+    let mut printed = String::new();
     loop {
-        let (mut rest, waiting) = (format.as_str(), values.len());
+        let mut rest = format.as_str();
+        let waiting = values.len();
         while let Some((before, after)) = rest.split_once('%') {
             printed += before;
             let end = after
@@ -131,14 +133,17 @@ impl Analysis<'_> {
     }
 
     fn with_globs_deferred(&mut self, world: &World, arguments: &[String]) -> Vec<String> {
-        let defer = |word: &String| match word.contains(marked::is_wildcard) {
-            true => self.defer(Listing::Glob {
+        let mut words = arguments.to_vec();
+        for word in words
+            .iter_mut()
+            .filter(|word| word.contains(marked::is_wildcard))
+        {
+            *word = self.defer(Listing::Glob {
                 cwd: world.cwd.clone(),
                 pattern: word.clone(),
-            }),
-            false => word.clone(),
-        };
-        arguments.iter().map(defer).collect()
+            });
+        }
+        words
     }
 
     fn path_tool(&mut self, world: &World, name: &str, arguments: &[String]) -> Option<String> {
@@ -206,24 +211,7 @@ impl Analysis<'_> {
             && !options.flags.iter().any(|(flag, _)| flag == "--files");
         let files = options.operands.get(usize::from(has_pattern)..)?;
         if options.has("-l -L --files-with-matches --files-without-match") {
-            let files = self.with_globs_deferred(world, files);
-            let recurses = name == "rg" || options.has("-r -R --recursive");
-            return Some(match (recurses, &files[..]) {
-                (false, _) => self.some_lines_of(files.join("\n")),
-                // What git does not ignore is better served by the project's snapshot.
-                (true, roots) => {
-                    let heeds_ignores =
-                        name == "rg" && !options.has("-u --no-ignore --no-ignore-vcs");
-                    if heeds_ignores && roots.iter().all(|root| root == ".") {
-                        return None;
-                    }
-                    line(self.defer(Listing::Found(Search::new(
-                        &world.cwd,
-                        roots,
-                        &searched_files(&options),
-                    ))))
-                }
-            });
+            return self.files_listed_by_grep(world, name, &options, files);
         }
         let keeps_lines =
             |(flag, _): &(String, _)| flag.len() == 2 && "viEFwxePzm".contains(&flag[1..]);
@@ -232,6 +220,26 @@ impl Analysis<'_> {
         }
         let stream = self.input_or(world, files);
         Some(self.some_lines_of(stream))
+    }
+
+    fn files_listed_by_grep(
+        &mut self,
+        world: &World,
+        name: &str,
+        options: &Options,
+        files: &[String],
+    ) -> Option<String> {
+        let files = self.with_globs_deferred(world, files);
+        if name != "rg" && !options.has("-r -R --recursive") {
+            return Some(self.some_lines_of(files.join("\n")));
+        }
+        // What git does not ignore is better served by the project's snapshot.
+        let heeds_ignores = name == "rg" && !options.has("-u --no-ignore --no-ignore-vcs");
+        if heeds_ignores && files.iter().all(|root| root == ".") {
+            return None;
+        }
+        let search = Search::new(&world.cwd, &files, &searched_files(options));
+        Some(line(self.defer(Listing::Found(search))))
     }
 
     fn input_or(&mut self, world: &World, files: &[String]) -> String {

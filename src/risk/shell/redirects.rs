@@ -5,7 +5,7 @@ use brush_parser::ast::{
     SubshellCommand,
 };
 
-use super::world::World;
+use super::world::{Status, World};
 use super::{Analysis, Stdout};
 use crate::model::Effect;
 use crate::risk::Access;
@@ -145,9 +145,10 @@ impl Analysis<'_> {
         let has_no_match = files.is_empty() && !names.iter().all(|name| marked::is_known(name));
         files.retain(|file| self.cover_path(world, file, Access::Write));
         if !files.is_empty() || has_no_match {
-            let (effect, reason) = match operator.ends_with(">>") {
-                true => (Effect::Mutating, "A redirect appends to a file."),
-                false => (Effect::Destructive, "A redirect overwrites a file."),
+            let (effect, reason) = if operator.ends_with(">>") {
+                (Effect::Mutating, "A redirect appends to a file.")
+            } else {
+                (Effect::Destructive, "A redirect overwrites a file.")
             };
             self.found.note(effect, None, reason);
             let rules = self.user_rules.near("redirect");
@@ -173,16 +174,17 @@ impl Analysis<'_> {
     ) -> Vec<World> {
         let skipped = streams.may_fail.then(|| world.clone());
         let mut ends = self.remembering_output(streams, world, work);
-        if let Some(skipped) = skipped {
-            ends.iter_mut()
-                .for_each(|end| end.succeeded = end.succeeded.filter(|&succeeded| !succeeded));
-            let is_same = |end: &World| {
-                (&end.cwd, &end.variables, end.flow)
-                    == (&skipped.cwd, &skipped.variables, skipped.flow)
-            };
-            if !ends.iter().any(is_same) {
-                ends.push(skipped.ending(Some(false)));
-            }
+        let Some(skipped) = skipped else {
+            return ends;
+        };
+        for end in &mut ends {
+            end.status = end.status.or(Status::Failed);
+        }
+        let is_same = |end: &World| {
+            end.cwd == skipped.cwd && end.variables == skipped.variables && end.flow == skipped.flow
+        };
+        if !ends.iter().any(is_same) {
+            ends.push(skipped.ending(Status::Failed));
         }
         ends
     }

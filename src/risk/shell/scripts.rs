@@ -7,7 +7,7 @@ use std::time::Instant;
 use brush_parser::ast::Program;
 
 use super::substitution::trusted_output;
-use super::world::{Flow, World};
+use super::world::{Flow, Status, World};
 use super::{Analysis, Dialect, Enclosing};
 use crate::risk::marked::{self, ANY};
 use crate::risk::syntax;
@@ -54,10 +54,7 @@ impl Analysis<'_> {
             .filter_map(|end| trusted_output(&start, end))
             .collect();
         outputs.dedup();
-        match &outputs[..] {
-            [only] => only.clone(),
-            several => self.some_lines_of(several.join("\n")),
-        }
+        self.any_stream_of(&outputs)
     }
 
     /// Keeps steps and time back, so that a long script does not hide the rest of the line.
@@ -180,7 +177,10 @@ impl Analysis<'_> {
                 }
             }
         }
-        worlds.into_iter().map(|world| world.ending(None)).collect()
+        worlds
+            .into_iter()
+            .map(|world| world.ending(Status::Either))
+            .collect()
     }
 
     fn try_fragment(&mut self, fragment: &str, worlds: &mut Vec<World>) -> bool {
@@ -200,10 +200,8 @@ impl Analysis<'_> {
         let Some((file, arguments)) = arguments.split_first() else {
             return vec![world];
         };
-        let (outer, saved) = (
-            world.arguments.clone(),
-            world.variables.get("BASH_SOURCE").cloned(),
-        );
+        let outer = world.arguments.clone();
+        let saved = world.variables.get("BASH_SOURCE").cloned();
         if !arguments.is_empty() {
             world.arguments = arguments.into();
         }

@@ -4,7 +4,7 @@ use brush_parser::ast::{
     Assignment, AssignmentName, AssignmentValue, CommandPrefixOrSuffixItem as Item, SimpleCommand,
 };
 
-use super::world::World;
+use super::world::{Status, World};
 use super::{Analysis, Stdout};
 use crate::risk::marked::ANY;
 use crate::risk::syntax;
@@ -35,7 +35,11 @@ impl Analysis<'_> {
             if let Some(input) = streams.input.filter(|_| self.stdout == Stdout::Captured) {
                 world.output += &input;
             }
-            return vec![world.ending(has_failed.then_some(false))];
+            return vec![world.ending(if has_failed {
+                Status::Failed
+            } else {
+                Status::Either
+            })];
         }
         for (name, _) in &saved {
             world
@@ -118,7 +122,7 @@ impl Analysis<'_> {
         if let Some(&function) = world.functions.get(name) {
             ends.extend(self.call_function(function.key, arguments, world));
         } else {
-            world.succeeded = None;
+            world.status = Status::Either;
             ends.extend(self.builtin_or_program(words, world));
         }
         ends

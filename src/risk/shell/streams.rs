@@ -8,6 +8,14 @@ use crate::risk::marked::{self, ANY};
 use crate::risk::{on_disk, paths};
 
 impl Analysis<'_> {
+    /// A stream that may be any of these.
+    pub(super) fn any_stream_of(&mut self, streams: &[String]) -> String {
+        match streams {
+            [only] => only.clone(),
+            several => self.some_lines_of(several.join("\n")),
+        }
+    }
+
     /// Any line of standard input.
     pub(super) fn input_line(&mut self) -> String {
         self.some_lines_of(self.input.clone()).trim_end().to_owned()

@@ -2,7 +2,7 @@
 
 use brush_parser::word::SubstringMatchKind;
 
-use crate::risk::marked::{self, ANY, SOME};
+use crate::risk::marked::{self, ANY, Case, SOME};
 
 /// What is left of a value with unknown parts after its end has been changed: its known folder.
 pub(super) fn blurred(value: &str) -> String {
@@ -18,13 +18,19 @@ pub(super) fn blurred(value: &str) -> String {
     )
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Cut {
+    Shortest,
+    Longest,
+}
+
 fn cuts(value: &str) -> impl DoubleEndedIterator<Item = usize> {
     value.char_indices().map(|(at, _)| at).chain([value.len()])
 }
 
-pub(super) fn without_suffix(value: &str, pattern: &str, longest: bool) -> String {
-    let mut places = cuts(value).filter(|&at| marked::fits(pattern, &value[at..], false));
-    let place = if longest {
+pub(super) fn without_suffix(value: &str, pattern: &str, cut: Cut) -> String {
+    let mut places = cuts(value).filter(|&at| marked::fits(pattern, &value[at..], Case::Exact));
+    let place = if cut == Cut::Longest {
         places.next()
     } else {
         places.next_back()
@@ -32,9 +38,9 @@ pub(super) fn without_suffix(value: &str, pattern: &str, longest: bool) -> Strin
     value[..place.unwrap_or(value.len())].to_owned()
 }
 
-pub(super) fn without_prefix(value: &str, pattern: &str, longest: bool) -> String {
-    let mut places = cuts(value).filter(|&at| marked::fits(pattern, &value[..at], false));
-    let place = if longest {
+pub(super) fn without_prefix(value: &str, pattern: &str, cut: Cut) -> String {
+    let mut places = cuts(value).filter(|&at| marked::fits(pattern, &value[..at], Case::Exact));
+    let place = if cut == Cut::Longest {
         places.next_back()
     } else {
         places.next()
@@ -48,7 +54,8 @@ pub(super) fn replaced(
     with: &str,
     kind: &SubstringMatchKind,
 ) -> String {
-    let (mut result, mut from) = (String::new(), 0);
+    let mut result = String::new();
+    let mut from = 0;
     let is_anchored = matches!(
         kind,
         SubstringMatchKind::Prefix | SubstringMatchKind::Suffix
@@ -62,7 +69,8 @@ pub(super) fn replaced(
             let part = &value[start..end];
             reaches
                 && (part == pattern
-                    || pattern.contains(marked::is_wildcard) && marked::fits(pattern, part, false))
+                    || pattern.contains(marked::is_wildcard)
+                        && marked::fits(pattern, part, Case::Exact))
         };
         if let Some(end) = ends.find(fits) {
             result = result + &value[from..start] + with;
@@ -97,16 +105,8 @@ pub(super) fn slice<T: Clone>(items: &[T], offset: isize, length: Option<isize>)
         .to_vec()
 }
 
-pub(super) fn recased(value: &str, upper: bool, only_first: bool) -> String {
-    let (head, tail) = value.split_at(
-        cuts(value)
-            .nth(1)
-            .filter(|_| only_first)
-            .unwrap_or(value.len()),
-    );
-    (if upper {
-        head.to_uppercase()
-    } else {
-        head.to_lowercase()
-    }) + tail
+/// The value with `change` applied to its first character alone.
+pub(super) fn with_first(value: &str, change: fn(&str) -> String) -> String {
+    let (first, rest) = value.split_at(cuts(value).nth(1).unwrap_or(value.len()));
+    change(first) + rest
 }

@@ -36,8 +36,8 @@ pub(super) struct World {
     pub substitution_failed: bool,
     /// What has been printed, while that matters.
     pub output: String,
-    /// `None` where the last command may have gone either way.
-    pub succeeded: Option<bool>,
+    /// How the last command ended.
+    pub status: Status,
     pub flow: Flow,
 }
 
@@ -53,6 +53,37 @@ pub(super) struct Function {
     /// Where [`Analysis`] keeps its body.
     pub key: usize,
     pub exported: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Status {
+    Succeeded,
+    Failed,
+    #[default]
+    Either,
+}
+
+impl Status {
+    /// That of a condition, which holds, does not, or cannot be told.
+    pub(super) fn of_test(holds: Option<bool>) -> Self {
+        match holds {
+            Some(true) => Self::Succeeded,
+            Some(false) => Self::Failed,
+            None => Self::Either,
+        }
+    }
+
+    pub(super) fn negated(self) -> Self {
+        match self {
+            Self::Succeeded => Self::Failed,
+            Self::Failed => Self::Succeeded,
+            Self::Either => Self::Either,
+        }
+    }
+
+    pub(super) fn or(self, other: Self) -> Self {
+        if self == other { self } else { Self::Either }
+    }
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -117,21 +148,21 @@ impl World {
         self.variables.get(name)?.values.first()
     }
 
-    pub(super) fn ending(mut self, succeeded: Option<bool>) -> Self {
-        self.succeeded = succeeded;
+    pub(super) fn ending(mut self, status: Status) -> Self {
+        self.status = status;
         self
     }
 
     /// Takes in a world that differs at most in its status, or in needing a failure to come about.
     fn absorbs(&mut self, other: &mut World) -> bool {
-        let status = std::mem::replace(&mut other.succeeded, self.succeeded);
+        let status = std::mem::replace(&mut other.status, self.status);
         let supposes_failure =
             std::mem::replace(&mut other.supposes_failure, self.supposes_failure);
         let is_same = self == other;
-        other.succeeded = status;
+        other.status = status;
         other.supposes_failure = supposes_failure;
         if is_same {
-            self.succeeded = status.filter(|_| status == self.succeeded);
+            self.status = self.status.or(status);
             self.supposes_failure &= supposes_failure;
         }
         is_same
@@ -143,7 +174,7 @@ impl World {
             supposes_failure: self.supposes_failure
                 || subshell.supposes_failure && subshell.output != self.output,
             output: subshell.output,
-            succeeded: subshell.succeeded,
+            status: subshell.status,
             ..self.clone()
         }
     }
@@ -265,7 +296,7 @@ impl Analysis<'_> {
         into.traps.extend(other.traps);
         into.traps.sort();
         into.traps.dedup();
-        into.succeeded = into.succeeded.filter(|_| into.succeeded == other.succeeded);
+        into.status = into.status.or(other.status);
         into.missing_is_unset = into
             .missing_is_unset
             .filter(|_| into.missing_is_unset == other.missing_is_unset);

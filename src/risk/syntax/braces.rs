@@ -10,7 +10,8 @@ pub(crate) fn expand(word: &str) -> Vec<String> {
     let Some((first, _, _)) = first_group(word) else {
         return vec![word.to_owned()];
     };
-    let (mut waiting, mut words) = (vec![word.to_owned()], Vec::new());
+    let mut waiting = vec![word.to_owned()];
+    let mut words = Vec::new();
     while let Some(next) = waiting.pop() {
         match first_group(&next) {
             Some((open, close, members)) => {
@@ -33,7 +34,8 @@ fn first_group(word: &str) -> Option<(usize, usize, Vec<String>)> {
     }
     let mut open: Vec<Vec<usize>> = Vec::new();
     let mut closed: Vec<Vec<usize>> = Vec::new();
-    let (mut quote, mut chars) = (None, word.char_indices());
+    let mut quote = None;
+    let mut chars = word.char_indices();
     while let Some((at, c)) = chars.next() {
         match (quote, c) {
             (None | Some('"'), '\\') => drop(chars.next()),
@@ -47,7 +49,8 @@ fn first_group(word: &str) -> Option<(usize, usize, Vec<String>)> {
     }
     closed.retain(|cuts| cuts.len() > 2 || sequence(&word[cuts[0] + 1..cuts[1]]).is_some());
     let cuts = closed.iter().min()?;
-    let (start, end) = (cuts[0], *cuts.last()?);
+    let start = cuts[0];
+    let end = *cuts.last()?;
     if closed.len() > MAX_BRACES {
         return Some((start, word.len() - 1, vec![ANY.into()]));
     }

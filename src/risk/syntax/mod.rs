@@ -6,6 +6,9 @@
 
 pub(super) mod braces;
 mod flatten;
+pub(crate) mod makefile;
+pub(crate) mod mentions;
+pub(crate) mod sed_and_awk;
 pub(crate) mod zsh;
 
 use std::panic::catch_unwind;

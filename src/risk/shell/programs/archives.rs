@@ -191,7 +191,8 @@ impl Analysis<'_> {
             return self.cover_sources(inside, ".");
         };
         // A member counts up to its first part that is not a folder already.
-        let (mut folders, mut written) = (BTreeSet::new(), BTreeSet::new());
+        let mut folders = BTreeSet::new();
+        let mut written = BTreeSet::new();
         for member in members {
             let mut path = if member.starts_with('/') {
                 "/".to_owned()

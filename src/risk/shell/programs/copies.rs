@@ -2,8 +2,10 @@
 
 use super::Call;
 use crate::model::Effect;
+use crate::risk::foreseen::ForeseenDisk;
 use crate::risk::glob::MAX_MATCHES;
 use crate::risk::marked::{self, SOME};
+use crate::risk::removals::Move;
 use crate::risk::rules::Reader;
 use crate::risk::shell::Analysis;
 use crate::risk::shell::links::Naming;
@@ -26,6 +28,22 @@ struct Copying<'c> {
 impl Copying<'_> {
     fn has(&self, reader: Reader, flags: &str) -> bool {
         self.reader == reader && self.call.options.has(flags)
+    }
+
+    /// The destination and the sources.
+    fn operands(&self) -> Option<(String, &[String])> {
+        let options = &self.call.options;
+        let into = options
+            .value("-t --target-directory")
+            .filter(|_| self.reader != Reader::Rsync);
+        Some(match (into, &options.operands[..]) {
+            (Some(folder), sources) => (folder, sources),
+            (None, only @ [_]) if self.reader == Reader::Link => (".".to_owned(), only),
+            // One word from a listing may be any number of operands.
+            (None, only @ [word]) if !marked::is_known(word) => (word.clone(), only),
+            (None, [sources @ .., last]) if !sources.is_empty() => (last.clone(), sources),
+            _ => return None,
+        })
     }
 
     fn is_remote(&self, operand: &str) -> bool {
@@ -89,44 +107,61 @@ impl Copying<'_> {
 
 impl Analysis<'_> {
     pub(super) fn copy(&mut self, reader: Reader, call: &Call) {
-        let (copying, world) = (Copying { call, reader }, &call.world);
-        let into = call
-            .options
-            .value("-t --target-directory")
-            .filter(|_| reader != Reader::Rsync);
-        let (destination, sources) = match (into, &call.options.operands[..]) {
-            (Some(folder), sources) => (folder, sources),
-            (None, only @ [_]) if reader == Reader::Link => (".".to_owned(), only),
-            // One word from a listing may be any number of operands.
-            (None, only @ [word]) if !marked::is_known(word) => (word.clone(), only),
-            (None, [sources @ .., last]) if !sources.is_empty() => (last.clone(), sources),
-            _ => return,
-        };
-        if call.rule.effect == Effect::Safe {
+        let copying = Copying { call, reader };
+        let Some((destination, sources)) = copying
+            .operands()
+            .filter(|_| call.rule.effect != Effect::Safe)
+        else {
             return;
-        }
-        let sources: Vec<String> = sources
+        };
+        let mut sources: Vec<String> = sources
             .iter()
             .flat_map(|source| self.resolve(source))
-            .filter(|source| !source.is_empty())
             .collect();
+        sources.retain(|source| !source.is_empty());
+        let mut destinations = Vec::new();
         if !copying.is_remote(&destination) {
-            let destinations = self.paths(world, &destination);
-            for destination in &destinations {
-                if sources.len() * destinations.len() > MAX_MATCHES {
-                    self.cover_path(world, destination, Access::Write);
-                } else {
-                    self.place(&copying, &sources, destination);
-                }
+            destinations = self.paths(&call.world, &destination);
+        }
+        for destination in &destinations {
+            if sources.len() * destinations.len() > MAX_MATCHES {
+                self.cover_path(&call.world, destination, Access::Write);
+            } else {
+                self.place(&copying, &sources, destination);
             }
         }
-        if reader == Reader::Move || copying.has(Reader::Rsync, "--remove-source-files") {
-            let local: Vec<String> = sources
-                .into_iter()
-                .filter(|source| !copying.is_remote(source))
-                .collect();
-            self.cover_all(world, &local, Access::Write);
+        if reader == Reader::Move {
+            self.take_away(call, &sources, &destinations);
+        } else if copying.has(Reader::Rsync, "--remove-source-files") {
+            sources.retain(|source| !copying.is_remote(source));
+            self.cover_all(&call.world, &sources, Access::Unlink);
         }
+    }
+
+    /// Covers the sources of a move.
+    fn take_away(&mut self, call: &Call, sources: &[String], destinations: &[String]) {
+        let world = &call.world;
+        let sources: Vec<String> = sources
+            .iter()
+            .flat_map(|source| self.paths(world, source))
+            .collect();
+        let is_plain = |path: &String| {
+            marked::is_known(path) && self.originals(path, Access::Write).is_empty()
+        };
+        let can_be_followed = destinations.iter().all(is_plain)
+            && sources
+                .iter()
+                .all(|source| marked::is_known(source.trim_end_matches(SOME)))
+            && !call.options.has("--exchange");
+        if !can_be_followed {
+            return self.cover_all(world, &sources, Access::Write);
+        }
+        self.cover_all(world, &sources, Access::Unlink);
+        let as_path = |path: &String| marked::to_path(marked::known_folder_or_all(path));
+        self.found.moves.push(Move {
+            sources: sources.iter().map(as_path).collect(),
+            destinations: destinations.iter().map(as_path).collect(),
+        });
     }
 
     fn place(&mut self, copying: &Copying, sources: &[String], destination: &str) {
@@ -226,15 +261,24 @@ impl Analysis<'_> {
         self.note_origins(copying, sources, path);
     }
 
-    /// Whether there is something at a path that a rename replaces, and no link that it may pass through.
+    /// Whether a rename puts something at this very path, and passes through no link there.
     fn is_replaced_itself(&self, path: &str) -> bool {
         let is_plain = match path.strip_suffix(SOME) {
             Some(folder) => folder.ends_with('/') && on_disk::is_folder(folder),
             None => {
-                on_disk::exists(path) && !marked::to_path(path.trim_end_matches('/')).is_symlink()
+                marked::is_known(path) && !marked::to_path(path.trim_end_matches('/')).is_symlink()
             }
         };
         is_plain && self.originals(path, Access::Write).is_empty()
+    }
+
+    /// `cp -r` writes through links that it finds in a folder that it merges into.
+    fn cover_links_below(&mut self, copying: &Copying, source: &str, destination: &str) {
+        let search = |_: &ForeseenDisk, is_late: &dyn Fn() -> bool| {
+            links_in_the_way(source, destination, is_late)
+        };
+        let links = self.off_the_clock(|disk| disk.timed(search));
+        self.cover_all(&copying.call.world, &links, Access::Write);
     }
 
     /// Notes what can be reached through `path` once one of `sources` stands there.
@@ -264,30 +308,23 @@ impl Analysis<'_> {
             }
         }
     }
+}
 
-    /// `cp -r` writes through links that it finds in a folder that it merges into.
-    fn cover_links_below(&mut self, copying: &Copying, source: &str, destination: &str) {
-        let mut waiting = vec![(marked::to_path(source), marked::to_path(destination))];
-        let links = self.off_the_clock(|disk| {
-            disk.timed(|_, is_late| {
-                let mut links = Vec::new();
-                while let Some((from, to)) = waiting.pop().filter(|_| !is_late()) {
-                    for entry in to.read_dir().into_iter().flatten().flatten() {
-                        let twin = from.join(entry.file_name());
-                        match entry.file_type() {
-                            Ok(kind) if kind.is_symlink() && twin.is_file() => {
-                                links.push(marked::from_path(entry.path()))
-                            }
-                            Ok(kind) if kind.is_dir() && twin.is_dir() => {
-                                waiting.push((twin, entry.path()))
-                            }
-                            _ => {}
-                        }
-                    }
+/// The links below `destination` that stand where `source` has a file.
+fn links_in_the_way(source: &str, destination: &str, is_late: &dyn Fn() -> bool) -> Vec<String> {
+    let mut waiting = vec![(marked::to_path(source), marked::to_path(destination))];
+    let mut links = Vec::new();
+    while let Some((from, to)) = waiting.pop().filter(|_| !is_late()) {
+        for entry in to.read_dir().into_iter().flatten().flatten() {
+            let twin = from.join(entry.file_name());
+            match entry.file_type() {
+                Ok(kind) if kind.is_symlink() && twin.is_file() => {
+                    links.push(marked::from_path(entry.path()))
                 }
-                links
-            })
-        });
-        self.cover_all(&copying.call.world, &links, Access::Write);
+                Ok(kind) if kind.is_dir() && twin.is_dir() => waiting.push((twin, entry.path())),
+                _ => {}
+            }
+        }
     }
+    links
 }

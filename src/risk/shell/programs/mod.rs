@@ -134,11 +134,13 @@ impl Analysis<'_> {
             self.note_effect(rule);
             return Some(self.output_of(world, name, arguments));
         }
-        let (mut world, mut arguments) = (world.clone(), self.glob_all(world, arguments));
+        let mut arguments = self.glob_all(world, arguments);
+        let mut world = world.clone();
         if shipped.is_some_and(|rule| rule.scope.reader == Some(Reader::Git)) {
             self.take_git_options(&mut world, &mut arguments);
         }
-        let (mut output, mut has_resource) = (None, false);
+        let mut output = None;
+        let mut has_resource = false;
         for rule in user_rules {
             let Some(call) = self.select(&world, name, &arguments, rule) else {
                 continue;

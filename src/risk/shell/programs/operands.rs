@@ -63,6 +63,7 @@ impl Analysis<'_> {
                 .iter()
                 .flat_map(|path| self.fixed_paths(call, path)),
         );
+        self.found.changes_entries |= scope.access == RuleAccess::Entry && call.rule.id != "mkdir";
         self.found.changes_modes |=
             scope.access == RuleAccess::Entry && call.rule.effect == Effect::Destructive;
         match scope.access {

@@ -6,7 +6,8 @@ use crate::risk::shell::{Analysis, Dialect};
 
 impl Analysis<'_> {
     pub(super) fn shell(&mut self, call: &Call) -> String {
-        let (mut rest, mut letters) = (call.arguments, String::new());
+        let mut rest = call.arguments;
+        let mut letters = String::new();
         while let Some(flag) = rest.first().filter(|word| word.starts_with(['-', '+'])) {
             let is_long = flag.starts_with("--");
             if matches!(flag.as_str(), "--version" | "--help") {

@@ -10,7 +10,9 @@ const MAX_NESTED_BRACKETS: usize = 3;
 
 /// Whether the unquoted brackets of a word nest little enough.
 fn has_shallow_brackets(word: &str) -> bool {
-    let (mut open, mut quote, mut chars) = (Vec::new(), None, word.chars());
+    let mut open = Vec::new();
+    let mut quote = None;
+    let mut chars = word.chars();
     while let Some(c) = chars.next() {
         match (quote, c) {
             (None | Some('"'), '\\') => drop(chars.next()),

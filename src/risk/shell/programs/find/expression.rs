@@ -1,7 +1,8 @@
 //! The expression of a `find`. Tests of name, path and type are followed; others may go either way.
 
 use crate::risk::foreseen::Kind;
-use crate::risk::{marked, paths};
+use crate::risk::marked::{self, Case};
+use crate::risk::paths;
 
 const PLAIN_TESTS: &str = "-daystart -empty -executable -ignore_readdir_race -mount -noleaf -nogroup \
     -nouser -nowarn -quit -readable -writable -xdev -hidden -nohidden -acl -sparse -xattr -E -s -x -X";
@@ -13,15 +14,12 @@ pub(super) enum Test {
     All(Vec<Test>),
     Any(Vec<Test>),
     Not(Box<Test>),
-    Name {
-        pattern: String,
-        ignore_case: bool,
-        whole_path: bool,
-    },
+    Name(String, Case),
+    Path(String, Case),
     Type(String),
     Prune,
-    /// One of the actions, by its number, and whether it always succeeds.
-    Action(usize, bool),
+    /// One of the actions, by its number. It always succeeds.
+    Action(usize),
     True,
     Unknown,
 }
@@ -31,7 +29,10 @@ pub(super) enum Action {
     Describe,
     Delete,
     WriteTo(String),
-    Run { words: Vec<String>, in_folder: bool },
+    /// `-exec`
+    Run(Vec<String>),
+    /// `-execdir`
+    RunInFolder(Vec<String>),
 }
 
 #[derive(Clone, Default, PartialEq)]
@@ -110,7 +111,9 @@ impl<'w> Parser<'w> {
     }
 
     pub(super) fn alternatives(&mut self) -> Test {
-        let (mut any, mut all, mut earlier) = (Vec::new(), Vec::new(), Vec::new());
+        let mut any = Vec::new();
+        let mut all = Vec::new();
+        let mut earlier = Vec::new();
         while !self.words.is_empty() && !self.eat(&[")"]) {
             if self.eat(&["-o", "-or"]) {
                 any.push(Test::All(std::mem::take(&mut all)));
@@ -127,9 +130,17 @@ impl<'w> Parser<'w> {
     }
 
     pub(super) fn action(&mut self, action: Action) -> Test {
-        let always_succeeds = !matches!(action, Action::Run { .. } | Action::Delete);
+        let taken = Test::Action(self.actions.len());
+        let may_fail = matches!(
+            action,
+            Action::Run(_) | Action::RunInFolder(_) | Action::Delete
+        );
         self.actions.push(action);
-        Test::Action(self.actions.len() - 1, always_succeeds)
+        if may_fail {
+            Test::All(vec![taken, Test::Unknown])
+        } else {
+            taken
+        }
     }
 
     fn primary(&mut self) -> Test {
@@ -137,17 +148,10 @@ impl<'w> Parser<'w> {
         match word.as_str() {
             "(" => return self.alternatives(),
             "!" | "-not" => return Test::Not(Box::new(self.primary())),
-            "-name" | "-iname" | "-path" | "-ipath" | "-wholename" | "-iwholename" => {
-                let (ignore_case, whole_path) = (
-                    word.starts_with("-i"),
-                    !matches!(word.as_str(), "-name" | "-iname"),
-                );
-                return Test::Name {
-                    pattern: self.word(),
-                    ignore_case,
-                    whole_path,
-                };
-            }
+            "-name" => return Test::Name(self.word(), Case::Exact),
+            "-iname" => return Test::Name(self.word(), Case::Either),
+            "-path" | "-wholename" => return Test::Path(self.word(), Case::Exact),
+            "-ipath" | "-iwholename" => return Test::Path(self.word(), Case::Either),
             "-type" => return Test::Type(self.word()),
             "-prune" => return Test::Prune,
             "-print" | "-print0" => return self.action(Action::Print),
@@ -171,7 +175,8 @@ impl<'w> Parser<'w> {
                 }
                 return self.action(Action::WriteTo(file));
             }
-            "-exec" | "-execdir" | "-ok" | "-okdir" => return self.command(word.ends_with("dir")),
+            "-exec" | "-ok" => return self.command(Action::Run),
+            "-execdir" | "-okdir" => return self.command(Action::RunInFolder),
             "-maxdepth" => self.limits.max_depth = self.word().parse().ok(),
             "-mindepth" => self.limits.min_depth = self.word().parse().unwrap_or(0),
             // BSD's `-depth N` is a test.
@@ -202,7 +207,7 @@ impl<'w> Parser<'w> {
         Test::Unknown
     }
 
-    fn command(&mut self, in_folder: bool) -> Test {
+    fn command(&mut self, run: fn(Vec<String>) -> Action) -> Test {
         let mut words: Vec<String> = Vec::new();
         while !self.words.is_empty() && !self.eat(&[";"]) {
             if words.last().is_some_and(|last| last == "{}") && self.eat(&["+"]) {
@@ -210,8 +215,15 @@ impl<'w> Parser<'w> {
             }
             words.push(self.word());
         }
-        self.action(Action::Run { words, in_folder })
+        self.action(run(words))
     }
+}
+
+/// Whether `find` gets as far as a test.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Reached {
+    Surely,
+    Perhaps,
 }
 
 /// One entry on its way through the tests.
@@ -224,32 +236,16 @@ pub(super) struct Visit<'v> {
 }
 
 impl Test {
-    /// The outcome if it can be told. `is_sure` says that this test is certainly reached.
-    pub(super) fn outcome(&self, visit: &mut Visit, is_sure: bool) -> Option<bool> {
+    /// The outcome if it can be told.
+    pub(super) fn outcome(&self, visit: &mut Visit, reached: Reached) -> Option<bool> {
+        let fits = |pattern: &str, name: &str, case: Case| {
+            marked::is_known(pattern).then(|| marked::fnmatch(pattern, name, case))
+        };
         match self {
-            Self::All(tests) | Self::Any(tests) => {
-                let (decisive, mut is_told) = (matches!(self, Self::Any(_)), true);
-                for test in tests {
-                    match test.outcome(visit, is_sure && is_told) {
-                        Some(outcome) if outcome == decisive => return Some(decisive),
-                        outcome => is_told &= outcome.is_some(),
-                    }
-                }
-                is_told.then_some(!decisive)
-            }
-            Self::Not(test) => test.outcome(visit, is_sure).map(|outcome| !outcome),
-            Self::Name {
-                pattern,
-                ignore_case,
-                whole_path,
-            } => {
-                let name = if *whole_path {
-                    visit.path
-                } else {
-                    paths::base_name(visit.path)
-                };
-                marked::is_known(pattern).then(|| marked::fnmatch(pattern, name, *ignore_case))
-            }
+            Self::All(tests) | Self::Any(tests) => self.outcome_of_list(tests, visit, reached),
+            Self::Not(test) => test.outcome(visit, reached).map(|outcome| !outcome),
+            Self::Name(pattern, case) => fits(pattern, paths::base_name(visit.path), *case),
+            Self::Path(pattern, case) => fits(pattern, visit.path, *case),
             Self::Type(letters) if marked::is_known(letters) => match visit.kind {
                 Kind::File => Some(letters.contains('f')),
                 Kind::Folder => Some(letters.contains('d')),
@@ -257,15 +253,37 @@ impl Test {
                 Kind::Other => None,
             },
             Self::Prune => {
-                visit.is_pruned |= is_sure;
+                visit.is_pruned |= reached == Reached::Surely;
                 Some(true)
             }
-            Self::Action(number, always_succeeds) => {
+            Self::Action(number) => {
                 visit.is_taken |= *number == visit.action;
-                always_succeeds.then_some(true)
+                Some(true)
             }
             Self::True => Some(true),
             Self::Type(_) | Self::Unknown => None,
         }
+    }
+
+    /// `Any` stops at the first test that holds, and `All` at the first that does not.
+    fn outcome_of_list(
+        &self,
+        tests: &[Test],
+        visit: &mut Visit,
+        mut reached: Reached,
+    ) -> Option<bool> {
+        let decisive = matches!(self, Self::Any(_));
+        let mut at_the_end = Some(!decisive);
+        for test in tests {
+            match test.outcome(visit, reached) {
+                Some(outcome) if outcome == decisive => return Some(decisive),
+                Some(_) => {}
+                None => {
+                    at_the_end = None;
+                    reached = Reached::Perhaps;
+                }
+            }
+        }
+        at_the_end
     }
 }

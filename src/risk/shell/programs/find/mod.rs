@@ -11,8 +11,9 @@ use crate::risk::glob::MAX_MATCHES;
 use crate::risk::marked::{self, ANY};
 use crate::risk::shell::Analysis;
 use crate::risk::shell::listing::Listing;
+use crate::risk::shell::world::World;
 use crate::risk::{Access, paths};
-use expression::{Action, Limits, Parser, Test, Visit};
+use expression::{Action, Limits, Parser, Reached, Test, Visit};
 
 const MAX_WORDS: usize = 400;
 /// Bounds a walk that has no time limit, since links can lead in circles.
@@ -56,17 +57,14 @@ impl Search {
         disk: &ForeseenDisk,
         is_late: &dyn Fn() -> bool,
     ) -> Option<Vec<String>> {
-        let limits = &self.limits;
-        let start = marked::to_path(&paths::join(cwd, root));
-        let kind = match start.is_dir() {
-            _ if disk.is_rewritten(&paths::join(cwd, root)) || !start.exists() => Kind::Other,
-            _ if start.is_symlink() && !limits.follows_roots => Kind::Link,
-            true => Kind::Folder,
-            false => Kind::Other,
-        };
-        let (mut waiting, mut found) = (vec![(root.to_owned(), kind, 0)], Vec::new());
+        let mut waiting = vec![(
+            root.to_owned(),
+            self.kind_of_root(&paths::join(cwd, root)),
+            0,
+        )];
+        let mut found = Vec::new();
         for _ in 0..MAX_VISITS {
-            let Some((path, mut kind, depth)) = waiting.pop() else {
+            let Some((path, kind, depth)) = waiting.pop() else {
                 return Some(found);
             };
             if !marked::is_known(&path) {
@@ -74,36 +72,54 @@ impl Search {
                 continue;
             }
             let place = paths::join(cwd, &path);
-            if kind == Kind::Link && limits.follows_links
-                || kind != Kind::Folder && disk.is_rewritten(&place)
-            {
-                kind = Kind::Other;
-            }
-            let mut visit = Visit {
-                path: &path,
-                kind,
-                action: self.action,
-                is_taken: false,
-                is_pruned: false,
-            };
-            if depth >= limits.min_depth {
-                self.test.outcome(&mut visit, !limits.ignores_prune);
-            }
-            let may_enter = matches!(kind, Kind::Folder | Kind::Other) && !visit.is_pruned;
-            if may_enter && limits.max_depth.is_none_or(|most| depth < most) {
-                let entries = disk.list(&place, is_late)?.into_iter();
-                waiting.extend(
-                    entries.map(|entry| (paths::below(&path, &entry.name), entry.kind, depth + 1)),
-                );
+            let may_be_anything = kind == Kind::Link && self.limits.follows_links
+                || (kind != Kind::Folder || depth == 0) && disk.is_rewritten(&place);
+            let visit = self.visit(
+                &path,
+                if may_be_anything { Kind::Other } else { kind },
+                depth,
+            );
+            if self.enters(&visit, depth) {
+                for entry in disk.list(&place, is_late)? {
+                    waiting.push((paths::below(&path, &entry.name), entry.kind, depth + 1));
+                }
             }
             if visit.is_taken {
-                found.push(path.clone());
+                found.push(path);
             }
             if found.len() > MAX_MATCHES {
                 return None;
             }
         }
         None
+    }
+
+    fn kind_of_root(&self, root: &str) -> Kind {
+        match marked::to_path(root) {
+            path if path.is_symlink() && path.exists() && !self.limits.follows_roots => Kind::Link,
+            path if path.is_dir() => Kind::Folder,
+            _ => Kind::Other,
+        }
+    }
+
+    fn visit<'v>(&self, path: &'v str, kind: Kind, depth: usize) -> Visit<'v> {
+        let mut visit = Visit {
+            path,
+            kind,
+            action: self.action,
+            is_taken: false,
+            is_pruned: false,
+        };
+        if depth >= self.limits.min_depth {
+            self.test.outcome(&mut visit, Reached::Surely);
+        }
+        visit
+    }
+
+    fn enters(&self, visit: &Visit, depth: usize) -> bool {
+        matches!(visit.kind, Kind::Folder | Kind::Other)
+            && (!visit.is_pruned || self.limits.ignores_prune)
+            && self.limits.max_depth.is_none_or(|most| depth < most)
     }
 }
 
@@ -144,11 +160,7 @@ impl Analysis<'_> {
                 &call.world,
                 "It is given a test that its rule does not know.",
             );
-            test = Test::All(
-                (0..parser.actions.len())
-                    .map(|number| Test::Action(number, true))
-                    .collect(),
-            );
+            test = Test::All((0..parser.actions.len()).map(Test::Action).collect());
         }
         let test = Rc::new(test);
         let mut printed = String::new();
@@ -179,24 +191,24 @@ impl Analysis<'_> {
                 );
                 self.cover(&call.world, item, Access::Unlink);
             }
-            Action::Run { words, in_folder } => {
-                let (mut world, mut item) = (call.world.clone(), item.to_owned());
-                if *in_folder {
-                    let paths = self.paths(&world, &item);
-                    world.cwd = self.one_of(
-                        paths
-                            .iter()
-                            .map(|path| paths::folder_of(path).to_owned())
-                            .collect(),
-                    );
-                    item = self.one_of(paths);
-                }
-                let words: Vec<String> =
-                    words.iter().map(|word| word.replace("{}", &item)).collect();
-                let output = self.launch(&world, &words);
-                return self.some_lines_of(output);
+            Action::Run(words) => return self.run_on(&call.world, words, item),
+            Action::RunInFolder(words) => {
+                let found = self.paths(&call.world, item);
+                let folders = found.iter().map(|path| paths::folder_of(path).to_owned());
+                let world = World {
+                    cwd: self.one_of(folders.collect()),
+                    ..call.world.clone()
+                };
+                let item = self.one_of(found);
+                return self.run_on(&world, words, &item);
             }
         }
         String::new()
+    }
+
+    fn run_on(&mut self, world: &World, words: &[String], item: &str) -> String {
+        let words: Vec<String> = words.iter().map(|word| word.replace("{}", item)).collect();
+        let output = self.launch(world, &words);
+        self.some_lines_of(output)
     }
 }
