@@ -119,8 +119,12 @@ pub(super) enum Command {
         id: ActionId,
     },
     /// Show the store's size and headroom, and recent gaps
-    #[command(after_help = "Example:\n  doover status")]
-    Status,
+    #[command(after_help = "Examples:\n  doover status\n  doover status --line")]
+    Status {
+        /// One short line about this project, for a prompt or an agent's status line
+        #[arg(long)]
+        line: bool,
+    },
     /// Erase old history and give its space back
     #[command(after_help = "Example:\n  doover gc --keep-days 2 --dry-run")]
     Gc {
@@ -215,6 +219,9 @@ pub(super) struct Log {
     /// Only those that added or removed this text in a file or row; without capitals, in any case
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub search: Option<String>,
+    /// Search logs, caches and build output too
+    #[arg(long, requires = "search")]
+    pub noise: bool,
 }
 
 /// The ways to name several actions at once.
@@ -244,6 +251,9 @@ pub(super) struct Diff {
     /// Compare with just after the action instead of now
     #[arg(long)]
     pub after: bool,
+    /// Include logs, caches and build output
+    #[arg(long)]
+    pub noise: bool,
 }
 
 #[derive(Args)]

@@ -1,13 +1,18 @@
 //! `cat`.
 
+use std::io::{self, Write};
+use std::path::Path;
+
 use anyhow::{Context as _, Result, bail};
 use bstr::ByteSlice;
 
 use super::output::Out;
 use super::{Context, Exit, arguments};
+use crate::disk;
 use crate::model::{Body, GapCause, Node};
 use crate::recover::{self, Side};
 use crate::store::Store;
+use crate::text::diff::{MAX_TEXT_BYTES, is_text};
 use crate::text::{visible_bytes, visible_path};
 
 pub(super) fn cat(context: &Context, arguments: &arguments::Cat, out: &mut Out) -> Result<Exit> {
@@ -40,13 +45,18 @@ pub(super) fn cat(context: &Context, arguments: &arguments::Cat, out: &mut Out) 
             action.id
         );
     }
-    let bytes = read(&store, &path, node)
-        .with_context(|| format!("cannot give {name} as it was {when}"))?;
+    let failure = || format!("cannot give {name} as it was {when}");
     if !out.is_terminal {
-        return out.raw(&bytes).map(|()| Exit::Done);
+        return copy(&store, &path, node, out.stream())
+            .with_context(failure)
+            .map(|()| Exit::Done);
     }
-    if bytes.contains(&0) {
-        bail!("{name} is a binary file; send it to a file with `> NAME`");
+    let mut bytes = Vec::new();
+    if node.size() <= MAX_TEXT_BYTES as u64 {
+        copy(&store, &path, node, &mut bytes).with_context(failure)?;
+    }
+    if bytes.len() as u64 != node.size() || !is_text(&bytes) {
+        bail!("{name} is binary or too large for a terminal; send it to a file with `> NAME`");
     }
     for line in bytes.lines() {
         let cells: Vec<_> = line.split_str("\t").map(visible_bytes).collect();
@@ -56,17 +66,13 @@ pub(super) fn cat(context: &Context, arguments: &arguments::Cat, out: &mut Out) 
 }
 
 /// From the store, or from the file itself if it has not changed since.
-fn read(store: &Store, path: &std::path::Path, node: &Node) -> Result<Vec<u8>> {
+fn copy(store: &Store, path: &Path, node: &Node, to: &mut dyn Write) -> Result<()> {
     if let Some(object) = store.contents().object_of(node)? {
-        return Ok(object.read()?);
+        return Ok(object.write_to(to)?);
     }
-    let opened = crate::disk::open_parent(path)
-        .and_then(|(folder, name)| crate::disk::open_file(folder, name));
-    match opened {
+    match disk::open_parent(path).and_then(|(folder, name)| disk::open_file(folder, name)) {
         Ok((mut file, found)) if found.stamp == node.stamp => {
-            let mut bytes = Vec::new();
-            std::io::Read::read_to_end(&mut file, &mut bytes)?;
-            Ok(bytes)
+            Ok(io::copy(&mut file, to).map(drop)?)
         }
         _ => bail!("{}", node.unsaved().unwrap_or(GapCause::Damaged)),
     }

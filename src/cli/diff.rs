@@ -9,11 +9,11 @@ use serde_json::json;
 use super::comparison::{Comparison, Reader};
 use super::output::{self, Out};
 use super::{Context, Exit, arguments, json};
-use crate::model::Change;
+use crate::model::{Change, Subject, Worth};
 use crate::recover::{self, Net, What};
 use crate::resources::git::is_inside_git_dir;
 use crate::store::Store;
-use crate::text::When;
+use crate::text::{When, count};
 
 pub(super) fn diff(context: &Context, arguments: &arguments::Diff, out: &mut Out) -> Result<Exit> {
     let store = context.settled_store()?;
@@ -21,6 +21,18 @@ pub(super) fn diff(context: &Context, arguments: &arguments::Diff, out: &mut Out
     let ends_now = !arguments.after && !matches!(what, What::Session(_) | What::Prompt(_));
     let mut net = Net::of(&store, what)?;
     net.changes.retain(|net| is_shown(&net.change, &paths));
+    // The commit says more than all that it did to the index.
+    if paths.is_empty() && net.changes.iter().any(|net| moves_a_branch(&net.change)) {
+        net.changes
+            .retain(|net| !matches!(net.change.subject, Subject::Staged { .. }));
+    }
+    let mut folded = 0;
+    if !arguments.noise && !context.json && paths.is_empty() {
+        folded = net
+            .changes
+            .extract_if(.., |net| net.change.worth == Worth::Noise)
+            .count();
+    }
     ensure!(
         paths.is_empty() || !net.changes.is_empty(),
         "this changed none of those paths; `doover log --path P` lists what changed one"
@@ -48,7 +60,7 @@ pub(super) fn diff(context: &Context, arguments: &arguments::Diff, out: &mut Out
             continue;
         }
         let old_content = if ends_now {
-            recover::content(&store, subject, before)
+            recover::shown_content(&store, subject, before)
         } else {
             one.old_content(&store)
         };
@@ -56,7 +68,7 @@ pub(super) fn diff(context: &Context, arguments: &arguments::Diff, out: &mut Out
             subject,
             project,
             old: (before, old_content),
-            new: (new, recover::content(&store, subject, new)),
+            new: (new, recover::shown_content(&store, subject, new)),
         };
         if context.json {
             let patch = json!({ "diff": comparison.patch().to_str_lossy() });
@@ -67,6 +79,11 @@ pub(super) fn diff(context: &Context, arguments: &arguments::Diff, out: &mut Out
     }
     if context.json {
         out.json(&diffs)?;
+    } else if folded > 0 {
+        out.line(format_args!(
+            "# {} to logs, caches or build output; --noise shows them",
+            count(folded, "more change")
+        ))?;
     } else if net.changes.is_empty() && out.is_terminal {
         output::warn("no change is on record for this");
     }
@@ -104,4 +121,8 @@ fn is_shown(change: &Change, wanted: &[PathBuf]) -> bool {
     } else {
         path.is_some_and(is_wanted)
     }
+}
+
+fn moves_a_branch(change: &Change) -> bool {
+    matches!(&change.subject, Subject::Ref { name, .. } if name == "HEAD" || name.starts_with(b"refs/heads/"))
 }

@@ -9,7 +9,9 @@ use chrono::{DateTime, SecondsFormat};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use crate::model::Worth;
 use crate::model::{Action, Change, ChangeKind, Doubt, Gap, GapCause, State, Subject, Timestamp};
+use crate::recover::browse::Undone;
 use crate::recover::search::{Match, Went};
 use crate::recover::{Plan, Step};
 use crate::store::Store;
@@ -51,7 +53,7 @@ pub(super) fn action(store: &Store, action: &Action) -> Result<Value> {
         "beyond_undo": action.beyond_undo().map(|reason| &reason.text).collect::<Vec<_>>(),
         "counts": action.counts,
         "gaps": gaps(&action.gaps),
-        "undone": store.journal().is_reverted(action.id)?,
+        "undone": Undone::of(store, action)?.is_whole(),
         "pinned": action.pin.is_some(),
         "note": action.pin.as_ref().filter(|note| !note.is_empty()),
     }))
@@ -95,6 +97,7 @@ pub(super) struct ChangeForm<'c> {
     before: Option<StateForm>,
     after: Option<StateForm>,
     lost: Option<GapCause>,
+    worth: Worth,
     uncertain: bool,
     doubt: Option<Doubt>,
 }
@@ -138,6 +141,7 @@ pub(super) fn change<'c>(change: &'c Change, project: &Path) -> ChangeForm<'c> {
         before: state(&change.before),
         after: state(&change.after),
         lost: change.lost(),
+        worth: change.worth,
         uncertain: change.origin.doubt().is_some(),
         doubt: change.origin.doubt(),
     }
@@ -160,7 +164,8 @@ pub(super) fn step(step: &Step, plan: &Plan, diff: Option<String>) -> Value {
         .conflict()
         .map(|conflict| with(json!(conflict.cause), json!({ "merges": conflict.merges })));
     let details = json!({
-        "step": step.verb(), "reason": step.remark(), "conflict": conflict,
+        "step": step.verb(), "reason": step.remark(),
+        "worth": step.worth, "conflict": conflict,
         "now": state(&step.now), "target": state(&step.target), "diff": diff,
     });
     with(subject(&step.subject, &plan.project), details)

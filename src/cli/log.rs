@@ -9,8 +9,9 @@ use serde_json::json;
 
 use super::output::{self, BOLD, CYAN, DIM, GREEN, Out, RED, YELLOW};
 use super::{Context, Exit, arguments, json};
-use crate::model::{Action, ActionId, Counts, Effect, Ending};
+use crate::model::{Action, ActionId, Counts, Effect, Ending, Noise};
 use crate::recover;
+use crate::recover::browse::{Loss, Undone, has_unknown_end, notable_gaps};
 use crate::recover::search::{LARGEST_SEARCHED, Match, Search, Went};
 use crate::store::Store;
 use crate::store::journal::Filter;
@@ -40,12 +41,28 @@ pub(super) fn log(context: &Context, arguments: &arguments::Log, out: &mut Out) 
     };
     let is_new = store.journal().last_id()? == ActionId::NONE;
     let listed = match &arguments.search {
-        Some(text) => search(context, &store, text, filter, out)?,
+        Some(text) => {
+            let noise = if arguments.noise || arguments.path.is_some() {
+                Noise::Shown
+            } else {
+                Noise::Folded
+            };
+            let limit = filter.limit.unwrap_or(usize::MAX);
+            search(
+                context,
+                &store,
+                Search::new(text, filter, noise)?,
+                limit,
+                out,
+            )?
+        }
         None => list(context, store, &filter, out)?,
     };
     if listed == 0 && !context.json {
         output::warn(if is_new {
             "no actions yet. `doover init` sets up the hooks, and `doover demo` shows what to expect"
+        } else if arguments.search.is_some() && !arguments.noise {
+            "no action matches; --noise searches logs, caches and build output too"
         } else {
             "no action matches"
         });
@@ -86,12 +103,10 @@ fn of_each<T>(
 fn search(
     context: &Context,
     store: &Store,
-    text: &str,
-    filter: Filter,
+    mut search: Search,
+    limit: usize,
     out: &mut Out,
 ) -> Result<usize> {
-    let limit = filter.limit.unwrap_or(usize::MAX);
-    let mut search = Search::new(text, filter)?;
     let mut table = Table {
         context,
         id_width: 0,
@@ -191,7 +206,7 @@ impl Table<'_> {
             .map(|(style, flag)| format!("  {}", out.paint(*style, format!("[{flag}]"))))
             .collect();
         let counts_style = if action.counts.deleted > 0 { RED } else { CYAN };
-        let command_style = if action.counts.total() > 0 {
+        let command_style = if action.counts.notable() > 0 {
             Style::new()
         } else {
             DIM
@@ -244,19 +259,20 @@ fn summary(counts: Counts) -> String {
 }
 
 fn flags_of(store: &Store, action: &Action) -> Result<Vec<(Style, &'static str)>> {
-    let restores = if action.counts.total() > 0 {
-        store.journal().standing_restores(action.id)?
-    } else {
-        Vec::new()
-    };
-    let is_undone = restores.iter().any(|(_, whole)| *whole);
+    let undone = Undone::of(store, action)?;
+    let has_loss = Loss::of(store, action, &|| true)?.is_some();
     let beyond = action.beyond_undo().map(|reason| reason.effect).max();
     let flags = [
+        (has_loss, RED, "only copy gone"),
         (beyond == Some(Effect::Irreversible), RED, "irreversible"),
         (beyond == Some(Effect::Externalizing), YELLOW, "beyond undo"),
-        (!action.gaps.is_empty(), YELLOW, "partly covered"),
         (
-            crate::recover::browse::has_unknown_end(action),
+            notable_gaps(action).next().is_some(),
+            YELLOW,
+            "partly covered",
+        ),
+        (
+            has_unknown_end(action),
             YELLOW,
             if action.kind.is_restore() {
                 "unfinished"
@@ -265,8 +281,8 @@ fn flags_of(store: &Store, action: &Action) -> Result<Vec<(Style, &'static str)>
             },
         ),
         (action.ending == Ending::Denied, DIM, "denied"),
-        (is_undone, GREEN, "undone"),
-        (!is_undone && !restores.is_empty(), GREEN, "partly undone"),
+        (undone.is_whole(), GREEN, "undone"),
+        (matches!(undone, Undone::InPart(_)), GREEN, "partly undone"),
         (action.pin.is_some(), CYAN, "pinned"),
     ];
     Ok(flags

@@ -12,9 +12,11 @@ mod init;
 mod json;
 mod log;
 mod output;
+mod report;
 mod restore;
 mod run;
 mod show;
+mod status_line;
 mod upkeep;
 
 use std::path::{Path, PathBuf};
@@ -192,7 +194,8 @@ fn dispatch(cli: Cli) -> Result<u8> {
         Command::Redo(arguments) => restore::redo(context, &arguments, out),
         Command::Explain { command } => explain::explain(context, &command, out),
         Command::Doctor { verify } => upkeep::doctor(context, verify, out),
-        Command::Status => upkeep::status(context, out),
+        Command::Status { line: true } => status_line::status_line(context, out),
+        Command::Status { line: false } => upkeep::status(context, out),
         Command::Gc { keep_days, dry_run } => upkeep::gc(context, keep_days, dry_run, out),
         Command::Forget { id } => upkeep::forget(context, id, out),
         Command::Completions { shell } => {

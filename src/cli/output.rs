@@ -65,6 +65,10 @@ impl Out {
         self.line(format_args!("{:<10}{value}", self.paint(DIM, label)))
     }
 
+    pub(super) fn stream(&mut self) -> &mut dyn Write {
+        &mut self.writer
+    }
+
     pub(super) fn raw(&mut self, bytes: &[u8]) -> Result<()> {
         Ok(self.writer.write_all(bytes)?)
     }

@@ -6,7 +6,8 @@ use serde::Serialize;
 
 use super::output::{BOLD, CYAN, DIM, GREEN, Out, RED, YELLOW};
 use super::{Context, Exit, comparison, json};
-use crate::model::{Action, Change, ChangeKind, Ending, Subject};
+use crate::model::{Action, Change, ChangeKind, Ending, Worth};
+use crate::recover::browse::Undone;
 use crate::store::Store;
 use crate::text::{Clock, When, count, visible};
 
@@ -48,17 +49,12 @@ pub(super) fn show(context: &Context, when: When, out: &mut Out) -> Result<Exit>
             .map(|()| Exit::Done);
     }
     // What matters most in a deleted repository is not its thousands of objects.
-    changes.sort_by_cached_key(|change| {
-        matches!(change.subject, Subject::Pruned(_))
-            || change
-                .subject
-                .file()
-                .is_some_and(crate::resources::git::is_inside_git_dir)
-    });
-    let shown = if out.is_terminal {
-        changes.len().min(MOST_CHANGES_SHOWN)
-    } else {
-        changes.len()
+    changes.sort_by_cached_key(|change| (change.worth, change.subject.is_git_file()));
+    let notable = changes.partition_point(|change| change.worth != Worth::Noise);
+    let shown = match notable {
+        _ if !out.is_terminal => changes.len(),
+        0 => changes.len().min(MOST_CHANGES_SHOWN),
+        _ => notable.min(MOST_CHANGES_SHOWN),
     };
     changes[..shown]
         .iter()
@@ -67,8 +63,13 @@ pub(super) fn show(context: &Context, when: When, out: &mut Out) -> Result<Exit>
         out.styled_line(
             DIM,
             format_args!(
-                "and {}; in a pipe, all are listed",
-                count(changes.len() - shown, "other")
+                "and {}{}; in a pipe, all are listed",
+                count(changes.len() - shown, "other"),
+                if shown >= notable {
+                    " in logs, caches or build output"
+                } else {
+                    ""
+                }
             ),
         )?;
     }
@@ -93,12 +94,11 @@ fn show_facts(store: &Store, action: &Action, out: &mut Out) -> Result<()> {
         .as_ref()
         .map(|id| format!(" (subagent {id})"))
         .unwrap_or_default();
-    let restores: Vec<_> = store
-        .journal()
-        .standing_restores(action.id)?
-        .into_iter()
-        .map(|(id, whole)| format!("#{id}{}", if whole { "" } else { " (in part)" }))
-        .collect();
+    let undone_by = match Undone::of(store, action)? {
+        Undone::Not => None,
+        Undone::InPart(restore) => Some(format!("#{restore} (in part)")),
+        Undone::Wholly(restore) => Some(format!("#{restore}")),
+    };
     let fields = [
         ("About", action.description.clone()),
         ("Prompt", action.prompt.clone().map(|(_, text)| text)),
@@ -119,7 +119,7 @@ fn show_facts(store: &Store, action: &Action, out: &mut Out) -> Result<()> {
             "Effect",
             Some(action.effect.to_string()).filter(|_| !action.kind.is_restore()),
         ),
-        ("Undone by", Some(restores.join(", "))),
+        ("Undone by", undone_by),
         (
             "Pinned",
             action.pin.clone().map(|note| {
@@ -151,6 +151,11 @@ fn show_change(change: &Change, action: &Action, out: &mut Out) -> Result<()> {
         ChangeKind::Created => (GREEN, "created", &change.after),
         _ => (CYAN, "modified", &change.after),
     };
+    let worth = match change.worth {
+        Worth::OnlyCopy => format!("  {}", out.paint(RED, "only copy")),
+        Worth::Ordinary => String::new(),
+        Worth::Noise => format!("  {}", out.paint(DIM, "noise")),
+    };
     let slash = if state.is_folder() { "/" } else { "" };
     let remark = match (change.lost(), state.node()) {
         (Some(why), _) => format!("  {}", out.paint(YELLOW, format!("not saved: {why}"))),
@@ -160,7 +165,7 @@ fn show_change(change: &Change, action: &Action, out: &mut Out) -> Result<()> {
         _ => String::new(),
     };
     out.line(format_args!(
-        "{:<10}{}{slash}{remark}",
+        "{:<10}{}{slash}{remark}{worth}",
         out.paint(style, word),
         change.subject.label(&action.project)
     ))

@@ -1,9 +1,10 @@
 //! One entry of the history.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::Worth;
 use super::{ActionId, Change, ChangeKind, Effect, Gap, Subject, Timestamp, Watch};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -66,23 +67,20 @@ pub struct Counts {
     pub outside: usize,
     /// Of the deleted and modified, those whose old content was not saved.
     pub lost: usize,
+    /// Of all of the above, those that took away an only copy.
+    pub only_copies: usize,
+    /// Changes to logs, caches and build output. They are in no other count.
+    pub noise: usize,
 }
 
 impl Counts {
     /// `changes` are in the order of their subjects.
     pub fn of(changes: &[Change]) -> Self {
         let mut counts = Self::default();
-        for (at, change) in changes.iter().enumerate() {
-            let next = changes.get(at + 1).and_then(|next| next.subject.file());
-            let is_folder = |change: &Change| {
-                [&change.before, &change.after]
-                    .iter()
-                    .all(|state| state.is_folder() || state.is_absent())
-            };
+        let is_noise = |change: &&Change| change.worth == Worth::Noise;
+        for change in without_holders(changes.iter().filter(|change| !is_noise(change))) {
             match (&change.subject, change.kind()) {
                 (_, ChangeKind::Unchanged) => {}
-                (Subject::Path(path), _)
-                    if is_folder(change) && next.is_some_and(|next| next.starts_with(path)) => {}
                 (Subject::Path(_), ChangeKind::Deleted) => counts.deleted += 1,
                 (Subject::Path(_), ChangeKind::Modified) => counts.modified += 1,
                 (Subject::Path(_), ChangeKind::Created) => counts.created += 1,
@@ -91,12 +89,43 @@ impl Counts {
             }
             counts.lost += usize::from(change.lost().is_some());
         }
+        counts.only_copies = changes
+            .iter()
+            .filter(|change| change.worth == Worth::OnlyCopy)
+            .count();
+        counts.noise = without_holders(changes.iter().filter(is_noise)).count();
         counts
     }
 
-    pub fn total(&self) -> usize {
+    /// All but noise.
+    pub fn notable(&self) -> usize {
         self.deleted + self.modified + self.created + self.git + self.outside
     }
+
+    pub fn total(&self) -> usize {
+        self.notable() + self.noise
+    }
+}
+
+/// Leaves out each folder that is followed by a change inside it.
+fn without_holders<'c>(
+    changes: impl Iterator<Item = &'c Change> + Clone,
+) -> impl Iterator<Item = &'c Change> {
+    let next_paths = changes
+        .clone()
+        .skip(1)
+        .map(|next| next.subject.file())
+        .chain([None]);
+    let only_holds = |change: &Change, next: &Path| {
+        let is_folder = [&change.before, &change.after]
+            .iter()
+            .all(|state| state.is_folder() || state.is_absent());
+        is_folder && matches!(&change.subject, Subject::Path(path) if next.starts_with(path))
+    };
+    changes
+        .zip(next_paths)
+        .filter(move |(change, next)| !next.is_some_and(|next| only_holds(change, next)))
+        .map(|(change, _)| change)
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

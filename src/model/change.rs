@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use bstr::BString;
 use serde::{Deserialize, Serialize};
 
+use super::Worth;
 use super::{GapCause, Node, Origin, raw_path};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -173,6 +174,7 @@ pub struct Change {
     /// The command named this subject, as opposed to it turning up in the project-wide snapshot.
     pub named: bool,
     pub origin: Origin,
+    pub worth: Worth,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -203,6 +205,7 @@ impl Change {
             before,
             after,
             named: false,
+            worth: Worth::Ordinary,
             origin: Origin::Inferred,
         }
     }

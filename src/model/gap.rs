@@ -55,6 +55,11 @@ impl GapCause {
         )
     }
 
+    /// It is about build output, which can be made again.
+    pub fn is_about_a_build(self) -> bool {
+        matches!(self, Self::BuildFolder | Self::EmptyBuildFolder)
+    }
+
     /// Paths may have changed that the journal does not even list.
     pub fn hides_changes(self) -> bool {
         matches!(

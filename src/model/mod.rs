@@ -14,6 +14,7 @@ mod step;
 mod time;
 mod warning;
 mod watch;
+mod worth;
 
 pub use action::{Action, Counts, Ending, Kind, Reason, Turns};
 pub use change::{Change, ChangeKind, Resource, SQLITE_SIDE_FILES, State, Subject, sqlite_family};
@@ -29,3 +30,5 @@ pub(crate) use intent::Intent;
 pub(crate) use snapshot::{Answer, Reach, Reading, Readings, Repository, Root, Snapshot};
 pub(crate) use step::{Blocked, Cause, Choice, Conflict, Seen, Stays, Step, Verdict};
 pub(crate) use warning::Warning;
+
+pub use worth::{Noise, Worth};

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::Worth;
 use super::{ActionId, Doubt, GapCause, Node, State, Subject};
 
 /// What a subject is now, or why that cannot be told.
@@ -14,6 +15,8 @@ pub(crate) struct Step {
     /// What it becomes if the step is written. For a conflict that is not merged, what overwriting would give.
     pub target: State,
     pub verdict: Verdict,
+    /// Of its changes, the one that matters most.
+    pub worth: Worth,
     /// The bytes of a `target` that the store does not have, as after a merge.
     pub made: Option<Vec<u8>>,
     /// It goes on record even if it is done, since it makes sense only together with steps that are written.
@@ -71,6 +74,8 @@ pub(crate) enum Stays {
     HoldsOtherWork,
     RepositoryInUse,
     MayBeOnlyCopy,
+    /// Something is in the way, and it is not worth a conflict.
+    Noise,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -90,6 +95,7 @@ impl Step {
             target,
             verdict,
             made: None,
+            worth: Worth::Ordinary,
             is_companion: false,
         }
     }

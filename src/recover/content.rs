@@ -63,6 +63,17 @@ pub(crate) fn content(store: &Store, subject: &Subject, state: &State) -> Conten
     )
 }
 
+/// Like [`content`], but with a name in place of each id of git's, for a person to read.
+pub(crate) fn shown_content(store: &Store, subject: &Subject, state: &State) -> Content {
+    match state
+        .value()
+        .and_then(|value| crate::resources::git::in_words(store, subject, value))
+    {
+        Some(words) => Content::Bytes(words),
+        None => content(store, subject, state),
+    }
+}
+
 impl Step {
     /// What is there now, and what the step would put there.
     pub(crate) fn contents(&self, store: &Store) -> (Content, Content) {

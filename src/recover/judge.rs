@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::merge::{self, Merged};
 use super::observe::observe;
-use super::{Blocked, Cause, Choice, Conflict, Request, Step, Verdict, hunks};
+use super::{Blocked, Cause, Choice, Conflict, Request, Step, Verdict, hunks, noise};
 use crate::model::{
     Body, Chain, Change, ChangeKind, Doubt, GapCause, Hash, Link, Seen, State, Subject, chains,
 };
@@ -147,7 +147,7 @@ impl Judge for Verdicts<'_> {
             let asked: Vec<_> = some.iter().map(|chain| Asked::of_chain(chain)).collect();
             let seen = self.look(&asked);
             for (chain, seen) in some.iter().zip(seen) {
-                let whole = self.step(chain, seen)?;
+                let whole = noise::weigh(self.request, chain, self.step(chain, seen)?);
                 steps.push(hunks::narrow(self.store, self.request, chain, whole)?);
             }
         }
@@ -258,6 +258,11 @@ impl<'a> Verdicts<'a> {
             .rfind(|one| is_at(snag.state, &one.change.after, &one.change));
         Ok(match culprit {
             Some(culprit) => Cause::Later(culprit.action),
+            None if let Some(build) =
+                noise::builder_of(self.store, subject, snag.state, snag.rest[0].action)? =>
+            {
+                Cause::Later(build)
+            }
             None => Cause::Unrecorded(later.last().map(|last| last.action)),
         })
     }

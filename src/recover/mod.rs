@@ -19,6 +19,7 @@ mod judge;
 mod merge;
 mod net;
 mod newest;
+mod noise;
 mod observe;
 mod open_databases;
 mod past;
@@ -36,7 +37,7 @@ mod wording;
 
 pub(crate) use crate::model::{Blocked, Cause, Choice, Conflict, Stays, Step, Verdict, Warning};
 pub(crate) use apply::{Ended, Failure, Outcome, Progress, apply};
-pub(crate) use content::{Content, content};
+pub(crate) use content::{Content, content, shown_content};
 pub(crate) use net::{Net, NetChange};
 pub(crate) use observe::states_now;
 pub(crate) use past::{Side, file_at};

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::select;
-use super::{Content, Request, What, content};
+use super::{Content, Request, What, content, shown_content};
 use crate::model::{Action, Chain, Change, Subject, chains};
 use crate::store::Store;
 use crate::text::diff;
@@ -55,6 +55,10 @@ impl NetChange {
         Self {
             change: Change {
                 before: oldest.before.clone(),
+                worth: changes()
+                    .map(|change| change.worth)
+                    .min()
+                    .unwrap_or_default(),
                 ..newest.clone()
             },
             interrupted: if is_unbroken {
@@ -68,7 +72,7 @@ impl NetChange {
     /// What the subject would hold without these actions. Lines that others wrote between them stay, where that merges.
     pub(crate) fn old_content(&self, store: &Store) -> Content {
         self.without_own_lines(store).map_or_else(
-            || content(store, &self.change.subject, &self.change.before),
+            || shown_content(store, &self.change.subject, &self.change.before),
             Content::Bytes,
         )
     }

@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::select::{self, Selection};
 use super::warnings::what_was_watched;
 use super::{Blocked, NothingToDo, Plan, Request, Step, Verdict};
+use crate::model::Worth;
 use crate::model::{Action, ActionId, Effect, GapCause, Kind};
 use crate::store::Store;
 use crate::store::journal::Filter;
@@ -104,7 +105,7 @@ fn how_undone(store: &Store, action: ActionId) -> Result<Undone> {
 }
 
 fn is_in_force(store: &Store, plan: &Plan, undone: Undone) -> Result<bool> {
-    let mut steps = plan.steps.iter();
+    let mut steps = plan.steps.iter().filter(|step| step.worth != Worth::Noise);
     Ok(match undone {
         Undone::Not => steps.any(is_outstanding) || plan.steps.is_empty() && plan.falls_short(),
         Undone::InPart => steps.any(is_left_to_do),
@@ -131,7 +132,8 @@ fn is_left_to_do(step: &Step) -> bool {
 
 /// Whether something that came back has gone again, with no action on record to account for that.
 fn is_lost_again(store: &Store, plan: &Plan) -> Result<bool> {
-    let is_missing = |step: &&Step| brings_back(step) && step.now.is_absent();
+    let is_missing =
+        |step: &&Step| brings_back(step) && step.now.is_absent() && step.worth != Worth::Noise;
     for step in plan.writes().filter(is_missing) {
         let journal = store.journal();
         let later = journal.changes_of(&step.subject, plan.actions[0].id)?;

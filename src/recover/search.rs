@@ -11,7 +11,7 @@ use memchr::memmem::Finder;
 
 use super::browse::IsWanted;
 use super::{Content, content};
-use crate::model::{Action, ActionId, Change, Hash, State, Subject};
+use crate::model::{Action, ActionId, Change, Hash, Noise, State, Subject, Worth};
 use crate::store::Store;
 use crate::store::journal::{Filter, Towards};
 
@@ -32,6 +32,7 @@ pub(crate) enum Went {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Match {
     pub subject: Subject,
+    pub worth: Worth,
     pub went: Went,
     /// Counted from 1, in the version that has the text.
     pub line: usize,
@@ -50,6 +51,7 @@ pub(crate) struct Search {
     finder: Finder<'static>,
     ignores_case: bool,
     filter: Filter,
+    noise: Noise,
     waiting: VecDeque<Action>,
     /// All that is newer has been fetched.
     fetched_to: ActionId,
@@ -62,7 +64,7 @@ pub(crate) struct Search {
 
 impl Search {
     /// A text without capitals matches in any ASCII case.
-    pub(crate) fn new(text: &str, filter: Filter) -> Result<Self> {
+    pub(crate) fn new(text: &str, filter: Filter, noise: Noise) -> Result<Self> {
         ensure!(!text.is_empty(), "the text to search for is empty");
         Ok(Self {
             finder: Finder::new(text).into_owned(),
@@ -71,6 +73,7 @@ impl Search {
                 changed: true,
                 ..filter
             },
+            noise,
             waiting: VecDeque::new(),
             fetched_to: ActionId::MAX,
             versions: HashMap::new(),
@@ -119,7 +122,7 @@ impl Search {
             .path
             .as_ref()
             .is_none_or(|wanted| subject.file().is_some_and(|path| path.starts_with(wanted)));
-        is_asked_for && !is_gits_own
+        is_asked_for && !is_gits_own && self.noise.admits(change.worth)
     }
 
     fn compare(&mut self, store: &Store, change: &Change) -> Option<Match> {
@@ -133,6 +136,7 @@ impl Search {
         let (line, excerpt) = first_surplus(&more, &fewer)?.clone();
         Some(Match {
             subject: change.subject.clone(),
+            worth: change.worth,
             went,
             line,
             excerpt,
@@ -236,5 +240,7 @@ fn without_moves(found: Vec<(Match, Option<Hash>)>) -> Vec<Match> {
     let stayed_put = found
         .into_iter()
         .filter(|(_, whole)| whole.is_none_or(|hash| !moved.contains(&hash)));
-    stayed_put.map(|(one, _)| one).collect()
+    let mut matches: Vec<_> = stayed_put.map(|(one, _)| one).collect();
+    matches.sort_by_key(|one| one.worth);
+    matches
 }

@@ -43,6 +43,9 @@ impl Step {
             Verdict::Conflict(conflict) => Some(conflict.to_string()),
             Verdict::Lost(why @ (GapCause::Damaged | GapCause::Pruned)) => Some(why.to_string()),
             Verdict::Lost(why) => Some(format!("not saved: {why}")),
+            Verdict::Stays(Stays::Noise) => {
+                Some("it is a log, a cache or build output, and is left as it is now".to_owned())
+            }
             Verdict::Stays(Stays::HoldsOtherWork) => Some("the folder holds other work".to_owned()),
             Verdict::Stays(Stays::RepositoryInUse) => {
                 Some("the repository has been used since".to_owned())

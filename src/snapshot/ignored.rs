@@ -9,7 +9,7 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use crate::resources::git::Repository;
 
 #[derive(Default)]
-pub(super) struct Ignores {
+pub(crate) struct Ignores {
     by_folder: Mutex<HashMap<PathBuf, Arc<Level>>>,
     global: OnceLock<Gitignore>,
 }
@@ -20,7 +20,7 @@ struct Level {
 }
 
 impl Ignores {
-    pub(super) fn ignores(&self, work_tree: &Path, folder: &Path) -> bool {
+    pub(crate) fn ignores(&self, work_tree: &Path, folder: &Path) -> bool {
         let mut top = work_tree;
         for above in folder
             .ancestors()

@@ -35,6 +35,7 @@ pub(crate) use finish::Shortfall;
 pub(crate) use keeping::is_quick_to_copy;
 pub(crate) use prime::vouch_for;
 
+pub(crate) use ignored::Ignores;
 use scan::{Moment, Scanner};
 use scope::Scope;
 

@@ -3,6 +3,7 @@
 pub mod diff;
 mod escape;
 pub mod highlight;
+mod names;
 pub mod secrets;
 mod session;
 mod time;
@@ -11,3 +12,5 @@ pub use escape::{count, shorten, visible, visible_bytes, visible_path, without_b
 
 pub use escape::homely;
 pub use time::{Clock, NotAWhen, When};
+
+pub use names::{name_files, only_copies};

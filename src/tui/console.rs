@@ -65,6 +65,8 @@ pub struct Console {
     pub(super) errand: Option<Errand>,
     /// The inside of each pane, as last drawn.
     pub(super) areas: Vec<(Pane, Rect)>,
+    /// The inside of the list of losses, as last drawn.
+    pub(super) losses_area: Rect,
     /// The selection is no longer the console's to choose.
     pub(super) is_touched: bool,
 
@@ -105,6 +107,7 @@ impl Console {
             notice: None,
             errand: None,
             areas: Vec::new(),
+            losses_area: Rect::ZERO,
             is_touched: false,
             look: 0,
             settle_at: None,

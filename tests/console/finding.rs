@@ -195,7 +195,7 @@ fn a_large_action_is_listed_flagged_and_restored_whole() {
     sandbox.sh("mkdir many; echo mine > many/f2400");
     let mut console = Driver::on(&sandbox);
     console
-        .sees("−2,500  ≠ conflict")
+        .sees("−2,500  · built upon")
         .press("l")
         .go_to("f2400")
         .sees("f2400 ** ≠ conflict");

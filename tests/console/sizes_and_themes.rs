@@ -76,7 +76,7 @@ fn without_colour_nothing_is_coloured_and_the_selection_and_changed_words_still_
         Theme::for_terminal(|name| (name == "NO_COLOR").then(|| "1".to_owned()));
     console.go_to("sed -i");
     assert!(
-        [" ~3  ≠ conflict", "rate), 2)"]
+        [" ~3  · built upon", "rate), 2)"]
             .iter()
             .all(|text| console.cell_of(text).modifier.contains(Modifier::REVERSED))
     );

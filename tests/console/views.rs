@@ -9,7 +9,7 @@ fn the_first_screen_says_what_happened_what_is_gone_and_that_it_can_come_back() 
     let mut console = Driver::on_demo(&demo);
     for size in [(160, 45), (80, 24)] {
         console.resize(size).has_selected("rm -rf photos/");
-        console.sees("~/code/shop ** 49 files gone · 2 conflicts · 1 irreversible");
+        console.sees("~/code/shop ** 1 irreversible · 49 files deleted");
         console
             .sees("free up some space, then push ** claude")
             .sees("Remove generated images");
@@ -31,7 +31,7 @@ fn each_action_is_flagged_by_how_it_stands_now() {
         "rm -rf photos/ ** −49  ✓ can undo",
         "access.log ** ◐ partly covered",
         "rm -rf docs/ ** × denied",
-        "sed -i ** ~3  ≠ conflict",
+        "sed -i ** ~3  · built upon",
         "gh pr create ** ↗ beyond undo",
         "Edit config.toml ** ✓ can undo ◆",
         "undo # ** ✓ can redo",
@@ -64,12 +64,12 @@ fn the_disk_decides_the_flags_and_where_the_console_opens() {
     sandbox.agent("rm docs/faq.md");
     sandbox.agent("rm notes.txt");
     let mut console = Driver::on(&sandbox);
-    console.has_selected("rm notes.txt").sees("2 files gone");
+    console.has_selected("rm notes.txt").sees("2 files deleted");
     sandbox.sh("echo 'my notes' > notes.txt");
     console
         .press("\x0c")
-        .sees("rm notes.txt ** ↶ undone")
-        .sees("1 file gone");
+        .sees("rm notes.txt ** = as before")
+        .sees("1 file deleted");
     Driver::on(&sandbox).has_selected("rm docs/faq.md");
 }
 
@@ -235,7 +235,7 @@ fn new_actions_arrive_live_and_the_selection_stays() {
         .tick()
         .sees("now the docs")
         .sees("rm -r docs ** can undo")
-        .sees("3 files gone")
+        .sees("3 files deleted")
         .has_selected("rm notes.txt");
 }
 
@@ -309,7 +309,7 @@ fn work_after_an_undo_is_no_conflict_for_the_header_and_home_is_a_tilde() {
     sandbox.sh("echo more >> notes.txt");
     sandbox.agent("rm ~/elsewhere/a.txt");
     Driver::on(&sandbox)
-        .sees("1 file gone")
+        .sees("1 file deleted")
         .lacks("1 conflict")
         .press("2")
         .sees("− ~/elsewhere/a.txt");

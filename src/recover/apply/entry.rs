@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use super::{Failure, Results};
 use crate::model::Intent;
+use crate::model::Worth;
 use crate::model::{
     Action, ActionId, Change, Counts, Effect, Ending, Kind, State, Subject, Timestamp,
     sqlite_family,
@@ -46,6 +47,8 @@ fn intended_changes(plan: &Plan) -> Vec<Change> {
     recorded
         .map(|step| Change {
             named: true,
+            // What a restore replaces is saved, and was shown in its plan.
+            worth: step.worth.max(Worth::Ordinary),
             ..Change::new(
                 step.subject.clone(),
                 step.now.clone(),

@@ -12,14 +12,14 @@ use anyhow::Result;
 
 use super::judge::Verdicts;
 use super::{NothingToDo, Request, Step, What, plan};
-use crate::model::{Action, ActionId, Effect, Kind, Link};
+use crate::model::{Action, ActionId, Effect, Gap, Kind, Link};
 use crate::resources::Judge;
 use crate::store::Store;
 use crate::store::journal::Filter;
 
-pub(crate) use lost::{LostFile, each_lost_file};
+pub(crate) use lost::{LOSS_IS_NEWS, Loss, LostFile, each_lost_file, losses};
 pub(crate) use query::{Only, Query, Window};
-pub(crate) use standing::Standing;
+pub(crate) use standing::{Standing, Undone};
 pub(crate) use versions::{Moment, Version, state_at, versions};
 
 /// An action with more changes is judged a page at a time, without the checks that relate one path to another.
@@ -68,7 +68,7 @@ pub(crate) fn each_step(
 }
 
 /// The action that a bare undo would take, going by the journal alone.
-pub(crate) fn likely_undo(store: &Store, project: Option<&Path>) -> Result<Option<Action>> {
+fn likely_undo(store: &Store, project: Option<&Path>) -> Result<Option<Action>> {
     let project = project.map(Path::to_owned);
     let filter = Filter {
         project,
@@ -82,7 +82,7 @@ pub(crate) fn likely_undo(store: &Store, project: Option<&Path>) -> Result<Optio
 }
 
 /// The action that a bare undo would take.
-pub(crate) fn next_undo(store: &Store, project: Option<&Path>) -> Result<Option<ActionId>> {
+fn next_undo(store: &Store, project: Option<&Path>) -> Result<Option<ActionId>> {
     if let Some(large) =
         likely_undo(store, project)?.filter(|action| action.counts.total() > MOST_PLANNED_WHOLE)
     {
@@ -99,7 +99,53 @@ pub(crate) fn next_undo(store: &Store, project: Option<&Path>) -> Result<Option<
     }
 }
 
+/// Where the console opens, going by the journal alone: see [`most_pressing`].
+pub(crate) fn likely_most_pressing(
+    store: &Store,
+    project: Option<&Path>,
+) -> Result<Option<ActionId>> {
+    let undo = likely_undo(store, project)?;
+    let loss = recent_loss(store, project, undo.as_ref(), |action| {
+        Ok(!store.journal().is_reverted(action.id)?)
+    })?;
+    Ok(loss.or(undo).map(|action| action.id))
+}
+
+/// The newest action whose only copies are still gone, or else the one that a bare undo would take.
+pub(crate) fn most_pressing(store: &Store, project: Option<&Path>) -> Result<Option<ActionId>> {
+    let undo = likely_undo(store, project)?;
+    match recent_loss(store, project, undo.as_ref(), |action| {
+        Ok(Loss::of(store, action, &|| true)?.is_some())
+    })? {
+        Some(loss) => Ok(Some(loss.id)),
+        None => next_undo(store, project),
+    }
+}
+
+/// A loss of long ago gives way to what `undo` has just destroyed.
+fn recent_loss(
+    store: &Store,
+    project: Option<&Path>,
+    undo: Option<&Action>,
+    is_gone: impl Fn(&Action) -> Result<bool>,
+) -> Result<Option<Action>> {
+    let filter = Filter {
+        project: project.map(Path::to_owned),
+        only_copies: true,
+        ..Filter::default()
+    };
+    let is_recent = |loss: &Action| {
+        undo.is_none_or(|undo| undo.started_at.since(loss.started_at) < LOSS_IS_NEWS)
+    };
+    Ok(store.journal().newest(&filter, is_gone)?.filter(is_recent))
+}
+
 /// It could have changed something, and nothing says that it is over.
 pub(crate) fn has_unknown_end(action: &Action) -> bool {
     action.ending.is_uncertain() && action.effect != Effect::Safe
+}
+
+/// The gaps that are about more than build output, which is noise.
+pub(crate) fn notable_gaps(action: &Action) -> impl Iterator<Item = &Gap> {
+    action.gaps.iter().filter(|gap| !gap.why.is_about_a_build())
 }

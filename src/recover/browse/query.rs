@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{IsWanted, Standing, has_unknown_end};
+use super::{IsWanted, Loss, Standing, has_unknown_end, notable_gaps};
 use crate::model::{Action, ActionId};
 use crate::store::Store;
 use crate::store::journal::{Filter, Towards};
@@ -21,10 +21,11 @@ pub(crate) enum Only {
     PartlyCovered,
     EndUnknown,
     Pinned,
+    OnlyCopyGone,
 }
 
 impl Only {
-    pub(crate) const ALL: [Self; 10] = {
+    pub(crate) const ALL: [Self; 11] = {
         use Only::*;
         [
             Any,
@@ -37,6 +38,7 @@ impl Only {
             PartlyCovered,
             EndUnknown,
             Pinned,
+            OnlyCopyGone,
         ]
     };
 
@@ -52,6 +54,7 @@ impl Only {
             Self::PartlyCovered => "partly covered",
             Self::EndUnknown => "end unknown",
             Self::Pinned => "pinned",
+            Self::OnlyCopyGone => "only copy gone",
         }
     }
 }
@@ -108,6 +111,7 @@ impl Query {
             ),
             destroys: self.only == Only::Destroyed,
             with_gaps: self.only == Only::PartlyCovered,
+            only_copies: self.only == Only::OnlyCopyGone,
             pinned: self.only == Only::Pinned,
             ..self.filter.clone()
         };
@@ -134,6 +138,8 @@ impl Query {
             Only::Undone => standing()?.is_undone(),
             Only::BeyondUndo => action.beyond_undo().next().is_some(),
             Only::EndUnknown => has_unknown_end(action),
+            Only::OnlyCopyGone => Loss::of(store, action, is_wanted)?.is_some(),
+            Only::PartlyCovered => notable_gaps(action).next().is_some(),
             _ => true,
         })
     }

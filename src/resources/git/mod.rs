@@ -3,7 +3,9 @@
 mod config;
 mod files;
 mod harm;
+mod holdings;
 mod index;
+mod keepers;
 mod kind;
 mod layout;
 mod objects;
@@ -12,6 +14,7 @@ mod read;
 mod rebuild;
 mod refs;
 mod repository;
+mod titles;
 mod write;
 
 use std::ffi::{OsStr, OsString};
@@ -29,8 +32,10 @@ use crate::text::visible_bytes;
 
 pub(crate) use crate::model::{Reading, Repository};
 pub(crate) use config::{is_config, merge_config};
+pub(crate) use keepers::Keepers;
 pub(super) use kind::Repositories;
 pub(crate) use layout::is_inside_git_dir;
+pub(crate) use titles::in_words;
 
 /// Starts the value of a ref that names another ref.
 const SYMBOLIC: &[u8] = b"ref: ";

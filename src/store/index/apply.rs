@@ -62,9 +62,9 @@ impl Index {
         let description = action.description.as_deref().unwrap_or_default();
         let words = format!("{}\n{description}", action.command).to_ascii_lowercase();
         self.execute(
-            "INSERT INTO actions VALUES (?1, ?2, ?3, ?4, ?5, 0, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19)
+            "INSERT INTO actions VALUES (?1, ?2, ?3, ?4, ?5, 0, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20)
              ON CONFLICT (id) DO UPDATE SET heard_at = ?4, pin = ?5, ended_at = ?11, is_open = ?12, has_gaps = ?13,
-                 changed = ?14, deletes = ?15, destroys = ?16, words = ?17, turn = ?18, sealed = ?19",
+                 changed = ?14, deletes = ?15, destroys = ?16, only_copies = ?17, words = ?18, turn = ?19, sealed = ?20",
             params![
                 row.id,
                 row.call,
@@ -82,6 +82,7 @@ impl Index {
                 action.counts.total() > 0,
                 action.counts.deleted > 0,
                 action.destroys,
+                action.counts.only_copies > 0,
                 words,
                 action.turns.ended,
                 row.sealed,

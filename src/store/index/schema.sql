@@ -35,6 +35,7 @@ CREATE TABLE IF NOT EXISTS actions (
     changed    INTEGER NOT NULL,
     deletes    INTEGER NOT NULL,
     destroys   INTEGER NOT NULL,
+    only_copies INTEGER NOT NULL,
     words      TEXT NOT NULL,    -- the command and the description, in lower case
     turn       INTEGER NOT NULL, -- counts the ends of actions with changes; 0 until its own
     sealed     BLOB NOT NULL
@@ -44,6 +45,7 @@ CREATE INDEX IF NOT EXISTS actions_of_sessions ON actions (session);
 CREATE INDEX IF NOT EXISTS actions_of_projects ON actions (project);
 CREATE INDEX IF NOT EXISTS actions_by_turn ON actions (turn) WHERE turn > 0;
 CREATE INDEX IF NOT EXISTS actions_that_destroy ON actions (id, project) WHERE destroys;
+CREATE INDEX IF NOT EXISTS actions_with_only_copies ON actions (id) WHERE only_copies;
 
 CREATE TABLE IF NOT EXISTS prompts (
     id      INTEGER PRIMARY KEY AUTOINCREMENT,

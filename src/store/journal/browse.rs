@@ -4,6 +4,7 @@ use anyhow::Result;
 use rusqlite::{params, params_from_iter};
 
 use super::{Filter, Journal, Recorded};
+use crate::model::Timestamp;
 use crate::model::{Action, ActionId, ChangeKind, Subject};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,6 +44,16 @@ impl Journal<'_> {
         );
         self.index
             .rows(&sql, params_from_iter(values), |row| row.get(0))
+    }
+
+    /// The newest shell command after `since` that has ended, and that was running at this time.
+    pub fn running_at(&self, time: Timestamp, since: ActionId) -> Result<Option<ActionId>> {
+        let sql = "SELECT max(id) FROM actions WHERE id > ?1 AND kind = 'shell' AND ?2 BETWEEN started_at AND ended_at";
+        Ok(self
+            .index
+            .rows(sql, params![since, time], |row| row.get(0))?
+            .pop()
+            .flatten())
     }
 
     pub fn agents(&self) -> Result<Vec<String>> {

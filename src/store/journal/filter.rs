@@ -21,6 +21,8 @@ pub struct Filter {
     pub text: Option<String>,
     pub changed: bool,
     pub destroys: bool,
+    /// Took away an only copy.
+    pub only_copies: bool,
     pub pinned: bool,
     pub with_gaps: bool,
     pub oldest: Option<ActionId>,
@@ -50,8 +52,16 @@ impl Filter {
             );
         }
         if let Some(path) = &self.path {
+            // A commit changes the index entry of a file, and not the file. An undo of a path may mean that entry too.
+            let of_files = if self.destroys {
+                ""
+            } else {
+                " AND subject IS NULL"
+            };
             require(
-                "a.id IN (SELECT action FROM changes WHERE (path = ? OR path >= ? AND path < ?))",
+                &format!(
+                    "a.id IN (SELECT action FROM changes WHERE (path = ? OR path >= ? AND path < ?){of_files})"
+                ),
                 &at_or_below(path),
             );
         }
@@ -76,6 +86,7 @@ impl Filter {
         let flags = [
             (self.changed, "+changed"),
             (self.destroys, "destroys"),
+            (self.only_copies, "only_copies"),
             (self.pinned, "pin IS NOT NULL"),
             (self.with_gaps, "has_gaps"),
         ];

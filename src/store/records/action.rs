@@ -216,6 +216,10 @@ struct CountsRecord {
     outside: usize,
     #[cbor(n(5), skip_if = "is_default")]
     lost: usize,
+    #[cbor(n(6), skip_if = "is_default")]
+    only_copies: usize,
+    #[cbor(n(7), skip_if = "is_default")]
+    noise: usize,
 }
 
 impl From<&Counts> for CountsRecord {
@@ -227,6 +231,8 @@ impl From<&Counts> for CountsRecord {
             git: counts.git,
             outside: counts.outside,
             lost: counts.lost,
+            only_copies: counts.only_copies,
+            noise: counts.noise,
         }
     }
 }
@@ -240,6 +246,8 @@ impl From<CountsRecord> for Counts {
             git: record.git,
             outside: record.outside,
             lost: record.lost,
+            only_copies: record.only_copies,
+            noise: record.noise,
         }
     }
 }

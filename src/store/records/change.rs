@@ -6,8 +6,14 @@ use minicbor::{Decode, Encode};
 
 use super::node::NodeRecord;
 use super::watch::OriginRecord;
-use super::{Raw, Stored, append, decode, is_default, stored};
-use crate::model::{Change, Resource, State, Subject, raw_path};
+use super::{Raw, Stored, append, decode, is_default, numbered, stored};
+use crate::model::{Change, Resource, State, Subject, Worth, raw_path};
+
+numbered!(Worth as WorthRecord {
+    0 => OnlyCopy,
+    1 => Ordinary,
+    2 => Noise,
+});
 
 /// A change without its subject, which is looked up and so has columns of its own.
 #[derive(Encode, Decode)]
@@ -20,6 +26,8 @@ struct ChangeRecord<'a> {
     named: bool,
     #[n(3)]
     origin: Option<OriginRecord>,
+    #[n(4)]
+    worth: Option<WorthRecord>,
 }
 
 impl<'a> From<&'a Change> for ChangeRecord<'a> {
@@ -29,6 +37,7 @@ impl<'a> From<&'a Change> for ChangeRecord<'a> {
             after: (&change.after).into(),
             named: change.named,
             origin: OriginRecord::of(change.origin),
+            worth: (change.worth != Worth::Ordinary).then(|| change.worth.into()),
         }
     }
 }
@@ -40,6 +49,7 @@ impl ChangeRecord<'_> {
             before: self.before.into(),
             after: self.after.into(),
             named: self.named,
+            worth: self.worth.map(Into::into).unwrap_or_default(),
             origin: self.origin.map(Into::into).unwrap_or_default(),
         }
     }

@@ -114,6 +114,8 @@ fn changes() {
         ),
     ];
     samples[0].named = true;
+    samples[0].worth = crate::model::Worth::OnlyCopy;
+    samples[1].worth = crate::model::Worth::Noise;
     samples[1].origin = Origin::Uncertain(Doubt::Overlap);
     let encoded = ChangeRows::of(&samples);
     let read: Vec<_> = encoded

@@ -343,6 +343,7 @@ impl From<Action> for model::Action {
                 git: old.counts.git,
                 outside: old.counts.outside,
                 lost: old.counts.lost,
+                ..model::Counts::default()
             },
             destroys: old.destroys,
             ..Self::default()

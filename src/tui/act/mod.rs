@@ -9,6 +9,7 @@ mod obstacles;
 mod overlaps;
 mod restore;
 mod search;
+mod worth;
 
 use crossterm::event::{Event, KeyEvent, KeyEventKind};
 
@@ -77,6 +78,8 @@ impl Console {
             Command::Timeline => self.open_timeline(),
             Command::Lost => self.switch_to(Screen::Lost),
             Command::Found => self.open_found(),
+            Command::NextLoss => self.go_to_next_loss(),
+            Command::Noise => self.toggle_noise(),
             Command::History => self.open_history(),
             Command::Mark => self.mark(),
             Command::MarkAll => self.mark_all(),

@@ -23,6 +23,14 @@ impl Console {
             return true;
         }
         let position = Position::new(mouse.column, mouse.row);
+        if direction == 0 && self.dialog.is_none() && self.losses_area.contains(position) {
+            let row = usize::from(mouse.row - self.losses_area.y);
+            if let Some(loss) = self.losses().get(row) {
+                self.go_to_loss(loss.action.id);
+                self.is_touched = true;
+            }
+            return true;
+        }
         let under = self
             .areas
             .iter()

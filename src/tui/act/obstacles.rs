@@ -30,7 +30,7 @@ impl Console {
                 self.obstacle_in_plan(self.review.as_ref()?, command)
             }
             Undo | Rewind | UndoSession | Redo | Pin | Mark | MarkAll | Filter | History
-            | Compare | WholeFile | Timeline | Lost | Found
+            | Compare | WholeFile | Timeline | Lost | Found | NextLoss
                 if screen == Screen::Plan =>
             {
                 Some("A plan is open. Apply it with y, or leave it with Esc.".to_owned())
@@ -64,6 +64,7 @@ impl Console {
                 "The last pin is still being written.",
             )),
             Mark | MarkAll => self.obstacle_to_marking(command),
+            NextLoss => unless(!self.losses().is_empty(), "No only copy is gone."),
             History => unless(
                 self.path().is_some() && screen != Screen::History,
                 "Select a file to see its history.",

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::model::{ActionId, Kind, Subject};
+use crate::recover::browse::Undone;
 use crate::recover::{self, Choice, Ended, Outcome, Progress, Request, What};
 use crate::text::visible;
 use crate::tui::Console;
@@ -59,11 +60,11 @@ impl Console {
     /// Whether `r` would redo the selected action, as opposed to the newest undo.
     pub(in crate::tui) fn is_on_redoable(&self) -> bool {
         self.action().is_some_and(|action| {
-            let undone_by = self
+            let undone = self
                 .timeline
                 .standing(action.id)
-                .and_then(|standing| standing.undone_by);
-            (action.kind == Kind::Undo) == undone_by.is_none()
+                .map(|standing| standing.undone);
+            (action.kind == Kind::Undo) == (undone.unwrap_or_default() == Undone::Not)
         })
     }
 
@@ -113,6 +114,7 @@ impl Console {
     }
 
     pub(super) fn replan(&mut self) {
+        let noise = self.timeline.noise;
         let Some(request) = self.review.as_ref().map(|review| review.request.clone()) else {
             return;
         };
@@ -121,7 +123,7 @@ impl Console {
             move |job| {
                 let store = job.store()?;
                 record::settle(&store)?;
-                recover::plan(&store, &request).map(Sheet::of)
+                recover::plan(&store, &request).map(|plan| Sheet::of(plan, noise))
             },
             |console, sheet| {
                 console
@@ -222,12 +224,13 @@ impl Console {
         };
         let (request, progress) = (review.request.clone(), Arc::new(Progress::default()));
         review.progress = Some(progress.clone());
+        let noise = self.timeline.noise;
         self.workers.ask(
             Lane::Write,
             move |job| {
                 let Outcome { plan, ended } =
                     recover::apply(&job.store()?, &request, Some(&expected), &progress)?;
-                Ok((Sheet::of(plan), ended))
+                Ok((Sheet::of(plan, noise), ended))
             },
             |console, (sheet, ended)| console.conclude(sheet, ended),
         );

@@ -53,7 +53,11 @@ impl Console {
     /// As the person types. It keeps to the timeline's filter.
     pub(super) fn search_content(&mut self, text: &str) {
         self.workers.cancel(Lane::Found);
-        self.found = Found::start(text, self.timeline.query.filter.clone());
+        self.found = Found::start(
+            text,
+            self.timeline.query.filter.clone(),
+            self.timeline.noise,
+        );
     }
 
     fn miss(&mut self) {

@@ -1,112 +1,25 @@
-//! The header, the footer, and the notice above it.
+//! The footer, and the notice above it.
 
 use ratatui::layout::{Margin, Position, Rect};
 use ratatui::text::Span;
 use ratatui::widgets::{Clear, Widget};
-use unicode_width::UnicodeWidthStr;
 
 use super::canvas::Canvas;
-use super::flags::{Flag, flags_of};
-use super::parts::{Spans, join, key_hint, number, prose, shorten_start, size, span, width_of};
+
+use super::parts::{Spans, join, key_hint, number, prose, shorten_start, span, width_of};
 use crate::recover::Choice;
-use crate::text::count;
-use crate::text::highlight::Theme;
+
 use crate::tui::Console;
 use crate::tui::keys::Command;
-use crate::tui::state::{Dialog, Group, Motion, Pane, Prompt, Purpose, Screen, Tone, homely};
+use crate::tui::state::{Dialog, Group, Motion, Pane, Prompt, Purpose, Screen, Tone};
 
 const BETWEEN_HINTS: &str = "  ";
 /// More would be a wall of text, and `?` has them all.
 const MOST_HINTS: usize = 9;
-const SHORTEST_PLACE: usize = 12;
 
 type Hint = (Command, Option<String>);
 
 impl Console {
-    pub(super) fn draw_header(&self, canvas: &mut Canvas, area: Rect) {
-        let (theme, area) = (
-            canvas.theme,
-            Rect {
-                width: area.width - 1,
-                ..area
-            },
-        );
-        let project = self.timeline.query.filter.project.as_deref();
-        let place = project.map_or(
-            if self.timeline.is_loaded {
-                "all projects"
-            } else {
-                ""
-            }
-            .to_owned(),
-            |it| homely(it, &self.settings),
-        );
-        let badge = span(" doover ", theme.badge);
-        let room = usize::from(area.width).saturating_sub(badge.width() + 3);
-        let mut facts = self.headlines(theme);
-        let joined = |facts: &[Span<'static>]| {
-            join(
-                facts.iter().map(|fact| vec![fact.clone()]),
-                span(" · ", theme.faint),
-            )
-        };
-        while facts.len() > 1
-            && width_of(&joined(&facts)) + place.width().min(SHORTEST_PLACE) > room
-        {
-            facts.pop();
-        }
-        let right = joined(&facts);
-        let place = shorten_start(&place, room.saturating_sub(width_of(&right)));
-        canvas.row(
-            area,
-            0,
-            vec![badge, span(format!(" {place}"), theme.strong)],
-            right,
-        );
-    }
-
-    /// The most important first.
-    fn headlines(&self, theme: &Theme) -> Vec<Span<'static>> {
-        let Some(overview) = &self.overview else {
-            return Vec::new();
-        };
-        let (mut conflicts, mut irreversible) = (0, 0);
-        for action in &self.timeline.recent {
-            let standing = self.timeline.standing(action.id);
-            let flags = flags_of(action, standing);
-            let has = |wanted| flags.iter().any(|(flag, _)| *flag == wanted);
-            // Work that follows an undo is the point of it, and nothing to be alarmed by.
-            conflicts += standing
-                .filter(|_| has(Flag::Conflict) && !action.kind.is_restore())
-                .map_or(0, |standing| standing.conflicts);
-            irreversible += usize::from(has(Flag::Irreversible));
-        }
-        let limit = self
-            .settings
-            .max_store_bytes
-            .map(|limit| format!(" of {}", size(limit)))
-            .unwrap_or_default();
-        let facts = [
-            overview
-                .hook_trouble
-                .as_ref()
-                .map(|(words, _)| span(format!("! {words}"), theme.danger.patch(theme.strong))),
-            (overview.gone > 0).then(|| {
-                span(
-                    format!("{} gone", count(overview.gone, "file")),
-                    theme.danger.patch(theme.strong),
-                )
-            }),
-            (conflicts > 0).then(|| span(count(conflicts, "conflict"), theme.warning)),
-            (irreversible > 0).then(|| span(format!("{irreversible} irreversible"), theme.danger)),
-            Some(span(
-                format!("{}{limit}", size(overview.used_bytes)),
-                theme.faint,
-            )),
-        ];
-        facts.into_iter().flatten().collect()
-    }
-
     /// Gives the place of the cursor, if the person is typing.
     pub(super) fn draw_footer(&self, canvas: &mut Canvas, area: Rect) -> Option<Position> {
         let (theme, area) = (canvas.theme, area.inner(Margin::new(1, 0)));
@@ -227,7 +140,7 @@ impl Console {
             ),
             (Screen::Lost, _) => (
                 &[Undo, Mark, Search, Timeline],
-                &[MarkAll, History, Elsewhere, Copy],
+                &[MarkAll, Noise, History, Elsewhere, Copy],
             ),
             (Screen::Found, _) => (
                 &[Undo, Search, Timeline, Back],
@@ -246,7 +159,7 @@ impl Console {
             _ => (
                 &[Undo, Open, Lost, Found],
                 &[
-                    Search, Rewind, Filter, Pin, Mark, Split, Compare, History, Redo,
+                    Search, Rewind, Noise, Filter, Pin, Mark, Split, Compare, History, Redo,
                 ],
             ),
         };

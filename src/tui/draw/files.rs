@@ -7,7 +7,7 @@ use ratatui::text::Span;
 use super::canvas::{Canvas, Focus, Titles};
 use super::flags::count_spans;
 use super::parts::{Spans, join, marked, number, size, span, width_of};
-use crate::model::{ChangeKind, Subject};
+use crate::model::{ChangeKind, Subject, Worth};
 use crate::text::count;
 use crate::text::highlight::Theme;
 use crate::tui::Console;
@@ -83,10 +83,11 @@ fn name_of(files: &Files, at: usize, sought: &str, theme: &Theme) -> Spans {
         },
     };
 
-    let style = if entry.kind == EntryKind::Folder {
-        theme.accent
-    } else {
-        Style::new()
+    let style = match (entry.worth, entry.kind) {
+        (Worth::Noise, _) => theme.faint,
+        (Worth::OnlyCopy, EntryKind::Folder) => theme.danger,
+        (_, EntryKind::Folder) => theme.accent,
+        _ => Style::new(),
     };
     let mut spans = vec![
         Span::raw("  ".repeat(entry.depth.min(DEEPEST_INDENT))),
@@ -118,7 +119,9 @@ fn facts_of(files: &Files, at: usize, width: u16, theme: &Theme) -> Spans {
     let entry = &files.tree.entries[at];
     let flag = flag_of(files.flags.get(at).copied().unwrap_or_default(), theme);
     let amount = match (entry.kind, entry.lines) {
-        (EntryKind::Folder, _) if entry.subject.is_none() => Vec::new(),
+        (EntryKind::Folder, _) if entry.subject.is_none() && entry.worth == Worth::Ordinary => {
+            Vec::new()
+        }
         (EntryKind::Folder | EntryKind::Bundle(_), _) => {
             vec![span(count(entry.files, "file"), theme.muted)]
         }

@@ -4,36 +4,44 @@ use ratatui::style::Style;
 use ratatui::text::Span;
 
 use super::parts::{Spans, join, number, span};
-use crate::model::{Action, Counts, Effect, Ending, Kind};
-use crate::recover::browse::{Standing, has_unknown_end};
+use crate::model::{Action, Counts, Effect, Ending, Kind, Worth};
+use crate::recover::browse::{Standing, Undone, has_unknown_end, notable_gaps};
 use crate::text::count;
 use crate::text::highlight::Theme;
 
 /// From the most pressing to the least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Flag {
+    OnlyCopyGone,
     Irreversible,
     Undone,
     Redone,
+    AsBefore,
     EndUnknown,
     Conflict,
     PartlyCovered,
     BeyondUndo,
     PartlyUndone,
+    BuiltUpon,
     CanUndo,
     CanRedo,
     Denied,
     Pinned,
+    /// Said only in the detail.
+    Noise,
 }
 
 impl Flag {
     pub(super) const WIDEST: usize = 16;
-    pub(super) const LEGEND: [Self; 8] = {
+    pub(super) const LEGEND: [Self; 11] = {
         use Flag::*;
         [
+            OnlyCopyGone,
             CanUndo,
+            BuiltUpon,
             Conflict,
             Undone,
+            AsBefore,
             PartlyCovered,
             EndUnknown,
             BeyondUndo,
@@ -44,12 +52,16 @@ impl Flag {
 
     pub(super) fn look(self, theme: &Theme) -> (&'static str, &'static str, Style) {
         match self {
+            Self::OnlyCopyGone => ("✗", "only copy gone", theme.danger),
+            Self::AsBefore => ("=", "as before", theme.muted),
+            Self::BuiltUpon => ("·", "built upon", theme.muted),
+            Self::Noise => ("·", "noise", theme.muted),
             Self::Irreversible => ("!", "irreversible", theme.danger),
             Self::Undone => ("↶", "undone", theme.info),
             Self::Redone => ("↷", "redone", theme.info),
             Self::Conflict => ("≠", "conflict", theme.warning),
             Self::PartlyCovered => ("◐", "partly covered", theme.warning),
-            Self::EndUnknown => ("…", "end unknown", theme.warning),
+            Self::EndUnknown => ("…", "end unknown", theme.muted),
             Self::BeyondUndo => ("↗", "beyond undo", theme.warning),
             Self::PartlyUndone => ("↶", "partly undone", theme.info),
             Self::CanUndo => ("✓", "can undo", theme.good),
@@ -70,10 +82,25 @@ pub(super) fn flags_of(action: &Action, standing: Option<&Standing>) -> Vec<(Fla
         };
         (flag, format!("Undo cannot reach this. {}", reason.text))
     });
-    let gaps = action
-        .gaps
-        .iter()
-        .map(|gap| (Flag::PartlyCovered, format!("Not saved: {gap}.")));
+    let gaps = action.gaps.iter().map(|gap| {
+        let is_notable = notable_gaps(action).any(|notable| notable == gap);
+        (
+            if is_notable {
+                Flag::PartlyCovered
+            } else {
+                Flag::Noise
+            },
+            format!("Not saved: {gap}."),
+        )
+    });
+    let loss = standing
+        .and_then(|standing| standing.loss.as_ref())
+        .map(|loss| {
+            (
+                Flag::OnlyCopyGone,
+                format!("Git cannot return {}.", loss.names),
+            )
+        });
     let ending = match action.ending {
         Ending::Denied => Some((Flag::Denied, "It was denied, so it never ran.")),
         _ if !has_unknown_end(action) => None,
@@ -97,6 +124,7 @@ pub(super) fn flags_of(action: &Action, standing: Option<&Standing>) -> Vec<(Fla
         .filter(|_| action.counts.total() > 0)
         .and_then(|standing| against_disk(action, standing));
     let mut flags: Vec<_> = beyond
+        .chain(loss)
         .chain(gaps)
         .chain(ending.map(|(flag, words)| (flag, words.to_owned())))
         .chain(now)
@@ -107,58 +135,81 @@ pub(super) fn flags_of(action: &Action, standing: Option<&Standing>) -> Vec<(Fla
 }
 
 fn against_disk(action: &Action, standing: &Standing) -> Option<(Flag, String)> {
-    let is_undo = action.kind == Kind::Undo;
-    Some(match (standing.undone_by, &standing.first_conflict) {
-        (Some((by, _)), _) if standing.is_undone() && is_undo => {
-            (Flag::Redone, format!("Redone by #{by}."))
-        }
-        (Some((by, _)), _) if standing.is_undone() => (
-            Flag::Undone,
-            format!("Undone by #{by}. Press r to redo it."),
-        ),
-        _ if standing.is_undone() => (
-            Flag::Undone,
-            "All that it changed is as it was before.".to_owned(),
-        ),
-        (_, Some((subject, conflict))) => {
-            let all = if standing.conflicts > 1 {
-                format!("{}. ", count(standing.conflicts, "conflict"))
-            } else {
-                String::new()
-            };
-            (
-                Flag::Conflict,
-                format!("{all}{}: {conflict}.", subject.label(&action.project)),
-            )
-        }
-        _ if standing.doubtful > 0 || standing.restorable == 0 && !action.gaps.is_empty() => {
-            return None;
-        }
-        _ if standing.lost > 0 && action.gaps.is_empty() => (
-            Flag::PartlyCovered,
-            format!(
-                "{} cannot be taken back. Press u to see why.",
-                count(standing.lost, "change")
+    if let Undone::InPart(by) | Undone::Wholly(by) = standing.undone
+        && standing.is_undone()
+    {
+        return Some(match action.kind {
+            Kind::Undo => (Flag::Redone, format!("Redone by #{by}.")),
+            _ => (
+                Flag::Undone,
+                format!("Undone by #{by}. Press r to redo it."),
             ),
-        ),
-        (Some((by, false)), _) => (
+        });
+    }
+    if action.counts.notable() == 0 {
+        return Some((
+            Flag::Noise,
+            "It changed only logs, caches or build output.".to_owned(),
+        ));
+    }
+    if standing.leaves_nothing_to_undo() {
+        return Some((
+            Flag::AsBefore,
+            "Nobody undid it, but all that it changed is as it was before.".to_owned(),
+        ));
+    }
+    conflict(action, standing).or_else(|| what_is_left(action, standing))
+}
+
+/// Later work on the same files is how work goes. It is an alarm only where it has taken an only copy's place.
+fn conflict(action: &Action, standing: &Standing) -> Option<(Flag, String)> {
+    let (worth, subject, conflict) = standing.first_conflict.as_ref()?;
+    let flag = if *worth == Worth::OnlyCopy {
+        Flag::Conflict
+    } else {
+        Flag::BuiltUpon
+    };
+    let mut words = format!("{}: {conflict}.", subject.label(&action.project));
+    if standing.conflicts > 1 {
+        words += &format!(
+            " An undo would ask about {}.",
+            count(standing.conflicts, "file")
+        );
+    }
+    Some((flag, words))
+}
+
+fn what_is_left(action: &Action, standing: &Standing) -> Option<(Flag, String)> {
+    if standing.doubtful > 0 || standing.restorable == 0 && !action.gaps.is_empty() {
+        return None;
+    }
+    if standing.lost > 0 && action.gaps.is_empty() {
+        let lost = count(standing.lost, "change");
+        return Some((
+            Flag::PartlyCovered,
+            format!("{lost} cannot be taken back. Press u to see why."),
+        ));
+    }
+    if let Undone::InPart(by) = standing.undone {
+        return Some((
             Flag::PartlyUndone,
             format!("Undone in part by #{by}. Press u for the rest."),
-        ),
-        _ if is_undo => (
+        ));
+    }
+    if action.kind == Kind::Undo {
+        return Some((
             Flag::CanRedo,
             "This is an undo. Press r to take it back.".to_owned(),
-        ),
-        _ if standing.lost > 0 => (Flag::CanUndo, "The rest can be undone.".to_owned()),
-        _ if action.counts.outside > 0 => (
-            Flag::CanUndo,
-            "Its old state is saved. Press u to check how it is now.".to_owned(),
-        ),
-        _ => (
-            Flag::CanUndo,
-            format!("{} That can be undone.", in_words(action.counts)),
-        ),
-    })
+        ));
+    }
+    let words = if standing.lost > 0 {
+        "The rest can be undone.".to_owned()
+    } else if action.counts.outside > 0 {
+        "Its old state is saved. Press u to check how it is now.".to_owned()
+    } else {
+        format!("{} That can be undone.", in_words(action.counts))
+    };
+    Some((Flag::CanUndo, words))
 }
 
 /// Such as `It deleted 214 files and changed 1.`

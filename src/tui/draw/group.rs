@@ -61,6 +61,9 @@ impl Console {
             let counts = files.tree.counts;
             let words = match counts.total() {
                 0 => "In the end, all is as it was before.".to_owned(),
+                _ if counts.notable() == 0 => {
+                    "In the end, only logs, caches or build output have changed.".to_owned()
+                }
                 _ => format!(
                     "{} That is the net change of {}, and u takes it back.",
                     in_words(counts),

@@ -6,7 +6,7 @@ use ratatui::text::Span;
 
 use super::canvas::{Canvas, Focus, Titles};
 use super::parts::{marked, number, path_spans, size, span, width_of};
-use crate::model::Subject;
+use crate::model::{Subject, Worth};
 use crate::text::{Clock, count, visible};
 use crate::tui::Console;
 use crate::tui::state::homely;
@@ -29,9 +29,10 @@ impl Console {
             };
         };
         let id_width = page
-            .files
-            .first()
-            .map_or(0, |newest| newest.action.to_string().len() + 1);
+            .actions
+            .keys()
+            .last()
+            .map_or(0, |newest| newest.to_string().len() + 1);
         for (line, file) in page.files[shown.clone()].iter().enumerate() {
             let action = &page.actions[&file.action];
             let time = if area.width >= ROOMY_FROM {
@@ -51,15 +52,25 @@ impl Console {
                 ),
             ];
             let is_marked = lost.marks.contains(&(file.action, file.path.clone()));
-            let sign = if is_marked {
-                span("● ", theme.accent)
-            } else {
-                span("− ", theme.danger)
+            let sign = match file.worth {
+                _ if is_marked => span("● ", theme.accent),
+                Worth::OnlyCopy => span("✗ ", theme.danger),
+                Worth::Ordinary => span("− ", theme.muted),
+                Worth::Noise => span("· ", theme.faint),
             };
             let room = usize::from(area.width).saturating_sub(width_of(&right) + 3);
-            let label = match file.path.starts_with(&action.project) {
-                true => Subject::Path(file.path.clone()).label(&action.project),
-                false => homely(&file.path, &self.settings),
+            // A work tree inside the project has files of the same names.
+            let base = self
+                .timeline
+                .query
+                .filter
+                .project
+                .as_ref()
+                .unwrap_or(&action.project);
+            let label = if file.path.starts_with(base) {
+                Subject::Path(file.path.clone()).label(base)
+            } else {
+                homely(&file.path, &self.settings)
             };
             canvas.row(
                 area,
@@ -92,8 +103,18 @@ impl Console {
             ),
             marks => span(format!("● {} marked", number(marks)), theme.accent),
         };
-        let beside = (!lost.sought.is_empty())
-            .then(|| span(format!("only: {}", visible(&lost.sought)), theme.warning));
+        let beside = if lost.sought.is_empty() {
+            let has_only_copies = page
+                .files
+                .first()
+                .is_some_and(|file| file.worth == Worth::OnlyCopy);
+            has_only_copies.then(|| span("✗ is an only copy", theme.muted))
+        } else {
+            Some(span(
+                format!("only: {}", visible(&lost.sought)),
+                theme.warning,
+            ))
+        };
         Titles {
             name,
             beside: Vec::from_iter(beside),

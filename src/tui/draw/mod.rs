@@ -9,8 +9,10 @@ mod files;
 mod flags;
 mod found;
 mod group;
+mod header;
 mod layout;
 mod lists;
+mod losses;
 mod overlaps;
 mod parts;
 mod picture;
@@ -76,6 +78,10 @@ impl Console {
 
     fn draw_panes(&mut self, canvas: &mut Canvas, body: Rect) {
         let mut panes = self.arrange(canvas.theme, body);
+        self.losses_area = Rect::ZERO;
+        if let Some((_, list)) = panes.iter_mut().find(|(pane, _)| *pane == Pane::List) {
+            *list = self.draw_losses(canvas, *list);
+        }
         // Where panes share a border, it is the focused one's.
         panes.sort_by_key(|(pane, _)| *pane == self.place.focus);
         self.areas = panes

@@ -68,9 +68,15 @@ impl Console {
                 theme.muted,
             )
         });
+        let folded = (sheet.folded > 0).then(|| {
+            span(
+                format!("and {} of noise (z) ", number(sheet.folded)),
+                theme.faint,
+            )
+        });
         Titles {
             name: "Steps".to_owned(),
-            beside: Vec::from_iter(unlisted),
+            beside: folded.into_iter().chain(unlisted).collect(),
             right: vec![span(
                 format!("{} of {}", number(cursor.at + 1), number(sheet.rows.len())),
                 theme.muted,

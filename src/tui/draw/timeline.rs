@@ -49,8 +49,12 @@ impl Console {
                     self.action_row(&timeline.window.actions[*at], id_width, area.width, theme)
                 }
                 TimelineRow::Fold(range) => {
+                    let has_noise = timeline.window.actions[range.clone()]
+                        .iter()
+                        .any(|action| action.counts.noise > 0);
+                    let but = if has_noise { " but noise" } else { "" };
                     let words = format!(
-                        " {:>id_width$} {} that changed nothing",
+                        " {:>id_width$} {} that changed nothing{but}",
                         "▸",
                         count(range.len(), "command")
                     );
@@ -114,10 +118,11 @@ impl Console {
             .map(|(flag, _)| flag)
             .collect();
         flags.dedup();
+        flags.retain(|flag| *flag != Flag::Noise);
         let is_quiet = matches!(
             flags.first(),
-            Some(Flag::Undone | Flag::Redone | Flag::Denied)
-        ) || flags.is_empty() && action.counts.total() == 0;
+            Some(Flag::Undone | Flag::Redone | Flag::AsBefore | Flag::Denied)
+        ) || flags.is_empty() && action.counts.notable() == 0;
         let mark = if self.timeline.marks.contains(&action.id) {
             "●"
         } else {
@@ -141,7 +146,7 @@ impl Console {
         let shown = flags
             .iter()
             .enumerate()
-            .filter(|(nth, flag)| *nth == 0 || **flag != Flag::CanUndo);
+            .filter(|(nth, flag)| *nth == 0 || !matches!(flag, Flag::CanUndo | Flag::BuiltUpon));
         let signs = shown.map(|(nth, flag)| match flag.look(theme) {
             (sign, words, style) if nth == 0 && width >= WORDS_FROM => {
                 let is_calm = matches!(flag, Flag::CanUndo | Flag::CanRedo);

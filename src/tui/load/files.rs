@@ -81,6 +81,7 @@ impl Console {
         let (tree, filter) = (files.tree.clone(), &self.timeline.query.filter);
         let is_sought = |path: &std::path::Path| match &filter.path {
             Some(wanted) => path.starts_with(wanted),
+            None if self.sought.is_empty() => false,
             None => holds(
                 raw_path::bytes(path.strip_prefix(&tree.project).unwrap_or(path)),
                 &self.sought,
@@ -96,7 +97,10 @@ impl Console {
             .filter(|earlier| earlier.tree.what == tree.what)
         {
             Some(earlier) => files.carry_over(earlier),
-            None => sought.into_iter().for_each(|entry| files.select(entry)),
+            None => {
+                files.set_noise(self.timeline.noise);
+                sought.into_iter().for_each(|entry| files.select(entry));
+            }
         }
         self.workers.cancel(Lane::Flags);
         self.files = Some(files);

@@ -153,14 +153,16 @@ impl Console {
                 self.timeline.query.filter.project.clone(),
                 self.lost.sought.clone(),
                 self.lost.limit,
+                self.timeline.noise,
                 self.look,
             ),
-            |job, (project, sought, limit, _)| {
+            |job, (project, sought, limit, noise, _)| {
                 LostPage::read(
                     &job.store()?,
                     project.as_deref(),
                     &sought,
                     limit,
+                    noise,
                     job.is_wanted,
                 )
             },

@@ -40,16 +40,11 @@ impl Console {
                     None if store.journal().actions(&in_here)?.is_empty() => None,
                     _ => here,
                 };
-                let first = if named.is_some() {
-                    named
-                } else {
-                    browse::likely_undo(&store, project.as_deref())?
+                let first = match named {
+                    Some(named) => Some(named.id),
+                    None => browse::likely_most_pressing(&store, project.as_deref())?,
                 };
-                Ok((
-                    project,
-                    first.map(|action| action.id),
-                    store.rebuilt().cloned(),
-                ))
+                Ok((project, first, store.rebuilt().cloned()))
             },
             move |console, (project, first, rebuilt)| {
                 console.project = project.clone();
@@ -72,7 +67,7 @@ impl Console {
         );
     }
 
-    /// Brings unfinished actions up to date. The first time, it also moves the selection to what undo would take.
+    /// Brings unfinished actions up to date. The first time, it also moves the selection to what is most pressing.
     pub(in crate::tui) fn settle(&mut self) {
         let opens_on = (!self.is_touched).then(|| self.project.clone());
         self.workers.ask(
@@ -86,7 +81,7 @@ impl Console {
                     SETTLE_EVERY.max(start.elapsed() * SETTLE_SHARE),
                 );
                 let next = opens_on
-                    .map(|project| browse::next_undo(&store, project.as_deref()))
+                    .map(|project| browse::most_pressing(&store, project.as_deref()))
                     .transpose()?;
                 Ok((
                     before != after,

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{Cursor, Entry, EntryKind, FileFlag, Tree};
-use crate::model::Subject;
+use crate::model::{Noise, Subject, Worth};
 use crate::recover::{Lines, Request};
 
 pub(crate) struct Files {
@@ -111,6 +111,23 @@ impl Files {
         next.map(|entry| self.select(entry)).is_some()
     }
 
+    /// Noise stays in sight where there is nothing else.
+    pub(crate) fn set_noise(&mut self, noise: Noise) {
+        let heading = self
+            .tree
+            .entries
+            .iter()
+            .position(|entry| entry.worth == Worth::Noise);
+        let Some((heading, at)) = heading.filter(|heading| *heading > 0).zip(self.at()) else {
+            return;
+        };
+        match noise {
+            Noise::Folded => self.folded.insert(heading),
+            Noise::Shown => self.folded.remove(&heading),
+        };
+        self.select(at.min(heading));
+    }
+
     /// Gives whether a folder was selected.
     pub(crate) fn toggle_fold(&mut self) -> bool {
         let Some(folder) = self.at().filter(|at| !self.is_leaf(at)) else {
@@ -197,7 +214,11 @@ impl Files {
     fn limit_to_files(&self, request: &mut Request) {
         let mut taken_to = 0;
         for (at, entry) in self.tree.entries.iter().enumerate() {
-            let is_whole = at >= taken_to && entry.subject.is_some() && self.marks_in(at).1 == 0;
+            let stands_for_all = self.is_leaf(&at) || !self.tree.has_only_copies_apart;
+            let is_whole = at >= taken_to
+                && entry.subject.is_some()
+                && stands_for_all
+                && self.marks_in(at).1 == 0;
             taken_to = if is_whole { entry.end } else { taken_to };
             let companions = entry.companions.iter().filter(|_| self.marks[at]);
             for subject in entry.subject.iter().filter(|_| is_whole).chain(companions) {

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::Cursor;
-use crate::model::Action;
+use crate::model::{Action, Noise};
 use crate::recover::browse::IsWanted;
 use crate::recover::search::{Match, Search};
 use crate::store::Store;
@@ -35,10 +35,10 @@ pub(crate) struct Batch {
 }
 
 impl Found {
-    pub(crate) fn start(text: &str, filter: Filter) -> Self {
+    pub(crate) fn start(text: &str, filter: Filter, noise: Noise) -> Self {
         Self {
             text: text.to_owned(),
-            search: Search::new(text, filter)
+            search: Search::new(text, filter, noise)
                 .ok()
                 .map(|search| Arc::new(Mutex::new(search))),
             ..Self::default()

@@ -59,6 +59,7 @@ impl<'a> Leaves<'a> {
         let has_time = Instant::now() < self.counting_ends;
         let leaf = Entry {
             files: 1,
+            worth: change.worth,
             bytes: node.map_or(0, Node::size),
             lines: has_time.then(|| line_counts(self.store, change)).flatten(),
             ..Entry::new(

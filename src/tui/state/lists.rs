@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::{Cursor, Place, holds};
-use crate::model::{Action, ActionId, raw_path};
+use crate::model::{Action, ActionId, Noise, raw_path};
 use crate::recover::browse::{self, IsWanted, LostFile, Version};
 use crate::store::Store;
 
@@ -27,10 +27,11 @@ impl LostPage {
         project: Option<&Path>,
         sought: &str,
         limit: usize,
+        noise: Noise,
         is_wanted: IsWanted,
     ) -> Result<Self> {
         let mut page = Self::default();
-        browse::each_lost_file(store, project, |action, file| {
+        browse::each_lost_file(store, project, noise, |action, file| {
             if holds(
                 raw_path::bytes(
                     file.path

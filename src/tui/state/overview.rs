@@ -6,14 +6,19 @@ use std::path::Path;
 use anyhow::Result;
 
 use crate::clients::SettingsFault;
-use crate::recover::browse::{self, IsWanted};
+use crate::recover::browse::{self, IsWanted, Loss};
 use crate::settings::Settings;
 use crate::store::Store;
 
+use crate::model::Noise;
+use crate::store::journal::Filter;
 use crate::upkeep;
 
 pub(crate) struct Overview {
-    pub gone: usize,
+    /// Newest first.
+    pub losses: Vec<Loss>,
+    /// Files that are gone. They are counted only if there is no loss to tell of.
+    pub deleted: usize,
     pub used_bytes: u64,
     /// Why nothing is being recorded: in a few words, and what to do.
     pub hook_trouble: Option<(&'static str, String)>,
@@ -26,17 +31,25 @@ impl Overview {
         project: Option<&Path>,
         is_wanted: IsWanted,
     ) -> Result<Self> {
-        let mut gone = 0;
-        browse::each_lost_file(store, project, |_, _| {
-            gone += 1;
-            if is_wanted() {
-                ControlFlow::Continue(())
-            } else {
-                ControlFlow::Break(())
-            }
-        })?;
+        let of_project = Filter {
+            project: project.map(Path::to_owned),
+            ..Filter::default()
+        };
+        let losses = browse::losses(store, of_project, is_wanted)?;
+        let mut deleted = 0;
+        if losses.is_empty() {
+            browse::each_lost_file(store, project, Noise::Folded, |_, _| {
+                deleted += 1;
+                if is_wanted() {
+                    ControlFlow::Continue(())
+                } else {
+                    ControlFlow::Break(())
+                }
+            })?;
+        }
         Ok(Self {
-            gone,
+            losses,
+            deleted,
             used_bytes: upkeep::usage(store.dir()),
             hook_trouble: hook_trouble(store.settings(), cwd),
         })

@@ -206,14 +206,14 @@ impl Preview {
         if let Some(earlier) = earlier.filter(|earlier| this.is_same(earlier)) {
             return earlier;
         }
-        let new_content = recover::content(store, &new.subject, after);
+        let new_content = recover::shown_content(store, &new.subject, after);
         let Some(old) = &old else {
             this.add_picture(store, "this", after, &new_content);
             this.show_whole(&new.subject, after, new_content);
             return this;
         };
         let old_content = old.net.map_or_else(
-            || recover::content(store, &old.subject, before),
+            || recover::shown_content(store, &old.subject, before),
             |net| net.old_content(store),
         );
         this.add_picture(store, "the old one", before, &old_content);

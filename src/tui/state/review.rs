@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::{Cursor, Place};
 use crate::model::{ChangeKind, Node};
+use crate::model::{Noise, Worth};
 use crate::recover::{Choice, Plan, Progress, Request, Step, Verdict};
 
 /// What a plan does, in numbers. As in the timeline, a folder counts only if nothing in it does.
@@ -56,6 +57,8 @@ pub(crate) struct Sheet {
     pub rows: Vec<usize>,
     /// Routine steps inside a repository, which are counted but not listed.
     pub unlisted: usize,
+    /// Steps for noise, which are neither counted nor listed.
+    pub folded: usize,
     pub tally: Tally,
     pub has_writes: bool,
     /// Some step is more than routine.
@@ -63,14 +66,22 @@ pub(crate) struct Sheet {
 }
 
 impl Sheet {
-    pub(crate) fn of(plan: Plan) -> Self {
+    pub(crate) fn of(plan: Plan, noise: Noise) -> Self {
         let (mut rows, mut unlisted, mut tally) = (Vec::new(), 0, Tally::default());
-        let live: Vec<_> = plan
+        let mut live: Vec<_> = plan
             .steps
             .iter()
             .enumerate()
             .filter(|(_, step)| step.verdict != Verdict::Done)
             .collect();
+        let mut folded = 0;
+        if live.iter().any(|(_, step)| step.worth != Worth::Noise) {
+            folded = live
+                .extract_if(.., |(_, step)| {
+                    !noise.admits(step.worth) && !step.falls_short()
+                })
+                .count();
+        }
         for (nth, (at, step)) in live.iter().enumerate() {
             let next = live.get(nth + 1).and_then(|(_, next)| next.subject.file());
             let is_routine = step.verdict == Verdict::Restore;
@@ -106,6 +117,7 @@ impl Sheet {
             (
                 plan.steps[*at].conflict().is_none(),
                 plan.steps[*at].verdict == Verdict::Restore,
+                plan.steps[*at].worth,
             )
         });
         let has_writes = plan.writes().next().is_some() || plan.resumes.is_some();
@@ -116,6 +128,7 @@ impl Sheet {
             plan: Arc::new(plan),
             rows,
             unlisted,
+            folded,
             tally,
             has_writes,
             has_remarks,

@@ -4,9 +4,9 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 
 use super::{Cursor, Motion};
-use crate::model::{Action, ActionId, Ending};
+use crate::model::{Action, ActionId, Ending, Noise};
 use crate::recover::What;
-use crate::recover::browse::{Query, Standing, Window, has_unknown_end};
+use crate::recover::browse::{Query, Standing, Window, has_unknown_end, notable_gaps};
 use crate::store::journal::Towards;
 
 /// How many actions are loaded on each side of the anchor. It grows where folds leave too few rows.
@@ -62,6 +62,7 @@ pub(crate) struct Timeline {
     pub query: Query,
     /// What was typed for the oldest action in the filter.
     pub since: String,
+    pub noise: Noise,
     pub anchor: ActionId,
     pub reach: usize,
     pub is_loaded: bool,
@@ -79,9 +80,13 @@ pub(crate) struct Timeline {
     is_roomy: bool,
 }
 
-fn is_idle(action: &Action) -> bool {
-    action.counts.total() == 0
-        && action.gaps.is_empty()
+fn is_idle(action: &Action, noise: Noise) -> bool {
+    let changes = match noise {
+        Noise::Folded => action.counts.notable(),
+        Noise::Shown => action.counts.total(),
+    };
+    changes == 0
+        && notable_gaps(action).next().is_none()
         && action.pin.is_none()
         && action.ending != Ending::Denied
         && action.beyond_undo().next().is_none()
@@ -187,7 +192,7 @@ impl Timeline {
         if !self.window.has_newer {
             *recent = actions
                 .iter()
-                .filter(|action| !is_idle(action))
+                .filter(|action| !is_idle(action, self.noise))
                 .take(RECENT)
                 .cloned()
                 .collect();
@@ -199,10 +204,15 @@ impl Timeline {
         self.lay_out(
             selected.or(actions
                 .iter()
-                .find(|action| !is_idle(action))
+                .find(|action| !is_idle(action, self.noise))
                 .map(|action| action.id)),
             group,
         );
+    }
+
+    pub(crate) fn set_noise(&mut self, noise: Noise) {
+        self.noise = noise;
+        self.lay_out(self.position(), self.group().map(|(group, _)| group));
     }
 
     pub(crate) fn set_height(&mut self, rows: u16) {
@@ -229,7 +239,9 @@ impl Timeline {
                 rows.push(TimelineRow::Heading(Group::Session, at));
             }
             rows.push(TimelineRow::Heading(Group::Prompt, at));
-            for run in prompt.chunk_by(|one, next| is_idle(one) && is_idle(next)) {
+            for run in
+                prompt.chunk_by(|one, next| is_idle(one, self.noise) && is_idle(next, self.noise))
+            {
                 let range = at..at + run.len();
                 at = range.end;
                 if run.len() > 1 && !run.iter().any(|action| self.unfolded.contains(&action.id)) {
@@ -343,12 +355,16 @@ impl Timeline {
         let (actions, rows) = (&self.window.actions, self.rows.len());
         if self.selected().is_none() {
             self.unfolded.insert(actions[at].id);
-        } else if is_idle(&actions[at]) {
+        } else if is_idle(&actions[at], self.noise) {
             let newer = actions[..at]
                 .iter()
                 .rev()
-                .take_while(|action| is_idle(action));
-            for action in newer.chain(actions[at..].iter().take_while(|action| is_idle(action))) {
+                .take_while(|action| is_idle(action, self.noise));
+            for action in newer.chain(
+                actions[at..]
+                    .iter()
+                    .take_while(|action| is_idle(action, self.noise)),
+            ) {
                 self.unfolded.remove(&action.id);
             }
         }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::leaves::{Leaves, git_dir_around};
-use crate::model::{Action, ChangeKind, Counts, Subject};
+use crate::model::{Action, ChangeKind, Counts, Subject, Worth};
 use crate::record;
 use crate::recover::browse::{self, IsWanted};
 use crate::recover::{Cause, Net, Verdict, What};
@@ -27,6 +27,7 @@ pub(crate) enum EntryKind {
 pub(crate) struct Entry {
     pub name: String,
     pub kind: EntryKind,
+    pub worth: Worth,
     /// `None` for a heading.
     pub subject: Option<Subject>,
     /// What goes with it in an undo: a renamed file's old path, or the objects that were pruned.
@@ -67,6 +68,8 @@ pub(crate) struct Tree {
     pub project: PathBuf,
     pub counts: Counts,
     pub entries: Vec<Entry>,
+    /// The only copies are listed apart, so a folder does not stand for all that changed in it.
+    pub has_only_copies_apart: bool,
 }
 
 impl Entry {
@@ -74,6 +77,7 @@ impl Entry {
         Self {
             name,
             kind,
+            worth: Worth::Ordinary,
             subject,
             companions: Vec::new(),
             depth: 0,
@@ -106,6 +110,7 @@ impl Tree {
             counts: action.counts,
             source: Source::Action(Box::new(action.clone())),
             entries: Vec::new(),
+            has_only_copies_apart: false,
         };
         Ok(tree.with(leaves, store))
     }
@@ -123,6 +128,7 @@ impl Tree {
             counts: Counts::of(&changes),
             source: Source::Net(Arc::new(net)),
             entries: Vec::new(),
+            has_only_copies_apart: false,
         };
         Ok(tree.with(leaves, store))
     }
@@ -137,6 +143,17 @@ impl Tree {
         repository.sort_by_key(|leaf| matches!(leaf.kind, EntryKind::Bundle(_)));
         self.entries.reserve(files.len() + files.len() / 8);
         let project = self.project.clone();
+        let noise = self.take_out(&mut files, Worth::Noise);
+        let has = |worth| {
+            files
+                .iter()
+                .any(|leaf| leaf.worth == worth && leaf.name != "/")
+        };
+        self.has_only_copies_apart = has(Worth::OnlyCopy) && has(Worth::Ordinary);
+        if self.has_only_copies_apart {
+            let only_copies = self.take_out(&mut files, Worth::OnlyCopy);
+            self.head("only copies", only_copies);
+        }
         let is_inside = |path: &Path| path.starts_with(&project) && path != project;
         let elsewhere: Vec<_> = files
             .extract_if(.., |leaf| !leaf.path().is_some_and(is_inside))
@@ -153,7 +170,21 @@ impl Tree {
         }
         self.head("git", repository);
         self.head("outside the file system", outside);
+        self.head("logs, caches and build output", noise);
         self
+    }
+
+    /// The leaves of one worth, each named by its whole path.
+    fn take_out(&self, leaves: &mut Vec<Entry>, worth: Worth) -> Vec<Entry> {
+        let mut taken: Vec<_> = leaves.extract_if(.., |leaf| leaf.worth == worth).collect();
+        for leaf in &mut taken {
+            let label = leaf
+                .subject
+                .iter()
+                .map(|subject| subject.label(&self.project));
+            leaf.name = label.chain([leaf.name.clone()]).collect();
+        }
+        taken
     }
 
     /// Takes the leaves that are below `base` from the front of `leaves`, which are in order.
@@ -206,18 +237,18 @@ impl Tree {
     }
 
     fn head(&mut self, name: &str, leaves: Vec<Entry>) {
-        if !leaves.is_empty() {
-            let add_all = |tree: &mut Self| {
-                leaves
-                    .into_iter()
-                    .for_each(|leaf| tree.enclose(leaf, 1, |_| {}))
-            };
-            self.enclose(
-                Entry::new(name.to_owned(), EntryKind::Folder, None),
-                0,
-                add_all,
-            );
-        }
+        let Some(worth) = leaves.iter().map(|leaf| leaf.worth).min() else {
+            return;
+        };
+        let heading = Entry {
+            worth,
+            ..Entry::new(name.to_owned(), EntryKind::Folder, None)
+        };
+        self.enclose(heading, 0, |tree| {
+            for leaf in leaves {
+                tree.enclose(leaf, 1, |_| {});
+            }
+        });
     }
 
     /// Adds an entry, and sums up in it whatever `fill` adds below it.
@@ -276,6 +307,9 @@ impl Tree {
                 }
                 Verdict::Conflict(conflict) if conflict.merges => FileFlag::Merges,
                 Verdict::Conflict(_) => FileFlag::Conflict,
+                Verdict::Lost(_) | Verdict::Blocked(_) if step.worth == Worth::Noise => {
+                    FileFlag::Stays
+                }
                 Verdict::Lost(_) | Verdict::Blocked(_) => FileFlag::Lost,
             };
             let bundle = || {

@@ -1,0 +1,132 @@
+//! Finding the changes that took away content which nothing else can return.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::origin::{Source, Sources};
+use crate::model::{Action, Change, Ending, Kind, Node, SQLITE_SIDE_FILES, raw_path};
+use crate::record::renames::identities;
+use crate::resources::git::Keepers;
+use crate::store::Store;
+
+/// Of a file that was overwritten, this much is searched for anything of the old content.
+const COMPARED_BYTES: usize = 64 << 10;
+
+/// A file that the action took away.
+struct Gone<'c> {
+    /// Its place among the changes.
+    at: usize,
+    path: &'c Path,
+    node: &'c Node,
+}
+
+/// Gives their places among `changes`. Those at the places in `expendable` are passed over.
+pub(super) fn find(store: &Store, action: &Action, changes: &[Change], expendable: &HashSet<usize>) -> Result<Vec<usize>> {
+    let mut keepers = Keepers::new(store, changes);
+    let mut gone = Vec::new();
+    let mut rewritten = Vec::new();
+    let mut found = Vec::new();
+    for (at, change) in changes.iter().enumerate() {
+        if expendable.contains(&at) || may_be_the_persons(action, change) {
+            continue;
+        }
+        if keepers.discards_a_stash(change, &action.command) || deletes_a_repository(store, action, change)? {
+            found.push(at);
+        }
+        let Some((path, node)) = content_before(change) else {
+            continue;
+        };
+        let file = Gone { at, path, node };
+        match change.after.node().filter(|new| new.is_file()) {
+            None => gone.push(file),
+            Some(new) if action.kind != Kind::Shell || new.same_body(node) => {}
+            Some(new) if change.named && is_wiped(store, node, new) => gone.push(file),
+            Some(new) if keepers.may_have_written(path, new) => rewritten.push((file, new)),
+            Some(_) => {}
+        }
+    }
+    let new_files: Vec<_> = rewritten.iter().map(|(file, new)| (file.path, *new)).collect();
+    let were_checked_out = keepers.had_already(&new_files, &action.command);
+    gone.extend(rewritten.into_iter().zip(were_checked_out).filter_map(|((file, _), was)| was.then_some(file)));
+    if !gone.is_empty() {
+        let left = changes.iter().filter_map(|change| change.after.node());
+        let survivors: HashSet<_> = left.flat_map(identities).collect();
+        gone.retain(|file| !identities(file.node).any(|identity| survivors.contains(&identity)));
+        found.extend(beyond_return(store, action, &mut keepers, gone)?);
+    }
+    Ok(found)
+}
+
+/// What happens beside a server that runs all afternoon is mostly not the server's doing.
+fn may_be_the_persons(action: &Action, change: &Change) -> bool {
+    !change.origin.is_certain() && !change.named && matches!(action.ending, Ending::Background | Ending::Open)
+}
+
+fn content_before(change: &Change) -> Option<(&Path, &Node)> {
+    let path = change.subject.file().filter(|_| !change.subject.is_git_file())?;
+    let node = change.before.node().filter(|node| node.is_file() && node.size() > 0)?;
+    // These come and go whenever a database is opened and closed.
+    let is_side_file = SQLITE_SIDE_FILES.iter().any(|suffix| raw_path::bytes(path).ends_with(suffix.as_bytes()));
+    (!is_side_file && !path.ends_with(".git")).then_some((path, node))
+}
+
+/// A clone that this session made is as easily made again.
+fn deletes_a_repository(store: &Store, action: &Action, change: &Change) -> Result<bool> {
+    let is_git_folder = change.subject.file().is_some_and(|path| path.ends_with(".git"));
+    if !is_git_folder || !change.before.is_folder() || !change.after.is_absent() {
+        return Ok(false);
+    }
+    let journal = store.journal();
+    Ok(match journal.change_until(&change.subject, action.id.previous())? {
+        Some(made) => journal.action(made.action)?.session != action.session,
+        None => true,
+    })
+}
+
+/// Emptied, or overwritten with a text that has no word of the old one. An edit keeps some.
+fn is_wiped(store: &Store, old: &Node, new: &Node) -> bool {
+    let start_of = |node: &Node| {
+        let start = store.contents().object_of(node).ok()??.peek(COMPARED_BYTES);
+        Some(start.to_ascii_lowercase()).filter(|start| !start.contains(&0))
+    };
+    // An editor or `sed -i` puts a new file in place. A redirect or `cp` writes into the old one, and `mv` brings an
+    // older one.
+    let is_edited_copy = new.stamp.inode != old.stamp.inode && new.stamp.mtime + 1_000_000_000 > new.stamp.ctime;
+    if new.size() == 0 || is_edited_copy {
+        return new.size() == 0;
+    }
+    start_of(old).zip(start_of(new)).is_some_and(|(old, new)| {
+        let old_words = words(&old);
+        !old_words.is_empty() && old_words.is_disjoint(&words(&new))
+    })
+}
+
+fn words(text: &[u8]) -> HashSet<&[u8]> {
+    let is_letter = |byte: &u8| byte.is_ascii_alphanumeric() || !byte.is_ascii();
+    text.split(|byte| !is_letter(byte)).filter(|word| !word.is_empty()).collect()
+}
+
+/// The places of those that git does not have, and that the session did not make from nothing or from what git has.
+fn beyond_return(store: &Store, action: &Action, keepers: &mut Keepers, gone: Vec<Gone>) -> Result<Vec<usize>> {
+    let files: Vec<_> = gone.iter().map(|file| (file.path, file.node)).collect();
+    let is_kept = keepers.can_return(&files);
+    if is_kept.iter().all(|is_kept| *is_kept) {
+        return Ok(Vec::new());
+    }
+    let mut sources = Sources::new(store, action)?;
+    let mut found = Vec::new();
+    let mut reworked = Vec::new();
+    for (file, _) in gone.iter().zip(is_kept).filter(|(_, is_kept)| !is_kept) {
+        match sources.of(action.id, file.path, file.node)? {
+            Source::MadeInSession => {}
+            Source::Untouched => found.push(file.at),
+            Source::Found(path, node) => reworked.push((file.at, path, node)),
+        }
+    }
+    let originals: Vec<_> = reworked.iter().map(|(_, path, node)| (path.as_path(), node)).collect();
+    let is_kept = keepers.can_return(&originals);
+    found.extend(reworked.iter().zip(is_kept).filter(|(_, is_kept)| !is_kept).map(|((at, ..), _)| *at));
+    Ok(found)
+}
