@@ -284,3 +284,8 @@ fn a_branch_that_is_checked_out_is_not_removed() {
     sandbox.sh("git checkout -q new");
     assert!(sandbox.exits(3, "undo 1").contains("in use"));
 }
+
+#[test]
+fn the_first_commit_of_an_orphan_branch_can_be_taken_back() {
+    each_round_trips("git checkout -q --orphan fresh", &["git commit -qm first"]);
+}

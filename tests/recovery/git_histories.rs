@@ -128,6 +128,24 @@ fn restore(sandbox: &Sandbox, request: &str, when: &str) -> Option<i64> {
     outcome["id"].as_i64()
 }
 
+/// The person puts a commit of their own on a new branch in each repository. No rewind may cost them that.
+fn assert_force_spares_later_branches(sandbox: &Sandbox, when: &str) {
+    let git_dirs = sandbox.sh("set +e; for place in . lib moved sub; do
+        test -e $place/.git && git -C $place branch mine $(git -C $place commit-tree -m mine $(git -C $place write-tree)) &&
+        git -C $place rev-parse --absolute-git-dir
+        done; true");
+    for _ in 0..2 {
+        sandbox.run("undo --since 1 --force");
+        for git_dir in git_dirs.lines() {
+            println!("{when}: looking for the branch in {git_dir}");
+            let git = format!("git --git-dir {git_dir}");
+            sandbox.sh(&format!(
+                "{git} rev-parse mine; {git} fsck --connectivity-only"
+            ));
+        }
+    }
+}
+
 #[test]
 fn a_rewind_gives_the_repositories_as_they_were_and_a_redo_as_they_became() {
     const ACTIONS: usize = 6;
@@ -158,5 +176,6 @@ fn a_rewind_gives_the_repositories_as_they_were_and_a_redo_as_they_became() {
             }
             truths[ACTIONS].assert_holds(&sandbox, &when);
         }
+        assert_force_spares_later_branches(&sandbox, &format!("seed {seed}"));
     }
 }

@@ -41,9 +41,10 @@ const REPOSITORY: &str = "
     echo first >> docs/guide.md; git stash -q; echo second >> docs/guide.md; git stash -q
     echo staged >> src/util.py; git add src/util.py; echo unstaged >> docs/guide.md";
 
+/// Git knows the empty tree without storing it, but `fsck` calls it missing until something does.
 const GIT_STATE: &str =
     "git for-each-ref; git symbolic-ref -q HEAD; git rev-parse -q --verify HEAD; git ls-files -sv
-    git stash list --format='%H %gs'; git fsck --connectivity-only --no-dangling 2>&1; true";
+    git stash list --format='%H %gs'; git fsck --connectivity-only --no-dangling 2>&1 | grep -v 'missing tree 4b825dc6'; true";
 
 /// A command that no analysis can see through, and that deletes `notes.txt`.
 pub const OPAQUE_RM: &str = "eval \"$(echo ez abgrf.gkg | tr a-z n-za-m)\"";

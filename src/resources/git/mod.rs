@@ -150,22 +150,4 @@ impl<'a> Git<'a> {
         self.run_bytes(&[b"merge-base", b"--is-ancestor", old, new])
             .is_ok()
     }
-
-    /// Whether a work tree has this branch checked out. The only branch is not, in that sense: it was there before its first commit.
-    fn is_in_use(&self, branch: &[u8]) -> bool {
-        let list = self
-            .run(
-                &[
-                    "for-each-ref",
-                    "--format=%(refname) %(if)%(worktreepath)%(then)in use%(end)",
-                    "refs/heads",
-                ],
-                b"",
-            )
-            .unwrap_or_default();
-        list.lines().count() > 1
-            && list
-                .lines()
-                .any(|line| line.strip_suffix(b" in use") == Some(branch))
-    }
 }

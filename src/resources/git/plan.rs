@@ -1,9 +1,10 @@
 //! The steps of repositories, and the rules that keep a repository sound when its refs are restored.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use bstr::BString;
 
 use super::config::{Format, is_config};
 use super::layout::folder_of_head;
@@ -220,15 +221,28 @@ fn spare_branches_in_use(judge: &dyn Judge, rewritten: &BTreeSet<PathBuf>, steps
     if steps.iter().any(|it| it.writes() && is_head(&it.subject)) {
         return;
     }
-    for step in steps {
+    let mut leaving: BTreeMap<PathBuf, BTreeSet<BString>> = BTreeMap::new();
+    for step in steps.iter() {
         if let Subject::Ref { git_dir, name } = &step.subject
             && step.verdict == Verdict::Restore
             && step.target.is_absent()
             && name.starts_with(b"refs/heads/")
             && !rewritten.contains(git_dir)
-            && Git::unhurried(judge.store().settings(), git_dir).is_in_use(name)
         {
-            step.verdict = judge.in_the_way(&step.subject);
+            leaving
+                .entry(git_dir.clone())
+                .or_default()
+                .insert(name.clone());
+        }
+    }
+    for (git_dir, names) in leaving {
+        let git = Git::unhurried(judge.store().settings(), &git_dir);
+        for name in git.branches_in_use(&names) {
+            let git_dir = git_dir.clone();
+            let branch = Subject::Ref { git_dir, name };
+            if let Ok(at) = steps.binary_search_by(|step| step.subject.cmp(&branch)) {
+                steps[at].verdict = judge.in_the_way(&branch);
+            }
         }
     }
 }

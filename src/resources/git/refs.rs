@@ -1,6 +1,7 @@
 //! Asking git for HEAD, the refs and the stash, and naming the subjects that they are.
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use bstr::{BString, ByteSlice};
@@ -72,7 +73,7 @@ pub(super) fn is_same(subject: &Subject, one: &State, other: &State) -> bool {
 }
 
 /// The file that holds a subject, where refs are files.
-pub(super) fn file_of(subject: &Subject) -> Option<std::path::PathBuf> {
+pub(super) fn file_of(subject: &Subject) -> Option<PathBuf> {
     let name = match subject {
         Subject::Ref { name, .. } => raw_path::from_bytes(name),
         Subject::Stash { .. } => Path::new(STASH_REF),
@@ -136,6 +137,28 @@ impl Git<'_> {
         }
         let commit = self.run(&["rev-parse", "--verify", "HEAD"], b"")?;
         Ok(commit.trim_ascii().into())
+    }
+
+    /// Those of the `leaving` branches that a work tree has checked out. One that shares no history with a branch
+    /// that stays does not count: it was checked out before its first commit, and can be so again.
+    pub(super) fn branches_in_use(&self, leaving: &BTreeSet<BString>) -> BTreeSet<BString> {
+        let format = "--format=%(refname) %(worktreepath)";
+        let list = self.run(&["for-each-ref", format, "refs/heads"], b"");
+        let list = list.unwrap_or_default();
+        let (going, staying): (Vec<_>, Vec<_>) = list
+            .lines()
+            .filter_map(|line| line.split_once_str(" "))
+            .partition(|(name, _)| leaving.contains(name.as_bstr()));
+        let shares_history = |branch: &[u8]| {
+            let mut arguments = vec![&b"merge-base"[..], branch];
+            arguments.extend(staying.iter().map(|(name, _)| *name));
+            !staying.is_empty() && self.run_bytes(&arguments).is_ok()
+        };
+        going
+            .into_iter()
+            .filter(|(name, work_tree)| !work_tree.is_empty() && shares_history(name))
+            .map(|(name, _)| name.into())
+            .collect()
     }
 
     /// There must be a stash.
