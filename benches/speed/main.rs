@@ -8,6 +8,7 @@ mod floor;
 mod rig;
 mod rivals;
 mod scale;
+mod storage;
 mod tree;
 mod wide;
 
@@ -27,6 +28,8 @@ enum Section {
     Commands,
     /// The hooks around each command of --corpus
     Replay,
+    /// What the store takes, and writing, reading and rebuilding it
+    Storage,
 }
 
 #[derive(Parser)]
@@ -67,6 +70,7 @@ fn main() {
             Section::Scale => scale::run(&options),
             Section::Shapes => wide::shapes(&options),
             Section::Commands => wide::commands(&options),
+            Section::Storage => storage::run(&options),
             Section::Replay => wide::replay(&options),
         }
     }

@@ -45,17 +45,21 @@ pub fn run(options: &Options) {
     heavy_projects(options);
 }
 
-/// Adds actions as a busy agent leaves them: most change nothing, and one in five changes three files.
-pub fn fill_journal(scratch: &Scratch, tool: &Tool, actions: usize) {
+pub fn settings_of(scratch: &Scratch, tool: &Tool) -> Settings {
     let text = |path: &std::path::Path| path.to_str().unwrap().to_owned();
-    let settings = Settings::resolve(
+    Settings::resolve(
         [
             ("HOME".to_owned(), text(&scratch.path(""))),
             ("DOOVER_HOME".to_owned(), text(&tool.store)),
         ]
         .into(),
     )
-    .unwrap();
+    .unwrap()
+}
+
+/// Adds actions as a busy agent leaves them: most change nothing, and one in five changes three files.
+pub fn fill_journal(scratch: &Scratch, tool: &Tool, actions: usize) {
+    let settings = settings_of(scratch, tool);
     let store = Store::open(&settings).unwrap();
     let (journal, start) = (
         store.journal(),

@@ -104,7 +104,7 @@ impl Files<'_> {
     fn spare_possible_last_copies(&mut self) {
         let staying = || self.steps.iter().filter(|step| step.falls_short());
         let has_losses = staying()
-            .any(|step| matches!(step.verdict, Verdict::Lost(why) if why != GapCause::BuildFolder && why != GapCause::Damaged));
+            .any(|step| matches!(step.verdict, Verdict::Lost(why) if !matches!(why, GapCause::BuildFolder | GapCause::Damaged | GapCause::Evicted)));
         let contents: HashSet<_> = staying()
             .filter_map(|step| step.target.node().filter(|node| node.size() > 0)?.content())
             .collect();

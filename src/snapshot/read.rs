@@ -1,5 +1,7 @@
 //! Saving the files that the cache could not vouch for, hardest to replace first, within the budget.
 
+mod versions;
+
 use std::cell::LazyCell;
 use std::ffi::OsStr;
 use std::fs::File;
@@ -20,14 +22,11 @@ use super::place::Tier;
 use super::scan::Moment;
 use super::walk::Folder;
 use crate::disk::{self, CHUNK, OpenFiles};
-use crate::model::{Body, GapCause, Node, Stamp, Timestamp};
+use crate::model::{Body, GapCause, Hash, Node, Stamp, Timestamp};
 use crate::resources::git;
 use crate::store::LargeFile;
 use crate::store::content::{Batch, Holder, Holdings};
-
-/// A file this large that no command names is read again only until its copies of the last hour reach [`CHURN_BYTES`].
-const CHURN_FROM: u64 = 64 << 20;
-const CHURN_BYTES: u64 = 1 << 30;
+use versions::Versions;
 
 /// One file to save. Its node is replaced by the result.
 pub(super) struct Job<'a> {
@@ -233,18 +232,18 @@ impl Reader<'_> {
         }
         self.spend(&file, &node, job, budget)?;
         for attempt in 1..=TRIES {
-            let saved = self.batch.save_file(&file, node.size(), budget.deadline);
+            let saved = self.save_content(&file, node.size(), job, budget);
             let kept_still = disk::stat_open(&file).is_ok_and(|after| after.stamp == node.stamp);
             let is_last = kept_still || attempt == TRIES || node.size() >= HOLD_FROM;
             match saved {
-                Ok(hash) if is_last => {
+                Ok((hash, added)) if is_last => {
                     node.body = Body::File(hash);
                     node.settled &= kept_still;
-                    self.remember(job, &node);
+                    self.remember(job, &node, added);
                     return Ok(node);
                 }
                 Err(error) if error.kind() == io::ErrorKind::TimedOut => {
-                    self.remember(job, &node);
+                    self.remember(job, &node, None);
                     return Err(GapCause::OutOfTime);
                 }
                 Err(error) if disk::is_full(&error) => return Err(GapCause::NoRoom),
@@ -253,6 +252,27 @@ impl Reader<'_> {
             }
         }
         Err(GapCause::Unreadable)
+    }
+
+    /// Gives the hash and, if the file was cut into pieces, the bytes of those that were new.
+    fn save_content(
+        &self,
+        file: &File,
+        size: u64,
+        job: &Job,
+        budget: &Budget,
+    ) -> io::Result<(Hash, Option<u64>)> {
+        if size >= HOLD_FROM && self.versions_of(job).are_best_cut(size) {
+            let cut = self.batch.save_in_pieces(file, size, budget.deadline)?;
+            return Ok((cut.hash, Some(cut.added)));
+        }
+        Ok((self.batch.save_file(file, size, budget.deadline)?, None))
+    }
+
+    fn versions_of(&self, job: &Job) -> Versions<'_> {
+        let path = job.path();
+        let is_saved_version = |known: &&LargeFile| known.path == path && known.hash.is_some();
+        Versions(self.large_known.iter().filter(is_saved_version).collect())
     }
 
     fn spend(&self, file: &File, node: &Node, job: &Job, budget: &Budget) -> Result<(), GapCause> {
@@ -293,24 +313,14 @@ impl Reader<'_> {
         if earlier.is_some_and(LargeFile::is_recent) {
             return Err(GapCause::OutOfTime);
         }
-        let path = job.path();
-        let copies = self
-            .large_known
-            .iter()
-            .filter(|known| known.path == path && known.is_recent());
-        let copied: u64 = copies.map(|known| known.stamp.size).sum();
-        let is_churning = !node.sparse
-            && node.size() >= CHURN_FROM
-            && copied > 0
-            && copied + node.size() > CHURN_BYTES;
-        if is_churning {
+        if self.versions_of(job).are_churning(node.size()) {
             Err(GapCause::Churning)
         } else {
             Ok(None)
         }
     }
 
-    fn remember(&self, job: &Job, node: &Node) {
+    fn remember(&self, job: &Job, node: &Node, added: Option<u64>) {
         if node.size() < HOLD_FROM {
             return;
         }
@@ -324,7 +334,7 @@ impl Reader<'_> {
             path: job.path(),
             hash: node.content(),
             at: Timestamp::now(),
-            added: None,
+            added,
         };
         let mut read = self
             .large_read

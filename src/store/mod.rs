@@ -208,8 +208,7 @@ impl<'a> Store<'a> {
 
     /// Checks all of the index. If it is damaged, the error is one that [`is_ruined`] knows.
     pub(crate) fn check_index(&self) -> Result<()> {
-        self.index.check()?;
-        self.index.read(|| self.index.dump(&mut |_| Ok(())))
+        self.index.audit()
     }
 
     /// Has what is deleted from now on overwritten in the index.

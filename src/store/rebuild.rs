@@ -9,6 +9,7 @@ use anyhow::Result;
 use super::clock::Clock;
 use super::content::{Contents, HELD, PACKS, pack};
 use super::index::{self, DAMAGE_MARK, Index};
+use super::journal::Journal;
 use super::log::{self, Log};
 use super::records::Entry;
 use super::{RUINS_PREFIX, diagnostics, lock_store};
@@ -59,9 +60,9 @@ pub(super) fn rebuild(settings: &Settings) -> Result<Option<Rebuilt>> {
     Index::create(&dir, |index| fill(index, log.as_ref()))?;
     drop(log);
     if rebuilt != Rebuilt::Whole {
-        // The index has followed no log that is left, so it writes one.
-        let _ = std::fs::remove_file(dir.join(log::FILE));
-        Index::open(&dir)?.write(|| Ok(()))?;
+        let index = Index::open(&dir)?;
+        index.write(|| Journal::new(&index).mend_torn_actions())?;
+        index.rewrite_log()?;
     }
     let _ = std::fs::remove_file(dir.join(DAMAGE_MARK));
     diagnostics::note(settings, "index", &rebuilt);

@@ -100,7 +100,9 @@ impl Choice<'_> {
                     marks.pieces(&file.hash)?;
                 }
             }
-            if !store.contents().find_strays(&marks.live)? {
+            let may_be_missing =
+                |hash: &Hash| marks.live.contains(hash) && !marks.objects.contains_key(hash);
+            if !store.contents().find_strays(may_be_missing)? {
                 return Ok(());
             }
         }

@@ -4,24 +4,6 @@ use serde_json::Value;
 
 use crate::support::{Sandbox, opaque};
 
-const HOUR_MS: i64 = 3_600_000;
-
-/// Moves all that has happened so far into the past.
-fn let_time_pass(sandbox: &Sandbox, hours: i64) {
-    sandbox.doover("log");
-    let db = rusqlite::Connection::open(sandbox.store().join("history.db")).unwrap();
-    let ms = hours * HOUR_MS;
-    db.execute_batch(&format!("UPDATE actions SET heard_at = heard_at - {ms}, started_at = started_at - {ms}, ended_at = ended_at - {ms}; UPDATE scanned_roots SET at = at - {ms}")).unwrap();
-}
-
-fn stored_bytes(sandbox: &Sandbox) -> u64 {
-    sandbox
-        .stored_files()
-        .iter()
-        .map(|file| file.metadata().unwrap().len())
-        .sum()
-}
-
 /// An action that is the only holder of 4 MB, half in small files and half in one large one.
 fn delete_something_large(sandbox: &Sandbox) -> i64 {
     sandbox.sh("mkdir heap; head -c 2000000 /dev/urandom > heap/large; for n in $(seq 10); do head -c 200000 /dev/urandom > heap/$n; done");
@@ -40,17 +22,19 @@ fn ids(sandbox: &Sandbox) -> Vec<Value> {
 
 #[test]
 fn old_actions_go_with_their_space_and_pins_stay() {
-    let sandbox = Sandbox::new();
+    let mut sandbox = Sandbox::new();
     (0..3).for_each(|_| _ = delete_something_large(&sandbox));
     sandbox.doover("pin 2 --note 'keep this'");
-    let_time_pass(&sandbox, 8 * 24);
-    let size = stored_bytes(&sandbox);
-    assert_eq!(sandbox.json("gc --keep-days 9")["actions_erased"], 0);
+    sandbox.let_hours_pass(8 * 24);
+    let size = sandbox.stored_bytes();
+    sandbox.set("DOOVER_KEEP_DAYS", "9");
+    assert_eq!(sandbox.json("gc")["actions_erased"], 0);
+    sandbox.env.remove("DOOVER_KEEP_DAYS");
     assert_eq!(sandbox.json("gc --dry-run")["actions_erased"], 2);
     assert_eq!(ids(&sandbox), [3, 2, 1]);
     sandbox.doover("gc");
     assert_eq!(ids(&sandbox), [2]);
-    assert!(stored_bytes(&sandbox) < size - 7_500_000);
+    assert!(sandbox.stored_bytes() < size - 7_500_000);
     assert!(sandbox.doover("show 2").contains("keep this"));
     sandbox.doover("undo 2");
     sandbox.doover("unpin 2");
@@ -61,12 +45,12 @@ fn old_actions_go_with_their_space_and_pins_stay() {
 fn the_oldest_go_first_for_space_but_never_the_last_hour() {
     let mut sandbox = Sandbox::new();
     (0..3).for_each(|_| _ = delete_something_large(&sandbox));
-    let_time_pass(&sandbox, 2);
+    sandbox.let_hours_pass(2);
     delete_something_large(&sandbox);
     sandbox.set("DOOVER_MAX_STORE_BYTES", "10MB");
     sandbox.doover("gc");
     assert_eq!(ids(&sandbox), [4, 3]);
-    assert!(stored_bytes(&sandbox) < 10_000_000);
+    assert!(sandbox.stored_bytes() < 10_000_000);
     sandbox.set("DOOVER_MAX_STORE_BYTES", "1KB");
     assert!(sandbox.doover("gc").contains("still over its limit"));
     sandbox.doover("undo 4");
@@ -80,7 +64,7 @@ fn a_pack_that_is_mostly_dead_is_rewritten() {
     sandbox.sh("rm heap/[1-3]?");
     sandbox.agent("./nothing");
     sandbox.doover("gc");
-    assert!(stored_bytes(&sandbox) < 2_200_000);
+    assert!(sandbox.stored_bytes() < 2_200_000);
     sandbox.assert_round_trip("rm -r heap");
 }
 
@@ -123,7 +107,7 @@ fn forget_leaves_no_trace_of_what_only_that_action_held() {
 fn cleanup_runs_by_itself_in_the_background() {
     let mut sandbox = Sandbox::new();
     delete_something_large(&sandbox);
-    let_time_pass(&sandbox, 8 * 24);
+    sandbox.let_hours_pass(8 * 24);
     sandbox.set("DOOVER_GC_EVERY", "2");
     sandbox.agent("rm notes.txt");
     let is_done = || sandbox.store().join("size-after-cleanup").exists();
@@ -145,7 +129,7 @@ fn a_command_that_changes_nothing_costs_almost_no_disk() {
     let size_after = |commands: u64| {
         (0..commands).for_each(|_| sandbox.perform(&sandbox.shell_call("./nothing")));
         sandbox.doover("gc");
-        stored_bytes(&sandbox)
+        sandbox.stored_bytes()
     };
     let first = size_after(1);
     assert!(size_after(30) < first + 30 * 2_000);

@@ -16,7 +16,7 @@ mod kills {
 
     use serde_json::json;
 
-    use crate::support::{Sandbox, Tree, event_of};
+    use crate::support::{Sandbox, Tree, event_of, format_1};
 
     const CALLS: [&str; 16] = [
         "openat",
@@ -116,16 +116,6 @@ mod kills {
         }
     }
 
-    fn assert_sound(sandbox: &Sandbox) {
-        let checks = sandbox.json("doctor --verify");
-        let is_fault =
-            |check: &&serde_json::Value| check["health"] == "fault" && check["topic"] != "hooks";
-        assert_eq!(
-            checks["checks"].as_array().unwrap().iter().find(is_fault),
-            None
-        );
-    }
-
     fn assert_each_file_is_whole(sandbox: &Sandbox, old: &Tree, new: &Tree) {
         for (path, state) in sandbox
             .tree()
@@ -156,7 +146,7 @@ mod kills {
             sandbox.assert_tree(&before, "after the next undo");
             sandbox.doover("redo");
             sandbox.assert_tree(&after, "after one redo");
-            assert_sound(&sandbox);
+            sandbox.assert_store_is_sound();
             was_killed
         });
     }
@@ -203,7 +193,7 @@ mod kills {
                 );
                 sandbox.assert_round_trip("rm -r docs flat");
             }
-            assert_sound(&sandbox);
+            sandbox.assert_store_is_sound();
             was_killed
         });
     }
@@ -219,10 +209,58 @@ mod kills {
             let before = sandbox.tree();
             let id = sandbox.agent(ACCIDENT);
             let was_killed = killed(&sandbox, &format!("forget {doomed}"), "");
-            assert_sound(&sandbox);
+            sandbox.assert_store_is_sound();
+            sandbox.sh("rm ~/.doover/history.db*");
             sandbox.doover("gc");
             sandbox.doover(&format!("undo {id}"));
             sandbox.assert_tree(&before, "after undo");
+            was_killed
+        });
+    }
+
+    #[test]
+    fn compressing_that_is_killed_loses_nothing() {
+        needs!("strace");
+        at_many_points(25, |killed| {
+            let sandbox = scene();
+            sandbox.sh("seq 300000 > large; seq 20000 > small");
+            let before = sandbox.tree();
+            sandbox.agent("echo more >> large; rm small");
+            let was_killed = killed(&sandbox, "gc", "");
+            sandbox.doover("gc");
+            sandbox.doover("undo");
+            sandbox.assert_tree(&before, "after undo");
+            sandbox.assert_store_is_sound();
+            was_killed
+        });
+    }
+
+    #[test]
+    fn a_rebuild_that_is_killed_starts_over() {
+        needs!("strace");
+        at_many_points(15, |killed| {
+            let sandbox = scene();
+            let before = sandbox.tree();
+            sandbox.agent(ACCIDENT);
+            sandbox.sh("cd ~/.doover; rm history.db-*; echo garbage > history.db");
+            let was_killed = killed(&sandbox, "log", "");
+            sandbox.doover("gc");
+            sandbox.doover("undo");
+            sandbox.assert_tree(&before, "after undo");
+            sandbox.assert_store_is_sound();
+            was_killed
+        });
+    }
+
+    #[test]
+    fn an_upgrade_that_is_killed_goes_on() {
+        needs!("strace", "git");
+        at_many_points(25, |killed| {
+            let sandbox = format_1::busy_store();
+            let was_killed = killed(&sandbox, "status", "");
+            sandbox.doover("status");
+            sandbox.sh("rm ~/.doover/history.db*");
+            format_1::assert_all_comes_back(&sandbox);
             was_killed
         });
     }

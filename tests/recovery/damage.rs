@@ -188,3 +188,18 @@ fn the_old_copy_of_a_named_target_is_checked_before_it_becomes_the_only_one() {
     );
     sandbox.assert_round_trip("rm -r data");
 }
+
+#[test]
+fn the_other_doovers_store_comes_home_with_ours() {
+    let sandbox = Sandbox::new();
+    sandbox.agent("rm notes.txt");
+    sandbox.sh("cd ~/.doover; mkdir store; echo old | tee store/object > journal.db");
+    let call = sandbox.shell_call("rm -rf ~/.doover");
+    sandbox.before(&call);
+    sandbox.sh("echo new > ~/.doover/journal.db");
+    sandbox.fire("PermissionDenied", &call, serde_json::json!({}));
+    let theirs = sandbox.sh("cd ~/.doover; cat store/object journal.db.older journal.db");
+    assert_eq!(theirs, "old\nold\nnew\n");
+    sandbox.doover("undo");
+    assert!(sandbox.has("notes.txt"));
+}

@@ -30,8 +30,11 @@ mod limits;
 mod odd_files;
 mod outside;
 mod properties;
+mod rebuilding;
 mod repositories;
 mod round_trips;
 mod selecting;
+mod space;
+mod upgrading;
 #[cfg(target_os = "linux")]
 mod volumes;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::support::{NOBODY, OPAQUE_RM, Sandbox, can_run, is_root};
+use crate::support::{NOBODY, OPAQUE_RM, Sandbox, can_run, format_1, is_root};
 
 struct Volume {
     at: PathBuf,
@@ -265,4 +265,80 @@ fn skipping_conflicts_never_removes_the_only_file_under_another_spelling() {
     );
     sandbox.doover("undo 1 --force");
     assert_eq!(sandbox.sh("ls; cat Readme.md"), "Dir\nReadme.md\nold\n");
+}
+
+#[test]
+fn an_upgrade_waits_for_room_and_loses_nothing() {
+    let mut sandbox = format_1::busy_store();
+    let Some(volume) = Volume::mount("ext4", 96, sandbox.home.join("disk")) else {
+        return;
+    };
+    sandbox.sh("cp -a ~/.doover ~/disk/store; rm -r ~/.doover");
+    sandbox.set("DOOVER_HOME", volume.at.join("store").to_str().unwrap());
+    fill(&sandbox, "~/disk");
+    let mut refusals = 0;
+    while !sandbox.run("status").status.success() {
+        refusals += 1;
+        assert!(refusals < 200);
+        sandbox.sh("truncate -s -8192 ~/disk/filler1M; sync -f ~/disk");
+    }
+    assert!(refusals > 3);
+    sandbox.sh("rm ~/disk/filler*");
+    format_1::assert_all_comes_back(&sandbox);
+}
+
+#[test]
+fn a_cleanup_makes_room_on_a_full_disk() {
+    let Some((_volume, sandbox)) = &with_store_on_a_small_disk() else {
+        return;
+    };
+    sandbox.sh("head -c 3000000 /dev/urandom > old");
+    sandbox.agent("rm old");
+    sandbox.let_hours_pass(8 * 24);
+    sandbox.agent("rm -r data");
+    fill(sandbox, "~/disk");
+    assert_eq!(sandbox.json("gc")["actions_erased"], 1);
+    sandbox.doover("undo");
+    assert!(sandbox.has("data/photo.jpg"));
+}
+
+#[test]
+fn the_shelter_leaves_the_other_doovers_store_and_what_it_has_no_time_for() {
+    let mut sandbox = Sandbox::empty();
+    let Some(_volume) = Volume::mount("ext4", 128, sandbox.home.clone()) else {
+        return;
+    };
+    sandbox.sh("mkdir ~/project; cd ~/project; head -c 15000000 /dev/urandom > large");
+    let before = sandbox.tree();
+    sandbox.agent("echo small > large");
+    sandbox.sh("cd ~/.doover; mkdir store; echo theirs | tee store/object > journal.db");
+    for time in ["5000", "1"] {
+        sandbox.set("DOOVER_MAX_SNAPSHOT_MS", time);
+        let call = sandbox.shell_call("rm -rf ~/.doover");
+        let said = sandbox.before(&call);
+        let shelter = said
+            .split_once("waits in ")
+            .unwrap()
+            .1
+            .split_once(". ")
+            .unwrap()
+            .0;
+        let sheltered = sandbox.sh(&format!(
+            "cd {shelter}; find . -name 'journal*' -o -name store -o -size +10M"
+        ));
+        assert_eq!(
+            sheltered.lines().count(),
+            usize::from(time != "1"),
+            "{sheltered}"
+        );
+        sandbox.doover("gc");
+        sandbox.fire("PermissionDenied", &call, serde_json::json!({}));
+        assert_eq!(
+            sandbox.sh("cd ~/.doover; cat store/object journal.db"),
+            "theirs\ntheirs\n"
+        );
+    }
+    sandbox.doover("gc");
+    sandbox.doover("undo 1");
+    sandbox.assert_tree(&before, "after undo");
 }

@@ -138,7 +138,8 @@ impl<'a> Contents<'a> {
         match node.content() {
             Some(hash) if self.index.exists(sql, [hash.as_bytes()])? => Ok(GapCause::Evicted),
             None if node.is_held() => Ok(GapCause::NotHeld),
-            _ => Ok(GapCause::Damaged),
+            // Before a file is given up for lost, the index has to prove that the fault is not its own.
+            _ => self.index.audit().map(|()| GapCause::Damaged),
         }
     }
 

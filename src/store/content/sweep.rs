@@ -132,17 +132,17 @@ impl Contents<'_> {
         Ok(unaccounted)
     }
 
-    /// Puts back in the index what is `wanted` and missing from it, if a pack that it does not name has that.
+    /// Puts back in the index what is wanted and missing from it, if any pack has it.
     /// True if there was any. No one else may be writing.
-    pub(crate) fn find_strays(&self, wanted: &HashSet<Hash>) -> Result<bool> {
+    pub(crate) fn find_strays(&self, is_wanted: impl Fn(&Hash) -> bool) -> Result<bool> {
         let mut has_found = false;
-        for pack in self.packs_without_rows()? {
+        for pack in pack::all(self.dir)? {
             for object in pack::read_table(self.dir, pack)?
                 .unwrap_or_default()
                 .objects
             {
                 let hash = Hash::from(object.hash);
-                if wanted.contains(&hash) && self.uncut_object(&hash)?.is_none() {
+                if is_wanted(&hash) && self.uncut_object(&hash)?.is_none() {
                     self.add_rows(vec![(pack, object)])?;
                     if self.is_sound_by_itself(&hash)? {
                         has_found = true;

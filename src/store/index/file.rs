@@ -63,6 +63,8 @@ impl Index {
             holdings: Default::default(),
             writing: Default::default(),
             durability: Default::default(),
+            is_audited: Default::default(),
+            has_met_damage: Default::default(),
             must_not_repeat: Default::default(),
             is_shared: volume::may_be_shared_by_hosts(store),
         })
@@ -144,14 +146,6 @@ impl Index {
 
     pub(in crate::store) fn is_read_only(&self) -> Result<bool> {
         self.checked(self.db.is_readonly("main"))
-    }
-
-    /// Has SQLite check every page, and every index against its table.
-    pub(in crate::store) fn check(&self) -> Result<()> {
-        match self.value::<String>("PRAGMA integrity_check(1)", [])? {
-            Some(fault) if fault != "ok" => Err(self.ruin(fault)),
-            _ => Ok(()),
-        }
     }
 
     /// Empties a long write-ahead log into the database, unless someone else is using it just now.

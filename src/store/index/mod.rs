@@ -3,6 +3,7 @@
 //! Every hook is a new process, so a connection neither checkpoints nor syncs unless it is asked to.
 
 mod apply;
+mod audit;
 pub(super) mod columns;
 mod dump;
 mod errors;
@@ -40,6 +41,9 @@ pub(super) struct Index {
     durability: Cell<Durability>,
     /// Other hosts may use the store too, which rules out SQLite's shared memory.
     is_shared: bool,
+    is_audited: Cell<bool>,
+    /// Once damage has been met, even by a caller that swallowed the error, nothing more is written.
+    has_met_damage: Cell<bool>,
     /// This connection has done something that doing the same work again would do a second time.
     pub must_not_repeat: Cell<bool>,
 }
@@ -57,6 +61,7 @@ impl Index {
     /// Declares the index damaged. A caller may swallow the error, so the next process to open the store is told too.
     pub(super) fn ruin(&self, finding: impl ToString) -> anyhow::Error {
         let _ = disk::private_file().open(self.dir.join(DAMAGE_MARK));
+        self.has_met_damage.set(true);
         let ruined = Ruined(finding.to_string());
         if self.must_not_repeat.get() {
             return anyhow::anyhow!("{ruined}. doover rebuilds it the next time that it runs");

@@ -45,6 +45,9 @@ impl Index {
         durability: Durability,
         work: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
+        if self.has_met_damage.get() {
+            return Err(self.ruin("an earlier read found that"));
+        }
         let is_inside_a_read = !self.db.is_autocommit() && self.writing.borrow().is_none();
         if is_inside_a_read {
             // Writing is the only way to take the lock in a transaction that has begun.

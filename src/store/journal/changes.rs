@@ -6,11 +6,11 @@ use anyhow::Result;
 use rusqlite::{Row, params};
 
 use super::Journal;
-use crate::model::{ActionId, Change, Subject, raw_path};
+use crate::model::{ActionId, Change, Counts, Gap, GapCause, Subject, raw_path};
 use crate::store::index::columns::{change_row_in, unsound};
 use crate::store::records::{self, ChangeRows, Entry};
 
-const SELECT: &str = "SELECT path, subject, record, checksum, action FROM changes";
+const SELECT: &str = "SELECT path, subject, record, checksum, action, place FROM changes";
 
 /// How many changes are encoded, or read, at a time.
 const CHANGES_A_PAGE: usize = 2_000;
@@ -24,6 +24,18 @@ pub struct Recorded {
 
 fn read_change(row: &Row) -> rusqlite::Result<Change> {
     change_row_in(row)?.change().ok_or_else(unsound)
+}
+
+/// Reads changes that must follow each other from the place `first` on, so that one that is missing is noticed.
+fn read_from(first: usize) -> impl FnMut(&Row) -> rusqlite::Result<Change> {
+    let mut places = first..;
+    move |row| {
+        if places.next() == Some(row.get(5)?) {
+            read_change(row)
+        } else {
+            Err(unsound())
+        }
+    }
 }
 
 pub(super) fn subject_columns(subject: &Subject) -> (Option<&[u8]>, Option<Vec<u8>>) {
@@ -76,7 +88,7 @@ impl Journal<'_> {
     /// In the order of their subjects.
     pub fn changes(&self, action: ActionId) -> Result<Vec<Change>> {
         let sql = format!("{SELECT} WHERE action = ? ORDER BY place");
-        self.index.rows(&sql, [action], read_change)
+        self.index.rows(&sql, [action], read_from(0))
     }
 
     /// Replaces what others changed while the action was open. No query for changes gives these.
@@ -97,12 +109,44 @@ impl Journal<'_> {
         let mut next = Some(0);
         std::iter::from_fn(move || {
             let first = next.take()?;
-            let page = self.index.rows(&sql, params![action, first], read_change);
+            let page = self
+                .index
+                .rows(&sql, params![action, first], read_from(first));
             if page.as_ref().is_ok_and(|page| page.len() == CHANGES_A_PAGE) {
                 next = Some(first + CHANGES_A_PAGE);
             }
             Some(page)
         })
+    }
+
+    /// After a part of the log was lost: drops what belongs to no action, and gives each action that lacks some of its
+    /// changes a gap.
+    pub(in crate::store) fn mend_torn_actions(&self) -> Result<()> {
+        self.index.script(
+            "DELETE FROM changes WHERE abs(action) NOT IN (SELECT id FROM actions);
+             DELETE FROM open_snapshots WHERE action NOT IN (SELECT id FROM actions);
+             DELETE FROM intent WHERE action NOT IN (SELECT id FROM actions);
+             DELETE FROM reverts WHERE action NOT IN (SELECT id FROM actions) OR target NOT IN (SELECT id FROM actions)",
+        )?;
+        let sql = "SELECT action FROM changes GROUP BY action HAVING max(place) >= count(*)";
+        let torn: Vec<ActionId> = self.index.rows(sql, [], |row| row.get(0))?;
+        for id in &torn {
+            let left = self.select_changes("action = ? ORDER BY place", [id])?;
+            self.set_changes(
+                *id,
+                &left.into_iter().map(|one| one.change).collect::<Vec<_>>(),
+            )?;
+        }
+        for mut action in self.select("changed", [])? {
+            let left = Counts::of(&self.changes(action.id)?);
+            if torn.contains(&action.id) || left.total() < action.counts.total() {
+                Gap::note(&mut action.gaps, GapCause::HookFailed, || {
+                    "some of its changes".to_owned()
+                });
+                self.update(&action)?;
+            }
+        }
+        Ok(())
     }
 
     /// The changes of one subject by actions after `since`, oldest first.
