@@ -46,11 +46,7 @@ pub(super) enum Command {
     },
     /// Stage an incident in a temporary folder, and open the console on it
     #[command(after_help = "Example:\n  doover demo")]
-    Demo {
-        /// Leave the temporary folder in place afterwards
-        #[arg(long)]
-        keep: bool,
-    },
+    Demo(Demo),
     /// Add doover's hooks to an agent's settings, or take them out
     #[command(
         after_help = "Examples:\n  doover init\n  doover init --all\n  doover init --agent codex --dry-run"
@@ -58,11 +54,7 @@ pub(super) enum Command {
     Init(Init),
     /// Check the hooks with a real delete and undo, and check settings and store
     #[command(after_help = "Example:\n  doover doctor --verify")]
-    Doctor {
-        /// Also rehash everything in the store
-        #[arg(long)]
-        verify: bool,
-    },
+    Doctor(Doctor),
     /// List actions under their prompts, newest first
     #[command(
         after_help = "Examples:\n  doover log --path src/app.py\n  doover log --search prorated_refund --since yesterday"
@@ -127,14 +119,7 @@ pub(super) enum Command {
     },
     /// Erase old history and give its space back
     #[command(after_help = "Example:\n  doover gc --keep-days 2 --dry-run")]
-    Gc {
-        /// Keep this many days instead of DOOVER_KEEP_DAYS; 0 keeps any age
-        #[arg(long, value_name = "N")]
-        keep_days: Option<u64>,
-        /// Only say what would go
-        #[arg(long)]
-        dry_run: bool,
-    },
+    Gc(Gc),
     /// Say what would be saved for a command, and why, without running it
     #[command(after_help = "Example:\n  doover explain -- 'find . -name \"*.log\" -delete'")]
     Explain {
@@ -178,6 +163,30 @@ pub(super) enum Command {
         #[arg(long, value_name = "SECONDS")]
         timeout: Option<u32>,
     },
+}
+
+#[derive(Args)]
+pub(super) struct Demo {
+    /// Leave the temporary folder in place afterwards
+    #[arg(long)]
+    pub keep: bool,
+}
+
+#[derive(Args)]
+pub(super) struct Doctor {
+    /// Also rehash everything in the store
+    #[arg(long)]
+    pub verify: bool,
+}
+
+#[derive(Args)]
+pub(super) struct Gc {
+    /// Keep this many days instead of DOOVER_KEEP_DAYS; 0 keeps any age
+    #[arg(long, value_name = "N")]
+    pub keep_days: Option<u64>,
+    /// Only say what would go
+    #[arg(long)]
+    pub dry_run: bool,
 }
 
 #[derive(Args)]

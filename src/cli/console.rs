@@ -36,12 +36,12 @@ pub(super) fn open(context: &Context, action: Option<When>) -> Result<Exit> {
     .map(|()| Exit::Done)
 }
 
-pub(super) fn demo(context: &Context, keep: bool, out: &mut Out) -> Result<Exit> {
+pub(super) fn demo(context: &Context, arguments: &arguments::Demo, out: &mut Out) -> Result<Exit> {
     let program = std::env::current_exe().context("cannot find doover's own program")?;
     let mut demo = super::output::with_progress("Staging an incident", |_| {
         Demo::stage(&program, &context.settings.env)
     })?;
-    if keep {
+    if arguments.keep {
         demo.keep();
     }
     let staged = &Context {
@@ -70,14 +70,15 @@ pub(super) fn demo(context: &Context, keep: bool, out: &mut Out) -> Result<Exit>
         [&project, &store].map(|path| shlex::try_quote(path).unwrap_or_default());
     let kept =
         format!("The demo is kept. To go on with it: cd {project} && DOOVER_HOME={store} doover");
-    match (keep, context.json) {
-        (true, true) => super::output::warn(&kept),
-        (true, false) => out.line(kept)?,
-        (false, true) => {}
-        (false, false) => out.styled_line(
+    if arguments.keep && context.json {
+        super::output::warn(&kept);
+    } else if arguments.keep {
+        out.line(kept)?;
+    } else if !context.json {
+        out.styled_line(
             DIM,
             "The demo's folder is removed. `doover init` protects your own work.",
-        )?,
+        )?;
     }
     Ok(Exit::Done)
 }

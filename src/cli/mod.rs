@@ -56,7 +56,7 @@ struct Context {
 }
 
 impl Context {
-    fn new(json: bool) -> Result<Self> {
+    fn new(cli: &Cli) -> Result<Self> {
         let settings = Settings::from_process()?;
         // The folder that the person is in may be the very one that was deleted.
         let cwd = std::env::current_dir().unwrap_or_else(|_| {
@@ -144,23 +144,25 @@ pub fn main() -> ExitCode {
         Ok(status) => ExitCode::from(status),
         Err(error) if output::is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            output::fail(&error, json);
+            let message = output::fail(&error);
+            if json {
+                let _ = Out::new().json(&serde_json::json!({ "error": message }));
+            }
             ExitCode::from(Exit::Error as u8)
         }
     }
 }
 
 fn dispatch(cli: Cli) -> Result<u8> {
-    let mut context = Context::new(cli.json)?;
-    let command = cli
-        .command
-        .unwrap_or_else(|| match console::has_terminal() && !cli.json {
-            true => Command::Tui { id: None },
-            false => Command::Log(arguments::Log::parse_from(["log"])),
-        });
+    let mut context = Context::new(&cli)?;
+    let command = match cli.command {
+        Some(command) => command,
+        None if console::has_terminal() && !cli.json => Command::Tui { id: None },
+        None => Command::Log(arguments::Log::parse_from(["log"])),
+    };
     if !matches!(
         command,
-        Command::Doctor { .. } | Command::Gc { .. } | Command::Demo { .. }
+        Command::Doctor(_) | Command::Gc(_) | Command::Demo(_)
     ) {
         context
             .settings
@@ -180,7 +182,7 @@ fn dispatch(cli: Cli) -> Result<u8> {
     let exit = match command {
         Command::Run(arguments) => return run::run(context, &arguments),
         Command::Tui { id } => console::open(context, id),
-        Command::Demo { keep } => console::demo(context, keep, out),
+        Command::Demo(arguments) => console::demo(context, &arguments, out),
         Command::Init(arguments) => init::init(context, &arguments, out),
         Command::Log(arguments) => log::log(context, &arguments, out),
         Command::Show { id } => show::show(context, id, out),
@@ -193,10 +195,10 @@ fn dispatch(cli: Cli) -> Result<u8> {
         Command::Undo(arguments) => restore::undo(context, &arguments, out),
         Command::Redo(arguments) => restore::redo(context, &arguments, out),
         Command::Explain { command } => explain::explain(context, &command, out),
-        Command::Doctor { verify } => upkeep::doctor(context, verify, out),
+        Command::Doctor(arguments) => upkeep::doctor(context, &arguments, out),
         Command::Status { line: true } => status_line::status_line(context, out),
         Command::Status { line: false } => upkeep::status(context, out),
-        Command::Gc { keep_days, dry_run } => upkeep::gc(context, keep_days, dry_run, out),
+        Command::Gc(arguments) => upkeep::gc(context, &arguments, out),
         Command::Forget { id } => upkeep::forget(context, id, out),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -116,7 +116,8 @@ pub(super) fn warn(message: &str) {
     );
 }
 
-pub(super) fn fail(error: &anyhow::Error, as_json: bool) {
+/// Gives the message that it printed.
+pub(super) fn fail(error: &anyhow::Error) -> String {
     let mut message = format!("{error:#}");
     if let Some(advice) = crate::upkeep::advice_for(error) {
         message += &format!(". {advice}");
@@ -126,9 +127,7 @@ pub(super) fn fail(error: &anyhow::Error, as_json: bool) {
         "{RED}doover:{RED:#} {}",
         visible(&message)
     );
-    if as_json {
-        let _ = Out::new().json(&serde_json::json!({ "error": message }));
-    }
+    message
 }
 
 /// Runs `work`, and shows how far it has got if it takes long and a person is watching.

@@ -180,13 +180,13 @@ pub(super) fn pin(
     let store = context.store()?;
     let id = context.action_at(&store, when)?;
     store.journal().set_pin(id, note)?;
-    match (context.json, note) {
-        (true, _) => out.json(&json::action(&store, &store.journal().action(id)?)?)?,
-        (false, Some(_)) => out.line(format_args!(
+    match note {
+        _ if context.json => out.json(&json::action(&store, &store.journal().action(id)?)?)?,
+        Some(_) => out.line(format_args!(
             "{} It stays through any cleanup.",
             out.paint(BOLD, format!("Pinned #{id}."))
         ))?,
-        (false, None) => out.line(format_args!(
+        None => out.line(format_args!(
             "{} It expires like any other action.",
             out.paint(BOLD, format!("Unpinned #{id}."))
         ))?,

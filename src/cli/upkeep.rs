@@ -5,7 +5,7 @@ use bytesize::ByteSize;
 use serde_json::json;
 
 use super::output::{self, DIM, GREEN, Out, RED, YELLOW};
-use super::{Context, Exit, json};
+use super::{Context, Exit, arguments, json};
 use crate::model::{Action, ActionId};
 use crate::text::{Clock, count, shorten, visible, visible_path};
 use crate::upkeep::{self, Health, Reach, Retention, Status};
@@ -143,9 +143,17 @@ fn show_reach(reach: &Reach, out: &mut Out) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn doctor(context: &Context, verify: bool, out: &mut Out) -> Result<Exit> {
+pub(super) fn doctor(
+    context: &Context,
+    arguments: &arguments::Doctor,
+    out: &mut Out,
+) -> Result<Exit> {
     let checks = output::with_progress("Checking", |progress| {
-        upkeep::examine(&context.settings, &context.cwd, verify.then_some(progress))
+        upkeep::examine(
+            &context.settings,
+            &context.cwd,
+            arguments.verify.then_some(progress),
+        )
     });
     let is_healthy = checks.iter().all(|check| check.health != Health::Fault);
     if context.json {
@@ -171,12 +179,8 @@ pub(super) fn doctor(context: &Context, verify: bool, out: &mut Out) -> Result<E
     Ok(if is_healthy { Exit::Done } else { Exit::Error })
 }
 
-pub(super) fn gc(
-    context: &Context,
-    keep_days: Option<u64>,
-    dry_run: bool,
-    out: &mut Out,
-) -> Result<Exit> {
+pub(super) fn gc(context: &Context, arguments: &arguments::Gc, out: &mut Out) -> Result<Exit> {
+    let arguments::Gc { keep_days, dry_run } = *arguments;
     let store = context.store()?;
     let retention = match keep_days {
         None => Retention::usual(&store),
@@ -197,23 +201,22 @@ pub(super) fn gc(
             count(cleanup.versions_evicted, "version")
         );
     }
-    let (actions, bytes, used) = (
-        erased,
-        ByteSize(cleanup.bytes_freed),
-        upkeep::usage(store.dir()),
-    );
-    match (context.json, dry_run) {
-        (true, _) => out.json(&json::with(
+    let bytes = ByteSize(cleanup.bytes_freed);
+    let used = upkeep::usage(store.dir());
+    if context.json {
+        out.json(&json::with(
             json!({ "applied": !dry_run, "used_bytes": used }),
             json!(cleanup),
-        ))?,
-        (false, true) => out.line(format_args!(
-            "Dry run: this would erase {actions} and free about {bytes}."
-        ))?,
-        (false, false) => out.line(format_args!(
-            "Erased {actions} and freed {bytes}. The store takes {}.",
+        ))?;
+    } else if dry_run {
+        out.line(format_args!(
+            "Dry run: this would erase {erased} and free about {bytes}."
+        ))?;
+    } else {
+        out.line(format_args!(
+            "Erased {erased} and freed {bytes}. The store takes {}.",
             ByteSize(used)
-        ))?,
+        ))?;
     }
     if !context.json
         && !dry_run
@@ -233,12 +236,13 @@ pub(super) fn gc(
 pub(super) fn forget(context: &Context, id: ActionId, out: &mut Out) -> Result<Exit> {
     let store = context.store()?;
     let cleanup = output::with_progress("Erasing", |_| upkeep::forget(&store, id))?;
-    match context.json {
-        true => out.json(&json::with(json!({ "id": id }), json!(cleanup)))?,
-        false => out.line(format_args!(
+    if context.json {
+        out.json(&json::with(json!({ "id": id }), json!(cleanup)))?;
+    } else {
+        out.line(format_args!(
             "Erased #{id}, and the content that only it held ({} freed).",
             ByteSize(cleanup.bytes_freed)
-        ))?,
+        ))?;
     }
     Ok(Exit::Done)
 }

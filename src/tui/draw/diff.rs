@@ -71,8 +71,21 @@ impl Console {
             height: area.height - taken,
             ..area
         };
-        if let Some(picture) = &preview.picture {
-            draw_picture(canvas, area, picture);
+        if let Some((heading, picture)) = &preview.picture
+            && area.height > 2
+        {
+            canvas.row(
+                area,
+                1,
+                vec![span(heading.clone(), theme.muted)],
+                Vec::new(),
+            );
+            let below = Rect {
+                y: area.y + 2,
+                height: area.height - 2,
+                ..area
+            };
+            draw_picture(canvas, below, picture);
         }
         let Some(text) = preview.text else {
             return titles;

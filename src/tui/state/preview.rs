@@ -75,7 +75,8 @@ pub(crate) struct Preview {
     pub caption: &'static str,
     pub notes: Vec<String>,
     pub text: Option<Arc<TextDiff>>,
-    pub picture: Option<Arc<Picture>>,
+    /// With its heading.
+    pub picture: Option<(String, Arc<Picture>)>,
     states: Option<[State; 2]>,
 }
 
@@ -169,7 +170,7 @@ impl Preview {
             ..Self::default()
         };
         let (now, target) = step.contents(store);
-        this.add_picture(store, "what comes back", &step.target, &target);
+        this.add_picture(store, "What comes back", &step.target, &target);
         this.compare(&step.subject, [&step.now, &step.target], [now, target]);
         this
     }
@@ -208,7 +209,7 @@ impl Preview {
         }
         let new_content = recover::shown_content(store, &new.subject, after);
         let Some(old) = &old else {
-            this.add_picture(store, "this", after, &new_content);
+            this.add_picture(store, "The picture", after, &new_content);
             this.show_whole(&new.subject, after, new_content);
             return this;
         };
@@ -216,8 +217,8 @@ impl Preview {
             || recover::shown_content(store, &old.subject, before),
             |net| net.old_content(store),
         );
-        this.add_picture(store, "the old one", before, &old_content);
-        this.add_picture(store, "the new one", after, &new_content);
+        this.add_picture(store, "The old picture", before, &old_content);
+        this.add_picture(store, "The new picture", after, &new_content);
         this.compare(&new.subject, [before, after], [old_content, new_content]);
         this
     }
@@ -228,9 +229,7 @@ impl Preview {
             && let Some(picture) = Picture::of(store, state, content)
         {
             let (width, height) = picture.size;
-            self.notes
-                .push(format!("A picture; {which} is {width}×{height}."));
-            self.picture = Some(Arc::new(picture));
+            self.picture = Some((format!("{which}, {width}×{height}:"), Arc::new(picture)));
         }
     }
 
@@ -339,6 +338,9 @@ fn describe(state: &State, content: &Content) -> String {
             ByteSize(MAX_TEXT_BYTES as u64)
         ),
         (_, Content::Bytes(bytes)) if diff::is_text(bytes) => format!("a text file, {size}"),
+        (_, Content::Bytes(bytes)) if image::guess_format(bytes).is_ok() => {
+            format!("a picture, {size}")
+        }
         (_, Content::Bytes(bytes)) => format!("a binary file, {}", ByteSize(bytes.len() as u64)),
         (_, Content::None) => "a named pipe".to_owned(),
     }
