@@ -74,7 +74,7 @@ impl Context {
         Ok(Self {
             settings,
             cwd,
-            json,
+            json: cli.json,
             stand_in: None,
         })
     }
