@@ -351,3 +351,28 @@ fn a_rewind_that_is_killed_while_it_replaces_a_repository_is_finished_by_the_nex
         sandbox.assert_tree(&after, &format!("after a kill at rename {nth} and a redo"));
     }
 }
+
+#[test]
+fn files_of_gits_own_that_a_command_names_are_one_with_later_commits() {
+    needs!("git");
+    assert_rewinds(&sandbox(), &["rm .git/index", "git reset -q", COMMIT]);
+    assert_rewinds(
+        &sandbox(),
+        &["cp .git/refs/heads/topic .git/refs/heads/main", COMMIT],
+    );
+    assert_rewinds(&sandbox(), &["rm .git/HEAD", "git init -q -b main", COMMIT]);
+    assert_rewinds(
+        &sandbox(),
+        &[COMMIT, "rm -rf .git/*", "git init -q", COMMIT],
+    );
+}
+
+#[test]
+fn a_later_repacking_is_no_work_of_the_persons() {
+    needs!("git");
+    let sandbox = sandbox();
+    sandbox.agent("git clone -q --template= ../upstream lib");
+    sandbox.sh("git -C lib gc -q; git -C lib fetch -q");
+    sandbox.doover("undo 1");
+    assert!(!sandbox.has("lib"));
+}

@@ -228,15 +228,14 @@ fn unchanged_state_files(
             Some(Body::Folder(hash)) => {
                 for (name, node) in compared.store.contents().listing::<Node>(hash)? {
                     let child = path.join(raw_path::from_bytes(&name));
-                    if child.strip_prefix(git_dir).is_ok_and(Role::leads_to_state) {
+                    if Role::within(git_dir, &child) == Role::State {
                         pending.push((child, State::Node(node)));
                     }
                 }
             }
             _ => {}
         }
-        let belongs =
-            path == git_dir && is_folder_unchanged || Role::within(git_dir, &path) == Role::State;
+        let belongs = path != git_dir || is_folder_unchanged;
         if belongs && Found::position(inside, &path).is_none() {
             let change = Change::new(Subject::Path(path), state.clone(), state);
             unchanged.push(Found {

@@ -1,11 +1,13 @@
 //! Repositories as a kind of resource.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::Result;
 
+use super::layout::work_tree_of_state_file;
 use super::{Git, Reading, Repository, files, harm, plan, read, refs, write};
+use crate::disk;
 use crate::model::{
     Action, Blocked, Change, Gap, GapCause, Hash, Link, Seen, State, Step, Subject,
 };
@@ -44,11 +46,10 @@ impl ResourceKind for Repositories {
         before: &mut Readings,
     ) -> Result<()> {
         let mut repositories = std::mem::take(&mut capture.repositories);
-        if stage == Stage::AfterProject && !risk.projects.is_empty() {
-            // An opaque command may commit in any worktree of the project.
-            let read = before.repositories.iter().map(|it| &it.repository);
-            repositories.extend(read.flat_map(Repository::other_worktrees));
-        }
+        repositories.extend(match stage {
+            Stage::BeforeProject => written_by_hand(risk),
+            Stage::AfterProject => other_worktrees(risk, before),
+        });
         for repository in repositories {
             let is_named = stage == Stage::BeforeProject;
             let known = &mut before.repositories;
@@ -187,6 +188,23 @@ impl ResourceKind for Repositories {
     fn shown_as(&self, _subject: &Subject) -> ShownAs {
         ShownAs::Value
     }
+}
+
+/// The repositories whose state files the command names, as in `rm .git/index`.
+fn written_by_hand(risk: &Risk) -> Vec<Repository> {
+    let paths = risk.targets.iter().map(|target| &target.path);
+    let work_trees: BTreeSet<&Path> = paths.filter_map(|it| work_tree_of_state_file(it)).collect();
+    let at = |work_tree| Repository::at(&disk::resolve(work_tree));
+    work_trees.into_iter().filter_map(at).collect()
+}
+
+/// An opaque command may commit in any worktree of the project.
+fn other_worktrees(risk: &Risk, before: &Readings) -> Vec<Repository> {
+    if risk.projects.is_empty() {
+        return Vec::new();
+    }
+    let read = before.repositories.iter().map(|it| &it.repository);
+    read.flat_map(Repository::other_worktrees).collect()
 }
 
 fn read_one(capture: &Capture, repository: &Repository) -> Result<Option<Reading>> {

@@ -57,6 +57,8 @@ impl Role {
             }
         } else if STATE_FILES.iter().any(|state| inside.starts_with(state))
             || name.starts_with(b"sharedindex.")
+            // `git gc` makes this folder for `info/refs`. What else is in it is plain.
+            || inside == Path::new("info")
         {
             Self::State
         } else {
@@ -68,16 +70,21 @@ impl Role {
     pub(super) fn within(git_dir: &Path, path: &Path) -> Self {
         path.strip_prefix(git_dir).map_or(Self::Plain, Self::of)
     }
-
-    /// Whether state files may be in a folder of this name, at the top of a git folder or below.
-    pub(super) fn leads_to_state(inside: &Path) -> bool {
-        Self::of(inside) == Self::State || inside == Path::new("info")
-    }
 }
 
 pub(crate) fn is_inside_git_dir(path: &Path) -> bool {
     let path = raw_path::bytes(path);
     memchr::memchr_iter(b'.', path).any(|dot| dot > 0 && path[dot - 1..].starts_with(b"/.git/"))
+}
+
+/// The work tree whose refs, stash or index this file helps to hold.
+pub(super) fn work_tree_of_state_file(path: &Path) -> Option<&Path> {
+    if !is_inside_git_dir(path) {
+        return None;
+    }
+    let git_dir = path.ancestors().find(|above| above.ends_with(".git"))?;
+    let is_state = Role::within(git_dir, path) == Role::State;
+    git_dir.parent().filter(|_| is_state)
 }
 
 /// The folder of a file that is named HEAD.

@@ -29,7 +29,7 @@ impl OwnFiles {
                 let inside = path.strip_prefix(git_dir).unwrap_or(&path);
                 let role = Role::of(inside);
                 let is_folder = entry.file_type().is_ok_and(|it| it.is_dir());
-                if is_folder && (role != Role::Plain || Role::leads_to_state(inside)) {
+                if is_folder && role != Role::Plain {
                     pending.push(path.clone());
                 }
                 match role {

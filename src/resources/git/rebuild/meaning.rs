@@ -52,10 +52,12 @@ impl<'a> Meaning<'a> {
     }
 
     /// All that the actions did to refs, stash and index, in the order of the subjects.
-    pub(super) fn of_all_actions(&self) -> Result<Vec<Link>> {
+    /// The first rebuild starts from `restored`, which also takes back what earlier actions did to single state files.
+    pub(super) fn of_all_actions(&self, restored: &Values) -> Result<Vec<Link>> {
         let mut links = self.history.values.clone();
-        for rebuild in &self.history.rebuilds {
-            links.extend(self.of_rebuild(*rebuild)?);
+        links.extend(self.of_rebuild(self.history.first_rebuild(), restored)?);
+        for &rebuild in &self.history.rebuilds[1..] {
+            links.extend(self.of_rebuild(rebuild, &self.at(rebuild, Side::Before)?)?);
         }
         // A restore sets refs after it has put the files in place, so those links stay ahead of its rebuild.
         links.sort_by_key(|link| Reverse(link.action));
@@ -63,14 +65,13 @@ impl<'a> Meaning<'a> {
         Ok(links)
     }
 
-    fn of_rebuild(&self, rebuild: ActionId) -> Result<Vec<Link>> {
+    fn of_rebuild(&self, rebuild: ActionId, before: &Values) -> Result<Vec<Link>> {
         let is_change =
             |link: &&Link| link.action == rebuild && link.change.kind() != ChangeKind::Unchanged;
         // What is known of who changed the files holds for what they mean.
         let Some(of_a_file) = self.history.state_files.iter().find(is_change) else {
             return Ok(Vec::new());
         };
-        let before = self.at(rebuild, Side::Before)?;
         let after = self.at(rebuild, Side::After)?;
         let subjects: BTreeSet<&Subject> = before.subjects().chain(after.subjects()).collect();
         let mut links = Vec::new();

@@ -134,11 +134,13 @@ impl<'a> Rebuild<'a> {
         if let Some(steps) = self.steps_if_untouched()? {
             return Ok(Outcome::Planned(steps));
         }
-        let (Ok(now), Ok(restored), Ok(links)) = (
+        let (Ok(now), Ok(restored)) = (
             self.meaning.on_disk(),
             self.meaning.of_restored(&self.wanted),
-            self.meaning.of_all_actions(),
         ) else {
+            return Ok(Outcome::AsFiles);
+        };
+        let Ok(links) = self.meaning.of_all_actions(&restored) else {
             return Ok(Outcome::AsFiles);
         };
         let judged = Judged {
