@@ -104,6 +104,8 @@ const COMMANDS: &[&str] = &[
     "install -b <file> <file>",
     "rsync -a --delete <folder>/ <folder>",
     "git clean -fdq",
+    "git clean -fq <file>",
+    "git clean -fXq dist/none <file>",
     "git clean -n --no-dry-run -fdxq <folder>",
     "git rm -rfq <file>",
     "cd \"$(mktemp -d -p ~/none)\"",

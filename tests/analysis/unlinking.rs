@@ -122,6 +122,10 @@ fn git_clean_unlinks_in_the_tree_less_the_ignored_folders_that_it_will_leave() {
             ("git reset --hard; git clean -fd", &everything),
             ("cd src; git clean -fdx :/", &everything),
             ("cd src; git clean -fdx", "src"),
+            (
+                "git clean -fX lib/cache/x; cd src/cache; git clean -fx",
+                "lib src",
+            ),
             ("git clean -f a.txt lib", "a.txt lib"),
         ],
     );

@@ -64,6 +64,11 @@ fn its_own_ways_to_name_files_and_folders_are_followed() {
         ("rm ~/ext/sub/<1-9>.log", "~/ext/sub/7.log"),
         ("rm ~/ext/(a|b).txt", "~/ext/b.txt"),
         ("rm ~/ext/**/*.txt(N.)", "~/ext/sub/c.txt"),
+        ("cd ~/ext; ls *.log(N) | xargs rm", "~/ext/a.txt"),
+        (
+            "shopt -s nullglob; cd ~/ext; find *.log -delete",
+            "~/ext/a.txt",
+        ),
         ("rm ~/***/c.txt", "~/ext/sub/c.txt"),
         ("setopt extended_glob; rm ~/ext/^a.txt", "~/ext/b.txt"),
         ("PATH=~/ext:$PATH; /bin/rm =a.txt", "~/ext/a.txt"),

@@ -5,9 +5,9 @@ use super::{Analysis, Stdout, conditions, listing};
 use crate::risk::marked::{self, ANY, SOME};
 
 /// Builtins that touch no file and no state that the analysis follows.
-const HARMLESS: [&str; 18] = [
-    "bg", "bind", "caller", "complete", "dirs", "fg", "help", "jobs", "rehash", "shopt", "times",
-    "type", "ulimit", "umask", "unalias", "unsetopt", "wait", "whence",
+const HARMLESS: [&str; 17] = [
+    "bg", "bind", "caller", "complete", "dirs", "fg", "help", "jobs", "rehash", "times", "type",
+    "ulimit", "umask", "unalias", "unsetopt", "wait", "whence",
 ];
 
 fn is_flag(word: &str) -> bool {
@@ -83,7 +83,7 @@ impl Analysis<'_> {
             {
                 world.set(variable, super::output::printf(rest));
             }
-            "setopt" => self.note_zsh_options(arguments),
+            "setopt" | "shopt" => self.note_glob_options(arguments),
             "disown" => self.found.detaches |= self.found.harms > 0,
             "hash" if !arguments.iter().any(|word| word == "-p") => {}
             _ if HARMLESS.contains(&name.as_str()) => self.print(&mut world, &format!("{ANY}\n")),
@@ -105,6 +105,16 @@ impl Analysis<'_> {
                 _ => world.output = ANY.into(),
             }
         }
+    }
+
+    fn note_glob_options(&mut self, arguments: &[String]) {
+        let is_given = |wanted: &str| {
+            arguments
+                .iter()
+                .any(|option| option.replace('_', "").eq_ignore_ascii_case(wanted))
+        };
+        self.has_extended_globs |= is_given("extendedglob");
+        self.has_null_globs |= is_given("nullglob");
     }
 
     fn getopts(&mut self, arguments: &[String], world: &mut World) {
@@ -205,7 +215,7 @@ impl Analysis<'_> {
     }
 
     fn set_arguments(&mut self, arguments: &[String], world: &mut World) {
-        self.note_zsh_options(arguments);
+        self.note_glob_options(arguments);
         let (letters, words) = split_flags(arguments, "o");
         let has = |letter, long| {
             arguments.iter().any(|word| word == long)

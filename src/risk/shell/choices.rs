@@ -73,7 +73,7 @@ impl Analysis<'_> {
         ends
     }
 
-    /// Whether, in this replay, the substitution at hand fails.
+    /// Whether, in this replay, the substitution at hand fails, or the pattern matches nothing.
     pub(super) fn choose_failure(&mut self) -> bool {
         if self.choices.failures.len() < MAX_INDEPENDENT {
             let fails = self.choose(2) == 1;

@@ -191,11 +191,11 @@ impl Analysis<'_> {
             Access::Unlink => Access::Unlink,
             _ => Access::Write,
         };
-        if self.is_project(&tidy) && (!is_unnamed || may_be_anything) {
+        if self.landmarks().is_project(&tidy) && (!is_unnamed || may_be_anything) {
             self.opaque(&World::new(folder.clone()), UNKNOWN_PATH);
         } else if tidy == "/" && may_be_anything {
             return;
-        } else if !self.is_crowded(&tidy)
+        } else if !self.landmarks().is_crowded(&tidy)
             || is_unnamed && (access == Access::Unlink || !may_be_anything)
         {
             return self.cover_folder(&folder, access);
@@ -205,7 +205,7 @@ impl Analysis<'_> {
             if !is_unnamed {
                 self.cover_known(&found, access);
                 self.cover_folder(&found, access);
-            } else if !self.is_project(&tidy) && !on_disk::is_folder(&found) {
+            } else if !self.landmarks().is_project(&tidy) && !on_disk::is_folder(&found) {
                 self.guess(&found);
             }
         }
@@ -223,32 +223,12 @@ impl Analysis<'_> {
     /// Covers whatever may be written in a folder, sparing the build output of a project.
     pub(super) fn cover_sources(&mut self, world: &World, value: &str) {
         for path in self.paths(world, value) {
-            if marked::is_known(&path) && self.is_project(&paths::tidy(&path)) {
+            if marked::is_known(&path) && self.landmarks().is_project(&paths::tidy(&path)) {
                 self.cover_project(&World::new(path));
             } else {
                 self.cover_path(world, &path, Access::Write);
             }
         }
-    }
-
-    fn is_project(&self, folder: &str) -> bool {
-        let is_root = || on_disk::exists(&paths::below(folder, ".git"));
-        !self.is_crowded(folder) && (folder == paths::tidy(&self.start) || is_root())
-    }
-
-    /// Whether a folder is the home, holds it, or is shared, so that it is no project.
-    pub(super) fn is_above_projects(&self, folder: &str) -> bool {
-        let folder = paths::tidy(folder);
-        let holds = |home: &String| paths::within(home, &folder).is_some();
-        self.is_crowded(&folder) || self.env.get("HOME").is_some_and(holds)
-    }
-
-    pub(super) fn is_crowded(&self, folder: &str) -> bool {
-        let is_it = |value: &String| {
-            paths::tidy(value) == folder || on_disk::real(value).is_some_and(|real| real == folder)
-        };
-        let is_named = |variable| self.env.get(variable).is_some_and(is_it);
-        on_disk::is_shared(folder) || is_named("HOME") || is_named("TMPDIR")
     }
 
     /// The known folders in which a world may be.
@@ -262,7 +242,7 @@ impl Analysis<'_> {
             let known = cwd[..at].rfind('/').map(|slash| &cwd[..slash.max(1)]);
             folders.extend(
                 known
-                    .filter(|known| !self.is_crowded(known))
+                    .filter(|known| !self.landmarks().is_crowded(known))
                     .map(str::to_owned),
             );
             folders.push(self.start.clone());
@@ -276,7 +256,8 @@ impl Analysis<'_> {
     pub(super) fn cover_project(&mut self, world: &World) {
         for mut folder in self.known_folders(world) {
             // The snapshot of such a folder has a gap, which would be announced for nothing.
-            if world.supposes_failure && (self.is_above_projects(&folder) || is_at_the_top(&folder))
+            if world.supposes_failure
+                && (self.landmarks().is_above_projects(&folder) || is_at_the_top(&folder))
             {
                 folder.clone_from(&self.start);
             }
@@ -297,33 +278,6 @@ impl Analysis<'_> {
     pub(super) fn opaque(&mut self, world: &World, reason: &str) {
         self.found.note(Effect::Unknown, None, reason);
         self.cover_project(world);
-    }
-
-    /// Adds a guess, if it exists and is not a folder that would set off a crawl.
-    pub(super) fn guess(&mut self, path: &str) {
-        let Some(real) = on_disk::real(path) else {
-            return;
-        };
-        let is_above =
-            |inner: &str| paths::within(&on_disk::real(inner).unwrap_or_default(), &real).is_some();
-        let is_special = ["/dev", "/proc", "/sys"]
-            .iter()
-            .any(|folder| paths::within(&real, folder).is_some());
-        let is_too_wide = || {
-            let home = self.env.get("HOME");
-            let is_users = |folder: &String| paths::within(&real, folder).is_some();
-            let is_system =
-                on_disk::is_system(&real) && !home.into_iter().chain([&self.start]).any(is_users);
-            is_system
-                || self.is_crowded(&real)
-                || is_above(&self.start)
-                || home.is_some_and(|home| is_above(home))
-        };
-        let is_installed =
-            on_disk::is_system(&real) && (real.contains("/bin/") || real.contains("/lib/"));
-        if !(is_special || is_installed || on_disk::is_folder(&real) && is_too_wide()) {
-            self.found.add(&marked::to_path(path), Access::Likely);
-        }
     }
 
     /// The value for a path of which only the folder is known.

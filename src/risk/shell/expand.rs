@@ -49,7 +49,14 @@ impl Analysis<'_> {
         let mut all = Vec::new();
         for word in braces::expand(word) {
             for field in self.split(world, &word, dialect) {
-                all.push(self.as_zsh_field(world, field));
+                if self.has_null_globs
+                    && field.contains(marked::is_wildcard)
+                    && self.choose_failure()
+                {
+                    world.supposes_failure = true;
+                } else {
+                    all.push(self.as_zsh_field(world, field));
+                }
             }
             if all.len() > MAX_FIELDS || all.len() > 1 && !self.has_room_for(&word) {
                 all.push(ANY.into());
@@ -223,6 +230,7 @@ impl Analysis<'_> {
                 self.skim_document(world, &body, index);
                 fields.push_mark(ANY);
             }
+            Some(Lifted::NullGlob) => self.has_null_globs = true,
             Some(Lifted::Unbraced(spelled)) => self.unbraced(world, &spelled, quoting, fields),
             Some(Lifted::Document(body)) => {
                 self.pieces(world, syntax::document(&body), Quoting::Quoted, fields)

@@ -45,6 +45,12 @@ fn is_code_file(name: &str) -> bool {
 }
 
 impl Analysis<'_> {
+    pub(super) fn guess(&mut self, path: &str) {
+        if self.landmarks().is_worth_a_guess(path) {
+            self.found.add(&marked::to_path(path), Access::Likely);
+        }
+    }
+
     pub(super) fn guess_from_arguments(&mut self, world: &World, arguments: &[String]) {
         let mut arguments = self.glob_all(world, arguments);
         arguments.truncate(MAX_CANDIDATES);

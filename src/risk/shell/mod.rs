@@ -38,6 +38,7 @@ use brush_parser::ast::{FunctionBody, Program};
 
 use super::findings::Findings;
 use super::foreseen::ForeseenDisk;
+use super::landmarks::Landmarks;
 use super::rules::user::UserRules;
 use super::syntax::Lifted;
 use super::{Risk, Setting};
@@ -82,6 +83,7 @@ pub(super) fn analyse(command: &str, setting: &Setting, user_rules: &UserRules) 
         has_unknown_target: false,
         changes_git_settings: false,
         has_extended_globs: false,
+        has_null_globs: false,
         failure: Failure::Never,
         steps: MAX_STEPS,
         expanded: 0,
@@ -128,6 +130,8 @@ struct Analysis<'a> {
     has_unknown_target: bool,
     changes_git_settings: bool,
     has_extended_globs: bool,
+    /// A pattern that matches nothing may give no word at all.
+    has_null_globs: bool,
     /// Whether the commands of the substitution at hand can fail.
     failure: Failure,
     steps: usize,
@@ -185,6 +189,13 @@ impl Analysis<'_> {
             self.give_up(world);
         }
         can_go_on
+    }
+
+    fn landmarks(&self) -> Landmarks<'_> {
+        Landmarks {
+            env: self.env,
+            start: &self.start,
+        }
     }
 
     fn is_late(&self) -> bool {

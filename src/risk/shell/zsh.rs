@@ -195,10 +195,4 @@ impl Analysis<'_> {
         self.scalar(world, name)
             .filter(|value| value.starts_with('/') && self.reads_as_zsh())
     }
-
-    /// Looks at the arguments of `setopt` or `set`.
-    pub(super) fn note_zsh_options(&mut self, arguments: &[String]) {
-        let is_it = |option: &String| option.replace('_', "").eq_ignore_ascii_case("extendedglob");
-        self.has_extended_globs |= arguments.iter().any(is_it);
-    }
 }

@@ -50,6 +50,8 @@ pub(super) enum Lifted {
     /// The body of a here-document whose tag is not quoted.
     Document(String),
     Literal(String),
+    /// zsh's qualifier `(N)`: the pattern before it vanishes if nothing matches.
+    NullGlob,
 }
 
 /// The place in the lifted parts of the placeholder `${number}`.

@@ -133,7 +133,7 @@ impl Analysis<'_> {
     /// What the project's own programs delete is most likely in the project, which is saved.
     fn is_projects_own(&self, world: &World, program: &str) -> bool {
         let root = on_disk::folder_holding(&self.start, ".git")
-            .filter(|root| !self.is_above_projects(root));
+            .filter(|root| !self.landmarks().is_above_projects(root));
         let root = root.unwrap_or_else(|| paths::tidy(&self.start));
         let file = if program.contains('/') {
             Some(paths::join(&world.cwd, program))
@@ -142,7 +142,8 @@ impl Analysis<'_> {
         };
         let is_in_project = |file: String| {
             let file = paths::tidy(&file);
-            let inside = paths::within(&file, &root).filter(|_| !self.is_above_projects(&root));
+            let inside =
+                paths::within(&file, &root).filter(|_| !self.landmarks().is_above_projects(&root));
             !marked::is_known(&file)
                 || inside.is_some_and(|rest| !INSTALLED.iter().any(|folder| rest.contains(folder)))
         };

@@ -45,8 +45,8 @@ impl<'a> Scanner<'a> {
         while let Some(c) = self.peek() {
             // Of these patterns, none matches more than `*` does.
             if let Some(length) = self.zsh_pattern_length(&flat) {
-                self.take(length);
-                flat.push('*');
+                let group = self.take(length);
+                flat += &self.star_for(group);
             } else if ends_word(c) {
                 break;
             } else if "?*+@!".contains(c) && self.rest[1..].starts_with('(') {
@@ -54,12 +54,20 @@ impl<'a> Scanner<'a> {
                 if group.contains('`') || group.contains("$(") || group[2..].starts_with(':') {
                     return None;
                 }
-                flat.push('*');
+                flat += &self.star_for(group);
             } else {
                 self.piece(&mut flat)?;
             }
         }
         has_shallow_brackets(&flat).then_some(flat)
+    }
+
+    fn star_for(&mut self, group: &str) -> String {
+        if group.contains('N') {
+            format!("*{}", self.lift(Lifted::NullGlob))
+        } else {
+            "*".to_owned()
+        }
     }
 
     /// The length of a pattern of zsh's that comes next in a word, where bash would end the word.

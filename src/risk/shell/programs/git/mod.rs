@@ -206,7 +206,7 @@ impl Analysis<'_> {
         // A patch may name files that git does not track.
         let keeps_to_tracked =
             !matches!(call.git_subcommand(), "apply" | "am") && !repositories.is_empty();
-        if !keeps_to_tracked || !self.is_above_projects(&call.world.cwd) {
+        if !keeps_to_tracked || !self.landmarks().is_above_projects(&call.world.cwd) {
             self.cover_project(&call.world);
         }
         for repository in repositories {
@@ -225,7 +225,7 @@ impl Analysis<'_> {
 
     fn cover_work_tree(&mut self, call: &Call, repository: &Repository) {
         let root = &repository.root;
-        let is_wide = self.is_above_projects(root);
+        let is_wide = self.landmarks().is_above_projects(root);
         if is_wide {
             self.found.wide_work_trees.insert(WorkTree {
                 root: marked::to_path(root),

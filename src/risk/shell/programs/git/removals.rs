@@ -82,6 +82,22 @@ fn is_plain(pathspec: &str) -> bool {
     !pathspec.starts_with(':') && !pathspec.contains(['*', '?', '[', '\\', ANY])
 }
 
+/// An ignored folder goes whole even if only a path in it is named, and any folder on the way may be one.
+fn widened(call: &Call, repositories: &[Repository], path: String) -> String {
+    if !call.options.has("-x -X") {
+        return path;
+    }
+    let tidy = paths::tidy(&path);
+    let folder = on_disk::real(paths::folder_of(&tidy))
+        .unwrap_or_else(|| paths::folder_of(&tidy).to_owned());
+    let topmost = |one: &Repository| {
+        let root = on_disk::real(&one.root)?;
+        let name = paths::within(&folder, &root)?.split('/').nth(1)?;
+        Some(paths::below(&root, name))
+    };
+    repositories.iter().find_map(topmost).unwrap_or(path)
+}
+
 impl Analysis<'_> {
     /// Says whether all that the call can remove was covered.
     pub(super) fn git_clean(&mut self, call: &Call, repositories: &[Repository]) -> bool {
@@ -110,7 +126,14 @@ impl Analysis<'_> {
             operands => operands.to_vec(),
         };
         for top in tops {
-            self.cover_removals(call, repositories, &top, ignored);
+            for path in self.paths(&call.world, &top) {
+                self.cover_removals(
+                    call,
+                    repositories,
+                    &widened(call, repositories, path),
+                    ignored,
+                );
+            }
         }
         !repositories.is_empty()
     }
@@ -183,7 +206,7 @@ impl Analysis<'_> {
         for path in self.paths(&call.world, pathspec) {
             let folder = paths::tidy(&path);
             let is_entered = on_disk::is_folder(&path)
-                && (pathspec == "." || !marked::to_path(&folder).is_symlink());
+                && (path.ends_with("/.") || !marked::to_path(&folder).is_symlink());
             let is_root = |one: &Repository| on_disk::real(&one.root) == on_disk::real(&path);
             let own_git = repositories
                 .iter()
