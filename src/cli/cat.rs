@@ -9,7 +9,7 @@ use bstr::ByteSlice;
 use super::output::Out;
 use super::{Context, Exit, arguments};
 use crate::disk;
-use crate::model::{Body, GapCause, Node};
+use crate::model::{Body, Node};
 use crate::recover::{self, Side};
 use crate::store::Store;
 use crate::text::diff::{MAX_TEXT_BYTES, is_text};
@@ -74,6 +74,9 @@ fn copy(store: &Store, path: &Path, node: &Node, to: &mut dyn Write) -> Result<(
         Ok((mut file, found)) if found.stamp == node.stamp => {
             Ok(io::copy(&mut file, to).map(drop)?)
         }
-        _ => bail!("{}", node.unsaved().unwrap_or(GapCause::Damaged)),
+        _ => match node.unsaved() {
+            Some(why) => bail!("{why}"),
+            None => bail!("{}", store.contents().why_missing(node)?),
+        },
     }
 }

@@ -57,10 +57,15 @@ pub(crate) fn content(store: &Store, subject: &Subject, state: &State) -> Conten
             })?;
         Some(bytes)
     };
-    from_store().or_else(from_disk).map_or(
-        Content::Unavailable(node.unsaved().unwrap_or(GapCause::Damaged)),
-        Content::Bytes,
-    )
+    let why_not = || {
+        let why = node
+            .unsaved()
+            .or_else(|| store.contents().why_missing(node).ok());
+        Content::Unavailable(why.unwrap_or(GapCause::Damaged))
+    };
+    from_store()
+        .or_else(from_disk)
+        .map_or_else(why_not, Content::Bytes)
 }
 
 /// Like [`content`], but with a name in place of each id of git's, for a person to read.

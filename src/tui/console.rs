@@ -73,6 +73,8 @@ pub struct Console {
     /// Grows whenever the journal or the disk may have changed. All that was read under an older one is read again.
     pub(super) look: u64,
     pub(super) settle_at: Option<Instant>,
+    /// A damaged index is rebuilt unasked only once, so that a failing disk cannot keep the console busy.
+    has_met_damage: bool,
     journal_version: [Option<(u64, SystemTime)>; 2],
 }
 
@@ -110,6 +112,7 @@ impl Console {
             losses_area: Rect::ZERO,
             is_touched: false,
             look: 0,
+            has_met_damage: false,
             settle_at: None,
         };
         console.open(launch.action);
@@ -184,6 +187,15 @@ impl Console {
     fn fail(&mut self, lane: Lane, error: &anyhow::Error) {
         if lane == Lane::Found {
             self.found.stop();
+        }
+        // Opening the store again rebuilds its index. A restore is not repeated without the person's word.
+        if crate::store::is_ruined(error) && lane != Lane::Write && !self.has_met_damage {
+            self.has_met_damage = true;
+            self.say(
+                Tone::Hint,
+                "The store's index is damaged, so doover is rebuilding it.",
+            );
+            return self.refresh();
         }
         let is_nothing_to_do = error.is::<NothingToDo>();
         let next_step = match crate::upkeep::advice_for(error) {

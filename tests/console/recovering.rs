@@ -311,3 +311,21 @@ fn a_plan_says_what_cannot_come_back_and_a_failed_one_says_why() {
         .sees("Brought back 1 file")
         .sees("Could not bring back 1");
 }
+
+#[test]
+fn a_damaged_index_is_rebuilt_while_the_console_is_open() {
+    let sandbox = Sandbox::new();
+    let before = sandbox.tree();
+    sandbox.agent("rm -r docs");
+    let mut console = Driver::on(&sandbox);
+    let index = rusqlite::Connection::open(sandbox.store().join("history.db")).unwrap();
+    index
+        .execute("UPDATE changes SET checksum = 0", [])
+        .unwrap();
+    drop(index);
+    console
+        .press("u")
+        .sees("+ restore ** docs/faq.md")
+        .press("y");
+    sandbox.assert_tree(&before, "after the undo");
+}

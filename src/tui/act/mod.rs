@@ -108,7 +108,7 @@ impl Console {
         }
     }
 
-    fn refresh(&mut self) {
+    pub(super) fn refresh(&mut self) {
         self.errand = Some(Errand::Repaint);
         self.look_again();
         if self.timeline.is_loaded {
