@@ -296,9 +296,8 @@ fn open_index(dir: &Path) -> Result<Index> {
     let is_missing = || !dir.join(index::FILE).exists();
     if is_missing() {
         // The index is made first, and another process may be making it just now.
-        let mut traces = journal_files(dir)
-            .skip(1)
-            .chain([dir.join(content::PACKS), dir.join(content::HELD)]);
+        let folders = [content::PACKS, content::HELD, content::REGISTER].map(|name| dir.join(name));
+        let mut traces = journal_files(dir).skip(1).chain(folders);
         if traces.any(|trace| trace.exists()) && is_missing() {
             return Err(index::Ruined("it is missing".to_owned()).into());
         }

@@ -7,14 +7,14 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::clock::Clock;
-use super::content::{Contents, HELD, PACKS, pack};
+use super::content::{Contents, HELD, Holdings, PACKS, pack};
 use super::index::{self, DAMAGE_MARK, Index};
 use super::journal::Journal;
 use super::log::{self, Log};
 use super::records::Entry;
 use super::{RUINS_PREFIX, diagnostics, lock_store};
 use crate::disk;
-use crate::model::{Timestamp, sqlite_family};
+use crate::model::Timestamp;
 use crate::settings::Settings;
 use crate::text::visible_path;
 
@@ -110,22 +110,37 @@ fn fill(index: &Index, log: Option<&Log>) -> Result<()> {
 
 /// Gives every file of the store a second name. Content whose actions are lost would look unneeded to cleanup.
 fn set_aside(store: &Path) -> io::Result<PathBuf> {
-    let ruins = store.join(format!("{RUINS_PREFIX}{}", Timestamp::now().as_millis()));
-    let mut files = Vec::from(sqlite_family(Path::new(index::FILE)));
-    files.push(log::FILE.into());
-    for folder in [PACKS, HELD] {
-        disk::create_private_folder(&ruins.join(folder))?;
-        let entries = store
-            .join(folder)
-            .read_dir()
-            .into_iter()
-            .flatten()
-            .flatten();
-        files.extend(entries.map(|entry| Path::new(folder).join(entry.file_name())));
+    let name = format!("{RUINS_PREFIX}{}", Timestamp::now().as_millis());
+    let ruins = store.join(&name);
+    link_files(&store.join(PACKS), &ruins.join(PACKS))?;
+    link_files(&store.join(HELD), &ruins.join(HELD))?;
+    // A link cannot leave its disk, so the ruins only point to what is held on others.
+    let holders = Holdings::open(store).all();
+    let elsewhere = holders
+        .iter()
+        .map(|holder| holder.path())
+        .filter(|folder| !folder.starts_with(store));
+    for (number, folder) in (1..).zip(elsewhere) {
+        link_files(folder, &folder.join(&name))?;
+        std::os::unix::fs::symlink(folder.join(&name), ruins.join(format!("{HELD}-{number}")))?;
     }
-    for file in files.iter().filter(|file| store.join(file).is_file()) {
-        let (from, to) = (store.join(file), ruins.join(file));
-        std::fs::hard_link(&from, &to).or_else(|_| std::fs::copy(&from, &to).map(drop))?;
+    for file in super::journal_files(store).filter(|file| file.is_file()) {
+        link_into(&file, &ruins)?;
     }
     Ok(ruins)
+}
+
+fn link_files(from: &Path, to: &Path) -> io::Result<()> {
+    disk::create_private_folder(to)?;
+    let entries = from.read_dir().into_iter().flatten().flatten();
+    let mut files = entries
+        .map(|entry| entry.path())
+        .filter(|path| path.is_file());
+    files.try_for_each(|file| link_into(&file, to))
+}
+
+/// Some file systems have no hard links.
+fn link_into(file: &Path, folder: &Path) -> io::Result<()> {
+    let link = folder.join(file.file_name().unwrap_or_default());
+    std::fs::hard_link(file, &link).or_else(|_| std::fs::copy(file, &link).map(drop))
 }

@@ -342,3 +342,18 @@ fn the_shelter_leaves_the_other_doovers_store_and_what_it_has_no_time_for() {
     sandbox.doover("undo 1");
     sandbox.assert_tree(&before, "after undo");
 }
+
+#[test]
+fn a_file_held_on_another_disk_outlives_the_index_and_even_the_log() {
+    let sandbox = Sandbox::new();
+    let Some(_volume) = Volume::mount("ext4", 64, sandbox.home.join("disk")) else {
+        return;
+    };
+    sandbox.sh("cd ~/disk; for f in one two; do head -c 17000000 /dev/urandom > $f; done; cp one two ~/elsewhere");
+    sandbox.agent("rm ~/disk/one");
+    sandbox.agent("rm ~/disk/two");
+    sandbox
+        .sh("rm ~/.doover/history.db*; doover gc; doover undo 1; cmp ~/disk/one ~/elsewhere/one");
+    sandbox
+        .sh("rm ~/.doover/history.*; doover gc; cmp ~/.doover/ruined-*/held-1/* ~/elsewhere/two");
+}

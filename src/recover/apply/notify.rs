@@ -67,7 +67,9 @@ pub(super) fn agents(store: &Store, plan: &Plan, failures: &[Failure]) -> Result
         .collect();
     for session in sessions {
         // The files are back; a notice that cannot be left must not make it look otherwise.
-        let _ = Markers::of(store.dir(), session).leave_for_agent(&notice);
+        if let Err(error) = Markers::of(store.dir(), session).leave_for_agent(&notice) {
+            crate::store::diagnostics::note(store.settings(), "notice for an agent", error);
+        }
     }
     Ok(())
 }

@@ -3,7 +3,6 @@
 use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -13,12 +12,13 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::pack::{self, PACKS, PackId};
+use super::whole::copy_large;
 use super::{Contents, Object};
 use crate::disk::{self, CHUNK};
 use crate::model::Hash;
+use crate::store::Store;
 use crate::store::index::Index;
 use crate::store::records::{Entry, Form, PackTable, Packed, Raw};
-use crate::store::{Store, volume};
 
 /// Up to this much goes into the log and the index, where it needs no sync of its own.
 pub(super) const INLINE_BYTES: usize = 64 << 10;
@@ -361,51 +361,4 @@ impl Drop for Batch {
             let _ = pack::remove(&self.dir, pack);
         }
     }
-}
-
-pub(in crate::store) fn in_time(deadline: Option<Instant>) -> io::Result<()> {
-    match deadline {
-        Some(deadline) if Instant::now() > deadline => Err(io::ErrorKind::TimedOut.into()),
-        _ => Ok(()),
-    }
-}
-
-/// Writes a pack of one file. Its hash is that of the bytes that reached `to`, whatever happens to `file` meanwhile.
-fn copy_large(file: &File, size: u64, to: &Path, deadline: Option<Instant>) -> io::Result<Packed> {
-    let is_cloned =
-        !volume::is_locked(file) && reflink_copy::reflink_file_to_path(file, to).is_ok();
-    if is_cloned {
-        std::fs::set_permissions(to, std::fs::Permissions::from_mode(0o600))?;
-    }
-    let copy = disk::private_file().open(to)?;
-    let hash = if is_cloned {
-        let hash = disk::hash_in_chunks(&copy, size, |_, _| in_time(deadline))?;
-        copy.set_len(size).map(|()| hash)?
-    } else {
-        copy.set_len(size)?;
-        disk::hash_in_chunks(file, size, |offset, bytes| {
-            in_time(deadline)?;
-            disk::write_at(&copy, offset, bytes, true)?;
-            if offset % (16 * CHUNK) == 0 {
-                disk::start_writeback(&copy);
-            }
-            Ok(())
-        })?
-    };
-    let object = Packed {
-        hash: (&hash).into(),
-        offset: 0,
-        size,
-        form: if is_cloned { Form::Cloned } else { Form::Fresh },
-        stored: size.min(copy.metadata()?.blocks() * 512),
-    };
-    pack::write_table(
-        &copy,
-        size,
-        &PackTable {
-            objects: vec![object],
-        },
-    )?;
-    disk::start_writeback(&copy);
-    Ok(object)
 }

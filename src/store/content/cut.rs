@@ -8,7 +8,7 @@ use std::time::Instant;
 use fastcdc::v2020::FastCDC;
 use rayon::prelude::*;
 
-use super::batch::{Batch, in_time};
+use super::{Batch, in_time};
 use crate::disk::{self, CHUNK};
 use crate::model::Hash;
 use crate::store::records::{self, Form, Recipe};

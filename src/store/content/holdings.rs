@@ -15,7 +15,7 @@ use crate::disk::{self, Mount};
 use crate::model::raw_path;
 use crate::settings::is_private;
 
-const REGISTER: &str = "holdings";
+pub(in crate::store) const REGISTER: &str = "holdings";
 /// For when the user may write no folder above the files.
 const LAST_RESORT: &str = "/var/tmp";
 

@@ -10,6 +10,7 @@ mod object;
 pub(super) mod pack;
 mod pages;
 mod sweep;
+mod whole;
 
 use anyhow::Result;
 use rusqlite::{Row, params};
@@ -22,14 +23,15 @@ use object::Located;
 use pack::PackId;
 
 pub use batch::Batch;
-pub(super) use batch::in_time;
 pub(crate) use compact::{Rewrite, Waste};
 pub use held::{Link, held_key};
+pub(super) use holdings::REGISTER;
 pub use holdings::{Holder, Holdings};
 pub use object::{Damaged, Object};
 pub use pack::PACKS;
 pub(crate) use pages::{Listing, NewPages, Page};
 pub use sweep::Entry;
+pub(super) use whole::in_time;
 
 pub const HELD: &str = "held";
 

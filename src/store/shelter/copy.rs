@@ -10,7 +10,7 @@ use anyhow::Result;
 
 use crate::disk;
 use crate::settings::{CONFIG_FILE, USER_RULES};
-use crate::store::content::in_time;
+use crate::store::content::{REGISTER, in_time};
 use crate::store::{RESERVE, RUINS_PREFIX, index, prepare_folder};
 
 /// The clock is looked at each time that this much has been copied.
@@ -34,11 +34,10 @@ fn is_vital(name: &OsStr, entry: &Path) -> bool {
     let is_small = entry
         .symlink_metadata()
         .is_ok_and(|found| !found.is_dir() && found.len() < BYTES_A_STEP);
-    has_prefix("history.")
-        || name == CONFIG_FILE
-        || name == USER_RULES
-        || name == "signals"
-        || is_small
+    let is_named = [CONFIG_FILE, USER_RULES, REGISTER, "signals"]
+        .iter()
+        .any(|vital| name == *vital);
+    has_prefix("history.") || is_named || is_small
 }
 
 /// Copies what is vital, and then the content from the newest back. What the other doover keeps is never copied.
