@@ -142,6 +142,8 @@ fn an_undo_does_not_take_a_wrong_index_for_lost_files() {
     let start_over = remember_home(&sandbox);
     for mistake in [
         "DELETE FROM changes WHERE action = 1 AND place = 30",
+        "DELETE FROM changes WHERE action = 1 AND place > 30",
+        "DELETE FROM actions WHERE id = 1",
         "UPDATE changes SET path = CAST(path || 'x' AS BLOB) WHERE action = 1 AND place = 30",
         "UPDATE objects SET hash = randomblob(32) WHERE size > 1000000",
     ] {

@@ -62,7 +62,8 @@ impl Index {
         let description = action.description.as_deref().unwrap_or_default();
         let words = format!("{}\n{description}", action.command).to_ascii_lowercase();
         self.execute(
-            "INSERT INTO actions VALUES (?1, ?2, ?3, ?4, ?5, 0, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20)
+            "INSERT INTO actions VALUES (?1, ?2, ?3, ?4, ?5, 0, (SELECT coalesce(max(place) + 1, 0) FROM changes WHERE action = ?1),
+                 ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20)
              ON CONFLICT (id) DO UPDATE SET heard_at = ?4, pin = ?5, ended_at = ?11, is_open = ?12, has_gaps = ?13,
                  changed = ?14, deletes = ?15, destroys = ?16, only_copies = ?17, words = ?18, turn = ?19, sealed = ?20",
             params![
@@ -96,8 +97,8 @@ impl Index {
             params![action, first],
         )?;
         self.execute(
-            "UPDATE actions SET revision = (SELECT commits FROM state) WHERE id = abs(?)",
-            [action],
+            "UPDATE actions SET revision = (SELECT commits FROM state), changes = iif(?1 > 0, ?2, changes) WHERE id = abs(?1)",
+            params![action, first + rows.len()],
         )?;
         // `OR FAIL` spares SQLite a journal for each statement. A failure ends the whole transaction anyway.
         self.repeat(

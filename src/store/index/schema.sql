@@ -23,6 +23,7 @@ CREATE TABLE IF NOT EXISTS actions (
     heard_at   INTEGER NOT NULL, -- on the store's clock
     pin        TEXT,
     revision   INTEGER NOT NULL, -- state.commits when its changes were last written
+    changes    INTEGER NOT NULL, -- how many it has, so that a damaged page cannot hide the last of them
     -- These repeat what the record says, for searching.
     kind       TEXT NOT NULL,
     agent      TEXT NOT NULL,

@@ -156,8 +156,12 @@ impl Journal<'_> {
     }
 
     pub fn action(&self, id: ActionId) -> Result<Action> {
-        self.find(id)?
-            .with_context(|| format!("there is no action #{id}; `doover log` lists them"))
+        let found = self.find(id)?;
+        if found.is_none() && (ActionId(1)..=self.last_id()?).contains(&id) {
+            // It was erased, unless a damaged page hides it.
+            self.index.audit()?;
+        }
+        found.with_context(|| format!("there is no action #{id}; `doover log` lists them"))
     }
 
     /// Newest first. A client without call ids can use one digest for several.

@@ -87,8 +87,25 @@ impl Journal<'_> {
 
     /// In the order of their subjects.
     pub fn changes(&self, action: ActionId) -> Result<Vec<Change>> {
-        let sql = format!("{SELECT} WHERE action = ? ORDER BY place");
-        self.index.rows(&sql, [action], read_from(0))
+        self.changes_from(action, 0, i64::MAX as usize)
+    }
+
+    /// Up to `most` changes from the place `first` on. An undo must never take some of them for all.
+    fn changes_from(&self, action: ActionId, first: usize, most: usize) -> Result<Vec<Change>> {
+        self.index.read(|| {
+            let sql = format!("{SELECT} WHERE action = ? AND place >= ? ORDER BY place LIMIT ?");
+            let changes = self
+                .index
+                .rows(&sql, params![action, first, most], read_from(first))?;
+            let in_all: Option<usize> = self
+                .index
+                .value("SELECT changes FROM actions WHERE id = ?", [action])?;
+            if in_all.is_some_and(|in_all| in_all.saturating_sub(first).min(most) != changes.len())
+            {
+                return Err(self.index.ruin("changes of an action are missing"));
+            }
+            Ok(changes)
+        })
     }
 
     /// Replaces what others changed while the action was open. No query for changes gives these.
@@ -103,15 +120,10 @@ impl Journal<'_> {
 
     /// An action's changes in the order of their subjects, a page at a time.
     pub fn change_pages(&self, action: ActionId) -> impl Iterator<Item = Result<Vec<Change>>> {
-        let sql = format!(
-            "{SELECT} WHERE action = ? AND place >= ? ORDER BY place LIMIT {CHANGES_A_PAGE}"
-        );
         let mut next = Some(0);
         std::iter::from_fn(move || {
             let first = next.take()?;
-            let page = self
-                .index
-                .rows(&sql, params![action, first], read_from(first));
+            let page = self.changes_from(action, first, CHANGES_A_PAGE);
             if page.as_ref().is_ok_and(|page| page.len() == CHANGES_A_PAGE) {
                 next = Some(first + CHANGES_A_PAGE);
             }
