@@ -21,5 +21,6 @@ pub mod settings;
 mod snapshot;
 pub mod store;
 pub mod text;
+mod trace;
 pub mod tui;
 mod upkeep;

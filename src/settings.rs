@@ -22,7 +22,7 @@ const BUILD_FOLDERS: &str = "target,node_modules,.venv,venv,dist,build,__pycache
     DerivedData,.zig-cache,zig-out,.stack-work,dist-newstyle,bower_components,.pnpm-store";
 
 /// Every key of `config.toml`. Its variable is `DOOVER_` and the key in capitals.
-pub const KEYS: [&str; 12] = [
+pub const KEYS: [&str; 13] = [
     "max_snapshot_ms",
     "max_target_ms",
     "max_glob_ms",
@@ -35,6 +35,7 @@ pub const KEYS: [&str; 12] = [
     "unknown_policy",
     "skip_dirs",
     "on_gap",
+    "trace",
 ];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -65,6 +66,8 @@ pub struct Settings {
     pub snapshot_unknown: bool,
     pub skip_dirs: Vec<String>,
     pub ask_on_gap: bool,
+    /// Whether the file calls of opaque commands are followed.
+    pub trace: bool,
     /// Only a hook has one.
     pub deadline: Option<disk::Deadline>,
     /// Settings that could not be read. Their defaults are in force, so that a typo does not end protection.
@@ -112,6 +115,7 @@ impl Settings {
             snapshot_unknown: true,
             skip_dirs: list(BUILD_FOLDERS),
             ask_on_gap: true,
+            trace: true,
             deadline: None,
             faults: Vec::new(),
         };
@@ -217,6 +221,7 @@ impl Settings {
             "unknown_policy" => self.snapshot_unknown = either("passthrough", "snapshot-cwd")?,
             "skip_dirs" => self.skip_dirs = list(value),
             "on_gap" => self.ask_on_gap = either("warn", "ask")?,
+            "trace" => self.trace = either("false", "true")?,
             _ => bail!("no such setting; there are {}", KEYS.join(", ")),
         }
         Ok(())

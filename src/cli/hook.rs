@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
+use super::inside;
 use crate::clients::{self, Event, Phase, Reply};
 use crate::record::{self, Chore, Recorder};
 use crate::settings::Settings;
@@ -21,6 +22,9 @@ const CLEAN_UP: &str = "--clean-up";
 
 pub(super) fn main(words: &[String]) -> ExitCode {
     std::panic::set_hook(Box::new(|_| {}));
+    if let Some(status) = inside::main(words) {
+        return status;
+    }
     let reply = std::panic::catch_unwind(|| {
         let mut settings = Settings::from_process()?;
         match words {
@@ -58,7 +62,7 @@ pub(super) fn main(words: &[String]) -> ExitCode {
 }
 
 /// No one is watching, so a failure goes to the diagnostic log.
-fn do_chore(settings: &Settings, name: &str, chore: impl FnMut() -> Result<()>) {
+pub(super) fn do_chore(settings: &Settings, name: &str, chore: impl FnMut() -> Result<()>) {
     match std::panic::catch_unwind(AssertUnwindSafe(|| store::again_if_ruined(chore))) {
         Ok(Ok(())) => {}
         Ok(Err(error)) if store::is_newer(&error) => {}
@@ -78,7 +82,7 @@ fn bug_report(panic: &(dyn Any + Send)) -> String {
 fn respond(settings: &mut Settings, words: &[String]) -> Option<String> {
     let words: Vec<&str> = words.iter().flat_map(|word| word.splitn(2, '=')).collect();
     let timeout = option::<u32>(&words, "--timeout").filter(|&seconds| seconds > 0);
-    leave_quietly_on_signals();
+    leave_quietly_on_signals(Farewell::ToTheClient);
     settings.start_deadline(timeout.map(|seconds| Duration::from_secs(seconds.into())));
     let event = read_event(settings, &words);
     let recorder = match &event {
@@ -120,6 +124,9 @@ pub(super) fn start_chores(chores: &[Chore]) {
         let mut command = Command::new(program);
         match chore {
             Chore::Warm(folder) => command.args(["hook", WARM]).arg(folder),
+            Chore::AwaitEnd { session, call, run } => {
+                command.args(["hook", inside::AWAIT_END, session, call, run])
+            }
             Chore::CleanUp => command.args(["hook", CLEAN_UP]),
         };
         let _ = disk::spawn_detached(&mut command);
@@ -128,18 +135,27 @@ pub(super) fn start_chores(chores: &[Chore]) {
 
 /// The deadline, the client's own timeout and a failed allocation all end the same way. The journal already says that
 /// the snapshot is missing, and an unfinished transaction simply never happened.
-fn leave_quietly_on_signals() {
+pub(super) fn leave_quietly_on_signals(farewell: Farewell) {
     extern "C" fn leave(signal: libc::c_int) {
-        if signal == libc::SIGALRM && disk::put_off_alarm() {
-            return;
-        }
-        const MESSAGE: &[u8] = b"{\"systemMessage\":\"doover: the hook was stopped before it had finished, so this command may not be covered.\"}\n";
-        // SAFETY: `write` and `_exit` may be called in a signal handler.
-        unsafe {
-            libc::write(libc::STDOUT_FILENO, MESSAGE.as_ptr().cast(), MESSAGE.len());
-            libc::_exit(0);
+        if signal != libc::SIGALRM || !disk::put_off_alarm() {
+            // SAFETY: `_exit` may be called in a signal handler.
+            unsafe { libc::_exit(0) }
         }
     }
+    extern "C" fn tell_and_leave(signal: libc::c_int) {
+        const MESSAGE: &[u8] = b"{\"systemMessage\":\"doover: the hook was stopped before it had finished, so this command may not be covered.\"}\n";
+        if signal != libc::SIGALRM || !disk::put_off_alarm() {
+            // SAFETY: `write` and `_exit` may be called in a signal handler.
+            unsafe {
+                libc::write(libc::STDOUT_FILENO, MESSAGE.as_ptr().cast(), MESSAGE.len());
+                libc::_exit(0);
+            }
+        }
+    }
+    let handler = match farewell {
+        Farewell::ToTheClient => tell_and_leave,
+        Farewell::None => leave,
+    };
     for signal in [
         libc::SIGALRM,
         libc::SIGTERM,
@@ -148,6 +164,12 @@ fn leave_quietly_on_signals() {
         libc::SIGXFSZ,
     ] {
         // SAFETY: the handler only makes calls that are safe in one.
-        unsafe { libc::signal(signal, leave as *const () as libc::sighandler_t) };
+        unsafe { libc::signal(signal, handler as *const () as libc::sighandler_t) };
     }
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Farewell {
+    ToTheClient,
+    None,
 }

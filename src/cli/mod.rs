@@ -9,6 +9,7 @@ mod diff;
 mod explain;
 mod hook;
 mod init;
+mod inside;
 mod json;
 mod log;
 mod output;
@@ -125,7 +126,13 @@ impl Context {
 pub fn main() -> ExitCode {
     // A hook runs around every command, and must exit 0 even on a usage error. So it goes first, without clap.
     let mut words = std::env::args_os().skip(1);
-    if words.next().is_some_and(|word| word == "hook") {
+    let first = words.next().unwrap_or_default();
+    if first == run::BECOME
+        && let Some(program) = words.next()
+    {
+        return run::become_program(&program, &words.collect::<Vec<_>>()).into();
+    }
+    if first == "hook" {
         let words: Vec<String> = words
             .map(|word| word.to_string_lossy().into_owned())
             .collect();

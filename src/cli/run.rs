@@ -1,7 +1,9 @@
 //! `run`: recording a command that no client's hook sees.
 
-use std::ffi::OsString;
-use std::os::unix::process::ExitStatusExt;
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 use std::time::Instant;
@@ -11,12 +13,15 @@ use signal_hook::consts::{SIGINT, SIGQUIT};
 
 use super::{Context, arguments, hook, output};
 use crate::clients::{Agent, Call, CallEnd, Work};
-use crate::record::Recorder;
+use crate::record::{Recorder, Starter};
 use crate::store;
 
 /// What shells give for a program that is not found, and for one that cannot be run.
-const NOT_FOUND: i32 = 127;
-const CANNOT_RUN: i32 = 126;
+const NOT_FOUND: u8 = 127;
+const CANNOT_RUN: u8 = 126;
+
+/// The first argument with which doover replaces itself with the program that follows.
+pub(super) const BECOME: &str = "--become";
 
 pub(super) fn run(context: &Context, arguments: &arguments::Run) -> Result<u8> {
     let words = arguments.line.as_ref().map_or_else(
@@ -47,18 +52,19 @@ pub(super) fn run(context: &Context, arguments: &arguments::Run) -> Result<u8> {
         of_agent.unwrap_or_else(|| format!("run-{}", std::os::unix::process::parent_id()));
     let mut recorder = Recorder::new(&context.settings, &arguments.agent, &session, &context.cwd);
     if recorder.is_taken_over(&call) {
-        return execute(&words).map(|status| status as u8);
+        return execute(&words, None).map(|status| status as u8);
     }
     if store::is_confined(&context.settings) {
         output::warn(
             "the store cannot be written from here, so `run` saves nothing. In an agent's sandbox, the agent's hooks still do",
         );
-        return execute(&words).map(|status| status as u8);
+        return execute(&words, None).map(|status| status as u8);
     }
+    recorder.starter = Starter::Doover;
     let begun = recorder.begin(&call);
     report(&mut recorder, begun);
     let start = Instant::now();
-    let status = execute(&words)?;
+    let status = execute(&words, recorder.command_starts())?;
     let ended = recorder.end(&call, CallEnd::Exited(Some(status)), Some(start.elapsed()));
     report(&mut recorder, ended);
     hook::start_chores(&recorder.chores);
@@ -66,29 +72,50 @@ pub(super) fn run(context: &Context, arguments: &arguments::Run) -> Result<u8> {
 }
 
 /// Gives the exit status as a shell would.
-fn execute(words: &[OsString]) -> Result<i32> {
+fn execute(words: &[OsString], library: Option<PathBuf>) -> Result<i32> {
     // The terminal sends these to the command too. Outliving it is the only way to record what it did.
     for signal in [SIGINT, SIGQUIT] {
         signal_hook::flag::register(signal, Arc::default())?;
     }
-    let status = match Command::new(&words[0]).args(&words[1..]).status() {
-        Ok(status) => status
-            .code()
+    let mut command = match library {
+        Some(library) => through_the_library(&library, &words[0])?,
+        None => Command::new(&words[0]),
+    };
+    Ok(match command.args(&words[1..]).status() {
+        Ok(status) => (status.code())
             .or(status.signal().map(|signal| 128 + signal))
             .unwrap_or(1),
-        Err(error) => {
-            output::warn(&format!(
-                "cannot run {}: {error}",
-                words[0].to_string_lossy()
-            ));
-            if error.kind() == std::io::ErrorKind::NotFound {
-                NOT_FOUND
-            } else {
-                CANNOT_RUN
-            }
-        }
-    };
-    Ok(status)
+        Err(error) => cannot_run(&words[0], &error).into(),
+    })
+}
+
+/// Only the library can tell whether a program can take it. So doover starts itself with the library, and that process
+/// becomes the program.
+fn through_the_library(library: &Path, program: &OsStr) -> Result<Command> {
+    let mut preload = std::env::var_os("LD_PRELOAD").map_or_else(OsString::new, |mut users| {
+        users.push(":");
+        users
+    });
+    preload.push(library);
+    let mut command = Command::new(std::env::current_exe()?);
+    command.env("LD_PRELOAD", preload).arg(BECOME).arg(program);
+    Ok(command)
+}
+
+/// Returns only if the program cannot be run.
+pub(super) fn become_program(program: &OsStr, arguments: &[OsString]) -> u8 {
+    cannot_run(program, &Command::new(program).args(arguments).exec())
+}
+
+fn cannot_run(program: &OsStr, error: &io::Error) -> u8 {
+    output::warn(&format!(
+        "cannot run {}: {error}",
+        program.to_string_lossy()
+    ));
+    match error.kind() {
+        io::ErrorKind::NotFound => NOT_FOUND,
+        _ => CANNOT_RUN,
+    }
 }
 
 fn report(recorder: &mut Recorder, result: Result<()>) {

@@ -123,7 +123,7 @@ pub fn read_link(folder: impl AsFd, name: &OsStr) -> Body {
 }
 
 /// Attributes that the system assigns by itself. They are neither compared nor restored.
-fn is_systems_own(name: &[u8]) -> bool {
+pub fn is_systems_own(name: &[u8]) -> bool {
     let is_label = name.starts_with(b"security.") && name != b"security.capability";
     is_label
         || [

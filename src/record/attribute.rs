@@ -1,197 +1,333 @@
-//! Telling an action's own changes from those of the actions that ran while it was open.
+//! Telling an action's own changes from those of the actions that ran while it was open. It is pure: `neighbours.rs`
+//! gathers what it needs, and writes what it decides.
+//!
+//! ```text
+//! our snapshot ── theirs ──▶ x ── ours ──▶ y ── theirs ──▶ now      ours is x → y
+//! ```
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::BTreeMap;
 
-use anyhow::Result;
+use crate::model::{Action, ActionId, Change, ChangeKind, Doubt, Effect, Origin, State, Subject};
 
-use super::harm;
-use crate::model::{Action, ActionId, Change, ChangeKind, Counts, Effect, Ending, State, Subject};
-use crate::snapshot::Reach;
-use crate::store::Store;
+/// What matters about an action when two have a claim to one change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Party {
+    pub id: ActionId,
+    pub role: Role,
+}
 
-/// New `after` states for changes of other actions, which had taken in this one's work.
-type Claims = BTreeMap<ActionId, BTreeMap<Subject, State>>;
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Role {
+    /// doover wrote its changes itself.
+    Restore,
+    /// Analysis read all of the command.
+    Understood,
+    Opaque,
+}
 
-/// `found` is the difference between the action's snapshot and now; `earlier` is what an earlier look recorded.
-pub(super) fn own_changes(
-    store: &Store,
-    action: &Action,
+impl Party {
+    pub(super) fn of(action: &Action) -> Self {
+        let role = if action.kind.is_restore() {
+            Role::Restore
+        } else if action.effect < Effect::Unknown {
+            Role::Understood
+        } else {
+            Role::Opaque
+        };
+        Self {
+            id: action.id,
+            role,
+        }
+    }
+}
+
+/// For each subject, the changes that other actions have on record, in the order in which those ended.
+pub(super) type Theirs = BTreeMap<Subject, Vec<(Party, Change)>>;
+
+/// For each action that took in this one's work, the states at which its changes really ended.
+pub(super) type Claims = BTreeMap<ActionId, BTreeMap<Subject, State>>;
+
+/// What earlier looks put on record.
+#[derive(Clone, Copy)]
+pub(super) enum Earlier<'a> {
+    WhileRunning(&'a [Change]),
+    /// What is certain among these stays as it is.
+    AfterTheEnd(&'a [Change]),
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub(super) struct Attributed {
+    /// In the order of their subjects.
+    pub changes: Vec<Change>,
+    pub claims: Claims,
+}
+
+/// `found` is the difference between the action's snapshot and now.
+pub(super) fn attribute(
+    us: Party,
     found: Vec<Change>,
-    earlier: &[Change],
-) -> Result<Vec<Change>> {
-    if found.is_empty() && earlier.is_empty() {
-        return Ok(found);
-    }
-    let found = without_what_running_actions_name(store, action, found)?;
-    let mut others = store.journal().ended_during(action)?;
-    others.retain(|other| other.id != action.id);
-    if others.is_empty() && earlier.is_empty() {
-        return Ok(found);
-    }
-    let first_other = others
-        .iter()
-        .map(|other| other.id)
-        .min()
-        .unwrap_or(ActionId::MAX);
-    let order: HashMap<ActionId, (usize, &Action)> = others
-        .iter()
-        .enumerate()
-        .map(|(at, other)| (other.id, (at, other)))
-        .collect();
-
-    // A change that a later action reversed shows no difference any more, but it did happen.
-    let is_settled = |change: &Change| action.ended_at.is_some() && change.origin.is_certain();
-    let reversed = earlier
-        .iter()
-        .filter(|change| change.kind() != ChangeKind::Unchanged)
-        .map(|change| Change {
-            after: change.before.clone(),
-            ..change.clone()
-        });
-    let was_reversed: BTreeMap<Subject, (Change, bool)> = reversed
-        .map(|change| (change.subject.clone(), (change, true)))
-        .collect();
-    let mut candidates = was_reversed;
-    candidates.extend(
-        found
-            .into_iter()
-            .map(|change| (change.subject.clone(), (change, false))),
-    );
-
-    let (mut own, mut claims) = (BTreeMap::new(), Claims::new());
-    for (subject, (change, is_reversed)) in candidates {
-        let is_companion = !is_reversed && change.kind() == ChangeKind::Unchanged;
-        // Of two actions that only may have made a change, the one that ended first keeps it.
-        let is_a_guess = !change.origin.is_certain() && !change.named && !is_reversed;
-        let recorded = store
-            .journal()
-            .changes_of(&subject, first_other.previous())?;
-        let mut theirs: Vec<_> = recorded
-            .iter()
-            .filter(|one| one.change.origin.is_certain() || is_a_guess)
-            .filter_map(|one| Some((*order.get(&one.action)?, &one.change)))
-            .collect();
-        theirs.sort_by_key(|((at, _), _)| *at);
-        let change = unexplained(
-            action,
-            change,
-            theirs.iter().map(|((_, other), change)| (*other, *change)),
-            &mut claims,
-        );
+    earlier: Earlier,
+    theirs: &Theirs,
+) -> Attributed {
+    let (Earlier::WhileRunning(recorded) | Earlier::AfterTheEnd(recorded)) = earlier;
+    let mut claims = Claims::new();
+    let mut own = BTreeMap::new();
+    for candidate in candidates(found, recorded) {
+        let subject = candidate.change.subject.clone();
+        let others = theirs.get(&subject).map_or(&[][..], Vec::as_slice);
+        let is_companion = candidate.is_companion();
+        let change = unexplained(us, candidate, others, &mut claims);
         if is_companion || change.kind() != ChangeKind::Unchanged {
             own.insert(subject, change);
         }
     }
-    own.extend(
-        earlier
-            .iter()
-            .filter(|change| is_settled(change))
-            .map(|change| (change.subject.clone(), change.clone())),
-    );
-    hand_over(store, claims)?;
-    Ok(own.into_values().collect())
+    if let Earlier::AfterTheEnd(recorded) = earlier {
+        let settled = recorded.iter().filter(|change| change.origin.is_certain());
+        own.extend(settled.map(|change| (change.subject.clone(), change.clone())));
+    }
+    Attributed {
+        changes: own.into_values().collect(),
+        claims,
+    }
 }
 
-/// An action that is still running will find the changes to its own targets, and has the better claim to them.
-fn without_what_running_actions_name(
-    store: &Store,
-    action: &Action,
-    mut found: Vec<Change>,
-) -> Result<Vec<Change>> {
-    // In one agent's own sequence, a call that got no end is over once the next begins.
-    let may_be_running = |other: &Action| {
-        let is_another_agent =
-            (&other.session, &other.subagent) != (&action.session, &action.subagent);
-        other.id != action.id
-            && other.ended_at.is_none()
-            && (other.ending == Ending::Background || is_another_agent)
-    };
-    let mut targets = BTreeSet::new();
-    for other in store
-        .journal()
-        .unsettled()?
-        .into_iter()
-        .filter(may_be_running)
+struct Candidate {
+    change: Change,
+    /// It was on record, and shows no difference any more. A later action may have reversed it, but it did happen.
+    is_reversed: bool,
+}
+
+impl Candidate {
+    /// An unchanged file of a database that did change.
+    fn is_companion(&self) -> bool {
+        !self.is_reversed && self.change.kind() == ChangeKind::Unchanged
+    }
+
+    /// Whether another action's record can explain it. Of two that only may have made a change, the one that ended first
+    /// keeps it, unless both are known to have run.
+    fn yields_to(&self, their: &Change) -> bool {
+        let ours = &self.change;
+        let is_a_guess = matches!(
+            ours.origin,
+            Origin::Others | Origin::Uncertain(Doubt::EndUnknown)
+        );
+        their.origin.is_certain() || is_a_guess && !ours.named && !self.is_reversed
+    }
+}
+
+fn candidates(found: Vec<Change>, recorded: &[Change]) -> impl Iterator<Item = Candidate> {
+    let mut all = BTreeMap::new();
+    for change in recorded
+        .iter()
+        .filter(|it| it.kind() != ChangeKind::Unchanged)
     {
-        let roots = store
-            .journal()
-            .open_snapshot(other.id)?
-            .into_iter()
-            .flat_map(|snapshot| snapshot.roots);
-        // A target as wide as the project says nothing about who changed what in it.
-        targets.extend(
-            roots
-                .filter(|root| {
-                    root.reach.is_named()
-                        && root.reach != Reach::Entry
-                        && !action.project.starts_with(&root.path)
-                })
-                .map(|root| root.path),
+        let change = Change {
+            after: change.before.clone(),
+            ..change.clone()
+        };
+        let is_reversed = true;
+        all.insert(
+            change.subject.clone(),
+            Candidate {
+                change,
+                is_reversed,
+            },
         );
     }
-    let is_theirs = |change: &Change| {
-        !change.named
-            && change
-                .subject
-                .file()
-                .is_some_and(|path| path.ancestors().any(|above| targets.contains(above)))
-    };
-    found.retain(|change| targets.is_empty() || !is_theirs(change));
-    Ok(found)
+    for change in found {
+        let is_reversed = false;
+        all.insert(
+            change.subject.clone(),
+            Candidate {
+                change,
+                is_reversed,
+            },
+        );
+    }
+    all.into_values()
 }
 
 /// Follows one subject through the other actions' changes, and gives the first stretch that none of them accounts for.
-fn unexplained<'o>(
-    action: &Action,
-    mut ours: Change,
-    theirs: impl Iterator<Item = (&'o Action, &'o Change)>,
+fn unexplained(
+    us: Party,
+    mut candidate: Candidate,
+    theirs: &[(Party, Change)],
     claims: &mut Claims,
 ) -> Change {
-    for (other, their) in theirs {
-        let is_contested = ours.origin.is_certain()
-            && !their.named
-            && !other.kind.is_restore()
-            && their.after.same(&ours.after);
-        let is_better_understood =
-            action.effect < Effect::Unknown && other.effect >= Effect::Unknown;
-        if is_contested && (ours.named || is_better_understood && ours.subject.file().is_none()) {
-            claims
-                .entry(other.id)
-                .or_default()
-                .insert(ours.subject.clone(), ours.before.clone());
-        } else if is_contested && is_better_understood && other.id < action.id {
-            // Either may have done it, as when `git reset` ran during a long test. Undoing either brings it back.
-        } else if their.before.same_body_and_mode(&ours.before) {
-            ours.before = their.after.clone();
-        } else if other.id > action.id {
-            ours.after = their.before.clone();
-            break;
-        } else if their.after.same(&ours.after) {
-            // It began before our snapshot, so its `before` is older than ours.
-            ours.before = their.after.clone();
+    for (them, their) in since_our_first_touch(&candidate.change, theirs) {
+        let contest = contest(us, &candidate.change, *them, their);
+        let yields = candidate.yields_to(their);
+        let ours = &mut candidate.change;
+        match contest {
+            Contest::Won => {
+                let claimed = claims.entry(them.id).or_default();
+                claimed.insert(ours.subject.clone(), ours.before.clone());
+            }
+            Contest::Shared => {}
+            Contest::BothInDoubt => ours.origin = Origin::Uncertain(Doubt::Overlap),
+            Contest::None if !yields => {}
+            Contest::None if their.before.same_body_and_mode(&ours.before) => {
+                ours.before = their.after.clone();
+            }
+            Contest::None if them.id > us.id => {
+                ours.after = their.before.clone();
+                break;
+            }
+            // They began before our snapshot, so their `before` is older than ours.
+            Contest::None if their.after.same(&ours.after) => ours.before = their.after.clone(),
+            Contest::None => {}
         }
     }
-    ours
+    candidate.change
 }
 
-/// An opaque action that closed first took in what this one named and did. That part leaves its record.
-fn hand_over(store: &Store, claims: Claims) -> Result<()> {
-    let journal = store.journal();
-    for (id, claimed) in claims {
-        let mut changes = journal.changes(id)?;
-        changes.retain_mut(|change| {
-            claimed.get(&change.subject).is_none_or(|left| {
-                change.after = left.clone();
-                change.kind() != ChangeKind::Unchanged
-            })
-        });
-        let other = journal.action(id)?;
-        journal.set_changes(id, &changes)?;
-        journal.update(&Action {
-            counts: Counts::of(&changes),
-            destroys: harm::destroys(store, &other, &changes),
-            ..other
-        })?;
+/// A change that was seen starts from what the command found, which may be what another action left.
+fn since_our_first_touch<'t>(
+    ours: &Change,
+    theirs: &'t [(Party, Change)],
+) -> &'t [(Party, Change)] {
+    let led_to_ours = |(_, their): &(Party, Change)| their.after.same_body_and_mode(&ours.before);
+    let starts_from_ours =
+        |(_, their): &(Party, Change)| their.before.same_body_and_mode(&ours.before);
+    let is_seen = ours.origin == Origin::Seen && ours.kind() != ChangeKind::Unchanged;
+    match theirs.iter().position(led_to_ours) {
+        Some(at) if is_seen && !theirs[..=at].iter().any(starts_from_ours) => &theirs[at + 1..],
+        _ => theirs,
     }
-    Ok(())
+}
+
+/// How it ends when another action has on record what looks like our change.
+enum Contest {
+    /// Its record is no guess, or is about something else.
+    None,
+    Won,
+    /// Either may have done it, as when `git reset` ran during a long test. Undoing either brings it back.
+    Shared,
+    BothInDoubt,
+}
+
+fn contest(us: Party, ours: &Change, them: Party, their: &Change) -> Contest {
+    let they_overlapped = their.origin == Origin::Uncertain(Doubt::Overlap);
+    let they_guessed = !their.named
+        && them.role != Role::Restore
+        && (their.origin == Origin::Inferred || they_overlapped);
+    let we_know = ours.named || ours.origin == Origin::Seen;
+    let we_know_better = (us.role, them.role) == (Role::Understood, Role::Opaque);
+    let is_the_same = their.after.same(&ours.after);
+    let may_be_ours = ours.origin.is_certain() || ours.origin.doubt() == Some(Doubt::Overlap);
+    if !they_guessed || !may_be_ours {
+        Contest::None
+    } else if is_the_same && (we_know || we_know_better && ours.subject.file().is_none()) {
+        Contest::Won
+    } else if they_overlapped && !we_know {
+        Contest::BothInDoubt
+    } else if is_the_same && we_know_better && them.id < us.id {
+        Contest::Shared
+    } else {
+        Contest::None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const US: ActionId = ActionId(5);
+
+    /// `"a>b"`, and then a letter each for: named, seen, overlap, end unknown, by others.
+    fn change(text: &str) -> Change {
+        let (states, marks) = text.split_once(' ').unwrap_or((text, ""));
+        let (before, after) = states.split_once('>').unwrap();
+        let state = |name: &str| State::Value(name.into());
+        let origin = match marks.trim_start_matches('n') {
+            "s" => Origin::Seen,
+            "o" => Origin::Uncertain(Doubt::Overlap),
+            "u" => Origin::Uncertain(Doubt::EndUnknown),
+            "x" => Origin::Others,
+            _ => Origin::Inferred,
+        };
+        Change {
+            named: marks.starts_with('n'),
+            origin,
+            ..Change::new(Subject::Path("/f".into()), state(before), state(after))
+        }
+    }
+
+    fn changes(text: &str) -> Vec<Change> {
+        text.split_terminator(',').map(change).collect()
+    }
+
+    fn run(role: Role, found: &str, earlier: Earlier, theirs: &[(i64, Role, &str)]) -> Attributed {
+        let with_party = |&(id, role, text): &(i64, Role, &str)| {
+            let id = ActionId(id);
+            (Party { id, role }, change(text))
+        };
+        let theirs = theirs.iter().map(with_party).collect();
+        let theirs = Theirs::from([(Subject::Path("/f".into()), theirs)]);
+        attribute(Party { id: US, role }, changes(found), earlier, &theirs)
+    }
+
+    #[test]
+    fn what_another_action_accounts_for_is_not_ours() {
+        use Role::{Opaque, Restore, Understood};
+        type Row = (
+            &'static str,
+            Role,
+            &'static str,
+            &'static [(i64, Role, &'static str)],
+            &'static str,
+        );
+        #[rustfmt::skip]
+        let table: [Row; 14] = [
+            ("alone", Opaque, "a>b", &[], "a>b"),
+            ("all theirs", Opaque, "a>b", &[(6, Understood, "a>b n")], ""),
+            ("theirs, then ours", Opaque, "a>c", &[(6, Understood, "a>b n")], "b>c"),
+            ("ours, then theirs", Opaque, "a>c", &[(6, Understood, "b>c n")], "a>b"),
+            ("between two", Opaque, "a>d", &[(6, Understood, "a>b n"), (7, Understood, "c>d n")], "b>c"),
+            ("theirs began earlier", Opaque, "b>c", &[(4, Understood, "a>c n")], ""),
+            ("a restore is no guess", Understood, "a>b n", &[(6, Restore, "a>b")], ""),
+            ("either of the two", Understood, "a>b", &[(4, Opaque, "a>b")], "a>b"),
+            ("their doubt explains nothing", Opaque, "a>b", &[(4, Opaque, "a>b u")], "a>b"),
+            ("the first of two guesses", Opaque, "a>b u", &[(4, Opaque, "a>b u")], ""),
+            ("an overlap shows on both", Opaque, "a>b", &[(4, Opaque, "a>b o")], "a>b o"),
+            ("seen after theirs", Opaque, "b>c s", &[(6, Understood, "a>b n")], "b>c s"),
+            ("seen, and theirs was too", Opaque, "a>c s", &[(6, Opaque, "b>c s")], "a>b s"),
+            ("others', and on their record", Opaque, "a>b x", &[(6, Opaque, "a>b o")], ""),
+        ];
+        for (name, role, found, theirs, wanted) in table {
+            let attributed = run(role, found, Earlier::WhileRunning(&[]), theirs);
+            assert_eq!(attributed.changes, changes(wanted), "{name}");
+            assert_eq!(attributed.claims, Claims::new(), "{name}");
+        }
+    }
+
+    #[test]
+    fn what_we_named_or_were_seen_to_do_is_claimed_from_a_guess() {
+        let left = [(Subject::Path("/f".into()), State::Value("a".into()))];
+        for (ours, their) in [("a>b n", "a>b"), ("a>b s", "a>b"), ("a>b s", "a>b o")] {
+            let theirs = [(4, Role::Opaque, their)];
+            let attributed = run(Role::Opaque, ours, Earlier::WhileRunning(&[]), &theirs);
+            assert_eq!(attributed.changes, changes(ours));
+            assert_eq!(
+                attributed.claims,
+                [(ActionId(4), left.clone().into())].into()
+            );
+        }
+    }
+
+    #[test]
+    fn a_record_outlasts_its_undo_but_not_its_own_reversal() {
+        let recorded = changes("a>b u");
+        let earlier = Earlier::WhileRunning(&recorded);
+        let undone = run(Role::Opaque, "", earlier, &[(6, Role::Restore, "b>a n")]);
+        assert_eq!(undone.changes, recorded);
+        assert_eq!(run(Role::Opaque, "", earlier, &[]).changes, []);
+    }
+
+    #[test]
+    fn what_was_certain_at_the_end_stays() {
+        let recorded = changes("a>b");
+        let later = run(Role::Opaque, "a>c u", Earlier::AfterTheEnd(&recorded), &[]);
+        assert_eq!(later.changes, recorded);
+    }
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::Recorder;
+use super::shell::Begun;
 use crate::clients::{Call, Work};
 use crate::disk;
 use crate::model::{Action, Effect, Gap, GapCause, Kind, Subject, Timestamp};
@@ -40,6 +41,7 @@ pub(crate) fn risk_of_command(settings: &Settings, command: &str, cwd: &Path) ->
 
 /// Fills the cache for the project around `cwd`, so that the first command finds little left to do.
 pub(crate) fn warm(settings: &Settings, cwd: &Path) -> Result<()> {
+    shelter::keep_a_spare_of_a_binary_in_the_home(settings);
     let risk = Risk {
         effect: Effect::Unknown,
         projects: vec![cwd.to_owned()],
@@ -126,7 +128,7 @@ impl Recorder<'_> {
         // Until the snapshot is in, the action says that it is missing. So a hook that is killed leaves a true record.
         action.gaps = uncovered(&risk, GapCause::HookFailed);
         self.shelter_if_threatened(&risk, &key);
-        let taken = self.capture(&key, &action, &risk);
+        let taken = self.capture(&key, call, &action, &risk);
         if self.settings.ask_on_gap && self.person_can_answer && risk.effect >= Effect::Destructive
         {
             self.reply.ask = reason_to_ask(&taken, &risk);
@@ -139,7 +141,7 @@ impl Recorder<'_> {
         Ok(())
     }
 
-    fn capture(&mut self, key: &str, action: &Action, risk: &Risk) -> Result<Taken> {
+    fn capture(&mut self, key: &str, call: &Call, action: &Action, risk: &Risk) -> Result<Taken> {
         if !risk.projects.is_empty() {
             disk::start_workers();
         }
@@ -164,14 +166,23 @@ impl Recorder<'_> {
             }
             store.keep_reserve();
             let taken = Snapshot::take(store, risk, &action.cwd, store.settings().snapshot_time)?;
+            let action = Action {
+                id,
+                gaps: taken.gaps.clone(),
+                ..action.clone()
+            };
             store.write_durably(|| {
                 journal.set_open_snapshot(id, &taken.snapshot)?;
-                journal.update(&Action {
-                    id,
-                    gaps: taken.gaps.clone(),
-                    ..action.clone()
-                })
+                journal.update(&action)
             })?;
+            let begun = Begun {
+                key,
+                action: &action,
+                risk,
+                snapshot: &taken.snapshot,
+                since: action.started_at,
+            };
+            recorder.expect_shell(call, &begun);
             recorder.schedule_cleanup(store, taken.bytes_read)?;
             Ok(taken)
         })

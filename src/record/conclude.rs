@@ -1,84 +1,46 @@
-//! Working out what an action changed, at its end or whenever someone looks while that is unknown.
+//! Putting on record what an action changed, at its end or whenever someone looks while that is unknown.
 
+use std::fs::File;
 use std::time::Duration;
 
 use anyhow::Result;
 
-use super::{attribute, harm};
+use super::harm;
+use super::look::{Findings, Look, Looker};
+use super::neighbours::Neighbours;
+use crate::disk;
 use crate::model::{Action, Change, Counts, Doubt, Ending, Gap, GapCause, Origin, Timestamp};
-use crate::resources::{Ask, Readings};
-use crate::snapshot::{Found, Root, Snapshot};
+use crate::resources::Ask;
+use crate::snapshot::{Root, Snapshot};
+use crate::store::content::Damaged;
 use crate::store::{self, Store};
+use crate::trace::{Run, Session};
 
 /// An action whose end never comes is looked at for this long. After that it would only be blamed for other work.
-const LONGEST_WATCH: Duration = Duration::from_hours(12);
-
-/// Allows for the client's own delay in reporting an end, and for coarse clocks.
-const START_SLACK: Duration = Duration::from_secs(1);
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Look {
-    /// The action is over.
-    Last,
-    Meanwhile,
-}
+const LONGEST_WATCH: Duration = Duration::from_secs(12 * 3600);
 
 /// Brings up to date the changes of every action that has no certain end. Call it before showing or undoing anything.
 pub(crate) fn settle(store: &Store) -> Result<()> {
     let mut just_scanned = Vec::new();
-    for mut action in store.journal().unsettled()? {
-        match conclude(store, &mut action, Look::Meanwhile, &mut just_scanned) {
+    for listed in store.journal().unsettled()? {
+        let Some(mut open) = Open::take(store, &listed)? else {
+            continue;
+        };
+        match open.conclude(Look::Meanwhile, &mut just_scanned) {
             // What is on record can still be shown and undone.
-            Err(error)
-                if store::is_full(&error) || error.is::<crate::store::content::Damaged>() => {}
+            Err(error) if store::is_full(&error) || error.is::<Damaged>() => {}
             concluded => drop(concluded?),
         }
     }
     Ok(())
 }
 
-/// Closes an action that never ran.
-pub(super) fn dismiss(store: &Store, action: &mut Action) -> Result<()> {
-    let journal = store.journal();
-    let before: Option<Snapshot> = journal.open_snapshot(action.id)?;
-    (action.gaps, action.counts, action.destroys) = (Vec::new(), Counts::default(), false);
-    store.write(|| {
-        journal.set_changes(action.id, &[])?;
-        journal.drop_open_snapshot(action.id)?;
-        journal.update(action)
-    })?;
-    before.map_or(Ok(()), |before| before.release_survivors(store, action.id))
-}
-
-/// Whether an action that was reported as denied left its mark all the same.
-pub(super) fn seems_to_have_run(store: &Store, action: &Action) -> Result<bool> {
-    let Some(mut before) = store.journal().open_snapshot(action.id)? else {
-        return Ok(false);
-    };
-    before.roots.retain(|root| root.reach.is_named());
-    before.readings = Readings::default();
-    let found = before.changes(
-        &before
-            .again(store, Ask::OnlyLocal, &mut Vec::new())?
-            .snapshot,
-        store,
-    )?;
-    // An overlapping action may have left the changes of these paths to this one.
-    let overlaps = || Ok::<_, anyhow::Error>(store.journal().last_id()? > action.id);
-    let unexplained = attribute::own_changes(
-        store,
-        action,
-        found
-            .into_iter()
-            .map(|found| Change {
-                origin: Origin::Uncertain(Doubt::EndUnknown),
-                ..found.change
-            })
-            .collect(),
-        &[],
-    )?;
-    Ok(unexplained.iter().any(|change| change.after.is_absent())
-        || !unexplained.is_empty() && overlaps()?)
+/// An action whose changes are not final. No one else looks at its run meanwhile.
+pub(super) struct Open<'a> {
+    store: &'a Store<'a>,
+    pub action: Action,
+    pub run: Option<Run>,
+    _lock: Option<File>,
 }
 
 #[derive(Default)]
@@ -88,141 +50,225 @@ pub(super) struct Concluded {
     pub losses: Vec<Gap>,
 }
 
-pub(super) fn conclude(
-    store: &Store,
-    action: &mut Action,
-    look: Look,
-    just_scanned: &mut Vec<Root>,
-) -> Result<Concluded> {
-    let (journal, contents) = (store.journal(), store.contents());
-    let Some(before) = journal.open_snapshot(action.id)? else {
-        if look == Look::Last {
-            action.destroys = harm::destroys(store, action, &[]);
-            journal.update(action)?;
-        }
-        return Ok(Concluded::default());
-    };
-    let (as_listed, is_old) = (action.clone(), action.started_at.age() > LONGEST_WATCH);
-    if is_old && action.ended_at.is_none() {
-        action.ended_at = Some(Timestamp::now());
-        action.ending = if action.ending == Ending::Open {
-            Ending::Interrupted
-        } else {
-            action.ending
+impl<'a> Open<'a> {
+    /// Gives the action as it is once any other look at it is over. `None` if it has been erased.
+    pub(super) fn take(store: &'a Store<'a>, listed: &Action) -> Result<Option<Self>> {
+        const PATIENCE: Duration = Duration::from_secs(300);
+        let lock = match Run::of(store.settings(), listed) {
+            Some(run) => run.lock(PATIENCE)?,
+            None => None,
         };
+        Ok(store.journal().find(listed.id)?.map(|action| Self {
+            store,
+            run: lock
+                .as_ref()
+                .and_then(|_| Run::of(store.settings(), &action)),
+            action,
+            _lock: lock,
+        }))
     }
-    let ask = match look {
-        Look::Last => Ask::Everything,
-        Look::Meanwhile => Ask::OnlyLocal,
-    };
-    let after = before.again(store, ask, just_scanned)?;
-    let found = store.read(|| before.changes(&after.snapshot, store))?;
-    let mut changes = by_their_times(found, action, &before, look);
-    let batch = contents.batch();
-    before.secure(store, &mut changes, &batch);
-    // What could not be seen now is looked for again later.
-    let is_blind = after.gaps.iter().any(|gap| gap.why == GapCause::Unlisted)
-        || changes.iter().any(Change::locks_a_folder);
-    let is_over = look == Look::Last || action.ending == Ending::Finished;
-    let is_final = is_over && !before.detaches && !is_blind || is_old;
-    for name in after
-        .gaps
-        .iter()
-        .filter(|gap| gap.why == GapCause::ReadFailed)
-        .flat_map(|gap| &gap.names)
-    {
-        Gap::note(&mut action.gaps, GapCause::ReadFailed, || name.clone());
-    }
-    // It may run git, which should not happen while the journal is locked.
-    let destroys_before_attribution = harm::destroys(store, action, &changes);
 
-    let losses = batch.commit(store, || {
-        // The hook that closes it may have come first while this was only a look.
-        if look == Look::Meanwhile && journal.find(action.id)?.as_ref() != Some(&as_listed) {
-            return Ok(Vec::new());
-        }
-        let (earlier, count) = (journal.changes(action.id)?, changes.len());
-        let changes = attribute::own_changes(store, action, changes, &earlier)?;
-        let is_same = |(one, other): (&Change, &Change)| {
-            (&one.subject, one.origin) == (&other.subject, other.origin)
-                && one.after.same(&other.after)
-        };
-        if changes.len() != earlier.len() || !changes.iter().zip(&earlier).all(is_same) {
-            journal.set_changes(action.id, &changes)?;
-        }
-        let losses = note_losses(action, &changes);
-        action.counts = Counts::of(&changes);
-        action.destroys = if changes.len() == count && earlier.is_empty() {
-            destroys_before_attribution
-        } else {
-            harm::destroys(store, action, &changes)
-        };
-        if look == Look::Last || *action != as_listed {
-            journal.update(action)?;
-        }
-        if is_final {
-            journal.drop_open_snapshot(action.id)?;
-        }
-        Ok(losses)
-    })?;
-    if is_final {
-        before.release_survivors(store, action.id)?;
+    fn snapshot(&self) -> Result<Option<Snapshot>> {
+        self.store.journal().open_snapshot(self.action.id)
     }
-    Ok(Concluded {
-        bytes_read: after.bytes_read,
-        losses,
-    })
+
+    /// Closes an action that never ran.
+    pub(super) fn dismiss(&mut self) -> Result<()> {
+        let journal = self.store.journal();
+        let before = self.snapshot()?;
+        let action = &mut self.action;
+        action.gaps.clear();
+        action.counts = Counts::default();
+        action.destroys = false;
+        action.watch.by_others = 0;
+        self.store.write(|| {
+            journal.set_changes(action.id, &[])?;
+            journal.set_changes_by_others(action.id, &[])?;
+            journal.drop_open_snapshot(action.id)?;
+            journal.update(action)
+        })?;
+        before.map_or(Ok(()), |before| self.release(&before))
+    }
+
+    /// Whether an action that was reported as denied left its mark all the same.
+    pub(super) fn seems_to_have_run(&self) -> Result<bool> {
+        let store = self.store;
+        if self.run.as_ref().is_some_and(Run::has_started) {
+            return Ok(true);
+        }
+        let Some(mut before) = self.snapshot()? else {
+            return Ok(false);
+        };
+        before.roots.retain(|root| root.reach.is_named());
+        before.readings = Default::default();
+        let after = before.again(store, Ask::OnlyLocal, &mut Vec::new())?;
+        let mut found = Vec::new();
+        for one in before.changed_files(&after.snapshot, store)? {
+            let origin = Origin::Uncertain(Doubt::EndUnknown);
+            found.push(Change {
+                origin,
+                ..one.change
+            });
+        }
+        let unexplained = Neighbours::of(store, &self.action)?.own_changes(found, &[])?;
+        // An overlapping action may have left the changes of these paths to this one.
+        let overlaps = store.journal().last_id()? > self.action.id;
+        Ok(unexplained
+            .iter()
+            .any(|change| overlaps || change.after.is_absent()))
+    }
+
+    pub(super) fn conclude(
+        &mut self,
+        look: Look,
+        just_scanned: &mut Vec<Root>,
+    ) -> Result<Concluded> {
+        let store = self.store;
+        let Some(before) = self.snapshot()? else {
+            return self.conclude_unsaved(look);
+        };
+        let as_listed = self.action.clone();
+        let is_given_up = is_old(&self.action, &before);
+        if is_given_up {
+            self.stop_waiting_for_the_end();
+        }
+        let looker = Looker {
+            store,
+            action: &self.action,
+            run: self.run.as_ref(),
+            look,
+        };
+        let mut findings = looker.findings(&before, just_scanned)?;
+        let is_final = is_given_up || self.is_over(look, &before) && !findings.is_blind();
+        note_failed_reads(&mut self.action, &findings.gaps);
+        let batch = store.contents().batch();
+        before.secure(store, &mut findings.changes, &batch);
+        before.secure(store, &mut findings.by_others, &batch);
+        // It may run git, which should not happen while the journal is locked.
+        self.action.destroys = harm::destroys(store, &self.action, &findings.changes);
+
+        let bytes_read = findings.bytes_read;
+        let losses = batch.commit(store, || {
+            let journal = store.journal();
+            // The hook that closes it may have come first while this was only a look.
+            if look == Look::Meanwhile && journal.find(as_listed.id)?.as_ref() != Some(&as_listed) {
+                return Ok(Vec::new());
+            }
+            let losses = self.put_on_record(findings)?;
+            if look == Look::Last || self.action != as_listed {
+                journal.update(&self.action)?;
+            }
+            if is_final {
+                journal.drop_open_snapshot(as_listed.id)?;
+            }
+            Ok(losses)
+        })?;
+        if is_final {
+            self.release(&before)?;
+        }
+        Ok(Concluded { bytes_read, losses })
+    }
+
+    fn conclude_unsaved(&mut self, look: Look) -> Result<Concluded> {
+        if look == Look::Last {
+            self.action.destroys = harm::destroys(self.store, &self.action, &[]);
+            self.store.journal().update(&self.action)?;
+        }
+        Ok(Concluded::default())
+    }
+
+    fn stop_waiting_for_the_end(&mut self) {
+        self.action.ended_at.get_or_insert_with(Timestamp::now);
+        if self.action.ending == Ending::Open {
+            self.action.ending = Ending::Interrupted;
+        }
+    }
+
+    /// Whether nothing of the command can still be running.
+    fn is_over(&self, look: Look, before: &Snapshot) -> bool {
+        let action = &self.action;
+        let has_ended =
+            look == Look::Last || action.ending == Ending::Finished || action.watch.has_true_end;
+        let has_survivors = |run: &Run| run.has_trace() && run.has_survivors();
+        has_ended && !before.detaches && !self.run.as_ref().is_some_and(has_survivors)
+    }
+
+    /// Writes the action's own changes and those set apart, and gives its losses that are news.
+    fn put_on_record(&mut self, findings: Findings) -> Result<Vec<Gap>> {
+        let journal = self.store.journal();
+        let id = self.action.id;
+        let earlier = journal.changes(id)?;
+        let found = findings.changes.len();
+        let mut changes = findings.changes;
+        let mut by_others = findings.by_others;
+        if !(changes.is_empty() && by_others.is_empty() && earlier.is_empty()) {
+            let neighbours = Neighbours::of(self.store, &self.action)?;
+            changes = neighbours.own_changes(changes, &earlier)?;
+            by_others = neighbours.own_changes(by_others, &[])?;
+        }
+        if !are_the_same(&changes, &earlier) {
+            journal.set_changes(id, &changes)?;
+        }
+        if self.action.watch.by_others + by_others.len() > 0
+            && !are_the_same(&by_others, &journal.changes_by_others(id)?)
+        {
+            journal.set_changes_by_others(id, &by_others)?;
+        }
+        let action = &mut self.action;
+        action.watch = findings.watch;
+        action.watch.by_others = Counts::of(&by_others).total();
+        action.counts = Counts::of(&changes);
+        if changes.len() != found || !earlier.is_empty() {
+            action.destroys = harm::destroys(self.store, action, &changes);
+        }
+        Ok(note_losses(action, &changes))
+    }
+
+    /// Lets go of all that was kept only in case the command needed it.
+    fn release(&mut self, before: &Snapshot) -> Result<()> {
+        let settings = self.store.settings();
+        if let Some(run) = self.run.take() {
+            if let Some(session) = Session::of(settings, &self.action.session) {
+                session.withdraw(&run);
+            }
+            run.remove();
+        }
+        before.release_survivors(self.store, self.action.id)
+    }
 }
 
-/// Drops what happened before the command started, and marks what may have happened after it ended.
-fn by_their_times(
-    found: Vec<Found>,
-    action: &Action,
-    before: &Snapshot,
-    look: Look,
-) -> Vec<Change> {
-    let end = action
-        .ended_at
-        .filter(|_| action.ending == Ending::Finished);
-    // The client's duration leaves out the wait at a permission prompt. A time before the snapshot means a file system
-    // with a clock of its own, which proves nothing.
-    let wait = end.zip(action.duration_ms).map(|(end, duration)| {
-        before.ready_at - START_SLACK
-            ..end - Duration::from_millis(duration.unsigned_abs()) - START_SLACK
-    });
-    let wait = wait.filter(|wait| wait.end > before.ready_at);
-    let millis = |found: &Found| Timestamp::from_millis(found.no_later_than / 1_000_000);
-    let came_earlier = |found: &Found| {
-        wait.as_ref()
-            .is_some_and(|wait| wait.contains(&millis(found)))
+/// By the machine's uptime, which no one sets. After a restart, nothing of the command is left.
+fn is_old(action: &Action, before: &Snapshot) -> bool {
+    match before.uptime {
+        Some(then) => (disk::uptime().checked_sub(then)).is_none_or(|age| age > LONGEST_WATCH),
+        None => action.started_at.age() > LONGEST_WATCH,
+    }
+}
+
+fn are_the_same(new: &[Change], old: &[Change]) -> bool {
+    let is_the_same = |(new, old): (&Change, &Change)| {
+        new.subject == old.subject
+            && new.origin == old.origin
+            && new.before.same(&old.before)
+            && new.after.same(&old.after)
     };
-    // If the command seems to have done nothing at all, it may rather be that its end was reported late.
-    let is_timing_doubtful = found.iter().all(came_earlier);
-    let kept = found
-        .into_iter()
-        .filter(|found| !came_earlier(found) || is_timing_doubtful && found.change.named);
-    let is_certain = |found: &Found| {
-        end.is_some_and(|end| look == Look::Last || millis(found) <= end) && !came_earlier(found)
-    };
-    kept.map(|found| Change {
-        origin: if is_certain(&found) {
-            Origin::Inferred
-        } else {
-            Origin::Uncertain(Doubt::EndUnknown)
-        },
-        ..found.change
-    })
-    .collect()
+    new.len() == old.len() && new.iter().zip(old).all(is_the_same)
+}
+
+fn note_failed_reads(action: &mut Action, gaps: &[Gap]) {
+    for gap in gaps.iter().filter(|gap| gap.why == GapCause::ReadFailed) {
+        for name in &gap.names {
+            Gap::note(&mut action.gaps, GapCause::ReadFailed, || name.clone());
+        }
+    }
 }
 
 /// Adds to the action's gaps what was destroyed without having been saved, and gives the part that is news.
 fn note_losses(action: &mut Action, changes: &[Change]) -> Vec<Gap> {
-    let (known, mut news): (Vec<GapCause>, _) =
-        (action.gaps.iter().map(|gap| gap.why).collect(), Vec::new());
-    for (change, why) in changes
-        .iter()
-        .filter_map(|change| Some((change, change.lost()?)))
-    {
+    let known: Vec<GapCause> = action.gaps.iter().map(|gap| gap.why).collect();
+    let mut news = Vec::new();
+    for change in changes {
+        let Some(why) = change.lost() else { continue };
         let name = || change.subject.label("/".as_ref());
         if !known.contains(&why) {
             Gap::note(&mut action.gaps, why, name);

@@ -1,18 +1,40 @@
 //! After a call: close its action in the way that its end allows.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 
 use super::Recorder;
 use super::begin::{command_of, uncovered};
-use super::conclude::{Look, conclude, dismiss, seems_to_have_run};
+use super::conclude::Open;
+use super::look::Look;
 use crate::clients::{Call, CallEnd};
-use crate::model::{Action, Effect, Ending, GapCause, Kind, Timestamp};
+use crate::model::{Action, Effect, Ending, Gap, GapCause, Kind, Timestamp};
+use crate::risk::Risk;
 use crate::snapshot;
 use crate::store::Store;
 use crate::store::journal::inbox::{End, Note};
 use crate::store::shelter::Occasion;
+
+/// Who says that a call is over.
+#[derive(Clone, Copy)]
+pub(super) enum Reporter<'a> {
+    /// The client, with the call as it ran.
+    Hook(&'a Call),
+    /// The client, in an event about something else.
+    LaterEvent,
+    /// The command's own shell, by ending.
+    Shell,
+}
+
+/// Which of a session's calls cannot be running any more.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Over {
+    /// A subagent's calls go on into the next turn.
+    Turn,
+    Session,
+}
 
 fn end_of(how: CallEnd, duration: Option<Duration>) -> End {
     let (ending, status) = match how {
@@ -36,86 +58,70 @@ impl Recorder<'_> {
         how: CallEnd,
         duration: Option<Duration>,
     ) -> Result<()> {
-        let (key, end) = (self.key_of(&call.id), end_of(how, duration));
-        let is_open = if how == CallEnd::Denied {
-            self.markers().is_open(&key)
-        } else {
-            self.markers().mark_ran(&key)
+        let key = self.key_of(&call.id);
+        let mut end = end_of(how, duration);
+        let is_open = match how {
+            CallEnd::Denied => self.markers().is_open(&key),
+            _ => self.markers().mark_ran(&key),
         };
         if is_open {
-            return self.close(&key, end, Some(call));
+            return self.close(&key, end, Reporter::Hook(call));
         }
         let risk = self.risk_of(call);
         if snapshot::is_needed(&risk) && end.ending != Ending::Denied {
-            return self
-                .with_store(|recorder, store| recorder.close_unsaved(store, &key, end, call));
+            return self.with_store(|recorder, store| {
+                let action = recorder.action_that_is_not_open(store, &key, call, &risk)?;
+                let closing = Closing {
+                    key: &key,
+                    end,
+                    reporter: Reporter::Hook(call),
+                    risk: Some(&risk),
+                };
+                recorder.close_action(store, &action, closing).map(drop)
+            });
         }
         // Nothing was at risk, so there is nothing uncertain about how it ended.
-        let ending = if end.ending.is_uncertain() {
-            Ending::Finished
-        } else {
-            end.ending
-        };
-        self.post(&Note::Ended {
-            call: key,
-            end: End { ending, ..end },
-        })
+        if end.ending.is_uncertain() {
+            end.ending = Ending::Finished;
+        }
+        self.post(&Note::Ended { call: key, end })
     }
 
     pub(super) fn close_if_open(&mut self, call_id: &str, how: CallEnd) -> Result<()> {
         let key = self.key_of(call_id);
         if self.markers().is_open(&key) {
-            self.close(&key, end_of(how, None), None)
+            self.close(&key, end_of(how, None), Reporter::LaterEvent)
         } else {
             Ok(())
         }
     }
 
-    /// Closes the calls that got no end although the agent has moved on. A subagent's go on into the next turn.
-    pub(super) fn close_abandoned(&mut self, with_subagents: bool) -> Result<()> {
+    /// Closes the calls that got no end although the agent has moved on.
+    pub(super) fn close_abandoned(&mut self, over: Over) -> Result<()> {
+        let is_abandoned = |action: &Action| {
+            action.ending == Ending::Open && (over == Over::Session || action.subagent.is_none())
+        };
         for key in self.markers().open_calls() {
-            let is_abandoned = |action: &Action| {
-                action.ending == Ending::Open && (with_subagents || action.subagent.is_none())
-            };
-            if self.with_store(|_, store| {
-                Ok(store
-                    .journal()
-                    .actions_of_call(&key)?
-                    .iter()
-                    .any(is_abandoned))
-            })? {
-                self.close(&key, end_of(CallEnd::Interrupted, None), None)?;
+            let actions = self.with_store(|_, store| store.journal().actions_of_call(&key))?;
+            if actions.is_empty() || actions.iter().any(is_abandoned) {
+                self.close(
+                    &key,
+                    end_of(CallEnd::Interrupted, None),
+                    Reporter::LaterEvent,
+                )?;
             }
         }
         Ok(())
     }
 
-    fn close(&mut self, key: &str, end: End, call: Option<&Call>) -> Result<()> {
-        let is_over = self.with_store(|recorder, store| {
-            let mut waiting = store.journal().actions_of_call(key)?;
-            waiting.retain(|action| action.ended_at.is_none());
-            let is_running = |action: &Action| action.ending == Ending::Background;
-            // A batch lists a call that went to the background along with those that never ran.
-            let Some(at) = waiting
-                .iter()
-                .position(|action| end.ending != Ending::Denied || !is_running(action))
-            else {
-                return Ok(waiting.is_empty());
-            };
-            // The hook that should have closed it may have been killed, or never been called.
-            let has_run = end.ending == Ending::Denied
-                && (recorder.markers().has_run(key) || seems_to_have_run(store, &waiting[at])?);
-            let end = if has_run {
-                End {
-                    ending: Ending::Interrupted,
-                    ..end
-                }
-            } else {
-                end
-            };
-            let action = recorder.close_action(store, waiting.remove(at), end, call)?;
-            Ok(waiting.is_empty() && action.ended_at.is_some())
-        });
+    pub(super) fn close(&mut self, key: &str, end: End, reporter: Reporter) -> Result<()> {
+        let closing = Closing {
+            key,
+            end,
+            reporter,
+            risk: None,
+        };
+        let is_over = self.with_store(|recorder, store| recorder.close_next(store, closing));
         if is_over.context("what this command changed could not be recorded")? {
             self.markers().mark_closed(key);
             self.bring_store_home(Occasion::CallEnded(key));
@@ -123,80 +129,144 @@ impl Recorder<'_> {
         Ok(())
     }
 
-    fn close_action(
-        &mut self,
-        store: &Store,
-        mut action: Action,
-        end: End,
-        call: Option<&Call>,
-    ) -> Result<Action> {
-        let known_gaps = action.gaps.clone();
-        if action.ending == Ending::Open {
-            (action.ending, action.duration_ms) = (end.ending, end.duration_ms);
+    /// Closes one action of the call. True if that leaves it none that is open.
+    fn close_next(&mut self, store: &Store, closing: Closing) -> Result<bool> {
+        let mut waiting = store.journal().actions_of_call(closing.key)?;
+        waiting.retain(|action| action.ended_at.is_none());
+        // A batch lists a call that went to the background along with those that never ran.
+        let is_meant = |action: &&Action| {
+            closing.end.ending != Ending::Denied || action.ending != Ending::Background
+        };
+        match waiting.iter().find(is_meant) {
+            Some(action) => Ok(self.close_action(store, action, closing)? && waiting.len() == 1),
+            None => Ok(waiting.is_empty()),
         }
-        (action.ended_at, action.status) = (
-            (end.ending != Ending::Background).then_some(end.at),
-            end.status,
-        );
-        if let Some(call) = call.filter(|call| {
-            action.kind == Kind::Shell && command_of(call, &action.project) != action.command
-        }) {
-            self.note_rewrite(&mut action, call);
+    }
+
+    /// True if the action has ended now.
+    fn close_action(&mut self, store: &Store, listed: &Action, closing: Closing) -> Result<bool> {
+        let Some(mut open) = Open::take(store, listed)? else {
+            return Ok(true);
+        };
+        if open.action.ended_at.is_some() {
+            add_late_report(store, open.action, closing.end)?;
+            return Ok(true);
         }
+        let mut end = closing.end;
+        // The hook that should have closed it may have been killed, or never been called.
+        if end.ending == Ending::Denied
+            && (self.markers().has_run(closing.key) || open.seems_to_have_run()?)
+        {
+            end.ending = Ending::Interrupted;
+        }
+        let known_gaps = open.action.gaps.clone();
+        self.note_end(&mut open.action, end, closing);
         match end.ending {
-            Ending::Denied => dismiss(store, &mut action)?,
-            Ending::Background => store.journal().update(&action)?,
+            Ending::Denied => open.dismiss()?,
+            Ending::Background => store.journal().update(&open.action)?,
             _ => {
-                let concluded = conclude(store, &mut action, Look::Last, &mut Vec::new())?;
+                let concluded = open.conclude(Look::Last, &mut Vec::new())?;
                 self.schedule_cleanup(store, concluded.bytes_read)?;
-                concluded
-                    .losses
-                    .iter()
-                    .for_each(|loss| self.announce_gap(&action.project, loss, true));
+                for loss in &concluded.losses {
+                    self.announce_gap(&open.action.project, loss, true);
+                }
             }
         }
-        let is_untold = |why: GapCause| {
-            why == GapCause::HookFailed
-                || why.hides_changes() && known_gaps.iter().all(|known| known.why != why)
-        };
-        for gap in action.gaps.iter().filter(|gap| is_untold(gap.why)) {
-            self.announce_gap(&action.project, gap, true);
+        for gap in open
+            .action
+            .gaps
+            .iter()
+            .filter(|gap| is_untold(gap, &known_gaps))
+        {
+            self.announce_gap(&open.action.project, gap, true);
         }
-        Ok(action)
+        Ok(open.action.ended_at.is_some())
+    }
+
+    fn note_end(&self, action: &mut Action, end: End, closing: Closing) {
+        let was_in_background = action.ending == Ending::Background;
+        if action.ending == Ending::Open {
+            action.ending = end.ending;
+            action.duration_ms = end.duration_ms;
+        }
+        action.ended_at = (end.ending != Ending::Background).then_some(end.at);
+        action.status = end.status;
+        match closing.reporter {
+            Reporter::Shell => {
+                action.watch.has_true_end = true;
+                action.duration_ms = Some(end.at.since(action.started_at).as_millis() as i64);
+                if was_in_background {
+                    action.ending = Ending::Finished;
+                }
+            }
+            Reporter::Hook(call) => {
+                action.watch.prompt_waited |= self.take_prompt(call);
+                if action.kind == Kind::Shell && command_of(call, &action.project) != action.command
+                {
+                    let risk = closing.risk.cloned();
+                    self.note_rewrite(action, call, risk.unwrap_or_else(|| self.risk_of(call)));
+                }
+            }
+            Reporter::LaterEvent => {}
+        }
     }
 
     /// Another hook replaced the command after doover had seen it. The journal keeps the one that ran.
-    fn note_rewrite(&self, action: &mut Action, call: &Call) {
-        let mut risk = self.risk_of(call);
+    fn note_rewrite(&self, action: &mut Action, call: &Call, mut risk: Risk) {
         let ran = self.describe(call, &risk);
         if action.effect == Effect::Unknown {
-            let is_outside = |path: &std::path::PathBuf| !path.starts_with(&action.project);
+            let is_outside = |path: &PathBuf| !path.starts_with(&action.project);
             risk.targets.retain(|target| is_outside(&target.path));
             risk.projects.retain(is_outside);
             risk.repositories.retain(is_outside);
         }
         action.gaps.extend(uncovered(&risk, GapCause::Rewritten));
-        (action.command, action.effect, action.reasons) = (ran.command, ran.effect, ran.reasons);
+        action.command = ran.command;
+        action.effect = ran.effect;
+        action.reasons = ran.reasons;
     }
 
-    /// A call that needed a snapshot has none: its start was missed, or it was rewritten from a harmless one.
-    fn close_unsaved(&mut self, store: &Store, key: &str, end: End, call: &Call) -> Result<()> {
+    /// The action of a call that needed a snapshot and is not open: it was rewritten from a harmless one, its shell has
+    /// closed it already, or its start was missed.
+    fn action_that_is_not_open(
+        &self,
+        store: &Store,
+        key: &str,
+        call: &Call,
+        risk: &Risk,
+    ) -> Result<Action> {
         let journal = store.journal();
-        let action = match journal.actions_of_call(key)?.into_iter().next() {
-            Some(action) if action.ended_at.is_some() => return Ok(()),
-            Some(action) => action,
-            None => {
-                let risk = self.risk_of(call);
-                let missed = Action {
-                    gaps: uncovered(&risk, GapCause::HookFailed),
-                    ..self.describe(call, &risk)
-                };
-                Action {
-                    id: journal.insert(Some(key), &missed)?,
-                    ..missed
-                }
-            }
-        };
-        self.close_action(store, action, end, Some(call)).map(drop)
+        if let Some(action) = journal.actions_of_call(key)?.into_iter().next() {
+            return Ok(action);
+        }
+        let mut missed = self.describe(call, risk);
+        missed.gaps = uncovered(risk, GapCause::HookFailed);
+        missed.id = journal.insert(Some(key), &missed)?;
+        Ok(missed)
     }
+}
+
+#[derive(Clone, Copy)]
+struct Closing<'a> {
+    key: &'a str,
+    end: End,
+    reporter: Reporter<'a>,
+    /// Of the call as it ran, if that has been analysed already.
+    risk: Option<&'a Risk>,
+}
+
+/// A shell that was found gone passes for interrupted, until the client says better.
+fn add_late_report(store: &Store, mut action: Action, end: End) -> Result<()> {
+    let ran_to_its_end = matches!(end.ending, Ending::Finished | Ending::Background);
+    if !action.watch.has_true_end || action.status.is_some() || !ran_to_its_end {
+        return Ok(());
+    }
+    action.ending = Ending::Finished;
+    action.status = end.status;
+    store.journal().update(&action)
+}
+
+fn is_untold(gap: &Gap, known: &[Gap]) -> bool {
+    gap.why == GapCause::HookFailed
+        || gap.why.hides_changes() && known.iter().all(|known| known.why != gap.why)
 }

@@ -2,14 +2,17 @@
 
 use anyhow::Result;
 
+use super::end::Over;
 use super::{Chore, Recorder};
-use crate::clients::{CallEnd, Event, Happening};
+use crate::clients::{Agent, CallEnd, Event, Happening};
 use crate::model::Timestamp;
 use crate::settings::Settings;
+use crate::store::diagnostics;
 use crate::store::journal::inbox::Note;
 use crate::store::shelter::Occasion;
 use crate::text;
 use crate::text::secrets;
+use crate::trace::Session;
 
 const PROMPT_COLUMNS: usize = 200;
 
@@ -19,6 +22,7 @@ impl<'a> Recorder<'a> {
         let mut recorder = Self::new(settings, event.agent.name(), &event.session, &event.cwd);
         recorder.subagent = event.subagent.as_deref();
         recorder.person_can_answer = event.person_can_answer;
+        recorder.reply.to_person = recorder.markers().take_for_person();
         recorder.bring_store_home(Occasion::AnyEvent);
         if let Err(error) = recorder.dispatch(event) {
             recorder.report(&error);
@@ -49,7 +53,7 @@ impl<'a> Recorder<'a> {
                 .try_for_each(|(call, status)| self.close_if_open(call, CallEnd::Exited(*status))),
             Happening::Prompt { text } => {
                 if event.agent.ends_calls_with_turn() {
-                    self.close_abandoned(false)?;
+                    self.close_abandoned(Over::Turn)?;
                 }
                 let masked = secrets::mask(text);
                 let first_line = masked
@@ -65,15 +69,30 @@ impl<'a> Recorder<'a> {
                 })
             }
             Happening::SessionStart => {
-                self.chores.extend(
-                    self.settings
-                        .snapshot_unknown
-                        .then(|| Chore::Warm(event.cwd.clone())),
-                );
+                self.start_session(event.agent);
                 Ok(())
             }
-            Happening::SessionEnd => self.close_abandoned(true),
-            Happening::Asking(_) | Happening::Other => Ok(()),
+            Happening::SessionEnd => {
+                self.close_abandoned(Over::Session)?;
+                Session::end(self.settings, self.session);
+                Ok(())
+            }
+            Happening::Asking(call) => self.note_prompt(call),
+            Happening::Other => Ok(()),
+        }
+    }
+
+    /// Without a way into the commands' shells, the hooks alone still protect them.
+    fn start_session(&mut self, agent: Agent) {
+        let settings = self.settings;
+        if settings.snapshot_unknown {
+            self.chores.push(Chore::Warm(self.cwd.clone()));
+        }
+        let file = (agent.prelude_variable()).and_then(|name| settings.env.get(name));
+        if let Some(file) = file.filter(|file| !file.is_empty())
+            && let Err(error) = Session::start(settings, self.session, file.as_ref())
+        {
+            diagnostics::note(settings, "trace", format_args!("{error:#}"));
         }
     }
 }

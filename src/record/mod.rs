@@ -8,7 +8,11 @@ mod end;
 mod handover;
 mod harm;
 mod hook;
+mod look;
+mod neighbours;
 mod renames;
+mod shell;
+mod timing;
 
 use std::path::{Path, PathBuf};
 
@@ -20,10 +24,12 @@ use crate::settings::Settings;
 use crate::store::journal::inbox::{self, Note};
 use crate::store::journal::markers::{self, Markers};
 use crate::store::{self, Store, shelter};
+use crate::trace::Run;
 
 pub(crate) use begin::{risk_of_command, warm};
 pub(crate) use conclude::settle;
 pub(crate) use renames::{Renames, renames, renames_among};
+pub(crate) use shell::{ShellEnd, Starter};
 
 /// Once the inbox is this long, even a hook with nothing to save moves it into the journal.
 const FULL_INBOX: u64 = 256 << 10;
@@ -34,6 +40,12 @@ pub(crate) enum Chore {
     /// Snapshot this project ahead of the first command.
     Warm(PathBuf),
     CleanUp,
+    /// Wait for the shell of a command to end.
+    AwaitEnd {
+        session: String,
+        call: String,
+        run: String,
+    },
 }
 
 /// Records the calls of one session, and gathers what should be said about them.
@@ -45,6 +57,9 @@ pub(crate) struct Recorder<'a> {
     /// A permission prompt would reach a person.
     person_can_answer: bool,
     cwd: PathBuf,
+    pub starter: Starter,
+    /// Of the command that doover is about to start itself.
+    run: Option<Run>,
     pub reply: Reply,
     pub chores: Vec<Chore>,
 }
@@ -63,6 +78,8 @@ impl<'a> Recorder<'a> {
             subagent: None,
             person_can_answer: false,
             cwd: cwd.to_owned(),
+            starter: Starter::Client,
+            run: None,
             reply: Reply::default(),
             chores: Vec::new(),
         }
@@ -89,6 +106,17 @@ impl<'a> Recorder<'a> {
     fn say_once(&mut self, cause: &[&str], message: &str) {
         if self.markers().is_news(cause) {
             self.say(message);
+        }
+    }
+
+    /// For a process that no client listens to.
+    pub(crate) fn leave_reply_for_the_next_hook(&mut self) {
+        let markers = self.markers();
+        if let Some(message) = self.reply.to_person.take() {
+            let _ = markers.leave_for_person(&message);
+        }
+        if let Some(notice) = self.reply.to_agent.take() {
+            let _ = markers.leave_for_agent(&notice);
         }
     }
 

@@ -34,15 +34,33 @@ pub(super) fn tidy(found: &mut Vec<Found>) {
 }
 
 impl Snapshot {
-    /// In the order of their subjects.
-    pub(crate) fn changes(&self, later: &Self, store: &Store) -> Result<Vec<Found>> {
-        let contents = store.contents();
+    /// The files and folders that differ, in order.
+    pub(crate) fn changed_files(&self, later: &Self, store: &Store) -> Result<Vec<Found>> {
         let mut found = Vec::new();
         for (old, new) in self.roots.iter().zip(&later.roots) {
-            compare_root(old, new, contents, &mut found)?;
+            compare_root(old, new, store.contents(), &mut found)?;
         }
         tidy(&mut found);
-        self.keep_databases_together(later, contents, &mut found)?;
+        Ok(found)
+    }
+
+    /// The same snapshot, with some more places.
+    pub(crate) fn with_roots(&self, more: &[Root]) -> Self {
+        let mut wider = self.clone();
+        wider.roots.extend_from_slice(more);
+        wider
+    }
+
+    /// Turns changed files into all the changes, in the order of their subjects.
+    pub(crate) fn complete_changes(
+        &self,
+        later: &Self,
+        store: &Store,
+        found: &mut Vec<Found>,
+    ) -> Result<()> {
+        let contents = store.contents();
+        tidy(found);
+        self.keep_databases_together(later, contents, found)?;
 
         let file = |path: &Path| {
             let sides = self
@@ -57,10 +75,10 @@ impl Snapshot {
             after: &later.readings,
         };
         for kind in KINDS {
-            kind.add_changes(&compared, &mut found)?;
+            kind.add_changes(&compared, found)?;
         }
-        tidy(&mut found);
-        Ok(found)
+        tidy(found);
+        Ok(())
     }
 }
 

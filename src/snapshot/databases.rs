@@ -36,6 +36,13 @@ pub(super) fn family_on_disk(path: &Path, node: &Node) -> Option<[PathBuf; 4]> {
     (&header == HEADER).then_some(family)
 }
 
+impl Change {
+    /// The files of the database that this leaves on disk, if it is a part of one.
+    pub(crate) fn database_left(&self) -> Option<[PathBuf; 4]> {
+        family_on_disk(self.subject.file()?, self.after.node()?)
+    }
+}
+
 impl Snapshot {
     pub(super) fn keep_databases_together(
         &self,

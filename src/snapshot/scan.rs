@@ -324,6 +324,19 @@ fn look_at(root: &Root, spellings: &Spellings) -> io::Result<Option<Node>> {
     })
 }
 
+impl Root {
+    /// The entry at a path as it is now. A folder is not entered, and a file is not read.
+    pub(crate) fn entry_at(path: PathBuf, spellings: &Spellings) -> io::Result<Self> {
+        let mut root = Self {
+            path,
+            reach: Reach::Entry,
+            node: None,
+        };
+        root.node = look_at(&root, spellings)?;
+        Ok(root)
+    }
+}
+
 impl<'r> Scanning<'r> {
     fn of(root: &'r mut Root, spellings: &Spellings) -> Self {
         let is_hidden = look_at(root, spellings)

@@ -283,6 +283,7 @@ impl<'a> Cleaner<'a> {
             .first()
             .map(|action| action.started_at.age());
         markers::expire(store.dir(), WEEK + oldest_open.unwrap_or_default());
+        crate::trace::sweep(store)?;
         shelter::remove_old_spare(store.settings(), WEEK);
         store.keep_reserve();
         let size = usage(store.dir());

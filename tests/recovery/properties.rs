@@ -44,7 +44,8 @@ fn person_runs(sandbox: &Sandbox, script: &str) {
 /// Half the time, analysis is shown the script. Otherwise it is opaque.
 pub fn agent_runs(sandbox: &Sandbox, random: &mut Rng, script: &str) -> i64 {
     println!("agent:\n{script}");
-    let call = sandbox.shell_call(if random.bool() { script } else { "./opaque" });
+    let opaque = format!("{MAY_RUN_GIT}; ./opaque");
+    let call = sandbox.shell_call(if random.bool() { script } else { &opaque });
     sandbox.before(&call);
     person_runs(sandbox, script);
     sandbox.after(&call, (0, 60_000));
@@ -182,3 +183,6 @@ fn no_restore_loses_what_it_displaces_or_removes_outside_work_unforced() {
         }
     }
 }
+
+/// With only the hooks to go by, a commit is a conflict unless the command is known to run git.
+pub const MAY_RUN_GIT: &str = "test $RANDOM = never && git commit";

@@ -1,5 +1,6 @@
 //! Repositories that are made, deleted, moved and converted, with work in them before and after.
 
+use crate::properties::MAY_RUN_GIT;
 use crate::support::{Sandbox, opaque};
 
 const COMMIT: &str = "echo $RANDOM >> work.txt && git add work.txt && git commit -qm work";
@@ -230,7 +231,8 @@ fn an_opaque_commit_in_another_worktree_is_taken_back_with_its_index() {
     needs!("git");
     let sandbox = sandbox();
     sandbox.sh("git worktree add -q ../tree topic; echo new > ../tree/new.txt");
-    sandbox.assert_round_trip(&opaque("cd ../tree; git add new.txt; git commit -qm new"));
+    let commit = opaque("cd ../tree; git add new.txt; git commit -qm new");
+    sandbox.assert_round_trip(&format!("{MAY_RUN_GIT}; {commit}"));
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! A repository's HEAD, refs, stash and index, read and written through git itself, so that its formats and locks hold.
 
+mod authorship;
 mod config;
 mod files;
 mod harm;
@@ -31,6 +32,7 @@ use crate::settings::Settings;
 use crate::text::visible_bytes;
 
 pub(crate) use crate::model::{Reading, Repository};
+pub(crate) use authorship::{doubt_commits_and_worktrees, files_written_for, settle_index_entries};
 pub(crate) use config::{is_config, merge_config};
 pub(crate) use keepers::Keepers;
 pub(super) use kind::Repositories;

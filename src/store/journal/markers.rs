@@ -100,18 +100,45 @@ impl Markers {
         !created.is_err_and(|error| error.kind() == io::ErrorKind::AlreadyExists)
     }
 
-    pub fn leave_for_agent(&self, notice: &str) -> io::Result<()> {
-        self.create(&self.path("notice", ""), disk::private_file().append(true))?
-            .write_all(format!("{notice}\n").as_bytes())
+    /// Notes that a permission prompt waits for this command.
+    pub fn mark_asked(&self, command: &str) -> io::Result<()> {
+        self.create(&self.path("asked", command), &disk::private_file())
+            .map(drop)
+    }
+
+    /// True once for each time that it was marked.
+    pub fn take_asked(&self, command: &str) -> bool {
+        std::fs::remove_file(self.path("asked", command)).is_ok()
+    }
+
+    fn leave(&self, kind: &str, text: &str) -> io::Result<()> {
+        self.create(&self.path(kind, ""), disk::private_file().append(true))?
+            .write_all(format!("{text}\n").as_bytes())
     }
 
     /// Of hooks that run together, only one gets it.
-    pub fn take_for_agent(&self) -> Option<String> {
+    fn take(&self, kind: &str) -> Option<String> {
         let taken = self.path("taken", &std::process::id().to_string());
-        std::fs::rename(self.path("notice", ""), &taken).ok()?;
-        let notice = std::fs::read_to_string(&taken);
+        std::fs::rename(self.path(kind, ""), &taken).ok()?;
+        let text = std::fs::read_to_string(&taken);
         let _ = std::fs::remove_file(taken);
-        let notices = notice.ok()?;
+        text.ok()
+    }
+
+    pub fn leave_for_person(&self, message: &str) -> io::Result<()> {
+        self.leave("person.notice", message)
+    }
+
+    pub fn take_for_person(&self) -> Option<String> {
+        Some(self.take("person.notice")?.trim_end().to_owned())
+    }
+
+    pub fn leave_for_agent(&self, notice: &str) -> io::Result<()> {
+        self.leave("notice", notice)
+    }
+
+    pub fn take_for_agent(&self) -> Option<String> {
+        let notices = self.take("notice")?;
         let lines: Vec<&str> = notices.lines().collect();
         Some(
             match lines.split_at(lines.len().saturating_sub(MOST_NOTICES)) {

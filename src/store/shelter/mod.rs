@@ -42,20 +42,7 @@ pub fn evacuate(settings: &Settings, call: &str, time: Option<Duration>) -> Resu
     );
 
     let (store, _lock) = lock_store(settings, fs::File::try_lock)?;
-    disk::write_private(&store.join(THREAT), call)?;
-    let mode_of = |parent: &Path| {
-        Some((
-            BString::from(raw_path::bytes(parent)),
-            parent.metadata().ok()?.mode(),
-        ))
-    };
-    let parents: Vec<_> = settings
-        .home
-        .ancestors()
-        .skip(1)
-        .filter_map(mode_of)
-        .collect();
-    disk::write_private(&store.join(PARENTS), &serde_json::to_string(&parents)?)?;
+    write_papers(settings, &store, call)?;
     if store != shelter && fs::rename(&store, &shelter).is_err() {
         let staging = raw_path::with_suffix(&shelter, ".partial");
         let _ = fs::remove_dir_all(&staging);
@@ -74,10 +61,44 @@ pub fn evacuate(settings: &Settings, call: &str, time: Option<Duration>) -> Resu
         shelter.display()
     );
     disk::write_private(&settings.home.join(NOTE), &note)?;
+    copy_binary(settings, yard)
+}
 
+/// What a sheltered store needs in order to come home: the call that threatens it, and the folders above its home.
+pub(crate) fn write_papers(settings: &Settings, store: &Path, call: &str) -> Result<()> {
+    disk::write_private(&store.join(THREAT), call)?;
+    let mode_of = |parent: &Path| {
+        Some((
+            BString::from(raw_path::bytes(parent)),
+            parent.metadata().ok()?.mode(),
+        ))
+    };
+    let parents: Vec<_> = settings
+        .home
+        .ancestors()
+        .skip(1)
+        .filter_map(mode_of)
+        .collect();
+    disk::write_private(&store.join(PARENTS), &serde_json::to_string(&parents)?)?;
+    Ok(())
+}
+
+fn copy_binary(settings: &Settings, yard: &Path) -> Result<()> {
     let spare = tempfile::Builder::new().tempfile_in(yard)?.into_temp_path();
     fs::copy(std::env::current_exe()?, &spare)?;
     Ok(spare.persist(spare_binary(settings))?)
+}
+
+/// A program may delete the home with no warning that analysis could see, and then there is no time to make one.
+pub(crate) fn keep_a_spare_of_a_binary_in_the_home(settings: &Settings) {
+    let spare = spare_binary(settings);
+    if let Ok(binary) = std::env::current_exe()
+        && binary.starts_with(&settings.user_home)
+        && is_newer(&binary, &spare)
+        && let Some(yard) = spare.parent().filter(|yard| is_private(yard))
+    {
+        let _ = copy_binary(settings, yard);
+    }
 }
 
 pub fn remove_old_spare(settings: &Settings, age: Duration) {

@@ -1,0 +1,204 @@
+//! One look at what an action has changed so far, with all that its snapshot, its shell and its trace say of whose each
+//! change is.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::attribute::{Party, Role};
+use super::timing::{End, Prompt, Timing, Wait};
+use crate::model::{
+    Action, Change, ChangeKind, Doubt, Ending, Gap, GapCause, Method, Origin, Subject, Watch,
+    sqlite_family,
+};
+use crate::resources::{Ask, Found, git};
+use crate::snapshot::{Root, Snapshot};
+use crate::store::Store;
+use crate::text::visible_path;
+use crate::trace::{Additions, Run, Trace, Witness};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Look {
+    /// The action is over.
+    Last,
+    Meanwhile,
+}
+
+pub(super) struct Looker<'a> {
+    pub store: &'a Store<'a>,
+    pub action: &'a Action,
+    pub run: Option<&'a Run>,
+    pub look: Look,
+}
+
+pub(super) struct Findings {
+    /// In the order of their subjects, like `by_others`.
+    pub changes: Vec<Change>,
+    pub by_others: Vec<Change>,
+    pub watch: Watch,
+    /// Of this look, not of the snapshot.
+    pub gaps: Vec<Gap>,
+    pub bytes_read: u64,
+}
+
+impl Findings {
+    /// What could not be seen now is looked for again later.
+    pub(super) fn is_blind(&self) -> bool {
+        self.gaps.iter().any(|gap| gap.why == GapCause::Unlisted)
+            || self.changes.iter().any(Change::locks_a_folder)
+    }
+}
+
+impl Looker<'_> {
+    /// `just_scanned` saves several looks at one project from each walking it.
+    pub(super) fn findings(
+        &self,
+        before: &Snapshot,
+        just_scanned: &mut Vec<Root>,
+    ) -> Result<Findings> {
+        let store = self.store;
+        let ask = match self.look {
+            Look::Last => Ask::Everything,
+            Look::Meanwhile => Ask::OnlyLocal,
+        };
+        let after = before.again(store, ask, just_scanned)?;
+        // Read after the disk, so that it knows of all that the look has found.
+        let trace = match self.run {
+            Some(run) => Trace::of(run)?,
+            None => None,
+        };
+        let mut found = store.read(|| before.changed_files(&after.snapshot, store))?;
+        let witness = trace
+            .as_ref()
+            .map(|trace| Witness::of(trace, found.iter().map(|found| &found.change)));
+        let additions = match &witness {
+            Some(witness) => {
+                let earlier = store.journal().changes(self.action.id)?;
+                witness.add_changes(store, &mut found, &earlier)?
+            }
+            None => Additions::default(),
+        };
+        let sides = [before, &after.snapshot].map(|side| side.with_roots(&additions.companions));
+        store.read(|| sides[0].complete_changes(&sides[1], store, &mut found))?;
+
+        let mut changes = self.with_origins(found, before, witness.as_ref());
+        let mut by_others = additions.by_others;
+        by_others.extend(changes.extract_if(.., |change| change.origin == Origin::Others));
+        by_others.sort_by(|one, other| one.subject.cmp(&other.subject));
+        Ok(Findings {
+            changes,
+            by_others,
+            watch: self.watch(before, witness),
+            gaps: after.gaps,
+            bytes_read: after.bytes_read + additions.bytes_read,
+        })
+    }
+
+    fn with_origins(
+        &self,
+        found: Vec<Found>,
+        before: &Snapshot,
+        witness: Option<&Witness>,
+    ) -> Vec<Change> {
+        let timing = Timing::of(&found, self.end(before), self.wait(before));
+        // All that outlives such a command is followed, so what is not seen after its end is not its work.
+        let has_only_survivors = witness.is_some()
+            && !before.detaches
+            && self.look == Look::Meanwhile
+            && self.action.ended_at.is_some();
+        let by_time = |found: &Found| match timing.origin_of(found) {
+            Origin::Uncertain(Doubt::EndUnknown) if has_only_survivors => Origin::Others,
+            origin => origin,
+        };
+        let mut changes = Vec::with_capacity(found.len());
+        for one in found {
+            let seen = witness.and_then(|witness| witness.origin_of(&one.change));
+            let origin = seen.unwrap_or_else(|| by_time(&one));
+            changes.push(Change {
+                origin,
+                ..one.change
+            });
+        }
+        keep_companions_together(&mut changes);
+        git::settle_index_entries(&mut changes);
+        if !before.runs_git && Party::of(self.action).role == Role::Opaque {
+            git::doubt_commits_and_worktrees(self.store.settings(), &mut changes);
+        }
+        changes
+    }
+
+    fn end(&self, before: &Snapshot) -> End {
+        let reported = (self.action.ended_at).filter(|_| self.action.ending == Ending::Finished);
+        let is_as_reported = self.look == Look::Last
+            && (self.action.status.is_some() || !self.action.watch.has_true_end);
+        match (reported, self.run.and_then(Run::ended_at)) {
+            (Some(_), _) if is_as_reported => End::Now,
+            _ if before.detaches && self.look == Look::Meanwhile => End::Unknown,
+            (_, Some(end)) | (Some(end), _) => End::At(end),
+            (None, None) => End::Unknown,
+        }
+    }
+
+    fn has_true_start(&self) -> bool {
+        self.run.is_some_and(Run::has_started)
+    }
+
+    fn wait(&self, before: &Snapshot) -> Option<Wait> {
+        let action = self.action;
+        let is_needed = action.ending == Ending::Finished && !self.has_true_start();
+        Some(Wait {
+            snapshot_ready: before.ready_at,
+            reported_end: action.ended_at.filter(|_| is_needed)?,
+            duration: Duration::from_millis(action.duration_ms?.try_into().ok()?),
+            prompt: if action.watch.prompt_waited {
+                Prompt::Waited
+            } else {
+                Prompt::NotReported
+            },
+        })
+    }
+
+    fn watch(&self, before: &Snapshot, witness: Option<Witness>) -> Watch {
+        const MOST_PLACES: usize = 8;
+        let guessed = before.roots.iter().filter(|root| !root.reach.is_named());
+        let known = &self.action.watch;
+        let seen = witness.map_or_else(Watch::default, |witness| witness.watch);
+        Watch {
+            method: match seen.method {
+                Method::Hooks if self.has_true_start() => Method::Shell,
+                method => method,
+            },
+            places: guessed
+                .take(MOST_PLACES)
+                .map(|root| visible_path(&root.path).into_owned())
+                .collect(),
+            has_true_end: known.has_true_end,
+            prompt_waited: known.prompt_waited,
+            ..seen
+        }
+    }
+}
+
+/// An unchanged file is on record only as a part of its database or its git folder, so it goes where their changes go.
+fn keep_companions_together(changes: &mut [Change]) {
+    for at in 0..changes.len() {
+        let is_companion = changes[at].kind() == ChangeKind::Unchanged;
+        let Some(path) = changes[at].subject.file().filter(|_| is_companion) else {
+            continue;
+        };
+        let origin_of = |member: PathBuf| {
+            let subject = Subject::Path(member);
+            let change = &changes[changes
+                .binary_search_by(|it| it.subject.cmp(&subject))
+                .ok()?];
+            (change.kind() != ChangeKind::Unchanged).then_some(change.origin)
+        };
+        let of_database = sqlite_family(path).into_iter().find_map(origin_of);
+        if let Some(origin) =
+            of_database.or((changes[at].origin == Origin::Others).then_some(Origin::Inferred))
+        {
+            changes[at].origin = origin;
+        }
+    }
+}
