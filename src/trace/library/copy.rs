@@ -23,7 +23,7 @@ pub(crate) fn copy(from: Text, size: u64, to: Text, limits: &Limits) -> u8 {
         return keeping::NO_ROOM;
     };
     copy.make_private();
-    let mut outcome = fill(&copy, from, size, limits);
+    let mut outcome = fill(&copy, sys::free_bytes(partial.text()), from, size, limits);
     if outcome == keeping::KEPT && sys::link(partial.text(), to).is_err_and(|why| why != EEXIST) {
         outcome = keeping::NO_ROOM;
     }
@@ -31,7 +31,7 @@ pub(crate) fn copy(from: Text, size: u64, to: Text, limits: &Limits) -> u8 {
     outcome
 }
 
-fn fill(copy: &File, from: Text, size: u64, limits: &Limits) -> u8 {
+fn fill(copy: &File, free_bytes: u64, from: Text, size: u64, limits: &Limits) -> u8 {
     let Ok(original) = File::open(CWD, from, O_NOFOLLOW | O_NONBLOCK) else {
         return keeping::UNREADABLE;
     };
@@ -39,7 +39,7 @@ fn fill(copy: &File, from: Text, size: u64, limits: &Limits) -> u8 {
         keeping::KEPT
     } else if size > limits.most_bytes {
         keeping::TOO_LARGE
-    } else if copy.free_bytes() < size.saturating_add(limits.min_free_bytes)
+    } else if free_bytes < size.saturating_add(limits.min_free_bytes)
         || copy.copy_from(&original, size).is_err()
     {
         keeping::NO_ROOM

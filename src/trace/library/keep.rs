@@ -13,6 +13,9 @@ const MOST_BYTES_ON_THE_OFF_CHANCE: u64 = 256 << 20;
 /// On another disk, a file up to this size is copied, so that most commands leave no folder of ours there.
 const MOST_BYTES_COPIED_FROM_AFAR: u64 = 1 << 20;
 
+/// A link frees no space, and a command that deletes on a disk this full needs that space.
+const AS_GOOD_AS_FULL: u64 = 16 << 20;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Danger {
     MayBeWritten,
@@ -31,6 +34,7 @@ pub(crate) fn keep(rules: Rules, path: &Path, status: &Status, danger: Danger) -
     let outcome = match danger {
         Danger::MayBeWritten => return copy_up_to(MOST_BYTES_ON_THE_OFF_CHANCE),
         Danger::Truncated => return copy_up_to(u64::MAX),
+        _ if sys::free_bytes(path.text()) < AS_GOOD_AS_FULL => return copy_up_to(u64::MAX),
         Danger::Unlinked if link_into(Place::Trace, path.text(), status) => keeping::KEPT,
         Danger::Unlinked => copy_up_to(MOST_BYTES_COPIED_FROM_AFAR),
         Danger::MovesOutOfSight => copy_up_to(MOST_BYTES_ON_THE_OFF_CHANCE),

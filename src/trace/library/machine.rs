@@ -26,7 +26,7 @@ pub(crate) mod number {
     pub(crate) const GETCWD: usize = 79;
     pub(crate) const FCHMOD: usize = 91;
     pub(crate) const GETEUID: usize = 107;
-    pub(crate) const FSTATFS: usize = 138;
+    pub(crate) const STATFS: usize = 137;
     pub(crate) const PIVOT_ROOT: usize = 155;
     pub(crate) const GETTID: usize = 186;
     pub(crate) const LGETXATTR: usize = 192;

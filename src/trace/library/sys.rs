@@ -96,13 +96,6 @@ impl File {
         Ok(unsafe { core::slice::from_raw_parts(buffer.as_ptr().cast(), read) })
     }
 
-    pub(crate) fn free_bytes(&self) -> u64 {
-        let mut volume = [0_u64; 15];
-        let _ = call!(FSTATFS, self.0, volume.as_mut_ptr());
-        let [_, block_size, _, _, available, ..] = volume;
-        available.saturating_mul(block_size)
-    }
-
     /// Whatever the program's umask is.
     pub(crate) fn make_private(&self) {
         let _ = call!(FCHMOD, self.0, 0o600);
@@ -220,6 +213,13 @@ pub(crate) fn working_folder(buffer: &mut [MaybeUninit<u8>]) -> Outcome<usize> {
 
 pub(crate) fn read_link(path: Text, buffer: &mut [MaybeUninit<u8>]) -> Outcome<usize> {
     call!(READLINKAT, CWD, path, buffer.as_mut_ptr(), buffer.len())
+}
+
+pub(crate) fn free_bytes(path: Text) -> u64 {
+    let mut volume = [0_u64; 15];
+    let _ = call!(STATFS, path, volume.as_mut_ptr());
+    let [_, block_size, _, _, available, ..] = volume;
+    available.saturating_mul(block_size)
 }
 
 pub(crate) fn exists(path: Text) -> bool {
