@@ -22,7 +22,7 @@ const BUILD_FOLDERS: &str = "target,node_modules,.venv,venv,dist,build,__pycache
     DerivedData,.zig-cache,zig-out,.stack-work,dist-newstyle,bower_components,.pnpm-store";
 
 /// Every key of `config.toml`. Its variable is `DOOVER_` and the key in capitals.
-pub const KEYS: [&str; 13] = [
+pub const KEYS: [&str; 17] = [
     "max_snapshot_ms",
     "max_target_ms",
     "max_glob_ms",
@@ -36,6 +36,10 @@ pub const KEYS: [&str; 13] = [
     "skip_dirs",
     "on_gap",
     "trace",
+    "databases",
+    "add_databases",
+    "skip_databases",
+    "max_database_bytes",
 ];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -68,10 +72,21 @@ pub struct Settings {
     pub ask_on_gap: bool,
     /// Whether the file calls of opaque commands are followed.
     pub trace: bool,
+    pub databases: Databases,
     /// Only a hook has one.
     pub deadline: Option<disk::Deadline>,
     /// Settings that could not be read. Their defaults are in force, so that a typo does not end protection.
     pub faults: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Databases {
+    pub is_on: bool,
+    /// URLs, which may hold passwords.
+    pub listed: Vec<String>,
+    /// Names or URLs.
+    pub skipped: Vec<String>,
+    pub max_bytes: Option<u64>,
 }
 
 impl Settings {
@@ -116,6 +131,12 @@ impl Settings {
             skip_dirs: list(BUILD_FOLDERS),
             ask_on_gap: true,
             trace: true,
+            databases: Databases {
+                is_on: true,
+                listed: Vec::new(),
+                skipped: Vec::new(),
+                max_bytes: Some(2 * GIB),
+            },
             deadline: None,
             faults: Vec::new(),
         };
@@ -222,6 +243,10 @@ impl Settings {
             "skip_dirs" => self.skip_dirs = list(value),
             "on_gap" => self.ask_on_gap = either("warn", "ask")?,
             "trace" => self.trace = either("false", "true")?,
+            "databases" => self.databases.is_on = either("false", "true")?,
+            "add_databases" => self.databases.listed = database_urls(value)?,
+            "skip_databases" => self.databases.skipped = list(value),
+            "max_database_bytes" => self.databases.max_bytes = size()?,
             _ => bail!("no such setting; there are {}", KEYS.join(", ")),
         }
         Ok(())
@@ -305,6 +330,22 @@ pub fn is_private(folder: &Path) -> bool {
     folder
         .symlink_metadata()
         .is_ok_and(|found| found.is_dir() && found.uid() == owner && found.mode() & 0o077 == 0)
+}
+
+/// The error quotes nothing, since a URL may hold a password.
+fn database_urls(value: &str) -> anyhow::Result<Vec<String>> {
+    let names_a_database = |url: &String| {
+        let (scheme, rest) = url.split_once("://").unwrap_or_default();
+        let engines = ["postgres", "mysql", "mariadb"];
+        engines.iter().any(|engine| scheme.starts_with(engine)) && rest.contains('/')
+    };
+    let urls = list(value);
+    if !urls.iter().all(names_a_database) {
+        bail!(
+            "each must be a URL such as postgres://user@host:5432/name or mysql://user@host/name"
+        );
+    }
+    Ok(urls)
 }
 
 fn list(names: &str) -> Vec<String> {

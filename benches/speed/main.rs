@@ -4,10 +4,14 @@
 //!
 //! Everything happens in a scratch folder, with a scratch home and store. The commands of a corpus are never run.
 
+mod databases;
 mod floor;
 mod rig;
 mod rivals;
 mod scale;
+#[allow(dead_code)]
+#[path = "../../tests/support/servers.rs"]
+mod servers;
 mod storage;
 mod tree;
 mod wide;
@@ -24,6 +28,8 @@ enum Section {
     Scale,
     /// Trees of other shapes, and those given with --tree
     Shapes,
+    /// A PostgreSQL database, beside pg_dump and pg_restore
+    Databases,
     /// Every subcommand, on a small and a large history
     Commands,
     /// The hooks around each command of --corpus
@@ -67,6 +73,7 @@ fn main() {
     {
         match section {
             Section::Rivals => rivals::run(&options),
+            Section::Databases => databases::run(&options),
             Section::Scale => scale::run(&options),
             Section::Shapes => wide::shapes(&options),
             Section::Commands => wide::commands(&options),

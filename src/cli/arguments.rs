@@ -287,10 +287,13 @@ pub(super) struct Undo {
     /// Only this file or folder; may be repeated
     #[arg(long, value_name = "P")]
     pub path: Vec<PathBuf>,
+    /// Only this table of a database; may be repeated
+    #[arg(long, value_name = "NAME")]
+    pub table: Vec<String>,
     /// Only the hunks that touch these lines of the file as it is now; may be repeated
     #[arg(long, value_name = "A[-B]", value_parser = line_range, requires = "path", conflicts_with = "to")]
     pub lines: Vec<Range<usize>>,
-    /// Write the old files into this folder instead, overwriting nothing
+    /// Write the old files, and SQL that restores the tables, into this folder instead, overwriting nothing
     #[arg(long, value_name = "DIR", conflicts_with_all = ["force", "merge"])]
     pub to: Option<PathBuf>,
     #[command(flatten)]

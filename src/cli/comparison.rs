@@ -10,9 +10,11 @@ use ratatui::text::Span;
 
 use super::output::{BOLD, CYAN, GREEN, Out, RED};
 
+use super::rows;
 use crate::model::{Node, State, Subject, raw_path};
 use crate::recover::Content;
 use crate::resources::ShownAs;
+use crate::resources::sql::GridLine;
 use crate::text::diff::{self, LineKind, Side};
 use crate::text::highlight::{self, Look, TextDiff, Theme};
 use crate::text::{visible, visible_bytes};
@@ -36,11 +38,21 @@ pub(super) struct Comparison<'a> {
     pub project: &'a Path,
     pub old: (&'a State, Content),
     pub new: (&'a State, Content),
+    /// The rows that differ, if it is a table or a SQLite file.
+    pub rows: Vec<GridLine>,
 }
 
 impl Comparison<'_> {
     /// For a file, a patch that `git apply` takes. For anything else, comment lines that it passes over.
     pub(super) fn patch(&self) -> Vec<u8> {
+        let mut patch = rows::as_comments(&self.rows).into_bytes();
+        if patch.is_empty() || self.subject.file().is_some() {
+            patch.extend(self.patch_of_content());
+        }
+        patch
+    }
+
+    fn patch_of_content(&self) -> Vec<u8> {
         let label = self.subject.label(self.project);
         let obstacle = [&self.old.1, &self.new.1]
             .into_iter()
@@ -83,6 +95,9 @@ impl Comparison<'_> {
 
     /// On a terminal, the reader is always a person.
     pub(super) fn print(&self, reader: Reader, out: &mut Out) -> Result<()> {
+        if !self.rows.is_empty() && (out.is_terminal || reader == Reader::Person) {
+            return rows::print(&self.rows, out);
+        }
         let patch = self.patch();
         if reader == Reader::Program && !out.is_terminal {
             return out.raw(&patch);

@@ -8,8 +8,9 @@ use serde_json::json;
 
 use super::comparison::{Comparison, Reader};
 use super::output::{self, Out};
-use super::{Context, Exit, arguments, json};
-use crate::model::{Change, Subject, Worth};
+use super::{Context, Exit, arguments, json, rows};
+use crate::model::{Change, State, Subject, Worth};
+use crate::recover::browse::{self, Moment};
 use crate::recover::{self, Net, What};
 use crate::resources::git::is_inside_git_dir;
 use crate::store::Store;
@@ -64,7 +65,22 @@ pub(super) fn diff(context: &Context, arguments: &arguments::Diff, out: &mut Out
         } else {
             one.old_content(&store)
         };
+        let states = |subject: &Subject| {
+            let found = net
+                .changes
+                .binary_search_by(|one| one.change.subject.cmp(subject));
+            let Ok(at) = found else {
+                return as_left(&store, &net, subject);
+            };
+            let change = &net.changes[at].change;
+            let new = now
+                .get(at)
+                .and_then(Option::as_ref)
+                .unwrap_or(&change.after);
+            Some([change.before.clone(), new.clone()])
+        };
         let comparison = Comparison {
+            rows: rows::of(&store, subject, &states),
             subject,
             project,
             old: (before, old_content),
@@ -111,6 +127,13 @@ fn actions_and_paths(
         }
     };
     Ok((what, words.map(|path| context.locate(path)).collect()))
+}
+
+/// The two sides of a file that is not shown itself, as when only the log of a SQLite database changed.
+fn as_left(store: &Store, net: &Net, subject: &Subject) -> Option<[State; 2]> {
+    let state_at = |moment| browse::state_at(store, subject, moment).ok().flatten();
+    let before = state_at(Moment::Before(net.actions.first()?.id))?;
+    Some([before, state_at(Moment::After(net.actions.last()?.id))?])
 }
 
 fn is_shown(change: &Change, wanted: &[PathBuf]) -> bool {

@@ -147,6 +147,7 @@ impl Init<'_> {
         let content = |text: &String| Content::Bytes(text.clone().into());
         let old = edit.before.as_ref().map_or(Content::None, content);
         Comparison {
+            rows: Vec::new(),
             subject: &Subject::Path(edit.path.clone()),
             project: &self.places.project,
             old: (&State::Absent, old),

@@ -248,6 +248,7 @@ fn summary(counts: Counts) -> String {
         ("~", counts.modified),
         ("+", counts.created),
         ("git:", counts.git),
+        ("tables:", counts.tables),
         ("outside:", counts.outside),
     ];
     parts

@@ -15,6 +15,7 @@ mod log;
 mod output;
 mod report;
 mod restore;
+mod rows;
 mod run;
 mod show;
 mod status_line;

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::comparison::{Comparison, Reader};
 use super::output::{BOLD, CYAN, DIM, GREEN, Out, RED, YELLOW};
-use super::{Exit, json};
+use super::{Exit, json, rows};
 use crate::model::{Kind, Subject, Worth};
 use crate::recover::{Ended, Failure, Plan, Step, Verdict};
 use crate::store::Store;
@@ -56,6 +56,9 @@ impl Report<'_> {
     fn comparison<'s>(&'s self, step: &'s Step) -> Comparison<'s> {
         let (now, target) = step.contents(self.store);
         Comparison {
+            rows: rows::of(self.store, &step.subject, &|subject| {
+                self.plan.states_of(subject)
+            }),
             subject: &step.subject,
             project: &self.plan.project,
             old: (&step.now, now),

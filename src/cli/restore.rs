@@ -31,6 +31,7 @@ pub(super) fn undo(context: &Context, arguments: &arguments::Undo, out: &mut Out
             .iter()
             .map(|path| context.locate(path))
             .collect(),
+        tables: arguments.table.clone(),
         to: arguments
             .to
             .as_ref()

@@ -58,7 +58,7 @@ pub(super) fn show(context: &Context, when: When, out: &mut Out) -> Result<Exit>
     };
     changes[..shown]
         .iter()
-        .try_for_each(|change| show_change(change, &action, out))?;
+        .try_for_each(|change| show_change(&store, change, &action, out))?;
     if shown < changes.len() {
         out.styled_line(
             DIM,
@@ -145,7 +145,7 @@ fn show_facts(store: &Store, action: &Action, out: &mut Out) -> Result<()> {
         .try_for_each(|gap| out.field("Not saved", out.paint(YELLOW, gap)))
 }
 
-fn show_change(change: &Change, action: &Action, out: &mut Out) -> Result<()> {
+fn show_change(store: &Store, change: &Change, action: &Action, out: &mut Out) -> Result<()> {
     let (style, word, state) = match change.kind() {
         ChangeKind::Deleted => (RED, "deleted", &change.before),
         ChangeKind::Created => (GREEN, "created", &change.after),
@@ -162,7 +162,10 @@ fn show_change(change: &Change, action: &Action, out: &mut Out) -> Result<()> {
         (None, Some(node)) if node.is_file() => {
             format!("  {}", out.paint(DIM, ByteSize(node.size())))
         }
-        _ => String::new(),
+        _ => match crate::resources::sql::summary(store, change) {
+            Some(summary) => format!("  {}", out.paint(DIM, summary)),
+            None => String::new(),
+        },
     };
     out.line(format_args!(
         "{:<10}{}{slash}{remark}{worth}",

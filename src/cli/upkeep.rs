@@ -7,12 +7,15 @@ use serde_json::json;
 use super::output::{self, DIM, GREEN, Out, RED, YELLOW};
 use super::{Context, Exit, arguments, json};
 use crate::model::{Action, ActionId};
+use crate::resources::sql;
+use crate::snapshot;
 use crate::text::{Clock, count, shorten, visible, visible_path};
 use crate::upkeep::{self, Health, Reach, Retention, Status};
 
 pub(super) fn status(context: &Context, out: &mut Out) -> Result<Exit> {
     let (store, settings) = (context.store()?, &context.settings);
     let (status, reach) = (Status::of(&store)?, Reach::of(&store)?);
+    let databases = sql::coverage(&store, snapshot::site_of(&context.cwd, settings));
     if context.json {
         out.json(&json!({
             "store": json::path(&status.store),
@@ -30,6 +33,7 @@ pub(super) fn status(context: &Context, out: &mut Out) -> Result<Exit> {
             "last_action": status.newest.as_ref().map(|action| json::time(action.started_at)),
             "gaps": status.with_gaps.iter().map(|action| json!({ "id": action.id, "gaps": json::gaps(&action.gaps) })).collect::<Vec<_>>(),
             "troubles": status.troubles.iter().map(|(at, text)| json!({ "time": json::time(*at), "text": text })).collect::<Vec<_>>(),
+            "databases": databases,
             "set_aside": status.ruins.iter().map(|ruins| json::path(ruins)).collect::<Vec<_>>(),
         }))?;
         return Ok(Exit::Done);
@@ -75,6 +79,14 @@ pub(super) fn status(context: &Context, out: &mut Out) -> Result<Exit> {
             )
         }),
     )?;
+    for database in &databases {
+        let style = if database.covered {
+            anstyle::Style::new()
+        } else {
+            YELLOW
+        };
+        out.field("Database", out.paint(style, database))?;
+    }
     if status.with_gaps.is_empty() {
         out.field("Gaps", "none in the last day")?;
     }

@@ -65,6 +65,8 @@ pub struct Counts {
     /// Refs, stash entries, index entries and pruned objects.
     pub git: usize,
     pub outside: usize,
+    /// Tables and other items of databases.
+    pub tables: usize,
     /// Of the deleted and modified, those whose old content was not saved.
     pub lost: usize,
     /// Of all of the above, those that took away an only copy.
@@ -85,6 +87,7 @@ impl Counts {
                 (Subject::Path(_), ChangeKind::Modified) => counts.modified += 1,
                 (Subject::Path(_), ChangeKind::Created) => counts.created += 1,
                 (subject, _) if subject.is_part_of_a_repository() => counts.git += 1,
+                (Subject::Database(_), _) => counts.tables += 1,
                 _ => counts.outside += 1,
             }
             counts.lost += usize::from(change.lost().is_some());
@@ -99,7 +102,7 @@ impl Counts {
 
     /// All but noise.
     pub fn notable(&self) -> usize {
-        self.deleted + self.modified + self.created + self.git + self.outside
+        self.deleted + self.modified + self.created + self.git + self.outside + self.tables
     }
 
     pub fn total(&self) -> usize {

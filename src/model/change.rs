@@ -1,4 +1,4 @@
-//! A change is (subject, before, after), whether the subject is a path, part of a repository or an outside resource.
+//! A change is (subject, before, after), whether the subject is a path, part of a repository or of a database, or an outside resource.
 
 use std::cmp::Ordering;
 use std::path::{Path, PathBuf};
@@ -7,7 +7,7 @@ use bstr::BString;
 use serde::{Deserialize, Serialize};
 
 use super::Worth;
-use super::{GapCause, Node, Origin, raw_path};
+use super::{DatabaseItem, GapCause, Node, Origin, raw_path};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Subject {
@@ -36,6 +36,8 @@ pub enum Subject {
         path: PathBuf,
     },
     Custom(Resource),
+    /// A table, a view or the like. Its value holds its definition, and names the content that holds its rows.
+    Database(Box<DatabaseItem>),
 }
 
 /// Something outside the file system that a user's rule knows how to read and write.
@@ -50,6 +52,7 @@ impl Ord for Subject {
     fn cmp(&self, other: &Self) -> Ordering {
         match (self, other) {
             (Self::Path(one), Self::Path(other)) => raw_path::compare(one, other),
+            (Self::Database(one), Self::Database(other)) => one.cmp(other),
             _ => self.sort_key().cmp(&other.sort_key()),
         }
     }
@@ -70,6 +73,7 @@ impl Subject {
             Self::Stash { git_dir, commit } => (3, git_dir, commit),
             Self::Staged { git_dir, name, .. } => (4, git_dir, name),
             Self::Custom(resource) => (5, Path::new(&resource.rule), resource.key.as_bytes()),
+            Self::Database(_) => (6, Path::new(""), b""),
         }
     }
 
@@ -94,6 +98,13 @@ impl Subject {
         matches!(self, Self::Pruned(_)) || self.git_dir().is_some()
     }
 
+    pub fn database_item(&self) -> Option<&DatabaseItem> {
+        match self {
+            Self::Database(item) => Some(item),
+            _ => None,
+        }
+    }
+
     pub fn git_dir(&self) -> Option<&Path> {
         match self {
             Self::Ref { git_dir, .. }
@@ -110,6 +121,8 @@ pub enum State {
     Node(Node),
     /// The state of a subject that is not a path.
     Value(BString),
+    /// It was saved before a command, and could not be read after it.
+    Unread,
 }
 
 impl State {

@@ -40,6 +40,17 @@ pub enum GapCause {
     WrittenWhileHeld,
     /// Cleanup gave up the saved copy to make room.
     Evicted,
+    DatabaseStopped,
+    DatabaseSilent,
+    DatabaseRefused,
+    DatabaseLocked,
+    DatabaseOutOfTime,
+    DatabaseTooLarge,
+    DatabaseRemote,
+    DatabaseTunnel,
+    DatabaseForbidden,
+    DatabaseFailed,
+    DatabaseUnsaved,
 }
 
 impl GapCause {
@@ -65,6 +76,19 @@ impl GapCause {
         matches!(
             self,
             Self::Unlisted | Self::HookFailed | Self::Rewritten | Self::ReadFailed
+        ) || self.hides_rows()
+    }
+
+    /// A database that would be covered was running, and could not be read.
+    pub fn hides_rows(self) -> bool {
+        matches!(
+            self,
+            Self::DatabaseSilent
+                | Self::DatabaseRefused
+                | Self::DatabaseLocked
+                | Self::DatabaseOutOfTime
+                | Self::DatabaseTooLarge
+                | Self::DatabaseFailed
         )
     }
 }
@@ -95,6 +119,17 @@ impl fmt::Display for GapCause {
             Self::Passthrough => "opaque commands are not covered (DOOVER_UNKNOWN_POLICY)",
             Self::GitFailed => "git could not read the repository's refs and index",
             Self::Pruned => "git has since pruned the objects that it needs",
+            Self::DatabaseStopped => "its server is not running",
+            Self::DatabaseSilent => "its server did not answer in time",
+            Self::DatabaseRefused => "its server refused the login",
+            Self::DatabaseLocked => "a table in it is locked",
+            Self::DatabaseOutOfTime => "it could not be read in time (DOOVER_MAX_SNAPSHOT_MS), and is being saved in the background",
+            Self::DatabaseTooLarge => "it is larger than the limit (DOOVER_MAX_DATABASE_BYTES)",
+            Self::DatabaseRemote => "it is not on this machine, and not listed in add_databases",
+            Self::DatabaseTunnel => "what listens there is not a database server, so it may be a tunnel; add_databases can list it",
+            Self::DatabaseForbidden => "the project's user may not read all of it",
+            Self::DatabaseFailed => "reading it failed; `doover doctor` says why",
+            Self::DatabaseUnsaved => "doover could not read its rows or its definition",
             Self::ReadFailed => "its read program failed",
         })
     }

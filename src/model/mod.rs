@@ -3,6 +3,7 @@
 mod action;
 mod chain;
 mod change;
+mod database;
 mod effect;
 mod gap;
 mod id;
@@ -18,6 +19,7 @@ mod worth;
 
 pub use action::{Action, Counts, Ending, Kind, Reason, Turns};
 pub use change::{Change, ChangeKind, Resource, SQLITE_SIDE_FILES, State, Subject, sqlite_family};
+pub use database::{Database, DatabaseItem, Engine, ItemId, ItemKind, Place};
 pub use effect::Effect;
 pub use gap::{Gap, GapCause};
 pub use id::ActionId;
@@ -27,7 +29,9 @@ pub use watch::{Doubt, Method, Obstacle, Origin, Unfollowed, Watch};
 
 pub(crate) use chain::{Chain, Link, chains, sort_links};
 pub(crate) use intent::Intent;
-pub(crate) use snapshot::{Answer, Reach, Reading, Readings, Repository, Root, Snapshot};
+pub(crate) use snapshot::{
+    Answer, DatabaseReading, Reach, Reading, Readings, Repository, Root, Snapshot,
+};
 pub(crate) use step::{Blocked, Cause, Choice, Conflict, Seen, Stays, Step, Verdict};
 pub(crate) use warning::Warning;
 

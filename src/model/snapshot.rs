@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use bstr::BString;
 
-use super::{Hash, Node, Resource, Timestamp};
+use super::{Database, Hash, Node, Resource, Timestamp};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Snapshot {
@@ -51,6 +51,15 @@ pub(crate) enum Reach {
 pub(crate) struct Readings {
     pub repositories: Vec<Reading>,
     pub custom: Vec<(Resource, BString)>,
+    pub databases: Vec<DatabaseReading>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct DatabaseReading {
+    pub database: Database,
+    /// The content that says what it held. Before a command, `None` if another reading is of the same database. After
+    /// one, `None` if it could not be read.
+    pub image: Option<Hash>,
 }
 
 /// The refs and the index of one repository.

@@ -21,6 +21,10 @@ pub(crate) struct Step {
     pub made: Option<Vec<u8>>,
     /// It goes on record even if it is done, since it makes sense only together with steps that are written.
     pub is_companion: bool,
+    /// What its kind has to say of it, such as how many rows come back. It is safe to print.
+    pub note: Option<String>,
+    /// If its conflict is kept, that is only a part of it, and the target holds the rest.
+    pub writes_the_rest: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -95,6 +99,8 @@ impl Step {
             target,
             verdict,
             made: None,
+            note: None,
+            writes_the_rest: false,
             worth: Worth::Ordinary,
             is_companion: false,
         }
@@ -108,14 +114,11 @@ impl Step {
     }
 
     pub(crate) fn writes(&self) -> bool {
-        matches!(
-            self.verdict,
-            Verdict::Restore
-                | Verdict::Conflict(Conflict {
-                    choice: Some(Choice::Merge | Choice::Overwrite),
-                    ..
-                })
-        )
+        match self.conflict().and_then(|conflict| conflict.choice) {
+            Some(Choice::Merge | Choice::Overwrite) => true,
+            Some(Choice::Keep) => self.writes_the_rest,
+            None => self.verdict == Verdict::Restore,
+        }
     }
 
     /// It will not come back, although the person would want it to.

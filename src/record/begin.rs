@@ -6,10 +6,12 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::Recorder;
+use super::databases::is_about_data;
 use super::shell::Begun;
 use crate::clients::{Call, Work};
 use crate::disk;
-use crate::model::{Action, Effect, Gap, GapCause, Kind, Subject, Timestamp};
+use crate::model::{Action, Effect, Gap, GapCause, Kind, Reason, Subject, Timestamp};
+use crate::resources::sql;
 use crate::risk::{self, Access, Risk};
 use crate::settings::Settings;
 use crate::snapshot::{self, Shortfall, Snapshot, Taken};
@@ -47,7 +49,12 @@ pub(crate) fn warm(settings: &Settings, cwd: &Path) -> Result<()> {
         projects: vec![cwd.to_owned()],
         ..Risk::default()
     };
-    Snapshot::take(&Store::open(settings)?, &risk, cwd, Some(WARMING_TIME)).map(drop)
+    // Databases have a warm-up of their own, which gives way to commands.
+    let mut files_only = settings.clone();
+    files_only.databases.is_on = false;
+    let files = Snapshot::take(&Store::open(&files_only)?, &risk, cwd, Some(WARMING_TIME));
+    sql::warm(&Store::open(settings)?, snapshot::site_of(cwd, settings))?;
+    files.map(drop)
 }
 
 impl Recorder<'_> {
@@ -92,15 +99,10 @@ impl Recorder<'_> {
             return Ok(());
         }
         let mut action = self.describe(call, &risk);
-        for reason in risk
-            .reasons
-            .iter()
-            .filter(|reason| reason.effect == Effect::Irreversible)
-        {
-            self.say_once(
-                &[&reason.text],
-                &format!("undo cannot reach all of this. {}", reason.text),
-            );
+        for reason in &risk.reasons {
+            if reason.effect == Effect::Irreversible && !is_about_data(reason, &risk) {
+                self.announce_harm(reason);
+            }
         }
         for fault in risk
             .rule_faults
@@ -166,11 +168,12 @@ impl Recorder<'_> {
             }
             store.keep_reserve();
             let taken = Snapshot::take(store, risk, &action.cwd, store.settings().snapshot_time)?;
-            let action = Action {
+            let mut action = Action {
                 id,
                 gaps: taken.gaps.clone(),
                 ..action.clone()
             };
+            recorder.settle_flags_early(store, &mut action, risk, &taken.snapshot.readings);
             store.write_durably(|| {
                 journal.set_open_snapshot(id, &taken.snapshot)?;
                 journal.update(&action)
@@ -186,6 +189,13 @@ impl Recorder<'_> {
             recorder.schedule_cleanup(store, taken.bytes_read)?;
             Ok(taken)
         })
+    }
+
+    pub(super) fn announce_harm(&mut self, reason: &Reason) {
+        self.say_once(
+            &[&reason.text],
+            &format!("undo cannot reach all of this. {}", reason.text),
+        );
     }
 
     fn shelter_if_threatened(&mut self, risk: &Risk, key: &str) {

@@ -40,6 +40,8 @@ pub(super) struct Open<'a> {
     store: &'a Store<'a>,
     pub action: Action,
     pub run: Option<Run>,
+    /// Its command with nothing masked, if the hook was told it. It may hold the password of a database.
+    pub command: Option<String>,
     _lock: Option<File>,
 }
 
@@ -64,11 +66,12 @@ impl<'a> Open<'a> {
                 .as_ref()
                 .and_then(|_| Run::of(store.settings(), &action)),
             action,
+            command: None,
             _lock: lock,
         }))
     }
 
-    fn snapshot(&self) -> Result<Option<Snapshot>> {
+    pub(super) fn snapshot(&self) -> Result<Option<Snapshot>> {
         self.store.journal().open_snapshot(self.action.id)
     }
 
@@ -101,7 +104,7 @@ impl<'a> Open<'a> {
         };
         before.roots.retain(|root| root.reach.is_named());
         before.readings = Default::default();
-        let after = before.again(store, Ask::OnlyLocal, &mut Vec::new())?;
+        let after = before.again(store, Ask::OnlyLocal, None, &mut Vec::new())?;
         let mut found = Vec::new();
         for one in before.changed_files(&after.snapshot, store)? {
             let origin = Origin::Uncertain(Doubt::EndUnknown);
@@ -136,6 +139,7 @@ impl<'a> Open<'a> {
             store,
             action: &self.action,
             run: self.run.as_ref(),
+            command: self.command.as_deref(),
             look,
         };
         let mut findings = looker.findings(&before, just_scanned)?;

@@ -8,8 +8,7 @@ use anyhow::{Context, Result};
 use super::Recorder;
 use super::begin::{command_of, uncovered};
 use super::conclude::Open;
-use super::look::Look;
-use crate::clients::{Call, CallEnd};
+use crate::clients::{Call, CallEnd, Work};
 use crate::model::{Action, Effect, Ending, Gap, GapCause, Kind, Timestamp};
 use crate::risk::Risk;
 use crate::snapshot;
@@ -26,6 +25,18 @@ pub(super) enum Reporter<'a> {
     LaterEvent,
     /// The command's own shell, by ending.
     Shell,
+}
+
+impl Reporter<'_> {
+    fn command(self) -> Option<String> {
+        match self {
+            Self::Hook(Call {
+                work: Work::Shell { command },
+                ..
+            }) => Some(command.clone()),
+            _ => None,
+        }
+    }
 }
 
 /// Which of a session's calls cannot be running any more.
@@ -165,7 +176,8 @@ impl Recorder<'_> {
             Ending::Denied => open.dismiss()?,
             Ending::Background => store.journal().update(&open.action)?,
             _ => {
-                let concluded = open.conclude(Look::Last, &mut Vec::new())?;
+                open.command = closing.reporter.command();
+                let concluded = self.conclude_with_databases(store, &mut open)?;
                 self.schedule_cleanup(store, concluded.bytes_read)?;
                 for loss in &concluded.losses {
                     self.announce_gap(&open.action.project, loss, true);

@@ -29,6 +29,8 @@ pub(super) struct Looker<'a> {
     pub store: &'a Store<'a>,
     pub action: &'a Action,
     pub run: Option<&'a Run>,
+    /// With nothing masked, if it is known.
+    pub command: Option<&'a str>,
     pub look: Look,
 }
 
@@ -62,7 +64,10 @@ impl Looker<'_> {
             Look::Last => Ask::Everything,
             Look::Meanwhile => Ask::OnlyLocal,
         };
-        let after = before.again(store, ask, just_scanned)?;
+        let command = self
+            .command
+            .map(|command| (command, self.action.cwd.as_path()));
+        let after = before.again(store, ask, command, just_scanned)?;
         // Read after the disk, so that it knows of all that the look has found.
         let trace = match self.run {
             Some(run) => Trace::of(run)?,

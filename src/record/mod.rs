@@ -4,6 +4,7 @@ mod at_risk;
 mod attribute;
 mod begin;
 mod conclude;
+mod databases;
 mod end;
 mod handover;
 mod harm;

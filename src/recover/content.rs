@@ -32,6 +32,7 @@ impl Content {
 pub(crate) fn content(store: &Store, subject: &Subject, state: &State) -> Content {
     let node = match state {
         State::Absent => return Content::None,
+        State::Unread => return Content::Unavailable(GapCause::Unreadable),
         State::Value(value) => {
             let bytes = kind_of(subject).map(|kind| kind.bytes(store, subject, value));
             return bytes.map_or(Content::None, Content::Bytes);
@@ -76,6 +77,17 @@ pub(crate) fn shown_content(store: &Store, subject: &Subject, state: &State) -> 
     {
         Some(words) => Content::Bytes(words),
         None => content(store, subject, state),
+    }
+}
+
+impl super::Plan {
+    /// What a subject is now, and what its step would make it.
+    pub(crate) fn states_of(&self, subject: &Subject) -> Option<[State; 2]> {
+        let at = self
+            .steps
+            .binary_search_by(|step| step.subject.cmp(subject));
+        let step = &self.steps[at.ok()?];
+        Some([step.now.clone(), step.target.clone()])
     }
 }
 

@@ -7,8 +7,7 @@ use anyhow::Result;
 use super::judge::Verdicts;
 use super::observe::look_at;
 use super::{Step, Verdict};
-use crate::disk;
-use crate::model::{Chain, Link, Node, State, Subject, chains};
+use crate::model::{Chain, Link, State, Subject, chains};
 use crate::resources::{CopiedFile, Judge, KINDS};
 
 /// Files are laid out below `folder` as they were in the project.
@@ -41,10 +40,9 @@ pub(super) fn copies(
         let own: Vec<&Chain> = chains(links)
             .filter(|chain| kind.owns(&chain[0].change.subject))
             .collect();
-        for CopiedFile { name, bytes } in kind.copies(judge.store, &own)? {
-            let file = Node::new_file(disk::hash_bytes(&bytes), bytes.len() as u64);
+        for CopiedFile { name, file, made } in kind.copies(judge.store, &own)? {
             steps.push(Step {
-                made: Some(bytes),
+                made,
                 ..copy_to(judge, folder.join(name), State::Node(file))
             });
         }

@@ -157,6 +157,18 @@ impl Judge for Verdicts<'_> {
     fn in_the_way(&self, subject: &Subject) -> Verdict {
         Verdict::in_the_way(self.request, subject)
     }
+
+    fn choice_for(&self, subject: &Subject, merges: bool) -> Option<Choice> {
+        self.request.choice_for(subject, merges)
+    }
+
+    fn is_a_glance(&self) -> bool {
+        self.request.glance
+    }
+
+    fn is_resuming(&self) -> bool {
+        self.request.resumes
+    }
 }
 
 impl<'a> Verdicts<'a> {

@@ -43,6 +43,7 @@ pub(crate) fn plan(store: &Store, request: &Request) -> Result<Plan> {
 pub(super) fn resumption(store: &Store, restore: ActionId) -> Result<Plan> {
     let mut request = Request::new(What::Actions(Vec::new()));
     request.policy.skip = true;
+    request.resumes = true;
     Ok(Plan {
         resumes: Some(restore),
         ..plan_of(store, &request, select::unfinished(store, restore)?)?

@@ -54,6 +54,8 @@ pub(crate) struct Request {
     pub paths: Vec<PathBuf>,
     /// Subjects that are not paths, to be taken along with `paths`.
     pub subjects: Vec<Subject>,
+    /// Tables by name, to be taken along with `paths`.
+    pub tables: Vec<String>,
     /// Of these files, only the hunks that touch these lines.
     pub lines: BTreeMap<PathBuf, Lines>,
     /// What the overlaps in a file get if it is merged.
@@ -64,6 +66,8 @@ pub(crate) struct Request {
     pub to: Option<PathBuf>,
     /// For a plan that is only looked at: leaves out outside resources, and the search for open files.
     pub glance: bool,
+    /// It finishes a restore that was killed.
+    pub resumes: bool,
 }
 
 impl Request {
@@ -72,18 +76,21 @@ impl Request {
             what,
             paths: Vec::new(),
             subjects: Vec::new(),
+            tables: Vec::new(),
             lines: BTreeMap::new(),
             picks: BTreeMap::new(),
             policy: Policy::default(),
             choices: BTreeMap::new(),
             to: None,
             glance: false,
+            resumes: false,
         }
     }
 
     pub(super) fn is_partial(&self) -> bool {
         !self.paths.is_empty()
             || !self.subjects.is_empty()
+            || !self.tables.is_empty()
             || matches!(self.what, What::Picked(_) | What::Version { .. })
     }
 

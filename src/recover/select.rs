@@ -10,6 +10,7 @@ use super::{NothingToDo, Request, What, stretch};
 
 use crate::model::{Action, ActionId, Change, Kind, Link, Subject, sort_links, sqlite_family};
 
+use crate::resources::sql;
 use crate::store::Store;
 use crate::store::journal::Filter;
 use crate::text::visible_path;
@@ -72,8 +73,16 @@ pub(super) fn of_actions(
     let mut newest_first: Vec<&Action> = actions.iter().collect();
     newest_first.sort_by_key(|action| std::cmp::Reverse(action.place_in_history()));
     let mut links = Vec::new();
+    let mut with_tables = Vec::new();
     for action in newest_first {
         let changes = store.journal().changes(action.id)?;
+        if !request.tables.is_empty() {
+            with_tables.extend(
+                changes
+                    .iter()
+                    .map(|change| Link::new(action.id, change.clone())),
+            );
+        }
         let wanted = Wanted::of(request, action.id, &changes);
         links.reserve(changes.len());
         links.extend(
@@ -82,6 +91,10 @@ pub(super) fn of_actions(
                 .filter(|change| wanted.takes(change) && !is_beside_the_lines(request, change))
                 .map(|change| Link::new(action.id, change)),
         );
+    }
+    if !request.tables.is_empty() {
+        sort_links(&mut with_tables);
+        links.extend(sql::pick_tables(store, &with_tables, &request.tables)?);
     }
     if actions.len() > 1 {
         sort_links(&mut links);

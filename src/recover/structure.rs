@@ -76,6 +76,8 @@ impl Files<'_> {
                 Verdict::Conflict(conflict) => Some(chosen.or(conflict.choice)),
                 _ => None,
             });
+            let merges = (real.iter())
+                .any(|verdict| matches!(verdict, Verdict::Conflict(one) if one.merges));
             for (step, is_real) in members.iter_mut().zip(is_real) {
                 let cause = step
                     .conflict()
@@ -90,7 +92,7 @@ impl Files<'_> {
                     (Some(hopeless), _) => hopeless.clone(),
                     (None, Some(choice)) => Verdict::Conflict(Conflict {
                         cause,
-                        merges: false,
+                        merges,
                         choice,
                     }),
                     (None, None) => Verdict::Restore,

@@ -38,6 +38,17 @@ impl Step {
 
     /// Why, in plain words, if the verb does not say it all.
     pub(crate) fn remark(&self) -> Option<String> {
+        if let Some(note) = &self.note {
+            return Some(match self.conflict() {
+                Some(conflict) if conflict.cause == Cause::UncertainEnd => {
+                    format!("{conflict}; {note}")
+                }
+                Some(conflict) if conflict.merges && conflict.choice.is_none() => {
+                    format!("{note}; merges cleanly")
+                }
+                _ => note.clone(),
+            });
+        }
         match &self.verdict {
             Verdict::Restore | Verdict::Done => None,
             Verdict::Conflict(conflict) => Some(conflict.to_string()),

@@ -1,6 +1,6 @@
 //! The questions that every kind of resource answers, in the order in which they come up.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -8,8 +8,8 @@ use anyhow::Result;
 use super::Readings;
 use super::git::Repository;
 use crate::model::{
-    Action, Chain, Change, ChangeKind, Gap, Hash, Link, Seen, State, Step, Subject, Verdict,
-    Warning,
+    Action, Chain, Change, ChangeKind, Choice, Gap, Hash, Link, Node, Seen, State, Step, Subject,
+    Verdict, Warning,
 };
 use crate::risk::Risk;
 use crate::store::Store;
@@ -21,6 +21,11 @@ pub(crate) trait ResourceKind: Sync {
 
     /// Whether reading it reaches beyond this machine's files, which mere browsing must never do.
     fn calls_out(&self) -> bool;
+
+    /// Whether it is on this machine all the same, so that a command with no known end can be followed in it.
+    fn is_local(&self) -> bool {
+        !self.calls_out()
+    }
 
     // Recording
 
@@ -49,6 +54,20 @@ pub(crate) trait ResourceKind: Sync {
 
     /// The stored listings that its readings need, so that cleanup keeps them.
     fn listings(&self, _readings: &Readings) -> Vec<Hash> {
+        Vec::new()
+    }
+
+    /// The content that a state names, so that cleanup keeps it.
+    fn content_of_state(&self, _state: &State) -> Vec<Hash> {
+        Vec::new()
+    }
+
+    fn content_of_readings(&self, _store: &Store, _readings: &Readings) -> Vec<Hash> {
+        Vec::new()
+    }
+
+    /// Content that only spares it from reading again.
+    fn cached_content(&self, _store: &Store) -> Vec<Hash> {
         Vec::new()
     }
 
@@ -132,19 +151,28 @@ pub(crate) trait Judge {
 
     /// The conflict of a subject that something else is using, with the person's choice.
     fn in_the_way(&self, subject: &Subject) -> Verdict;
+
+    /// The person's choice for a conflict, given whether a merge would be clean.
+    fn choice_for(&self, subject: &Subject, merges: bool) -> Option<Choice>;
+
+    /// The plan is only to be looked at.
+    fn is_a_glance(&self) -> bool;
+
+    /// The plan finishes a restore that was killed.
+    fn is_resuming(&self) -> bool;
 }
 
 /// Which kinds may be read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Ask {
     Everything,
-    /// Not those that call out.
+    /// Only those on this machine.
     OnlyLocal,
 }
 
 impl Ask {
     pub(crate) fn allows(self, kind: &dyn ResourceKind) -> bool {
-        self == Self::Everything || !kind.calls_out()
+        self == Self::Everything || kind.is_local()
     }
 }
 
@@ -163,6 +191,17 @@ pub(crate) struct Capture<'a> {
     pub gaps: &'a mut Vec<Gap>,
     /// Those that the snapshot has come across since the last stage.
     pub repositories: Vec<Repository>,
+    /// Before a command, where its parts run.
+    pub sites: Vec<Site>,
+    /// After a command, its text with nothing masked and its folder, if the hook was told them.
+    pub command: Option<(&'a str, &'a Path)>,
+}
+
+/// A folder in which something runs, and the root of the project around it.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Site {
+    pub root: PathBuf,
+    pub folder: PathBuf,
 }
 
 impl Capture<'_> {
@@ -260,5 +299,24 @@ pub(crate) enum ShownAs {
 pub(crate) struct CopiedFile {
     /// A single name, with no folder in it.
     pub name: String,
-    pub bytes: Vec<u8>,
+    pub file: Node,
+    /// Its bytes, unless the store has them.
+    pub made: Option<Vec<u8>>,
+}
+
+impl CopiedFile {
+    pub(crate) fn new(name: &str, bytes: Vec<u8>) -> Self {
+        Self {
+            made: Some(bytes.clone()),
+            ..Self::stored(name, crate::disk::hash_bytes(&bytes), bytes.len() as u64)
+        }
+    }
+
+    pub(crate) fn stored(name: &str, hash: Hash, size: u64) -> Self {
+        Self {
+            name: name.replace(['/', ' '], "_"),
+            file: Node::new_file(hash, size),
+            made: None,
+        }
+    }
 }

@@ -5,17 +5,23 @@
 mod custom;
 pub(crate) mod git;
 mod kind;
+pub(crate) mod sql;
 mod subjects;
 
 use crate::model::{Hash, Step, Subject};
 
 pub(crate) use crate::model::Readings;
 pub(crate) use kind::{
-    Ask, Asked, Capture, Compared, CopiedFile, Found, Judge, ResourceKind, ShownAs, Stage, Written,
+    Ask, Asked, Capture, Compared, CopiedFile, Found, Judge, ResourceKind, ShownAs, Site, Stage,
+    Written,
 };
 
 /// In the order in which they are read and written.
-pub(crate) const KINDS: &[&dyn ResourceKind] = &[&git::Repositories, &custom::CustomResources];
+pub(crate) const KINDS: &[&dyn ResourceKind] = &[
+    &git::Repositories,
+    &sql::Databases,
+    &custom::CustomResources,
+];
 
 impl Readings {
     /// The stored listings that cleanup must keep for these readings.

@@ -23,8 +23,9 @@ use anyhow::Result;
 
 use crate::model::{Body, Effect, Gap, Node, Timestamp};
 use crate::resources::git::{Reading, Repository};
-use crate::resources::{Ask, Capture, KINDS, Readings, Stage};
-use crate::risk::Risk;
+use crate::resources::{Ask, Capture, KINDS, Readings, Site, Stage};
+use crate::risk::{DatabaseHarm, Risk};
+use crate::settings::Settings;
 use crate::store::Store;
 
 pub(crate) use crate::model::{Reach, Root, Snapshot};
@@ -79,7 +80,13 @@ impl Snapshot {
         scanner.budget.start_clock(time);
         scanner.patient_budget.start_clock(time);
         let mut readings = Readings::default();
-        scanner.read_resources(risk, Stage::BeforeProject, repositories, &mut readings)?;
+        scanner.read_resources(
+            risk,
+            Stage::BeforeProject,
+            repositories,
+            Vec::new(),
+            &mut readings,
+        )?;
         let named_gap = scanner.gaps.len() > gaps_of_scope;
 
         let of_targets = scanner.shortfall.clone();
@@ -92,7 +99,14 @@ impl Snapshot {
         let nested = std::mem::take(&mut scanner.work_trees)
             .into_iter()
             .filter_map(|tree: PathBuf| Repository::at(&tree));
-        scanner.read_resources(risk, Stage::AfterProject, nested.collect(), &mut readings)?;
+        let sites = sites_of(risk, cwd, store);
+        scanner.read_resources(
+            risk,
+            Stage::AfterProject,
+            nested.collect(),
+            sites,
+            &mut readings,
+        )?;
         scanner.scan(&mut likely)?;
 
         let roots = [named, wide, likely].concat();
@@ -119,6 +133,7 @@ impl Snapshot {
         &self,
         store: &Store,
         ask: Ask,
+        command: Option<(&str, &std::path::Path)>,
         just_scanned: &mut Vec<Root>,
     ) -> Result<Taken> {
         if self.roots.iter().any(|root| !root.reach.is_named()) {
@@ -129,7 +144,10 @@ impl Snapshot {
         allow_time_for(&self.roots, store);
         let mut readings = Readings::default();
         for kind in KINDS.iter().filter(|kind| ask.allows(**kind)) {
-            let mut capture = scanner.capture(Vec::new());
+            let mut capture = Capture {
+                command,
+                ..scanner.capture(Vec::new())
+            };
             kind.read_after(&mut capture, &self.readings, &mut readings)?;
         }
         scanner.enter_tracked_build_folders(&self.readings);
@@ -161,6 +179,29 @@ impl Snapshot {
             bytes_read: scanner.bytes_read(),
             gaps: scanner.gaps,
         })
+    }
+}
+
+/// Where the parts of a command run that may reach a database.
+fn sites_of(risk: &Risk, cwd: &std::path::Path, store: &Store) -> Vec<Site> {
+    const MOST_SITES: usize = 8;
+    let harmful = (risk.database_calls.iter()).filter(|call| call.harm != DatabaseHarm::Unknown);
+    let of_calls = harmful.map(|call| call.folder.as_deref().unwrap_or(cwd));
+    let mut sites = Vec::new();
+    for folder in of_calls.chain(risk.projects.iter().map(PathBuf::as_path)) {
+        let site = site_of(folder, store.settings());
+        if !sites.contains(&site) && sites.len() < MOST_SITES {
+            sites.push(site);
+        }
+    }
+    sites
+}
+
+pub(crate) fn site_of(folder: &std::path::Path, settings: &Settings) -> Site {
+    let folder = crate::disk::resolve(folder);
+    Site {
+        root: project_of(&folder, settings),
+        folder,
     }
 }
 
@@ -246,6 +287,8 @@ impl Scanner<'_> {
             deadline: Instant::now() + self.time_left(),
             gaps: &mut self.gaps,
             repositories,
+            sites: Vec::new(),
+            command: None,
         }
     }
 
@@ -254,9 +297,13 @@ impl Scanner<'_> {
         risk: &Risk,
         stage: Stage,
         repositories: Vec<Repository>,
+        sites: Vec<Site>,
         readings: &mut Readings,
     ) -> Result<()> {
-        let mut capture = self.capture(repositories);
+        let mut capture = Capture {
+            sites,
+            ..self.capture(repositories)
+        };
         for kind in KINDS {
             kind.read_before(&mut capture, risk, stage, readings)?;
         }

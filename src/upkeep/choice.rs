@@ -135,6 +135,9 @@ impl<'a> Choice<'a> {
         let is_busy = |folder: &CachedFolder| folder.last_used >= Some(now - HOUR);
         let (busy, idle) = cached_folders(store)?.into_iter().partition(is_busy);
         choice.keep_folders(busy, u64::MAX)?;
+        choice
+            .marks
+            .keep_if_within(limit, Marks::cached_resources)?;
         choice.keep_older(&older, limit)?;
         choice.keep_folders(idle, limit)?;
         Ok(choice)

@@ -11,6 +11,7 @@ use super::status::Status;
 use super::verify::verify;
 use crate::clients::Places;
 use crate::recover::Progress;
+use crate::resources::sql;
 use crate::settings::{Settings, is_private};
 use crate::store::{self, Store};
 use crate::text::{count, visible, visible_path};
@@ -92,7 +93,22 @@ pub(crate) fn examine(settings: &Settings, cwd: &Path, rehash: Option<&Progress>
         };
         checks.add("store", Health::Fault, format!("{error:#}"), remedy);
     }
+    check_databases(settings, cwd, &mut checks);
     checks.0
+}
+
+fn check_databases(settings: &Settings, cwd: &Path, checks: &mut Checks) {
+    let Ok(store) = Store::open(settings) else {
+        return;
+    };
+    for database in sql::coverage(&store, crate::snapshot::site_of(cwd, settings)) {
+        let health = if database.covered {
+            Health::Ok
+        } else {
+            Health::Warning
+        };
+        checks.add("database", health, database.to_string(), "");
+    }
 }
 
 fn check_path(places: &Places, checks: &mut Checks) {

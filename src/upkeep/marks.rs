@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use anyhow::Result;
 
 use crate::model::{ActionId, Body, Change, Hash, Node};
+use crate::resources::{KINDS, kind_of};
 use crate::store::Store;
 use crate::store::content::{Damaged, Entry};
 
@@ -44,6 +45,7 @@ impl<'a> Marks<'a> {
         for (_, listing) in store.caches().folders()? {
             marks.cached_folder(listing)?;
         }
+        marks.cached_resources()?;
         Ok(marks)
     }
 
@@ -120,6 +122,7 @@ impl<'a> Marks<'a> {
         for page in store.journal().change_pages(id).chain(others) {
             for change in &page? {
                 self.bytes += CHANGE_BYTES;
+                self.values(change)?;
                 for node in [change.before.node(), change.after.node()]
                     .into_iter()
                     .flatten()
@@ -133,6 +136,28 @@ impl<'a> Marks<'a> {
         self.open_snapshot(id)
     }
 
+    /// The content that the states of a resource name, such as a table's rows.
+    fn values(&mut self, change: &Change) -> Result<()> {
+        let Some(kind) = kind_of(&change.subject) else {
+            return Ok(());
+        };
+        for state in [&change.before, &change.after] {
+            self.bytes += 2 * state.value().map_or(0, <[u8]>::len) as u64;
+            self.contents(kind.content_of_state(state))?;
+        }
+        Ok(())
+    }
+
+    fn contents(&mut self, hashes: Vec<Hash>) -> Result<()> {
+        hashes.into_iter().try_for_each(|hash| self.content(hash))
+    }
+
+    /// What the kinds of resource last read, such as a database as it was last seen.
+    pub(super) fn cached_resources(&mut self) -> Result<()> {
+        let store = self.store;
+        (KINDS.iter()).try_for_each(|kind| self.contents(kind.cached_content(store)))
+    }
+
     pub(super) fn open_snapshot(&mut self, id: ActionId) -> Result<()> {
         let Some(snapshot) = self.store.journal().open_snapshot(id)? else {
             return Ok(());
@@ -141,6 +166,9 @@ impl<'a> Marks<'a> {
             .readings
             .listings()
             .try_for_each(|listing| self.pages(listing))?;
+        for kind in KINDS {
+            self.contents(kind.content_of_readings(self.store, &snapshot.readings))?;
+        }
         let mut pending: Vec<Node> = snapshot
             .roots
             .into_iter()

@@ -145,11 +145,9 @@ impl ResourceKind for CustomResources {
     fn copies(&self, _store: &Store, chains: &[&Chain]) -> Result<Vec<CopiedFile>> {
         let copy = |chain: &&Chain| {
             let oldest = &chain.last()?.change;
-            let name = label_of(resource_of(&oldest.subject)?).replace(['/', ' '], "_");
-            Some(CopiedFile {
-                name: format!("outside-{name}"),
-                bytes: oldest.before.value()?.to_vec(),
-            })
+            let name = label_of(resource_of(&oldest.subject)?);
+            let bytes = oldest.before.value()?.to_vec();
+            Some(CopiedFile::new(&format!("outside-{name}"), bytes))
         };
         Ok(chains.iter().filter_map(copy).collect())
     }

@@ -220,6 +220,8 @@ struct CountsRecord {
     only_copies: usize,
     #[cbor(n(7), skip_if = "is_default")]
     noise: usize,
+    #[cbor(n(8), skip_if = "is_default")]
+    tables: usize,
 }
 
 impl From<&Counts> for CountsRecord {
@@ -233,6 +235,7 @@ impl From<&Counts> for CountsRecord {
             lost: counts.lost,
             only_copies: counts.only_copies,
             noise: counts.noise,
+            tables: counts.tables,
         }
     }
 }
@@ -248,6 +251,7 @@ impl From<CountsRecord> for Counts {
             lost: record.lost,
             only_copies: record.only_copies,
             noise: record.noise,
+            tables: record.tables,
         }
     }
 }

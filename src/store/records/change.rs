@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use minicbor::{Decode, Encode};
 
+use super::database::DatabaseItemRecord;
 use super::node::NodeRecord;
 use super::watch::OriginRecord;
 use super::{Raw, Stored, append, decode, is_default, numbered, stored};
@@ -64,6 +65,8 @@ enum StateRecord<'a> {
     Node(#[b(0)] NodeRecord<'a>),
     #[n(2)]
     Value(#[b(0)] Raw<'a>),
+    #[n(3)]
+    Unread,
 }
 
 impl<'a> From<&'a State> for StateRecord<'a> {
@@ -72,6 +75,7 @@ impl<'a> From<&'a State> for StateRecord<'a> {
             State::Absent => Self::Absent,
             State::Node(node) => Self::Node(node.into()),
             State::Value(value) => Self::Value(value.into()),
+            State::Unread => Self::Unread,
         }
     }
 }
@@ -80,6 +84,7 @@ impl From<StateRecord<'_>> for State {
     fn from(record: StateRecord) -> Self {
         match record {
             StateRecord::Absent => Self::Absent,
+            StateRecord::Unread => Self::Unread,
             StateRecord::Node(node) => Self::Node(node.into()),
             StateRecord::Value(value) => Self::Value(value.into()),
         }
@@ -118,6 +123,8 @@ enum SubjectRecord<'a> {
     },
     #[n(5)]
     Custom(#[b(0)] ResourceRecord<'a>),
+    #[n(6)]
+    Database(#[b(0)] DatabaseItemRecord<'a>),
 }
 
 impl<'a> From<&'a Subject> for SubjectRecord<'a> {
@@ -143,6 +150,7 @@ impl<'a> From<&'a Subject> for SubjectRecord<'a> {
                 path: path.into(),
             },
             Subject::Custom(resource) => Self::Custom(resource.into()),
+            Subject::Database(item) => Self::Database(item.as_ref().into()),
         }
     }
 }
@@ -170,6 +178,7 @@ impl From<SubjectRecord<'_>> for Subject {
                 path: path.into(),
             },
             SubjectRecord::Custom(resource) => Self::Custom(resource.into()),
+            SubjectRecord::Database(item) => Self::Database(Box::new(item.into())),
         }
     }
 }

@@ -5,9 +5,10 @@ use std::fmt::Debug;
 
 use super::*;
 use crate::model::{
-    Action, Answer, Body, Change, Counts, Doubt, Effect, Ending, Gap, GapCause, Intent, Kind,
-    Method, Node, Obstacle, Origin, Reach, Reading, Readings, Reason, Repository, Resource, Root,
-    Snapshot, Stamp, State, Subject, Timestamp, Turns, Unfollowed, Watch,
+    Action, Answer, Body, Change, Counts, Database, DatabaseItem, DatabaseReading, Doubt, Effect,
+    Ending, Engine, Gap, GapCause, Intent, ItemId, ItemKind, Kind, Method, Node, Obstacle, Origin,
+    Place, Reach, Reading, Readings, Reason, Repository, Resource, Root, Snapshot, Stamp, State,
+    Subject, Timestamp, Turns, Unfollowed, Watch,
 };
 use crate::store::journal::inbox::{End, Note};
 use crate::store::log::{Header, frames};
@@ -95,8 +96,25 @@ fn subjects() {
             path: "/a".into(),
         },
         Subject::Custom(resource()),
+        table_in(Place::File("/a.db".into())),
+        table_in(Place::Socket("/s".into())),
     ];
     assert_pinned("subjects", &samples);
+}
+
+fn database_at(place: Place) -> Database {
+    Database {
+        engine: Engine::Mysql,
+        place,
+        name: "shop".to_owned(),
+    }
+}
+
+fn table_in(place: Place) -> Subject {
+    Subject::Database(Box::new(DatabaseItem {
+        database: database_at(place),
+        id: ItemId::new(ItemKind::Table, "audit", "log"),
+    }))
 }
 
 #[test]
@@ -112,6 +130,7 @@ fn changes() {
             State::Absent,
             State::Value("v".into()),
         ),
+        Change::new(Subject::Custom(resource()), State::Absent, State::Unread),
     ];
     samples[0].named = true;
     samples[0].worth = crate::model::Worth::OnlyCopy;
@@ -132,6 +151,7 @@ fn actions() {
     let mut gaps = Vec::new();
     Gap::note(&mut gaps, GapCause::NoRoom, || "name".into());
     let mut counts = Counts::default();
+    counts.tables = 9;
     for (number, count) in [
         &mut counts.deleted,
         &mut counts.modified,
@@ -224,6 +244,13 @@ fn snapshots() {
     };
     let mut readings = Readings::default();
     readings.custom.push((resource(), "state".into()));
+    readings.databases.push(DatabaseReading {
+        database: database_at(Place::Tcp {
+            host: "localhost".to_owned(),
+            port: 3306,
+        }),
+        image: Some(HASH),
+    });
     readings.repositories.push(Reading {
         repository: Repository {
             work_tree: "/w".into(),

@@ -6,6 +6,7 @@
 
 mod action;
 mod change;
+mod database;
 mod entry;
 #[cfg(test)]
 mod golden;

@@ -31,6 +31,17 @@ numbered!(GapCause as GapCauseRecord {
     22 => NotHeld,
     23 => Evicted,
     24 => WrittenWhileHeld,
+    30 => DatabaseStopped,
+    31 => DatabaseSilent,
+    32 => DatabaseRefused,
+    33 => DatabaseLocked,
+    34 => DatabaseOutOfTime,
+    35 => DatabaseTooLarge,
+    36 => DatabaseRemote,
+    37 => DatabaseTunnel,
+    38 => DatabaseForbidden,
+    39 => DatabaseFailed,
+    40 => DatabaseUnsaved,
 });
 
 #[derive(Encode, Decode)]

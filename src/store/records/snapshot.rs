@@ -5,6 +5,7 @@ use std::time::Duration;
 use minicbor::{Decode, Encode};
 
 use super::change::ResourceRecord;
+use super::database::DatabaseReadingRecord;
 use super::node::NodeRecord;
 use super::{HashRecord, Raw, each, is_default, numbered, stored};
 use crate::model::{Answer, Reach, Reading, Readings, Repository, Root, Snapshot, Timestamp};
@@ -100,6 +101,8 @@ struct ReadingsRecord<'a> {
     repositories: Vec<ReadingRecord<'a>>,
     #[cbor(b(1), skip_if = "Vec::is_empty")]
     custom: Vec<(ResourceRecord<'a>, Raw<'a>)>,
+    #[cbor(b(2), skip_if = "Vec::is_empty")]
+    databases: Vec<DatabaseReadingRecord<'a>>,
 }
 
 impl<'a> From<&'a Readings> for ReadingsRecord<'a> {
@@ -107,6 +110,7 @@ impl<'a> From<&'a Readings> for ReadingsRecord<'a> {
         let custom = readings.custom.iter();
         Self {
             repositories: each(&readings.repositories),
+            databases: each(&readings.databases),
             custom: custom
                 .map(|(resource, state)| (resource.into(), state.into()))
                 .collect(),
@@ -119,6 +123,7 @@ impl From<ReadingsRecord<'_>> for Readings {
         let custom = record.custom.into_iter();
         Self {
             repositories: each(record.repositories),
+            databases: each(record.databases),
             custom: custom
                 .map(|(resource, state)| (resource.into(), state.into()))
                 .collect(),

@@ -174,6 +174,7 @@ impl From<Snapshot> for model::Snapshot {
             readings: model::Readings {
                 repositories: each(old.repositories),
                 custom: old.resources.into_iter().map(custom).collect(),
+                databases: Vec::new(),
             },
             ready_at: Timestamp::from_millis(old.ready_at),
             detaches: old.detaches,

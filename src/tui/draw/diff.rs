@@ -87,6 +87,10 @@ impl Console {
             };
             draw_picture(canvas, below, picture);
         }
+        if let Some(lines) = &preview.rows {
+            self.draw_rows(canvas, area, lines, &mut titles);
+            return titles;
+        }
         let Some(text) = preview.text else {
             return titles;
         };

@@ -131,7 +131,9 @@ fn facts_of(files: &Files, at: usize, width: u16, theme: &Theme) -> Spans {
                 span(format!(" −{removed}"), theme.danger),
             ]
         }
-        _ => Vec::new(),
+        _ => entry
+            .rows
+            .map_or(Vec::new(), |rows| super::rows::tally_spans(rows, theme)),
     };
     let has_size = matches!(entry.subject, Some(Subject::Path(_) | Subject::Pruned(_)));
     let bytes = Vec::from_iter(has_size.then(|| span(size(entry.bytes), theme.faint)));

@@ -204,7 +204,7 @@ fn what_is_left(action: &Action, standing: &Standing) -> Option<(Flag, String)> 
     }
     let words = if standing.lost > 0 {
         "The rest can be undone.".to_owned()
-    } else if action.counts.outside > 0 {
+    } else if action.counts.outside + action.counts.tables > 0 {
         "Its old state is saved. Press u to check how it is now.".to_owned()
     } else {
         format!("{} That can be undone.", in_words(action.counts))
@@ -234,6 +234,7 @@ pub(super) fn in_words(counts: Counts) -> String {
         )
     })
     .collect();
+    parts.extend((counts.tables > 0).then(|| "changed the database".to_owned()));
     parts.extend((counts.git > 0).then(|| "changed the repository".to_owned()));
     parts.extend(
         (counts.outside > 0)
@@ -251,7 +252,11 @@ pub(super) fn in_words(counts: Counts) -> String {
 pub(super) fn count_spans(counts: Counts, theme: &Theme) -> Spans {
     let parts = [
         ("−", counts.deleted, theme.danger),
-        ("~", counts.modified + counts.outside, theme.warning),
+        (
+            "~",
+            counts.modified + counts.outside + counts.tables,
+            theme.warning,
+        ),
         ("+", counts.created, theme.good),
     ];
     let signed = parts.into_iter().filter(|(_, amount, _)| *amount > 0);

@@ -17,6 +17,7 @@ mod overlaps;
 mod parts;
 mod picture;
 mod plan;
+mod rows;
 mod steps;
 mod tally;
 mod timeline;

@@ -49,6 +49,18 @@ pub(super) fn tally_spans(tally: Tally, tense: Tense, theme: &Theme) -> Vec<Span
             theme.warning,
         ),
         (
+            tally.tables,
+            ["restores", "restored"],
+            count(tally.tables, "table"),
+            theme.good,
+        ),
+        (
+            tally.definitions,
+            ["restores", "restored"],
+            count(tally.definitions, "definition"),
+            theme.good,
+        ),
+        (
             tally.git,
             ["makes", "made"],
             format!("{} to git", count(tally.git, "change")),

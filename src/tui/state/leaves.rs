@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::{Entry, EntryKind};
-use crate::model::{Change, ChangeKind, Node, Subject};
+use crate::model::{Change, ChangeKind, DatabaseItem, ItemKind, Node, Subject};
 use crate::record::Renames;
 use crate::recover;
-use crate::resources::git;
+use crate::resources::{git, sql};
 use crate::store::Store;
-use crate::text::diff;
+use crate::text::{diff, visible};
 
 /// Lines are counted for small files, and only for a moment.
 const COUNTING_TIME: Duration = Duration::from_millis(25);
@@ -21,6 +21,8 @@ pub(super) struct Leaves<'a> {
     pub files: Vec<Entry>,
     pub repository: Vec<Entry>,
     pub outside: Vec<Entry>,
+    /// The items of each database, by its heading.
+    pub databases: BTreeMap<String, Vec<Entry>>,
     store: &'a Store<'a>,
     project: &'a Path,
     moved: &'a Renames,
@@ -36,6 +38,7 @@ impl<'a> Leaves<'a> {
             files: Vec::new(),
             repository: Vec::new(),
             outside: Vec::new(),
+            databases: BTreeMap::new(),
             store,
             project,
             moved,
@@ -72,6 +75,7 @@ impl<'a> Leaves<'a> {
             _ if change.kind() == ChangeKind::Unchanged => {}
             Subject::Path(path) => self.add_file(path, change.kind(), leaf),
             Subject::Pruned(_) => self.add_pruned(change.kind(), leaf),
+            Subject::Database(item) => self.add_item(item, change, leaf),
             subject => {
                 let label = subject.label(self.project);
                 if subject.is_part_of_a_repository() {
@@ -85,6 +89,21 @@ impl<'a> Leaves<'a> {
                 }
             }
         }
+    }
+
+    fn add_item(&mut self, item: &DatabaseItem, change: &Change, leaf: Entry) {
+        let DatabaseItem { database, id } = item;
+        let name = match id.kind {
+            ItemKind::Table => id.to_string(),
+            ItemKind::Database => "the database itself".to_owned(),
+            kind => format!("{kind} {id}"),
+        };
+        let heading = visible(&format!("database {}", database.name)).into_owned();
+        self.databases.entry(heading).or_default().push(Entry {
+            name: visible(&name).into_owned(),
+            rows: sql::tally(self.store, change),
+            ..leaf
+        });
     }
 
     fn add_pruned(&mut self, kind: ChangeKind, leaf: Entry) {

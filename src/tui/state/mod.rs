@@ -11,6 +11,7 @@ mod overview;
 mod picture;
 mod preview;
 mod review;
+mod rows;
 mod timeline;
 mod tree;
 

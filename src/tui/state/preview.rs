@@ -6,11 +6,13 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use bytesize::ByteSize;
 
+use super::rows::net_states;
 use super::{Compare, Picture};
 use crate::model::{Node, State, Subject};
 use crate::recover::browse::{self, Moment};
 use crate::recover::{self, Content, Net, NetChange, Plan, Verdict};
 use crate::resources::ShownAs;
+use crate::resources::sql::{GridLine, States};
 use crate::store::Store;
 use crate::text::diff::{self, MAX_TEXT_BYTES};
 use crate::text::highlight::TextDiff;
@@ -77,6 +79,8 @@ pub(crate) struct Preview {
     pub text: Option<Arc<TextDiff>>,
     /// With its heading.
     pub picture: Option<(String, Arc<Picture>)>,
+    /// The changed rows of a database. `text` is then a plain copy of them.
+    pub rows: Option<Arc<[GridLine]>>,
     states: Option<[State; 2]>,
 }
 
@@ -113,10 +117,15 @@ impl Preview {
                     })
                 };
                 let other = (old != new).then(|| side(&old)).transpose()?;
+                let states = |subject: &Subject| {
+                    let state_at = |moment| browse::state_at(store, subject, moment).ok()?;
+                    Some([state_at(old.1)?, state_at(new.1)?])
+                };
                 Ok(Self::of_sides(
                     store,
                     other,
                     side(&new)?,
+                    &states,
                     &project,
                     caption,
                     earlier,
@@ -144,11 +153,13 @@ impl Preview {
                     side(&new, Some(last.change.after.clone())),
                     side(&new, browse::state_at(store, &new, Moment::Now)?),
                 );
+                let states = |subject: &Subject| net_states(store, &net, subject, compare);
                 let other = (!matches!(compare, Compare::Before | Compare::After)).then_some(old);
                 Ok(Self::of_sides(
                     store,
                     other,
                     new,
+                    &states,
                     &project,
                     compare.caption(),
                     earlier,
@@ -169,6 +180,9 @@ impl Preview {
             caption,
             ..Self::default()
         };
+        if this.show_rows(store, &step.subject, &|subject| plan.states_of(subject)) {
+            return this;
+        }
         let (now, target) = step.contents(store);
         this.add_picture(store, "What comes back", &step.target, &target);
         this.compare(&step.subject, [&step.now, &step.target], [now, target]);
@@ -180,6 +194,7 @@ impl Preview {
         store: &Store,
         old: Option<Side>,
         new: Side,
+        states: States,
         project: &Path,
         caption: &'static str,
         earlier: Option<Self>,
@@ -206,6 +221,9 @@ impl Preview {
         this.states = Some([before.clone(), after.clone()]);
         if let Some(earlier) = earlier.filter(|earlier| this.is_same(earlier)) {
             return earlier;
+        }
+        if old.is_some() && this.show_rows(store, &new.subject, states) {
+            return this;
         }
         let new_content = recover::shown_content(store, &new.subject, after);
         let Some(old) = &old else {

@@ -18,6 +18,9 @@ pub(crate) struct Tally {
     pub removed: usize,
     pub git: usize,
     pub outside: usize,
+    pub tables: usize,
+    /// Views, types and all else in a database.
+    pub definitions: usize,
     pub kept: usize,
     pub lost: usize,
     pub undecided: usize,
@@ -32,7 +35,11 @@ impl Tally {
             (Verdict::Done | Verdict::Stays(_), _) => return,
             (Verdict::Lost(_) | Verdict::Blocked(_), _) => &mut self.lost,
             (Verdict::Conflict(_), None) => &mut self.undecided,
-            (_, Some(Choice::Keep)) => &mut self.kept,
+            (_, Some(Choice::Keep)) if !step.writes() => &mut self.kept,
+            _ if let Some(item) = step.subject.database_item() => match item.id.kind {
+                crate::model::ItemKind::Table => &mut self.tables,
+                _ => &mut self.definitions,
+            },
             _ if step.subject.is_part_of_a_repository() => &mut self.git,
             _ if step.subject.file().is_none() => &mut self.outside,
             (_, Some(Choice::Merge)) => &mut self.merged,

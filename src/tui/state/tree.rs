@@ -11,6 +11,7 @@ use crate::model::{Action, ChangeKind, Counts, Subject, Worth};
 use crate::record;
 use crate::recover::browse::{self, IsWanted};
 use crate::recover::{Cause, Net, Verdict, What};
+use crate::resources::sql;
 use crate::store::Store;
 use crate::text::visible_path;
 
@@ -39,6 +40,7 @@ pub(crate) struct Entry {
     pub bytes: u64,
     /// Added and removed.
     pub lines: Option<(u32, u32)>,
+    pub rows: Option<sql::Tally>,
 }
 
 /// How an entry stands against the disk now, from the least to the most pressing.
@@ -85,6 +87,7 @@ impl Entry {
             files: 0,
             bytes: 0,
             lines: None,
+            rows: None,
         }
     }
 
@@ -138,6 +141,7 @@ impl Tree {
             mut files,
             mut repository,
             outside,
+            databases,
             ..
         } = leaves;
         repository.sort_by_key(|leaf| matches!(leaf.kind, EntryKind::Bundle(_)));
@@ -167,6 +171,9 @@ impl Tree {
         {
             let slash = if entry.name.ends_with('/') { "/" } else { "" };
             entry.name = super::homely(entry.path().unwrap_or(&project), store.settings()) + slash;
+        }
+        for (name, items) in databases {
+            self.head(&name, items);
         }
         self.head("git", repository);
         self.head("outside the file system", outside);

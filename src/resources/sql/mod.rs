@@ -1,0 +1,38 @@
+//! Local databases: PostgreSQL and MySQL through their protocols, and SQLite files by row.
+//!
+//! ```text
+//! find -> listener -> visit -> image          changes + image now -> merge -> engine::work -> restore
+//! ```
+//!
+//! A subject is one item of a database, such as a table. Its state holds its definition and names the blocks in the
+//! store that hold its rows. So a change is one entry of the journal however many rows it touches, and rows are judged
+//! inside its step. Recording only ever reads, and lets go of the database before the command starts.
+
+mod capture;
+mod coverage;
+mod engine;
+mod find;
+mod grid;
+mod image;
+mod kind;
+mod listener;
+mod memo;
+mod merge;
+mod restore;
+mod sqlite_files;
+mod steps;
+mod table;
+mod view;
+mod visit;
+
+pub(crate) use capture::warm;
+pub(crate) use coverage::{coverage, has_met_a_server, lift_flags};
+pub(crate) use grid::{GridLine, Limits, LineRole, PieceRole, grid};
+pub(super) use kind::Databases;
+pub(crate) use steps::pick_tables;
+pub(crate) use view::{States, Tally, summary, tally};
+
+/// Such as `1 row` and `2 rows`.
+fn count_of(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

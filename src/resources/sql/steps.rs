@@ -1,0 +1,303 @@
+//! From the changes of a database's items to the steps of a plan.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Result, bail};
+
+use super::engine::Obstacle;
+use super::merge::{Clashes, Decision, Missing, Reversal, decide};
+use super::table::item::{self, Item, Items};
+use super::table::shelf::Shelf;
+use super::visit::{Purpose, Visit, logins_for};
+use super::{sqlite_files, view};
+use crate::model::{
+    Blocked, Cause, Chain, Choice, Conflict, Database, DatabaseItem, GapCause, ItemId, ItemKind,
+    Link, State, Step, Subject, Verdict, chains, sort_links,
+};
+use crate::resources::{Judge, Site};
+use crate::store::Store;
+use crate::text::visible;
+
+/// The choice for a subject, given whether its clashes merge.
+pub(super) type Chooser<'a> = &'a dyn Fn(&Subject, bool) -> Option<Choice>;
+
+fn item_of(chain: &Chain) -> &DatabaseItem {
+    let subject = &chain[0].change.subject;
+    subject
+        .database_item()
+        .expect("only items of databases are handed to this module")
+}
+
+/// The chains of each database. `all` are in the order of their subjects.
+pub(super) fn by_database<'a>(
+    all: &'a [&'a Chain],
+) -> impl Iterator<Item = (&'a Database, &'a [&'a Chain])> {
+    let groups = all.chunk_by(|one, next| item_of(one).database == item_of(next).database);
+    groups.map(|group| (&item_of(group[0]).database, group))
+}
+
+/// Reads the database as it is now, with the settings of the project in which the action ran.
+pub(super) fn items_now(shelf: &Shelf, database: &Database, chain: &Chain) -> Result<Items> {
+    let store = shelf.store();
+    let site = store.journal().find(chain[0].action)?.map(|action| Site {
+        root: action.project,
+        folder: action.cwd,
+    });
+    let logins = logins_for(store, database, site.as_slice());
+    let mut visit = Visit::begin(store, database, &logins, site.as_ref(), Purpose::Plan)?;
+    Ok(visit.image(shelf)?.1.items)
+}
+
+/// The steps for the items in `links`, which are in the order of their subjects.
+pub(super) fn plan(judge: &dyn Judge, links: &[Link], choose: Chooser) -> Result<Vec<Step>> {
+    if links.is_empty() {
+        return Ok(Vec::new());
+    }
+    // The planner is in the middle of reading the store, and rows have to be put into it.
+    let store = Store::open(judge.store().settings())?;
+    let shelf = Shelf::new(&store);
+    let all: Vec<&Chain> = chains(links).collect();
+    let mut steps = Vec::new();
+    for (database, chains) in by_database(&all) {
+        let planner = Planner {
+            shelf: &shelf,
+            database,
+            choose,
+            missing: if judge.is_resuming() {
+                Missing::ComesBack
+            } else {
+                Missing::WasRemovedLater
+            },
+        };
+        let planned =
+            items_now(&shelf, database, chains[0]).and_then(|now| planner.steps(&now, chains));
+        steps.extend(planned.unwrap_or_else(|error| blocked(database, chains, &error)));
+    }
+    shelf.commit()?;
+    Ok(steps)
+}
+
+fn blocked(database: &Database, chains: &[&Chain], error: &anyhow::Error) -> Vec<Step> {
+    let reason = match Obstacle::cause_of(error) {
+        GapCause::DatabaseStopped => format!("{database} is not running. Start it, and undo again"),
+        GapCause::DatabaseRefused => format!(
+            "{database} refused every login that doover could find. Put its URL in DATABASE_URL, and undo again"
+        ),
+        _ => format!("{database}: {error:#}"),
+    };
+    let step = |chain: &&Chain| {
+        let verdict = Verdict::Blocked(Blocked::Unreachable(reason.clone()));
+        unwritten(chain, chain[0].change.after.clone(), verdict)
+    };
+    chains.iter().map(step).collect()
+}
+
+fn unwritten(chain: &Chain, now: State, verdict: Verdict) -> Step {
+    let oldest = &chain[chain.len() - 1].change;
+    Step::new(oldest.subject.clone(), now, oldest.before.clone(), verdict)
+}
+
+pub(super) struct Planner<'a> {
+    pub shelf: &'a Shelf<'a>,
+    pub database: &'a Database,
+    pub choose: Chooser<'a>,
+    pub missing: Missing,
+}
+
+impl Planner<'_> {
+    pub(super) fn steps(&self, now: &Items, chains: &[&Chain]) -> Result<Vec<Step>> {
+        let mut steps = Vec::new();
+        let mut reversals = BTreeMap::new();
+        let mut pending = BTreeMap::new();
+        for &chain in chains {
+            let id = &item_of(chain).id;
+            let own = self.reversals(chain)?;
+            match self.obstacle(id, now.get(id), &own)? {
+                Some(verdict) => steps.push(unwritten(chain, Item::state(now.get(id)), verdict)),
+                None => {
+                    reversals.insert(id.clone(), own);
+                    pending.insert(id, chain);
+                }
+            }
+        }
+        let choose = |id: &ItemId, clashes: &Clashes| {
+            (self.choose)(&pending[id][0].change.subject, clashes.merge_cleanly())
+        };
+        for (id, decision) in decide(self.shelf, self.database.engine, now, reversals, &choose)? {
+            steps.push(self.step(pending[&id], now.get(&id), decision)?);
+        }
+        Ok(steps)
+    }
+
+    fn reversals(&self, chain: &Chain) -> Result<Vec<Reversal>> {
+        let mut reversals: Vec<Reversal> = Vec::new();
+        let mut missing = self.missing;
+        for (nth, Link { change, .. }) in chain.iter().enumerate() {
+            let before = Item::of(&change.before)?;
+            let after = Item::of(&change.after)?;
+            // A stretch in which the rows are not known is passed over. Whatever went in it comes back.
+            if before.as_ref().is_some_and(Item::is_unread) && nth + 1 < chain.len() {
+                missing = Missing::ComesBack;
+                continue;
+            }
+            if change.after == State::Unread || after.as_ref().is_some_and(Item::is_unread) {
+                missing = Missing::ComesBack;
+            }
+            reversals.push(Reversal {
+                before,
+                after: after.filter(|item| !item.is_unread()),
+                missing: std::mem::replace(&mut missing, self.missing),
+            });
+        }
+        Ok(reversals)
+    }
+
+    /// The verdict, if it is clear without a look at any row.
+    fn obstacle(
+        &self,
+        id: &ItemId,
+        now: Option<&Item>,
+        chain: &[Reversal],
+    ) -> Result<Option<Verdict>> {
+        let goal = chain.last().and_then(|oldest| oldest.before.as_ref());
+        let is_hopeless = |item: &Item| !item.can_be_made() && id.kind != ItemKind::Database;
+        if goal.is_some_and(Item::is_unread) {
+            return Ok(Some(Verdict::Lost(GapCause::DatabaseUnsaved)));
+        }
+        if item::same(now, goal) {
+            return Ok(None);
+        }
+        if goal.is_some_and(is_hopeless) {
+            return Ok(Some(Verdict::Lost(GapCause::DatabaseUnsaved)));
+        }
+        if now.is_some_and(is_hopeless) {
+            return Ok(Some(Verdict::Blocked(Blocked::Unreadable)));
+        }
+        for block in goal.map_or(&[][..], Item::blocks) {
+            if !self.shelf.has(&block.hash)? {
+                return Ok(Some(Verdict::Lost(GapCause::Damaged)));
+            }
+        }
+        Ok(None)
+    }
+
+    fn step(&self, chain: &Chain, now: Option<&Item>, decision: Decision) -> Result<Step> {
+        let subject = &chain[0].change.subject;
+        let target = decision.target.as_ref();
+        let is_behind = now
+            .zip(target)
+            .is_some_and(|(now, target)| now.is_behind(target));
+        let changes = is_behind || !item::same(now, target);
+        let mut step = Step::new(
+            subject.clone(),
+            Item::state(now),
+            Item::state(target),
+            Verdict::Restore,
+        );
+        let mut notes = Vec::new();
+        if decision.clashes.any() {
+            notes.push(decision.clashes.describe());
+            step.verdict = Verdict::Conflict(Conflict {
+                cause: self.cause(chain, &decision.clashes)?,
+                merges: decision.clashes.merge_cleanly(),
+                choice: decision.choice,
+            });
+            step.writes_the_rest = changes;
+        } else if !changes {
+            step.verdict = Verdict::Done;
+        } else if is_doubtful(chain) && view::takes_away(self.shelf, now, target)? {
+            step.verdict = Verdict::Conflict(Conflict {
+                cause: Cause::UncertainEnd,
+                merges: false,
+                choice: (self.choose)(subject, false),
+            });
+        }
+        if changes && !step.is_undecided() {
+            notes.extend(view::outlook(self.shelf, now, target)?);
+        }
+        step.note = (!notes.is_empty()).then(|| visible(&notes.join("; ")).into_owned());
+        Ok(step)
+    }
+
+    fn cause(&self, chain: &Chain, clashes: &Clashes) -> Result<Cause> {
+        if clashes.rows == 0 && clashes.whole.is_none() {
+            return Ok(Cause::InTheWay);
+        }
+        if chain.iter().any(|link| link.change.after == State::Unread) {
+            return Ok(Cause::UncertainEnd);
+        }
+        let journal = self.shelf.store().journal();
+        let later = journal.changes_of(&chain[0].change.subject, chain[0].action)?;
+        // A later action may have changed other rows of the table, so it is only named as the last that is known.
+        Ok(Cause::Unrecorded(later.last().map(|last| last.action)))
+    }
+}
+
+fn is_doubtful(chain: &Chain) -> bool {
+    chain.iter().any(|link| !link.change.origin.is_certain())
+}
+
+/// The changes of the tables with these names, and of whatever went with them that they cannot come back without.
+pub(crate) fn pick_tables(store: &Store, links: &[Link], names: &[String]) -> Result<Vec<Link>> {
+    let own_store = Store::open(store.settings())?;
+    let mut all = sqlite_files::by_table(&Shelf::new(&own_store), links)?;
+    all.extend(
+        (links
+            .iter()
+            .filter(|link| link.change.subject.database_item().is_some()))
+        .cloned(),
+    );
+    sort_links(&mut all);
+    let mut picked = BTreeSet::new();
+    for name in names {
+        let found: Vec<&Chain> = chains(&all)
+            .filter(|chain| is_called(item_of(chain), name))
+            .collect();
+        if found.is_empty() {
+            let tables = chains(&all).map(|chain| &item_of(chain).id);
+            let tables = tables.filter(|id| id.kind == ItemKind::Table);
+            let tables: Vec<String> = tables.map(ToString::to_string).collect();
+            match tables.as_slice() {
+                [] => bail!(
+                    "no table was changed, so there is no {} to take back",
+                    visible(name)
+                ),
+                _ => bail!(
+                    "no table {} was changed. These were: {}",
+                    visible(name),
+                    visible(&tables.join(", "))
+                ),
+            }
+        }
+        for chain in found {
+            pick_with_needs(&all, chain, &mut picked)?;
+        }
+    }
+    all.retain(|link| picked.contains(&link.change.subject));
+    Ok(all)
+}
+
+fn is_called(item: &DatabaseItem, name: &str) -> bool {
+    let DatabaseItem { database, id } = item;
+    let names = [
+        id.name.clone(),
+        format!("{}.{}", id.schema, id.name),
+        format!("{}.{id}", database.name),
+    ];
+    id.kind != ItemKind::Database && names.iter().any(|own| own == name)
+}
+
+fn pick_with_needs(all: &[Link], chain: &Chain, picked: &mut BTreeSet<Subject>) -> Result<()> {
+    let oldest = &chain[chain.len() - 1].change;
+    if !picked.insert(oldest.subject.clone()) {
+        return Ok(());
+    }
+    let before = Item::of(&oldest.before)?.unwrap_or_default();
+    let is_needed = |other: &&Chain| {
+        let DatabaseItem { database, id } = item_of(other);
+        *database == item_of(chain).database
+            && other[0].change.after.value().is_none()
+            && (id.kind == ItemKind::Database || before.needs().any(|need| need == id))
+    };
+    (chains(all).filter(is_needed)).try_for_each(|other| pick_with_needs(all, other, picked))
+}

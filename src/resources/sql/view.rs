@@ -1,0 +1,416 @@
+//! What changed in a table, in a form that the console and the command line can lay out.
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+
+use super::table::cells::{self, Cell};
+use super::table::item::{Item, Rows, Stage, Table};
+use super::table::shelf::Shelf;
+use super::table::{join, rows};
+use super::{count_of, sqlite_files};
+use crate::model::{Change, ChangeKind, Engine, ItemId, Node, State, Subject, sqlite_family};
+use crate::store::Store;
+
+/// Past this much that differs, rows are not told apart just to be counted for a list.
+const COUNTED_BYTES: u64 = 16 << 20;
+/// A SQLite file has to be read twice over to be compared.
+const LARGEST_FILE_SHOWN: u64 = 512 << 20;
+/// A value is cut here. Whether it changed is judged from all of it.
+const LONGEST_CELL: usize = 4096;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Tally {
+    pub deleted: u64,
+    pub changed: u64,
+    pub added: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct ItemDiff {
+    /// Such as `table shop.users`. It is safe to print.
+    pub title: String,
+    /// What happened to it, in a few words.
+    pub summary: String,
+    /// Its SQL before and after, if that differs.
+    pub definitions: Option<(String, String)>,
+    /// Those of both sides.
+    pub columns: Vec<String>,
+    /// The first of the rows that differ.
+    pub rows: Vec<RowView>,
+    pub tally: Tally,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct RowView {
+    pub old: Option<Vec<CellView>>,
+    pub new: Option<Vec<CellView>>,
+    /// For each column, whether both versions exist and differ in it.
+    pub is_changed: Vec<bool>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum CellView {
+    /// The table has no such column on this side.
+    NoColumn,
+    Null,
+    /// Control characters are still in it.
+    Value(String),
+}
+
+impl Tally {
+    pub(crate) fn total(&self) -> u64 {
+        self.deleted + self.changed + self.added
+    }
+
+    /// Such as `3 rows deleted, 1 added`, with a word for each of the three counts.
+    fn in_words(&self, words: [&str; 3]) -> Option<String> {
+        let counts = [self.deleted, self.changed, self.added]
+            .into_iter()
+            .zip(words);
+        let phrase = |(nth, (count, word)): (usize, (u64, &str))| match nth {
+            0 => format!("{} {word}", count_of(count, "row")),
+            _ => format!("{count} {word}"),
+        };
+        let counts = counts.filter(|(count, _)| *count > 0).enumerate();
+        (self.total() > 0).then(|| counts.map(phrase).collect::<Vec<_>>().join(", "))
+    }
+}
+
+/// Two versions of a table. A side that has none is one with the other's columns and no rows.
+struct Pair {
+    old: Table,
+    new: Table,
+    columns: Vec<String>,
+}
+
+impl Pair {
+    fn of(old: Option<&Item>, new: Option<&Item>) -> Option<Self> {
+        let side = |own: Option<&Item>, other: Option<&Item>| match own {
+            Some(item) => item.table.clone().filter(|table| table.rows.is_some()),
+            None => Some(Table {
+                rows: Some(Rows::default()),
+                ..other?.table.clone()?
+            }),
+        };
+        let (old, new) = side(old, new).zip(side(new, old))?;
+        let mut columns: Vec<String> = old.cell_names().into_iter().map(Into::into).collect();
+        for name in new.cell_names() {
+            if !columns.iter().any(|known| known == name) {
+                columns.push(name.to_owned());
+            }
+        }
+        Some(Self { old, new, columns })
+    }
+
+    fn is_quick_to_count(&self) -> bool {
+        let own_bytes = |table: &Table, other: &Table| -> u64 {
+            let own = rows::without(table.blocks(), other.blocks());
+            own.iter().map(|block| block.bytes).sum()
+        };
+        self.old.blocks().is_empty()
+            || self.new.blocks().is_empty()
+            || own_bytes(&self.old, &self.new) + own_bytes(&self.new, &self.old) <= COUNTED_BYTES
+    }
+
+    /// Counts the rows that differ, and keeps the first `most` of them.
+    fn compare(&self, shelf: &Shelf, most: usize) -> Result<(Tally, Vec<RowView>)> {
+        let count = |table: &Table| table.rows.as_ref().map_or(0, Rows::count);
+        let mut tally = Tally::default();
+        let mut views = Vec::new();
+        if most == 0 && (count(&self.old) == 0 || count(&self.new) == 0) {
+            tally.deleted = count(&self.old);
+            tally.added = count(&self.new);
+            return Ok((tally, views));
+        }
+        let places = |table: &Table| -> Vec<Option<usize>> {
+            let place = |name: &String| table.places_of(&[name])?.pop();
+            self.columns.iter().map(place).collect()
+        };
+        let old_places = places(&self.old);
+        let new_places = places(&self.new);
+        join::differences(shelf, &self.old, &self.new, |old, new| {
+            let is_shown = views.len() < most;
+            if is_shown || old_places != new_places {
+                let view = row_view(
+                    old.map(|row| spread(row, &old_places)),
+                    new.map(|row| spread(row, &new_places)),
+                );
+                if old.is_some() && new.is_some() && !view.is_changed.contains(&true) {
+                    return Ok(());
+                }
+                views.extend(is_shown.then_some(view));
+            }
+            match (old, new) {
+                (Some(_), Some(_)) => tally.changed += 1,
+                (Some(_), None) => tally.deleted += 1,
+                (None, _) => tally.added += 1,
+            }
+            Ok(())
+        })?;
+        Ok((tally, views))
+    }
+
+    /// In words, or as the bare numbers of rows where counting would be slow.
+    fn describe(&self, shelf: &Shelf, words: [&str; 3]) -> Result<Option<String>> {
+        let [old, new] =
+            [&self.old, &self.new].map(|table| table.rows.as_ref().map_or(0, Rows::count));
+        if !self.is_quick_to_count() {
+            return Ok(Some(format!(
+                "from {old} rows to {new}, many of them different"
+            )));
+        }
+        Ok(self.compare(shelf, 0)?.0.in_words(words))
+    }
+}
+
+type Spread<'r> = Vec<Option<&'r [u8]>>;
+
+fn spread<'r>(row: &'r [u8], places: &[Option<usize>]) -> Spread<'r> {
+    let cells: Vec<&[u8]> = cells::split(row).collect();
+    places
+        .iter()
+        .map(|place| cells.get((*place)?).copied())
+        .collect()
+}
+
+fn row_view(old: Option<Spread>, new: Option<Spread>) -> RowView {
+    let cell = |cell: &Option<&[u8]>| match cell.map(|cell| Cell::parse(cell).shown()) {
+        None => CellView::NoColumn,
+        Some(None) => CellView::Null,
+        Some(Some(text)) if text.len() > LONGEST_CELL => {
+            CellView::Value(text[..text.floor_char_boundary(LONGEST_CELL)].to_owned() + "…")
+        }
+        Some(Some(text)) => CellView::Value(text),
+    };
+    let differs = |(old, new): (&Option<&[u8]>, &Option<&[u8]>)| {
+        old.unwrap_or(cells::NULL) != new.unwrap_or(cells::NULL)
+    };
+    let is_changed = match (&old, &new) {
+        (Some(old), Some(new)) => old.iter().zip(new).map(differs).collect(),
+        (Some(only), None) | (None, Some(only)) => vec![false; only.len()],
+        (None, None) => Vec::new(),
+    };
+    RowView {
+        old: old.map(|row| row.iter().map(cell).collect()),
+        new: new.map(|row| row.iter().map(cell).collect()),
+        is_changed,
+    }
+}
+
+/// The SQL that makes an item, for a person to read.
+pub(super) fn definition(engine: Engine, id: &ItemId, item: &Item) -> String {
+    let quote = if engine == Engine::Mysql { '`' } else { '"' };
+    let rest = item.parts.iter().filter(|part| part.stage > Stage::Inline);
+    let mut statements = item.creation(&id.to_string(), quote);
+    statements.extend(rest.flat_map(|part| part.create.iter().cloned()));
+    statements.retain(|sql| !sql.starts_with("SET sql_mode"));
+    statements
+        .iter()
+        .map(|sql| format!("{};\n", sql.trim_end()))
+        .collect()
+}
+
+/// Whether going from `old` to `new` deletes or overwrites anything.
+pub(super) fn takes_away(shelf: &Shelf, old: Option<&Item>, new: Option<&Item>) -> Result<bool> {
+    let (Some(old_item), Some(new_item)) = (old, new) else {
+        return Ok(old.is_some());
+    };
+    if !old_item.parts.iter().all(|part| new_item.has(part)) {
+        return Ok(true);
+    }
+    let Some(pair) = Pair::of(old, new) else {
+        return Ok(old_item.table.is_some());
+    };
+    let is_kept = |column| pair.new.columns.iter().any(|new| new.same(column));
+    let count = |item: &Item| item.rows().map_or(0, Rows::count);
+    if !pair.old.columns.iter().all(is_kept) || count(new_item) < count(old_item) {
+        return Ok(true);
+    }
+    let shared = pair.old.cell_names();
+    let places = pair.new.places_of(&shared).unwrap_or_default();
+    if count(new_item) == count(old_item) && shared == pair.new.cell_names() {
+        return Ok(old_item.rows().map(Rows::essence) != new_item.rows().map(Rows::essence));
+    }
+    let mut has_lost = false;
+    let mut kept = Vec::new();
+    join::differences(shelf, &pair.old, &pair.new, |old, new| {
+        cells::pick(new.unwrap_or_default(), &places, &mut kept);
+        has_lost |= old.is_some_and(|old| new.is_none() || old != kept);
+        Ok(())
+    })?;
+    Ok(has_lost)
+}
+
+/// What a step would do to a table's rows and to its definition.
+pub(super) fn outlook(
+    shelf: &Shelf,
+    now: Option<&Item>,
+    target: Option<&Item>,
+) -> Result<Option<String>> {
+    in_words(
+        shelf,
+        now,
+        target,
+        ["removed", "changed back", "put back"],
+        "its definition goes back",
+    )
+}
+
+fn in_words(
+    shelf: &Shelf,
+    old: Option<&Item>,
+    new: Option<&Item>,
+    words: [&str; 3],
+    of_definition: &str,
+) -> Result<Option<String>> {
+    let mut phrases = Vec::new();
+    if old
+        .zip(new)
+        .is_some_and(|(old, new)| !old.same_definition(new))
+    {
+        phrases.push(of_definition.to_owned());
+    }
+    if let Some(pair) = Pair::of(old, new) {
+        phrases.extend(pair.describe(shelf, words)?);
+    }
+    Ok((!phrases.is_empty()).then(|| phrases.join(", ")))
+}
+
+/// What happened to an item of a database, in a few words. `None` for any other subject.
+pub(crate) fn summary(store: &Store, change: &Change) -> Option<String> {
+    change.subject.database_item()?;
+    let old = Item::of(&change.before).ok()?;
+    if change.after == State::Unread {
+        let rows = old.as_ref().and_then(Item::rows).map(Rows::count);
+        let saved = rows.map_or("saved".to_owned(), |rows| count_of(rows, "row") + " saved");
+        return Some(format!("{saved}, not readable afterwards"));
+    }
+    let new = Item::of(&change.after).ok()?;
+    let words = ["deleted", "changed", "added"];
+    let details = in_words(
+        &Shelf::new(store),
+        old.as_ref(),
+        new.as_ref(),
+        words,
+        "altered",
+    )
+    .ok()?;
+    let fate = match (&old, &new) {
+        (None, _) => Some("created"),
+        (_, None) => Some("dropped"),
+        (Some(old), Some(new)) if new.is_behind(old) && details.is_none() => {
+            Some("its counter was set back")
+        }
+        _ => details.is_none().then_some("no row differs"),
+    };
+    let phrases: Vec<String> = fate.map(Into::into).into_iter().chain(details).collect();
+    Some(phrases.join(", "))
+}
+
+/// How many rows of a table differ. `None` for any other subject, and where counting would be slow.
+pub(crate) fn tally(store: &Store, change: &Change) -> Option<Tally> {
+    change
+        .subject
+        .database_item()
+        .filter(|_| change.after != State::Unread)?;
+    let old = Item::of(&change.before).ok()?;
+    let new = Item::of(&change.after).ok()?;
+    let pair = Pair::of(old.as_ref(), new.as_ref()).filter(Pair::is_quick_to_count)?;
+    Some(pair.compare(&Shelf::new(store), 0).ok()?.0)
+}
+
+/// Gives the two states of a subject that are being compared, if they are known.
+pub(crate) type States<'a> = &'a dyn Fn(&Subject) -> Option<[State; 2]>;
+
+/// The differences in an item, or in each table of the SQLite database that a file belongs to. `None` for anything else.
+pub(super) fn diff(
+    store: &Store,
+    subject: &Subject,
+    states: States,
+    most_rows: usize,
+) -> Option<Result<Vec<ItemDiff>>> {
+    let change_of = |subject: Subject| {
+        let [before, after] = states(&subject)?;
+        Some(Change::new(subject, before, after))
+    };
+    let Some(path) = subject.file() else {
+        subject.database_item()?;
+        let change = change_of(subject.clone())?;
+        return Some(diff_item(store, &change, most_rows).map(|diff| vec![diff]));
+    };
+    let [path, side_files @ ..] = sqlite_family(path);
+    let main = change_of(Subject::Path(path.clone()))
+        .filter(|main| sqlite_files::is_of_one(store, main))?;
+    let mut family = vec![main];
+    family.extend(
+        side_files
+            .map(Subject::Path)
+            .into_iter()
+            .filter_map(change_of),
+    );
+    Some(diff_file(store, &path, &family, most_rows))
+}
+
+fn diff_file(
+    store: &Store,
+    path: &Path,
+    family: &[Change],
+    most_rows: usize,
+) -> Result<Vec<ItemDiff>> {
+    let sizes = family
+        .iter()
+        .flat_map(|file| [&file.before, &file.after])
+        .filter_map(State::node);
+    let largest = sizes.map(Node::size).max().unwrap_or(0);
+    ensure!(
+        largest <= LARGEST_FILE_SHOWN,
+        "it is larger than {}",
+        bytesize::ByteSize(LARGEST_FILE_SHOWN)
+    );
+    // The caller may be in the middle of reading the store, and the rows have to be put into it.
+    let store = Store::open(store.settings())?;
+    let family: Vec<&Change> = family.iter().collect();
+    let mut changes = sqlite_files::changes_by_table(&Shelf::new(&store), path, &family)?;
+    changes.retain(|one| one.kind() == ChangeKind::Modified || !is_the_database(one));
+    changes
+        .iter()
+        .map(|one| diff_item(&store, one, most_rows))
+        .collect()
+}
+
+fn is_the_database(change: &Change) -> bool {
+    (change.subject.database_item()).is_some_and(|item| item.id == ItemId::of_database())
+}
+
+fn diff_item(store: &Store, change: &Change, most_rows: usize) -> Result<ItemDiff> {
+    let mut diff = ItemDiff {
+        title: change.subject.label("/".as_ref()),
+        summary: summary(store, change).unwrap_or_default(),
+        ..ItemDiff::default()
+    };
+    let Some(subject) = change.subject.database_item() else {
+        return Ok(diff);
+    };
+    let old = Item::of(&change.before)?;
+    let new = Item::of(&change.after)?;
+    if change.after == State::Unread {
+        return Ok(diff);
+    }
+    let sql = |item: &Option<Item>| {
+        let engine = subject.database.engine;
+        (item.as_ref()).map_or(String::new(), |item| definition(engine, &subject.id, item))
+    };
+    if !old
+        .as_ref()
+        .zip(new.as_ref())
+        .is_some_and(|(old, new)| old.same_definition(new))
+    {
+        diff.definitions = Some((sql(&old), sql(&new)));
+    }
+    if let Some(pair) = Pair::of(old.as_ref(), new.as_ref()) {
+        (diff.tally, diff.rows) = pair.compare(&Shelf::new(store), most_rows)?;
+        diff.columns = pair.columns;
+    }
+    Ok(diff)
+}
