@@ -271,6 +271,7 @@ fn rows_outlive_cleanup_and_a_lost_index_and_go_with_forget() {
     shop.assert_dump(&before, "after a rebuild");
     let undo = shop.sandbox.last_id();
     assert!(shop.sandbox.store_holds("a private matter"));
-    shop.sandbox.doover(&format!("forget {id} {undo}"));
+    shop.sandbox.doover(&format!("forget {undo}"));
+    shop.sandbox.doover(&format!("forget {id}"));
     assert!(!shop.sandbox.store_holds("a private matter"));
 }

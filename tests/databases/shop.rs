@@ -254,7 +254,7 @@ impl<'a> Shop<'a> {
             let rows = self.sqlite_rows(&format!("SELECT * FROM {table}"));
             lines.extend(rows.iter().map(|row| format!("INSERT INTO {table} {row}")));
         }
-        lines.join(";\n")
+        lines.join(";\n") + ";"
     }
 
     #[track_caller]

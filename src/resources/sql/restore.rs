@@ -51,11 +51,10 @@ pub(super) fn write(store: &Store, database: &Database, steps: &[&Step]) -> Vec<
     match carry_out(store, database, steps) {
         Ok(outcome) => steps.iter().map(|step| outcome.written(step)).collect(),
         Err(error) => {
-            let reason = format!("{error:#}. Nothing in {} was changed", database.name);
-            steps
-                .iter()
-                .map(|_| Written::Failed(reason.clone()))
-                .collect()
+            let untouched = format!("nothing in {} was changed", database.name);
+            let mut written = vec![Written::Failed(untouched.clone()); steps.len()];
+            written[0] = Written::Failed(format!("{error:#}; {untouched}"));
+            written
         }
     }
 }

@@ -9,18 +9,21 @@ use anyhow::{Context, Result};
 use super::capture::between;
 use super::engine::{self, Access};
 use super::image::{Image, Scope};
-use super::steps;
+use super::merge::Missing;
+use super::steps::{self, Planner};
 use super::table::shelf::Shelf;
 use crate::disk;
 use crate::model::{
     ActionId, Change, ChangeKind, Choice, Database, Engine, Link, Node, Place, State, Step,
-    Subject, Verdict, sort_links, sqlite_family,
+    Subject, Verdict, chains, sort_links, sqlite_family,
 };
 use crate::resources::Judge;
 use crate::store::Store;
 use crate::store::content::Damaged;
 
 const HEADER: &[u8; 16] = b"SQLite format 3\0";
+/// The place in a database's family of the file that any reader writes, and that SQLite makes again by itself.
+const SHARED_MEMORY: usize = 2;
 const SMALLEST_PAGE: u64 = 512;
 /// For a larger file, whether it merges is not worked out until a merge is asked for.
 const TRIED_BYTES: u64 = 64 << 20;
@@ -59,7 +62,7 @@ fn image_of(shelf: &Shelf, files: &[(&Path, &State)]) -> Result<Image> {
     let copies = sqlite_family(&folder.path().join("copy"));
     for (path, state) in files {
         let place = sqlite_family(path).iter().position(|member| member == path);
-        if let Some((node, at)) = state.node().zip(place) {
+        if let Some((node, at)) = state.node().zip(place.filter(|at| *at != SHARED_MEMORY)) {
             copy(store, path, node, &File::create_new(&copies[at])?)?;
         }
     }
@@ -202,17 +205,20 @@ fn plan_one(judge: &dyn Judge, path: &Path, family: &[&Link]) -> Result<Option<V
     }
     let mut merges = true;
     if wants_a_merge || size <= TRIED_BYTES {
-        let tables = table_steps(judge, path, family).unwrap_or_default();
+        let tables = table_steps(judge, path, family, (!wants_a_merge).then_some(&files));
+        let tables = tables.unwrap_or_default();
         let is_possible =
             |step: &Step| !matches!(step.verdict, Verdict::Lost(_) | Verdict::Blocked(_));
         let can_be_merged = !tables.is_empty() && tables.iter().all(is_possible);
         if wants_a_merge && can_be_merged {
             return Ok(Some(tables));
         }
-        merges = can_be_merged
-            && tables
-                .iter()
-                .all(|step| step.conflict().is_none_or(|one| one.merges));
+        let is_clean = |step: &Step| step.conflict().is_none_or(|one| one.merges);
+        merges = can_be_merged && tables.iter().all(is_clean);
+        if wants_a_merge {
+            // To open the database may have changed its side files.
+            files = judge.steps(&links)?;
+        }
     }
     for step in &mut files {
         if let Verdict::Conflict(conflict) = &mut step.verdict {
@@ -225,17 +231,41 @@ fn plan_one(judge: &dyn Judge, path: &Path, family: &[&Link]) -> Result<Option<V
 /// Any reader changes the shared memory file, and makes an empty log.
 fn is_real_conflict(step: &Step) -> bool {
     let is_empty = |state: &State| state.node().is_none_or(|node| node.size() == 0);
-    let is_shared_memory = (step.subject.file()).is_some_and(|path| sqlite_family(path)[2] == path);
+    let is_shared_memory =
+        (step.subject.file()).is_some_and(|path| sqlite_family(path)[SHARED_MEMORY] == path);
     step.conflict().is_some()
         && !is_shared_memory
         && !(is_empty(&step.now) && is_empty(&step.target))
 }
 
-fn table_steps(judge: &dyn Judge, path: &Path, family: &[&Link]) -> Result<Vec<Step>> {
+/// With `files`, the present is read from a copy of them, so that their own steps still hold afterwards.
+fn table_steps(
+    judge: &dyn Judge,
+    path: &Path,
+    family: &[&Link],
+    files: Option<&Vec<Step>>,
+) -> Result<Vec<Step>> {
     let store = Store::open(judge.store().settings())?;
-    let links = table_links(&Shelf::new(&store), path, family)?;
+    let shelf = Shelf::new(&store);
+    let links = table_links(&shelf, path, family)?;
     let choose = |subject: &Subject, merges: bool| {
         (judge.choice_for(subject, merges)).or(merges.then_some(Choice::Merge))
     };
-    steps::plan(judge, &links, &choose)
+    let Some(files) = files else {
+        return steps::plan(judge, &links, &choose);
+    };
+    let present: Vec<_> = files
+        .iter()
+        .filter_map(|step| Some((step.subject.file()?, &step.now)))
+        .collect();
+    let planner = Planner {
+        shelf: &shelf,
+        database: &database_at(path),
+        choose: &choose,
+        missing: Missing::WasRemovedLater,
+    };
+    planner.steps(
+        &image_of(&shelf, &present)?.items,
+        &chains(&links).collect::<Vec<_>>(),
+    )
 }

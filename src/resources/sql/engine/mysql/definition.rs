@@ -108,7 +108,7 @@ pub(super) fn table(name: &str, statement: &str) -> Result<Item> {
                 name,
                 definition: definition.trim().to_owned(),
                 is_generated: keywords(definition).contains("GENERATED ALWAYS"),
-                needs: Vec::new(),
+                needs: sequence_of(definition).into_iter().collect(),
             });
         } else if line.starts_with("CONSTRAINT") {
             item.parts.push(constraint(&sql_name, line));
@@ -137,6 +137,13 @@ pub(super) fn table(name: &str, statement: &str) -> Result<Item> {
     };
     item.table = Some(table);
     Ok(item)
+}
+
+/// The sequence that a column's default draws from, which MariaDB names with its database.
+fn sequence_of(definition: &str) -> Option<ItemId> {
+    let (_, call) = definition.split_once(" DEFAULT nextval")?;
+    let name = names_in(first_list(call)?.1.first()?).pop()?;
+    Some(ItemId::new(ItemKind::Sequence, "", &name))
 }
 
 /// A table's options, and apart from them the next number that it will give out.

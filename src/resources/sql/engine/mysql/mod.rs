@@ -240,7 +240,11 @@ impl Session for Mysql {
     /// With foreign keys switched off, nothing but the lock keeps the neighbours as they were checked.
     fn lock(&mut self, work: &Work) -> Result<BTreeSet<ItemId>> {
         let lock = |id: &ItemId, how: &str| format!("{} {how}", quoted(&id.name, QUOTE));
-        let written = work.written.iter().map(|id| lock(id, "WRITE"));
+        // The server wants a sequence locked with each table that draws from it.
+        let columns = work.edits.iter().flat_map(|edit| &edit.table.columns);
+        let sequences = columns.flat_map(|column| &column.needs);
+        let written: BTreeSet<&ItemId> = work.written.iter().chain(sequences).collect();
+        let written = written.into_iter().map(|id| lock(id, "WRITE"));
         let read = work.neighbours.iter().map(|id| lock(id, "READ"));
         let locks: Vec<String> = written.chain(read).collect();
         self.run("SET autocommit = 0")?;

@@ -128,7 +128,8 @@ parts (item_catalog, item, stage, name, made, dropped, catalog, oid, rule) AS (
   SELECT i.catalog, i.oid, 'extra', 'the comment on ' || what.name,
     ARRAY[format('COMMENT ON %s IS %L', what.name, d.description)], format('COMMENT ON %s IS NULL', what.name), 0, 0, NULL
   FROM items i JOIN (SELECT classoid, objoid, objsubid, description FROM pg_description
-      WHERE objoid >= 16384 UNION ALL SELECT classoid, objoid, 0, description FROM pg_shdescription) d
+      WHERE objoid >= 16384 OR classoid = 'pg_namespace'::regclass
+      UNION ALL SELECT classoid, objoid, 0, description FROM pg_shdescription) d
     ON d.classoid = i.catalog AND d.objoid = i.oid
   LEFT JOIN pg_attribute a ON d.objsubid > 0 AND a.attrelid = i.oid AND a.attnum = d.objsubid,
   LATERAL (SELECT coalesce('COLUMN ' || i.sql_name || '.' || quote_ident(a.attname), i.noun || ' ' || i.sql_name)) what (name)
