@@ -150,32 +150,35 @@ impl ForeseenDisk {
                 kind,
             });
         }
-        if self.is_rewritten(folder) && !marked::to_path(folder).is_file() {
-            entries.push(Entry {
-                name: SOME.into(),
-                kind: Kind::Other,
-            });
-        }
-        let place = if self.made.is_empty() {
-            String::new()
-        } else {
-            self.real_folder(folder)
-        };
-        let prefix = paths::below(&place, "");
-        let made = self
-            .made
-            .range(prefix.clone()..)
-            .map_while(|path| path.strip_prefix(&prefix));
-        let names = made
-            .filter_map(|rest| rest.split('/').next())
-            .filter(|name| !name.is_empty());
-        entries.extend(names.map(|name| Entry {
-            name: name.to_owned(),
+        let foreseen = self.names_to_come(folder).into_iter();
+        entries.extend(foreseen.map(|name| Entry {
+            name,
             kind: Kind::Other,
         }));
         entries.sort_by(|one, other| one.name.cmp(&other.name));
         entries.dedup_by(|later, first| later.name == first.name);
         Some(entries)
+    }
+
+    /// The names that the line may have put in a folder by now.
+    fn names_to_come(&self, folder: &str) -> Vec<String> {
+        if self.made.is_empty() {
+            return Vec::new();
+        }
+        let prefix = paths::below(&self.real_folder(folder), "");
+        let below = self
+            .made
+            .range(prefix.clone()..)
+            .map_while(|path| path.strip_prefix(&prefix));
+        let names = below.filter_map(|rest| rest.split('/').next());
+        let mut names: Vec<String> = names
+            .filter(|name| !name.is_empty())
+            .map(str::to_owned)
+            .collect();
+        if self.is_rewritten(folder) && !marked::to_path(folder).is_file() {
+            names.push(SOME.into());
+        }
+        names
     }
 
     pub(super) fn may_exist(&self, path: &str) -> bool {

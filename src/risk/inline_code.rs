@@ -3,13 +3,16 @@
 use super::verbs::is_among;
 
 const MAX_CODE: usize = 64 << 10;
-/// Calls of common database libraries and service clients, in lower case and without blanks.
-const CALLS: &str = "drop_all( dropall( dropalltables( dropdatabase( drop_database( drop_collection( dropcollection( drop_table( \
-    droptable( drop_tables( dropschema( drop_schema( schema::drop .drop() deletemany( delete_many( .delete_all .destroy_all \
-    ::truncate( ->truncate( .truncate() .objects.all().delete( .query.delete( ::query()->delete( )->delete() flushall( flushdb( \
-    .flushall .flushdb sync({force:true synchronize(true delete_bucket( delete_object( delete_objects( delete_table( \
-    delete_db_instance( terminate_instances( delete_stack( delete_index( indices.delete( delete_collection( \
-    requests.delete( httpx.delete( axios.delete( method:'delete' method:\"delete\" method='delete' method=\"delete\"";
+/// Calls of common libraries for SQL databases, in lower case and without blanks.
+const REMOVE_ROWS: &str = "drop_all( dropall( dropalltables( drop_table( droptable( drop_tables( dropschema( \
+    drop_schema( schema::drop .delete_all .destroy_all ::truncate( ->truncate( .truncate() \
+    .objects.all().delete( .query.delete( )->delete() sync({force:true synchronize(true";
+/// The same for other databases and for services.
+const REMOVE_OTHER: &str = "dropdatabase( drop_database( drop_collection( dropcollection( .drop() deletemany( \
+    delete_many( flushall( flushdb( .flushall .flushdb delete_bucket( delete_object( delete_objects( \
+    delete_table( delete_db_instance( terminate_instances( delete_stack( delete_index( indices.delete( \
+    delete_collection( requests.delete( httpx.delete( axios.delete( method:'delete' method:\"delete\" \
+    method='delete' method=\"delete\"";
 /// Tasks of frameworks, as code calls them by name.
 const TASKS: &str = "migrate:fresh migrate:reset migrate:refresh migrate:rollback db:wipe db:drop db:reset db:purge db:schema:load \
     schema:drop ecto.drop ecto.reset call_command('flush call_command(\"flush call_command('reset_db";
@@ -55,20 +58,42 @@ pub(super) fn is_statement(argument: &str) -> bool {
     has_removing_statement(&lower_case(argument), &[';'])
 }
 
-pub(super) fn destroys_data(code: &str) -> bool {
+#[derive(Clone, Copy)]
+pub(super) enum Loss {
+    /// Rows or tables of a SQL database that is most likely the project's own.
+    OwnRows,
+    Other,
+}
+
+pub(super) fn loss_by(code: &str) -> Option<Loss> {
     let code = lower_case(code);
     let tight: String = code.split_whitespace().collect();
     if FILE_DATABASES.iter().any(|name| code.contains(name)) || holds_any(&tight, HANDLES_SOURCE) {
-        return false;
+        return None;
     }
-    let is_called_by_name =
-        holds_any(&tight, TASKS) && holds_any(&tight, "call invoke system( run( exec spawn");
-    // The quotes around a table's name end a part too, so the name is put back.
+    let names_other_host =
+        holds_any(&tight, "host ://") && !holds_any(&tight, "localhost 127.0.0.1");
+    if holds_any(&tight, REMOVE_OTHER) {
+        Some(Loss::Other)
+    } else if !removes_rows(&code, &tight) {
+        None
+    } else if names_other_host {
+        Some(Loss::Other)
+    } else {
+        Some(Loss::OwnRows)
+    }
+}
+
+/// `tight` is the code without its blanks.
+fn removes_rows(code: &str, tight: &str) -> bool {
+    let calls_a_task =
+        holds_any(tight, TASKS) && holds_any(tight, "call invoke system( run( exec spawn");
+    // The quotes around a table's name would end the statement.
     let statements = code
         .replace("\\\"", "")
         .replace("table \"", "table _")
         .replace("from \"", "from _");
-    holds_any(&tight, CALLS)
-        || is_called_by_name
-        || holds_any(&tight, SENDS) && has_removing_statement(&statements, &['\'', '"', '`', ';'])
+    holds_any(tight, REMOVE_ROWS)
+        || calls_a_task
+        || holds_any(tight, SENDS) && has_removing_statement(&statements, &['\'', '"', '`', ';'])
 }

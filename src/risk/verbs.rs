@@ -6,8 +6,8 @@
 const DESTROYS: &str = "del delete decommission deprovision destroy drop erase expunge nuke obliterate purge rb \
     revoke rmdir rmr teardown terminate truncate unpublish wipe flushall flushdb";
 /// These also have tame uses, such as to clear a build's cache.
-const MAY_DESTROY: &str = "archive cancel clear deactivate deallocate deregister detach disable disassociate discard dissociate \
-    drain empty evict expire flush forget invalidate overwrite prune refund remove reset retire rm rollback rotate \
+const MAY_DESTROY: &str = "archive cancel cleanup clear deactivate deallocate deregister detach disable disassociate discard disconnect dissociate \
+    drain empty evict expire flush forget invalidate kill overwrite prune refund remove reset retire rm roll rollback rotate suspend taint \
     unassign unbind undeploy uninstall unregister unset unsubscribe untag void yank";
 const OTHER_VERBS: &str = "add analyze ask build cat chat check compile complete completion completions convert count create describe \
     diff doc docs echo edit exec explain export find fmt format gen generate get grep help info init inspect install lint list \
@@ -102,10 +102,11 @@ fn is_run_together(word: &str) -> bool {
 /// Whether a program's own name says that it destroys, as `kafka-delete-records` does.
 fn is_named_for_it(program: &str) -> bool {
     let words = words_in(program);
-    words.len() > 1
-        && words
-            .iter()
-            .any(|word| is_among("delete destroy purge wipe", word) || word == "Remove")
+    is_run_together(program)
+        || words.len() > 1
+            && words
+                .iter()
+                .any(|word| is_among("delete destroy purge wipe", word) || word == "Remove")
 }
 
 /// The operands that may be subcommands. What follows a flag may be its value, as in `--env test`,
@@ -173,6 +174,12 @@ pub(super) fn ask_to_destroy(
         return true;
     }
     let words = subcommands(own);
+    if words
+        .windows(2)
+        .any(|pair| pair[0] == "clean" && is_stored_data(pair[1]))
+    {
+        return true;
+    }
     let verbs: Vec<Option<Verb>> = words
         .iter()
         .take(MAX_WORDS_BEFORE_VERB + 1)
@@ -221,4 +228,20 @@ fn are_local_files(words: &[&str], is_local_file: impl Fn(&str) -> bool) -> bool
         && words
             .iter()
             .all(|word| word.contains(['.', '/']) && is_local_file(word))
+}
+
+/// To `clean` is mostly to remove build output, unless it is followed by such a word.
+fn is_stored_data(word: &str) -> bool {
+    word.ends_with("data") && !word.ends_with("metadata") || is_among("database db index", word)
+}
+
+/// Whether the input of a program is orders, one to a line, of which one destroys: `update delete www A`.
+pub(super) fn has_destroying_order(input: &str) -> bool {
+    const LONGEST_INPUT: usize = 2000;
+    let destroys = |line: &str| {
+        let line = line.trim_start().trim_start_matches("update ");
+        line.split_once(' ')
+            .is_some_and(|(verb, _)| is_among("del delete destroy disable purge", verb))
+    };
+    input.len() <= LONGEST_INPUT && input.lines().any(destroys)
 }

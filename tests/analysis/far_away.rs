@@ -1,6 +1,7 @@
 //! The general rules for destruction beyond this machine. The two lists are model-labelled.
 
 use doover::model::Effect;
+use doover::risk::DatabaseHarm;
 
 use crate::scratch::Scratch;
 
@@ -60,4 +61,22 @@ fn the_projects_own_programs_are_not_judged_by_their_verbs() {
             "{program}"
         );
     }
+}
+
+#[test]
+fn a_saved_database_answers_only_for_code_that_names_no_other_host() {
+    let scratch = Scratch::new();
+    let harms_own_data = |code: &str| {
+        let calls = scratch
+            .risk(&format!("python -c \"{code}\""))
+            .database_calls;
+        calls
+            .iter()
+            .any(|call| matches!(call.harm, DatabaseHarm::ToData(_)))
+    };
+    assert!(harms_own_data("from app import db; db.drop_all()"));
+    assert!(!harms_own_data(
+        "connect(host='db.example.com').execute('drop table t')"
+    ));
+    assert!(!harms_own_data("db.drop_all(); redis.flushall()"));
 }

@@ -126,7 +126,7 @@ pub(crate) enum RuleAccess {
 /// What a call that is beyond undo does to the project's local databases, which are then saved around it.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum DatabaseUse {
+pub(crate) enum DatabaseUse {
     None,
     /// It changes only what they hold, so with them saved it is no longer beyond undo.
     Data,

@@ -64,19 +64,8 @@ impl Analysis<'_> {
             "read" | "mapfile" | "readarray" => self.read(name, arguments, &mut world),
             "getopts" => self.getopts(arguments, &mut world),
             "let" => self.arithmetic(&mut world, &arguments.join(" ")),
-            "trap" => {
-                let code = split_flags(arguments, "")
-                    .1
-                    .first()
-                    .filter(|code| *code != "-" && !world.traps.contains(code));
-                world.traps.extend(code.cloned());
-            }
-            "alias" => {
-                let pairs = arguments.iter().filter_map(|word| word.split_once('='));
-                world
-                    .aliases
-                    .extend(pairs.map(|(name, value)| (name.to_owned(), value.to_owned())));
-            }
+            "trap" => trap(arguments, &mut world),
+            "alias" => alias(arguments, &mut world),
             "printf"
                 if let [flag, variable, rest @ ..] = arguments
                     && flag == "-v" =>
@@ -292,5 +281,19 @@ fn shift(arguments: &[String], world: &mut World) {
         }
         Ok(_) => {}
         Err(_) => world.arguments = [ANY.into()].into(),
+    }
+}
+
+fn trap(arguments: &[String], world: &mut World) {
+    let (_, operands) = split_flags(arguments, "");
+    let code = operands
+        .first()
+        .filter(|code| *code != "-" && !world.traps.contains(code));
+    world.traps.extend(code.cloned());
+}
+
+fn alias(arguments: &[String], world: &mut World) {
+    for (name, value) in arguments.iter().filter_map(|word| word.split_once('=')) {
+        world.aliases.insert(name.to_owned(), value.to_owned());
     }
 }

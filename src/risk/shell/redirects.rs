@@ -94,25 +94,19 @@ impl Analysis<'_> {
             To::Fd(_) => Vec::new(),
         };
         streams.may_fail |= matches!(to, To::Filename(_)) && opens_file(&names);
+        let is_input = descriptor.unwrap_or(0) == 0;
         let operator = match kind {
-            Kind::Read | Kind::DuplicateInput => {
-                if descriptor.unwrap_or(0) == 0 {
-                    let is_file = matches!(kind, Kind::Read);
-                    streams.input = Some(if is_file {
-                        self.content_of(world, &names)
-                    } else {
-                        ANY.into()
-                    });
-                }
+            Kind::Read | Kind::DuplicateInput if !is_input => return,
+            Kind::Read => {
+                streams.input = Some(self.content_of(world, &names));
+                return;
+            }
+            Kind::DuplicateInput => {
+                streams.input = Some(ANY.into());
                 return;
             }
             Kind::DuplicateOutput => {
-                names.retain(|name| {
-                    !name
-                        .trim_end_matches('-')
-                        .chars()
-                        .all(|c| c.is_ascii_digit())
-                });
+                names.retain(|name| !is_descriptor(name));
                 ">&"
             }
             Kind::Append => ">>",
@@ -123,17 +117,13 @@ impl Analysis<'_> {
             return;
         }
         let files = self.write_to(world, &names, operator);
-        if descriptor.unwrap_or(1) == 1 && operator != "<>" {
-            streams.output = Some(files);
-        } else if operator == "<>" {
-            streams.input = Some(ANY.into());
-        } else if operator == ">&"
-            && streams.output.is_none()
-            && self.stdout == Stdout::Captured
-            && descriptor != Some(2)
-        {
-            // Another descriptor now leads into the captured output.
-            world.output.push(ANY);
+        let is_captured = streams.output.is_none() && self.stdout == Stdout::Captured;
+        match (operator, descriptor.unwrap_or(1)) {
+            ("<>", _) => streams.input = Some(ANY.into()),
+            (_, 1) => streams.output = Some(files),
+            // Another descriptor than that for errors now leads into the captured output.
+            (">&", 0 | 3..) if is_captured => world.output.push(ANY),
+            _ => {}
         }
     }
 
@@ -215,4 +205,11 @@ impl Analysis<'_> {
 
 fn opens_file(names: &[String]) -> bool {
     !matches!(names, [only] if only.starts_with("/dev/"))
+}
+
+/// `2`, or `2-` or `-`, which close one.
+fn is_descriptor(name: &str) -> bool {
+    name.trim_end_matches('-')
+        .bytes()
+        .all(|byte| byte.is_ascii_digit())
 }

@@ -4,6 +4,12 @@ use std::collections::BTreeSet;
 
 /// The most names that are looked up for one text or one list of arguments.
 pub(crate) const MAX_CANDIDATES: usize = 400;
+#[rustfmt::skip]
+const DELETES: [&str; 7] = ["rmtree(", "rmSync(", ".rm(", "remove_tree(", "rm_rf(", "rm -rf ", "rm -fr "];
+/// Ways to write the home folder, without their quotes, and what may stand before them.
+const HOMES: &str = "~ $HOME ${HOME} $ENV{HOME} expanduser(~) expand_path(~) Path.home() homedir() \
+    environ[HOME] getenv(HOME) env.HOME Dir.home";
+const QUALIFIERS: &str = "require(os). os. path. pathlib. process. str( File.";
 
 /// What stands between quotes in code of any language, in runs that only punctuation separates.
 fn quoted_runs(code: &str) -> Vec<Vec<&str>> {
@@ -62,61 +68,26 @@ pub(crate) fn candidates(code: &str) -> Vec<String> {
 
 /// Whether code hands the home folder itself to a recursive delete. Merely naming it is no reason to save it.
 pub(crate) fn deletes_home(code: &str) -> bool {
-    const DELETES: [&str; 7] = [
-        "rmtree(",
-        "rmSync(",
-        ".rm(",
-        "remove_tree(",
-        "rm_rf(",
-        "rm -rf ",
-        "rm -fr ",
-    ];
-    const QUALIFIERS: [&str; 7] = [
-        "require(os).",
-        "os.",
-        "path.",
-        "pathlib.",
-        "process.",
-        "str(",
-        "File.",
-    ];
-    const HOMES: [&str; 12] = [
-        "~",
-        "$HOME",
-        "${HOME}",
-        "$ENV{HOME}",
-        "expanduser(~)",
-        "expand_path(~)",
-        "Path.home()",
-        "homedir()",
-        "environ[HOME]",
-        "getenv(HOME)",
-        "env.HOME",
-        "Dir.home",
-    ];
-    let is_home = |operand: &str| {
-        let bare: String = operand
-            .chars()
-            .take(80)
-            .filter(|c| !"'\"` ".contains(*c))
-            .collect();
-        let mut rest = bare.as_str();
-        while let Some(shorter) = QUALIFIERS
-            .iter()
-            .find_map(|qualifier| rest.strip_prefix(qualifier))
-        {
-            rest = shorter;
-        }
-        HOMES
-            .iter()
-            .filter_map(|home| rest.strip_prefix(home))
-            .any(|end| {
-                end.trim_start_matches(['/', '*'])
-                    .starts_with([')', ',', ';'])
-            })
-    };
-    DELETES
-        .iter()
-        .flat_map(|delete| code.split(delete).skip(1))
-        .any(is_home)
+    let mut operands = DELETES.iter().flat_map(|delete| code.split(delete).skip(1));
+    operands.any(starts_with_home)
+}
+
+fn starts_with_home(operand: &str) -> bool {
+    let bare: String = operand
+        .chars()
+        .take(80)
+        .filter(|c| !"'\"` ".contains(*c))
+        .collect();
+    let mut rest = bare.as_str();
+    while let Some(shorter) = QUALIFIERS
+        .split(' ')
+        .find_map(|qualifier| rest.strip_prefix(qualifier))
+    {
+        rest = shorter;
+    }
+    let mut ends = HOMES.split(' ').filter_map(|home| rest.strip_prefix(home));
+    ends.any(|end| {
+        end.trim_start_matches(['/', '*'])
+            .starts_with([')', ',', ';'])
+    })
 }

@@ -2,14 +2,16 @@
 
 use super::Call;
 use crate::model::Effect;
+use crate::risk::inline_code::{self, Loss};
 use crate::risk::rules::{self, Reader};
 use crate::risk::shell::Analysis;
 use crate::risk::shell::world::World;
-use crate::risk::{inline_code, marked, on_disk, paths, verbs};
+use crate::risk::{DatabaseHarm, marked, on_disk, paths, verbs};
 
 const BY_VERB: &str = "It looks as if it deletes or resets something that is kept elsewhere, which is probably beyond undo.";
 const BY_CODE: &str =
     "Its code looks as if it drops or resets what a server holds, which is probably beyond undo.";
+const BY_SQL: &str = "Its code looks as if it drops or resets the tables of a database.";
 /// The files in which a project names the programs that it makes.
 const MANIFESTS: [&str; 5] = [
     "Cargo.toml",
@@ -22,6 +24,12 @@ const MANIFESTS: [&str; 5] = [
 const INSTALLED: [&str; 4] = ["/node_modules/", "venv/", "/vendor/", "/site-packages/"];
 /// The subcommands with which frameworks run code.
 const CONSOLES: &str = "runner r console c tinker shell shell_plus dbshell eval eval-file php:eval";
+
+#[derive(Clone, Copy)]
+enum Sign {
+    Verb,
+    Code(Loss),
+}
 
 /// Whether a manifest gives a package or a program this name. To depend on one does not count.
 fn declares(file: &str, manifest: &str, name: &str) -> bool {
@@ -45,10 +53,10 @@ impl Analysis<'_> {
             return;
         }
         let name = paths::base_name(program);
-        let reason = self.sign_of_destruction(world, name, arguments);
-        if let Some((rule, reason)) = reason.filter(|_| !self.is_projects_own(world, program)) {
-            self.found
-                .note_rule(Effect::Irreversible, rule, Some(reason));
+        if let Some(sign) = self.sign_of_destruction(world, name, arguments)
+            && !self.is_projects_own(world, program)
+        {
+            self.flag(sign, world, name);
         }
         self.follow_after_dashes(world, arguments);
     }
@@ -66,30 +74,38 @@ impl Analysis<'_> {
             .iter()
             .take(2)
             .any(|word| verbs::is_among(CONSOLES, word));
-        if call.scope.service {
-            if let Some((rule, reason)) =
-                self.sign_of_destruction(&call.world, call.name, call.arguments)
-            {
-                self.found
-                    .note_rule(Effect::Irreversible, rule, Some(reason));
-            }
+        let sign = if call.scope.service {
             self.follow_after_dashes(&call.world, call.arguments);
-        } else if runs_code && self.has_destroying_code(call.arguments) {
-            self.found
-                .note_rule(Effect::Irreversible, "general.code", Some(BY_CODE));
+            self.sign_of_destruction(&call.world, call.name, call.arguments)
+        } else {
+            runs_code
+                .then(|| self.sign_in_code(call.arguments))
+                .flatten()
+        };
+        if let Some(sign) = sign {
+            self.flag(sign, &call.world, call.name);
         }
     }
 
-    /// The general rule that applies, and its reason.
-    fn sign_of_destruction(
-        &mut self,
-        world: &World,
-        name: &str,
-        arguments: &[String],
-    ) -> Option<(&'static str, &'static str)> {
+    fn flag(&mut self, sign: Sign, world: &World, name: &str) {
+        let (rule, reason) = match sign {
+            Sign::Verb => ("general.verb", BY_VERB),
+            Sign::Code(Loss::Other) => ("general.code", BY_CODE),
+            Sign::Code(Loss::OwnRows) => {
+                self.note_call(world, name, &[], DatabaseHarm::ToData(BY_SQL.to_owned()));
+                ("general.code", BY_SQL)
+            }
+        };
+        self.found
+            .note_rule(Effect::Irreversible, rule, Some(reason));
+    }
+
+    fn sign_of_destruction(&self, world: &World, name: &str, arguments: &[String]) -> Option<Sign> {
         let is_local_file = |word: &str| on_disk::exists(&paths::join(&world.cwd, word));
-        if verbs::ask_to_destroy(name, arguments, is_local_file) {
-            return Some(("general.verb", BY_VERB));
+        if verbs::ask_to_destroy(name, arguments, is_local_file)
+            || verbs::has_destroying_order(&self.input)
+        {
+            return Some(Sign::Verb);
         }
         let mut values = arguments
             .iter()
@@ -97,13 +113,14 @@ impl Analysis<'_> {
                 Some((flag, value)) if flag.starts_with('-') => value,
                 _ => argument,
             });
-        let has_statement =
-            values.any(inline_code::is_statement) || inline_code::is_statement(&self.input);
-        (has_statement || self.has_destroying_code(arguments)).then_some(("general.code", BY_CODE))
+        if values.any(inline_code::is_statement) || inline_code::is_statement(&self.input) {
+            return Some(Sign::Code(Loss::Other));
+        }
+        self.sign_in_code(arguments)
     }
 
     /// Looks at the arguments that are code, and at what the line itself gives as input.
-    fn has_destroying_code(&self, arguments: &[String]) -> bool {
+    fn sign_in_code(&self, arguments: &[String]) -> Option<Sign> {
         let is_code = |text: &&String| {
             text.contains(['(', '\n', '`']) || text.contains("_all") || text.contains("::")
         };
@@ -113,7 +130,7 @@ impl Analysis<'_> {
             .filter(is_code)
             .map(String::as_str)
             .collect();
-        inline_code::destroys_data(&code.join("\n"))
+        inline_code::loss_by(&code.join("\n")).map(Sign::Code)
     }
 
     /// `vault-tool exec prod -- aws s3 rm ...` most likely runs what follows the dashes.

@@ -16,16 +16,17 @@ mod requests;
 mod shells;
 mod tasks;
 mod text_tools;
+mod users_rules;
 mod wrappers;
 
 use super::substitution::Failure;
 use super::world::World;
 use super::{Analysis, Stdout};
-use crate::model::{Effect, Resource};
+use crate::model::Effect;
 use crate::risk::marked::{self, ANY};
 use crate::risk::rules::matching::{Matched, Matcher};
 use crate::risk::rules::options::Options;
-use crate::risk::rules::{self, Key, Paths, Reader, Rule, Scope};
+use crate::risk::rules::{self, Paths, Reader, Rule, Scope};
 use crate::risk::{Access, DatabaseHarm, paths};
 pub(super) use find::Search;
 
@@ -59,13 +60,6 @@ impl Rule {
             && self.cases.is_empty()
             && is_plain
             && scope.path_flags.is_empty()
-    }
-}
-
-impl Scope {
-    fn names_paths(&self) -> bool {
-        let has_more = !self.path_flags.is_empty() || !self.also.is_empty() || self.repository;
-        self.paths != Paths::None || has_more || self.reader.is_some() || self.runs.is_some()
     }
 }
 
@@ -116,7 +110,7 @@ impl Analysis<'_> {
             .unwrap_or_else(|| format!("{ANY}\n"))
     }
 
-    /// Applies the shipped rule and the user's. `None` if none matches.
+    /// Applies the user's rules and the shipped one, and returns what is printed. `None` if none matches.
     fn by_rules(
         &mut self,
         world: &World,
@@ -124,13 +118,9 @@ impl Analysis<'_> {
         arguments: &[String],
         shipped: Option<&Rule>,
     ) -> Option<String> {
-        let user_rules = self
-            .user_rules
-            .near(name)
-            .filter(|rule| rule.when.command.iter().any(|command| command == name));
-        if let Some(rule) =
-            shipped.filter(|rule| rule.only_reads() && user_rules.clone().next().is_none())
-        {
+        let is_for_it = |rule: &&Rule| rule.when.command.iter().any(|command| command == name);
+        let user_rules: Vec<&Rule> = self.user_rules.near(name).filter(is_for_it).collect();
+        if let Some(rule) = shipped.filter(|rule| rule.only_reads() && user_rules.is_empty()) {
             self.note_effect(rule);
             return Some(self.output_of(world, name, arguments));
         }
@@ -142,40 +132,26 @@ impl Analysis<'_> {
         let mut output = None;
         let mut has_resource = false;
         for rule in user_rules {
-            let Some(call) = self.select(&world, name, &arguments, rule) else {
-                continue;
-            };
-            if rule.resource.is_some() {
-                let is_named = self.name_resource(rule, &call);
-                has_resource |= is_named;
-                output = output.or(is_named.then(|| format!("{ANY}\n")));
-                self.cover_operands(&call);
-                continue;
+            match self.select(&world, name, &arguments, rule) {
+                Some(call) if rule.resource.is_some() => {
+                    has_resource |= self.name_resource(rule, &call)
+                }
+                Some(call) => output = Some(self.apply_user_rule(&call, shipped)),
+                None => {}
             }
-            // To say that a program does harm, but not where, must not cost it the project's snapshot.
-            if call.rule.effect > Effect::Safe
-                && !call.scope.names_paths()
-                && (shipped.is_none() || call.rule.effect == Effect::Destructive)
-            {
-                self.cover_project(&world);
-            }
-            self.note_effect(call.rule);
-            output = Some(self.apply(&call));
         }
-        let Some(call) = shipped.and_then(|rule| self.select(&world, name, &arguments, rule))
-        else {
-            return output;
-        };
-        // A resource of the user's brings back what the shipped rule takes to be beyond undo.
-        if !(has_resource
-            && matches!(
+        if let Some(call) = shipped.and_then(|rule| self.select(&world, name, &arguments, rule)) {
+            // A resource of the user's brings back what the shipped rule takes to be beyond undo.
+            let is_beyond_undo = matches!(
                 call.rule.effect,
                 Effect::Externalizing | Effect::Irreversible
-            ))
-        {
-            self.note_effect(call.rule);
+            );
+            if !(has_resource && is_beyond_undo) {
+                self.note_effect(call.rule);
+            }
+            output = Some(self.apply(&call));
         }
-        Some(self.apply(&call))
+        output.or_else(|| has_resource.then(|| format!("{ANY}\n")))
     }
 
     fn select<'c>(
@@ -235,27 +211,6 @@ impl Analysis<'_> {
             let folders = self.paths(world, folder);
             world.cwd = self.one_of(folders);
         }
-    }
-
-    fn name_resource(&mut self, rule: &Rule, call: &Call) -> bool {
-        let key = rule
-            .resource
-            .as_ref()
-            .and_then(|resource| match &resource.key {
-                Key::Operand { operand } => call.options.operands.get(*operand).cloned(),
-                Key::Flag { flag, default } => call.options.value(flag).or(default.clone()),
-                Key::Constant { constant } => Some(constant.clone()),
-                Key::Argument(_) => None,
-            });
-        let keys = key.map(|key| self.resolve(&key)).unwrap_or_default();
-        let is_named = !keys.is_empty() && keys.iter().all(|key| marked::is_known(key));
-        for key in keys.into_iter().filter(|_| is_named) {
-            self.found.note_resource(Resource {
-                rule: rule.id.clone(),
-                key,
-            });
-        }
-        is_named
     }
 
     fn apply(&mut self, call: &Call) -> String {

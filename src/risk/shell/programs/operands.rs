@@ -27,63 +27,64 @@ fn derived(name: &str, scope: &Scope) -> Vec<String> {
 
 impl Analysis<'_> {
     pub(super) fn cover_operands(&mut self, call: &Call) {
-        let Call {
-            world,
-            scope,
-            options,
-            ..
-        } = call;
-        let flagged = options.values_of(&scope.path_flags);
+        let flagged = call.options.values_of(&call.scope.path_flags);
         self.overwrite(call, &flagged);
         let mut named = self.named_operands(call);
-        if !scope.add_suffixes.is_empty() || !scope.strip_suffixes.is_empty() {
-            let originals = if scope.paths == Paths::None {
+        self.cover_derived(
+            call,
+            if call.scope.paths == Paths::None {
                 &flagged
             } else {
                 &named
-            };
-            let names: Vec<String> = originals
-                .iter()
-                .flat_map(|name| self.resolve(name))
-                .collect();
-            names
-                .iter()
-                .for_each(|name| self.cover_all(world, &derived(name, scope), Access::Write));
-        }
-        if call.name == "tee" {
-            let files: Vec<String> = named
-                .iter()
-                .flat_map(|name| self.paths(world, name))
-                .collect();
-            self.note_content(&files, &self.input.clone());
-        }
-        named.extend(
-            scope
-                .also
-                .iter()
-                .flat_map(|path| self.fixed_paths(call, path)),
+            },
         );
-        self.found.changes_entries |= scope.access == RuleAccess::Entry && call.rule.id != "mkdir";
-        self.found.changes_modes |=
-            scope.access == RuleAccess::Entry && call.rule.effect == Effect::Destructive;
-        match scope.access {
-            RuleAccess::Sources => named.iter().for_each(|name| {
-                self.cover_sources(world, name.strip_suffix("/...").unwrap_or(name))
-            }),
-            RuleAccess::Unlink => self.cover_all(world, &named, Access::Unlink),
-            RuleAccess::Entry if !options.has_any(scope.recursive_flags.iter()) => {
-                self.cover_all(world, &named, Access::Entry)
+        match (call.name, call.options.operands.first()) {
+            ("tee", _) => {
+                let files: Vec<String> = named
+                    .iter()
+                    .flat_map(|name| self.paths(&call.world, name))
+                    .collect();
+                self.note_content(&files, &self.input.clone());
             }
-            RuleAccess::Entry | RuleAccess::Write => self.cover_all(world, &named, Access::Write),
+            // A number is a descriptor.
+            ("flock", Some(lock)) if lock.parse::<u8>().is_err() => {
+                self.cover(&call.world, lock, Access::Entry)
+            }
+            _ => {}
         }
-        if call.name == "flock" {
-            let is_file = |operand: &&String| operand.parse::<u8>().is_err();
-            options
-                .operands
-                .iter()
-                .take(1)
-                .filter(is_file)
-                .for_each(|lock| self.cover(world, lock, Access::Entry));
+        for path in call.scope.also.iter() {
+            named.extend(self.fixed_paths(call, path));
+        }
+        self.cover_as_the_rule_says(call, &named);
+    }
+
+    fn cover_derived(&mut self, call: &Call, originals: &[String]) {
+        if call.scope.add_suffixes.is_empty() && call.scope.strip_suffixes.is_empty() {
+            return;
+        }
+        for original in originals {
+            for name in self.resolve(original) {
+                self.cover_all(&call.world, &derived(&name, &call.scope), Access::Write);
+            }
+        }
+    }
+
+    fn cover_as_the_rule_says(&mut self, call: &Call, names: &[String]) {
+        let world = &call.world;
+        if call.scope.access == RuleAccess::Entry {
+            self.found.changes_entries |= call.rule.id != "mkdir";
+            self.found.changes_modes |= call.rule.effect == Effect::Destructive;
+        }
+        let recurses = call.options.has_any(call.scope.recursive_flags.iter());
+        for name in names {
+            match call.scope.access {
+                RuleAccess::Sources => {
+                    self.cover_sources(world, name.strip_suffix("/...").unwrap_or(name))
+                }
+                RuleAccess::Unlink => self.cover(world, name, Access::Unlink),
+                RuleAccess::Entry if !recurses => self.cover(world, name, Access::Entry),
+                RuleAccess::Entry | RuleAccess::Write => self.cover(world, name, Access::Write),
+            }
         }
     }
 

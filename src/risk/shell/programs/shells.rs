@@ -4,39 +4,73 @@ use super::Call;
 use crate::risk::marked::ANY;
 use crate::risk::shell::{Analysis, Dialect};
 
-impl Analysis<'_> {
-    pub(super) fn shell(&mut self, call: &Call) -> String {
-        let mut rest = call.arguments;
-        let mut letters = String::new();
+/// The arguments of a shell, whose flags may start with `+` and end at the first operand.
+struct Invocation<'a> {
+    short_flags: String,
+    long_flags: Vec<&'a str>,
+    operands: &'a [String],
+}
+
+impl<'a> Invocation<'a> {
+    fn of(mut rest: &'a [String]) -> Self {
+        let mut short_flags = String::new();
+        let mut long_flags = Vec::new();
         while let Some(flag) = rest.first().filter(|word| word.starts_with(['-', '+'])) {
-            let is_long = flag.starts_with("--");
-            if matches!(flag.as_str(), "--version" | "--help") {
-                return format!("{ANY}\n");
-            }
-            let takes_value = if is_long {
+            let takes_value = if flag.starts_with("--") {
+                long_flags.push(flag.as_str());
                 flag.ends_with("file")
             } else {
+                short_flags += flag;
                 flag.ends_with(['o', 'O'])
             };
-            if is_long && takes_value {
-                self.opaque(&call.world, "It runs a start-up file.");
-            }
-            letters += if is_long { "" } else { flag };
             rest = rest.get(1 + usize::from(takes_value)..).unwrap_or_default();
         }
+        Self {
+            short_flags,
+            long_flags,
+            operands: rest,
+        }
+    }
+
+    fn runs_nothing(&self) -> bool {
+        let only_checks = self.short_flags.contains('n') && !self.short_flags.contains(['i', '+']);
+        only_checks
+            || self
+                .long_flags
+                .iter()
+                .any(|flag| matches!(*flag, "--version" | "--help"))
+    }
+}
+
+impl Analysis<'_> {
+    pub(super) fn shell(&mut self, call: &Call) -> String {
         let world = &call.world;
         let dialect = Dialect::of_shell(call.name);
-        let (file, arguments) = match rest {
-            _ if letters.contains('n') && !letters.contains(['i', '+']) => return String::new(),
-            [code, rest @ ..] if letters.contains('c') => {
-                let (name, arguments) = rest
-                    .split_first()
-                    .map_or((call.name, rest), |(name, rest)| (name, rest));
-                return self.run_script(world, dialect, name, code, arguments);
+        let invocation = Invocation::of(call.arguments);
+        if invocation.runs_nothing() {
+            return format!("{ANY}\n");
+        }
+        if invocation
+            .long_flags
+            .iter()
+            .any(|flag| flag.ends_with("file"))
+        {
+            self.opaque(world, "It runs a start-up file.");
+        }
+        let has = |letter| invocation.short_flags.contains(letter);
+        match invocation.operands {
+            [code] if has('c') => self.run_script(world, dialect, call.name, code, &[]),
+            [code, name, arguments @ ..] if has('c') => {
+                self.run_script(world, dialect, name, code, arguments)
             }
-            [file, arguments @ ..] if !letters.contains('s') => (file.as_str(), arguments),
-            arguments => ("-", arguments),
-        };
+            [file, arguments @ ..] if !has('s') => self.run_file(call, file, arguments),
+            arguments => self.run_file(call, "-", arguments),
+        }
+    }
+
+    fn run_file(&mut self, call: &Call, file: &str, arguments: &[String]) -> String {
+        let world = &call.world;
+        let dialect = Dialect::of_shell(call.name);
         let versions = self.script_versions(world, file);
         if versions.is_empty() {
             self.guess_from_arguments(world, arguments);
@@ -44,10 +78,8 @@ impl Analysis<'_> {
         }
         let input = (file == "-").then(|| ANY.into());
         self.with_streams(input, self.stdout, |this| {
-            versions
-                .iter()
-                .map(|source| this.run_script(world, dialect, file, source, arguments))
-                .collect()
+            let run = |source: &String| this.run_script(world, dialect, file, source, arguments);
+            versions.iter().map(run).collect()
         })
     }
 }
