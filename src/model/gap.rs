@@ -40,6 +40,8 @@ pub enum GapCause {
     WrittenWhileHeld,
     /// Cleanup gave up the saved copy to make room.
     Evicted,
+    /// The part of the log that listed these changes was damaged, and so was the index.
+    RecordLost,
     DatabaseStopped,
     DatabaseSilent,
     DatabaseRefused,
@@ -75,7 +77,11 @@ impl GapCause {
     pub fn hides_changes(self) -> bool {
         matches!(
             self,
-            Self::Unlisted | Self::HookFailed | Self::Rewritten | Self::ReadFailed
+            Self::Unlisted
+                | Self::HookFailed
+                | Self::Rewritten
+                | Self::ReadFailed
+                | Self::RecordLost
         ) || self.hides_rows()
     }
 
@@ -105,6 +111,7 @@ impl fmt::Display for GapCause {
             Self::Unreadable => "it could not be read",
             Self::TooDeep => "it is nested too deeply",
             Self::Special => "it is a socket or a device",
+            Self::RecordLost => "that part of the history was damaged",
             Self::Evicted => "its saved copy was given up to keep the store within its limit (DOOVER_MAX_STORE_BYTES)",
             Self::InCloud => "it had not been downloaded from its cloud service",
             Self::WrittenWhileHeld => "it could not be copied in time, and the command wrote to it",

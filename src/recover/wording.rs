@@ -52,7 +52,9 @@ impl Step {
         match &self.verdict {
             Verdict::Restore | Verdict::Done => None,
             Verdict::Conflict(conflict) => Some(conflict.to_string()),
-            Verdict::Lost(why @ (GapCause::Damaged | GapCause::Pruned)) => Some(why.to_string()),
+            Verdict::Lost(why @ (GapCause::Damaged | GapCause::Evicted | GapCause::Pruned)) => {
+                Some(why.to_string())
+            }
             Verdict::Lost(why) => Some(format!("not saved: {why}")),
             Verdict::Stays(Stays::Noise) => {
                 Some("it is a log, a cache or build output, and is left as it is now".to_owned())

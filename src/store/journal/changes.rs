@@ -152,7 +152,7 @@ impl Journal<'_> {
         for mut action in self.select("changed", [])? {
             let left = Counts::of(&self.changes(action.id)?);
             if torn.contains(&action.id) || left.total() < action.counts.total() {
-                Gap::note(&mut action.gaps, GapCause::HookFailed, || {
+                Gap::note(&mut action.gaps, GapCause::RecordLost, || {
                     "some of its changes".to_owned()
                 });
                 self.update(&action)?;

@@ -30,6 +30,7 @@ numbered!(GapCause as GapCauseRecord {
     21 => EmptyBuildFolder,
     22 => NotHeld,
     23 => Evicted,
+    29 => RecordLost,
     24 => WrittenWhileHeld,
     30 => DatabaseStopped,
     31 => DatabaseSilent,
