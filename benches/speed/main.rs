@@ -13,6 +13,7 @@ mod scale;
 #[path = "../../tests/support/servers.rs"]
 mod servers;
 mod storage;
+mod tracing;
 mod tree;
 mod wide;
 
@@ -32,6 +33,8 @@ enum Section {
     Databases,
     /// Every subcommand, on a small and a large history
     Commands,
+    /// What following a command's file calls adds to it
+    Tracing,
     /// The hooks around each command of --corpus
     Replay,
     /// What the store takes, and writing, reading and rebuilding it
@@ -78,6 +81,7 @@ fn main() {
             Section::Shapes => wide::shapes(&options),
             Section::Commands => wide::commands(&options),
             Section::Storage => storage::run(&options),
+            Section::Tracing => tracing::run(&options),
             Section::Replay => wide::replay(&options),
         }
     }

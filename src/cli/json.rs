@@ -10,7 +10,9 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::model::Worth;
-use crate::model::{Action, Change, ChangeKind, Doubt, Gap, GapCause, State, Subject, Timestamp};
+use crate::model::{
+    Action, Change, ChangeKind, Doubt, Gap, GapCause, State, Subject, Timestamp, Unfollowed, Watch,
+};
 use crate::recover::browse::Undone;
 use crate::recover::search::{Match, Went};
 use crate::recover::{Plan, Step};
@@ -33,6 +35,18 @@ pub(super) fn gaps(gaps: &[Gap]) -> Value {
         .collect()
 }
 
+fn watch(watch: &Watch) -> Value {
+    let program = |one: &Unfollowed| json!({ "program": one.program, "why": one.why, "reason": one.why.to_string() });
+    json!({
+        "method": watch.method,
+        "complete": watch.is_complete(),
+        "places": watch.places,
+        "not_followed": watch.unfollowed.iter().map(program).collect::<Vec<_>>(),
+        "missed_calls": watch.missed_calls,
+        "by_others": watch.by_others,
+    })
+}
+
 pub(super) fn action(store: &Store, action: &Action) -> Result<Value> {
     Ok(json!({
         "id": action.id,
@@ -53,6 +67,7 @@ pub(super) fn action(store: &Store, action: &Action) -> Result<Value> {
         "beyond_undo": action.beyond_undo().map(|reason| &reason.text).collect::<Vec<_>>(),
         "counts": action.counts,
         "gaps": gaps(&action.gaps),
+        "watched": action.watched().map(watch),
         "undone": Undone::of(store, action)?.is_whole(),
         "pinned": action.pin.is_some(),
         "note": action.pin.as_ref().filter(|note| !note.is_empty()),

@@ -18,25 +18,22 @@ struct Shown<'c> {
     #[serde(flatten)]
     action: serde_json::Value,
     changes: Vec<json::ChangeForm<'c>>,
+    by_others: Vec<json::ChangeForm<'c>>,
 }
 
 pub(super) fn show(context: &Context, when: When, out: &mut Out) -> Result<Exit> {
     let store = context.settled_store()?;
     let id = context.action_at(&store, when)?;
     let action = store.journal().action(id)?;
-    let mut changes = store.journal().changes(id)?;
-    changes.retain(|change| change.kind() != ChangeKind::Unchanged);
+    let changes = without_companions(store.journal().changes(id)?);
+    let by_others = without_companions(store.journal().changes_by_others(id)?);
     if context.json {
-        let changes: Vec<_> = changes
-            .iter()
-            .map(|change| json::change(change, &action.project))
-            .collect();
-        return out
-            .json(&Shown {
-                action: json::action(&store, &action)?,
-                changes,
-            })
-            .map(|()| Exit::Done);
+        let shown = Shown {
+            action: json::action(&store, &action)?,
+            changes: forms_of(&changes, &action),
+            by_others: forms_of(&by_others, &action),
+        };
+        return out.json(&shown).map(|()| Exit::Done);
     }
     out.styled_line(YELLOW.bold(), format_args!("#{id}"))?;
     comparison::print_command(&action.command, out)?;
@@ -44,10 +41,39 @@ pub(super) fn show(context: &Context, when: When, out: &mut Out) -> Result<Exit>
     show_facts(&store, &action, out)?;
     out.line("")?;
     if changes.is_empty() {
-        return out
-            .styled_line(DIM, "No change is on record.")
-            .map(|()| Exit::Done);
+        out.styled_line(DIM, "No change is on record.")?;
     }
+    list_changes(&store, changes, &action, out)?;
+    if !by_others.is_empty() {
+        out.line("")?;
+        out.styled_line(BOLD, "Changed meanwhile by others")?;
+        list_changes(&store, by_others, &action, out)?;
+        out.styled_line(
+            DIM,
+            format_args!("Undo leaves these alone. `doover undo {id} --path PATH` takes one back."),
+        )?;
+    }
+    Ok(Exit::Done)
+}
+
+fn without_companions(mut changes: Vec<Change>) -> Vec<Change> {
+    changes.retain(|change| change.kind() != ChangeKind::Unchanged);
+    changes
+}
+
+fn forms_of<'c>(changes: &'c [Change], action: &Action) -> Vec<json::ChangeForm<'c>> {
+    changes
+        .iter()
+        .map(|change| json::change(change, &action.project))
+        .collect()
+}
+
+fn list_changes(
+    store: &Store,
+    mut changes: Vec<Change>,
+    action: &Action,
+    out: &mut Out,
+) -> Result<()> {
     // What matters most in a deleted repository is not its thousands of objects.
     changes.sort_by_cached_key(|change| (change.worth, change.subject.is_git_file()));
     let notable = changes.partition_point(|change| change.worth != Worth::Noise);
@@ -58,7 +84,7 @@ pub(super) fn show(context: &Context, when: When, out: &mut Out) -> Result<Exit>
     };
     changes[..shown]
         .iter()
-        .try_for_each(|change| show_change(&store, change, &action, out))?;
+        .try_for_each(|change| show_change(store, change, action, out))?;
     if shown < changes.len() {
         out.styled_line(
             DIM,
@@ -73,7 +99,7 @@ pub(super) fn show(context: &Context, when: When, out: &mut Out) -> Result<Exit>
             ),
         )?;
     }
-    Ok(Exit::Done)
+    Ok(())
 }
 
 fn show_facts(store: &Store, action: &Action, out: &mut Out) -> Result<()> {
@@ -119,6 +145,10 @@ fn show_facts(store: &Store, action: &Action, out: &mut Out) -> Result<()> {
             "Effect",
             Some(action.effect.to_string()).filter(|_| !action.kind.is_restore()),
         ),
+        (
+            "Watched",
+            action.watched().map(|watch| watch.summary().to_owned()),
+        ),
         ("Undone by", undone_by),
         (
             "Pinned",
@@ -135,6 +165,9 @@ fn show_facts(store: &Store, action: &Action, out: &mut Out) -> Result<()> {
         value
             .filter(|value| !value.is_empty())
             .map_or(Ok(()), |value| out.field(label, visible(&value)))?;
+    }
+    for blind_spot in action.watch.blind_spots() {
+        out.field("Not seen", out.paint(YELLOW, blind_spot))?;
     }
     for reason in action.beyond_undo() {
         out.field("No undo", out.paint(RED, visible(&reason.text)))?;

@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::Serialize;
 
+use super::Action;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Origin {
     /// It differs between the looks before and after the command, and nothing points to anyone else.
@@ -127,6 +129,14 @@ impl fmt::Display for Unfollowed {
     }
 }
 
+impl Action {
+    /// How it was watched. `None` if there was nothing to watch, as for a command that only reads.
+    pub fn watched(&self) -> Option<&Watch> {
+        let was_looked_at = self.watch != Watch::default() || self.counts.total() > 0;
+        (was_looked_at && !self.kind.is_restore()).then_some(&self.watch)
+    }
+}
+
 impl Watch {
     /// Whether every file call of the command was seen.
     pub fn is_complete(&self) -> bool {
@@ -136,8 +146,8 @@ impl Watch {
     /// What was watched, as a phrase.
     pub fn summary(&self) -> &'static str {
         match self.method {
-            Method::Hooks => "snapshots before and after, from the hooks",
-            Method::Shell => "snapshots before and after, from the command's true start",
+            Method::Hooks => "snapshots, from the hooks",
+            Method::Shell => "snapshots, from the command's true start",
             Method::Trace if self.is_complete() => "every file call, anywhere on disk",
             Method::Trace => "snapshots, and some of the command's file calls",
         }

@@ -21,7 +21,7 @@ mod witness;
 
 pub(crate) use changes::Additions;
 pub(crate) use records::Trace;
-pub(crate) use run::{Run, sweep};
+pub(crate) use run::{Run, remove_all, sweep};
 pub(crate) use session::{Session, Ticket};
 pub(crate) use witness::Witness;
 

@@ -264,6 +264,13 @@ pub(crate) fn sweep(store: &Store) -> Result<()> {
     Ok(())
 }
 
+/// For a scratch store that is about to be deleted.
+pub(crate) fn remove_all(settings: &Settings) {
+    if is_trusted(settings) {
+        let _ = fs::remove_dir_all(folder_of_runs(settings));
+    }
+}
+
 pub(super) fn names_in(folder: &Path) -> Vec<String> {
     let entries = folder.read_dir().into_iter().flatten().flatten();
     entries

@@ -59,6 +59,7 @@ impl Checks {
 pub(crate) fn examine(settings: &Settings, cwd: &Path, rehash: Option<&Progress>) -> Vec<Check> {
     let mut checks = Checks::default();
     hooks::check(settings, cwd, &mut checks);
+    super::trace_check::check(settings, &mut checks);
     check_path(&hooks::places(settings, cwd), &mut checks);
     for fault in &settings.faults {
         checks.add(

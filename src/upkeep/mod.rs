@@ -10,6 +10,7 @@ mod reach;
 mod rehearsal;
 mod status;
 mod sweep;
+mod trace_check;
 mod verify;
 
 pub(crate) use choice::Retention;

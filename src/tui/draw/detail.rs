@@ -114,9 +114,14 @@ impl Console {
         if flags.is_empty() && action.counts.total() == 0 {
             lines.extend(prose("", "It changed nothing.", theme.muted, width));
         }
+        for sentence in self.what_is_not_its_own(action, extent) {
+            lines.extend(prose("", &sentence, theme.muted, width));
+        }
         lines.extend(prose("", &self.facts(action), theme.faint, width));
         if !is_brief {
+            let watched = action.watched().map(|watch| watch.summary().to_owned());
             let about = [
+                ("Watched", watched.as_ref()),
                 ("About", action.description.as_ref()),
                 ("Prompt", action.prompt.as_ref().map(|(_, text)| text)),
             ];
@@ -135,6 +140,37 @@ impl Console {
             );
         }
         lines
+    }
+
+    /// What the action's list of changes leaves out: what was not seen, and what others did.
+    fn what_is_not_its_own(&self, action: &Action, extent: Extent) -> Vec<String> {
+        const NAMED_IN_BRIEF: usize = 2;
+        let mut sentences = Vec::new();
+        let blind_spots: Vec<String> = action.watch.blind_spots().collect();
+        if !blind_spots.is_empty() {
+            sentences.push(format!("Not seen: {}.", blind_spots.join(", ")));
+        }
+        let all = self
+            .current_files()
+            .map_or(&[][..], |files| &files.tree.by_others);
+        let most = if extent == Extent::Brief {
+            NAMED_IN_BRIEF
+        } else {
+            all.len()
+        };
+        let named = &all[..most.min(all.len())];
+        if !named.is_empty() {
+            let more = if action.watch.by_others > named.len() {
+                " and more"
+            } else {
+                ""
+            };
+            sentences.push(format!(
+                "Changed meanwhile by others, and left alone: {}{more}.",
+                named.join(", ")
+            ));
+        }
+        sentences
     }
 
     fn command_rows(

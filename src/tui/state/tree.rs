@@ -72,6 +72,8 @@ pub(crate) struct Tree {
     pub entries: Vec<Entry>,
     /// The only copies are listed apart, so a folder does not stand for all that changed in it.
     pub has_only_copies_apart: bool,
+    /// The names of the first few things that others changed while the action was open.
+    pub by_others: Vec<String>,
 }
 
 impl Entry {
@@ -96,6 +98,18 @@ impl Entry {
     }
 }
 
+fn names_by_others(store: &Store, action: &Action) -> Result<Vec<String>> {
+    const MOST_NAMED: usize = 20;
+    if action.watch.by_others == 0 {
+        return Ok(Vec::new());
+    }
+    let changes = store.journal().changes_by_others(action.id)?;
+    let names = changes
+        .iter()
+        .map(|change| change.subject.label(&action.project));
+    Ok(names.take(MOST_NAMED).collect())
+}
+
 impl Tree {
     pub(crate) fn of_action(store: &Store, action: Action, is_wanted: IsWanted) -> Result<Self> {
         let moved = record::renames(store, &action)?;
@@ -114,6 +128,7 @@ impl Tree {
             source: Source::Action(Box::new(action.clone())),
             entries: Vec::new(),
             has_only_copies_apart: false,
+            by_others: names_by_others(store, &action)?,
         };
         Ok(tree.with(leaves, store))
     }
@@ -132,6 +147,7 @@ impl Tree {
             source: Source::Net(Arc::new(net)),
             entries: Vec::new(),
             has_only_copies_apart: false,
+            by_others: Vec::new(),
         };
         Ok(tree.with(leaves, store))
     }
