@@ -12,7 +12,7 @@ pub(super) fn read_removal(tool: &ToolUse, inside: &Path) -> Option<Reading> {
         return None;
     }
     // Read as a program that nothing is known about, which covers the project and its branches.
-    let work = Work::shell(format!("{} remove", tool.name));
+    let work = Work::shell(tool.name);
     let Some((worktree, checkout)) = inside.ancestors().find_map(linked_worktree) else {
         return Some(Reading::new(work, tool.cwd));
     };
