@@ -23,7 +23,7 @@ fn the_hooks_of_every_agent_pass_the_doctors_rehearsal() {
     }
     let report = sandbox.exits(1, "doctor");
     assert!(report.contains("not trusted"), "{report}");
-    let rehearsed = report.matches("undo brought it back").count();
+    let rehearsed = report.matches("the hooks in ").count();
     assert_eq!(rehearsed, Agent::ALL.len() - 1, "{report}");
 }
 
