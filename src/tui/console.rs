@@ -165,7 +165,7 @@ impl Console {
     }
 
     pub(super) fn look_again(&mut self) {
-        self.look = self.look + 1;
+        self.look += 1;
         self.journal_version = inbox::version(&self.settings.store_dir());
     }
 

@@ -21,7 +21,7 @@ pub(crate) enum Only {
     PartlyCovered,
     EndUnknown,
     Pinned,
-    OnlyCopyGone,
+    SoleCopyGone,
 }
 
 impl Only {
@@ -38,7 +38,7 @@ impl Only {
             PartlyCovered,
             EndUnknown,
             Pinned,
-            OnlyCopyGone,
+            SoleCopyGone,
         ]
     };
 
@@ -54,7 +54,7 @@ impl Only {
             Self::PartlyCovered => "partly covered",
             Self::EndUnknown => "end unknown",
             Self::Pinned => "pinned",
-            Self::OnlyCopyGone => "only copy gone",
+            Self::SoleCopyGone => "only copy gone",
         }
     }
 }
@@ -111,7 +111,7 @@ impl Query {
             ),
             destroys: self.only == Only::Destroyed,
             with_gaps: self.only == Only::PartlyCovered,
-            only_copies: self.only == Only::OnlyCopyGone,
+            only_copies: self.only == Only::SoleCopyGone,
             pinned: self.only == Only::Pinned,
             ..self.filter.clone()
         };
@@ -138,7 +138,7 @@ impl Query {
             Only::Undone => standing()?.is_undone(),
             Only::BeyondUndo => action.beyond_undo().next().is_some(),
             Only::EndUnknown => has_unknown_end(action),
-            Only::OnlyCopyGone => Loss::of(store, action, is_wanted)?.is_some(),
+            Only::SoleCopyGone => Loss::of(store, action, is_wanted)?.is_some(),
             Only::PartlyCovered => notable_gaps(action).next().is_some(),
             _ => true,
         })

@@ -93,7 +93,7 @@ impl DiffPane {
         let is_new_subject = both
             .is_none_or(|(shown, new)| (&shown.title, shown.caption) != (&new.title, new.caption));
         self.preview = preview;
-        self.serial = self.serial + 1;
+        self.serial += 1;
         self.found = None;
         self.top.1 = 0;
         self.paints.clear();

@@ -290,8 +290,8 @@ impl Tree {
         let end = self.entries.len();
         let entry = &mut self.entries[at];
         entry.end = end;
-        entry.files = entry.files + files;
-        entry.bytes = entry.bytes + bytes;
+        entry.files += files;
+        entry.bytes += bytes;
     }
 
     /// The entry at `first` and its siblings before `end`.
