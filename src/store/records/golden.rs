@@ -150,21 +150,16 @@ fn changes() {
 fn actions() {
     let mut gaps = Vec::new();
     Gap::note(&mut gaps, GapCause::NoRoom, || "name".into());
-    let mut counts = Counts::default();
-    counts.tables = 9;
-    for (number, count) in [
-        &mut counts.deleted,
-        &mut counts.modified,
-        &mut counts.created,
-        &mut counts.git,
-        &mut counts.outside,
-        &mut counts.lost,
-    ]
-    .into_iter()
-    .enumerate()
-    {
-        *count = number + 1;
-    }
+    let counts = Counts {
+        deleted: 1,
+        modified: 2,
+        created: 3,
+        git: 4,
+        outside: 5,
+        lost: 6,
+        tables: 9,
+        ..Counts::default()
+    };
     let full = Action {
         kind: Kind::Edit,
         agent: "agent".into(),
