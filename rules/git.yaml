@@ -152,4 +152,5 @@ rules:
     scope: {dir_flags: -R --cwd --repository}
     examples: [hg update -C]
     cases:
+      - {match: {args_any: ["*://*"]}, effect: unknown, scope: {service: true}, examples: ["svn ls https://example.com/x", "svn rm https://example.com/x => irreversible project"]}
       - {match: {subcommand: purge}, effect: destructive, scope: {also: .}, examples: ["hg purge --all => ."]}

@@ -89,6 +89,7 @@ rules:
       - {match: {subcommand: version|search|locate-project|help}, effect: safe, examples: [cargo search x]}
       - {match: {subcommand: "+* clean", flags_none: --dry-run}, effect: destructive, reason: &cleans It removes build output., scope: &target {also: ^Cargo.toml/target $CARGO_TARGET_DIR, path_flags: --target-dir}, examples: ["cargo +nightly clean => target"]}
       - {match: {subcommand: clean, flags_none: --dry-run}, effect: destructive, reason: *cleans, scope: *target, examples: ["cargo clean => target", "cargo test clean => unknown"]}
+      - {match: {subcommand: owner}, effect: unknown, scope: {service: true}, examples: [cargo owner --list, "cargo owner --remove me => irreversible project"]}
       - {match: {subcommand: new|init}, effect: unknown, scope: *new, examples: ["cargo new --lib new => new"]}
   - id: rustup
     match: {command: rustup nvm fnm pyenv rbenv volta sdk}
@@ -217,6 +218,8 @@ rules:
     effect: unknown
     reason: It builds or runs the project's code.
     examples: [nx reset, pod cache clean --all, turbo prune web]
+    cases:
+      - {match: {subcommand: trunk}, effect: unknown, scope: {service: true}, examples: [pod trunk me, "pod trunk delete x 1.0 => irreversible project"]}
   - id: takes-prose
     match: {command: say espeak cowsay figlet toilet banner notify-send logger wall write tldr cheat info howdoi llm aider claude codex gemini fzf gum dialog whiptail zenity}
     effect: unknown

@@ -29,7 +29,7 @@ pub(super) fn explain(context: &Context, words: &[String], out: &mut Out) -> Res
         risk.targets
             .iter()
             .filter(move |target| (target.access == Access::Likely) == likely)
-            .map(|target| disk::resolve_parents(&target.path))
+            .flat_map(snapshot::saved_for)
     };
     if context.json {
         out.json(&json!({
@@ -52,6 +52,12 @@ pub(super) fn explain(context: &Context, words: &[String], out: &mut Out) -> Res
                 .iter()
                 .map(|path| (visible_path(path).into_owned(), "  the whole project")),
         )
+        .chain(risk.wide_work_trees.iter().map(|tree| {
+            (
+                visible_path(&tree.root).into_owned(),
+                "  what git tracks there",
+            )
+        }))
         .chain(risk.repositories.iter().map(|path| {
             (
                 visible_path(path).into_owned(),
@@ -71,6 +77,13 @@ pub(super) fn explain(context: &Context, words: &[String], out: &mut Out) -> Res
         out.field(
             if at == 0 { "Saves" } else { "" },
             format_args!("{name}{}", out.paint(DIM, remark)),
+        )?;
+    }
+    if risk.is_opaque() {
+        let others = "the project's links and other worktrees, and your shell's and git's settings";
+        out.field(
+            "",
+            format_args!("{others}{}", out.paint(DIM, "  guesses, saved last")),
         )?;
     }
     if !snapshot::is_needed(&risk) {

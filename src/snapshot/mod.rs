@@ -6,6 +6,7 @@ mod budget;
 mod compare;
 mod databases;
 mod finish;
+mod guesses;
 mod held;
 mod ignored;
 mod keeping;
@@ -30,7 +31,7 @@ use crate::store::Store;
 
 pub(crate) use crate::model::{Reach, Root, Snapshot};
 pub(crate) use crate::resources::Found;
-pub(crate) use scope::{project_of, threatens};
+pub(crate) use scope::{project_of, saved_for, threatens};
 
 pub(crate) use finish::Shortfall;
 pub(crate) use keeping::is_quick_to_copy;
@@ -53,6 +54,7 @@ pub(crate) struct Taken {
 /// Whether there is anything to save.
 pub(crate) fn is_needed(risk: &Risk) -> bool {
     !risk.targets.is_empty()
+        || !risk.wide_work_trees.is_empty()
         || !risk.projects.is_empty()
         || KINDS.iter().any(|kind| kind.is_at_risk(risk))
 }
@@ -109,6 +111,11 @@ impl Snapshot {
         )?;
         scanner.scan(&mut likely)?;
 
+        if risk.is_opaque() && store.settings().snapshot_unknown {
+            let surroundings = scanner.scan_surroundings(cwd, &[&named, &wide, &likely])?;
+            likely.extend(surroundings);
+        }
+
         let roots = [named, wide, likely].concat();
         let snapshot = Self {
             roots,
@@ -154,7 +161,7 @@ impl Snapshot {
         scanner.enter_tracked_build_folders(&readings);
 
         let mut roots = self.roots.clone();
-        for group in roots.chunk_by_mut(|one, next| one.reach.is_named() && next.reach.is_named()) {
+        for group in roots.chunk_by_mut(|one, next| one.reach.is_scanned_with(next.reach)) {
             match just_scanned
                 .iter()
                 .find(|known| (&known.path, known.reach) == (&group[0].path, group[0].reach))
@@ -162,8 +169,7 @@ impl Snapshot {
                 Some(known) => group[0].clone_from(known),
                 None => {
                     scanner.scan_again(group)?;
-                    just_scanned
-                        .extend(group.iter().filter(|root| !root.reach.is_named()).cloned());
+                    just_scanned.extend(group.iter().filter(|root| root.reach.is_wide()).cloned());
                 }
             }
         }

@@ -53,6 +53,8 @@ pub(super) struct Scanner<'a> {
     pub tracked_build_folders: Vec<PathBuf>,
     /// Folders with a `.git` in them.
     pub work_trees: Vec<PathBuf>,
+    /// The links that may lead out of a project.
+    pub links: Vec<PathBuf>,
     /// What the command names. Nothing may be held in there.
     pub doomed: Vec<PathBuf>,
     pub budget: Budget,
@@ -82,6 +84,7 @@ impl<'a> Scanner<'a> {
             shortfall: Shortfall::default(),
             tracked_build_folders: Vec::new(),
             work_trees: Vec::new(),
+            links: Vec::new(),
             doomed: Vec::new(),
             budget: Budget::new(store.settings().limits, time),
             patient_budget: Budget::new(store.settings().chosen_limits, time),
@@ -278,6 +281,9 @@ impl<'a> Scanner<'a> {
                 let work_trees = one.tally.work_trees.get_mut();
                 self.work_trees
                     .append(work_trees.unwrap_or_else(PoisonError::into_inner));
+                let links = one.tally.links.get_mut();
+                self.links
+                    .append(links.unwrap_or_else(PoisonError::into_inner));
             }
         }
         self.gaps = std::mem::take(&mut finished.gaps);

@@ -1,14 +1,16 @@
 //! From what analysis found to the places that are scanned.
 
 use std::collections::BTreeMap;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::CWD;
 
 use super::databases::family_on_disk;
+use super::place::is_build_name;
 use crate::disk::{self, Spellings};
 use crate::model::{Effect, Gap, GapCause, Node, Reach, Root};
-use crate::resources::git::Repository;
+use crate::resources::git::{self, Repository};
 use crate::risk::{Access, Risk, Target};
 use crate::settings::{CONFIG_FILE, Settings, USER_RULES};
 use crate::text::visible_path;
@@ -16,6 +18,15 @@ use crate::text::visible_path;
 impl Reach {
     pub(crate) fn is_named(self) -> bool {
         self.is_unlinked() || matches!(self, Self::Entry | Self::Target)
+    }
+
+    /// It is a project or a git folder, which is scanned on its own.
+    pub(super) fn is_wide(self) -> bool {
+        !self.is_named() && self != Self::Likely
+    }
+
+    pub(super) fn is_scanned_with(self, other: Self) -> bool {
+        !self.is_wide() && !other.is_wide() && self.is_named() == other.is_named()
     }
 
     /// The command unlinks it, so its files may be held.
@@ -105,72 +116,135 @@ fn both_spellings(path: PathBuf, spellings: &Spellings) -> Vec<PathBuf> {
     }
 }
 
-fn look(path: &Path) -> Option<Node> {
+pub(super) fn look(path: &Path) -> Option<Node> {
     disk::stat_at(CWD, path.as_os_str()).ok()?
+}
+
+fn is_doovers(path: &Path, settings: &Settings) -> bool {
+    path.starts_with(&settings.home) || path.starts_with(settings.shelter())
+}
+
+fn reach_of(access: Access, risk: &Risk) -> Reach {
+    let is_understood =
+        risk.projects.is_empty() && risk.effect <= Effect::Destructive && !risk.detaches;
+    match access {
+        Access::Unlink if is_understood => Reach::Removed,
+        Access::Unlink => Reach::Replaced,
+        Access::Write => Reach::Target,
+        Access::Entry => Reach::Entry,
+        Access::Likely => Reach::Likely,
+    }
+}
+
+/// The places that are saved for a target, as `explain` lists them.
+pub(crate) fn saved_for(target: &Target) -> Vec<PathBuf> {
+    places_of(target, &Spellings::default()).collect()
+}
+
+/// The roots for guesses at paths that have no links among their parents.
+pub(super) fn guessed_roots(
+    paths: Vec<PathBuf>,
+    scanned: &[&[Root]],
+    settings: &Settings,
+) -> Vec<Root> {
+    let mut roots = BTreeMap::new();
+    for path in paths
+        .into_iter()
+        .filter(|path| !is_doovers(path, settings) && !is_kernels(path))
+    {
+        let node = look(&path);
+        add_target(&mut roots, path, node, Reach::Likely);
+    }
+    not_yet_covered(roots, scanned, settings)
+}
+
+fn not_yet_covered(
+    mut guesses: BTreeMap<PathBuf, Reach>,
+    others: &[&[Root]],
+    settings: &Settings,
+) -> Vec<Root> {
+    guesses.retain(|path, _| {
+        let mut roots = others.iter().copied().flatten();
+        !settings.is_too_wide(path) && !roots.any(|root| surely_covers(root, path, settings))
+    });
+    outermost(guesses)
+}
+
+fn surely_covers(root: &Root, path: &Path, settings: &Settings) -> bool {
+    let Ok(below) = path.strip_prefix(&root.path) else {
+        return false;
+    };
+    match root.reach {
+        Reach::Entry | Reach::Shallow => false,
+        Reach::WorkTree | Reach::Likely => !below
+            .iter()
+            .any(|name| is_build_name(name.as_bytes(), settings)),
+        _ => true,
+    }
 }
 
 impl Scope {
     pub(super) fn of(risk: &Risk, cwd: &Path, settings: &Settings) -> Self {
         let mut scope = Self::default();
         let spellings = Spellings::default();
-        let mut folders: Vec<PathBuf> = risk
-            .projects
-            .iter()
-            .map(|folder| spellings.on_disk(&disk::resolve(folder)))
-            .collect();
+        let on_disk = |folder: &PathBuf| spellings.on_disk(&disk::resolve(folder));
+        let mut folders: Vec<PathBuf> = risk.projects.iter().map(on_disk).collect();
         if !settings.snapshot_unknown {
             for folder in folders.drain(..) {
-                Gap::note(&mut scope.gaps, GapCause::Passthrough, || {
-                    visible_path(&project_of(&folder, settings)).into_owned()
-                });
+                scope.note_gap(GapCause::Passthrough, &project_of(&folder, settings));
             }
         }
-        let (mut named, mut likely) = (BTreeMap::new(), BTreeMap::new());
-        let is_understood =
-            risk.projects.is_empty() && risk.effect <= Effect::Destructive && !risk.detaches;
-        for target in &risk.targets {
-            let (roots, reach) = match target.access {
+        let tracked = scope.tracked_targets(risk, settings);
+        let mut named = BTreeMap::new();
+        let mut likely = BTreeMap::new();
+        for target in risk.targets.iter().chain(&tracked) {
+            let roots = match target.access {
                 Access::Likely if !settings.snapshot_unknown => continue,
-                Access::Likely => (&mut likely, Reach::Likely),
-                Access::Unlink if is_understood => (&mut named, Reach::Removed),
-                Access::Entry => (&mut named, Reach::Entry),
-                Access::Unlink => (&mut named, Reach::Replaced),
-                Access::Write => (&mut named, Reach::Target),
+                Access::Likely => &mut likely,
+                _ => &mut named,
             };
-            for path in places_of(target, &spellings).filter(|path| {
-                !path.starts_with(&settings.home) && !path.starts_with(settings.shelter())
-            }) {
+            for path in places_of(target, &spellings).filter(|path| !is_doovers(path, settings)) {
                 let node = look(&path).filter(|_| spellings.is_exact(&path));
                 // A write shows under each of a file's names, and the project is where the others are likely to be.
                 if target.access == Access::Write && node.as_ref().is_some_and(Node::is_linked) {
                     folders.push(cwd.to_owned());
                 }
-                add_target(roots, path, node, reach);
+                add_target(roots, path, node, reach_of(target.access, risk));
             }
         }
         scope.named = outermost(named);
         scope.add_projects(&folders, &risk.repositories, settings);
-        let is_passed_over = |path: &Path, root: &Root| {
-            let below = path.strip_prefix(&root.path).unwrap_or(path);
-            root.reach == Reach::Shallow
-                || root.reach == Reach::WorkTree
-                    && below.iter().any(|name| {
-                        settings
-                            .skip_dirs
-                            .iter()
-                            .any(|skipped| name == skipped.as_str())
-                    })
-        };
-        likely.retain(|path, _| {
-            let mut around = scope
-                .named
-                .iter()
-                .chain(&scope.wide)
-                .filter(|root| root.reach != Reach::Entry && path.starts_with(&root.path));
-            !settings.is_too_wide(path) && around.all(|root| is_passed_over(path, root))
-        });
-        scope.likely = outermost(likely);
+        scope.likely = not_yet_covered(likely, &[&scope.named, &scope.wide], settings);
         scope
+    }
+
+    fn note_gap(&mut self, why: GapCause, path: &Path) {
+        Gap::note(&mut self.gaps, why, || visible_path(path).into_owned());
+    }
+
+    /// What git tracks in the work trees that are too wide to save whole.
+    fn tracked_targets(&mut self, risk: &Risk, settings: &Settings) -> Vec<Target> {
+        let mut paths = Vec::new();
+        for tree in risk
+            .wide_work_trees
+            .iter()
+            .filter(|tree| tree.git_folder.join("HEAD").exists())
+        {
+            match git::tracked_paths(tree, settings) {
+                Ok(tracked) => paths.extend(tracked),
+                Err(_) => self.note_gap(GapCause::GitFailed, &tree.root),
+            }
+        }
+        // Git replaces a link, and never writes through it.
+        let target = |path: PathBuf| Target {
+            access: if path.is_symlink() {
+                Access::Unlink
+            } else {
+                Access::Write
+            },
+            path,
+        };
+        paths.into_iter().map(target).collect()
     }
 
     fn add_projects(&mut self, folders: &[PathBuf], git_folders: &[PathBuf], settings: &Settings) {

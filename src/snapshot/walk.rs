@@ -44,6 +44,8 @@ pub(super) struct Tally {
     /// Of large files that need no reading.
     pub large_bytes_cached: AtomicU64,
     pub work_trees: Mutex<Vec<PathBuf>>,
+    /// The links of a project that may lead out of it.
+    pub links: Mutex<Vec<PathBuf>>,
 }
 
 pub(super) struct Walk<'a> {
@@ -147,6 +149,7 @@ impl Walk<'_> {
                 .unwrap_or_else(PoisonError::into_inner)
                 .push(path.clone());
         }
+        self.note_links_out(&path, &entries, place);
         let below = self.enter_children(handle.as_fd(), &path, &mut entries, place);
 
         let is_complete = || {
@@ -185,6 +188,28 @@ impl Walk<'_> {
             vanished,
             cache_is_sound: cached.is_some(),
         })
+    }
+
+    fn note_links_out(&self, folder: &Path, entries: &Listing<Node>, place: Place) {
+        if !matches!(self.reach, Reach::WorkTree | Reach::Folder) || place.tier != Tier::Working {
+            return;
+        }
+        for (name, node) in entries {
+            let Body::Link(text) = &node.body else {
+                continue;
+            };
+            let steps_up = text
+                .split(|byte| *byte == b'/')
+                .filter(|part| *part == b"..");
+            if text.starts_with(b"/") || steps_up.count() > place.depth {
+                let mut links = self
+                    .tally
+                    .links
+                    .lock()
+                    .unwrap_or_else(PoisonError::into_inner);
+                links.push(folder.join(os(name)));
+            }
+        }
     }
 
     /// Brings each entry up to date with one `stat`. True if any but a folder changed.
@@ -298,16 +323,31 @@ impl Walk<'_> {
         }
     }
 
+    /// The work tree whose ignored build folders are passed over. A guess may lie in one, or be one.
+    fn work_tree(&self) -> Option<PathBuf> {
+        match self.reach {
+            Reach::WorkTree => Some(self.root.to_owned()),
+            Reach::Likely => {
+                let top = super::project_of(self.root, self.settings);
+                let mut inside = self.root.strip_prefix(&top).ok()?.iter();
+                let is_built = inside.any(|name| is_build_name(name.as_bytes(), self.settings));
+                (!is_built && top.join(".git").exists()).then_some(top)
+            }
+            _ => None,
+        }
+    }
+
     fn reason_to_pass(&self, path: &Path, name: &OsStr, place: Place) -> Option<GapCause> {
         let is_ignored_build_folder = || {
-            self.reach == Reach::WorkTree
-                && place.tier == Tier::Build
+            place.tier == Tier::Build
                 && is_build_name(name.as_bytes(), self.settings)
                 && !self
                     .tracked_build_folders
                     .iter()
                     .any(|tracked| tracked == path)
-                && self.ignores.ignores(self.root, path)
+                && self
+                    .work_tree()
+                    .is_some_and(|top| self.ignores.ignores(&top, path))
         };
         match place.depth {
             0 => None,

@@ -16,6 +16,7 @@ mod rebuild;
 mod refs;
 mod repository;
 mod titles;
+mod tracked;
 mod write;
 
 use std::ffi::{OsStr, OsString};
@@ -38,6 +39,7 @@ pub(crate) use keepers::Keepers;
 pub(super) use kind::Repositories;
 pub(crate) use layout::is_inside_git_dir;
 pub(crate) use titles::in_words;
+pub(crate) use tracked::tracked_paths;
 
 /// Starts the value of a ref that names another ref.
 const SYMBOLIC: &[u8] = b"ref: ";
