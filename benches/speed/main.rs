@@ -15,6 +15,7 @@ mod servers;
 mod storage;
 mod tracing;
 mod tree;
+mod watched;
 mod wide;
 
 use std::path::PathBuf;
@@ -31,6 +32,8 @@ enum Section {
     Shapes,
     /// A PostgreSQL database, beside pg_dump and pg_restore
     Databases,
+    /// Very large projects, which have a watcher, beside shadow git
+    Watched,
     /// Every subcommand, on a small and a large history
     Commands,
     /// What following a command's file calls adds to it
@@ -60,6 +63,12 @@ pub struct Options {
     /// JSON lines, each with a `command`
     #[arg(long)]
     corpus: Option<PathBuf>,
+    /// The sizes of the watched projects
+    #[arg(long, value_delimiter = ',', default_value = "200000,1000000")]
+    files: Vec<usize>,
+    /// The git that keeps their shadow repositories. Only a recent one has fsmonitor on Linux
+    #[arg(long, default_value = "git")]
+    git: PathBuf,
     /// Cargo passes this
     #[arg(long, hide = true)]
     bench: bool,
@@ -79,6 +88,7 @@ fn main() {
             Section::Databases => databases::run(&options),
             Section::Scale => scale::run(&options),
             Section::Shapes => wide::shapes(&options),
+            Section::Watched => watched::run(&options),
             Section::Commands => wide::commands(&options),
             Section::Storage => storage::run(&options),
             Section::Tracing => tracing::run(&options),

@@ -103,6 +103,22 @@ impl Tool<'_> {
         before + self.run_on(&["hook", "post"], &event("PostToolUse"))
     }
 
+    /// The first file of this kind that a watcher or a warm-up keeps in the store.
+    pub fn watchers_file(&self, extension: &str) -> Option<PathBuf> {
+        let files = self.store.join("watchers").read_dir().ok()?.flatten();
+        let mut paths = files.map(|file| file.path());
+        paths.find(|path| path.extension() == Some(extension.as_ref()))
+    }
+
+    /// In a large project, the first hook starts a warm-up, which would be charged to whatever is timed next.
+    pub fn wait_for_warm_up(&self) {
+        const PATIENCE: Duration = Duration::from_secs(120);
+        let start = Instant::now();
+        while self.watchers_file("warming").is_some() && start.elapsed() < PATIENCE {
+            std::thread::sleep(Duration::from_millis(20));
+        }
+    }
+
     pub fn reset(&self) {
         let _ = std::fs::remove_dir_all(&self.store);
         self.peak_bytes.set(0);

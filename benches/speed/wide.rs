@@ -41,6 +41,7 @@ pub fn time_tree(options: &Options, name: &str, build: impl FnOnce(&Path)) {
         tool.peak_bytes.get(),
         if tool.has_gaps() { " (cut short)" } else { "" },
     );
+    tool.wait_for_warm_up();
     settle();
     let warm = median(9, || tool.around(OPAQUE, || {}));
     let walks = 2 * median(9, || time(&mut floor::walk(&scratch.project), ""));
