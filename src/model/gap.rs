@@ -30,6 +30,8 @@ pub enum GapCause {
     GitFailed,
     Pruned,
     ReadFailed,
+    /// The state before the command is saved all the same.
+    ReadFailedAfter,
     /// A placeholder for a file that only a cloud service has.
     InCloud,
     /// A build folder with no file in it.
@@ -138,6 +140,7 @@ impl fmt::Display for GapCause {
             Self::DatabaseFailed => "reading it failed; `doover doctor` says why",
             Self::DatabaseUnsaved => "doover could not read its rows or its definition",
             Self::ReadFailed => "its read program failed",
+            Self::ReadFailedAfter => "its read program failed after the command, so only the state before it is known",
         })
     }
 }

@@ -51,6 +51,8 @@ pub(crate) enum Reach {
 pub(crate) struct Readings {
     pub repositories: Vec<Reading>,
     pub custom: Vec<(Resource, BString)>,
+    /// The resources whose read failed after the command. It is never stored.
+    pub unread: Vec<Resource>,
     pub databases: Vec<DatabaseReading>,
 }
 

@@ -61,7 +61,11 @@ pub(super) fn what_was_watched(action: &Action) -> Option<Warning> {
 }
 
 fn may_hide_changes(gap: &Gap) -> bool {
-    gap.why.hides_changes() || matches!(gap.why, GapCause::Shallow | GapCause::Passthrough)
+    gap.why.hides_changes()
+        || matches!(
+            gap.why,
+            GapCause::Shallow | GapCause::Passthrough | GapCause::ReadFailedAfter
+        )
 }
 
 pub(super) fn warnings_about_steps(steps: &[Step]) -> impl Iterator<Item = Warning> {

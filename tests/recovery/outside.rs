@@ -126,10 +126,50 @@ fn a_service_that_is_down_is_a_gap_and_never_an_empty_state() {
     forem.set_down(true);
     assert!(sandbox.exits(4, "undo 1 --force").contains("503"));
     forem.agent_sets(&sandbox, "title", "Unseen");
-    assert!(sandbox.said().contains("read program failed"));
+    let said = sandbox.said();
+    assert!(
+        said.contains("read program failed") && said.contains("503"),
+        "{said}"
+    );
     forem.set_down(false);
     sandbox.exits(4, "undo 2");
     assert_eq!(forem.get("title"), "Unseen");
+}
+
+#[test]
+fn a_saved_state_outlives_a_read_that_fails_after_the_command() {
+    let sandbox = Sandbox::new();
+    sandbox.sh(
+        r#"mkdir -p ~/.doover/registry.d; echo before > ~/.doover/remote
+cat > ~/.doover/registry.d/mine.yaml <<'END'
+rules:
+  - id: mine.setting
+    match: {command: settings, subcommand: set}
+    resource:
+      key: {operand: 0}
+      read: [sh, -c, "if test -e ../down; then echo service is down >&2; exit 1; fi; cat ../remote"]
+      write: [sh, -c, "cat > ../remote"]
+END"#,
+    );
+    let remote = || sandbox.sh("cat ~/.doover/remote");
+    let call = sandbox.shell_call("settings set colour red");
+    sandbox.before(&call);
+    sandbox.sh("echo after > ~/.doover/remote; touch ~/.doover/down");
+    sandbox.after(&call, (0, 1));
+    sandbox.doover("undo 1 --to ../copy");
+    assert_eq!(sandbox.sh("cat ../copy/*"), "before\n");
+    assert!(sandbox.exits(4, "undo --force").contains("service is down"));
+
+    sandbox.sh("rm ~/.doover/down");
+    let said = sandbox.exits(3, "undo");
+    assert!(
+        said.contains("could not be read after the command"),
+        "{said}"
+    );
+    sandbox.doover("undo --force");
+    assert_eq!(remote(), "before\n");
+    sandbox.doover("redo");
+    assert_eq!(remote(), "after\n");
 }
 
 #[test]
@@ -181,12 +221,11 @@ fn keys_stay_text_and_reads_have_limits() {
         );
         sandbox.before(&call);
         sandbox.after(&call, (0, 1));
-        sandbox.json("log -n 1")[0]["gaps"]
-            .as_array()
-            .unwrap()
-            .len()
+        sandbox.json("log -n 1")[0]["gaps"].to_string()
     });
-    assert_eq!(gaps, [0, 1, 1]);
+    assert_eq!(gaps[0], "[]");
+    assert!(gaps[1].contains("sleep did not finish within"), "{gaps:?}");
+    assert!(gaps[2].contains("it printed more than 4.0 MiB"), "{gaps:?}");
     assert!(!sandbox.has("../ran"));
 }
 

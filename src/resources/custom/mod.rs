@@ -5,19 +5,25 @@ mod programs;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use bstr::BString;
 
 use super::{
-    Asked, Capture, Compared, CopiedFile, Found, Readings, ResourceKind, ShownAs, Stage, Written,
+    Asked, Capture, Compared, CopiedFile, Found, Judge, Readings, ResourceKind, ShownAs, Stage,
+    Written,
 };
 use crate::model::{
-    Blocked, Chain, Change, Gap, GapCause, Resource, Seen, State, Step, Subject, Warning,
+    Blocked, Cause, Chain, Change, Gap, GapCause, Link, Resource, Seen, State, Step, Subject,
+    Verdict, Warning, chains,
 };
 use crate::risk::Risk;
 use crate::settings::Settings;
 use crate::store::Store;
-use crate::text::{diff, visible};
+use crate::text::{diff, shorten, visible};
 
 use programs::{Programs, TIME_LIMIT};
+
+/// Leaves room for the name of the resource in what is shown of a gap.
+const REASON_COLUMNS: usize = 130;
 
 pub(super) struct CustomResources;
 
@@ -43,7 +49,10 @@ impl ResourceKind for CustomResources {
     ) -> Result<()> {
         if stage == Stage::BeforeProject {
             for resource in &risk.resources {
-                read_into(before, capture, resource);
+                let state = read_or_note(capture, resource, GapCause::ReadFailed);
+                before
+                    .custom
+                    .extend(state.map(|state| (resource.clone(), state)));
             }
         }
         Ok(())
@@ -56,7 +65,10 @@ impl ResourceKind for CustomResources {
         after: &mut Readings,
     ) -> Result<()> {
         for (resource, _) in &before.custom {
-            read_into(after, capture, resource);
+            match read_or_note(capture, resource, GapCause::ReadFailedAfter) {
+                Some(state) => after.custom.push((resource.clone(), state)),
+                None => after.unread.push(resource.clone()),
+            }
         }
         Ok(())
     }
@@ -66,6 +78,7 @@ impl ResourceKind for CustomResources {
             let mut later = compared.after.custom.iter();
             let after = match later.find(|(other, _)| other == resource) {
                 Some((_, new)) if !same_state(old, new) => State::Value(new.clone()),
+                None if compared.after.unread.contains(resource) => State::Unread,
                 _ => continue,
             };
             let subject = Subject::Custom(resource.clone());
@@ -109,6 +122,22 @@ impl ResourceKind for CustomResources {
         };
         let merged = merge(base, now.value()?, change.before.value()?)?;
         Some(State::Value(merged.into()))
+    }
+
+    fn plan(&self, judge: &dyn Judge, links: &mut Vec<Link>) -> Result<Vec<Step>> {
+        let own = links.extract_if(.., |link| self.owns(&link.change.subject));
+        let own: Vec<Link> = own.collect();
+        let mut steps = judge.steps(&own)?;
+        for (step, chain) in steps.iter_mut().zip(chains(&own)) {
+            let is_unread = |link: &Link| link.change.after == State::Unread;
+            if let Verdict::Conflict(conflict) = &mut step.verdict
+                && chain.iter().any(is_unread)
+            {
+                conflict.cause = Cause::UncertainEnd;
+                step.note = Some("it could not be read after the command".to_owned());
+            }
+        }
+        Ok(steps)
     }
 
     fn warnings(&self, store: &Store, steps: &[&Step]) -> Vec<Warning> {
@@ -175,12 +204,20 @@ fn same_state(one: &[u8], other: &[u8]) -> bool {
     one == other || json(one).is_some_and(|value| Some(value) == json(other))
 }
 
-fn read_into(readings: &mut Readings, capture: &mut Capture, resource: &Resource) {
+/// A read that fails is a gap, whose name carries the reason.
+fn read_or_note(capture: &mut Capture, resource: &Resource, gap: GapCause) -> Option<BString> {
     let read = Programs::of(capture.store.settings(), resource)
         .and_then(|programs| programs.read(capture.time_for_a_read()));
     match read {
-        Ok(state) => readings.custom.push((resource.clone(), state.into())),
-        Err(_) => Gap::note(capture.gaps, GapCause::ReadFailed, || label_of(resource)),
+        Ok(state) => Some(state.into()),
+        Err(error) => {
+            let reason = format!("{error:#}");
+            let reason = shorten(&reason, REASON_COLUMNS);
+            Gap::note(capture.gaps, gap, || {
+                format!("{} ({reason})", label_of(resource))
+            });
+            None
+        }
     }
 }
 

@@ -2,11 +2,11 @@
 //!
 //! No shell is involved: the key is an argument or a variable, and states travel by standard streams and a file.
 
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 use std::process::Command;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use crate::disk;
 use crate::model::Resource;
@@ -85,8 +85,15 @@ impl<'a> Programs<'a> {
 
 fn run(mut command: Command, input: &[u8], time: Duration) -> Result<Vec<u8>> {
     let program = visible_bytes(command.get_program().as_encoded_bytes()).into_owned();
-    let output = disk::output_within(&mut command, input, time, SIZE_LIMIT)
-        .with_context(|| format!("{program} failed"))?;
+    let output = match disk::output_within(&mut command, input, time, SIZE_LIMIT) {
+        Err(error) if error.kind() == ErrorKind::TimedOut => {
+            bail!(
+                "{program} did not finish within {:.1} s",
+                time.as_secs_f32()
+            )
+        }
+        output => output.with_context(|| format!("{program} failed"))?,
+    };
     let complaint = String::from_utf8_lossy(&output.stderr);
     ensure!(
         output.status.success(),

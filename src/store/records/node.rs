@@ -43,6 +43,7 @@ numbered!(GapCause as GapCauseRecord {
     38 => DatabaseForbidden,
     39 => DatabaseFailed,
     40 => DatabaseUnsaved,
+    50 => ReadFailedAfter,
 });
 
 #[derive(Encode, Decode)]

@@ -124,6 +124,7 @@ impl From<ReadingsRecord<'_>> for Readings {
         Self {
             repositories: each(record.repositories),
             databases: each(record.databases),
+            unread: Vec::new(),
             custom: custom
                 .map(|(resource, state)| (resource.into(), state.into()))
                 .collect(),

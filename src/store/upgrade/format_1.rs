@@ -172,6 +172,7 @@ impl From<Snapshot> for model::Snapshot {
         Self {
             roots: each(old.roots),
             readings: model::Readings {
+                unread: Vec::new(),
                 repositories: each(old.repositories),
                 custom: old.resources.into_iter().map(custom).collect(),
                 databases: Vec::new(),
