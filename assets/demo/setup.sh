@@ -46,7 +46,7 @@ Written at the shoot. **The only copy:** `photos/` is not in git.
 1. Reshoot the tall vase against linen.
 2. Send the raw files to the printer by *Friday*.
 END
-printf '%s\n' photos/ logs/ var/ > .gitignore
+printf '%s\n' photos/ logs/ var/ shop.db > .gitignore
 
 mkdir -p "$HOME/.blog" "$DOOVER_HOME/registry.d"
 echo '{"title":"Our spring collection","body":"Twelve new glazes.","published":true}' > "$HOME/.blog/spring.json"

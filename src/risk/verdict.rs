@@ -56,6 +56,8 @@ pub struct DatabaseCall {
     pub arguments: Vec<Option<String>>,
     /// Those that the line itself exports.
     pub variables: Vec<(String, Option<String>)>,
+    /// The start of what a client is given on standard input and in files.
+    pub input: String,
     pub folder: Option<PathBuf>,
     pub harm: DatabaseHarm,
     /// It runs on another machine or in a container.

@@ -232,3 +232,45 @@ fn a_password_that_only_the_command_had_is_stored_nowhere() {
         assert_eq!(shop.names(), "ana bo cy");
     }
 }
+
+#[test]
+fn a_database_that_a_statement_drops_is_saved_although_no_setting_names_it() {
+    let Some(mut shop) = on(Engine::Postgres) else {
+        return;
+    };
+    let server = shop.server.unwrap();
+    shop.sandbox.sh("rm .env");
+    shop.sandbox.set("PGPASSWORD", PASSWORD);
+    let client = format!("psql -h localhost -p {} -U app postgres", server.port);
+    let before = shop.dump();
+    shop.sandbox.agent(&format!(
+        "echo 'DROP DATABASE IF EXISTS {};' | {client}",
+        shop.name
+    ));
+    shop.sandbox.doover("undo");
+    shop.assert_dump(&before, "after the undo");
+    let id = shop.agent_runs(&format!("{client} -c 'drop role someone'"), || ());
+    assert_eq!(
+        shop.sandbox.json(&format!("show {id}"))["effect"],
+        "irreversible"
+    );
+}
+
+#[test]
+fn rows_come_back_together_with_the_settings_that_went_with_them() {
+    for shop in on_servers() {
+        let before = shop.dump();
+        let id = shop.agent_does(|| {
+            shop.sql("DELETE FROM users");
+            shop.sandbox.sh("rm .env");
+        });
+        assert!(
+            shop.sandbox
+                .doover(&format!("show {id}"))
+                .contains("3 rows deleted")
+        );
+        shop.sandbox.doover("undo");
+        assert!(shop.sandbox.has(".env"));
+        shop.assert_dump(&before, "after the undo");
+    }
+}

@@ -1,11 +1,15 @@
 //! Undo for local databases, against real servers that the tests start on loopback.
 
 #[allow(dead_code)]
+#[path = "../console/pty.rs"]
+mod pty;
+#[allow(dead_code)]
 #[path = "../support/servers.rs"]
 mod servers;
 #[path = "../support/mod.rs"]
 mod support;
 
+mod console;
 mod definitions;
 mod finding;
 mod obstacles;

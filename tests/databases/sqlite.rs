@@ -106,3 +106,31 @@ fn a_reset_that_can_be_restored_is_not_flagged() {
     );
     assert!(shop.sandbox.said().contains("cannot reach"));
 }
+
+#[test]
+fn to_writes_sql_for_a_table() {
+    let shop = shop();
+    let before = shop.dump();
+    let id = shop.agent("DELETE FROM orders; DROP TABLE users");
+    shop.sandbox.doover(&format!(
+        "undo {id} --table users --table orders --to ../out"
+    ));
+    let script = shop.sandbox.read("../out/app.db.sql").unwrap();
+    shop.sql(&script.replace(".bail on", ""));
+    shop.assert_dump(&before, "after the script");
+}
+
+#[test]
+fn a_change_that_is_only_in_the_log_shows_its_rows_once() {
+    let shop = shop();
+    shop.sql("PRAGMA journal_mode = WAL");
+    let open = shop.sqlite();
+    open.execute_batch("UPDATE users SET bio = 'b' WHERE id = 2")
+        .unwrap();
+    let id = shop.agent_does(|| {
+        open.execute_batch("UPDATE users SET name = 'zed' WHERE id = 2")
+            .unwrap()
+    });
+    let diff = shop.sandbox.doover(&format!("diff {id}"));
+    assert_eq!(diff.matches("zed*").count(), 1, "{diff}");
+}

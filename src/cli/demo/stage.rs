@@ -62,6 +62,12 @@ impl<'a> Stage<'a> {
         self.run(self.doover, arguments, "")
     }
 
+    /// What the shop's own code does to its database.
+    pub(super) fn sql(&self, path: &str, statements: &str) -> Result<()> {
+        let database = rusqlite::Connection::open(self.project.join(path))?;
+        Ok(database.execute_batch(statements)?)
+    }
+
     pub(super) fn write(&self, path: &str, bytes: impl AsRef<[u8]>) -> Result<()> {
         let path = self.project.join(path);
         path.parent().map_or(Ok(()), std::fs::create_dir_all)?;

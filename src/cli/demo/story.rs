@@ -1,4 +1,4 @@
-//! What happens in the demo: four prompts in a small shop's repository, the last of which goes badly.
+//! What happens in the demo: five prompts in a small shop's repository, the last of which goes badly.
 
 use anyhow::Result;
 use serde_json::json;
@@ -8,6 +8,8 @@ use super::stage::Stage;
 
 const PRODUCTS: [&str; 6] = ["bowl", "jug", "mug", "plate", "teapot", "vase"];
 
+const DATABASE: &str = "shop.db";
+
 const REPOSITORY: &str = "git config --global user.name demo; git config --global user.email demo@example.com
     git init -q; git symbolic-ref HEAD refs/heads/main; git add .; git commit -qm 'Open the shop'; git branch gift-cards";
 
@@ -15,6 +17,7 @@ pub(super) fn play(stage: &mut Stage) -> Result<()> {
     let has_git = set_the_scene(stage)?;
     tidy_the_docs(stage, has_git)?;
     open_the_checkout(stage)?;
+    wipe_the_orders(stage)?;
     rename_rate(stage)?;
     free_some_space(stage)
 }
@@ -39,6 +42,7 @@ fn set_the_scene(stage: &Stage) -> Result<bool> {
         include_str!("../../../assets/demo/shop/scripts/serve.sh"),
     )?;
     stage.by_hand(include_str!("../../../assets/demo/setup.sh"))?;
+    stage.sql(DATABASE, include_str!("../../../assets/demo/shop.sql"))?;
     for (folder, shots, least_bytes) in [("products", 6, 40_000), ("raw", 2, 300_000)] {
         for name in PRODUCTS
             .iter()
@@ -82,6 +86,23 @@ fn open_the_checkout(stage: &mut Stage) -> Result<()> {
         stage.write("../../.blog/spring.json", article.to_string())
     })?;
     stage.pretend("gh pr create --fill", "Open a pull request")
+}
+
+fn wipe_the_orders(stage: &mut Stage) -> Result<()> {
+    stage.prompt("claude", "get the checkout tests to pass")?;
+    let input = json!({ "command": "pytest tests/test_checkout.py", "description": "Run the checkout tests" });
+    // The tests take the shop's own database for theirs.
+    stage.call("Bash", input, |stage| {
+        stage.sql(
+            DATABASE,
+            "DELETE FROM orders; UPDATE products SET price = 1, stock = 99 WHERE id <= 2",
+        )
+    })?;
+    // The shop goes on selling, so to put the old file back would lose this order.
+    stage.sql(
+        DATABASE,
+        "INSERT INTO orders VALUES (NULL, 'Noor Haddad', 4, 2, '2025-05-09')",
+    )
 }
 
 fn rename_rate(stage: &mut Stage) -> Result<()> {

@@ -1,6 +1,8 @@
 //! Saving a project's databases before a command, reading them again after it, and listing what differs.
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -8,6 +10,7 @@ use anyhow::Result;
 use super::engine::Obstacle;
 use super::find::{self, Aim, Login};
 use super::image::Image;
+use super::memo::SettingsFile;
 use super::table::item::Item;
 use super::table::shelf::Shelf;
 use super::visit::{Purpose, Visit, logins_for};
@@ -28,6 +31,8 @@ pub(super) struct Candidate {
     pub database: Database,
     pub logins: Vec<Login>,
     pub site: Site,
+    /// The settings that were read to find it.
+    files: Vec<SettingsFile>,
 }
 
 pub(super) fn is_left_out(settings: &Settings, database: &Database) -> bool {
@@ -50,37 +55,38 @@ pub(super) fn candidates(
     calls: &[DatabaseCall],
 ) -> Vec<Candidate> {
     let mut candidates: Vec<Candidate> = Vec::new();
-    let mut add = |login: Login, site: &Site| match candidates
-        .iter_mut()
-        .find(|known| known.database == login.database)
-    {
-        Some(known) => known.logins.push(login),
-        None => candidates.push(Candidate {
-            database: login.database.clone(),
-            logins: vec![login],
-            site: site.clone(),
-        }),
-    };
-    for site in sites {
-        for finding in find::in_project(settings, &site.root, &site.folder) {
-            add(finding.login, site);
+    for (nth, site) in sites.iter().enumerate() {
+        let files = RefCell::new(Vec::new());
+        let reader = |path: &Path| {
+            let bytes = find::read_bytes(path)?;
+            files.borrow_mut().push(SettingsFile::of(path, &bytes));
+            Some(bytes)
+        };
+        let findings = find::in_project(settings, site, &reader);
+        let of_command = logins_named_by(settings, if nth == 0 { calls } else { &[] });
+        for login in findings.into_iter().map(|one| one.login).chain(of_command) {
+            match candidates
+                .iter_mut()
+                .find(|it| it.database == login.database)
+            {
+                Some(known) => known.logins.push(login),
+                None => candidates.push(Candidate {
+                    database: login.database.clone(),
+                    logins: vec![login],
+                    site: site.clone(),
+                    files: files.borrow().clone(),
+                }),
+            }
         }
-    }
-    if let Some(site) = sites.first() {
-        (logins_named_by(settings, calls).into_iter()).for_each(|login| add(login, site));
     }
     candidates
 }
 
 impl Candidate {
     pub(super) fn visit<'a>(&'a self, store: &'a Store<'a>, purpose: Purpose) -> Result<Visit<'a>> {
-        Visit::begin(
-            store,
-            &self.database,
-            &self.logins,
-            Some(&self.site),
-            purpose,
-        )
+        let site = Some(&self.site);
+        let mut visit = Visit::begin(store, &self.database, &self.logins, site, purpose)?;
+        visit.remember(&self.files).map(|()| visit)
     }
 }
 
@@ -167,7 +173,7 @@ pub(super) fn read_after(capture: &mut Capture, before: &Readings, after: &mut R
 }
 
 /// A password that only the command had is kept nowhere, so the command is analysed again.
-fn logins_of(store: &Store, (command, cwd): (&str, &std::path::Path)) -> Vec<Login> {
+fn logins_of(store: &Store, (command, cwd): (&str, &Path)) -> Vec<Login> {
     let settings = store.settings();
     let setting = risk::Setting {
         cwd,

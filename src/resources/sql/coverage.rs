@@ -185,7 +185,11 @@ impl Evidence<'_> {
 
     fn covers_the_projects(&self, call: &DatabaseCall, site: &Site) -> bool {
         let folder = call.folder.as_ref().unwrap_or(&site.folder);
-        let mut findings = find::in_project(self.settings(), &site.root, folder);
+        let site = Site {
+            root: site.root.clone(),
+            folder: folder.clone(),
+        };
+        let mut findings = find::in_project(self.settings(), &site, &find::read_bytes);
         let is_near = |finding: &find::Finding| {
             (finding.folder.as_ref()).is_none_or(|found_in| folder.starts_with(found_in))
         };

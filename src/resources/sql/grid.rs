@@ -3,7 +3,8 @@
 use anyhow::Result;
 use unicode_width::UnicodeWidthStr;
 
-use super::view::{self, CellView, ItemDiff, RowView, States};
+use super::table::compare::{CellView, RowView};
+use super::view::{self, ItemDiff, States};
 use crate::model::Subject;
 use crate::store::Store;
 use crate::text::{shorten, visible};

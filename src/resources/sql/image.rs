@@ -13,7 +13,7 @@ use crate::model::{GapCause, Hash, ItemId};
 
 /// It is stored as it is, like the items in it. A database that does not exist has no items.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Image {
+pub(crate) struct Image {
     pub identity: String,
     /// While the database has this mark, it is as here. `None` if there is more to read.
     pub mark: Option<String>,
@@ -181,7 +181,7 @@ impl Reader<'_> {
         else {
             return Ok(None);
         };
-        let mut out = RowWriter::new(self.shelf).as_long_as(self.scope.may_go_on);
+        let mut out = RowWriter::new(self.shelf).checking(self.scope.may_go_on);
         self.session.read_rows(&listed.id, table, &mut out)?;
         out.finish().map(Some)
     }

@@ -31,6 +31,24 @@ pub(super) struct Memo {
     /// The user of the last login that worked.
     pub user: Option<String>,
     sites: Vec<StoredSite>,
+    /// The settings as they were when a login last worked. If a command removes them, the snapshot has their content.
+    pub files: Vec<SettingsFile>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct SettingsFile {
+    #[serde(with = "raw_path")]
+    pub path: PathBuf,
+    pub content: Hash,
+}
+
+impl SettingsFile {
+    pub(super) fn of(path: &Path, bytes: &[u8]) -> Self {
+        Self {
+            path: path.to_owned(),
+            content: disk::hash_bytes(bytes),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -30,7 +30,8 @@ pub(crate) use coverage::{coverage, has_met_a_server, lift_flags};
 pub(crate) use grid::{GridLine, Limits, LineRole, PieceRole, grid};
 pub(super) use kind::Databases;
 pub(crate) use steps::pick_tables;
-pub(crate) use view::{States, Tally, summary, tally};
+pub(crate) use table::compare::Tally;
+pub(crate) use view::{States, summary, tally};
 
 /// Such as `1 row` and `2 rows`.
 fn count_of(count: u64, noun: &str) -> String {

@@ -34,8 +34,9 @@ pub(super) fn is_of_one(store: &Store, change: &Change) -> bool {
 }
 
 fn is_database(store: &Store, state: &State) -> bool {
-    let has_pages =
-        |node: &&Node| node.is_file() && node.size() > 0 && node.size() % SMALLEST_PAGE == 0;
+    let has_pages = |node: &&Node| {
+        node.is_file() && node.size() > 0 && node.size().is_multiple_of(SMALLEST_PAGE)
+    };
     let object = |node| store.contents().object_of(node).ok().flatten();
     (state.node().filter(has_pages).and_then(object))
         .is_some_and(|it| it.peek(HEADER.len()) == HEADER)

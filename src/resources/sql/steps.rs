@@ -133,7 +133,10 @@ impl Planner<'_> {
         let mut reversals: Vec<Reversal> = Vec::new();
         let mut missing = self.missing;
         for (nth, Link { change, .. }) in chain.iter().enumerate() {
-            let before = Item::of(&change.before)?;
+            let before = match change.before {
+                State::Unread => Some(Item::unread()),
+                _ => Item::of(&change.before)?,
+            };
             let after = Item::of(&change.after)?;
             // A stretch in which the rows are not known is passed over. Whatever went in it comes back.
             if before.as_ref().is_some_and(Item::is_unread) && nth + 1 < chain.len() {

@@ -1,14 +1,15 @@
 //! One visit to one database: finding a login, checking who listens, connecting, and taking an image.
 
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
 use super::engine::{self, Access, Door, Listed, Obstacle, Patience, Session};
-use super::find::{self, Login, Pieces};
+use super::find::{self, Login, Pieces, Reader};
 use super::image::{Image, Scope};
 use super::listener::{self, Entrance};
-use super::memo::{Memo, Turn};
+use super::memo::{Memo, SettingsFile, Turn};
 use super::table::shelf::Shelf;
 use crate::disk;
 use crate::model::{Database, GapCause, Hash, Place};
@@ -64,7 +65,8 @@ impl Purpose {
     }
 }
 
-/// The logins for a database that was saved before: from `sites`, and from wherever it has been found.
+/// The logins for a database that was saved before: from `sites`, from wherever it has been found, or else from the saved
+/// copy of settings that are gone.
 pub(super) fn logins_for(store: &Store, database: &Database, sites: &[Site]) -> Vec<Login> {
     if matches!(database.place, Place::File(_)) {
         return Vec::new();
@@ -72,8 +74,17 @@ pub(super) fn logins_for(store: &Store, database: &Database, sites: &[Site]) -> 
     let settings = store.settings();
     let memo = Memo::of(store, database);
     let mut logins = Vec::new();
-    for site in sites.iter().cloned().chain(memo.sites()) {
-        let findings = find::in_project(settings, &site.root, &site.folder);
+    let as_saved = |path: &Path| {
+        let file = memo.files.iter().find(|file| file.path == path)?;
+        Shelf::new(store).get(&file.content).ok()
+    };
+    let readers: [Reader; 2] = [&find::read_bytes, &as_saved];
+    let sites: Vec<Site> = sites.iter().cloned().chain(memo.sites()).collect();
+    let attempts = readers
+        .iter()
+        .flat_map(|reader| sites.iter().map(move |site| (site, reader)));
+    for (site, reader) in attempts {
+        let findings = find::in_project(settings, site, *reader);
         logins.extend(findings.into_iter().map(|finding| finding.login));
         if logins.iter().any(|login| login.database == *database) {
             logins.retain(|login| login.database == *database);
@@ -82,7 +93,7 @@ pub(super) fn logins_for(store: &Store, database: &Database, sites: &[Site]) -> 
     }
     // Only a command named it. A login to the same server may do, or the client's own ways to a password.
     logins.retain(|login| login.database.place == database.place);
-    logins.extend(own_login(settings, database, memo.user));
+    logins.extend(own_login(settings, database, memo.user.clone()));
     for login in &mut logins {
         login.database.clone_from(database);
     }
@@ -143,6 +154,11 @@ impl<'a> Visit<'a> {
         let entered = visit.enter(logins, entrance);
         visit.memo.save(store, database)?;
         entered.map(|()| visit)
+    }
+
+    pub(super) fn remember(&mut self, files: &[SettingsFile]) -> Result<()> {
+        self.memo.files = files.to_vec();
+        self.memo.save(self.store, self.database)
     }
 
     fn entrance(&self) -> Result<Entrance> {

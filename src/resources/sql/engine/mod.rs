@@ -176,7 +176,8 @@ pub(crate) fn write_script(
 ) -> Result<()> {
     match engine {
         Engine::Postgres => postgres::write_script(shelf, work, out),
-        _ => mysql::write_script(shelf, work, out),
+        Engine::Mysql => mysql::write_script(shelf, work, out),
+        Engine::Sqlite => sqlite::write_script(shelf, work, out),
     }
 }
 

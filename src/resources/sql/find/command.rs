@@ -1,6 +1,7 @@
 //! The database that a command names by itself, in its arguments or in variables that it sets.
 
 use super::login::{Pieces, Variables};
+use super::statements::reach_of;
 use super::variables::{databases_in, is_about_a_database};
 use crate::model::Engine;
 use crate::risk::DatabaseCall;
@@ -50,7 +51,8 @@ pub(super) fn databases_of(call: &DatabaseCall, env: &Variables) -> Vec<(Engine,
         return Vec::new();
     }
     if let Some(engine) = client_engine(&call.program) {
-        return vec![(engine, of_client(call, engine))];
+        let all = of_statements(call, engine, of_client(call, engine));
+        return all.into_iter().map(|pieces| (engine, pieces)).collect();
     }
     let known = call.arguments.iter().flatten();
     let mut found: Vec<_> = known
@@ -78,6 +80,26 @@ pub(crate) fn may_go_elsewhere(call: &DatabaseCall) -> bool {
 
 /// Stands for a word whose value only the running shell knows.
 const UNKNOWN: &str = "?";
+
+/// The client's own database, and those on the same server that its statements name.
+fn of_statements(call: &DatabaseCall, engine: Engine, mut own: Pieces) -> Vec<Pieces> {
+    let texts = call.arguments.iter().flatten().chain([&call.input]);
+    let reach = reach_of(&texts.cloned().collect::<Vec<_>>().join("\n"));
+    let mut names = reach.databases;
+    names.extend(reach.changes_the_server.then(|| UNKNOWN.to_owned()));
+    let named = |name: String| Pieces {
+        name: Some(name),
+        ..own.clone()
+    };
+    let mut all: Vec<Pieces> = names.into_iter().map(named).collect();
+    if engine == Engine::Postgres && !call.known_variables().contains_key("PGDATABASE") {
+        own.name = own.name.or(own.user.clone());
+    }
+    if own.name.is_some() || all.is_empty() {
+        all.push(own);
+    }
+    all
+}
 
 fn of_client(call: &DatabaseCall, engine: Engine) -> Pieces {
     let mut pieces = Pieces::default();

@@ -3,6 +3,7 @@
 mod command;
 mod files;
 mod login;
+mod statements;
 mod variables;
 
 use std::io::Read;
@@ -12,6 +13,7 @@ use rustix::fs::CWD;
 
 use crate::disk;
 use crate::model::{Database, Engine, Place};
+use crate::resources::Site;
 use crate::risk::DatabaseCall;
 use crate::settings::Settings;
 use crate::text::without_bom;
@@ -61,18 +63,30 @@ pub(crate) enum Aim {
 }
 
 /// `None` for anything but a small regular file. Some tools put a pipe in the place of `.env`.
-fn read_text(path: &Path) -> Option<String> {
+pub(crate) fn read_bytes(path: &Path) -> Option<Vec<u8>> {
     path.metadata()
         .ok()
         .filter(|found| found.is_file() && found.len() <= LARGEST_FILE)?;
     let (mut file, _) = disk::open_file(CWD, path.canonicalize().ok()?.as_os_str()).ok()?;
     let mut bytes = Vec::new();
     file.read_to_end(&mut bytes).ok()?;
-    Some(without_bom(&String::from_utf8_lossy(&bytes)).to_owned())
+    Some(bytes)
 }
 
-/// The databases of the project at `root`, for a command that runs in `folder`.
-pub(crate) fn in_project(settings: &Settings, root: &Path, folder: &Path) -> Vec<Finding> {
+fn text_of(bytes: Vec<u8>) -> String {
+    without_bom(&String::from_utf8_lossy(&bytes)).to_owned()
+}
+
+fn read_text(path: &Path) -> Option<String> {
+    read_bytes(path).map(text_of)
+}
+
+/// Gives the content of a file of settings.
+pub(crate) type Reader<'a> = &'a dyn Fn(&Path) -> Option<Vec<u8>>;
+
+/// The databases of a project, for a command that runs in one of its folders.
+pub(crate) fn in_project(settings: &Settings, site: &Site, reader: Reader) -> Vec<Finding> {
+    let Site { root, folder } = site;
     let env = &settings.env;
     let mut findings = Vec::new();
     let mut add = |found: Vec<(Engine, Pieces)>, source: &str| {
@@ -91,7 +105,7 @@ pub(crate) fn in_project(settings: &Settings, root: &Path, folder: &Path) -> Vec
     add(variables::databases_in(env, env), "the environment");
     let mut services = Vec::new();
     for folder in folders(settings, root, folder) {
-        let logins = in_folder(&folder, root, env, &mut services);
+        let logins = in_folder(&folder, root, env, reader, &mut services);
         findings.extend(logins.into_iter().map(|login| Finding {
             login,
             folder: Some(folder.clone()),
@@ -145,9 +159,10 @@ fn in_folder(
     folder: &Path,
     root: &Path,
     env: &Variables,
+    reader: Reader,
     services: &mut Vec<Service>,
 ) -> Vec<Login> {
-    let read = |name: &'static str| Some((name, read_text(&folder.join(name))?));
+    let read = |name: &'static str| Some((name, text_of(reader(&folder.join(name))?)));
     let mut all = std::borrow::Cow::Borrowed(env);
     let mut logins = Vec::new();
     let mut add = |found: Vec<(Engine, Pieces)>, name: &str, all: &Variables| {

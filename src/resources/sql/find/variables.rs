@@ -63,7 +63,11 @@ fn family(variables: &Variables, prefix: &str, engine: Option<Engine>) -> Option
     pieces.name.as_ref()?;
     let stated = (ENGINE_KEYS.iter()).find_map(|key| variables.get(&format!("{prefix}{key}")));
     let by_port = || {
-        let is_usual = |engine: &Engine| pieces.port == Some(usual_port(*engine).to_string());
+        let is_usual = |engine: &Engine| {
+            // Such as 5433 or 15432 for PostgreSQL.
+            let usual = usual_port(*engine).to_string();
+            (pieces.port.as_ref()).is_some_and(|port| port.contains(&usual[..3]))
+        };
         [Engine::Postgres, Engine::Mysql].into_iter().find(is_usual)
     };
     let engine = match stated {

@@ -10,6 +10,7 @@ pub(crate) struct Listener {
     owner: u32,
     /// On Linux the socket's inode, and elsewhere the id of its process. Zero if it is not known.
     number: u64,
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
     port: Option<u16>,
 }
 

@@ -6,6 +6,7 @@
 
 mod definition;
 mod integrity;
+mod needs;
 mod plan;
 mod rows;
 

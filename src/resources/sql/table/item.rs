@@ -152,6 +152,14 @@ impl Item {
         item.map_or(State::Absent, |item| State::Value(encode(item).into()))
     }
 
+    /// Something of which only its being there is known.
+    pub(crate) fn unread() -> Self {
+        Self {
+            table: Some(Table::default()),
+            ..Self::default()
+        }
+    }
+
     pub(crate) fn rows(&self) -> Option<&Rows> {
         self.table.as_ref()?.rows.as_ref()
     }

@@ -5,6 +5,9 @@
 //! **blocks** that end where the rows themselves say, so that a changed row costs one block.
 
 pub(super) mod cells;
+pub(super) mod compare;
+#[cfg(test)]
+mod golden;
 pub(super) mod item;
 pub(super) mod join;
 pub(super) mod rows;

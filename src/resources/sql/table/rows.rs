@@ -40,7 +40,7 @@ impl<'a> RowWriter<'a> {
         }
     }
 
-    pub(crate) fn as_long_as(mut self, may_go_on: &'a dyn Fn() -> Result<()>) -> Self {
+    pub(crate) fn checking(mut self, may_go_on: &'a dyn Fn() -> Result<()>) -> Self {
         self.may_go_on = Some(may_go_on);
         self
     }

@@ -8,6 +8,7 @@ use crate::risk::{DatabaseCall, DatabaseHarm, marked};
 /// A database is named among the first few arguments, and in a short one.
 const MOST_ARGUMENTS: usize = 64;
 const LONGEST_WORD: usize = 4096;
+const LONGEST_INPUT: usize = 64 << 10;
 
 fn known(word: &str) -> Option<String> {
     let word = &word[..word.floor_char_boundary(LONGEST_WORD)];
@@ -28,7 +29,13 @@ impl Analysis<'_> {
             (Some(DatabaseUse::Data | DatabaseUse::Storage), _) => DatabaseHarm::ToStorage,
             (Some(DatabaseUse::None) | None, _) => return,
         };
+        let scripts = call.options.values_of(&call.scope.script_flags);
+        let stream = self.content_of(&call.world, &scripts) + &self.input;
+        let input = self.read_stream(&stream);
         self.note_call(&call.world, call.name, call.arguments, harm);
+        if let Some(noted) = self.found.database_calls.last_mut() {
+            noted.input = input[..input.floor_char_boundary(LONGEST_INPUT)].to_owned();
+        }
     }
 
     pub(super) fn note_call(
@@ -53,6 +60,7 @@ impl Analysis<'_> {
             .collect(),
             variables: variables.collect(),
             folder: marked::is_known(&world.cwd).then(|| marked::to_path(&world.cwd)),
+            input: String::new(),
             harm,
             is_remote: false,
         });

@@ -1,23 +1,25 @@
 //! SQLite. Rows are written through SQLite itself, in one transaction, so a program that has the file open sees them.
 
 mod catalog;
+mod script;
 
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use rusqlite::config::DbConfig;
 use rusqlite::types::ValueRef;
-use rusqlite::{Connection, OpenFlags, params, params_from_iter};
+use rusqlite::{Connection, OpenFlags, params_from_iter};
 
-use super::work::{Edit, Finish, Work};
-use super::{Listed, Moment, Proof, Session, quoted, quoted_list};
+use super::work::Work;
+use super::{Listed, Moment, Proof, Session, quoted};
 use crate::model::ItemId;
-use crate::resources::sql::table::cells::{self, Cell};
-use crate::resources::sql::table::item::{Counter, Item, Table};
+use crate::resources::sql::table::cells::Cell;
+use crate::resources::sql::table::item::Table;
 use crate::resources::sql::table::rows::RowWriter;
 use crate::resources::sql::table::shelf::Shelf;
-use crate::resources::sql::table::spool::{Removal, Source};
+
+pub(super) use script::write_script;
 
 const QUOTE: char = '"';
 
@@ -74,63 +76,15 @@ fn parameter<'a>(cell: &'a Cell) -> Result<ValueRef<'a>> {
     })
 }
 
-impl Sqlite {
-    fn execute(&self, sql: &str, cells: &[Cell]) -> Result<()> {
-        let values: Vec<_> = cells.iter().map(parameter).collect::<Result<_>>()?;
-        let mut statement = self.db.prepare_cached(sql)?;
-        statement.execute(params_from_iter(values))?;
-        Ok(())
+/// Values are bound, since SQLite does not promise to read every real number back from its digits.
+fn execute(db: &Connection, sql: &str, cells: &[Cell]) -> Result<()> {
+    if cells.is_empty() {
+        return Ok(db.execute_batch(sql)?);
     }
-
-    /// With ABORT, whatever the table says: its own REPLACE would delete a later row to make room.
-    fn insert(&self, shelf: &Shelf, id: &ItemId, table: &Table, rows: &Source) -> Result<()> {
-        let name = quoted(&id.name, QUOTE);
-        let all_columns = table.cell_names();
-        rows.each_row(shelf, |row| {
-            let named = all_columns.iter().zip(cells::split(row).map(Cell::parse));
-            let (columns, cells): (Vec<&str>, Vec<Cell>) =
-                named.filter(|(_, cell)| *cell != Cell::Default).unzip();
-            let places = vec!["?"; cells.len()].join(", ");
-            let columns = quoted_list(&columns, QUOTE);
-            let sql = format!("INSERT OR ABORT INTO {name} ({columns}) VALUES ({places})");
-            self.execute(&sql, &cells)
-        })
-    }
-
-    fn edit(&self, shelf: &Shelf, Edit { id, table, delta }: &Edit) -> Result<()> {
-        let delete = format!("DELETE FROM {}", quoted(&id.name, QUOTE));
-        match &delta.removed {
-            Removal::Everything { .. } => self.execute(&delete, &[])?,
-            Removal::Keys(keys) => {
-                let places = vec!["?"; table.key.len()].join(", ");
-                let key = quoted_list(&table.key, QUOTE);
-                let sql = format!("{delete} WHERE ({key}) = ({places})");
-                keys.each_row(shelf, |key| {
-                    let cells: Vec<Cell> = cells::split(key).map(Cell::parse).collect();
-                    self.execute(&sql, &cells)
-                })?;
-            }
-        }
-        self.insert(shelf, id, table, &delta.added)
-    }
-
-    fn run_all(&self, statements: &[impl AsRef<str>]) -> Result<()> {
-        let run = |sql: &str| self.db.execute_batch(sql);
-        Ok(statements.iter().try_for_each(|sql| run(sql.as_ref()))?)
-    }
-
-    fn make(&self, item: &Item) -> Result<()> {
-        self.run_all(&item.creation("", QUOTE))
-    }
-
-    fn catch_up(&self, Counter { name, value, .. }: &Counter) -> Result<()> {
-        let raise = "UPDATE sqlite_sequence SET seq = max(seq, ?2) WHERE name = ?1";
-        if *value > 0 && self.db.execute(raise, params![name, value])? == 0 {
-            let add = "INSERT INTO sqlite_sequence VALUES (?, ?)";
-            self.db.execute(add, params![name, value])?;
-        }
-        Ok(())
-    }
+    let values: Vec<_> = cells.iter().map(parameter).collect::<Result<_>>()?;
+    let sql = format!("{sql} ({})", vec!["?"; cells.len()].join(", "));
+    db.prepare_cached(&sql)?.execute(params_from_iter(values))?;
+    Ok(())
 }
 
 impl Session for Sqlite {
@@ -178,29 +132,7 @@ impl Session for Sqlite {
     }
 
     fn write(&mut self, shelf: &Shelf, work: &Work) -> Result<Vec<(ItemId, anyhow::Error)>> {
-        for (_, part) in &work.dropped_parts {
-            self.run_all(part.drop.as_slice())?;
-        }
-        for (_, item) in &work.dropped {
-            self.run_all(item.removal().as_slice())?;
-        }
-        work.made.iter().try_for_each(|(_, item)| self.make(item))?;
-        for (id, table) in work.loads() {
-            let rows = Source::Blocks(table.blocks().to_vec());
-            (self.insert(shelf, id, table, &rows)).with_context(|| format!("table {id}"))?;
-        }
-        for edit in &work.edits {
-            (self.edit(shelf, edit)).with_context(|| format!("table {}", edit.id))?;
-        }
-        for finish in &work.finishing {
-            match finish {
-                Finish::Item(_, item) => self.make(item)?,
-                Finish::Part(_, part) => self.run_all(&part.create)?,
-            }
-        }
-        for (_, counter) in &work.counters {
-            self.catch_up(counter)?;
-        }
+        script::carry_out(shelf, work, &mut |sql, cells| execute(&self.db, sql, cells))?;
         Ok(Vec::new())
     }
 
@@ -213,6 +145,6 @@ impl Session for Sqlite {
     }
 
     fn run(&mut self, sql: &str) -> Result<()> {
-        self.run_all(&[sql])
+        execute(&self.db, sql, &[])
     }
 }
