@@ -26,8 +26,9 @@ fn tables_are_listed_with_their_counts_and_undone_from_their_rows() {
     ] {
         console.wait_for(text);
     }
+    console.wait_for("Press u");
     console.send("u");
-    console.wait_for("3 rows put back");
+    console.wait_for("Restores 2 tables");
     console.send("y");
     console.wait_for("Restored 2 tables");
     assert_eq!(shop.ask("SELECT sum(total) FROM orders"), "29.50");
@@ -43,7 +44,7 @@ fn a_sqlite_file_shows_its_rows_and_merges_by_them() {
     console.send("u");
     console.wait_for("merges cleanly");
     console.send("m");
-    console.wait_for("1 row put back");
+    console.wait_for("Restores 1 table");
     console.send("y");
     console.wait_for("Restored 1 table");
     assert_eq!(shop.names(), "ana bo cy di");

@@ -275,3 +275,15 @@ fn rows_outlive_cleanup_and_a_lost_index_and_go_with_forget() {
     shop.sandbox.doover(&format!("forget {id}"));
     assert!(!shop.sandbox.store_holds("a private matter"));
 }
+
+#[test]
+fn rows_do_not_come_back_to_a_stranger_that_has_their_parents_key() {
+    for shop in on_servers() {
+        let id = shop.agent("DELETE FROM users");
+        shop.sql("INSERT INTO users (id, name) VALUES (1, 'di'); INSERT INTO orders (id, user_id) VALUES (9, 1)");
+        shop.sandbox
+            .exits(4, &format!("undo {id} --skip-conflicts"));
+        assert_eq!(shop.names(), "di bo cy");
+        assert_eq!(shop.ask("SELECT id FROM orders ORDER BY id"), "2 9");
+    }
+}

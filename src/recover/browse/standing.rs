@@ -88,11 +88,11 @@ impl Standing {
         let undone = Undone::of(store, action)?;
         let mut standing = Self {
             undone,
-            // An outside resource is not asked, so the journal has to speak for it.
+            // An outside resource or a database is not asked, so the journal has to speak for it.
             restorable: if undone.is_whole() {
                 0
             } else {
-                action.counts.outside
+                action.counts.outside + action.counts.tables
             },
             loss: Loss::of(store, action, is_wanted)?,
             ..Self::default()

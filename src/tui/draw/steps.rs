@@ -41,7 +41,8 @@ impl Console {
                 .node()
                 .filter(|node| node.is_file())
                 .map(Node::size);
-            let right = Vec::from_iter(bytes.map(|bytes| span(size(bytes), theme.faint)));
+            let fact = bytes.map(size).or(step.note.clone());
+            let right = Vec::from_iter(fact.map(|fact| span(fact, theme.faint)));
             let right = if area.width >= SIZES_FROM && width_of(&label) + width_of(&right) < room {
                 right
             } else {

@@ -39,7 +39,12 @@ impl Preview {
     /// Gives whether the subject has rows, and they are now what the preview shows.
     pub(super) fn show_rows(&mut self, store: &Store, subject: &Subject, states: States) -> bool {
         match sql::grid(store, subject, states, LIMITS) {
-            Some(Ok(lines)) if !lines.is_empty() => {
+            Some(Ok(mut lines)) if !lines.is_empty() => {
+                // The pane's own title names the table already.
+                let (title, _) = &mut lines[0].pieces[0];
+                if let Some(rest) = title.strip_prefix(&format!("{}: ", self.title)) {
+                    *title = rest.to_owned();
+                }
                 let text: String = lines.iter().map(|line| line.text() + "\n").collect();
                 self.text = Some(Arc::new(TextDiff::whole(Path::new(""), text.into_bytes())));
                 self.rows = Some(lines.into());

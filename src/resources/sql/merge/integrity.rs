@@ -295,12 +295,59 @@ impl<'a> World<'a> {
             let held = self.found_in(present, parent_columns, &orphans)?;
             orphans = orphans.without(&held);
         }
-        self.hold_where((id, &coming), columns, &orphans, holds)
+        self.hold_where((id, &coming), columns, &orphans, holds)?;
+        self.check_taken_keys(id, reference, holds)
+    }
+
+    /// A row does not come back to a parent that only has its old parent's key.
+    fn check_taken_keys(
+        &self,
+        id: &ItemId,
+        reference: &Reference,
+        holds: &mut Holds,
+    ) -> Result<()> {
+        let is_by_key = (self.target(&reference.parent))
+            .is_some_and(|parent| parent.key == reference.parent_columns);
+        let taken = self
+            .decisions
+            .get(&reference.parent)
+            .map(|one| one.clashes.taken_keys.clone());
+        let taken = Values::new(taken.filter(|_| is_by_key).unwrap_or_default());
+        let ([_, Some(coming)], false) = (self.movement(id), taken.0.is_empty()) else {
+            return Ok(());
+        };
+        let Some(link) = coming.table.places_of(&reference.columns) else {
+            return Ok(());
+        };
+        let identity = coming.table.identity();
+        let is_new = self.new_rows(id)?;
+        let mut value = Vec::new();
+        self.shelf.each_row(&coming.own_blocks, |row| {
+            cells::pick(row, &link, &mut value);
+            value.make_ascii_lowercase();
+            if taken.place_of(hash_of(&value) as u64).is_some() && is_new(row) {
+                hold(holds, id, row, &identity);
+            }
+            Ok(())
+        })
+    }
+
+    /// Tells the rows of a table's target that it does not have now.
+    fn new_rows(&self, id: &ItemId) -> Result<impl Fn(&[u8]) -> bool> {
+        let [going, _] = self.movement(id);
+        let mut hashes = Vec::new();
+        let blocks = going.map(|version| version.own_blocks).unwrap_or_default();
+        self.shelf.each_row(&blocks, |row| {
+            hashes.push(hash_of(row) as u64);
+            Ok(())
+        })?;
+        let present = Values::new(hashes);
+        Ok(move |row: &[u8]| present.place_of(hash_of(row) as u64).is_none())
     }
 
     /// A row does not come back if a later row has taken its unique value.
     fn check_unique(&self, id: &ItemId, columns: &[String], holds: &mut Holds) -> Result<()> {
-        let [Some(going), Some(coming)] = self.movement(id) else {
+        let [Some(_), Some(coming)] = self.movement(id) else {
             return Ok(());
         };
         let table = coming.table;
@@ -315,15 +362,10 @@ impl<'a> World<'a> {
         if taken.0.is_empty() {
             return Ok(());
         }
-        let mut present = HashSet::new();
-        self.scan(going.table, &going.own_blocks, columns, |row, hash| {
-            if taken.place_of(hash).is_some() {
-                present.insert(hash_of(row));
-            }
-        })?;
+        let is_new = self.new_rows(id)?;
         let places = table.identity();
         self.scan(table, &coming.own_blocks, columns, |row, hash| {
-            if taken.place_of(hash).is_some() && !present.contains(&hash_of(row)) {
+            if taken.place_of(hash).is_some() && is_new(row) {
                 hold(holds, id, row, &places);
             }
         })

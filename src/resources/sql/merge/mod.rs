@@ -37,6 +37,8 @@ pub(super) struct Clashes {
     pub rows: u64,
     /// Of those, the rows in which they changed the same cell, or that one of them deleted.
     pub unmergeable_rows: u64,
+    /// The hashes of the keys, in lower case, that other rows have taken since the action deleted theirs, and keep.
+    pub taken_keys: Vec<u64>,
     /// Rows that stay as they are whatever is chosen, since to write them would break a key.
     pub held_rows: u64,
     /// A clash of the item as a whole, in words.
@@ -71,7 +73,7 @@ impl Clashes {
         }
         if self.held_rows > 0 {
             phrases.push(format!(
-                "{} cannot go back without breaking a foreign or unique key of other rows",
+                "{} cannot go back without breaking a foreign or unique key",
                 rows(self.held_rows)
             ));
         }

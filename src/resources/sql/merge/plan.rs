@@ -103,9 +103,14 @@ fn decide_one(
         Some(Choice::Overwrite) | None => Resolve::TakeTheirs,
     };
     if resolve != Resolve::TakeTheirs {
+        let resolved = follow(shelf, now, chain, resolve)?;
+        let clashes = Clashes {
+            taken_keys: resolved.clashes.taken_keys,
+            ..decision.clashes
+        };
         decision = Decision {
-            clashes: decision.clashes,
-            ..follow(shelf, now, chain, resolve)?
+            clashes,
+            ..resolved
         };
     }
     if decision.clashes.held.is_some() {

@@ -9,7 +9,7 @@ use super::{Missing, Resolve};
 use crate::resources::sql::table::cells;
 use crate::resources::sql::table::item::{Column, Form, Table};
 use crate::resources::sql::table::join::{self, Matching};
-use crate::resources::sql::table::rows::{RowWriter, without};
+use crate::resources::sql::table::rows::{RowWriter, hash_of, without};
 
 const NOT_NULL: &str = " NOT NULL";
 
@@ -115,15 +115,35 @@ impl<'m, 'a> RowMerge<'m, 'a> {
         }
         let sides = [base, ours, theirs]
             .map(|version| matching.side(version, without(version.blocks(), &untouched)));
+        let our_key = sides[1].key.clone();
         self.out.keep(&without(ours.blocks(), &sides[1].blocks));
         join::by_key(self.merge.shelf, sides, |group| {
             let [base, ours, theirs] =
                 [0, 1, 2].map(|side| group[side].first().map(|row| self.widen(side, row)));
+            if let (None, Some(row), Some(_)) = (&base, group[1].first(), &theirs)
+                && !agree(ours.as_ref(), theirs.as_ref())
+            {
+                self.note_taken_key(row, &our_key);
+            }
             match self.one_row(base.as_ref(), ours.as_ref(), theirs.as_ref()) {
                 Some(row) => self.write(&row),
                 None => Ok(()),
             }
         })
+    }
+
+    /// After a reset, numbers are given out again. The old row's children must not become the new row's.
+    fn note_taken_key(&mut self, row: &[u8], key: &[usize]) {
+        if self.merge.resolve != Resolve::TakeTheirs
+            && self.merge.missing == Missing::WasRemovedLater
+        {
+            cells::pick(row, key, &mut self.line);
+            self.line.make_ascii_lowercase();
+            self.merge
+                .clashes
+                .taken_keys
+                .push(hash_of(&self.line) as u64);
+        }
     }
 
     fn widen<'r>(&self, side: usize, row: &'r [u8]) -> Wide<'r> {
