@@ -205,7 +205,7 @@ impl Report<'_> {
         }
         let stay = match folded.iter().filter(|step| !step.writes()).count() {
             0 => String::new(),
-            staying => format!("; {staying} changed since and left alone"),
+            staying => format!("; {staying} left as they are now"),
         };
         out.styled_line(
             DIM,

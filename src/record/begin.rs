@@ -101,7 +101,7 @@ impl Recorder<'_> {
         let mut action = self.describe(call, &risk);
         for reason in &risk.reasons {
             if reason.effect == Effect::Irreversible && !is_about_data(reason, &risk) {
-                self.announce_harm(reason);
+                self.announce_harm(&key, reason);
             }
         }
         for fault in risk
@@ -191,9 +191,10 @@ impl Recorder<'_> {
         })
     }
 
-    pub(super) fn announce_harm(&mut self, reason: &Reason) {
+    /// Once for each command, which `key` tells from all others, even if the hook is installed twice.
+    pub(super) fn announce_harm(&mut self, key: &str, reason: &Reason) {
         self.say_once(
-            &[&reason.text],
+            &[key, &reason.text],
             &format!("undo cannot reach all of this. {}", reason.text),
         );
     }

@@ -8,6 +8,7 @@ use anyhow::Result;
 use super::harm;
 use super::look::{Findings, Look, Looker};
 use super::neighbours::Neighbours;
+use super::worth;
 use crate::disk;
 use crate::model::{Action, Change, Counts, Doubt, Ending, Gap, GapCause, Origin, Timestamp};
 use crate::resources::Ask;
@@ -148,7 +149,8 @@ impl<'a> Open<'a> {
         let batch = store.contents().batch();
         before.secure(store, &mut findings.changes, &batch);
         before.secure(store, &mut findings.by_others, &batch);
-        // It may run git, which should not happen while the journal is locked.
+        // These may run git, which should not happen while the journal is locked.
+        worth::assess(store, &self.action, &mut findings.changes, &before)?;
         self.action.destroys = harm::destroys(store, &self.action, &findings.changes);
 
         let bytes_read = findings.bytes_read;

@@ -77,7 +77,7 @@ impl Recorder<'_> {
     fn announce_harm_to_data(&mut self, action: &Action, risk: &Risk) {
         for reason in &action.reasons {
             if reason.effect == Effect::Irreversible && is_about_data(reason, risk) {
-                self.announce_harm(reason);
+                self.announce_harm(&action.id.to_string(), reason);
             }
         }
     }

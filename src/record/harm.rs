@@ -1,5 +1,6 @@
 //! Whether an action deleted or overwrote something, which is what a bare `undo` looks for.
 
+use crate::model::Worth;
 use crate::model::{
     Action, Change, ChangeKind, Doubt, Effect, Ending, Gap, GapCause, Node, Subject,
 };
@@ -16,7 +17,8 @@ pub(super) fn destroys(store: &Store, action: &Action, changes: &[Change]) -> bo
     {
         return false;
     }
-    ran_unseen(action) || changes.iter().any(|change| is_harm(store, action, change))
+    let mut notable = changes.iter().filter(|change| change.worth != Worth::Noise);
+    ran_unseen(action) || notable.any(|change| is_harm(store, action, change))
 }
 
 /// What a command did unseen must not send a bare undo on to an older one.

@@ -15,6 +15,7 @@ use crate::text::secrets;
 use crate::trace::Session;
 
 const PROMPT_COLUMNS: usize = 200;
+const GREETING: &str = "doover saves what your commands delete or overwrite here: if one destroys something by mistake, `doover log` lists them and `doover undo ID` takes one back.";
 
 impl<'a> Recorder<'a> {
     /// Never fails: whatever goes wrong ends up in the reply.
@@ -30,11 +31,22 @@ impl<'a> Recorder<'a> {
         for fault in &settings.faults {
             recorder.say_once(&[fault], &format!("{fault}; the default is used"));
         }
-        // A subagent would keep the news from the agent that goes on working.
-        if event.agent_listens() && event.subagent.is_none() {
-            recorder.reply.to_agent = recorder.markers().take_for_agent();
-        }
+        recorder.reach_agent(event);
         recorder
+    }
+
+    /// What this event cannot carry to the agent waits for one that can.
+    fn reach_agent(&mut self, event: &Event) {
+        if !event.agent_listens() {
+            if let Some(news) = self.reply.to_agent.take() {
+                let _ = self.markers().leave_for_agent(&news);
+            }
+        // A subagent would keep the news from the agent that goes on working.
+        } else if event.subagent.is_none()
+            && let Some(waiting) = self.markers().take_for_agent()
+        {
+            self.tell_agent(&waiting);
+        }
     }
 
     fn dispatch(&mut self, event: &Event) -> Result<()> {
@@ -69,6 +81,7 @@ impl<'a> Recorder<'a> {
                 })
             }
             Happening::SessionStart => {
+                self.tell_agent(GREETING);
                 self.start_session(event.agent);
                 Ok(())
             }

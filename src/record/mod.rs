@@ -14,6 +14,7 @@ mod neighbours;
 mod renames;
 mod shell;
 mod timing;
+mod worth;
 
 use std::path::{Path, PathBuf};
 
@@ -108,6 +109,12 @@ impl<'a> Recorder<'a> {
         if self.markers().is_news(cause) {
             self.say(message);
         }
+    }
+
+    fn tell_agent(&mut self, message: &str) {
+        let told = self.reply.to_agent.get_or_insert_default();
+        *told += if told.is_empty() { "" } else { "\n" };
+        *told += message;
     }
 
     /// For a process that no client listens to.

@@ -31,8 +31,8 @@ pub(super) fn weigh(request: &Request, chain: &Chain, mut step: Step) -> Step {
         return step;
     }
     match step.verdict {
-        // That a build folder was never saved is always said, so that it can be built again.
-        Verdict::Lost(why) if why.is_about_a_build() => {}
+        // What is gone for good is always said, so that it can be made again.
+        Verdict::Lost(why) if why.is_about_a_build() || step.now.is_absent() => {}
         Verdict::Conflict(_) | Verdict::Lost(_) | Verdict::Blocked(_) => {
             step.verdict = Verdict::Stays(Stays::Noise)
         }

@@ -14,3 +14,4 @@ mod sizes_and_themes;
 mod support;
 mod terminal;
 mod views;
+mod worth;

@@ -242,7 +242,7 @@ fn lost_files_are_listed_across_actions_and_restored_from_there() {
         .sees("Brings back 2 files")
         .press("y\r")
         .has_selected("docs/guide.md")
-        .sees("1 file deleted");
+        .sees("1 only copy gone");
     assert_eq!(
         ["docs/faq.md", "src/app.py", "docs/guide.md"].map(|path| sandbox.has(path)),
         [true, true, false]

@@ -9,7 +9,7 @@ fn the_first_screen_says_what_happened_what_is_gone_and_that_it_can_come_back() 
     let mut console = Driver::on_demo(&demo);
     for size in [(160, 45), (80, 24)] {
         console.resize(size).has_selected("rm -rf photos/");
-        console.sees("~/code/shop ** 1 irreversible · 49 files deleted");
+        console.sees("~/code/shop ** 49 only copies gone · 1 irreversible");
         console
             .sees("free up some space, then push ** claude")
             .sees("Remove generated images");
@@ -28,7 +28,7 @@ fn each_action_is_flagged_by_how_it_stands_now() {
     let rows = [
         "serve.sh ** +1  … end unknown",
         "git push --force ** ! irreversible",
-        "rm -rf photos/ ** −49  ✓ can undo",
+        "rm -rf photos/ ** −49  ✗ only copy gone",
         "access.log ** ◐ partly covered",
         "rm -rf docs/ ** × denied",
         "sed -i ** ~3  · built upon",
@@ -64,12 +64,14 @@ fn the_disk_decides_the_flags_and_where_the_console_opens() {
     sandbox.agent("rm docs/faq.md");
     sandbox.agent("rm notes.txt");
     let mut console = Driver::on(&sandbox);
-    console.has_selected("rm notes.txt").sees("2 files deleted");
+    console
+        .has_selected("rm notes.txt")
+        .sees("2 only copies gone");
     sandbox.sh("echo 'my notes' > notes.txt");
     console
         .press("\x0c")
         .sees("rm notes.txt ** = as before")
-        .sees("1 file deleted");
+        .sees("1 only copy gone");
     Driver::on(&sandbox).has_selected("rm docs/faq.md");
 }
 
@@ -234,8 +236,8 @@ fn new_actions_arrive_live_and_the_selection_stays() {
     console
         .tick()
         .sees("now the docs")
-        .sees("rm -r docs ** can undo")
-        .sees("3 files deleted")
+        .sees("rm -r docs ** only copy gone")
+        .sees("3 only copies gone")
         .has_selected("rm notes.txt");
 }
 
@@ -309,8 +311,8 @@ fn work_after_an_undo_is_no_conflict_for_the_header_and_home_is_a_tilde() {
     sandbox.sh("echo more >> notes.txt");
     sandbox.agent("rm ~/elsewhere/a.txt");
     Driver::on(&sandbox)
-        .sees("1 file deleted")
+        .sees("1 only copy gone")
         .lacks("1 conflict")
         .press("2")
-        .sees("− ~/elsewhere/a.txt");
+        .sees("✗ ~/elsewhere/a.txt");
 }

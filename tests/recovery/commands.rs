@@ -149,7 +149,7 @@ fn run_records_a_command_and_passes_on_its_streams_and_status() {
         sandbox.sh(
             "echo in | doover run -c 'cat; echo err >&2; rm notes.txt; exit 7' 2>&1 || echo $?"
         ),
-        "in\nerr\n7\n"
+        "in\nerr\ndoover: #1 deleted the only copy of notes.txt. `doover undo 1` brings it back.\n7\n"
     );
     sandbox.doover("run --agent aider -- rm -r docs 'no such; file' -f");
     sandbox.exits(127, "run -- no-such-program");

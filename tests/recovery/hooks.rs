@@ -174,7 +174,11 @@ fn hooks_that_are_installed_twice_record_the_change_once() {
     let ended = sandbox.execute(&call);
     (0..2).for_each(|_| _ = sandbox.after(&call, ended));
     assert_eq!(sandbox.json("log").as_array().unwrap().len(), 1);
-    assert_eq!(sandbox.said(), "");
+    assert_eq!(
+        sandbox.said_in_full().lines().count(),
+        1,
+        "one announcement"
+    );
 }
 
 #[test]

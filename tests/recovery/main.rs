@@ -38,3 +38,4 @@ mod space;
 mod upgrading;
 #[cfg(target_os = "linux")]
 mod volumes;
+mod worth;

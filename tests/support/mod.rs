@@ -351,8 +351,25 @@ impl Sandbox {
     }
 
     /// All that the hooks have printed since this was last asked.
-    pub fn said(&self) -> String {
+    pub fn said_in_full(&self) -> String {
         std::mem::take(&mut self.said.lock().unwrap())
+    }
+
+    /// The same, without the replies that only announce a lost only copy, as most deletes in a test cause.
+    pub fn said(&self) -> String {
+        let only_announces = |reply: &str| {
+            let reply: Value = serde_json::from_str(reply).unwrap_or_default();
+            let message = reply["systemMessage"].as_str();
+            message.is_some_and(|message| {
+                message
+                    .lines()
+                    .all(|line| line.contains("the only copy of"))
+            })
+        };
+        let said = self.said_in_full();
+        said.split_inclusive('\n')
+            .filter(|reply| !only_announces(reply))
+            .collect()
     }
 
     pub fn read(&self, path: &str) -> Option<String> {

@@ -17,17 +17,32 @@ use crate::resources::git::Keepers;
 use crate::store::Store;
 use crate::text::name_files;
 
+use super::Recorder;
+use crate::snapshot::Snapshot;
 use noise::NoiseNames;
 
-/// `named` are the paths that the command itself named. It may run git, so the journal should not be locked.
-pub(super) fn assess(store: &Store, action: &Action, changes: &mut [Change], named: &[&Path]) -> Result<()> {
+/// `before` tells which paths the command itself named. It may run git, so the journal should not be locked.
+pub(super) fn assess(
+    store: &Store,
+    action: &Action,
+    changes: &mut [Change],
+    before: &Snapshot,
+) -> Result<()> {
     let expendable = expendable(store, action, changes);
-    let named: HashSet<&Path> = named.iter().copied().collect();
+    let named: HashSet<&Path> = before
+        .roots
+        .iter()
+        .filter(|root| root.reach.is_named())
+        .map(|root| root.path.as_path())
+        .collect();
     for (at, top) in &expendable {
         let path = changes[*at].subject.file().unwrap_or(top);
-        // `rm app.log` means the log. `prettier --write .` does not.
-        let is_meant = path.ancestors().take_while(|above| above.starts_with(top)).any(|above| named.contains(above));
-        if !is_meant {
+        // `rm app.log` means the log. `prettier --write .` and `git clean -fdx` only reach it.
+        let is_target = path
+            .ancestors()
+            .take_while(|above| above.starts_with(top))
+            .any(|above| named.contains(above));
+        if !is_target || !is_spelt_in(&action.command, path, top) {
             changes[*at].worth = Worth::Noise;
         }
     }
@@ -38,23 +53,48 @@ pub(super) fn assess(store: &Store, action: &Action, changes: &mut [Change], nam
     Ok(())
 }
 
+/// By its own name, that of the folder of noise that it is in, or its extension, as in `*.log`.
+fn is_spelt_in(command: &str, path: &Path, top: &Path) -> bool {
+    let names = [path.file_name(), top.file_name()].into_iter().flatten();
+    let pattern = top
+        .extension()
+        .map(|extension| format!("*.{}", extension.to_string_lossy()));
+    let mut spellings = names
+        .map(|name| name.to_string_lossy().into_owned())
+        .chain(pattern);
+    spellings.any(|spelling| command.contains(&spelling))
+}
+
 /// The places of the changes to untracked logs, caches and build output, each with the path whose name says so.
 fn expendable(store: &Store, action: &Action, changes: &[Change]) -> Vec<(usize, PathBuf)> {
     let mut names = NoiseNames::new(store.settings(), &action.project);
     let is_index_entry = |change: &&Change| matches!(change.subject, Subject::Staged { .. });
-    let staged: HashSet<&Path> = changes.iter().filter(is_index_entry).filter_map(|change| change.subject.path()).collect();
+    let staged: HashSet<&Path> = changes
+        .iter()
+        .filter(is_index_entry)
+        .filter_map(|change| change.subject.path())
+        .collect();
     let mut found = Vec::new();
     let mut perhaps_tracked = Vec::new();
     for (at, change) in changes.iter().enumerate() {
-        let Some(path) = change.subject.file().filter(|_| !change.subject.is_git_file()) else {
+        let Some(path) = change
+            .subject
+            .file()
+            .filter(|_| !change.subject.is_git_file())
+        else {
             continue;
         };
         let is_folder = change.before.is_folder() || change.after.is_folder();
-        let top = if is_folder { names.around_folder(path) } else { names.around_file(path) };
+        let top = if is_folder {
+            names.around_folder(path)
+        } else {
+            names.around_file(path)
+        };
         let Some(top) = top.filter(|_| !staged.contains(path)) else {
             continue;
         };
-        if is_folder || change.before.is_absent() || grew_in_place(change) && names.is_ignored(path) {
+        if is_folder || change.before.is_absent() || grew_in_place(change) && names.is_ignored(path)
+        {
             found.push((at, top));
         } else {
             perhaps_tracked.push((at, path, top));
@@ -65,7 +105,9 @@ fn expendable(store: &Store, action: &Action, changes: &[Change]) -> Vec<(usize,
     }
     let paths: Vec<_> = perhaps_tracked.iter().map(|(_, path, _)| *path).collect();
     let tracked = Keepers::new(store, changes).tracked(&paths);
-    let untracked = perhaps_tracked.into_iter().filter(|(_, path, _)| !tracked.contains(path));
+    let untracked = perhaps_tracked
+        .into_iter()
+        .filter(|(_, path, _)| !tracked.contains(path));
     found.extend(untracked.map(|(at, _, top)| (at, top)));
     found
 }
@@ -76,30 +118,40 @@ fn grew_in_place(change: &Change) -> bool {
     both.is_some_and(|(old, new)| old.stamp.inode == new.stamp.inode && old.size() < new.size())
 }
 
-/// What the person and the agent are told when only copies have gone that undo can return.
-pub(super) struct Announcement {
-    pub to_person: String,
-    pub to_agent: String,
-}
-
-impl Announcement {
-    pub(super) fn of(action: &Action, changes: &[Change]) -> Option<Self> {
-        let is_news = |change: &&Change| change.worth == Worth::OnlyCopy && change.lost().is_none();
-        let gone: Vec<_> = changes.iter().filter(is_news).collect();
-        let labels: Vec<_> = gone.iter().map(|change| change.subject.label(&action.project)).collect();
-        let (id, names) = (action.id, name_files(&labels));
-        let it = if gone.len() == 1 { "it" } else { "them" };
-        let what = match gone.iter().filter(|change| change.after.is_absent()).count() {
-            _ if gone.is_empty() => return None,
-            deleted if deleted == gone.len() => format!("deleted the only copy of {names}"),
-            _ => format!("discarded the only copy of the work in {names}"),
+impl Recorder<'_> {
+    /// Tells the person and the agent of the only copies that have gone and that undo can return.
+    pub(super) fn announce_only_copies(&mut self, store: &Store, action: &Action) -> Result<()> {
+        let id = action.id;
+        if action.counts.only_copies == 0
+            || !self.markers().is_news(&["only copies", &id.to_string()])
+        {
+            return Ok(());
+        }
+        let mut labels = Vec::new();
+        let mut verb = "deleted the only copy of";
+        for page in store.journal().change_pages(id) {
+            let is_news =
+                |change: &&Change| change.worth == Worth::OnlyCopy && change.lost().is_none();
+            for change in page?.iter().filter(is_news) {
+                labels.push(change.subject.label(&action.project));
+                if !change.after.is_absent() {
+                    verb = "discarded the only copy of the work in";
+                }
+            }
+        }
+        let it = match labels.len() {
+            0 => return Ok(()),
+            1 => "it",
+            _ => "them",
         };
-        Some(Self {
-            to_person: format!("#{id} {what}. `doover undo {id}` brings {it} back."),
-            to_agent: format!(
-                "doover: your command {what}, which git cannot return. If that was not intended, \
-                 run `doover undo {id}` to bring {it} back."
-            ),
-        })
+        let names = name_files(&labels);
+        self.say(&format!(
+            "#{id} {verb} {names}. `doover undo {id}` brings {it} back."
+        ));
+        self.tell_agent(&format!(
+            "doover: your command {verb} {names}, which git cannot return. If that was not intended, \
+             run `doover undo {id}` to bring {it} back."
+        ));
+        Ok(())
     }
 }

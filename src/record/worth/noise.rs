@@ -9,12 +9,49 @@ use crate::snapshot::Ignores;
 
 /// Only tools write into these.
 const TOOL_FOLDERS: [&str; 17] = [
-    "__pycache__", "node_modules", "htmlcov", ".cache", ".vite", ".nyc_output", ".sass-cache", ".hypothesis", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".parcel-cache", ".turbo", ".next", ".nuxt", ".svelte-kit", ".npm",
+    "__pycache__",
+    "node_modules",
+    "htmlcov",
+    ".cache",
+    ".vite",
+    ".nyc_output",
+    ".sass-cache",
+    ".hypothesis",
+    ".pytest_cache",
+    ".mypy_cache",
+    ".ruff_cache",
+    ".parcel-cache",
+    ".turbo",
+    ".next",
+    ".nuxt",
+    ".svelte-kit",
+    ".npm",
 ];
 /// People keep their own work under such names too, so these and the build folders count only where git ignores them.
 const FOLDERS_IF_IGNORED: [&str; 5] = ["cache", "coverage", "log", "logs", "test-results"];
-const FILES: [&str; 8] = [".coverage", ".DS_Store", ".eslintcache", ".stylelintcache", ".phpunit.result.cache", "coverage.xml", "lcov.info", "nohup.out"];
-const EXTENSIONS: [&str; 11] = ["log", "pid", "pyc", "pyo", "o", "class", "gcda", "gcno", "profraw", "tsbuildinfo", "swp"];
+const FILES: [&str; 8] = [
+    ".coverage",
+    ".DS_Store",
+    ".eslintcache",
+    ".stylelintcache",
+    ".phpunit.result.cache",
+    "coverage.xml",
+    "lcov.info",
+    "nohup.out",
+];
+const EXTENSIONS: [&str; 11] = [
+    "log",
+    "pid",
+    "pyc",
+    "pyo",
+    "o",
+    "class",
+    "gcda",
+    "gcno",
+    "profraw",
+    "tsbuildinfo",
+    "swp",
+];
 
 pub(super) struct NoiseNames<'a> {
     settings: &'a Settings,
@@ -26,12 +63,18 @@ pub(super) struct NoiseNames<'a> {
 
 impl<'a> NoiseNames<'a> {
     pub(super) fn new(settings: &'a Settings, project: &'a Path) -> Self {
-        Self { settings, project, ignores: Ignores::default(), folders: HashMap::new() }
+        Self {
+            settings,
+            project,
+            ignores: Ignores::default(),
+            folders: HashMap::new(),
+        }
     }
 
     /// The file itself or a folder above it, if its name says that it is noise.
     pub(super) fn around_file(&mut self, file: &Path) -> Option<PathBuf> {
-        self.around_folder(file.parent()?).or_else(|| is_noisy_file(file).then(|| file.to_owned()))
+        self.around_folder(file.parent()?)
+            .or_else(|| is_noisy_file(file).then(|| file.to_owned()))
     }
 
     pub(super) fn around_folder(&mut self, folder: &Path) -> Option<PathBuf> {
@@ -39,8 +82,13 @@ impl<'a> NoiseNames<'a> {
             return known.clone();
         }
         // A project may well live in a folder called `build` or `.cache`.
-        let found = match folder.parent().filter(|_| !self.project.starts_with(folder)) {
-            Some(parent) => self.around_folder(parent).or_else(|| self.is_noisy_folder(folder).then(|| folder.to_owned())),
+        let found = match folder
+            .parent()
+            .filter(|_| !self.project.starts_with(folder))
+        {
+            Some(parent) => self
+                .around_folder(parent)
+                .or_else(|| self.is_noisy_folder(folder).then(|| folder.to_owned())),
             None => None,
         };
         self.folders.insert(folder.to_owned(), found.clone());
@@ -53,8 +101,11 @@ impl<'a> NoiseNames<'a> {
 
     fn is_noisy_folder(&self, folder: &Path) -> bool {
         let name = folder.file_name().unwrap_or_default().to_string_lossy();
-        let may_be = FOLDERS_IF_IGNORED.contains(&&*name) || self.settings.skip_dirs.iter().any(|build| *build == name);
-        TOOL_FOLDERS.contains(&&*name) || name.ends_with(".egg-info") || may_be && self.is_ignored(folder)
+        let may_be = FOLDERS_IF_IGNORED.contains(&&*name)
+            || self.settings.skip_dirs.iter().any(|build| *build == name);
+        TOOL_FOLDERS.contains(&&*name)
+            || name.ends_with(".egg-info")
+            || may_be && self.is_ignored(folder)
     }
 }
 
@@ -62,9 +113,14 @@ fn is_noisy_file(file: &Path) -> bool {
     let name = file.file_name().unwrap_or_default().as_bytes();
     // A rotated log, such as `app.log.1`.
     let is_number = |part: &&[u8]| !part.is_empty() && part.iter().all(u8::is_ascii_digit);
-    let mut endings = name.rsplit(|byte| *byte == b'.').take(memchr::memchr_iter(b'.', name).count());
+    let mut endings = name
+        .rsplit(|byte| *byte == b'.')
+        .take(memchr::memchr_iter(b'.', name).count());
     let extension = endings.find(|part| !is_number(part));
-    FILES.iter().any(|known| known.as_bytes() == name) || EXTENSIONS.iter().any(|known| Some(known.as_bytes()) == extension)
+    FILES.iter().any(|known| known.as_bytes() == name)
+        || EXTENSIONS
+            .iter()
+            .any(|known| Some(known.as_bytes()) == extension)
 }
 
 #[cfg(test)]
@@ -76,7 +132,15 @@ mod tests {
         for name in ["app.log", "app.log.12", "a.b.pyc", ".coverage", "nohup.out"] {
             assert!(is_noisy_file(Path::new(name)), "{name}");
         }
-        for name in ["log", "o", "log.1", "catalog", "log.py", "work.log.md", ".coveragerc"] {
+        for name in [
+            "log",
+            "o",
+            "log.1",
+            "catalog",
+            "log.py",
+            "work.log.md",
+            ".coveragerc",
+        ] {
             assert!(!is_noisy_file(Path::new(name)), "{name}");
         }
     }

@@ -14,6 +14,8 @@ use crate::store::Store;
 /// Of a file that was overwritten, this much is searched for anything of the old content.
 const COMPARED_BYTES: usize = 64 << 10;
 
+const TEMPORARY_FOLDERS: [&str; 4] = ["/tmp", "/var/tmp", "/private/tmp", "/private/var/folders"];
+
 /// A file that the action took away.
 struct Gone<'c> {
     /// Its place among the changes.
@@ -23,7 +25,12 @@ struct Gone<'c> {
 }
 
 /// Gives their places among `changes`. Those at the places in `expendable` are passed over.
-pub(super) fn find(store: &Store, action: &Action, changes: &[Change], expendable: &HashSet<usize>) -> Result<Vec<usize>> {
+pub(super) fn find(
+    store: &Store,
+    action: &Action,
+    changes: &[Change],
+    expendable: &HashSet<usize>,
+) -> Result<Vec<usize>> {
     let mut keepers = Keepers::new(store, changes);
     let mut gone = Vec::new();
     let mut rewritten = Vec::new();
@@ -32,10 +39,14 @@ pub(super) fn find(store: &Store, action: &Action, changes: &[Change], expendabl
         if expendable.contains(&at) || may_be_the_persons(action, change) {
             continue;
         }
-        if keepers.discards_a_stash(change, &action.command) || deletes_a_repository(store, action, change)? {
+        if keepers.discards_a_stash(change, &action.command)
+            || deletes_a_repository(store, action, change)?
+        {
             found.push(at);
         }
-        let Some((path, node)) = content_before(change) else {
+        let Some((path, node)) =
+            content_before(change).filter(|(path, _)| !is_temporary(store, action, path))
+        else {
             continue;
         };
         let file = Gone { at, path, node };
@@ -47,9 +58,17 @@ pub(super) fn find(store: &Store, action: &Action, changes: &[Change], expendabl
             Some(_) => {}
         }
     }
-    let new_files: Vec<_> = rewritten.iter().map(|(file, new)| (file.path, *new)).collect();
+    let new_files: Vec<_> = rewritten
+        .iter()
+        .map(|(file, new)| (file.path, *new))
+        .collect();
     let were_checked_out = keepers.had_already(&new_files, &action.command);
-    gone.extend(rewritten.into_iter().zip(were_checked_out).filter_map(|((file, _), was)| was.then_some(file)));
+    gone.extend(
+        rewritten
+            .into_iter()
+            .zip(were_checked_out)
+            .filter_map(|((file, _), was)| was.then_some(file)),
+    );
     if !gone.is_empty() {
         let left = changes.iter().filter_map(|change| change.after.node());
         let survivors: HashSet<_> = left.flat_map(identities).collect();
@@ -61,28 +80,57 @@ pub(super) fn find(store: &Store, action: &Action, changes: &[Change], expendabl
 
 /// What happens beside a server that runs all afternoon is mostly not the server's doing.
 fn may_be_the_persons(action: &Action, change: &Change) -> bool {
-    !change.origin.is_certain() && !change.named && matches!(action.ending, Ending::Background | Ending::Open)
+    !change.origin.is_certain()
+        && !change.named
+        && matches!(action.ending, Ending::Background | Ending::Open)
 }
 
 fn content_before(change: &Change) -> Option<(&Path, &Node)> {
-    let path = change.subject.file().filter(|_| !change.subject.is_git_file())?;
-    let node = change.before.node().filter(|node| node.is_file() && node.size() > 0)?;
+    let path = change
+        .subject
+        .file()
+        .filter(|_| !change.subject.is_git_file())?;
+    let node = change
+        .before
+        .node()
+        .filter(|node| node.is_file() && node.size() > 0)?;
     // These come and go whenever a database is opened and closed.
-    let is_side_file = SQLITE_SIDE_FILES.iter().any(|suffix| raw_path::bytes(path).ends_with(suffix.as_bytes()));
+    let is_side_file = SQLITE_SIDE_FILES
+        .iter()
+        .any(|suffix| raw_path::bytes(path).ends_with(suffix.as_bytes()));
     (!is_side_file && !path.ends_with(".git")).then_some((path, node))
+}
+
+/// Nobody keeps the only copy of anything in the system's temporary folder, unless they work there.
+fn is_temporary(store: &Store, action: &Action, path: &Path) -> bool {
+    let settings = store.settings();
+    let own_choice = settings
+        .env
+        .get("TMPDIR")
+        .map(String::as_str)
+        .filter(|folder| folder.len() > 1);
+    let mut folders = TEMPORARY_FOLDERS.into_iter().chain(own_choice);
+    folders.any(|folder| path.starts_with(folder))
+        && !path.starts_with(&action.project)
+        && !path.starts_with(&settings.user_home)
 }
 
 /// A clone that this session made is as easily made again.
 fn deletes_a_repository(store: &Store, action: &Action, change: &Change) -> Result<bool> {
-    let is_git_folder = change.subject.file().is_some_and(|path| path.ends_with(".git"));
+    let is_git_folder = change
+        .subject
+        .file()
+        .is_some_and(|path| path.ends_with(".git"));
     if !is_git_folder || !change.before.is_folder() || !change.after.is_absent() {
         return Ok(false);
     }
     let journal = store.journal();
-    Ok(match journal.change_until(&change.subject, action.id.previous())? {
-        Some(made) => journal.action(made.action)?.session != action.session,
-        None => true,
-    })
+    Ok(
+        match journal.change_until(&change.subject, action.id.previous())? {
+            Some(made) => journal.action(made.action)?.session != action.session,
+            None => true,
+        },
+    )
 }
 
 /// Emptied, or overwritten with a text that has no word of the old one. An edit keeps some.
@@ -93,7 +141,8 @@ fn is_wiped(store: &Store, old: &Node, new: &Node) -> bool {
     };
     // An editor or `sed -i` puts a new file in place. A redirect or `cp` writes into the old one, and `mv` brings an
     // older one.
-    let is_edited_copy = new.stamp.inode != old.stamp.inode && new.stamp.mtime + 1_000_000_000 > new.stamp.ctime;
+    let is_edited_copy =
+        new.stamp.inode != old.stamp.inode && new.stamp.mtime + 1_000_000_000 > new.stamp.ctime;
     if new.size() == 0 || is_edited_copy {
         return new.size() == 0;
     }
@@ -105,11 +154,18 @@ fn is_wiped(store: &Store, old: &Node, new: &Node) -> bool {
 
 fn words(text: &[u8]) -> HashSet<&[u8]> {
     let is_letter = |byte: &u8| byte.is_ascii_alphanumeric() || !byte.is_ascii();
-    text.split(|byte| !is_letter(byte)).filter(|word| !word.is_empty()).collect()
+    text.split(|byte| !is_letter(byte))
+        .filter(|word| !word.is_empty())
+        .collect()
 }
 
 /// The places of those that git does not have, and that the session did not make from nothing or from what git has.
-fn beyond_return(store: &Store, action: &Action, keepers: &mut Keepers, gone: Vec<Gone>) -> Result<Vec<usize>> {
+fn beyond_return(
+    store: &Store,
+    action: &Action,
+    keepers: &mut Keepers,
+    gone: Vec<Gone>,
+) -> Result<Vec<usize>> {
     let files: Vec<_> = gone.iter().map(|file| (file.path, file.node)).collect();
     let is_kept = keepers.can_return(&files);
     if is_kept.iter().all(|is_kept| *is_kept) {
@@ -125,8 +181,17 @@ fn beyond_return(store: &Store, action: &Action, keepers: &mut Keepers, gone: Ve
             Source::Found(path, node) => reworked.push((file.at, path, node)),
         }
     }
-    let originals: Vec<_> = reworked.iter().map(|(_, path, node)| (path.as_path(), node)).collect();
+    let originals: Vec<_> = reworked
+        .iter()
+        .map(|(_, path, node)| (path.as_path(), node))
+        .collect();
     let is_kept = keepers.can_return(&originals);
-    found.extend(reworked.iter().zip(is_kept).filter(|(_, is_kept)| !is_kept).map(|((at, ..), _)| *at));
+    found.extend(
+        reworked
+            .iter()
+            .zip(is_kept)
+            .filter(|(_, is_kept)| !is_kept)
+            .map(|((at, ..), _)| *at),
+    );
     Ok(found)
 }

@@ -37,7 +37,14 @@ impl<'a> Sources<'a> {
             before: Some(action.id),
             ..Filter::default()
         })?;
-        Ok(Self { store, commands: commands.into_iter().map(|command| (command.id, command)).collect(), moves: HashMap::new() })
+        Ok(Self {
+            store,
+            commands: commands
+                .into_iter()
+                .map(|command| (command.id, command))
+                .collect(),
+            moves: HashMap::new(),
+        })
     }
 
     /// Where the content came from that `action` found at `path`.
@@ -56,8 +63,15 @@ impl<'a> Sources<'a> {
             let Some(last) = journal.change_until(&Subject::Path(path.to_owned()), until)? else {
                 return Ok(source);
             };
-            let left_it_so = last.change.after.node().is_some_and(|left| left.same_body(node));
-            if !left_it_so || !last.change.origin.is_certain() || !self.commands.contains_key(&last.action) {
+            let left_it_so = last
+                .change
+                .after
+                .node()
+                .is_some_and(|left| left.same_body(node));
+            if !left_it_so
+                || !last.change.origin.is_certain()
+                || !self.commands.contains_key(&last.action)
+            {
                 return Ok(source);
             }
             until = last.action.previous();

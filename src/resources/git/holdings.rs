@@ -128,7 +128,8 @@ impl Git<'_> {
         let parent = [stash, b"^"].concat();
         let words = [
             &b"diff-tree"[..],
-            b"-rz",
+            b"-r",
+            b"-z",
             b"--name-only",
             b"--diff-filter=d",
             &parent,
