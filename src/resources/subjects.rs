@@ -15,6 +15,14 @@ impl Subject {
         }
     }
 
+    /// The same, with `~` for the home folder in a path outside `base`.
+    pub(crate) fn short_label(&self, base: &Path, home: &Path) -> String {
+        match self.file() {
+            Some(path) if !path.starts_with(base) => crate::text::homely(path, home),
+            _ => self.label(base),
+        }
+    }
+
     /// What `--json` calls this sort of subject.
     pub(crate) fn json_name(&self) -> &'static str {
         match kind_of(self) {

@@ -164,7 +164,7 @@ fn marks_limit_an_undo_to_some_files_or_join_several_actions() {
         ["docs/faq.md", "notes.txt", "moved.txt", "src"].map(|path| sandbox.has(path)),
         [true, true, false, false]
     );
-    console.press("\r").sees("partly undone").lacks("marked");
+    console.press("\r").sees("Undone in part").lacks("marked");
 
     let sandbox = Sandbox::new();
     for path in ["notes.txt", ".env", "link"] {
@@ -227,7 +227,8 @@ fn lost_files_are_listed_across_actions_and_restored_from_there() {
     let mut console = Driver::on(&sandbox);
     console
         .press("2")
-        .sees("3 files")
+        .sees("4 files")
+        .sees("src/util.py ** replaced")
         .has_selected("src/app.py")
         .sees("docs/guide.md ** #1")
         .sees("line 7");
@@ -241,8 +242,8 @@ fn lost_files_are_listed_across_actions_and_restored_from_there() {
     console
         .sees("Brings back 2 files")
         .press("y\r")
-        .has_selected("docs/guide.md")
-        .sees("1 only copy gone");
+        .has_selected("src/util.py")
+        .sees("2 only copies gone");
     assert_eq!(
         ["docs/faq.md", "src/app.py", "docs/guide.md"].map(|path| sandbox.has(path)),
         [true, true, false]

@@ -183,5 +183,5 @@ fn a_deleted_picture_is_previewed_unless_it_is_too_large_to_decode() {
         console.cell_of("▀").fg,
         ratatui::style::Color::Rgb(200, 0, 0)
     );
-    console.press("]").sees("a binary file").lacks("▀");
+    console.press("]").sees("a picture, 35 B").lacks("▀");
 }

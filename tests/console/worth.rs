@@ -30,7 +30,7 @@ fn buried_losses_are_on_the_first_screen_and_nothing_that_only_looks_like_them()
             .sees("#23 .env  rm .env")
             .sees("#12 docs/guide.md  git checkout")
             .sees("#1 notes.txt  rm notes");
-        console.lacks("conflict").lacks("undone");
+        console.lacks("conflict").lacks("↶");
     }
     console
         .sees("· built upon")

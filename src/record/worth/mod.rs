@@ -133,7 +133,11 @@ impl Recorder<'_> {
             let is_news =
                 |change: &&Change| change.worth == Worth::OnlyCopy && change.lost().is_none();
             for change in page?.iter().filter(is_news) {
-                labels.push(change.subject.label(&action.project));
+                labels.push(
+                    change
+                        .subject
+                        .short_label(&action.project, &self.settings.user_home),
+                );
                 if !change.after.is_absent() {
                     verb = "discarded the only copy of the work in";
                 }

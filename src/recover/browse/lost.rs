@@ -43,7 +43,11 @@ impl Loss {
                 .filter(|change| change.worth == Worth::OnlyCopy)
             {
                 if is_only_copy_gone(store, action.id, change)? {
-                    labels.push(change.subject.label(&action.project));
+                    labels.push(
+                        change
+                            .subject
+                            .short_label(&action.project, &store.settings().user_home),
+                    );
                 }
             }
         }
@@ -106,6 +110,8 @@ pub(crate) struct LostFile {
     pub path: PathBuf,
     pub size: u64,
     pub worth: Worth,
+    /// Something else is under its name now. Only an only copy is lost all the same.
+    pub is_replaced: bool,
     /// Why it cannot come back, if it cannot.
     pub unsaved: Option<GapCause>,
 }
@@ -184,6 +190,7 @@ fn each_lost_by(
                 size: node.size(),
                 worth,
                 unsaved: change.lost(),
+                is_replaced: is_there(path),
             };
             if is_lost && visit(action, file()).is_break() {
                 return Ok(ControlFlow::Break(()));

@@ -9,7 +9,6 @@ use super::parts::{marked, number, path_spans, size, span, width_of};
 use crate::model::{Subject, Worth};
 use crate::text::{Clock, count, visible};
 use crate::tui::Console;
-use crate::tui::state::homely;
 
 /// A narrower list leaves out the time.
 const ROOMY_FROM: u16 = 52;
@@ -40,10 +39,11 @@ impl Console {
             } else {
                 String::new()
             };
-            let amount = file.unsaved.map_or_else(
-                || span(size(file.size), theme.muted),
-                |_| span("✗ not saved", theme.danger),
-            );
+            let amount = match file.unsaved {
+                Some(_) => span("✗ not saved", theme.danger),
+                None if file.is_replaced => span("replaced", theme.warning),
+                None => span(size(file.size), theme.muted),
+            };
             let right = vec![
                 amount,
                 span(
@@ -67,11 +67,8 @@ impl Console {
                 .project
                 .as_ref()
                 .unwrap_or(&action.project);
-            let label = if file.path.starts_with(base) {
-                Subject::Path(file.path.clone()).label(base)
-            } else {
-                homely(&file.path, &self.settings)
-            };
+            let label =
+                Subject::Path(file.path.clone()).short_label(base, &self.settings.user_home);
             canvas.row(
                 area,
                 line,

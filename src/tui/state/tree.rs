@@ -163,15 +163,15 @@ impl Tree {
         repository.sort_by_key(|leaf| matches!(leaf.kind, EntryKind::Bundle(_)));
         self.entries.reserve(files.len() + files.len() / 8);
         let project = self.project.clone();
-        let noise = self.take_out(&mut files, Worth::Noise);
+        let noise = self.take_out(store, &mut files, Worth::Noise);
         let has = |worth| {
-            files
-                .iter()
-                .any(|leaf| leaf.worth == worth && leaf.name != "/")
+            files.iter().any(|leaf| {
+                leaf.worth == worth && leaf.name != "/" && leaf.kind != EntryKind::Renamed
+            })
         };
         self.has_only_copies_apart = has(Worth::OnlyCopy) && has(Worth::Ordinary);
         if self.has_only_copies_apart {
-            let only_copies = self.take_out(&mut files, Worth::OnlyCopy);
+            let only_copies = self.take_out(store, &mut files, Worth::OnlyCopy);
             self.head("only copies", only_copies);
         }
         let is_inside = |path: &Path| path.starts_with(&project) && path != project;
@@ -198,13 +198,13 @@ impl Tree {
     }
 
     /// The leaves of one worth, each named by its whole path.
-    fn take_out(&self, leaves: &mut Vec<Entry>, worth: Worth) -> Vec<Entry> {
+    fn take_out(&self, store: &Store, leaves: &mut Vec<Entry>, worth: Worth) -> Vec<Entry> {
         let mut taken: Vec<_> = leaves.extract_if(.., |leaf| leaf.worth == worth).collect();
         for leaf in &mut taken {
             let label = leaf
                 .subject
                 .iter()
-                .map(|subject| subject.label(&self.project));
+                .map(|subject| subject.short_label(&self.project, &store.settings().user_home));
             leaf.name = label.chain([leaf.name.clone()]).collect();
         }
         taken
