@@ -262,9 +262,12 @@ fn are_the_same(new: &[Change], old: &[Change]) -> bool {
 }
 
 fn note_failed_reads(action: &mut Action, gaps: &[Gap]) {
-    for gap in gaps.iter().filter(|gap| gap.why == GapCause::ReadFailed) {
+    for gap in gaps
+        .iter()
+        .filter(|gap| gap.why == GapCause::ReadFailedAfter)
+    {
         for name in &gap.names {
-            Gap::note(&mut action.gaps, GapCause::ReadFailed, || name.clone());
+            Gap::note(&mut action.gaps, GapCause::ReadFailedAfter, || name.clone());
         }
     }
 }
