@@ -13,7 +13,7 @@ const MAX_INCLUDE_DEPTH: usize = 10;
 const MAX_FILES: usize = 64;
 
 #[derive(Clone)]
-pub(super) struct Setting {
+pub(super) struct GitSetting {
     /// In lower case, as the name is.
     pub(super) section: String,
     pub(super) subsection: String,
@@ -30,13 +30,13 @@ enum Certainty {
 
 #[derive(Clone, Default)]
 pub(super) struct GitConfig {
-    pub(super) settings: Vec<Setting>,
+    pub(super) settings: Vec<GitSetting>,
     /// Every file that git would read, whether or not it exists.
     pub(super) files: Vec<String>,
     home: String,
 }
 
-impl Setting {
+impl GitSetting {
     pub(super) fn is(&self, section: &str, name: &str) -> bool {
         self.section == section && self.name == name
     }
@@ -83,7 +83,7 @@ impl GitConfig {
     pub(super) fn set(&mut self, key: &str, value: &str) {
         let (header, name) = key.rsplit_once('.').unwrap_or(("", key));
         let (section, subsection) = header.split_once('.').unwrap_or((header, ""));
-        self.settings.push(Setting {
+        self.settings.push(GitSetting {
             section: section.to_lowercase(),
             subsection: subsection.to_owned(),
             name: name.to_lowercase(),
@@ -117,7 +117,7 @@ impl GitConfig {
     }
 }
 
-fn parse(source: &str, certainty: Certainty) -> Vec<Setting> {
+fn parse(source: &str, certainty: Certainty) -> Vec<GitSetting> {
     let source = source.replace("\r\n", "\n");
     let mut rest = source.chars().peekable();
     let mut settings = Vec::new();
@@ -128,7 +128,7 @@ fn parse(source: &str, certainty: Certainty) -> Vec<Setting> {
             '#' | ';' => skip_line(&mut rest),
             _ if first.is_ascii_alphabetic() => {
                 let name = format!("{first}{}", take_name(&mut rest));
-                settings.push(Setting {
+                settings.push(GitSetting {
                     section: header.section.clone(),
                     subsection: header.subsection.clone(),
                     name: name.to_lowercase(),

@@ -2,7 +2,8 @@
 //!
 //! brush-parser hangs, overflows the stack or misreads some here-documents and nested expansions,
 //! and it cannot be interrupted. So it never sees them: [`flatten`] first lifts each one out and
-//! leaves a numbered placeholder. What remains is called flat, and every level of nesting is parsed on its own.
+//! leaves a numbered placeholder. What remains is called flat, and every level of nesting is
+//! parsed on its own.
 
 pub(super) mod braces;
 mod flatten;

@@ -4,7 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use super::{Call, Repository};
 use crate::model::Effect;
-use crate::risk::git_config::{GitConfig, Setting};
+use crate::risk::git_config::{GitConfig, GitSetting};
 use crate::risk::git_folder::GitFolder;
 use crate::risk::marked::{self, ANY};
 use crate::risk::paths;
@@ -69,7 +69,7 @@ fn hooks_of<'c>(call: &'c Call) -> impl Iterator<Item = &'static str> + 'c {
 }
 
 /// Whether a call may run the program that a setting names.
-fn runs(call: &Call, setting: &Setting, config: &GitConfig) -> bool {
+fn runs(call: &Call, setting: &GitSetting, config: &GitConfig) -> bool {
     let subcommand = call.git_subcommand();
     match (setting.section.as_str(), setting.name.as_str()) {
         _ if setting.is_off() => false,

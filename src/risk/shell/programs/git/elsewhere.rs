@@ -2,7 +2,7 @@
 
 use super::{Call, Repository};
 use crate::model::Effect;
-use crate::risk::git_config::Setting;
+use crate::risk::git_config::GitSetting;
 use crate::risk::shell::Analysis;
 use crate::risk::shell::world::World;
 use crate::risk::{Access, on_disk, paths};
@@ -24,7 +24,7 @@ fn clone_name(call: &Call, address: &str) -> String {
 }
 
 /// Whether a remote's setting makes a plain push overwrite or delete.
-fn forces_push(setting: &Setting) -> bool {
+fn forces_push(setting: &GitSetting) -> bool {
     setting.is("remote", "mirror") && !setting.is_off()
         || setting.is("remote", "push") && setting.value.starts_with('+')
 }
