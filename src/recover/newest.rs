@@ -42,7 +42,9 @@ pub(super) fn newest_in_force(
         // Walking back must not cost a look at all that is already undone.
         if passed_over == 0 || undone != Undone::Wholly {
             let plan = undo_of(&in_place, vec![action.clone()])?;
-            found = is_in_force(store, &plan, undone)?.then_some(plan);
+            // A glance does not look at databases, so the journal has to speak for them.
+            let is_unseen = request.glance && undone == Undone::Not && action.counts.tables > 0;
+            found = (is_unseen || is_in_force(store, &plan, undone)?).then_some(plan);
         }
         passed_over += 1;
         Ok(found.is_some())

@@ -16,6 +16,9 @@ const TYPES: [(&str, &[&str]); 5] = [
     ("date", &["'2024-02-29'", "'1999-12-31'"]),
 ];
 
+/// How many tables are there before the first action.
+const OLD_TABLES: usize = 3;
+
 struct Table {
     name: String,
     /// Each with its place in [`TYPES`].
@@ -120,8 +123,8 @@ impl Story<'_> {
                 .to_owned(),
         ];
         statements.push("CREATE TABLE later (id int PRIMARY KEY)".to_owned());
-        statements.extend((0..3).map(|_| self.create()));
-        statements.extend((0..15).map(|nth| self.insert(nth % 3)));
+        statements.extend((0..OLD_TABLES).map(|_| self.create()));
+        statements.extend((0..15).map(|nth| self.insert(nth % OLD_TABLES)));
         statements
             .iter()
             .for_each(|sql| drop(self.shop.try_sql(sql)));
@@ -164,6 +167,44 @@ impl Story<'_> {
         self.shop.sandbox.doover("redo");
         self.shop
             .assert_dump(&after, &format!("after the redo of {told}"));
+        self.check_later_rows(first.unwrap(), &before, &told);
+    }
+
+    /// A row that is added to each table outlives the undo, unless the action had made that table.
+    fn check_later_rows(&self, first: i64, before: &str, told: &str) {
+        let shop = &self.shop;
+        shop.sql("INSERT INTO root VALUES (100)");
+        let takes_a_row = |table: &&Table| {
+            let insert = format!("INSERT INTO {} (id, parent) VALUES (100, 100)", table.name);
+            shop.try_sql(&insert).is_ok()
+        };
+        let filled: Vec<&Table> = self.tables.iter().filter(takes_a_row).collect();
+        let undo = shop
+            .sandbox
+            .run(&format!("undo --since {first} --merge --force"));
+        assert!(
+            undo.status.success(),
+            "{told}\n{}",
+            crate::support::text_of(&undo)
+        );
+        let is_old = |table: &&&Table| {
+            self.tables[..OLD_TABLES]
+                .iter()
+                .any(|old| old.name == table.name)
+        };
+        for Table { name, .. } in filled.iter().filter(is_old) {
+            assert_eq!(
+                shop.ask(&format!("SELECT parent FROM {name} WHERE id = 100")),
+                "100",
+                "{told}"
+            );
+            shop.sql(&format!("DELETE FROM {name} WHERE id = 100"));
+        }
+        shop.sql("DELETE FROM root WHERE id = 100");
+        shop.assert_dump(
+            before,
+            &format!("among later rows, after the undo of {told}"),
+        );
     }
 }
 

@@ -287,3 +287,19 @@ fn rows_do_not_come_back_to_a_stranger_that_has_their_parents_key() {
         assert_eq!(shop.ask("SELECT id FROM orders ORDER BY id"), "2 9");
     }
 }
+
+#[test]
+fn a_wiped_table_is_announced_unless_the_session_had_filled_it() {
+    let Some(shop) = on(Engine::Postgres) else {
+        return;
+    };
+    shop.agent("DELETE FROM orders WHERE id = 1; CREATE TABLE drafts AS SELECT 1 AS id");
+    shop.agent("DELETE FROM drafts");
+    assert!(!shop.sandbox.said_in_full().contains("only copy"));
+    let id = shop.agent("TRUNCATE visits");
+    let said = shop.sandbox.said_in_full();
+    assert!(
+        said.contains(".visits") && said.contains(&format!("doover undo {id}")),
+        "{said}"
+    );
+}

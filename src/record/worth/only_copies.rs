@@ -9,6 +9,7 @@ use super::origin::{Source, Sources};
 use crate::model::{Action, Change, Ending, Kind, Node, SQLITE_SIDE_FILES, raw_path};
 use crate::record::renames::identities;
 use crate::resources::git::Keepers;
+use crate::resources::sql;
 use crate::store::Store;
 
 /// Of a file that was overwritten, this much is searched for anything of the old content.
@@ -41,6 +42,7 @@ pub(super) fn find(
         }
         if keepers.discards_a_stash(change, &action.command)
             || deletes_a_repository(store, action, change)?
+            || sql::wipes_a_table(store, action, change)?
         {
             found.push(at);
         }

@@ -31,7 +31,7 @@ pub(crate) use grid::{GridLine, Limits, LineRole, PieceRole, grid};
 pub(super) use kind::Databases;
 pub(crate) use steps::pick_tables;
 pub(crate) use table::compare::Tally;
-pub(crate) use view::{States, summary, tally};
+pub(crate) use view::{States, summary, tally, wipes_a_table};
 
 /// Such as `1 row` and `2 rows`.
 fn count_of(count: u64, noun: &str) -> String {

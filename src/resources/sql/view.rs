@@ -9,7 +9,9 @@ use super::table::item::{Item, Rows, Stage};
 use super::table::shelf::Shelf;
 use super::table::{cells, join};
 use super::{count_of, sqlite_files};
-use crate::model::{Change, ChangeKind, Engine, ItemId, Node, State, Subject, sqlite_family};
+use crate::model::{
+    Action, ActionId, Change, ChangeKind, Engine, ItemId, Node, State, Subject, sqlite_family,
+};
 use crate::store::Store;
 
 /// A SQLite file has to be read twice over to be compared.
@@ -150,6 +152,35 @@ pub(crate) fn tally(store: &Store, change: &Change) -> Option<Tally> {
     let new = Item::of(&change.after).ok()?;
     let pair = Pair::of(old.as_ref(), new.as_ref()).filter(Pair::is_quick_to_count)?;
     Some(pair.compare(&Shelf::new(store), 0).ok()?.0)
+}
+
+/// Whether a table lost most of its rows, and those were not just what the same session had put into it.
+pub(crate) fn wipes_a_table(store: &Store, action: &Action, change: &Change) -> Result<bool> {
+    let rows_in = |state: &State| {
+        let item = Item::of(state).ok().flatten();
+        item.as_ref().and_then(Item::rows).map_or(0, Rows::count)
+    };
+    if change.subject.database_item().is_none() || change.after == State::Unread {
+        return Ok(false);
+    }
+    let had = rows_in(&change.before);
+    let lost =
+        tally(store, change).map_or(had.saturating_sub(rows_in(&change.after)), |it| it.deleted);
+    if lost == 0 || lost <= had / 2 {
+        return Ok(false);
+    }
+    let journal = store.journal();
+    let mut earlier = journal.changes_of(&change.subject, ActionId(0))?;
+    earlier.retain(|one| one.action < action.id);
+    let Some(filling) = earlier
+        .pop()
+        .filter(|last| rows_in(&last.change.before) == 0)
+    else {
+        return Ok(true);
+    };
+    let is_the_sessions =
+        (journal.find(filling.action)?).is_some_and(|it| it.session == action.session);
+    Ok(!is_the_sessions || rows_in(&filling.change.after) < had)
 }
 
 /// Gives the two states of a subject that are being compared, if they are known.
