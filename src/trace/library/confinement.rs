@@ -12,7 +12,7 @@ use crate::log::{self, Entered, Log, Slot};
 use crate::machine::number;
 use crate::note::{Intent, Noted, before, before_rename};
 use crate::path::{Given, Path};
-use crate::sys::{self, Text};
+use crate::sys::{self, O_CREAT, O_RDWR, O_WRONLY, Text};
 
 /// Puts on record that this program does things that are not seen.
 #[inline(never)]
@@ -98,6 +98,8 @@ fn before_call(number: usize, [first, second, third, fourth, fifth]: [usize; 5])
             return before_rename(given(first, second), given(third, fourth), fifth as u32);
         }
         number::UNLINKAT => return before(given(first, second), Intent::Remove),
+        number::OPEN => before_open(sys::CWD, first as Text, second as i32),
+        number::OPENAT2 if !opens_to_write(third as *const i32) => {}
         number::OPENAT => before_open(first as i32, second as Text, third as i32),
         number::SECCOMP
         | number::LANDLOCK_RESTRICT_SELF
@@ -113,6 +115,12 @@ fn before_call(number: usize, [first, second, third, fourth, fifth]: [usize; 5])
         _ => {}
     }
     Noted::default()
+}
+
+/// The flags come first in what `openat2` is given.
+fn opens_to_write(flags: *const i32) -> bool {
+    // SAFETY: the call's own argument.
+    unsafe { flags.as_ref() }.is_some_and(|flags| flags & (O_WRONLY | O_RDWR | O_CREAT) != 0)
 }
 
 /// libuv always makes a ring to batch its polling. The one that some versions use for files has a kernel thread.

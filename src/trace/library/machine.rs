@@ -12,6 +12,7 @@ pub(crate) const O_DIRECTORY: i32 = 0o200_000;
 pub(crate) const O_NOFOLLOW: i32 = 0o400_000;
 
 pub(crate) mod number {
+    pub(crate) const OPEN: usize = 2;
     pub(crate) const CLOSE: usize = 3;
     pub(crate) const MMAP: usize = 9;
     pub(crate) const MPROTECT: usize = 10;
@@ -52,8 +53,8 @@ pub(crate) mod number {
     pub(crate) const OPENAT2: usize = 437;
     pub(crate) const LANDLOCK_RESTRICT_SELF: usize = 446;
 
-    /// The older calls that change files or start programs, from `open` to `chmod`.
-    pub(crate) const OLD_FILE_CALLS: [usize; 9] = [2, 76, 82, 83, 84, 85, 87, 88, 90];
+    /// The older calls that change files, from `truncate` to `chmod`.
+    pub(crate) const OLD_FILE_CALLS: [usize; 8] = [76, 82, 83, 84, 85, 87, 88, 90];
 }
 
 /// # Safety
