@@ -142,6 +142,8 @@ impl Witness<'_> {
                 let before = touch.before.as_ref();
                 self.watch.is_complete() && before.is_some_and(|it| is_young(it.status.ctime))
             }
+            // It was moved here with its whole build folder.
+            Zone::Build if touch.before.is_none() => true,
             // Every build removes some of its old files. Only the loss of a whole folder counts.
             Zone::Build => {
                 let is_in_it = |above: &&Path| self.trace.zone_of(above) == Zone::Build;

@@ -31,6 +31,8 @@ pub(crate) enum Intent {
     /// Renamed to a path that is followed, where its content can be found.
     Move,
     MoveOutOfSight,
+    /// Part of a build folder that is moved as a whole comes to stand here.
+    Arrive,
 }
 
 impl Intent {
@@ -41,7 +43,7 @@ impl Intent {
     /// Whether a call can succeed, and change something, given what is at the path.
     fn applies_to(self, status: Option<&Status>) -> bool {
         match (self, status) {
-            (Self::Make | Self::Link, Some(_)) => false,
+            (Self::Make | Self::Link | Self::Arrive, Some(_)) => false,
             (Self::Write | Self::Truncate, Some(status)) => status.is_file(),
             (Self::Adjust, None) => false,
             (_, None) => !self.takes_away(),
@@ -132,6 +134,7 @@ fn note(
     let is_older = |time: i64| time < rules.number(rule::SINCE);
     let is_wanted = match zone {
         Zone::Saved | Zone::Followed => true,
+        Zone::Build if intent == Intent::Arrive => true,
         Zone::Build => intent.takes_away() && status.is_some_and(|status| is_older(status.born)),
         Zone::PassedOver => false,
         Zone::Store => {
@@ -179,7 +182,7 @@ fn note(
             Content::Safe
         }
     };
-    if intent == Intent::Link {
+    if matches!(intent, Intent::Link | Intent::Arrive) {
         log.strike_out(slot);
     } else if content == Content::Safe {
         log.enter(slot);
@@ -273,12 +276,17 @@ fn is_on_the_disk_of(moving: &Status, target: &mut Path) -> bool {
 }
 
 fn note_tree(rules: Rules, source: &mut Path, status: &Status, target: &mut Path) {
-    note_move(rules, source, status, target);
-    let is_unwatched = |path: &Path| {
-        matches!(rules.zone_of(path.bytes()), Zone::PassedOver | Zone::Build)
-            && !rules.has_rule_below(path.bytes())
+    let is_unwatched = |path: &[u8]| {
+        matches!(rules.zone_of(path), Zone::PassedOver | Zone::Build) && !rules.has_rule_below(path)
     };
-    if !status.is_folder() || is_unwatched(source) && is_unwatched(target) {
+    // A build folder itself lies in a place that is watched, and its loss counts.
+    let is_a_build_folder = rules.zone_of(source.bytes()) == Zone::Build
+        && rules.zone_of(path::split(source.bytes()).0) != Zone::Build;
+    if is_unwatched(source.bytes()) && is_unwatched(target.bytes()) && !is_a_build_folder {
+        return;
+    }
+    note_move(rules, source, status, target);
+    if !status.is_folder() {
         return;
     }
     let source_length = source.bytes().len();
@@ -298,14 +306,17 @@ fn note_tree(rules: Rules, source: &mut Path, status: &Status, target: &mut Path
 }
 
 fn note_move(rules: Rules, source: &Path, status: &Status, target: &Path) {
-    // Where the snapshot is trusted, an old file passes for saved. In a build folder only a removal would be seen, which
-    // is all that needs to be.
-    let intent = match (rules.zone_of(source.bytes()), rules.zone_of(target.bytes())) {
-        (_, Zone::Followed) | (Zone::Build, Zone::Build) => Intent::Move,
+    let zones = (rules.zone_of(source.bytes()), rules.zone_of(target.bytes()));
+    let stays_a_build = zones == (Zone::Build, Zone::Build);
+    // Where the snapshot is trusted, an old file would pass for saved.
+    let intent = match zones {
+        (_, Zone::Followed) => Intent::Move,
+        _ if stays_a_build => Intent::Move,
         _ => Intent::MoveOutOfSight,
     };
     let unused = &mut Noted::default();
     let arrival = match note(rules, source, Some(status), intent, unused) {
+        _ if stays_a_build => Intent::Arrive,
         Content::Safe => Intent::Make,
         Content::Unkept => Intent::Link,
     };
