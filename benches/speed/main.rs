@@ -5,6 +5,7 @@
 //! Everything happens in a scratch folder, with a scratch home and store. The commands of a corpus are never run.
 
 mod databases;
+mod deletes;
 mod floor;
 mod rig;
 mod rivals;
@@ -28,6 +29,8 @@ enum Section {
     Rivals,
     /// Large trees, files and journals
     Scale,
+    /// Deletes that are too large to copy. It needs 11 GB
+    Deletes,
     /// Trees of other shapes, and those given with --tree
     Shapes,
     /// A PostgreSQL database, beside pg_dump and pg_restore
@@ -87,6 +90,7 @@ fn main() {
             Section::Rivals => rivals::run(&options),
             Section::Databases => databases::run(&options),
             Section::Scale => scale::run(&options),
+            Section::Deletes => deletes::run(&options),
             Section::Shapes => wide::shapes(&options),
             Section::Watched => watched::run(&options),
             Section::Commands => wide::commands(&options),

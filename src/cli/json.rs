@@ -11,7 +11,8 @@ use serde_json::{Value, json};
 
 use crate::model::Worth;
 use crate::model::{
-    Action, Change, ChangeKind, Doubt, Gap, GapCause, State, Subject, Timestamp, Unfollowed, Watch,
+    Action, Change, ChangeKind, Doubt, Gap, GapCause, Held, State, Subject, Timestamp, Unfollowed,
+    Watch,
 };
 use crate::recover::browse::Undone;
 use crate::recover::search::{Match, Went};
@@ -184,4 +185,10 @@ pub(super) fn step(step: &Step, plan: &Plan, diff: Option<String>) -> Value {
         "now": state(&step.now), "target": state(&step.target), "diff": diff,
     });
     with(subject(&step.subject, &plan.project), details)
+}
+
+/// What an action holds, or null.
+pub(super) fn held(action: &Action, until: Option<Timestamp>) -> Value {
+    let fields = |held: &Held| json!({ "files": held.files, "bytes": held.bytes, "folder": path(&held.folder), "until": until.map(time) });
+    action.held.as_ref().map_or(Value::Null, fields)
 }

@@ -218,7 +218,7 @@ impl Report<'_> {
 
     fn conclude(&self, out: &mut Out) -> Result<()> {
         let plan = self.plan;
-        let written = plan.writes().count().saturating_sub(self.failures().len());
+        let written = plan.write_count().saturating_sub(self.failures().len());
         let short =
             plan.steps.iter().filter(|step| step.falls_short()).count() + self.failures().len();
         match self.ended {

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::output::{self, DIM, GREEN, Out, RED, YELLOW};
 use super::{Context, Exit, arguments, json};
-use crate::model::{Action, ActionId};
+use crate::model::{Action, ActionId, Timestamp};
 use crate::resources::sql;
 use crate::snapshot;
 use crate::text::{Clock, count, shorten, visible, visible_path};
@@ -16,6 +16,12 @@ pub(super) fn status(context: &Context, out: &mut Out) -> Result<Exit> {
     let (store, settings) = (context.store()?, &context.settings);
     let (status, reach) = (Status::of(&store)?, Reach::of(&store)?);
     let databases = sql::coverage(&store, snapshot::site_of(&context.cwd, settings));
+    let with_its_end = |action: Action| store.held_until(&action).map(|until| (action, until));
+    let held: Vec<_> = store
+        .holding_actions()?
+        .into_iter()
+        .map(with_its_end)
+        .collect::<Result<_>>()?;
     if context.json {
         out.json(&json!({
             "store": json::path(&status.store),
@@ -30,6 +36,7 @@ pub(super) fn status(context: &Context, out: &mut Out) -> Result<Exit> {
             "evicted_until": reach.evicted_until.as_ref().map(|action| action.id),
             "current_bytes": reach.current_bytes,
             "largest": reach.holders.iter().map(|(action, bytes)| json!({ "id": action.id, "bytes": bytes })).collect::<Vec<_>>(),
+            "held": held.iter().map(|(action, until)| json::with(json!({ "id": action.id }), json::held(action, *until))).collect::<Vec<_>>(),
             "last_action": status.newest.as_ref().map(|action| json::time(action.started_at)),
             "gaps": status.with_gaps.iter().map(|action| json!({ "id": action.id, "gaps": json::gaps(&action.gaps) })).collect::<Vec<_>>(),
             "troubles": status.troubles.iter().map(|(at, text)| json!({ "time": json::time(*at), "text": text })).collect::<Vec<_>>(),
@@ -69,6 +76,8 @@ pub(super) fn status(context: &Context, out: &mut Out) -> Result<Exit> {
         ),
     )?;
     show_reach(&reach, out)?;
+    held.iter()
+        .try_for_each(|(action, until)| show_held(action, *until, out))?;
     out.field(
         "Newest",
         status.newest.map_or("none yet".to_owned(), |action| {
@@ -109,6 +118,22 @@ pub(super) fn status(context: &Context, out: &mut Out) -> Result<Exit> {
         .iter()
         .try_for_each(|ruins| out.field("Damaged", visible_path(ruins)))?;
     Ok(Exit::Done)
+}
+
+pub(super) fn show_held(action: &Action, until: Option<Timestamp>, out: &mut Out) -> Result<()> {
+    let Some(held) = &action.held else {
+        return Ok(());
+    };
+    let id = action.id;
+    out.field(
+        "Held",
+        format_args!(
+            "{} in {} that #{id} deleted, {}. `doover forget {id}` frees the space",
+            ByteSize(held.bytes),
+            count(held.files, "file"),
+            crate::text::held_until(until)
+        ),
+    )
 }
 
 fn show_reach(reach: &Reach, out: &mut Out) -> Result<()> {
@@ -211,6 +236,12 @@ pub(super) fn gc(context: &Context, arguments: &arguments::Gc, out: &mut Out) ->
         erased += &format!(
             " and {} of large files,",
             count(cleanup.versions_evicted, "version")
+        );
+    }
+    if cleanup.holds_freed > 0 {
+        erased += &format!(
+            " and the held files of {},",
+            count(cleanup.holds_freed, "action")
         );
     }
     let bytes = ByteSize(cleanup.bytes_freed);

@@ -1,11 +1,12 @@
 //! One entry of the history.
 
+use std::ops::AddAssign;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::Worth;
-use super::{ActionId, Change, ChangeKind, Effect, Gap, Subject, Timestamp, Watch};
+use super::{ActionId, Change, ChangeKind, Effect, Gap, Held, Subject, Timestamp, Watch};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -110,6 +111,19 @@ impl Counts {
     }
 }
 
+impl AddAssign for Counts {
+    fn add_assign(&mut self, more: Self) {
+        self.deleted += more.deleted;
+        self.modified += more.modified;
+        self.created += more.created;
+        self.git += more.git;
+        self.outside += more.outside;
+        self.lost += more.lost;
+        self.only_copies += more.only_copies;
+        self.noise += more.noise;
+    }
+}
+
 /// Leaves out each folder that is followed by a change inside it.
 fn without_holders<'c>(
     changes: impl Iterator<Item = &'c Change> + Clone,
@@ -156,6 +170,7 @@ pub struct Action {
     pub counts: Counts,
     /// It deleted or overwrote something.
     pub destroys: bool,
+    pub held: Option<Held>,
     pub watch: Watch,
     pub turns: Turns,
     /// The note, which may be empty, if it is pinned.
@@ -172,6 +187,10 @@ pub struct Turns {
 }
 
 impl Action {
+    pub fn held_bytes(&self) -> u64 {
+        self.held.as_ref().map_or(0, |held| held.bytes)
+    }
+
     /// Whether the moment at which it ended is known.
     pub fn has_a_known_end(&self) -> bool {
         !self.ending.is_uncertain() || self.watch.has_true_end

@@ -6,6 +6,7 @@ mod change;
 mod database;
 mod effect;
 mod gap;
+mod held;
 mod id;
 mod intent;
 mod node;
@@ -22,6 +23,7 @@ pub use change::{Change, ChangeKind, Resource, SQLITE_SIDE_FILES, State, Subject
 pub use database::{Database, DatabaseItem, Engine, ItemId, ItemKind, Place};
 pub use effect::Effect;
 pub use gap::{Gap, GapCause};
+pub use held::Held;
 pub use id::ActionId;
 pub use node::{Body, Hash, Node, Stamp};
 pub use time::Timestamp;

@@ -27,6 +27,8 @@ pub(crate) enum Warning {
     },
     /// The folder cannot be read, so what the action did in it is not known yet.
     Unseen(PathBuf),
+    /// This many files come back that the plan does not list.
+    Unlisted(usize),
     /// The resource's writer cannot make its write conditional.
     Unconditional(Subject),
     /// Read again after the write, the resource was not what had been written.

@@ -84,6 +84,7 @@ impl<'a> Open<'a> {
         action.gaps.clear();
         action.counts = Counts::default();
         action.destroys = false;
+        action.held = None;
         action.watch.by_others = 0;
         self.store.write(|| {
             journal.set_changes(action.id, &[])?;
@@ -107,7 +108,7 @@ impl<'a> Open<'a> {
         before.readings = Default::default();
         let after = before.again(store, Ask::OnlyLocal, None, &mut Vec::new())?;
         let mut found = Vec::new();
-        for one in before.changed_files(&after.snapshot, store)? {
+        for one in before.changed_files(&after.snapshot, store, None)? {
             let origin = Origin::Uncertain(Doubt::EndUnknown);
             found.push(Change {
                 origin,
@@ -147,8 +148,10 @@ impl<'a> Open<'a> {
         let is_final = is_given_up || self.is_over(look, &before) && !findings.is_blind();
         note_failed_reads(&mut self.action, &findings.gaps);
         let batch = store.contents().batch();
-        before.secure(store, &mut findings.changes, &batch);
-        before.secure(store, &mut findings.by_others, &batch);
+        let mut held = findings.folded.take_held();
+        before.secure(store, &mut findings.changes, &batch, &mut held);
+        before.secure(store, &mut findings.by_others, &batch, &mut held);
+        self.action.held = held.sum(store.settings());
         // These may run git, which should not happen while the journal is locked.
         worth::assess(store, &self.action, &mut findings.changes, &before)?;
         self.action.destroys = harm::destroys(store, &self.action, &findings.changes);
@@ -212,7 +215,10 @@ impl<'a> Open<'a> {
             changes = neighbours.own_changes(changes, &earlier)?;
             by_others = neighbours.own_changes(by_others, &[])?;
         }
-        if !are_the_same(&changes, &earlier) {
+        let mut counts = Counts::of(&changes);
+        if !findings.folded.is_empty() {
+            counts += findings.folded.journal(self.store, id, &changes)?;
+        } else if !are_the_same(&changes, &earlier) {
             journal.set_changes(id, &changes)?;
         }
         if self.action.watch.by_others + by_others.len() > 0
@@ -223,7 +229,7 @@ impl<'a> Open<'a> {
         let action = &mut self.action;
         action.watch = findings.watch;
         action.watch.by_others = Counts::of(&by_others).total();
-        action.counts = Counts::of(&changes);
+        action.counts = counts;
         if changes.len() != found || !earlier.is_empty() {
             action.destroys = harm::destroys(self.store, action, &changes);
         }

@@ -179,6 +179,7 @@ impl Recorder<'_> {
                 open.command = closing.reporter.command();
                 let concluded = self.conclude_with_databases(store, &mut open)?;
                 self.schedule_cleanup(store, concluded.bytes_read)?;
+                self.announce_held(store, &open.action)?;
                 self.announce_only_copies(store, &open.action)?;
                 for loss in &concluded.losses {
                     self.announce_gap(&open.action.project, loss, true);

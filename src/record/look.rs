@@ -13,7 +13,7 @@ use crate::model::{
     sqlite_family,
 };
 use crate::resources::{Ask, Found, git};
-use crate::snapshot::{Root, Snapshot};
+use crate::snapshot::{Folded, Root, Snapshot};
 use crate::store::Store;
 use crate::text::visible_path;
 use crate::trace::{Additions, Run, Trace, Witness};
@@ -38,6 +38,8 @@ pub(super) struct Findings {
     /// In the order of their subjects, like `by_others`.
     pub changes: Vec<Change>,
     pub by_others: Vec<Change>,
+    /// The rest of a huge delete.
+    pub folded: Folded,
     pub watch: Watch,
     /// Of this look, not of the snapshot.
     pub gaps: Vec<Gap>,
@@ -73,7 +75,11 @@ impl Looker<'_> {
             Some(run) => Trace::of(run)?,
             None => None,
         };
-        let mut found = store.read(|| before.changed_files(&after.snapshot, store))?;
+        let mut folded = Folded::default();
+        // A trace and an earlier look are both compared with the changes one by one.
+        let may_fold = trace.is_none() && self.action.counts.total() == 0;
+        let folding = may_fold.then_some(&mut folded);
+        let mut found = store.read(|| before.changed_files(&after.snapshot, store, folding))?;
         let witness = trace
             .as_ref()
             .map(|trace| Witness::of(trace, found.iter().map(|found| &found.change)));
@@ -94,6 +100,7 @@ impl Looker<'_> {
         Ok(Findings {
             changes,
             by_others,
+            folded,
             watch: self.watch(before, witness),
             gaps: after.gaps,
             bytes_read: after.bytes_read + additions.bytes_read,

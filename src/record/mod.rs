@@ -8,6 +8,7 @@ mod databases;
 mod end;
 mod handover;
 mod harm;
+mod held;
 mod hook;
 mod look;
 mod neighbours;
@@ -186,6 +187,7 @@ impl<'a> Recorder<'a> {
         let Some(every) = self.settings.gc_every else {
             return Ok(());
         };
+        self.make_room_if_low(store)?;
         let (path, last_id) = (
             store.dir().join("cleanup-due"),
             store.journal().last_id()?.0.unsigned_abs(),

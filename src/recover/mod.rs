@@ -11,6 +11,7 @@
 
 mod apply;
 pub(crate) mod browse;
+mod bulk;
 mod by_path;
 mod content;
 mod copies;

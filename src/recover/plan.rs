@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
+use super::bulk::Bulk;
 use crate::model::{Action, ActionId, Body, Kind, State, Step, Verdict, Warning};
 
 #[derive(Clone, Debug)]
@@ -16,6 +17,8 @@ pub(crate) struct Plan {
     pub project: PathBuf,
     /// In the order of their subjects.
     pub steps: Vec<Step>,
+    /// Files that come back as well, and are too many to be steps.
+    pub bulk: Option<Bulk>,
     pub warnings: Vec<Warning>,
     /// Covers what the plan will write and what it found.
     pub fingerprint: String,
@@ -30,6 +33,15 @@ pub(crate) struct Plan {
 impl Plan {
     pub(crate) fn writes(&self) -> impl Iterator<Item = &Step> {
         self.steps.iter().filter(|step| step.writes())
+    }
+
+    /// How many subjects it writes.
+    pub(crate) fn write_count(&self) -> usize {
+        self.writes().count() + self.bulk_files()
+    }
+
+    fn bulk_files(&self) -> usize {
+        self.bulk.as_ref().map_or(0, |bulk| bulk.files)
     }
 
     /// The conflicts that have no choice yet. One is enough to refuse the plan.
@@ -90,6 +102,7 @@ impl Plan {
             );
             hasher.update(&buffer);
         }
+        hasher.update(&self.bulk_files().to_le_bytes());
         hasher.update(self.title().as_bytes());
         self.fingerprint = hasher.finalize().to_hex()[..16].to_owned();
         self

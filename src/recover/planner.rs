@@ -14,7 +14,7 @@ use super::stand_ins;
 use super::structure::Files;
 use super::warnings::{warnings_about_actions, warnings_about_now, warnings_about_steps};
 use super::{Plan, Request, Step, What};
-use crate::model::{ActionId, Kind, Link};
+use crate::model::{ActionId, Kind, Link, Warning};
 use crate::resources::{Judge, KINDS};
 use crate::store::Store;
 
@@ -55,6 +55,7 @@ fn plan_of(store: &Store, request: &Request, selection: Selection) -> Result<Pla
         kind,
         actions,
         mut links,
+        mut bulk,
     } = selection;
     stand_ins::use_copies(store, &mut links);
     let project = match actions.first() {
@@ -68,7 +69,12 @@ fn plan_of(store: &Store, request: &Request, selection: Selection) -> Result<Pla
     };
     let mut warnings = warnings_about_actions(&actions, request);
     warnings.extend(warnings_about_steps(&steps));
+    if let Some(bulk) = &mut bulk {
+        bulk.keep_to(&steps)?;
+        warnings.extend((bulk.files > 0).then_some(Warning::Unlisted(bulk.files)));
+    }
     let plan = Plan {
+        bulk,
         kind,
         actions,
         project,

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
+use super::bulk::Bulk;
 use super::wanted::Wanted;
 use super::{NothingToDo, Request, What, stretch};
 
@@ -21,6 +22,7 @@ pub(super) struct Selection {
     pub actions: Vec<Action>,
     /// The chains, in the order of their subjects.
     pub links: Vec<Link>,
+    pub bulk: Option<Bulk>,
 }
 
 /// For every request but [`What::Newest`], which takes a look at the disk to answer.
@@ -70,6 +72,19 @@ pub(super) fn of_actions(
     kind: Kind,
     actions: Vec<Action>,
 ) -> Result<Selection> {
+    if let [only] = actions.as_slice()
+        && !request.is_partial()
+        && request.to.is_none()
+        && let Some((links, bulk)) = Bulk::of(store, only)?
+    {
+        let bulk = Some(bulk);
+        return Ok(Selection {
+            kind,
+            actions,
+            links,
+            bulk,
+        });
+    }
     let mut newest_first: Vec<&Action> = actions.iter().collect();
     newest_first.sort_by_key(|action| std::cmp::Reverse(action.place_in_history()));
     let mut links = Vec::new();
@@ -116,6 +131,7 @@ pub(super) fn of_actions(
     }
     Ok(Selection {
         kind,
+        bulk: None,
         actions,
         links,
     })
@@ -162,6 +178,7 @@ fn version(store: &Store, id: ActionId, path: &Path, after: bool) -> Result<Sele
     }
     Ok(Selection {
         kind: Kind::Undo,
+        bulk: None,
         actions: vec![store.journal().action(id)?],
         links,
     })
@@ -178,6 +195,7 @@ pub(super) fn unfinished(store: &Store, restore: ActionId) -> Result<Selection> 
     };
     Ok(Selection {
         kind: journal.action(restore)?.kind,
+        bulk: None,
         actions: journal
             .targets_of(restore)?
             .into_iter()

@@ -119,6 +119,11 @@ impl fmt::Display for Warning {
                     visible_path(path)
                 )
             }
+            Self::Unlisted(files) => write!(
+                f,
+                "{} come back inside these folders, and are not listed one by one.",
+                crate::text::count(*files, "more file")
+            ),
             Self::Unseen(folder) => write!(
                 f,
                 "{} was left unreadable, so changes inside it are not known yet. Undo again afterwards to take them back.",

@@ -6,11 +6,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{Reach, Root, Snapshot};
+use super::{Folded, Reach, Root, Snapshot};
 use crate::model::{Body, Change, GapCause, Hash, Node, State, Subject};
 use crate::resources::{Compared, Found, KINDS};
 use crate::store::Store;
-use crate::store::content::Contents;
 
 struct Pair {
     path: PathBuf,
@@ -34,11 +33,19 @@ pub(super) fn tidy(found: &mut Vec<Found>) {
 }
 
 impl Snapshot {
-    /// The files and folders that differ, in order.
-    pub(crate) fn changed_files(&self, later: &Self, store: &Store) -> Result<Vec<Found>> {
+    /// The files and folders that differ, in order. With `folded`, most of a huge delete goes there instead.
+    pub(crate) fn changed_files(
+        &self,
+        later: &Self,
+        store: &Store,
+        mut folded: Option<&mut Folded>,
+    ) -> Result<Vec<Found>> {
         let mut found = Vec::new();
         for (old, new) in self.roots.iter().zip(&later.roots) {
-            compare_root(old, new, store.contents(), &mut found)?;
+            let folded = folded
+                .as_deref_mut()
+                .filter(|_| old.reach == Reach::Removed);
+            compare_root(old, new, store, &mut found, folded)?;
         }
         tidy(&mut found);
         Ok(found)
@@ -82,7 +89,13 @@ impl Snapshot {
     }
 }
 
-fn compare_root(old: &Root, new: &Root, contents: Contents, found: &mut Vec<Found>) -> Result<()> {
+fn compare_root(
+    old: &Root,
+    new: &Root,
+    store: &Store,
+    found: &mut Vec<Found>,
+    mut folded: Option<&mut Folded>,
+) -> Result<()> {
     let top = Pair {
         path: old.path.clone(),
         old: old.node.clone(),
@@ -107,7 +120,20 @@ fn compare_root(old: &Root, new: &Root, contents: Contents, found: &mut Vec<Foun
         ) {
             let stayed = matches!((&pair.old, &pair.new), (Some(old), Some(new)) if old.stamp.inode == new.stamp.inode && old.is_folder() == new.is_folder());
             let moved_at = if stayed { pair.moved_at } else { no_later_than };
-            for (name, old, new) in contents.differences::<Node>(before, after)? {
+            let kept = match (&mut folded, before, &pair.new) {
+                (Some(folded), Some(listing), None) => {
+                    folded.fold(store, &pair.path, listing, found.len())?
+                }
+                _ => None,
+            };
+            let differences = match kept {
+                Some(kept) => kept
+                    .into_iter()
+                    .map(|(name, node)| (name, Some(node), None))
+                    .collect(),
+                None => store.contents().differences::<Node>(before, after)?,
+            };
+            for (name, old, new) in differences {
                 pending.push(Pair {
                     path: pair.path.join(OsStr::from_bytes(&name)),
                     old,

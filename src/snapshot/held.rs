@@ -4,6 +4,7 @@
 use std::collections::HashSet;
 use std::fs::File;
 use std::path::Path;
+use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
 use anyhow::Result;
@@ -13,8 +14,8 @@ use super::keeping::is_quick_to_copy;
 use super::{Reach, Root, Snapshot};
 use crate::disk;
 use crate::model::{ActionId, Body, Change, GapCause, Hash, Node, State};
-use crate::store::Store;
 use crate::store::content::{Batch, Holdings, Link};
+use crate::store::{HeldTally, Store};
 
 /// A held file that still has a name of the user's, or whose link is gone.
 struct Unsecured<'c> {
@@ -23,8 +24,14 @@ struct Unsecured<'c> {
 }
 
 impl Snapshot {
-    /// Makes sure that each held file in `changes` is safe from any name that it has left.
-    pub(crate) fn secure(&self, store: &Store, changes: &mut [Change], batch: &Batch) {
+    /// Makes sure that each held file in `changes` is safe from any name that it has left, and adds them up.
+    pub(crate) fn secure(
+        &self,
+        store: &Store,
+        changes: &mut [Change],
+        batch: &Batch,
+        tally: &mut HeldTally,
+    ) {
         let is_held = |change: &Change| change.before.node().is_some_and(Node::is_held);
         if !changes.iter().any(is_held) {
             return;
@@ -32,10 +39,11 @@ impl Snapshot {
         let afterwards = changes.iter().filter_map(|change| change.after.node());
         let moved: HashSet<Hash> = afterwards.filter_map(Node::held_as).collect();
         let holdings = store.holdings();
+        let tally = Mutex::new(tally);
         let unsecured: Vec<Unsecured> = disk::on_workers(|| {
             let changes = changes.par_iter_mut().with_min_len(256);
             changes
-                .filter_map(|change| self.check(change, holdings))
+                .filter_map(|change| self.check(change, holdings, &tally))
                 .collect()
         });
         let is_quick = is_quick_to_copy(unsecured.iter().map(|one| &*one.node));
@@ -61,7 +69,12 @@ impl Snapshot {
         }
     }
 
-    fn check<'c>(&self, change: &'c mut Change, holdings: &Holdings) -> Option<Unsecured<'c>> {
+    fn check<'c>(
+        &self,
+        change: &'c mut Change,
+        holdings: &Holdings,
+        tally: &Mutex<&mut HeldTally>,
+    ) -> Option<Unsecured<'c>> {
         let State::Node(
             node @ Node {
                 body: Body::Held(_),
@@ -75,16 +88,19 @@ impl Snapshot {
         let Some(only) = link.as_ref().filter(|link| !link.is_shared()) else {
             return Some(Unsecured { node, link });
         };
-        if only.is_intact(node) {
-            return None;
-        }
-        if self.could_only_unlink(change.subject.file()?) {
+        if !only.is_intact(node) {
+            if !self.could_only_unlink(change.subject.file()?) {
+                node.body = Body::Unsaved(GapCause::WrittenWhileHeld);
+                return None;
+            }
             // It was written to while a prompt waited. The link has what the command then deleted.
             node.stamp.size = only.now.stamp.size;
             node.stamp.mtime = only.now.stamp.mtime;
-        } else {
-            node.body = Body::Unsaved(GapCause::WrittenWhileHeld);
         }
+        tally
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .add(node, only);
         None
     }
 

@@ -6,6 +6,7 @@ mod budget;
 mod compare;
 mod databases;
 mod finish;
+mod folded;
 mod guesses;
 mod held;
 mod ignored;
@@ -34,6 +35,7 @@ pub(crate) use crate::resources::Found;
 pub(crate) use scope::{project_of, saved_for, threatens};
 
 pub(crate) use finish::Shortfall;
+pub(crate) use folded::{Folded, MOST_LISTED, is_plain};
 pub(crate) use keeping::is_quick_to_copy;
 pub(crate) use prime::vouch_for;
 

@@ -6,6 +6,7 @@ mod caches;
 mod clock;
 pub mod content;
 pub(crate) mod diagnostics;
+mod holds;
 mod index;
 pub mod journal;
 mod log;
@@ -32,6 +33,7 @@ use index::{Durability, Index};
 use journal::Journal;
 
 pub(crate) use caches::{CachedFolders, Caches, LargeFile};
+pub(crate) use holds::{DAY, HeldTally};
 pub use index::FORMAT;
 pub(crate) use index::{is_full, is_newer, is_ruined};
 pub(crate) use read_only::{StandIn, is_confined};

@@ -11,6 +11,6 @@ mod time;
 pub use escape::{count, shorten, visible, visible_bytes, visible_path, without_bom};
 
 pub use escape::homely;
-pub use time::{Clock, NotAWhen, When};
+pub use time::{Clock, NotAWhen, When, held_until};
 
 pub use names::{name_files, only_copies};

@@ -159,3 +159,11 @@ mod tests {
         }
     }
 }
+
+/// How long held files stay, given the time at which they go.
+pub fn held_until(until: Option<Timestamp>) -> String {
+    match until {
+        Some(until) => format!("until about {}", Clock::DayAndMinutes.show(until)),
+        None => "for as long as the action is kept".to_owned(),
+    }
+}

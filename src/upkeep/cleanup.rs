@@ -12,10 +12,11 @@ use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
 use super::choice::{Choice, Retention};
+use super::held::{self, bytes_held};
 use super::marks::Marks;
 use super::status::usage;
 use crate::disk;
-use crate::model::{ActionId, Hash};
+use crate::model::{Action, ActionId, Hash};
 use crate::store::content::{Rewrite, Waste};
 use crate::store::journal::markers;
 use crate::store::{self, Store, diagnostics, shelter};
@@ -34,6 +35,8 @@ pub(crate) struct Cleanup {
     pub actions_erased: usize,
     /// Versions of large files that were given up, although their actions stay.
     pub versions_evicted: usize,
+    /// Actions whose held files were deleted for room, although the actions stay.
+    pub holds_freed: usize,
     pub bytes_freed: u64,
 }
 
@@ -61,6 +64,7 @@ fn is_due(store: &Store) -> Result<bool> {
     Ok(has_grown
         || size_to_reach(store).is_some()
         || journal.has_forgotten()?
+        || !held::due(store)?.is_empty()
         || journal
             .candidates()?
             .iter()
@@ -109,6 +113,7 @@ pub(crate) fn forecast(store: &Store, retention: Retention) -> Result<Cleanup> {
     Ok(Cleanup {
         actions_erased: choice.actions_to_erase.len(),
         versions_evicted: evicted.difference(&marks.live).count(),
+        holds_freed: held::due(store)?.len(),
         bytes_freed: dead.map(|(_, bytes)| bytes).sum(),
     })
 }
@@ -118,15 +123,12 @@ pub(crate) fn forget(store: &Store, id: ActionId) -> Result<Cleanup> {
     let journal = store.journal();
     journal.action(id)?;
     let mut cleaner = Cleaner::begin(store, PATIENCE_WITH_A_CLEANUP)?;
+    // Other actions may name the same links, and on a full disk the rest needs the room.
+    if ensure_can_be_forgotten(store, id)?.held.is_some() {
+        store.release_held(id)?;
+    }
     store.write_durably(|| {
-        ensure!(
-            journal.action(id)?.pin.is_none(),
-            "#{id} is pinned; `doover unpin {id}` releases it"
-        );
-        ensure!(
-            !journal.must_stay(id)?,
-            "a restore of #{id} is under way or unfinished; `doover undo` finishes it"
-        );
+        ensure_can_be_forgotten(store, id)?;
         drop_cached_folders_of(store, id)?;
         journal.forget(id)
     })?;
@@ -135,6 +137,19 @@ pub(crate) fn forget(store: &Store, id: ActionId) -> Result<Cleanup> {
     diagnostics::clear(store.dir());
     cleaner.erase(Retention::Forever, u64::MAX)?;
     cleaner.finish()
+}
+
+fn ensure_can_be_forgotten(store: &Store, id: ActionId) -> Result<Action> {
+    let action = store.journal().action(id)?;
+    ensure!(
+        action.pin.is_none(),
+        "#{id} is pinned; `doover unpin {id}` releases it"
+    );
+    ensure!(
+        !store.journal().must_stay(id)?,
+        "a restore of #{id} is under way or unfinished; `doover undo` finishes it"
+    );
+    Ok(action)
 }
 
 /// A folder that has not been scanned since the action still vouches for the old content.
@@ -172,7 +187,7 @@ impl<'a> Cleaner<'a> {
         store.erase_thoroughly()?;
         Ok(Self {
             store,
-            size_before: usage(store.dir()),
+            size_before: usage(store.dir()) + bytes_held(store)?,
             done: Cleanup::default(),
             _lock: lock,
         })
@@ -180,6 +195,11 @@ impl<'a> Cleaner<'a> {
 
     fn clean_up(mut self, retention: Retention) -> Result<Cleanup> {
         let (store, contents) = (self.store, self.store.contents());
+        // First, since the rest of a cleanup needs some room.
+        for id in held::due(store)? {
+            store.free_held(id)?;
+            self.done.holds_freed += 1;
+        }
         self.erase(retention, u64::MAX)?;
         self.rewrite(contents.packs_to_rewrite(Waste::Little)?)?;
         self.rewrite(contents.files_to_cut(&HashSet::new())?)?;
@@ -288,7 +308,7 @@ impl<'a> Cleaner<'a> {
         store.keep_reserve();
         let size = usage(store.dir());
         disk::write_private(&store.dir().join(LAST_SIZE), &size.to_string())?;
-        self.done.bytes_freed = self.size_before.saturating_sub(size);
+        self.done.bytes_freed = self.size_before.saturating_sub(size + bytes_held(store)?);
         Ok(self.done)
     }
 }

@@ -97,10 +97,8 @@ impl<'a> Marks<'a> {
     fn file(&mut self, node: &Node) -> Result<()> {
         match node.body {
             Body::File(hash) => self.content(hash)?,
-            Body::Held(key) => {
-                let is_only_a_link = node.mode & 0o222 == 0;
-                self.add(key, if is_only_a_link { 0 } else { node.size() });
-            }
+            // Held files are apart from the store's limit.
+            Body::Held(key) => drop(self.add(key, 0)),
             _ => {}
         }
         Ok(())

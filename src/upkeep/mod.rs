@@ -4,6 +4,7 @@ mod advice;
 mod choice;
 mod cleanup;
 mod doctor;
+mod held;
 mod hooks;
 mod marks;
 mod reach;

@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use crate::disk;
 use crate::model::{Action, Timestamp};
-use crate::store::content::{HELD, PACKS};
+use crate::store::content::PACKS;
 use crate::store::journal::Filter;
 use crate::store::{RUINS_PREFIX, Store};
 
@@ -30,7 +30,7 @@ pub(crate) struct Status {
     pub ruins: Vec<PathBuf>,
 }
 
-/// The disk space that the journal and the content take. A link to a file that is still the user's takes none.
+/// The disk space that the journal and the content take. Held files are counted apart.
 pub(crate) fn usage(dir: &Path) -> u64 {
     let files_in = |folder: &str| {
         dir.join(folder)
@@ -42,7 +42,6 @@ pub(crate) fn usage(dir: &Path) -> u64 {
     let journal = crate::store::journal_files(dir).filter_map(|file| file.metadata().ok());
     journal
         .chain(files_in(PACKS))
-        .chain(files_in(HELD).filter(|link| link.nlink() == 1))
         .map(|file| file.blocks() * 512)
         .sum()
 }

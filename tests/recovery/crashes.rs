@@ -18,7 +18,7 @@ mod kills {
 
     use crate::support::{Sandbox, Tree, event_of, format_1};
 
-    const CALLS: [&str; 16] = [
+    const CALLS: [&str; 17] = [
         "openat",
         "pwrite64",
         "write",
@@ -28,6 +28,7 @@ mod kills {
         "renameat",
         "unlinkat",
         "unlink",
+        "linkat",
         "mkdirat",
         "fchmod",
         "fchmodat",
@@ -194,6 +195,60 @@ mod kills {
                 sandbox.assert_round_trip("rm -r docs flat");
             }
             sandbox.assert_store_is_sound();
+            was_killed
+        });
+    }
+
+    /// With no room for a copy, even small files are held.
+    fn scene_to_hold() -> Sandbox {
+        let mut sandbox = scene();
+        sandbox.set("DOOVER_MIN_FREE_BYTES", "900000TB");
+        sandbox
+    }
+
+    #[test]
+    fn moving_held_files_back_and_holding_them_again_survive_a_kill() {
+        needs!("strace");
+        at_many_points(20, |killed| {
+            let sandbox = scene_to_hold();
+            let before = sandbox.tree();
+            sandbox.agent("rm -r tree flat/* notes.txt");
+            let after = sandbox.tree();
+            let undo_was_killed = killed(&sandbox, "undo 1", "");
+            sandbox.doover("undo 1");
+            sandbox.assert_tree(&before, "after the next undo");
+            assert_eq!(sandbox.sh("find . -type f -links +1"), "");
+            let redo_was_killed = killed(&sandbox, "redo 1", "");
+            sandbox.run("redo 1");
+            sandbox.assert_tree(&after, "after the next redo");
+            sandbox.doover("gc");
+            sandbox.doover("undo 1");
+            sandbox.assert_tree(&before, "after the last undo");
+            undo_was_killed || redo_was_killed
+        });
+    }
+
+    #[test]
+    fn a_hook_that_is_killed_while_it_holds_leaves_the_files_or_a_gap() {
+        needs!("strace");
+        at_many_points(10, |killed| {
+            let sandbox = scene_to_hold();
+            let before = sandbox.tree();
+            let call = sandbox.shell_call("rm -r tree; false && rm -r flat");
+            let was_killed = killed(
+                &sandbox,
+                "hook pre",
+                &event_of("PreToolUse", &call, json!({})),
+            );
+            sandbox.after(&call, sandbox.execute(&call));
+            sandbox.doover("gc");
+            if sandbox.json("show 1")["gaps"] == json!([]) {
+                sandbox.doover("undo 1");
+                sandbox.assert_tree(&before, "after undo");
+            } else {
+                assert!(sandbox.said().contains("did not finish"));
+            }
+            assert_eq!(sandbox.sh("find . -type f -links +1"), "");
             was_killed
         });
     }

@@ -21,7 +21,7 @@ fn inode_and_links(sandbox: &Sandbox, path: &str) -> (u64, u64) {
     (file.ino(), file.nlink())
 }
 
-fn links_held(sandbox: &Sandbox) -> usize {
+pub fn links_held(sandbox: &Sandbox) -> usize {
     let held = sandbox.store().join("held").read_dir();
     held.map_or(0, Iterator::count)
 }
@@ -108,6 +108,15 @@ fn a_second_try_holds_what_an_unanswered_first_one_held() {
     sandbox.after(&second, sandbox.execute(&second));
     sandbox.doover("undo 2");
     sandbox.assert_tree(&before, "after undo");
+}
+
+#[test]
+fn a_large_move_is_taken_back_without_a_copy() {
+    let sandbox = with_photos();
+    let photo = inode_and_links(&sandbox, "photos/a/7");
+    sandbox.assert_round_trip("mv photos ~/archive");
+    assert_eq!(inode_and_links(&sandbox, "photos/a/7"), photo);
+    assert_eq!(links_held(&sandbox), 0);
 }
 
 #[test]

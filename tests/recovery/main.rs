@@ -23,6 +23,7 @@ mod finding;
 mod git;
 mod git_histories;
 mod harm;
+mod held;
 mod hooks;
 mod hunks;
 mod large;

@@ -9,7 +9,8 @@ use bstr::BString;
 use rayon::prelude::*;
 
 use crate::disk;
-use crate::model::{Node, Step, raw_path};
+use crate::model::{ActionId, Node, State, Step, raw_path};
+use crate::recover::Plan;
 use crate::snapshot;
 use crate::store::Store;
 
@@ -59,6 +60,64 @@ pub(super) fn release_held(store: &Store, steps: &[Step]) -> usize {
         run.iter().filter(|step| release(folder, step)).count()
     });
     counts.into_iter().sum()
+}
+
+/// Does both for the files that are not steps, and gives how many links went.
+pub(super) fn finish_bulk(store: &Store, plan: &Plan) -> Result<usize> {
+    let mut released = 0;
+    for page in plan.bulk.iter().flat_map(|bulk| bulk.pages(store)) {
+        let steps = page?;
+        released += release_held(store, &steps);
+        let _ = prime_cache(store, &steps);
+    }
+    Ok(released)
+}
+
+/// Brings up to date what the restore holds, and what the actions do whose files it moved back.
+pub(super) fn recount_held(
+    store: &Store,
+    plan: &Plan,
+    restore: ActionId,
+    released: usize,
+) -> Result<()> {
+    let is_held = |state: &State| state.node().is_some_and(Node::is_held);
+    if plan
+        .writes()
+        .any(|step| step.displaces_file() && is_held(&step.now))
+    {
+        store.recount_held(restore)?;
+    }
+    if released == 0 {
+        return Ok(());
+    }
+    // After a redo, the files are on that action's account and not on the one that is undone.
+    let sample = plan
+        .steps
+        .iter()
+        .find(|step| is_held(&step.target))
+        .or(plan.writes().next());
+    let sharers = match sample {
+        Some(step) => store.journal().changes_of(&step.subject, ActionId::NONE)?,
+        None => Vec::new(),
+    };
+    let mut holders = store.holding_actions()?;
+    holders.retain(|holder| {
+        let is_undone = plan.actions.iter().any(|action| action.id == holder.id);
+        holder.id != restore && (is_undone || sharers.iter().any(|one| one.action == holder.id))
+    });
+    let files: usize = holders
+        .iter()
+        .flat_map(|holder| &holder.held)
+        .map(|held| held.files)
+        .sum();
+    for holder in holders {
+        if released >= files && plan.is_whole {
+            store.set_held(holder.id, None)?;
+        } else {
+            store.recount_held(holder.id)?;
+        }
+    }
+    Ok(())
 }
 
 /// Tells the stat cache the hashes of the files that came back, if reading them would take a while.

@@ -44,18 +44,42 @@ fn intended_changes(plan: &Plan) -> Vec<Change> {
         .steps
         .iter()
         .filter(|step| step.writes() || step.verdict == Verdict::Done && is_companion(step));
-    recorded
-        .map(|step| Change {
-            named: true,
-            // What a restore replaces is saved, and was shown in its plan.
-            worth: step.worth.max(Worth::Ordinary),
-            ..Change::new(
-                step.subject.clone(),
-                step.now.clone(),
-                unstamped(step.outcome().clone()),
-            )
-        })
-        .collect()
+    recorded.map(change_of).collect()
+}
+
+fn change_of(step: &Step) -> Change {
+    let after = unstamped(step.outcome().clone());
+    Change {
+        named: true,
+        // What a restore replaces is saved, and was shown in its plan.
+        worth: step.worth.max(Worth::Ordinary),
+        ..Change::new(step.subject.clone(), step.now.clone(), after)
+    }
+}
+
+/// Journals the changes of the steps with those of the bulk in their places, and counts them all.
+fn journal_changes(store: &Store, plan: &Plan, id: ActionId) -> Result<Counts> {
+    let mut writer = store.journal().write_changes(id);
+    let mut counts = Counts::default();
+    let mut listed = intended_changes(plan).into_iter().peekable();
+    for page in plan.bulk.iter().flat_map(|bulk| bulk.pages(store)) {
+        let mut merged = Vec::new();
+        for step in page? {
+            merged.extend(std::iter::from_fn(|| {
+                listed.next_if(|change| change.subject < step.subject)
+            }));
+            merged.push(change_of(&step));
+        }
+        counts += Counts::of(&merged);
+        merged
+            .into_iter()
+            .try_for_each(|change| writer.push(change))?;
+    }
+    let rest: Vec<_> = listed.collect();
+    counts += Counts::of(&rest);
+    rest.into_iter()
+        .try_for_each(|change| writer.push(change))?;
+    writer.finish().map(|()| counts)
 }
 
 /// A state that is about to be written has a stamp that no file will have.
@@ -84,7 +108,7 @@ pub(super) fn record_start(store: &Store, plan: &Plan, intent: &Intent) -> Resul
 }
 
 fn add_action(store: &Store, plan: &Plan) -> Result<ActionId> {
-    let (journal, changes) = (store.journal(), intended_changes(plan));
+    let journal = store.journal();
     let only_action = plan.actions.first().filter(|_| plan.actions.len() == 1);
     let mut action = Action {
         kind: plan.kind,
@@ -96,12 +120,11 @@ fn add_action(store: &Store, plan: &Plan) -> Result<ActionId> {
             .map(|action| shorten(&action.command, DESCRIPTION_COLUMNS).into_owned()),
         effect: Effect::Mutating,
         started_at: Timestamp::now(),
-        counts: Counts::of(&changes),
         ..Action::default()
     };
     action.id = journal.insert(None, &action)?;
+    action.counts = journal_changes(store, plan, action.id)?;
     journal.update(&action)?;
-    journal.set_changes(action.id, &changes)?;
     set_reverts(store, plan, action.id, false).map(|()| action.id)
 }
 

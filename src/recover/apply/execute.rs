@@ -29,10 +29,13 @@ pub(super) fn execute(store: &Store, mut plan: Plan, progress: &Progress) -> Res
         };
         return Ok(nothing.with(plan));
     }
-    progress.start(plan.writes().count());
+    progress.start(plan.write_count());
     beyond_files::prepare(store, &plan)?;
     let written = save_and_write_files(store, &mut plan, progress);
-    afterwards::release_held(store, &plan.steps);
+    let mut released = afterwards::release_held(store, &plan.steps);
+    if matches!(written, Ok(Some(_))) {
+        released += afterwards::finish_bulk(store, &plan)?;
+    }
     store.holdings().remove_empty();
     let written = written.map_err(|error| save::explain_if_full(store, &plan, error))?;
     let Some((id, mut results)) = written else {
@@ -40,6 +43,7 @@ pub(super) fn execute(store: &Store, mut plan: Plan, progress: &Progress) -> Res
     };
     results.extend(beyond_files::write(store, &mut plan, progress));
     let failures = entry::record_end(store, &plan, id, results)?;
+    afterwards::recount_held(store, &plan, id, released)?;
     notify::agents(store, &plan, &failures)?;
     // The files are back. Without the cache they are merely read again.
     let _ = afterwards::prime_cache(store, &plan.steps);
@@ -119,7 +123,7 @@ impl Staging<'_> {
         let store = self.store;
         self.note_intent(self.plan.resumes)?;
         work.find_objects(store)?;
-        work.stage_during(&self.intent, || {
+        work.stage_during(store, &self.intent, || {
             self.entry = Some(entry::record_start(store, self.plan, &self.intent)?);
             store.settle_writes();
             Ok(())

@@ -26,6 +26,8 @@ pub(super) struct FileWork<'p> {
     pub plan: &'p Plan,
     pub holdings: &'p Holdings,
     pub progress: &'p Progress,
+    /// What went wrong among the plan's bulk.
+    pub of_bulk: Results,
 }
 
 /// The file now and as it was, if it was changed in place and had other names even then.
@@ -126,7 +128,30 @@ impl<'p> FileWork<'p> {
             plan,
             holdings: store.holdings(),
             progress,
+            of_bulk: Results::new(),
         }
+    }
+
+    /// The work for a page of the bulk, which is built inside folders that this work has staged.
+    pub(super) fn inside<'s>(&'s self, steps: &'s [Step]) -> FileWork<'s> {
+        let carried = |step: &'s Step| {
+            let path = step.path();
+            let folder = self.op_at(raw_path::parent(path))?;
+            let staged = folder.staged.join(path.file_name()?);
+            Some(Op::new(step, path, How::Carried, staged))
+        };
+        FileWork {
+            ops: steps.iter().filter_map(carried).collect(),
+            of_bulk: Results::new(),
+            ..*self
+        }
+    }
+
+    pub(super) fn op_at(&self, path: &Path) -> Option<&Op<'p>> {
+        let at = self
+            .ops
+            .binary_search_by(|op| raw_path::compare(op.path, path));
+        Some(&self.ops[at.ok()?])
     }
 
     /// Whether a held file is moved back. It is copied if it has to stay held: for its own place, or
@@ -161,7 +186,7 @@ impl<'p> FileWork<'p> {
 
     /// With so few, syncing each is quicker than syncing all that anyone wrote to the disk.
     pub(super) fn is_small(&self) -> bool {
-        self.ops.len() <= 24
+        self.ops.len() <= 24 && self.plan.bulk.is_none()
     }
 
     pub(super) fn syncs_each_file(&self) -> bool {
@@ -216,7 +241,7 @@ impl<'p> FileWork<'p> {
 
     /// How each op that deviated from its step ended.
     pub(super) fn finish(self, store: &Store) -> Result<Results> {
-        let mut results = Results::new();
+        let mut results = self.of_bulk;
         let mut failed_folder: Option<&Path> = None;
         for op in self.ops {
             let step = op.step;

@@ -9,9 +9,9 @@ use anyhow::{Context, Result, bail};
 use rustix::fs::{AtFlags, Mode};
 
 use super::files::FileWork;
-use super::leftovers;
 use super::metadata::{self, Mtime};
 use super::op::{How, Op, in_order, in_parallel};
+use super::{Results, leftovers};
 use crate::disk;
 use crate::model::{Body, Intent, raw_path, sqlite_family};
 use crate::store::Store;
@@ -34,15 +34,21 @@ impl<'p> FileWork<'p> {
 
     /// Stages everything and makes it durable, while this thread does `work`.
     pub(super) fn stage_during(
-        &self,
+        &mut self,
+        store: &Store,
         intent: &Intent,
         work: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
-        if self.is_small() {
-            return work().and_then(|()| self.stage(intent));
+        // The bulk is read from the journal, which only this thread can do.
+        if self.is_small() || self.plan.bulk.is_some() {
+            work()?;
+            let mut of_bulk = Results::new();
+            self.stage(intent, || self.stage_bulk(store, &mut of_bulk))?;
+            self.of_bulk = of_bulk;
+            return Ok(());
         }
         std::thread::scope(|scope| {
-            let staging = scope.spawn(|| self.stage(intent));
+            let staging = scope.spawn(|| self.stage(intent, || Ok(())));
             let worked = work();
             let staged = staging.join();
             staged
@@ -51,7 +57,19 @@ impl<'p> FileWork<'p> {
         })
     }
 
-    fn stage(&self, intent: &Intent) -> Result<()> {
+    fn stage_bulk(&self, store: &Store, results: &mut Results) -> Result<()> {
+        for page in self.plan.bulk.iter().flat_map(|bulk| bulk.pages(store)) {
+            let steps = page?;
+            let mut work = self.inside(&steps);
+            work.find_objects(store)?;
+            work.stage_files()?;
+            results.append(&mut work.finish(store)?);
+        }
+        Ok(())
+    }
+
+    /// `fill` runs when the new folders are there, and can still be written.
+    fn stage(&self, intent: &Intent, fill: impl FnOnce() -> Result<()>) -> Result<()> {
         metadata::unlock(&intent.unlocked);
         let levels = self.folders_by_depth();
         for level in &levels {
@@ -60,6 +78,7 @@ impl<'p> FileWork<'p> {
             });
         }
         self.stage_files()?;
+        fill()?;
         // Children first, since a folder may be about to become read-only.
         for level in levels.iter().rev() {
             in_parallel(level.iter().copied(), finish_folder);
@@ -130,14 +149,7 @@ impl<'p> FileWork<'p> {
     fn spread_failures(&self) {
         let failed = self.ops.iter().filter(|op| op.has_failed());
         let members: Vec<_> = failed.flat_map(|op| sqlite_family(op.path)).collect();
-        for member in members {
-            let Ok(at) = self
-                .ops
-                .binary_search_by(|op| raw_path::compare(op.path, &member))
-            else {
-                continue;
-            };
-            let op = &self.ops[at];
+        for op in members.iter().filter_map(|member| self.op_at(member)) {
             if !op.has_failed() && !op.step.target.is_folder() {
                 leftovers::remove_staged(&op.staged);
                 op.fail(io::Error::other(

@@ -63,9 +63,9 @@ impl Index {
         let words = format!("{}\n{description}", action.command).to_ascii_lowercase();
         self.execute(
             "INSERT INTO actions VALUES (?1, ?2, ?3, ?4, ?5, 0, (SELECT coalesce(max(place) + 1, 0) FROM changes WHERE action = ?1),
-                 ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20)
+                 ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20, ?21)
              ON CONFLICT (id) DO UPDATE SET heard_at = ?4, pin = ?5, ended_at = ?11, is_open = ?12, has_gaps = ?13,
-                 changed = ?14, deletes = ?15, destroys = ?16, only_copies = ?17, words = ?18, turn = ?19, sealed = ?20",
+                 changed = ?14, deletes = ?15, destroys = ?16, only_copies = ?17, words = ?18, turn = ?19, sealed = ?20, holds = ?21",
             params![
                 row.id,
                 row.call,
@@ -87,6 +87,7 @@ impl Index {
                 words,
                 action.turns.ended,
                 row.sealed,
+                action.held.is_some(),
             ],
         )
     }

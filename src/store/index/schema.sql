@@ -39,12 +39,14 @@ CREATE TABLE IF NOT EXISTS actions (
     only_copies INTEGER NOT NULL,
     words      TEXT NOT NULL,    -- the command and the description, in lower case
     turn       INTEGER NOT NULL, -- counts the ends of actions with changes; 0 until its own
-    sealed     BLOB NOT NULL
+    sealed     BLOB NOT NULL,
+    holds      INTEGER NOT NULL
 );
 CREATE INDEX IF NOT EXISTS actions_of_calls ON actions (call, started_at) WHERE call IS NOT NULL;
 CREATE INDEX IF NOT EXISTS actions_of_sessions ON actions (session);
 CREATE INDEX IF NOT EXISTS actions_of_projects ON actions (project);
 CREATE INDEX IF NOT EXISTS actions_by_turn ON actions (turn) WHERE turn > 0;
+CREATE INDEX IF NOT EXISTS actions_that_hold ON actions (id) WHERE holds;
 CREATE INDEX IF NOT EXISTS actions_that_destroy ON actions (id, project) WHERE destroys;
 CREATE INDEX IF NOT EXISTS actions_with_only_copies ON actions (id) WHERE only_copies;
 

@@ -7,6 +7,7 @@ use rusqlite::{Row, params};
 
 use super::Journal;
 use crate::model::{ActionId, Change, Counts, Gap, GapCause, Subject, raw_path};
+use crate::store::index::Index;
 use crate::store::index::columns::{change_row_in, unsound};
 use crate::store::records::{self, ChangeRows, Entry};
 
@@ -50,7 +51,53 @@ fn set_apart_from(action: ActionId) -> ActionId {
     ActionId(-action.0)
 }
 
-impl Journal<'_> {
+pub(crate) struct ChangeWriter<'a> {
+    index: &'a Index,
+    action: ActionId,
+    written: usize,
+    waiting: Vec<Change>,
+}
+
+impl ChangeWriter<'_> {
+    pub(crate) fn push(&mut self, change: Change) -> Result<()> {
+        self.waiting.push(change);
+        if self.waiting.len() == CHANGES_A_PAGE {
+            let page = std::mem::take(&mut self.waiting);
+            self.write(&page)?;
+        }
+        Ok(())
+    }
+
+    fn write(&mut self, changes: &[Change]) -> Result<()> {
+        if self.written == 0 && changes.len() >= CHANGES_A_PAGE {
+            self.index.prepare_for_bulk()?;
+        }
+        changes
+            .chunks(CHANGES_A_PAGE)
+            .try_for_each(|page| self.write_page(page))
+    }
+
+    /// A page takes the place of all from its first change on.
+    fn write_page(&mut self, page: &[Change]) -> Result<()> {
+        self.index.record(&Entry::Changes {
+            action: self.action.0,
+            first: self.written,
+            rows: ChangeRows::of(page).rows(),
+        })?;
+        self.written += page.len();
+        Ok(())
+    }
+
+    pub(crate) fn finish(mut self) -> Result<()> {
+        let page = std::mem::take(&mut self.waiting);
+        if self.written == 0 || !page.is_empty() {
+            self.write_page(&page)?;
+        }
+        Ok(())
+    }
+}
+
+impl<'a> Journal<'a> {
     pub(super) fn select_changes(
         &self,
         condition: &str,
@@ -67,22 +114,21 @@ impl Journal<'_> {
 
     /// Replaces an action's changes. They must be in the order of their subjects.
     pub fn set_changes(&self, action: ActionId, changes: &[Change]) -> Result<()> {
-        if changes.len() > CHANGES_A_PAGE {
-            self.index.prepare_for_bulk()?;
-        }
-        let record = |first: usize| {
-            let page = &changes[first..changes.len().min(first + CHANGES_A_PAGE)];
-            self.index.record(&Entry::Changes {
-                action: action.0,
-                first,
-                rows: ChangeRows::of(page).rows(),
-            })
-        };
         self.index.write(|| {
-            (0..changes.len().max(1))
-                .step_by(CHANGES_A_PAGE)
-                .try_for_each(record)
+            let mut writer = self.write_changes(action);
+            writer.write(changes)?;
+            writer.finish()
         })
+    }
+
+    /// Like [`Journal::set_changes`], for more changes than fit in memory. It needs a transaction that writes.
+    pub(crate) fn write_changes(&self, action: ActionId) -> ChangeWriter<'a> {
+        ChangeWriter {
+            index: self.index,
+            action,
+            written: 0,
+            waiting: Vec::new(),
+        }
     }
 
     /// In the order of their subjects.
@@ -119,7 +165,7 @@ impl Journal<'_> {
     }
 
     /// An action's changes in the order of their subjects, a page at a time.
-    pub fn change_pages(&self, action: ActionId) -> impl Iterator<Item = Result<Vec<Change>>> {
+    pub fn change_pages(self, action: ActionId) -> impl Iterator<Item = Result<Vec<Change>>> {
         let mut next = Some(0);
         std::iter::from_fn(move || {
             let first = next.take()?;

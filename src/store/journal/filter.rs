@@ -23,6 +23,8 @@ pub struct Filter {
     pub destroys: bool,
     /// Took away an only copy.
     pub only_copies: bool,
+    /// Keeps deleted files by hard links.
+    pub holds: bool,
     pub pinned: bool,
     pub with_gaps: bool,
     pub oldest: Option<ActionId>,
@@ -87,6 +89,7 @@ impl Filter {
             (self.changed, "+changed"),
             (self.destroys, "destroys"),
             (self.only_copies, "only_copies"),
+            (self.holds, "holds"),
             (self.pinned, "pin IS NOT NULL"),
             (self.with_gaps, "has_gaps"),
         ];

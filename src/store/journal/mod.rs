@@ -12,6 +12,7 @@ mod retention;
 use super::index::Index;
 
 pub use browse::Towards;
+pub(crate) use changes::ChangeWriter;
 pub use changes::Recorded;
 pub use filter::Filter;
 pub use retention::Candidate;

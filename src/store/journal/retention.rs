@@ -1,5 +1,7 @@
 //! Erasing history.
 
+use std::time::Duration;
+
 use anyhow::Result;
 
 use super::Journal;
@@ -51,6 +53,14 @@ impl Journal<'_> {
                 record_bytes: row.get(5)?,
             })
         })
+    }
+
+    /// How long ago an action was last heard of, on the store's own clock.
+    pub(crate) fn age_of(&self, id: ActionId) -> Result<Duration> {
+        let sql = "SELECT heard_at FROM actions WHERE id = ?";
+        let heard_at = self.index.row(sql, [id], |row| row.get(0))?;
+        let now = self.now()?;
+        Ok(now.since(heard_at.unwrap_or(now)))
     }
 
     pub fn must_stay(&self, id: ActionId) -> Result<bool> {

@@ -2,6 +2,7 @@
 
 use minicbor::{Decode, Encode};
 
+use super::held::HeldRecord;
 use super::node::GapCauseRecord;
 use super::watch::WatchRecord;
 use super::{Raw, each, is_default, numbered, stored};
@@ -77,6 +78,8 @@ pub(super) struct ActionRecord<'a> {
     began_turn: u64,
     #[cbor(n(20), skip_if = "is_default")]
     ended_turn: u64,
+    #[b(21)]
+    held: Option<HeldRecord<'a>>,
 }
 
 impl<'a> From<&'a Action> for ActionRecord<'a> {
@@ -100,6 +103,7 @@ impl<'a> From<&'a Action> for ActionRecord<'a> {
             gaps: each(&action.gaps),
             counts: (&action.counts).into(),
             destroys: action.destroys,
+            held: action.held.as_ref().map(Into::into),
             watch: (!is_default(&action.watch)).then(|| (&action.watch).into()),
             began_turn: action.turns.began,
             ended_turn: action.turns.ended,
@@ -131,6 +135,7 @@ impl From<ActionRecord<'_>> for Action {
             gaps: each(record.gaps),
             counts: record.counts.into(),
             destroys: record.destroys,
+            held: record.held.map(Into::into),
             watch: record.watch.map(Into::into).unwrap_or_default(),
             turns: Turns {
                 began: record.began_turn,

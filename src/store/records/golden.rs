@@ -6,9 +6,9 @@ use std::fmt::Debug;
 use super::*;
 use crate::model::{
     Action, Answer, Body, Change, Counts, Database, DatabaseItem, DatabaseReading, Doubt, Effect,
-    Ending, Engine, Gap, GapCause, Intent, ItemId, ItemKind, Kind, Method, Node, Obstacle, Origin,
-    Place, Reach, Reading, Readings, Reason, Repository, Resource, Root, Snapshot, Stamp, State,
-    Subject, Timestamp, Turns, Unfollowed, Watch,
+    Ending, Engine, Gap, GapCause, Held, Intent, ItemId, ItemKind, Kind, Method, Node, Obstacle,
+    Origin, Place, Reach, Reading, Readings, Reason, Repository, Resource, Root, Snapshot, Stamp,
+    State, Subject, Timestamp, Turns, Unfollowed, Watch,
 };
 use crate::store::journal::inbox::{End, Note};
 use crate::store::log::{Header, frames};
@@ -183,6 +183,12 @@ fn actions() {
         gaps,
         counts,
         destroys: true,
+        held: Some(Held {
+            files: 3,
+            bytes: 4,
+            folder: "/held".into(),
+            free_when_low: Some(5),
+        }),
         watch: Watch {
             method: Method::Trace,
             places: vec!["/p".into()],

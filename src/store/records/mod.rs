@@ -10,6 +10,7 @@ mod database;
 mod entry;
 #[cfg(test)]
 mod golden;
+mod held;
 pub(super) mod listing;
 mod node;
 mod note;

@@ -1,0 +1,244 @@
+//! Keeping a huge delete out of memory.
+//!
+//! Past [`MOST_LISTED`] changes, the plain files of a folder that went whole are not made into changes
+//! one by one. The first stands for its siblings while changes are attributed, and the others are
+//! read from the folder's listing again as the journal is written.
+
+use std::cmp::Ordering;
+use std::collections::{BTreeMap, HashSet};
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use bstr::BString;
+use rayon::prelude::*;
+
+use crate::disk;
+use crate::model::{ActionId, Change, Counts, Hash, Node, State, Subject, raw_path};
+use crate::resources::git;
+use crate::store::content::{Damaged, Listing, Page};
+use crate::store::journal::ChangeWriter;
+use crate::store::{HeldTally, Store};
+
+pub(crate) const MOST_LISTED: usize = 100_000;
+
+/// A regular file that needs no other to come back with it.
+pub(crate) fn is_plain(node: &Node) -> bool {
+    node.saved_as().is_some() && !node.is_linked()
+}
+
+struct FoldedFolder {
+    listing: Hash,
+    /// The plain files that are changes of their own all the same.
+    listed: HashSet<BString>,
+    /// The one of those that stands for the rest.
+    first: Option<BString>,
+}
+
+#[derive(Default)]
+pub(crate) struct Folded {
+    /// In the order of subjects.
+    folders: BTreeMap<PathBuf, FoldedFolder>,
+    held: HeldTally,
+}
+
+fn leaves_of(store: &Store, listing: &Hash) -> Result<Vec<Page>> {
+    let contents = store.contents();
+    contents.leaves(contents.page(listing)?.context(Damaged)?)
+}
+
+fn entries_of(leaf: Page) -> Result<Listing<Node>> {
+    Page::entries(&[leaf]).context(Damaged)
+}
+
+impl Folded {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.folders.is_empty()
+    }
+
+    /// The held files among those that were left out.
+    pub(crate) fn take_held(&mut self) -> HeldTally {
+        std::mem::take(&mut self.held)
+    }
+
+    /// Gives the entries of a deleted folder that have to be changes of their own, if it is worth
+    /// folding when `listed` changes are in memory already.
+    pub(super) fn fold(
+        &mut self,
+        store: &Store,
+        folder: &Path,
+        listing: &Hash,
+        listed: usize,
+    ) -> Result<Option<Listing<Node>>> {
+        const ENTRIES_A_LEAF: usize = 256;
+        let parts = store.contents().page(listing)?.and_then(|top| top.parts());
+        let about = listed + ENTRIES_A_LEAF * parts.map_or(0, |parts| parts.len());
+        if about <= MOST_LISTED || git::is_inside_git_dir(&folder.join("HEAD")) {
+            return Ok(None);
+        }
+        let mut folded = FoldedFolder {
+            listing: *listing,
+            listed: HashSet::new(),
+            first: None,
+        };
+        let mut kept = Listing::new();
+        for leaf in leaves_of(store, listing)? {
+            self.sort_out(store, entries_of(leaf)?, &mut folded, &mut kept);
+        }
+        self.folders.insert(folder.to_owned(), folded);
+        Ok(Some(kept))
+    }
+
+    fn sort_out(
+        &mut self,
+        store: &Store,
+        entries: Listing<Node>,
+        folded: &mut FoldedFolder,
+        kept: &mut Listing<Node>,
+    ) {
+        let holdings = store.holdings();
+        let links: Vec<_> = disk::on_workers(|| {
+            let entries = entries.par_iter().with_min_len(64);
+            entries
+                .map(|(_, node)| holdings.intact_link_of(node))
+                .collect()
+        });
+        for ((name, node), link) in entries.into_iter().zip(links) {
+            let link = link.filter(|link| !link.is_shared());
+            let is_safe = is_plain(&node) && (link.is_some() || !node.is_held());
+            if is_safe && folded.first.is_some() {
+                link.inspect(|link| self.held.add(&node, link));
+                continue;
+            }
+            if is_safe {
+                folded.first = Some(name.clone());
+            }
+            if is_plain(&node) {
+                folded.listed.insert(name.clone());
+            }
+            kept.push((name, node));
+        }
+    }
+
+    /// Journals `changes` with the folded files in their places, and gives the counts of those files.
+    pub(crate) fn journal(
+        &self,
+        store: &Store,
+        action: ActionId,
+        changes: &[Change],
+    ) -> Result<Counts> {
+        let mut merge = Merge {
+            writer: store.journal().write_changes(action),
+            open: Vec::new(),
+            counts: Counts::default(),
+        };
+        let mut folders = self.folders.iter().peekable();
+        for change in changes.iter().map(Some).chain([None]) {
+            let place = change.and_then(|change| match &change.subject {
+                Subject::Path(path) => Some(path.as_path()),
+                _ => None,
+            });
+            let is_passed =
+                |(folder, _): &(&PathBuf, _)| place.is_none_or(|place| folder.as_path() < place);
+            while let Some((folder, folded)) = folders.next_if(is_passed) {
+                merge.write_until(Some(folder))?;
+                merge
+                    .open
+                    .push(OpenFolder::of(store, folder, folded, changes)?);
+            }
+            merge.write_until(place)?;
+            if let Some(change) = change {
+                merge.writer.push(change.clone())?;
+            }
+        }
+        merge.writer.finish()?;
+        Ok(merge.counts)
+    }
+}
+
+/// A folded folder whose files are being written.
+struct OpenFolder<'f> {
+    path: &'f Path,
+    listed: &'f HashSet<BString>,
+    /// What its files have in common: who made the change, and what it is worth.
+    pattern: Change,
+    leaves: std::vec::IntoIter<Page>,
+    /// The next files, last first.
+    waiting: Vec<(PathBuf, Node)>,
+}
+
+impl<'f> OpenFolder<'f> {
+    fn of(
+        store: &Store,
+        path: &'f Path,
+        folded: &'f FoldedFolder,
+        changes: &[Change],
+    ) -> Result<Self> {
+        let first = folded.first.as_ref().map_or(&[][..], |name| name);
+        let first = Subject::Path(path.join(OsStr::from_bytes(first)));
+        let pattern = match changes.binary_search_by(|change| change.subject.cmp(&first)) {
+            Ok(at) => changes[at].clone(),
+            Err(_) => Change::new(first, State::Absent, State::Absent),
+        };
+        Ok(Self {
+            path,
+            listed: &folded.listed,
+            pattern,
+            leaves: leaves_of(store, &folded.listing)?.into_iter(),
+            waiting: Vec::new(),
+        })
+    }
+
+    fn peek(&mut self) -> Result<Option<&Path>> {
+        while self.waiting.is_empty()
+            && let Some(leaf) = self.leaves.next()
+        {
+            let entries = entries_of(leaf)?.into_iter().rev();
+            let files =
+                entries.filter(|(name, node)| is_plain(node) && !self.listed.contains(name));
+            self.waiting
+                .extend(files.map(|(name, node)| (self.path.join(OsStr::from_bytes(&name)), node)));
+        }
+        Ok(self.waiting.last().map(|(path, _)| path.as_path()))
+    }
+
+    fn take(&mut self) -> Option<Change> {
+        let (path, node) = self.waiting.pop()?;
+        Some(Change {
+            subject: Subject::Path(path),
+            before: State::Node(node),
+            after: State::Absent,
+            ..self.pattern
+        })
+    }
+}
+
+struct Merge<'s, 'f> {
+    writer: ChangeWriter<'s>,
+    /// Each is inside the one before it.
+    open: Vec<OpenFolder<'f>>,
+    counts: Counts,
+}
+
+impl Merge<'_, '_> {
+    /// Writes the files that come before `place`, or all that are left.
+    fn write_until(&mut self, place: Option<&Path>) -> Result<()> {
+        while let Some(folder) = self.open.last_mut() {
+            let Some(next) = folder.peek()? else {
+                self.open.pop();
+                continue;
+            };
+            let order = place.map_or(Ordering::Less, |place| raw_path::compare(next, place));
+            if order.is_gt() {
+                break;
+            }
+            // A file may have become a change of its own after all, as a part of a database.
+            if let Some(change) = folder.take().filter(|_| order.is_lt()) {
+                self.counts += Counts::of(std::slice::from_ref(&change));
+                self.writer.push(change)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,124 @@
+//! Held files free no space: who is told, how long they stay, and how they are freed.
+
+use serde_json::json;
+
+use crate::large::{PHOTOS, links_held};
+use crate::support::Sandbox;
+
+/// Holds 320 MiB as action 1.
+fn after_a_large_delete() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.sh(&PHOTOS.replace("4M", "8M"));
+    sandbox.agent("rm -rf photos");
+    sandbox
+}
+
+fn held(sandbox: &Sandbox) -> Vec<(i64, u64)> {
+    let status = sandbox.json("status");
+    let pair =
+        |one: &serde_json::Value| (one["id"].as_i64().unwrap(), one["files"].as_u64().unwrap());
+    status["held"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(pair)
+        .collect()
+}
+
+#[test]
+fn the_person_and_the_agent_learn_at_once_how_to_free_the_space() {
+    let sandbox = after_a_large_delete();
+    let said: serde_json::Value = serde_json::from_str(&sandbox.said()).unwrap();
+    for message in [
+        &said["systemMessage"],
+        &said["hookSpecificOutput"]["additionalContext"],
+    ] {
+        let message = message.as_str().unwrap();
+        assert!(
+            message.contains("320.0 MiB") && message.contains("`doover forget 1`"),
+            "{message}"
+        );
+    }
+    assert!(sandbox.doover("status").contains("`doover forget 1` frees"));
+    assert!(sandbox.json("forget 1")["bytes_freed"].as_u64().unwrap() >= 320 << 20);
+    assert_eq!((links_held(&sandbox), held(&sandbox)), (0, vec![]));
+}
+
+#[test]
+fn what_is_held_follows_undo_and_redo() {
+    let sandbox = after_a_large_delete();
+    sandbox.doover("undo 1 --path photos/a");
+    assert_eq!(held(&sandbox), [(1, 20)]);
+    sandbox.doover("undo 1");
+    assert_eq!(held(&sandbox), []);
+    sandbox.doover("redo");
+    assert_eq!(held(&sandbox), [(4, 20)]);
+    sandbox.doover("undo 1");
+    assert_eq!(held(&sandbox), []);
+}
+
+#[test]
+fn forget_frees_files_that_an_earlier_action_names_too() {
+    let sandbox = after_a_large_delete();
+    sandbox.doover("undo");
+    let again = sandbox.agent("rm -rf photos");
+    sandbox.doover(&format!("forget {again}"));
+    assert_eq!(links_held(&sandbox), 0);
+}
+
+#[test]
+fn above_the_limit_they_stay_for_a_day_and_push_nothing_else_out() {
+    let mut sandbox = Sandbox::new();
+    sandbox.set("DOOVER_MAX_STORE_BYTES", "50MB");
+    sandbox.sh(PHOTOS);
+    sandbox.agent("rm notes.txt");
+    sandbox.agent("rm -rf photos/a photos/b");
+    sandbox.let_hours_pass(20);
+    sandbox.doover("gc");
+    assert_eq!(held(&sandbox), [(2, 40)]);
+    sandbox.let_hours_pass(5);
+    sandbox.doover("pin 2");
+    sandbox.doover("gc");
+    assert_eq!(held(&sandbox), [(2, 40)]);
+    sandbox.doover("unpin 2");
+    sandbox.doover("gc");
+    assert_eq!(links_held(&sandbox), 0);
+    assert_eq!(sandbox.json("show 2")["gaps"][0]["why"], json!("not_held"));
+    sandbox.exits(4, "undo 2");
+    sandbox.doover("undo 1");
+}
+
+#[test]
+fn they_go_first_when_their_disk_runs_low_and_the_person_is_told() {
+    let mut sandbox = after_a_large_delete();
+    sandbox.set("DOOVER_MIN_FREE_BYTES", "900000TB");
+    assert!(sandbox.doover("gc").contains("held files of 1 action"));
+    assert_eq!(links_held(&sandbox), 0);
+
+    let mut sandbox = after_a_large_delete();
+    sandbox.set("DOOVER_MIN_FREE_BYTES", "900000TB");
+    sandbox.set("DOOVER_GC_EVERY", "50");
+    assert!(
+        sandbox
+            .before(&sandbox.shell_call("mkdir new"))
+            .contains("running low")
+    );
+    sandbox.doover("gc");
+    assert_eq!(links_held(&sandbox), 0);
+}
+
+#[test]
+fn a_delete_too_large_to_list_comes_back_whole() {
+    let sandbox = Sandbox::new();
+    let fill = "for folder in a b c; do mkdir -p huge/$folder/sub; cd huge/$folder; seq 50001 | xargs touch; \
+        ln -s 1 link; echo deep > sub/file; cd ../..; done";
+    sandbox.sh(fill);
+    let look = "find huge -printf '%p %y %m %s %T@ %n\\n' | grep -v ' d ' | sort | cksum";
+    let before = sandbox.sh(look);
+    sandbox.agent("rm -rf huge");
+    assert_eq!(sandbox.json("log -n 1")[0]["counts"]["deleted"], 150_009);
+    sandbox.doover("undo 1 --path huge/a/77");
+    assert!(sandbox.doover("undo 1").contains("not listed one by one"));
+    assert_eq!(sandbox.sh(look), before);
+    assert_eq!((links_held(&sandbox), held(&sandbox)), (0, vec![]));
+}
