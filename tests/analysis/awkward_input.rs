@@ -55,7 +55,7 @@ fn past_a_limit_the_line_is_opaque_and_what_comes_before_is_covered() {
         nested("case a in a) ", "\nesac", 30),
         "true; ".repeat(100_000),
         "f() { f; f; }; f".to_owned(),
-        "cd a b ?; ".repeat(200) + "rm x",
+        "cd a; cd b; ".repeat(200) + "rm x",
         "x='eval \"$x\"; eval \"$x\"'; eval \"$x\"".to_owned(),
         format!("rm {}", "{a,b}".repeat(40)),
         format!("{} true", "env ".repeat(5000)),

@@ -57,7 +57,7 @@ impl Analysis<'_> {
         ends
     }
 
-    /// The folder that the arguments stand for, or `None` if there is none to pop.
+    /// The folder that the arguments stand for, or `None` if there is none.
     fn folder_meant(
         &mut self,
         name: &str,
@@ -81,7 +81,16 @@ impl Analysis<'_> {
             [old, new] if self.reads_as_zsh() => {
                 self.map_value(&world.cwd, |cwd| cwd.replacen(old, new, 1))
             }
-            several => self.one_of(several.to_vec()),
+            [only] => only.clone(),
+            // An old bash takes the first of several, and a new one none.
+            several => {
+                let may_be_there = |name: &&String| {
+                    let path = paths::join(&world.cwd, name);
+                    !marked::is_known(&path) || self.disk.may_exist(&path)
+                };
+                let there: Vec<String> = several.iter().filter(may_be_there).cloned().collect();
+                (!there.is_empty()).then(|| self.one_of(there))?
+            }
         })
     }
 
