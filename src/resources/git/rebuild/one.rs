@@ -58,8 +58,7 @@ impl<'a> Rebuild<'a> {
     }
 
     pub(super) fn plan(&self) -> Result<Outcome> {
-        let unfinished = self.judge.store().journal().unfinished_restore()?;
-        let mut outcome = if unfinished == Some(self.history.last_rebuild()) {
+        let mut outcome = if self.judge.is_resuming() {
             self.finish_killed_restore()?
         } else if self.on_disk.state.is_empty() {
             self.bring_back()?
