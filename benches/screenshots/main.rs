@@ -29,11 +29,11 @@ struct Scene<'a> {
 
 const TO_THE_RENAME: &str = "/sed -i\r";
 
-const SCENES: [(&str, Scene); 11] = [
+const SCENES: [(&str, Scene); 12] = [
     (
         "timeline",
         Scene {
-            size: (140, 37),
+            size: (140, 40),
             theme: "dark",
             keys: &[TO_THE_RENAME, "\x1b"],
         },
@@ -76,6 +76,14 @@ const SCENES: [(&str, Scene); 11] = [
             size: (132, 30),
             theme: "dark",
             keys: &[TO_THE_RENAME, "u", "m", "m"],
+        },
+    ),
+    (
+        "rows",
+        Scene {
+            size: (140, 37),
+            theme: "dark",
+            keys: &["/pytest\r", "\x1b"],
         },
     ),
     (

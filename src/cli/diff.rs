@@ -56,7 +56,11 @@ pub(super) fn diff(context: &Context, arguments: &arguments::Diff, out: &mut Out
             ..
         } = &one.change;
         // An outside resource is not asked just for a diff, so it is shown as the action left it.
-        let new = now.get(at).and_then(Option::as_ref).unwrap_or(after);
+        // A branch is too, since the commit that the action made is what matters, not the newest.
+        let new = match subject {
+            Subject::Ref { .. } => after,
+            _ => now.get(at).and_then(Option::as_ref).unwrap_or(after),
+        };
         if before.same_body_and_mode(new) {
             continue;
         }

@@ -243,6 +243,9 @@ impl Table<'_> {
 }
 
 fn summary(counts: Counts) -> String {
+    if counts.notable() == 0 && counts.noise > 0 {
+        return "noise".to_owned();
+    }
     let parts = [
         ("-", counts.deleted),
         ("~", counts.modified),

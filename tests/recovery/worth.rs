@@ -115,6 +115,16 @@ fn tidying_takes_no_only_copy() {
             &["echo try >> src/app.py", "git checkout src/app.py"],
             &[],
         ),
+        (
+            "echo mine >> src/app.py",
+            &[
+                "echo 1 >> src/app.py",
+                "git commit -qam 1",
+                "echo 2 >> src/app.py",
+                "git checkout src/app.py",
+            ],
+            &[],
+        ),
         ("", &["git stash -u", "git stash pop"], &[]),
         ("", &["git stash", "git stash apply", "git stash drop"], &[]),
         (
@@ -324,11 +334,30 @@ fn a_commit_changes_no_file_and_its_diff_names_it() {
     let sandbox = Sandbox::with_git();
     let id = sandbox.agent("git commit -qam 'Say more'");
     assert_eq!(sandbox.json("log --path docs/guide.md"), json!([]));
-    let patch = sandbox.doover(&format!("diff {id}"));
     let short = sandbox.sh("git rev-parse --short HEAD");
+    sandbox.sh("git commit -qm later --allow-empty");
+    let patch = sandbox.doover(&format!("diff {id}"));
     assert!(
         patch.contains(&format!(" three -> {} Say more", short.trim())),
         "{patch}"
     );
     assert_eq!(patch.lines().count(), 1, "{patch}");
+}
+
+#[test]
+fn what_a_command_made_beside_a_running_server_is_still_the_sessions_own() {
+    let sandbox = Sandbox::new();
+    let server = sandbox.call(
+        "Bash",
+        json!({ "command": "./serve", "run_in_background": true }),
+    );
+    sandbox.before(&server);
+    sandbox.fire(
+        "PostToolUse",
+        &server,
+        json!({ "tool_response": { "backgroundTaskId": "b1" } }),
+    );
+    sandbox.agent(&opaque("echo generated > migration.py"));
+    let id = sandbox.agent("rm migration.py");
+    assert!(of_worth(&sandbox, id, "only_copy").is_empty());
 }

@@ -1,14 +1,15 @@
 //! Finding the changes that took away content which nothing else can return.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
 use anyhow::Result;
 
 use super::origin::{Source, Sources};
-use crate::model::{Action, Change, Ending, Kind, Node, SQLITE_SIDE_FILES, raw_path};
+use crate::model::{Action, ActionId, Change, Ending, Kind, Node, SQLITE_SIDE_FILES, raw_path};
 use crate::record::renames::identities;
 use crate::resources::git::Keepers;
+use crate::resources::kind_of;
 use crate::resources::sql;
 use crate::store::Store;
 
@@ -42,6 +43,7 @@ pub(super) fn find(
         }
         if keepers.discards_a_stash(change, &action.command)
             || deletes_a_repository(store, action, change)?
+            || wipes_a_table(store, action, change, changes)?
             || sql::wipes_a_table(store, action, change)?
         {
             found.push(at);
@@ -135,6 +137,31 @@ fn deletes_a_repository(store: &Store, action: &Action, change: &Change) -> Resu
     )
 }
 
+/// Whether more than half of the rows went, from a table that the session had not filled itself.
+fn wipes_a_table(store: &Store, action: &Action, change: &Change, all: &[Change]) -> Result<bool> {
+    let rows = |change: &Change| {
+        let kind = kind_of(&change.subject)?;
+        kind.rows_in(&change.before)
+            .zip(kind.rows_in(&change.after))
+    };
+    let Some((before, after)) = rows(change).filter(|(before, after)| 2 * after < *before) else {
+        return Ok(false);
+    };
+    let is_renamed = after == 0
+        && all
+            .iter()
+            .any(|other| other.before.is_absent() && rows(other) == Some((0, before)));
+    let journal = store.journal();
+    let history = journal.changes_of(&change.subject, ActionId::NONE)?;
+    let filled = history.iter().rfind(|earlier| {
+        earlier.action < action.id && matches!(rows(&earlier.change), Some((0, _)))
+    });
+    let filled_by = filled
+        .map(|filled| journal.action(filled.action))
+        .transpose()?;
+    Ok(!is_renamed && filled_by.is_none_or(|filler| filler.session != action.session))
+}
+
 /// Emptied, or overwritten with a text that has no word of the old one. An edit keeps some.
 fn is_wiped(store: &Store, old: &Node, new: &Node) -> bool {
     let start_of = |node: &Node| {
@@ -174,26 +201,22 @@ fn beyond_return(
         return Ok(Vec::new());
     }
     let mut sources = Sources::new(store, action)?;
-    let mut found = Vec::new();
-    let mut reworked = Vec::new();
+    let mut found = BTreeSet::new();
+    let mut earlier = Vec::new();
     for (file, _) in gone.iter().zip(is_kept).filter(|(_, is_kept)| !is_kept) {
-        match sources.of(action.id, file.path, file.node)? {
-            Source::MadeInSession => {}
-            Source::Untouched => found.push(file.at),
-            Source::Found(path, node) => reworked.push((file.at, path, node)),
+        if let Source::Reworked(versions) = sources.of(action.id, file.path, file.node)? {
+            found.insert(file.at);
+            earlier.extend(versions.into_iter().map(|version| (file.at, version)));
         }
     }
-    let originals: Vec<_> = reworked
+    let files: Vec<_> = earlier
         .iter()
-        .map(|(_, path, node)| (path.as_path(), node))
+        .map(|(_, (path, node))| (path.as_path(), node))
         .collect();
-    let is_kept = keepers.can_return(&originals);
-    found.extend(
-        reworked
-            .iter()
-            .zip(is_kept)
-            .filter(|(_, is_kept)| !is_kept)
-            .map(|((at, ..), _)| *at),
-    );
-    Ok(found)
+    for ((at, _), is_kept) in earlier.iter().zip(keepers.can_return(&files)) {
+        if is_kept {
+            found.remove(at);
+        }
+    }
+    Ok(found.into_iter().collect())
 }

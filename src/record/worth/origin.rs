@@ -6,18 +6,19 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::model::{Action, ActionId, Kind, Node, State, Subject};
+use crate::model::{Action, ActionId, Doubt, Kind, Node, State, Subject};
 use crate::record::renames;
 use crate::store::Store;
 use crate::store::journal::Filter;
 
+/// Of a file's earlier versions, git is asked about this many.
+const MOST_VERSIONS: usize = 16;
+
 pub(super) enum Source {
     /// A shell command of this session made the file, and only such commands have changed it since.
     MadeInSession,
-    /// The file, as the session's shell commands first found it.
-    Found(PathBuf, Node),
-    /// They have not touched it.
-    Untouched,
+    /// The versions from which they made it, newest first. There are none if they have not touched it.
+    Reworked(Vec<(PathBuf, Node)>),
 }
 
 pub(super) struct Sources<'a> {
@@ -49,38 +50,40 @@ impl<'a> Sources<'a> {
 
     /// Where the content came from that `action` found at `path`.
     pub(super) fn of(&mut self, action: ActionId, path: &Path, node: &Node) -> Result<Source> {
-        if self.commands.is_empty() {
-            return Ok(Source::Untouched);
-        }
         let journal = self.store.journal();
-        let mut source = Source::Untouched;
+        let mut versions: Vec<(PathBuf, Node)> = Vec::new();
         let mut until = action.previous();
-        loop {
-            let (path, node) = match &source {
-                Source::Found(path, node) => (path.as_path(), node),
-                _ => (path, node),
-            };
+        while !self.commands.is_empty() {
+            let (path, node) = versions
+                .last()
+                .map_or((path, node), |(path, node)| (path, node));
             let Some(last) = journal.change_until(&Subject::Path(path.to_owned()), until)? else {
-                return Ok(source);
+                break;
             };
             let left_it_so = last
                 .change
                 .after
                 .node()
                 .is_some_and(|left| left.same_body(node));
-            if !left_it_so
-                || !last.change.origin.is_certain()
-                || !self.commands.contains_key(&last.action)
-            {
-                return Ok(source);
+            // Beside a server that the agent started, either may have made a change. Neither is the person.
+            let is_a_commands = matches!(last.change.origin.doubt(), None | Some(Doubt::Overlap));
+            if !left_it_so || !is_a_commands || !self.commands.contains_key(&last.action) {
+                break;
             }
             until = last.action.previous();
-            source = match (last.change.before, self.moved_from(last.action, path)?) {
-                (State::Node(found), _) if found.is_file() => Source::Found(path.to_owned(), found),
-                (_, Some(old_path)) => Source::Found(old_path, node.clone()),
-                _ => return Ok(Source::MadeInSession),
-            };
+            versions.push(
+                match (last.change.before, self.moved_from(last.action, path)?) {
+                    (State::Node(found), _) if found.is_file() => (path.to_owned(), found),
+                    (_, Some(old_path)) => (old_path, node.clone()),
+                    _ => return Ok(Source::MadeInSession),
+                },
+            );
         }
+        // The first is the likeliest to be in git, unless one of the last few was committed.
+        if versions.len() > MOST_VERSIONS {
+            versions.drain(MOST_VERSIONS - 1..versions.len() - 1);
+        }
+        Ok(Source::Reworked(versions))
     }
 
     fn moved_from(&mut self, command: ActionId, path: &Path) -> Result<Option<PathBuf>> {
