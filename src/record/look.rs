@@ -173,7 +173,13 @@ impl Looker<'_> {
 
     fn watch(&self, before: &Snapshot, witness: Option<Witness>) -> Watch {
         const MOST_PLACES: usize = 8;
-        let guessed = before.roots.iter().filter(|root| !root.reach.is_named());
+        // The single files among the guesses are many, and are spoken of as a kind.
+        let is_folder = |root: &&Root| root.node.as_ref().is_some_and(|node| node.is_folder());
+        let guessed = before
+            .roots
+            .iter()
+            .filter(|root| !root.reach.is_named())
+            .filter(is_folder);
         let known = &self.action.watch;
         let seen = witness.map_or_else(Watch::default, |witness| witness.watch);
         Watch {

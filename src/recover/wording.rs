@@ -108,7 +108,7 @@ impl fmt::Display for Warning {
             ),
             Self::OnlyWatched { action, places } => write!(
                 f,
-                "#{action} could have written anywhere. doover watched only the paths that it names and {}, less any ignored build folders.",
+                "#{action} could have written anywhere. doover watched only the paths that it names or that the project links to, your shell's and git's settings, and {}, less any ignored build folders.",
                 places.join(", ")
             ),
             Self::HeldOpen { path, pid, program } => {
