@@ -11,8 +11,7 @@ use serde_json::{Value, json};
 
 use crate::model::Worth;
 use crate::model::{
-    Action, Change, ChangeKind, Doubt, Gap, GapCause, Held, State, Subject, Timestamp, Unfollowed,
-    Watch,
+    Action, Change, ChangeKind, Doubt, Gap, GapCause, State, Subject, Timestamp, Unfollowed, Watch,
 };
 use crate::recover::browse::Undone;
 use crate::recover::search::{Match, Went};
@@ -69,6 +68,7 @@ pub(super) fn action(store: &Store, action: &Action) -> Result<Value> {
         "counts": action.counts,
         "gaps": gaps(&action.gaps),
         "watched": action.watched().map(watch),
+        "held": held(store, action)?,
         "undone": Undone::of(store, action)?.is_whole(),
         "pinned": action.pin.is_some(),
         "note": action.pin.as_ref().filter(|note| !note.is_empty()),
@@ -188,7 +188,14 @@ pub(super) fn step(step: &Step, plan: &Plan, diff: Option<String>) -> Value {
 }
 
 /// What an action holds, or null.
-pub(super) fn held(action: &Action, until: Option<Timestamp>) -> Value {
-    let fields = |held: &Held| json!({ "files": held.files, "bytes": held.bytes, "folder": path(&held.folder), "until": until.map(time) });
-    action.held.as_ref().map_or(Value::Null, fields)
+pub(super) fn held(store: &Store, action: &Action) -> Result<Value> {
+    let Some(held) = &action.held else {
+        return Ok(Value::Null);
+    };
+    Ok(json!({
+        "files": held.files,
+        "bytes": held.bytes,
+        "folder": path(&held.folder),
+        "until": store.held_until(action)?.map(time),
+    }))
 }

@@ -6,9 +6,10 @@ use serde_json::json;
 
 use super::output::{self, DIM, GREEN, Out, RED, YELLOW};
 use super::{Context, Exit, arguments, json};
-use crate::model::{Action, ActionId, Timestamp};
+use crate::model::{Action, ActionId};
 use crate::resources::sql;
 use crate::snapshot;
+use crate::store::Store;
 use crate::text::{Clock, count, shorten, visible, visible_path};
 use crate::upkeep::{self, Health, Reach, Retention, Status};
 
@@ -16,13 +17,11 @@ pub(super) fn status(context: &Context, out: &mut Out) -> Result<Exit> {
     let (store, settings) = (context.store()?, &context.settings);
     let (status, reach) = (Status::of(&store)?, Reach::of(&store)?);
     let databases = sql::coverage(&store, snapshot::site_of(&context.cwd, settings));
-    let with_its_end = |action: Action| store.held_until(&action).map(|until| (action, until));
-    let held: Vec<_> = store
-        .holding_actions()?
-        .into_iter()
-        .map(with_its_end)
-        .collect::<Result<_>>()?;
+    let holding = store.holding_actions()?;
     if context.json {
+        let held_form = |action: &Action| {
+            json::held(&store, action).map(|held| json::with(json!({ "id": action.id }), held))
+        };
         out.json(&json!({
             "store": json::path(&status.store),
             "used_bytes": status.used_bytes,
@@ -36,7 +35,7 @@ pub(super) fn status(context: &Context, out: &mut Out) -> Result<Exit> {
             "evicted_until": reach.evicted_until.as_ref().map(|action| action.id),
             "current_bytes": reach.current_bytes,
             "largest": reach.holders.iter().map(|(action, bytes)| json!({ "id": action.id, "bytes": bytes })).collect::<Vec<_>>(),
-            "held": held.iter().map(|(action, until)| json::with(json!({ "id": action.id }), json::held(action, *until))).collect::<Vec<_>>(),
+            "held": holding.iter().map(held_form).collect::<Result<Vec<_>>>()?,
             "last_action": status.newest.as_ref().map(|action| json::time(action.started_at)),
             "gaps": status.with_gaps.iter().map(|action| json!({ "id": action.id, "gaps": json::gaps(&action.gaps) })).collect::<Vec<_>>(),
             "troubles": status.troubles.iter().map(|(at, text)| json!({ "time": json::time(*at), "text": text })).collect::<Vec<_>>(),
@@ -76,8 +75,9 @@ pub(super) fn status(context: &Context, out: &mut Out) -> Result<Exit> {
         ),
     )?;
     show_reach(&reach, out)?;
-    held.iter()
-        .try_for_each(|(action, until)| show_held(action, *until, out))?;
+    for action in &holding {
+        show_held(&store, action, out)?;
+    }
     out.field(
         "Newest",
         status.newest.map_or("none yet".to_owned(), |action| {
@@ -120,7 +120,7 @@ pub(super) fn status(context: &Context, out: &mut Out) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-pub(super) fn show_held(action: &Action, until: Option<Timestamp>, out: &mut Out) -> Result<()> {
+pub(super) fn show_held(store: &Store, action: &Action, out: &mut Out) -> Result<()> {
     let Some(held) = &action.held else {
         return Ok(());
     };
@@ -131,7 +131,7 @@ pub(super) fn show_held(action: &Action, until: Option<Timestamp>, out: &mut Out
             "{} in {} that #{id} deleted, {}. `doover forget {id}` frees the space",
             ByteSize(held.bytes),
             count(held.files, "file"),
-            crate::text::held_until(until)
+            crate::text::held_until(store.held_until(action)?)
         ),
     )
 }

@@ -80,6 +80,11 @@ impl Store<'_> {
         if self.holdings().all().is_empty() {
             return Ok(Vec::new());
         }
+        self.actions_noted_as_holding()
+    }
+
+    /// Also those whose holding folder has gone since.
+    pub(crate) fn actions_noted_as_holding(&self) -> Result<Vec<Action>> {
         self.journal().actions(&Filter {
             holds: true,
             ..Filter::default()

@@ -13,4 +13,4 @@ pub use escape::{count, shorten, visible, visible_bytes, visible_path, without_b
 pub use escape::homely;
 pub use time::{Clock, NotAWhen, When, held_until};
 
-pub use names::{name_files, only_copies};
+pub use names::{FileNames, only_copies};

@@ -15,7 +15,7 @@ use anyhow::Result;
 use crate::model::{Action, Change, Subject, Worth};
 use crate::resources::git::Keepers;
 use crate::store::Store;
-use crate::text::name_files;
+use crate::text::FileNames;
 
 use super::Recorder;
 use crate::snapshot::Snapshot;
@@ -127,13 +127,13 @@ impl Recorder<'_> {
         {
             return Ok(());
         }
-        let mut labels = Vec::new();
+        let mut names = FileNames::default();
         let mut verb = "deleted the only copy of";
         for page in store.journal().change_pages(id) {
             let is_news =
                 |change: &&Change| change.worth == Worth::OnlyCopy && change.lost().is_none();
             for change in page?.iter().filter(is_news) {
-                labels.push(
+                names.push(
                     change
                         .subject
                         .short_label(&action.project, &self.settings.user_home),
@@ -143,12 +143,11 @@ impl Recorder<'_> {
                 }
             }
         }
-        let it = match labels.len() {
+        let it = match names.count() {
             0 => return Ok(()),
             1 => "it",
             _ => "them",
         };
-        let names = name_files(&labels);
         self.say(&format!(
             "#{id} {verb} {names}. `doover undo {id}` brings {it} back."
         ));

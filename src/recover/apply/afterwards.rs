@@ -100,7 +100,7 @@ pub(super) fn recount_held(
         Some(step) => store.journal().changes_of(&step.subject, ActionId::NONE)?,
         None => Vec::new(),
     };
-    let mut holders = store.holding_actions()?;
+    let mut holders = store.actions_noted_as_holding()?;
     holders.retain(|holder| {
         let is_undone = plan.actions.iter().any(|action| action.id == holder.id);
         holder.id != restore && (is_undone || sharers.iter().any(|one| one.action == holder.id))

@@ -13,7 +13,7 @@ use crate::record::renames;
 use crate::recover::states_now;
 use crate::store::Store;
 use crate::store::journal::Filter;
-use crate::text::name_files;
+use crate::text::FileNames;
 
 /// For this long, a loss is what a person most likely wants to hear of.
 pub(crate) const LOSS_IS_NEWS: Duration = Duration::from_secs(12 * 3_600);
@@ -32,7 +32,7 @@ impl Loss {
         if action.counts.only_copies == 0 {
             return Ok(None);
         }
-        let mut labels = Vec::new();
+        let mut names = FileNames::default();
         for page in store
             .journal()
             .change_pages(action.id)
@@ -43,7 +43,7 @@ impl Loss {
                 .filter(|change| change.worth == Worth::OnlyCopy)
             {
                 if is_only_copy_gone(store, action.id, change)? {
-                    labels.push(
+                    names.push(
                         change
                             .subject
                             .short_label(&action.project, &store.settings().user_home),
@@ -51,10 +51,10 @@ impl Loss {
                 }
             }
         }
-        Ok((!labels.is_empty()).then(|| Self {
+        Ok((names.count() > 0).then(|| Self {
             action: action.clone(),
-            count: labels.len(),
-            names: name_files(&labels),
+            count: names.count(),
+            names: names.to_string(),
         }))
     }
 }
