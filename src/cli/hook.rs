@@ -14,10 +14,12 @@ use crate::clients::{self, Event, Phase, Reply};
 use crate::record::{self, Chore, Recorder};
 use crate::settings::Settings;
 use crate::store::{self, Store};
-use crate::{disk, upkeep};
+use crate::{disk, snapshot, upkeep};
 
 /// The words after `hook` with which doover hands a chore to a process of its own.
 const WARM: &str = "--warm";
+const WARM_FILES: &str = "--warm-files";
+const WATCH: &str = "--watch";
 const CLEAN_UP: &str = "--clean-up";
 
 pub(super) fn main(words: &[String]) -> ExitCode {
@@ -30,7 +32,19 @@ pub(super) fn main(words: &[String]) -> ExitCode {
         match words {
             [chore, folder] if chore == WARM => {
                 do_chore(&settings, "first snapshot", || {
-                    record::warm(&settings, Path::new(folder))
+                    record::warm(&settings, Path::new(folder), start_watcher)
+                });
+                Ok(None)
+            }
+            [chore, folder] if chore == WARM_FILES => {
+                do_chore(&settings, "warm-up", || {
+                    snapshot::warm(&settings, Path::new(folder), start_watcher)
+                });
+                Ok(None)
+            }
+            [chore, folder] if chore == WATCH => {
+                do_chore(&settings, "watcher", || {
+                    snapshot::watch(&settings, Path::new(folder))
                 });
                 Ok(None)
             }
@@ -116,6 +130,10 @@ fn option<T: std::str::FromStr>(words: &[&str], name: &str) -> Option<T> {
     pair[1].parse().ok()
 }
 
+fn start_watcher(project: &Path) {
+    start_chores(&[Chore::Watch(project.to_owned())]);
+}
+
 pub(super) fn start_chores(chores: &[Chore]) {
     for chore in chores {
         let Ok(program) = std::env::current_exe() else {
@@ -127,6 +145,8 @@ pub(super) fn start_chores(chores: &[Chore]) {
             Chore::AwaitEnd { session, call, run } => {
                 command.args(["hook", inside::AWAIT_END, session, call, run])
             }
+            Chore::WarmFiles(folder) => command.args(["hook", WARM_FILES]).arg(folder),
+            Chore::Watch(folder) => command.args(["hook", WATCH]).arg(folder),
             Chore::CleanUp => command.args(["hook", CLEAN_UP]),
         };
         let _ = disk::spawn_detached(&mut command);

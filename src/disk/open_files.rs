@@ -36,6 +36,13 @@ impl OpenFiles {
         found.map_or(&[], Vec::as_slice)
     }
 
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.by_path
+            .iter()
+            .flatten()
+            .map(|(path, _)| path.as_path())
+    }
+
     /// True as well if that could not be found out.
     pub fn may_include(&self, path: &Path) -> bool {
         self.by_path.is_none() || !self.users_of(path).is_empty()

@@ -110,11 +110,19 @@ fn drain(
 
 /// Starts `command` at low priority in a session of its own, with no streams, so that no client waits for it.
 pub fn spawn_detached(command: &mut Command) -> io::Result<()> {
-    // SAFETY: between fork and exec, only two plain system calls are made.
+    // SAFETY: between fork and exec, only plain system calls are made.
     unsafe {
         command.pre_exec(|| {
             let _ = rustix::process::setsid();
-            let _ = rustix::process::nice(10);
+            let _ = rustix::process::setpriority_process(None, 10);
+            // A watcher lives long, and must not keep a pipe or a lock of the hook's client.
+            #[cfg(target_os = "linux")]
+            libc::syscall(
+                libc::SYS_close_range,
+                3,
+                u32::MAX,
+                libc::CLOSE_RANGE_CLOEXEC,
+            );
             Ok(())
         });
     }

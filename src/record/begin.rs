@@ -1,7 +1,6 @@
 //! Before a call runs: journal it, and save what it puts at risk.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 
@@ -22,7 +21,6 @@ use crate::text::{secrets, shorten, visible, visible_path};
 const COMMAND_BYTES: usize = 32 << 10;
 const DESCRIPTION_COLUMNS: usize = 300;
 const ARGUMENT_COLUMNS: usize = 60;
-const WARMING_TIME: Duration = Duration::from_secs(60);
 
 pub(super) fn with_setting<T>(
     settings: &Settings,
@@ -42,19 +40,14 @@ pub(crate) fn risk_of_command(settings: &Settings, command: &str, cwd: &Path) ->
 }
 
 /// Fills the cache for the project around `cwd`, so that the first command finds little left to do.
-pub(crate) fn warm(settings: &Settings, cwd: &Path) -> Result<()> {
+pub(crate) fn warm(settings: &Settings, cwd: &Path, start_watcher: impl Fn(&Path)) -> Result<()> {
     shelter::keep_a_spare_of_a_binary_in_the_home(settings);
-    let risk = Risk {
-        effect: Effect::Unknown,
-        projects: vec![cwd.to_owned()],
-        ..Risk::default()
-    };
-    // Databases have a warm-up of their own, which gives way to commands.
-    let mut files_only = settings.clone();
-    files_only.databases.is_on = false;
-    let files = Snapshot::take(&Store::open(&files_only)?, &risk, cwd, Some(WARMING_TIME));
-    sql::warm(&Store::open(settings)?, snapshot::site_of(cwd, settings))?;
-    files.map(drop)
+    let files = snapshot::warm(settings, cwd, start_watcher);
+    // That can take long, and a store that was deleted meanwhile stays deleted.
+    if settings.store_dir().is_dir() {
+        sql::warm(&Store::open(settings)?, snapshot::site_of(cwd, settings))?;
+    }
+    files
 }
 
 impl Recorder<'_> {
@@ -164,6 +157,7 @@ impl Recorder<'_> {
                     named_gap: false,
                     shortfall: Shortfall::default(),
                     bytes_read: 0,
+                    to_warm_up: Vec::new(),
                 });
             }
             store.keep_reserve();
@@ -186,6 +180,13 @@ impl Recorder<'_> {
                 since: action.started_at,
             };
             recorder.expect_shell(call, &begun);
+            recorder.chores.extend(
+                taken
+                    .to_warm_up
+                    .iter()
+                    .cloned()
+                    .map(super::Chore::WarmFiles),
+            );
             recorder.schedule_cleanup(store, taken.bytes_read)?;
             Ok(taken)
         })

@@ -42,6 +42,10 @@ const FULL_INBOX: u64 = 256 << 10;
 pub(crate) enum Chore {
     /// Snapshot this project ahead of the first command.
     Warm(PathBuf),
+    /// The same for its files only, because a hook was slow or cut short there.
+    WarmFiles(PathBuf),
+    /// Tell later snapshots what changes in this large project.
+    Watch(PathBuf),
     CleanUp,
     /// Wait for the shell of a command to end.
     AwaitEnd {

@@ -10,8 +10,9 @@ use rayon::prelude::*;
 
 use super::Reach;
 use super::place::{Tier, root_place};
-use super::scan::Scanning;
+use super::scanning::Scanning;
 use super::walk::Folder;
+use super::watched::Watched;
 use crate::disk;
 use crate::model::{Body, Gap, GapCause, Hash, Node, Stamp, raw_path};
 use crate::settings::Settings;
@@ -67,6 +68,7 @@ impl Finished {
             let finisher = Finisher {
                 cache,
                 reach: root.reach,
+                watched: one.contact.watched(),
                 finished: Mutex::new(&mut *self),
             };
             node.body = Body::Folder(disk::on_workers(|| finisher.finish(folder)));
@@ -134,6 +136,7 @@ impl Finished {
 struct Finisher<'a> {
     cache: &'a CachedFolders,
     reach: Reach,
+    watched: Option<&'a Watched>,
     finished: Mutex<&'a mut Finished>,
 }
 
@@ -144,6 +147,9 @@ impl Finisher<'_> {
         let hashes: Vec<_> = below.map(|(at, below)| (at, self.finish(below))).collect();
         for (at, hash) in hashes {
             folder.entries[at].1.body = Body::Folder(hash);
+        }
+        if let Some(watched) = self.watched {
+            watched.note(&folder.path, folder.place, &folder.entries);
         }
         let cached = self.cache.get(raw_path::bytes(&folder.path));
         let cached = cached.filter(|_| folder.cache_is_sound);

@@ -2,21 +2,29 @@
 //!
 //! The order of work is the order of worth: named targets, repository state, the project, guesses.
 
+mod baseline;
 mod budget;
 mod compare;
 mod databases;
 mod finish;
 mod folded;
+mod following;
 mod guesses;
 mod held;
+mod hint;
 mod ignored;
 mod keeping;
 mod place;
 mod prime;
 mod read;
 mod scan;
+mod scanning;
 mod scope;
+mod tally;
 mod walk;
+mod warm;
+mod watched;
+mod watcher;
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -38,6 +46,8 @@ pub(crate) use finish::Shortfall;
 pub(crate) use folded::{Folded, MOST_LISTED, is_plain};
 pub(crate) use keeping::is_quick_to_copy;
 pub(crate) use prime::vouch_for;
+pub(crate) use warm::warm;
+pub(crate) use watcher::watch;
 
 pub(crate) use ignored::Ignores;
 use scan::{Moment, Scanner};
@@ -51,6 +61,8 @@ pub(crate) struct Taken {
     /// What the command may destroy although it is not saved and cannot be made again.
     pub shortfall: Shortfall,
     pub bytes_read: u64,
+    /// The projects for which the caller should start a warm-up.
+    pub to_warm_up: Vec<PathBuf>,
 }
 
 /// Whether there is anything to save.
@@ -68,8 +80,20 @@ impl Snapshot {
         cwd: &std::path::Path,
         time: Option<Duration>,
     ) -> Result<Taken> {
-        let scope = Scope::of(risk, cwd, store.settings());
         let mut scanner = Scanner::new(store, Moment::Before, time);
+        let mut taken = Self::take_with(&mut scanner, risk, cwd, time)?;
+        taken.to_warm_up = scanner.claim_warm_ups();
+        Ok(taken)
+    }
+
+    fn take_with(
+        scanner: &mut Scanner,
+        risk: &Risk,
+        cwd: &std::path::Path,
+        time: Option<Duration>,
+    ) -> Result<Taken> {
+        let store = scanner.store;
+        let scope = Scope::of(risk, cwd, store.settings());
         scanner.gaps = scope.gaps;
         let Scope {
             mut named,
@@ -132,7 +156,8 @@ impl Snapshot {
             named_gap,
             shortfall,
             bytes_read: scanner.bytes_read(),
-            gaps: scanner.gaps,
+            gaps: std::mem::take(&mut scanner.gaps),
+            to_warm_up: Vec::new(),
         })
     }
 
@@ -186,6 +211,7 @@ impl Snapshot {
             shortfall: Shortfall::default(),
             bytes_read: scanner.bytes_read(),
             gaps: scanner.gaps,
+            to_warm_up: Vec::new(),
         })
     }
 }

@@ -3,8 +3,12 @@
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+use bstr::BString;
+
 use super::Reach;
+use crate::model::{Body, Node};
 use crate::settings::Settings;
+use crate::store::content::Listing;
 
 /// Folders that tools fill again by themselves. They are saved last.
 const CACHE_FOLDERS: [&str; 16] = [
@@ -49,6 +53,19 @@ pub(super) fn is_build_name(name: &[u8], settings: &Settings) -> bool {
 }
 
 impl Place {
+    /// The names of the symbolic links among a folder's entries that may lead out of the project.
+    pub(super) fn links_out(self, entries: &Listing<Node>) -> impl Iterator<Item = &BString> {
+        let leads_out = move |text: &BString| {
+            let steps_up = text
+                .split(|byte| *byte == b'/')
+                .filter(|part| *part == b"..");
+            self.tier == Tier::Working && (text.starts_with(b"/") || steps_up.count() > self.depth)
+        };
+        entries
+            .iter()
+            .filter(move |(_, node)| matches!(&node.body, Body::Link(text) if leads_out(text)))
+            .map(|(name, _)| name)
+    }
     pub(super) fn below(self, name: &[u8], settings: &Settings) -> Self {
         let is_cache = || CACHE_FOLDERS.iter().any(|cache| cache.as_bytes() == name);
         let tier = match name {

@@ -1,6 +1,5 @@
 //! One scan of a group of roots: walk, read, then store the listings and bring the cache up to date.
 
-use std::io;
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -15,20 +14,20 @@ use super::finish::{Finished, Shortfall};
 use super::ignored::Ignores;
 use super::keeping::HOLD_FROM;
 use super::place::{Tier, root_place};
-use super::read::{Job, Reader};
-use super::walk::{Folder, Tally, Walk};
+use super::read::Reader;
+use super::scanning::{LIKELY_ENTRIES, Scanning};
+use super::tally::Tally;
+use super::walk::Walk;
+use super::watched::{Hints, Watched};
+use super::watcher::Pace;
 use super::{Reach, Root};
 use crate::disk::{self, OpenFiles, Spellings};
-use crate::model::{Gap, GapCause, Node};
-use crate::settings::Settings;
+use crate::model::{Gap, GapCause};
 use crate::store::Store;
 use crate::store::content::Batch;
 use crate::store::{CachedFolders, LargeFile};
 use crate::text::visible_path;
 
-/// A guess with more than this in it is not saved: it is more likely a place that is read than one that is written.
-const LIKELY_ENTRIES: u64 = 20_000;
-const LIKELY_BYTES: u64 = 512 << 20;
 const SMALLEST_SHARE: u64 = 256 << 20;
 
 /// Which side of the command a scan is on.
@@ -41,6 +40,8 @@ pub(super) enum Moment {
 /// A scan goes over its roots twice, so that a limit cuts off what is easiest to replace.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Pass {
+    /// Comes before those two, and enters only the folders that a hint names.
+    Hinted,
     WorkingFiles,
     TheRest,
 }
@@ -60,20 +61,19 @@ pub(super) struct Scanner<'a> {
     pub budget: Budget,
     /// For targets that are about to be destroyed.
     pub patient_budget: Budget,
+    pub pace: Pace,
+    pub hints: Hints,
+    /// How many entries of a root may be in folders that are not cached.
+    pub most_new_entries: u64,
+    /// Of projects only.
+    pub entries_walked: u64,
+    /// The projects whose next scan a warm-up would make quicker or more complete.
+    pub cold_projects: Vec<PathBuf>,
     moment: Moment,
     room: OnceLock<Allowance>,
     open_files: OnceLock<OpenFiles>,
     bytes_read: AtomicU64,
-    ignores: Ignores,
-}
-
-/// A root on its way through the scan.
-pub(super) struct Scanning<'r> {
-    pub root: &'r mut Root,
-    pub folder: Option<Folder>,
-    pub tally: Tally,
-    /// Its parent could not be searched, so it is not known even to be absent.
-    pub is_hidden: bool,
+    pub ignores: Ignores,
 }
 
 impl<'a> Scanner<'a> {
@@ -88,6 +88,11 @@ impl<'a> Scanner<'a> {
             doomed: Vec::new(),
             budget: Budget::new(store.settings().limits, time),
             patient_budget: Budget::new(store.settings().chosen_limits, time),
+            pace: Pace::Hurried,
+            hints: Hints::Follow,
+            most_new_entries: u64::MAX,
+            entries_walked: 0,
+            cold_projects: Vec::new(),
             moment,
             room: OnceLock::new(),
             open_files: OnceLock::new(),
@@ -127,59 +132,103 @@ impl<'a> Scanner<'a> {
         if roots.is_empty() {
             return Ok(Vec::new());
         }
+        let mut hints = self.hints;
+        loop {
+            let mut scanning = self.begin(roots, hints)?;
+            let finished = self.save(&mut scanning)?;
+            if !scanning.iter().any(Scanning::has_met_a_new_link) {
+                self.adopt(finished, &mut scanning);
+                return Ok(scanning.iter().map(|one| !one.is_hidden).collect());
+            }
+            hints = Hints::Ignore;
+        }
+    }
+
+    fn begin<'r>(&mut self, roots: &'r mut [Root], hints: Hints) -> Result<Vec<Scanning<'r>>> {
         let spellings = Spellings::default();
-        let mut scanning: Vec<_> = roots
-            .iter_mut()
-            .map(|root| Scanning::of(root, &spellings))
-            .collect();
-        let cache = self.load_cache(&scanning)?;
+        let mut scanning = Vec::new();
+        for root in roots {
+            let contact = self.ask_watcher(root, hints)?;
+            if contact.watched().is_some() {
+                // Rules that were read before the answer may be older than it.
+                self.ignores = Ignores::default();
+            }
+            scanning.push(Scanning::of(root, contact, &spellings));
+        }
+        Ok(scanning)
+    }
+
+    fn save(&self, scanning: &mut [Scanning]) -> Result<Finished> {
+        self.walk(scanning, &CachedFolders::new(), Pass::Hinted);
+        let cache = self.load_cache(scanning)?;
         let batch = self.store.contents().batch();
         let large_read = Mutex::default();
         for pass in [Pass::WorkingFiles, Pass::TheRest] {
-            self.walk(&mut scanning, &cache, pass);
+            self.walk(scanning, &cache, pass);
             if pass == Pass::WorkingFiles && self.moment == Moment::Before {
                 let guesses = scanning
                     .iter_mut()
                     .filter(|one| one.root.reach == Reach::Likely);
                 guesses.for_each(|guess| guess.drop_if_large(self.store.settings()));
             }
-            self.read(&mut scanning, &batch, &large_read, pass)?;
+            self.read(scanning, &batch, &large_read, pass)?;
         }
         self.store.holdings().sync()?;
-        let finished = self.finish(&mut scanning, &cache);
+        let finished = self.finish(scanning, &cache);
+        let baselines = self.next_baselines(scanning);
         let large_read = large_read
             .into_inner()
             .unwrap_or_else(PoisonError::into_inner);
         batch.commit(self.store, || {
             let caches = self.store.caches();
             finished.store_in(self.store)?;
+            baselines
+                .iter()
+                .try_for_each(|next| next.store_in(self.store))?;
             large_read
                 .iter()
                 .try_for_each(|file| caches.add_large_file(file))?;
-            entered(&scanning).try_for_each(|root| caches.touch_root(&root.path))
+            let mut entered = scanning.iter().filter(|one| one.is_entered());
+            entered.try_for_each(|one| caches.touch_root(&one.root.path))
         })?;
-        Ok(scanning.iter().map(|one| !one.is_hidden).collect())
+        Ok(finished)
     }
 
-    fn load_cache(&self, scanning: &[Scanning]) -> Result<CachedFolders> {
+    /// Of a hinted root, only what is below the folders that the hint could not vouch for is loaded.
+    fn load_cache(&self, scanning: &mut [Scanning]) -> Result<CachedFolders> {
         let mut cache = CachedFolders::new();
-        if entered(scanning).next().is_none() {
+        let mut trees = Vec::new();
+        let mut tops = Vec::new();
+        for one in scanning.iter_mut().filter(|one| one.is_entered()) {
+            match one.contact.take_listings() {
+                Some(listings) => cache.extend(listings),
+                None if one.root.reach == Reach::Shallow => tops.push(one.root.path.clone()),
+                None => trees.push(one.root.path.clone()),
+            }
+            one.folder
+                .iter()
+                .for_each(|folder| folder.add_put_off(&mut trees));
+        }
+        if trees.is_empty() && tops.is_empty() {
             return Ok(cache);
         }
         self.store.prepare_for_bulk()?;
         let caches = self.store.caches();
         self.store.read(|| {
-            entered(scanning).try_for_each(|root| {
-                caches.load(&root.path, root.reach != Reach::Shallow, &mut cache)
-            })
+            tops.iter()
+                .try_for_each(|top| caches.load(top, false, &mut cache))?;
+            trees
+                .iter()
+                .try_for_each(|tree| caches.load(tree, true, &mut cache))
         })?;
         Ok(cache)
     }
 
     fn walk(&self, scanning: &mut [Scanning], cache: &CachedFolders, pass: Pass) {
         let waits = |one: &&mut Scanning| match pass {
-            Pass::WorkingFiles => one.is_entered(),
-            Pass::TheRest => one.folder.is_some(),
+            Pass::Hinted => one.is_hinted(),
+            Pass::WorkingFiles if !one.is_hinted() => one.is_entered(),
+            Pass::WorkingFiles | Pass::TheRest => one.folder.is_some(),
         };
         let waiting: Vec<_> = scanning.iter_mut().filter(waits).collect();
         if waiting.is_empty() {
@@ -192,15 +241,17 @@ impl<'a> Scanner<'a> {
         let patient_deadline = walk_deadline(&self.patient_budget);
         let started_ns = disk::now_ns();
         let moment = self.moment;
+        let most_new_entries = self.most_new_entries;
         let ignores = &self.ignores;
         let tracked_build_folders = &self.tracked_build_folders;
         let walk_one = |one: &mut Scanning| {
             let Root { path, reach, node } = &mut *one.root;
             let is_vetted = moment == Moment::Before && *reach == Reach::Likely;
+            let hint = one.contact.hint().filter(|_| pass == Pass::Hinted);
             let walk = Walk {
                 settings,
                 own_folders: &own_folders,
-                cache,
+                cache: hint.map_or(cache, |hint| &hint.listings),
                 ignores,
                 tracked_build_folders,
                 root: path,
@@ -212,8 +263,15 @@ impl<'a> Scanner<'a> {
                     deadline
                 },
                 most_entries: if is_vetted { LIKELY_ENTRIES } else { u64::MAX },
+                most_new_entries: if is_vetted {
+                    u64::MAX
+                } else {
+                    most_new_entries
+                },
                 puts_off: pass == Pass::WorkingFiles && !is_vetted,
                 tally: &one.tally,
+                watched: one.contact.watched(),
+                hint,
             };
             if let Some(folder) = &mut one.folder {
                 return walk.catch_up(folder);
@@ -222,6 +280,10 @@ impl<'a> Scanner<'a> {
                 let place = root_place(path, *reach, settings);
                 one.folder = walk.enter(parent.as_fd(), name, path.clone(), node, place);
             }
+            let kept = one.contact.watched().map(Watched::kept_remarks);
+            kept.iter()
+                .flatten()
+                .for_each(|remark| one.tally.note_kept(remark));
         };
         disk::on_workers(|| waiting.into_par_iter().for_each(walk_one));
     }
@@ -271,122 +333,38 @@ impl<'a> Scanner<'a> {
         Ok(())
     }
 
-    fn finish(&mut self, scanning: &mut [Scanning], cache: &CachedFolders) -> Finished {
+    fn finish(&self, scanning: &mut [Scanning], cache: &CachedFolders) -> Finished {
         let mut finished = Finished::default();
-        finished.gaps = std::mem::take(&mut self.gaps);
-        finished.shortfall = std::mem::take(&mut self.shortfall);
+        finished.gaps.clone_from(&self.gaps);
+        finished.shortfall.clone_from(&self.shortfall);
         for one in scanning {
             finished.add_root(one, cache, self.store.settings());
+        }
+        finished
+    }
+
+    /// Takes over what a scan has found besides its trees.
+    fn adopt(&mut self, finished: Finished, scanning: &mut [Scanning]) {
+        self.gaps = finished.gaps;
+        self.shortfall = finished.shortfall;
+        for one in scanning {
+            let Tally {
+                work_trees, links, ..
+            } = &mut one.tally;
             if one.root.reach != Reach::Removed {
-                let work_trees = one.tally.work_trees.get_mut();
                 self.work_trees
-                    .append(work_trees.unwrap_or_else(PoisonError::into_inner));
-                let links = one.tally.links.get_mut();
-                self.links
-                    .append(links.unwrap_or_else(PoisonError::into_inner));
+                    .append(work_trees.get_mut().unwrap_or_else(PoisonError::into_inner));
+            }
+            self.links
+                .append(links.get_mut().unwrap_or_else(PoisonError::into_inner));
+            if one.root.reach.is_project() {
+                self.note_project(one);
             }
         }
-        self.gaps = std::mem::take(&mut finished.gaps);
-        self.shortfall = std::mem::take(&mut finished.shortfall);
-        finished
     }
 }
 
 /// A tree too large to list must leave time to save what was listed.
 fn walk_deadline(budget: &Budget) -> Option<Instant> {
     Some(Instant::now() + budget.time_left()?.mul_f32(0.6))
-}
-
-fn entered<'s>(scanning: &'s [Scanning]) -> impl Iterator<Item = &'s Root> {
-    scanning
-        .iter()
-        .filter(|one| one.is_entered())
-        .map(|one| &*one.root)
-}
-
-/// `None` if nothing is there under exactly that name.
-fn look_at(root: &Root, spellings: &Spellings) -> io::Result<Option<Node>> {
-    use io::ErrorKind::{InvalidFilename, NotADirectory, NotFound};
-    let look = || {
-        let (parent, name) = disk::open_parent(&root.path)?;
-        let found = disk::stat_at(&parent, name)?;
-        let Some(mut node) = found.filter(|_| spellings.is_exact(&root.path)) else {
-            return Ok(None);
-        };
-        if node.is_link() {
-            node.body = disk::read_link(&parent, name);
-        } else if node.is_folder() && root.reach == Reach::Entry {
-            node.body = Node::new_folder().body;
-            let folder = disk::open_child(&parent, name);
-            node.xattrs = folder
-                .map(|folder| disk::read_xattrs(&folder))
-                .unwrap_or_default();
-        }
-        Ok(Some(node))
-    };
-    look().or_else(|error: io::Error| match error.kind() {
-        NotFound | NotADirectory | InvalidFilename => Ok(None),
-        _ => Err(error),
-    })
-}
-
-impl Root {
-    /// The entry at a path as it is now. A folder is not entered, and a file is not read.
-    pub(crate) fn entry_at(path: PathBuf, spellings: &Spellings) -> io::Result<Self> {
-        let mut root = Self {
-            path,
-            reach: Reach::Entry,
-            node: None,
-        };
-        root.node = look_at(&root, spellings)?;
-        Ok(root)
-    }
-}
-
-impl<'r> Scanning<'r> {
-    fn of(root: &'r mut Root, spellings: &Spellings) -> Self {
-        let is_hidden = look_at(root, spellings)
-            .map(|node| root.node = node)
-            .is_err();
-        Self {
-            root,
-            folder: None,
-            tally: Tally::default(),
-            is_hidden,
-        }
-    }
-
-    fn is_entered(&self) -> bool {
-        let is_folder = self.root.node.as_ref().is_some_and(Node::is_folder);
-        is_folder && !self.is_hidden && self.root.reach != Reach::Entry
-    }
-
-    fn collect_jobs<'j>(&'j mut self, jobs: &mut Vec<Job<'j>>, settings: &Settings) {
-        let Root { path, reach, node } = &mut *self.root;
-        if let Some(folder) = &mut self.folder {
-            return Job::collect(folder, *reach, jobs);
-        }
-        if let Some(node) = node.as_mut().filter(|node| Job::is_wanted(node))
-            && let Some((folder, name)) = path.parent().zip(path.file_name())
-        {
-            jobs.push(Job {
-                folder,
-                name,
-                node,
-                tier: root_place(path, *reach, settings).tier,
-                reach: *reach,
-            });
-        }
-    }
-
-    fn drop_if_large(&mut self, settings: &Settings) {
-        let mut jobs = Vec::new();
-        self.collect_jobs(&mut jobs, settings);
-        let bytes: u64 = jobs.iter().map(|job| job.node.size()).sum();
-        if bytes > LIKELY_BYTES || self.tally.entries.load(Relaxed) > LIKELY_ENTRIES {
-            self.folder = None;
-            self.is_hidden = true;
-            self.tally = Tally::default();
-        }
-    }
 }

@@ -8,16 +8,18 @@ use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError};
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use bstr::BString;
 use rayon::prelude::*;
 
 use super::Reach;
+use super::hint::Hint;
 use super::ignored::Ignores;
 use super::place::{Place, Tier, is_build_name};
+use super::tally::Tally;
+use super::watched::Watched;
 use crate::disk::{self, CHUNK};
 use crate::model::{Body, GapCause, Node, Stamp, raw_path};
 use crate::settings::Settings;
@@ -37,17 +39,6 @@ pub(super) struct Folder {
     pub cache_is_sound: bool,
 }
 
-/// What a walk counts and finds besides the tree.
-#[derive(Default)]
-pub(super) struct Tally {
-    pub entries: AtomicU64,
-    /// Of large files that need no reading.
-    pub large_bytes_cached: AtomicU64,
-    pub work_trees: Mutex<Vec<PathBuf>>,
-    /// The links of a project that may lead out of it.
-    pub links: Mutex<Vec<PathBuf>>,
-}
-
 pub(super) struct Walk<'a> {
     pub settings: &'a Settings,
     pub own_folders: &'a [PathBuf],
@@ -59,9 +50,27 @@ pub(super) struct Walk<'a> {
     pub started_ns: i64,
     pub deadline: Option<Instant>,
     pub most_entries: u64,
+    /// In folders that are not cached.
+    pub most_new_entries: u64,
     /// Leaves folders that are not cached and easy to replace for [`Walk::catch_up`].
     pub puts_off: bool,
     pub tally: &'a Tally,
+    pub watched: Option<&'a Watched>,
+    /// With one, `cache` has only the hint's listings, and all other folders are kept or put off.
+    pub hint: Option<&'a Hint>,
+}
+
+impl Folder {
+    /// Adds the folders in and below this one that have not been entered.
+    pub(super) fn add_put_off(&self, paths: &mut Vec<PathBuf>) {
+        let mut pending = vec![self];
+        while let Some(folder) = pending.pop() {
+            let entries = folder.entries.iter();
+            let put_off = entries.filter(|(_, node)| node.unsaved() == Some(GapCause::Unlisted));
+            paths.extend(put_off.map(|(name, _)| folder.path.join(os(name))));
+            pending.extend(folder.below.iter().map(|(_, below)| below));
+        }
+    }
 }
 
 fn os(name: &BString) -> &OsStr {
@@ -102,11 +111,6 @@ impl Walk<'_> {
         node: &mut Node,
         place: Place,
     ) -> Option<Folder> {
-        let cached = self.cache.get(raw_path::bytes(&path));
-        let is_late = self
-            .deadline
-            .is_some_and(|deadline| Instant::now() > deadline)
-            || self.tally.entries.load(Relaxed) > self.most_entries;
         if let Some(why) = self.reason_to_pass(&path, name, place) {
             node.body = Body::Unsaved(why);
             if why == GapCause::BuildFolder && !node.settled {
@@ -114,9 +118,8 @@ impl Walk<'_> {
             }
             return None;
         }
-        if is_late
-            || self.puts_off && cached.is_none() && place.tier != Tier::Working && place.depth > 0
-        {
+        let cached = self.cache.get(raw_path::bytes(&path));
+        if self.is_late() || cached.is_none() && self.leaves_new_folder(place) {
             return None;
         }
         node.body = Body::Unsaved(GapCause::Unreadable);
@@ -139,17 +142,15 @@ impl Walk<'_> {
         let names_changed =
             !names_are_known && take_names(&mut entries, disk::list_names(&handle).ok()?);
         let has_changed = self.refresh_all(&handle, &mut entries).ok()? || names_changed;
-        if entries
-            .binary_search_by(|(name, _)| name.as_slice().cmp(b".git"))
-            .is_ok()
-        {
+        self.tally.note(&path, place, self.reach, &entries);
+        if cached.is_none() {
             self.tally
-                .work_trees
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .push(path.clone());
+                .new_entries
+                .fetch_add(entries.len() as u64, Relaxed);
         }
-        self.note_links_out(&path, &entries, place);
+        if let Some(hint) = self.hint {
+            hint.keep_unchanged(&path, &old_folders, &mut entries);
+        }
         let below = self.enter_children(handle.as_fd(), &path, &mut entries, place);
 
         let is_complete = || {
@@ -166,6 +167,9 @@ impl Walk<'_> {
         if let Some(cached) = cached.filter(|cached| {
             !has_changed && cached.stamp == stamp && has_same_folders() && is_complete()
         }) {
+            if let Some(watched) = self.watched {
+                watched.note(&path, place, &entries);
+            }
             node.body = Body::Folder(cached.hash);
             return None;
         }
@@ -190,26 +194,17 @@ impl Walk<'_> {
         })
     }
 
-    fn note_links_out(&self, folder: &Path, entries: &Listing<Node>, place: Place) {
-        if !matches!(self.reach, Reach::WorkTree | Reach::Folder) || place.tier != Tier::Working {
-            return;
-        }
-        for (name, node) in entries {
-            let Body::Link(text) = &node.body else {
-                continue;
-            };
-            let steps_up = text
-                .split(|byte| *byte == b'/')
-                .filter(|part| *part == b"..");
-            if text.starts_with(b"/") || steps_up.count() > place.depth {
-                let mut links = self
-                    .tally
-                    .links
-                    .lock()
-                    .unwrap_or_else(PoisonError::into_inner);
-                links.push(folder.join(os(name)));
-            }
-        }
+    fn is_late(&self) -> bool {
+        self.deadline
+            .is_some_and(|deadline| Instant::now() > deadline)
+            || self.tally.entries.load(Relaxed) > self.most_entries
+    }
+
+    /// Whether a folder that is not cached is left for [`Walk::catch_up`], or for another scan.
+    fn leaves_new_folder(&self, place: Place) -> bool {
+        self.hint.is_some()
+            || self.puts_off && place.tier != Tier::Working && place.depth > 0
+            || self.tally.new_entries.load(Relaxed) > self.most_new_entries
     }
 
     /// Brings each entry up to date with one `stat`. True if any but a folder changed.

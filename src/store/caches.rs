@@ -55,6 +55,7 @@ impl<'a> Caches<'a> {
 
     /// Makes the next snapshot read everything again.
     pub(crate) fn clear(&self) -> Result<()> {
+        self.drop_baselines()?;
         self.index
             .script("DELETE FROM folders; DELETE FROM large_files; DELETE FROM readings")
     }
@@ -89,6 +90,46 @@ impl<'a> Caches<'a> {
                 }
                 Ok(())
             })
+    }
+
+    /// A listing as the cache of a folder. `None` if a part of it is missing.
+    pub(crate) fn folder_with(
+        &self,
+        hash: &Hash,
+        stamp: Option<Stamp>,
+    ) -> Result<Option<CachedFolder>> {
+        let contents = Contents::new(self.index);
+        let leaves = contents
+            .page(hash)?
+            .and_then(|top| contents.leaves(top).ok());
+        Ok(leaves.map(|leaves| CachedFolder {
+            hash: *hash,
+            leaves,
+            stamp,
+        }))
+    }
+
+    pub(crate) fn baseline(&self, root: &Path) -> Result<Option<Vec<u8>>> {
+        let sql = "SELECT hash, bytes FROM baselines WHERE root = ?";
+        let stored = self.index.row(sql, [raw_path::bytes(root)], |row| {
+            Ok(Page {
+                hash: hash_in(row, 0)?,
+                bytes: row.get(1)?,
+            })
+        })?;
+        Ok(stored.filter(Page::is_sound).map(|stored| stored.bytes))
+    }
+
+    pub(crate) fn set_baseline(&self, root: &Path, bytes: &[u8]) -> Result<()> {
+        self.index.execute(
+            "INSERT OR REPLACE INTO baselines VALUES (?, ?, ?)",
+            params![raw_path::bytes(root), blake3::hash(bytes).as_bytes(), bytes],
+        )
+    }
+
+    /// A baseline names a whole tree and keeps none of it alive, so this must go with any deletion of content.
+    pub(crate) fn drop_baselines(&self) -> Result<()> {
+        self.index.script("DELETE FROM baselines")
     }
 
     pub(crate) fn set_folder(&self, path: &Path, hash: &Hash, stamp: Option<Stamp>) -> Result<()> {

@@ -147,6 +147,7 @@ impl Choice<'_> {
 
     fn remove_dead_rows(&self, store: &Store) -> Result<()> {
         let (contents, marks) = (store.contents(), &self.marks);
+        store.caches().drop_baselines()?;
         let is_dead = |hash: &&Hash| !marks.live.contains(hash);
         marks
             .objects

@@ -39,4 +39,6 @@ mod space;
 mod upgrading;
 #[cfg(target_os = "linux")]
 mod volumes;
+#[cfg(target_os = "linux")]
+mod watcher;
 mod worth;

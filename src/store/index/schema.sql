@@ -104,6 +104,8 @@ CREATE TABLE IF NOT EXISTS evicted (hash BLOB PRIMARY KEY) WITHOUT ROWID;
 -- Caches. Any row may be dropped at any time.
 
 CREATE TABLE IF NOT EXISTS folders (path BLOB PRIMARY KEY, page INTEGER NOT NULL, stamp BLOB) WITHOUT ROWID;
+-- Where the last scan of a watched project left off. No row may outlive any page or object.
+CREATE TABLE IF NOT EXISTS baselines (root BLOB PRIMARY KEY, hash BLOB NOT NULL, bytes BLOB NOT NULL);
 CREATE TABLE IF NOT EXISTS scanned_roots (path BLOB PRIMARY KEY, at INTEGER NOT NULL) WITHOUT ROWID;
 -- With no hash, reading it ran out of time. With no `added`, it was copied whole.
 CREATE TABLE IF NOT EXISTS large_files (
