@@ -252,7 +252,7 @@ fn summary(counts: Counts) -> String {
         ("+", counts.created),
         ("git:", counts.git),
         ("tables:", counts.tables),
-        ("outside:", counts.outside),
+        ("outside:", counts.custom),
     ];
     parts
         .into_iter()

@@ -65,7 +65,9 @@ pub struct Counts {
     pub created: usize,
     /// Refs, stash entries, index entries and pruned objects.
     pub git: usize,
-    pub outside: usize,
+    /// Resources that a rule of the user describes.
+    #[serde(rename = "outside")]
+    pub custom: usize,
     /// Tables and other items of databases.
     pub tables: usize,
     /// Of the deleted and modified, those whose old content was not saved.
@@ -89,7 +91,7 @@ impl Counts {
                 (Subject::Path(_), ChangeKind::Created) => counts.created += 1,
                 (subject, _) if subject.is_part_of_a_repository() => counts.git += 1,
                 (Subject::Database(_), _) => counts.tables += 1,
-                _ => counts.outside += 1,
+                _ => counts.custom += 1,
             }
             counts.lost += usize::from(change.lost().is_some());
         }
@@ -103,7 +105,7 @@ impl Counts {
 
     /// All but noise.
     pub fn notable(&self) -> usize {
-        self.deleted + self.modified + self.created + self.git + self.outside + self.tables
+        self.deleted + self.modified + self.created + self.git + self.custom + self.tables
     }
 
     pub fn total(&self) -> usize {
@@ -117,7 +119,7 @@ impl AddAssign for Counts {
         self.modified += more.modified;
         self.created += more.created;
         self.git += more.git;
-        self.outside += more.outside;
+        self.custom += more.custom;
         self.lost += more.lost;
         self.only_copies += more.only_copies;
         self.noise += more.noise;

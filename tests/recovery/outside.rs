@@ -156,6 +156,7 @@ END"#,
     sandbox.before(&call);
     sandbox.sh("echo after > ~/.doover/remote; touch ~/.doover/down");
     sandbox.after(&call, (0, 1));
+    assert!(sandbox.doover("show 1").contains("service is down"));
     sandbox.doover("undo 1 --to ../copy");
     assert_eq!(sandbox.sh("cat ../copy/*"), "before\n");
     assert!(sandbox.exits(4, "undo --force").contains("service is down"));

@@ -92,7 +92,7 @@ impl Standing {
             restorable: if undone.is_whole() {
                 0
             } else {
-                action.counts.outside + action.counts.tables
+                action.counts.custom + action.counts.tables
             },
             loss: Loss::of(store, action, is_wanted)?,
             ..Self::default()

@@ -218,7 +218,7 @@ struct CountsRecord {
     #[cbor(n(3), skip_if = "is_default")]
     git: usize,
     #[cbor(n(4), skip_if = "is_default")]
-    outside: usize,
+    custom: usize,
     #[cbor(n(5), skip_if = "is_default")]
     lost: usize,
     #[cbor(n(6), skip_if = "is_default")]
@@ -236,7 +236,7 @@ impl From<&Counts> for CountsRecord {
             modified: counts.modified,
             created: counts.created,
             git: counts.git,
-            outside: counts.outside,
+            custom: counts.custom,
             lost: counts.lost,
             only_copies: counts.only_copies,
             noise: counts.noise,
@@ -252,7 +252,7 @@ impl From<CountsRecord> for Counts {
             modified: record.modified,
             created: record.created,
             git: record.git,
-            outside: record.outside,
+            custom: record.custom,
             lost: record.lost,
             only_copies: record.only_copies,
             noise: record.noise,

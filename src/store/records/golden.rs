@@ -155,7 +155,7 @@ fn actions() {
         modified: 2,
         created: 3,
         git: 4,
-        outside: 5,
+        custom: 5,
         lost: 6,
         tables: 9,
         ..Counts::default()

@@ -343,7 +343,7 @@ impl From<Action> for model::Action {
                 modified: old.counts.modified,
                 created: old.counts.created,
                 git: old.counts.git,
-                outside: old.counts.outside,
+                custom: old.counts.outside,
                 lost: old.counts.lost,
                 ..model::Counts::default()
             },

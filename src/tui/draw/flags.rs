@@ -204,7 +204,7 @@ fn what_is_left(action: &Action, standing: &Standing) -> Option<(Flag, String)> 
     }
     let words = if standing.lost > 0 {
         "The rest can be undone.".to_owned()
-    } else if action.counts.outside + action.counts.tables > 0 {
+    } else if action.counts.custom + action.counts.tables > 0 {
         "Its old state is saved. Press u to check how it is now.".to_owned()
     } else {
         format!("{} That can be undone.", in_words(action.counts))
@@ -237,8 +237,8 @@ pub(super) fn in_words(counts: Counts) -> String {
     parts.extend((counts.tables > 0).then(|| "changed the database".to_owned()));
     parts.extend((counts.git > 0).then(|| "changed the repository".to_owned()));
     parts.extend(
-        (counts.outside > 0)
-            .then(|| format!("changed {}", count(counts.outside, "outside resource"))),
+        (counts.custom > 0)
+            .then(|| format!("changed {}", count(counts.custom, "outside resource"))),
     );
     let last = parts.pop().unwrap_or_default();
     if parts.is_empty() {
@@ -254,7 +254,7 @@ pub(super) fn count_spans(counts: Counts, theme: &Theme) -> Spans {
         ("−", counts.deleted, theme.danger),
         (
             "~",
-            counts.modified + counts.outside + counts.tables,
+            counts.modified + counts.custom + counts.tables,
             theme.warning,
         ),
         ("+", counts.created, theme.good),

@@ -67,9 +67,9 @@ pub(super) fn tally_spans(tally: Tally, tense: Tense, theme: &Theme) -> Vec<Span
             theme.good,
         ),
         (
-            tally.outside,
+            tally.custom,
             ["writes", "wrote"],
-            count(tally.outside, "outside resource"),
+            count(tally.custom, "outside resource"),
             theme.good,
         ),
         (

@@ -20,7 +20,7 @@ const LARGEST_COUNTED: u64 = 256 << 10;
 pub(super) struct Leaves<'a> {
     pub files: Vec<Entry>,
     pub repository: Vec<Entry>,
-    pub outside: Vec<Entry>,
+    pub custom: Vec<Entry>,
     /// The items of each database, by its heading.
     pub databases: BTreeMap<String, Vec<Entry>>,
     store: &'a Store<'a>,
@@ -37,7 +37,7 @@ impl<'a> Leaves<'a> {
         Self {
             files: Vec::new(),
             repository: Vec::new(),
-            outside: Vec::new(),
+            custom: Vec::new(),
             databases: BTreeMap::new(),
             store,
             project,
@@ -82,7 +82,7 @@ impl<'a> Leaves<'a> {
                     let name = label.trim_start_matches("git ").to_owned();
                     self.repository.push(Entry { name, ..leaf });
                 } else {
-                    self.outside.push(Entry {
+                    self.custom.push(Entry {
                         name: label,
                         ..leaf
                     });

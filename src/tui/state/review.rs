@@ -17,7 +17,7 @@ pub(crate) struct Tally {
     pub overwritten: usize,
     pub removed: usize,
     pub git: usize,
-    pub outside: usize,
+    pub custom: usize,
     pub tables: usize,
     /// Views, types and all else in a database.
     pub definitions: usize,
@@ -41,7 +41,7 @@ impl Tally {
                 _ => &mut self.definitions,
             },
             _ if step.subject.is_part_of_a_repository() => &mut self.git,
-            _ if step.subject.file().is_none() => &mut self.outside,
+            _ if step.subject.file().is_none() => &mut self.custom,
             (_, Some(Choice::Merge)) => &mut self.merged,
             (_, Some(Choice::Overwrite)) => &mut self.overwritten,
             _ => match ChangeKind::between(&step.now, &step.target) {

@@ -156,7 +156,7 @@ impl Tree {
         let Leaves {
             mut files,
             mut repository,
-            outside,
+            custom,
             databases,
             ..
         } = leaves;
@@ -192,7 +192,7 @@ impl Tree {
             self.head(&name, items);
         }
         self.head("git", repository);
-        self.head("outside the file system", outside);
+        self.head("outside the file system", custom);
         self.head("logs, caches and build output", noise);
         self
     }
