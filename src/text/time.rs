@@ -116,6 +116,14 @@ fn time_of_day(text: &str) -> Option<NaiveTime> {
         .find_map(|format| NaiveTime::parse_from_str(text, format).ok())
 }
 
+/// How long held files stay, given the time at which they go.
+pub fn held_until(until: Option<Timestamp>) -> String {
+    match until {
+        Some(until) => format!("until about {}", Clock::DayAndMinutes.show(until)),
+        None => "for as long as the action is kept".to_owned(),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -157,13 +165,5 @@ mod tests {
         for text in ["", "src/app.py", "25:00", "yesterdays", "2027-13-01", "m"] {
             assert_eq!(parsed(text), None, "{text}");
         }
-    }
-}
-
-/// How long held files stay, given the time at which they go.
-pub fn held_until(until: Option<Timestamp>) -> String {
-    match until {
-        Some(until) => format!("until about {}", Clock::DayAndMinutes.show(until)),
-        None => "for as long as the action is kept".to_owned(),
     }
 }
