@@ -120,6 +120,7 @@ impl AddAssign for Counts {
         self.created += more.created;
         self.git += more.git;
         self.custom += more.custom;
+        self.tables += more.tables;
         self.lost += more.lost;
         self.only_copies += more.only_copies;
         self.noise += more.noise;

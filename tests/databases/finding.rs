@@ -274,3 +274,39 @@ fn rows_come_back_together_with_the_settings_that_went_with_them() {
         shop.assert_dump(&before, "after the undo");
     }
 }
+
+#[test]
+fn the_warm_up_saves_the_rows_unless_a_command_is_running() {
+    for shop in on_servers() {
+        shop.sql("UPDATE users SET bio = 'warmed up'");
+        shop.sandbox.sh("doover hook --warm $PWD");
+        assert!(shop.sandbox.store_holds("warmed up"));
+        shop.agent_does(|| {
+            shop.sql("UPDATE users SET bio = 'meanwhile'");
+            shop.sandbox.sh("doover hook --warm $PWD");
+            assert!(!shop.sandbox.store_holds("meanwhile"));
+        });
+    }
+}
+
+#[test]
+fn a_server_is_reached_through_its_socket_and_saved_once() {
+    for shop in on_servers() {
+        let server = shop.server.unwrap();
+        let folder = server.folder.display();
+        let url = match server.engine {
+            Engine::Postgres => format!(
+                "postgres://app@/{}?host={folder}&port={}",
+                shop.name, server.port
+            ),
+            Engine::MariaDb => format!("{}?socket={folder}/socket", server.url(&shop.name)),
+        };
+        shop.sandbox.sh(&format!("echo 'A_URL={url}' >> .env"));
+        let id = shop.agent("DELETE FROM visits");
+        let action = shop.sandbox.json(&format!("show {id}"));
+        assert_eq!(action["gaps"], json!([]));
+        assert_eq!(action["changes"].as_array().unwrap().len(), 1);
+        shop.sandbox.doover("undo");
+        assert_eq!(shop.ask("SELECT count(*) FROM visits"), "3");
+    }
+}

@@ -1,6 +1,5 @@
 //! Undo for local databases, against real servers that the tests start on loopback.
 
-#[allow(dead_code)]
 #[path = "../console/pty.rs"]
 mod pty;
 #[allow(dead_code)]

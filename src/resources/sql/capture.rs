@@ -149,7 +149,7 @@ pub(super) fn read_before(capture: &mut Capture, risk: &Risk, before: &mut Readi
 /// A database that cannot be read now gets a reading with no image.
 pub(super) fn read_after(capture: &mut Capture, before: &Readings, after: &mut Readings) {
     let store = capture.store;
-    let purpose = Purpose::Record(Instant::now() + capture.time_for_a_read());
+    let purpose = Purpose::Compare(Instant::now() + capture.time_for_a_read());
     let shelf = Shelf::new(store);
     let saved = before.databases.iter().filter(|one| one.image.is_some());
     for DatabaseReading { database, .. } in saved {

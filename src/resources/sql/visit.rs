@@ -25,6 +25,8 @@ const RESTORE_WAIT: Duration = Duration::from_secs(60);
 pub(super) enum Purpose {
     /// A command or a person is waiting.
     Record(Instant),
+    /// The same, after a command. A table that there was no time for before it is not begun now.
+    Compare(Instant),
     /// In the background. It gives way to any other visit.
     WarmUp(Instant),
     Plan,
@@ -46,7 +48,7 @@ pub(super) struct Visit<'a> {
 impl Purpose {
     fn patience(self) -> Patience {
         match self {
-            Self::Record(deadline) | Self::WarmUp(deadline) => Patience {
+            Self::Record(deadline) | Self::Compare(deadline) | Self::WarmUp(deadline) => Patience {
                 deadline: Some(deadline),
             },
             Self::Plan | Self::Restore => Patience::ENDLESS,
@@ -57,7 +59,7 @@ impl Purpose {
         let left = self.patience().time_left().unwrap_or_default();
         let (patience, grace) = match self {
             // What a warm-up is reading is what this visit would have to read.
-            Self::Record(_) => (left / 2, left / 4),
+            Self::Record(_) | Self::Compare(_) => (left / 2, left / 4),
             Self::WarmUp(_) => (Duration::ZERO, Duration::ZERO),
             Self::Plan | Self::Restore => (Duration::ZERO, RESTORE_WAIT),
         };
@@ -243,11 +245,14 @@ impl<'a> Visit<'a> {
                 .saturating_duration_since(Instant::now())
                 .as_secs_f64()
         };
+        let wants_rows = |table: &Listed| {
+            let is_pointless = matches!(self.purpose, Purpose::Compare(_))
+                && earlier.late().any(|id| *id == table.id);
+            !is_pointless && table.bytes as f64 <= seconds_left() * BEST_BYTES_PER_SECOND
+        };
         let scope = Scope {
             tables: None,
-            wants_rows: &|table: &Listed| {
-                table.bytes as f64 <= seconds_left() * BEST_BYTES_PER_SECOND
-            },
+            wants_rows: &wants_rows,
             may_go_on: &|| self.may_go_on(deadline),
             max_bytes: self.store.settings().databases.max_bytes,
         };

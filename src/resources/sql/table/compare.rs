@@ -135,9 +135,7 @@ impl Pair {
         let [old, new] =
             [&self.old, &self.new].map(|table| table.rows.as_ref().map_or(0, Rows::count));
         if !self.is_quick_to_count() {
-            return Ok(Some(format!(
-                "from {old} rows to {new}, many of them different"
-            )));
+            return Ok(Some(format!("very many rows differ: {old} become {new}")));
         }
         Ok(self.compare(shelf, 0)?.0.in_words(words))
     }
