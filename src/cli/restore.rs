@@ -72,6 +72,7 @@ fn restore(
     how: &arguments::How,
     out: &mut Out,
 ) -> Result<Exit> {
+    request.asker = crate::record::asker(&context.settings, &context.cwd);
     request.policy = Policy {
         merge: how.merge,
         force: how.force,

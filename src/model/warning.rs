@@ -20,6 +20,20 @@ pub(crate) enum Warning {
         action: ActionId,
         places: Vec<String>,
     },
+    /// Every file call of the action was followed, and none changed anything.
+    NothingSeen(ActionId),
+    /// The action's trace did not see these programs or calls.
+    NotFollowed {
+        action: ActionId,
+        blind_spots: Vec<String>,
+    },
+    /// Others changed this many things while the action was open.
+    LeftToOthers {
+        action: ActionId,
+        count: usize,
+    },
+    /// The snapshot is from before a permission prompt.
+    PromptWaited(ActionId),
     HeldOpen {
         path: PathBuf,
         pid: u32,

@@ -88,6 +88,10 @@ impl Recorder<'_> {
         // The store has to exist before globs are expanded, or one that will match it would seem not to.
         store::prepare_folder(&self.settings.store_dir()).context("this command is not covered")?;
         let (risk, key) = (self.risk_of(call), self.key_of(&call.id));
+        if risk.restores() {
+            // Without it, the undo is taken for the person's.
+            let _ = self.expect_a_restore(&key);
+        }
         if risk.records_itself() {
             return Ok(());
         }

@@ -10,7 +10,9 @@ use super::look::{Findings, Look, Looker};
 use super::neighbours::Neighbours;
 use super::worth;
 use crate::disk;
-use crate::model::{Action, Change, Counts, Doubt, Ending, Gap, GapCause, Origin, Timestamp};
+use crate::model::{
+    Action, Change, Counts, Doubt, Ending, Gap, GapCause, Origin, Timestamp, Watch,
+};
 use crate::resources::Ask;
 use crate::snapshot::{Root, Snapshot};
 use crate::store::content::Damaged;
@@ -145,7 +147,8 @@ impl<'a> Open<'a> {
             look,
         };
         let mut findings = looker.findings(&before, just_scanned)?;
-        let is_final = is_given_up || self.is_over(look, &before) && !findings.is_blind();
+        let is_final =
+            is_given_up || self.is_over(look, &before, &findings.watch) && !findings.is_blind();
         note_failed_reads(&mut self.action, &findings.gaps);
         let batch = store.contents().batch();
         let mut held = findings.folded.take_held();
@@ -194,12 +197,13 @@ impl<'a> Open<'a> {
     }
 
     /// Whether nothing of the command can still be running.
-    fn is_over(&self, look: Look, before: &Snapshot) -> bool {
+    fn is_over(&self, look: Look, before: &Snapshot, watch: &Watch) -> bool {
         let action = &self.action;
         let has_ended =
             look == Look::Last || action.ending == Ending::Finished || action.watch.has_true_end;
         let has_survivors = |run: &Run| run.has_trace() && run.has_survivors();
-        has_ended && !before.detaches && !self.run.as_ref().is_some_and(has_survivors)
+        let may_run_on_unseen = before.detaches && !watch.is_complete();
+        has_ended && !may_run_on_unseen && !self.run.as_ref().is_some_and(has_survivors)
     }
 
     /// Writes the action's own changes and those set apart, and gives its losses that are news.

@@ -15,6 +15,7 @@ use crate::snapshot;
 use crate::store::Store;
 use crate::store::journal::inbox::{End, Note};
 use crate::store::shelter::Occasion;
+use crate::trace::Run;
 
 /// Who says that a call is over.
 #[derive(Clone, Copy)]
@@ -91,6 +92,9 @@ impl Recorder<'_> {
                 recorder.close_action(store, &action, closing).map(drop)
             });
         }
+        if risk.restores() {
+            self.markers().mark_closed(&key);
+        }
         // Nothing was at risk, so there is nothing uncertain about how it ended.
         if end.ending.is_uncertain() {
             end.ending = Ending::Finished;
@@ -103,6 +107,7 @@ impl Recorder<'_> {
         if self.markers().is_open(&key) {
             self.close(&key, end_of(how, None), Reporter::LaterEvent)
         } else {
+            self.markers().mark_closed(&key);
             Ok(())
         }
     }
@@ -155,7 +160,12 @@ impl Recorder<'_> {
     }
 
     /// True if the action has ended now.
-    fn close_action(&mut self, store: &Store, listed: &Action, closing: Closing) -> Result<bool> {
+    fn close_action(
+        &mut self,
+        store: &Store,
+        listed: &Action,
+        mut closing: Closing,
+    ) -> Result<bool> {
         let Some(mut open) = Open::take(store, listed)? else {
             return Ok(true);
         };
@@ -171,6 +181,12 @@ impl Recorder<'_> {
             end.ending = Ending::Interrupted;
         }
         let known_gaps = open.action.gaps.clone();
+        // An event about something else can come long after the end, which the shell then knows better.
+        let shell_ended = open.run.as_ref().and_then(Run::ended_at);
+        if let (Reporter::LaterEvent, Some(at)) = (closing.reporter, shell_ended) {
+            end.at = at;
+            closing.reporter = Reporter::Shell;
+        }
         self.note_end(&mut open.action, end, closing);
         match end.ending {
             Ending::Denied => open.dismiss()?,

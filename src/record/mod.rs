@@ -1,5 +1,6 @@
 //! From a client's events to actions in the journal: open, close, attribute.
 
+mod asker;
 mod at_risk;
 mod attribute;
 mod begin;
@@ -29,6 +30,7 @@ use crate::store::journal::markers::{self, Markers};
 use crate::store::{self, Store, shelter};
 use crate::trace::Run;
 
+pub(crate) use asker::{Asker, asker};
 pub(crate) use begin::{risk_of_command, warm};
 pub(crate) use conclude::settle;
 pub(crate) use renames::{Renames, renames, renames_among};

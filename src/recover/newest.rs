@@ -38,6 +38,9 @@ pub(super) fn newest_in_force(
     let mut passed_over = 0;
     let filter = candidates(request, project);
     store.journal().newest(&filter, |action| {
+        if !request.may_mean(action) {
+            return Ok(false);
+        }
         let undone = how_undone(store, action.id)?;
         // Walking back must not cost a look at all that is already undone.
         if passed_over == 0 || undone != Undone::Wholly {
@@ -52,7 +55,7 @@ pub(super) fn newest_in_force(
     match found {
         Some(plan) if request.to.is_some() => undo_of(request, plan.actions),
         Some(plan) => Ok(plan),
-        None => Err(nothing_in_force(store, project)?.into()),
+        None => Err(nothing_in_force(store, request, project)?.into()),
     }
 }
 
@@ -75,8 +78,13 @@ fn candidates(request: &Request, project: Option<&Path>) -> Filter {
     }
 }
 
-fn nothing_in_force(store: &Store, project: Option<&Path>) -> Result<NothingToDo> {
+fn nothing_in_force(
+    store: &Store,
+    request: &Request,
+    project: Option<&Path>,
+) -> Result<NothingToDo> {
     let place = match project {
+        _ if request.asker.is_some() => "of this agent's",
         Some(_) => "in this project",
         None => "on record",
     };

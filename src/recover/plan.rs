@@ -28,6 +28,8 @@ pub(crate) struct Plan {
     pub resumes: Option<ActionId>,
     /// It goes on where this restore could not see, and becomes part of it.
     pub(super) extends: Option<ActionId>,
+    /// The agent that asked for it, if it was not the person.
+    pub(super) asker: Option<crate::record::Asker>,
 }
 
 impl Plan {

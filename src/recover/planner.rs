@@ -84,6 +84,7 @@ fn plan_of(store: &Store, request: &Request, selection: Selection) -> Result<Pla
         is_whole: !request.is_partial(),
         resumes: None,
         extends: None,
+        asker: request.asker.clone(),
     };
     Ok(plan.seal())
 }

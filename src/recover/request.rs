@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::{Choice, Lines, Picks};
-use crate::model::{ActionId, Subject, Timestamp};
+use crate::model::{Action, ActionId, Subject, Timestamp};
+use crate::record::Asker;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum What {
@@ -66,6 +67,8 @@ pub(crate) struct Request {
     pub to: Option<PathBuf>,
     /// For a plan that is only looked at: leaves out outside resources, and the search for open files.
     pub glance: bool,
+    /// The agent that asks, if it is not the person. The newest is then its own newest.
+    pub asker: Option<Asker>,
     /// It finishes a restore that was killed.
     pub resumes: bool,
 }
@@ -83,8 +86,16 @@ impl Request {
             choices: BTreeMap::new(),
             to: None,
             glance: false,
+            asker: None,
             resumes: false,
         }
+    }
+
+    /// Whether a request for the newest may mean this action.
+    pub(super) fn may_mean(&self, action: &Action) -> bool {
+        let is_its_own =
+            |asker: &Asker| asker.session == action.session && asker.subagent == action.subagent;
+        !self.paths.is_empty() || self.asker.as_ref().is_none_or(is_its_own)
     }
 
     pub(super) fn is_partial(&self) -> bool {

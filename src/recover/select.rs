@@ -9,7 +9,9 @@ use super::bulk::Bulk;
 use super::wanted::Wanted;
 use super::{NothingToDo, Request, What, stretch};
 
-use crate::model::{Action, ActionId, Change, Kind, Link, Subject, sort_links, sqlite_family};
+use crate::model::{
+    Action, ActionId, Change, Doubt, Kind, Link, Origin, Subject, sort_links, sqlite_family,
+};
 
 use crate::resources::sql;
 use crate::store::Store;
@@ -54,7 +56,9 @@ pub(super) fn select(store: &Store, request: &Request) -> Result<Selection> {
                 changed: true,
                 ..Filter::default()
             };
-            let undo = journal.newest(&undos, |undo| Ok(!journal.is_reverted(undo.id)?))?;
+            let undo = journal.newest(&undos, |undo| {
+                Ok(request.may_mean(undo) && !journal.is_reverted(undo.id)?)
+            })?;
             (
                 Kind::Redo,
                 vec![undo.ok_or_else(|| {
@@ -111,8 +115,11 @@ pub(super) fn of_actions(
         sort_links(&mut with_tables);
         links.extend(sql::pick_tables(store, &with_tables, &request.tables)?);
     }
-    if actions.len() > 1 {
+    let chosen = chosen_from_others(store, request, &actions, &links)?;
+    if actions.len() > 1 || !chosen.is_empty() {
+        links.extend(chosen);
         sort_links(&mut links);
+        settle_overlaps(&mut links);
     }
     let is_matched = |path: &&PathBuf| {
         links.iter().any(|Link { change, .. }| {
@@ -135,6 +142,48 @@ pub(super) fn of_actions(
         actions,
         links,
     })
+}
+
+/// What others changed meanwhile is taken back only by a path that names nothing of the actions' own.
+fn chosen_from_others(
+    store: &Store,
+    request: &Request,
+    actions: &[Action],
+    own: &[Link],
+) -> Result<Vec<Link>> {
+    let is_below =
+        |change: &Change, path: &Path| change.subject.file().is_some_and(|it| it.starts_with(path));
+    let is_unmatched = |path: &&PathBuf| !own.iter().any(|link| is_below(&link.change, path));
+    let paths: Vec<&PathBuf> = request.paths.iter().filter(is_unmatched).collect();
+    let mut chosen = Vec::new();
+    if paths.is_empty() || !matches!(request.what, What::Actions(_)) {
+        return Ok(chosen);
+    }
+    for action in actions.iter().rev() {
+        for change in store.journal().changes_by_others(action.id)? {
+            if paths.iter().any(|path| is_below(&change, path)) {
+                let origin = Origin::Uncertain(Doubt::Unseen);
+                chosen.push(Link::new(action.id, Change { origin, ..change }));
+            }
+        }
+    }
+    Ok(chosen)
+}
+
+/// A change that one of two overlapping commands made is in no doubt when both are taken back.
+fn settle_overlaps(links: &mut [Link]) {
+    let is_shared = |link: &Link| link.change.origin.doubt() == Some(Doubt::Overlap);
+    let are_twins = |one: &Link, next: &Link| {
+        is_shared(one) && is_shared(next) && one.change.subject == next.change.subject
+    };
+    for twins in links
+        .chunk_by_mut(are_twins)
+        .filter(|twins| twins.len() > 1)
+    {
+        for link in twins {
+            link.change.origin = Origin::Inferred;
+        }
+    }
 }
 
 fn undo_to_redo(store: &Store, id: ActionId) -> Result<Action> {

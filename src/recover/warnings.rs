@@ -19,6 +19,7 @@ pub(super) fn warnings_about_actions(actions: &[Action], request: &Request) -> V
         return warnings;
     }
     for action in actions {
+        warnings.extend(about_the_watch(action));
         for reason in action.beyond_undo() {
             warnings.push(Warning::BeyondUndo {
                 action: action.id,
@@ -39,6 +40,28 @@ pub(super) fn warnings_about_actions(actions: &[Action], request: &Request) -> V
     warnings
 }
 
+fn about_the_watch(action: &Action) -> Vec<Warning> {
+    let watch = &action.watch;
+    let mut warnings = Vec::new();
+    let blind_spots: Vec<String> = watch.blind_spots().collect();
+    if !blind_spots.is_empty() {
+        warnings.push(Warning::NotFollowed {
+            action: action.id,
+            blind_spots,
+        });
+    }
+    if watch.by_others > 0 {
+        warnings.push(Warning::LeftToOthers {
+            action: action.id,
+            count: watch.by_others,
+        });
+    }
+    if watch.prompt_waited && action.counts.total() > 0 {
+        warnings.push(Warning::PromptWaited(action.id));
+    }
+    warnings
+}
+
 /// `None` unless the action ran, and analysis could not tell all that it would write.
 pub(super) fn what_was_watched(action: &Action) -> Option<Warning> {
     let effects = action.reasons.iter().map(|reason| reason.effect);
@@ -49,6 +72,9 @@ pub(super) fn what_was_watched(action: &Action) -> Option<Warning> {
     let has_blind_spot = action.gaps.iter().any(may_hide_changes);
     if !is_opaque || has_blind_spot || action.ending == Ending::Denied {
         return None;
+    }
+    if action.watch.is_complete() {
+        return Some(Warning::NothingSeen(action.id));
     }
     let mut places = action.watch.places.clone();
     if places.is_empty() {

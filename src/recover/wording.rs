@@ -111,6 +111,27 @@ impl fmt::Display for Warning {
                 "#{action} could have written anywhere. doover watched only the paths that it names or that the project links to, your shell's and git's settings, and {}, less any ignored build folders.",
                 places.join(", ")
             ),
+            Self::NothingSeen(action) => write!(
+                f,
+                "doover watched every file call of #{action}, anywhere but in temporary folders, caches and build folders."
+            ),
+            Self::NotFollowed {
+                action,
+                blind_spots,
+            } => write!(
+                f,
+                "A part of #{action} could not be followed, so what it changed outside the project may be missing here: {}.",
+                blind_spots.join(", ")
+            ),
+            Self::LeftToOthers { action, count } => write!(
+                f,
+                "This leaves alone {} made by others while #{action} ran. `doover show {action}` lists all.",
+                crate::text::count(*count, "change")
+            ),
+            Self::PromptWaited(action) => write!(
+                f,
+                "#{action} waited at a permission prompt. Edits that you made to these files meanwhile are taken back too."
+            ),
             Self::HeldOpen { path, pid, program } => {
                 write!(
                     f,

@@ -35,11 +35,13 @@ impl Risk {
 
     /// The line does nothing but run `doover undo` or `redo`, which journal themselves.
     pub fn records_itself(&self) -> bool {
-        self.effect == Effect::Safe
-            && self
-                .reasons
-                .iter()
-                .any(|reason| reason.rule.as_deref() == Some("doover.recording"))
+        self.effect == Effect::Safe && self.restores()
+    }
+
+    /// Some part of the line runs `doover undo` or `redo`.
+    pub fn restores(&self) -> bool {
+        let mut rules = self.reasons.iter().map(|reason| reason.rule.as_deref());
+        rules.any(|rule| rule == Some("doover.recording"))
     }
 }
 

@@ -41,4 +41,5 @@ mod upgrading;
 mod volumes;
 #[cfg(target_os = "linux")]
 mod watcher;
+mod watching;
 mod worth;

@@ -122,6 +122,11 @@ fn add_action(store: &Store, plan: &Plan) -> Result<ActionId> {
         started_at: Timestamp::now(),
         ..Action::default()
     };
+    if let Some(asker) = plan.asker.clone() {
+        action.agent = asker.agent;
+        action.session = asker.session;
+        action.subagent = asker.subagent;
+    }
     action.id = journal.insert(None, &action)?;
     action.counts = journal_changes(store, plan, action.id)?;
     journal.update(&action)?;

@@ -70,6 +70,7 @@ impl Markers {
     pub fn mark_closed(&self, call: &str) {
         let _ = std::fs::remove_file(self.path("open", call));
         let _ = std::fs::remove_file(self.path("covers", call));
+        let _ = std::fs::remove_file(self.path("restoring", call));
     }
 
     /// Notes what has been saved for an open call.
@@ -98,6 +99,15 @@ impl Markers {
             disk::private_file().create_new(true),
         );
         !created.is_err_and(|error| error.kind() == io::ErrorKind::AlreadyExists)
+    }
+
+    /// Notes that a call is about to run `doover undo` or `redo`. It lasts until the call is closed.
+    pub fn mark_restoring(&self, call: &str, text: &str) -> io::Result<()> {
+        self.create(
+            &self.path("restoring", call),
+            disk::private_file().truncate(true),
+        )?
+        .write_all(text.as_bytes())
     }
 
     /// Notes that a permission prompt waits for this command.
@@ -151,6 +161,20 @@ impl Markers {
             },
         )
     }
+}
+
+/// What each call that is about to restore something has noted, in any session.
+pub fn restoring(store: &Path) -> Vec<String> {
+    let entries = store
+        .join(FOLDER)
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten();
+    entries
+        .filter(|entry| entry.file_name().to_string_lossy().contains(".restoring."))
+        .filter_map(|entry| std::fs::read_to_string(entry.path()).ok())
+        .collect()
 }
 
 /// What has been saved for a call, and how long ago.
