@@ -36,6 +36,7 @@ mod repositories;
 mod round_trips;
 mod selecting;
 mod space;
+mod surroundings;
 mod upgrading;
 #[cfg(target_os = "linux")]
 mod volumes;
