@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::support::waiting::{let_stamps_settle, wait_until};
 use crate::support::{Sandbox, opaque};
 
 /// An action that is the only holder of 4 MB, half in small files and half in one large one.
@@ -59,7 +60,8 @@ fn the_oldest_go_first_for_space_but_never_the_last_hour() {
 #[test]
 fn a_pack_that_is_mostly_dead_is_rewritten() {
     let sandbox = Sandbox::new();
-    sandbox.sh("mkdir heap; for n in $(seq 40); do head -c 100000 /dev/urandom > heap/$n; done; sleep 0.05");
+    sandbox.sh("mkdir heap; for n in $(seq 40); do head -c 100000 /dev/urandom > heap/$n; done");
+    let_stamps_settle();
     sandbox.agent("./nothing");
     sandbox.sh("rm heap/[1-3]?");
     sandbox.agent("./nothing");
@@ -84,7 +86,8 @@ fn cleanup_keeps_the_snapshot_of_a_running_command() {
 #[test]
 fn forget_leaves_no_trace_of_what_only_that_action_held() {
     let sandbox = Sandbox::new();
-    sandbox.sh("echo very-private-words > docs/diary; sleep 0.05");
+    sandbox.sh("echo very-private-words > docs/diary");
+    let_stamps_settle();
     sandbox.agent("./nothing");
     sandbox.agent("rm notes.txt");
     let id = sandbox.agent("rm docs/diary # an-embarrassing-command");
@@ -111,21 +114,15 @@ fn cleanup_runs_by_itself_in_the_background() {
     sandbox.set("DOOVER_GC_EVERY", "2");
     sandbox.agent("rm notes.txt");
     let is_done = || sandbox.store().join("size-after-cleanup").exists();
-    assert!((0..3_000).any(|_| {
-        is_done()
-            || (
-                std::thread::sleep(std::time::Duration::from_millis(10)),
-                false,
-            )
-                .1
-    }));
+    wait_until("the cleanup ended", is_done);
     assert_eq!(ids(&sandbox), [2]);
 }
 
 #[test]
 fn a_command_that_changes_nothing_costs_almost_no_disk() {
     let sandbox = Sandbox::new();
-    sandbox.sh("mkdir many; for n in $(seq 700); do echo $n > many/$n; done; sleep 0.05");
+    sandbox.sh("mkdir many; for n in $(seq 700); do echo $n > many/$n; done");
+    let_stamps_settle();
     let size_after = |commands: u64| {
         (0..commands).for_each(|_| sandbox.perform(&sandbox.shell_call("./nothing")));
         sandbox.doover("gc");

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use crate::support::Sandbox;
+use crate::support::waiting::let_stamps_settle;
 
 fn overwrite(path: &PathBuf, change: impl FnOnce(&mut Vec<u8>)) {
     let mut bytes = std::fs::read(path).unwrap();
@@ -43,7 +44,7 @@ fn a_corrupt_object_spoils_only_its_file_and_is_saved_afresh() {
 #[test]
 fn verify_finds_a_corrupt_object_before_it_is_needed() {
     let sandbox = Sandbox::new();
-    sandbox.sh("sleep 0.05");
+    let_stamps_settle();
     sandbox.agent("./nothing");
     spoil_the_photo(
         &sandbox,
@@ -180,7 +181,7 @@ fn the_home_folder_itself_comes_back_even_if_a_script_deleted_it() {
 #[test]
 fn the_old_copy_of_a_named_target_is_checked_before_it_becomes_the_only_one() {
     let sandbox = Sandbox::new();
-    sandbox.sh("sleep 0.05");
+    let_stamps_settle();
     sandbox.agent("./nothing");
     spoil_the_photo(
         &sandbox,

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
+use crate::support::waiting::let_stamps_age;
 use crate::support::{OPAQUE_RM, Sandbox};
 
 #[test]
@@ -122,7 +123,7 @@ fn work_done_while_the_permission_prompt_waits_is_kept() {
     let call = sandbox.shell_call(OPAQUE_RM);
     sandbox.before(&call);
     sandbox.sh("echo mine >> src/app.py; echo mine > src/mine.py");
-    std::thread::sleep(Duration::from_millis(1_800));
+    let_stamps_age(Duration::from_millis(1_800));
     sandbox.after(&call, sandbox.execute(&call));
     sandbox.doover("undo 1");
     assert!(sandbox.has("notes.txt") && sandbox.has("src/mine.py"));
@@ -215,7 +216,7 @@ fn an_end_that_is_reported_late_does_not_drop_a_named_change() {
     let call = sandbox.shell_call("echo agent > notes.txt");
     sandbox.before(&call);
     sandbox.execute(&call);
-    std::thread::sleep(Duration::from_millis(1_200));
+    let_stamps_age(Duration::from_millis(1_200));
     sandbox.after(&call, (0, 1));
     sandbox.doover("undo");
     assert_eq!(sandbox.read("notes.txt").unwrap(), "my notes\n");

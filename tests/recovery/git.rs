@@ -1,5 +1,6 @@
 //! HEAD, refs, the stash and the index come back with the files.
 
+use crate::support::waiting::{let_stamps_age, let_stamps_settle};
 use crate::support::{Sandbox, opaque};
 
 fn each_round_trips(setup: &str, commands: &[&str]) {
@@ -211,7 +212,10 @@ fn gits_locks_are_respected() {
 fn capture_writes_nothing_into_the_repository_and_runs_none_of_its_programs() {
     needs!("git");
     let sandbox = Sandbox::with_git();
-    sandbox.sh("git config core.fsmonitor 'touch ~/ran'; touch src/app.py; sleep 0.05; touch ~/stamp; sleep 0.05");
+    sandbox.sh("git config core.fsmonitor 'touch ~/ran'; touch src/app.py");
+    let_stamps_settle();
+    sandbox.sh("touch ~/stamp");
+    let_stamps_settle();
     sandbox.agent("./nothing");
     assert_eq!(
         sandbox.sh("find . -newer ~/stamp; ls ~ | grep ran || true"),
@@ -225,7 +229,8 @@ fn a_commit_made_while_the_prompt_waits_is_kept() {
     let sandbox = Sandbox::with_git();
     let call = sandbox.shell_call("git branch -D topic");
     sandbox.before(&call);
-    let head = sandbox.sh("git commit -qam mine; git rev-parse HEAD; sleep 1.2");
+    let head = sandbox.sh("git commit -qam mine; git rev-parse HEAD");
+    let_stamps_age(std::time::Duration::from_millis(1_200));
     sandbox.after(&call, sandbox.execute(&call));
     sandbox.doover("undo");
     assert_eq!(

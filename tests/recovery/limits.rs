@@ -2,11 +2,13 @@
 
 use serde_json::json;
 
+use crate::support::waiting::let_stamps_settle;
 use crate::support::{OPAQUE_RM, Sandbox, opaque};
 
 fn with_many_files() -> Sandbox {
     let sandbox = Sandbox::new();
-    sandbox.sh("mkdir many; for n in $(seq 100); do echo $n > many/$n; done; sleep 0.05");
+    sandbox.sh("mkdir many; for n in $(seq 100); do echo $n > many/$n; done");
+    let_stamps_settle();
     sandbox
 }
 

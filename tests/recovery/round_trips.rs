@@ -4,6 +4,7 @@ use std::os::unix::fs::MetadataExt;
 
 use serde_json::json;
 
+use crate::support::waiting::let_stamps_settle;
 use crate::support::{OPAQUE_RM, Sandbox, opaque};
 
 fn each_round_trips(commands: &[&str]) {
@@ -130,7 +131,7 @@ fn a_returned_file_keeps_its_date_and_a_replaced_one_looks_new() {
 #[test]
 fn an_edit_that_keeps_size_and_mtime_is_seen() {
     let sandbox = Sandbox::new();
-    std::thread::sleep(doover::disk::TICK);
+    let_stamps_settle();
     sandbox.agent("./nothing");
     sandbox
         .sh("touch -r notes.txt ~/stamp; echo 'MY NOTES' > notes.txt; touch -r ~/stamp notes.txt");

@@ -1,20 +1,13 @@
 //! The warm-up and the watcher as processes. That a hinted scan equals a walk is tested beside the watcher's code.
 
-use std::fs::{File, TryLockError};
+use std::fs::File;
 use std::path::PathBuf;
 use std::process::Child;
-use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process};
 
+use crate::support::waiting::wait_until;
 use crate::support::{OPAQUE_RM, Sandbox, can_run, is_root, opaque};
-
-#[track_caller]
-fn wait_until(what: &str, is_so: impl Fn() -> bool) {
-    let check = || is_so().then_some(()).ok_or(TryLockError::WouldBlock);
-    let waited = doover::disk::wait_for_lock(Duration::from_mins(2), check);
-    assert!(waited.is_ok(), "it never happened that {what}");
-}
 
 fn watchers_file(sandbox: &Sandbox, extension: &str) -> Option<PathBuf> {
     let files = sandbox.store().join("watchers").read_dir().ok()?;

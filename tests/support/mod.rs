@@ -4,9 +4,11 @@
 
 #![allow(dead_code, reason = "each test binary uses its own part")]
 
+mod agent;
 pub mod forem;
 pub mod format_1;
 mod stores;
+mod tree;
 pub mod waiting;
 
 use std::collections::BTreeMap;
@@ -16,10 +18,11 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::time::Instant;
+use std::sync::atomic::AtomicU32;
 
-use serde_json::{Value, json};
+use serde_json::Value;
+
+pub type Tree = BTreeMap<PathBuf, String>;
 
 pub const NOBODY: u32 = 65_534;
 const PROGRAM_FOLDERS: &str = "/usr/local/bin:/opt/homebrew/bin:/usr/bin:/bin:/usr/sbin:/sbin";
@@ -41,11 +44,6 @@ const REPOSITORY: &str = "
     echo first >> docs/guide.md; git stash -q; echo second >> docs/guide.md; git stash -q
     echo staged >> src/util.py; git add src/util.py; echo unstaged >> docs/guide.md";
 
-/// Git knows the empty tree without storing it, but `fsck` calls it missing until something does.
-const GIT_STATE: &str =
-    "git for-each-ref; git symbolic-ref -q HEAD; git rev-parse -q --verify HEAD; git ls-files -sv
-    git stash list --format='%H %gs'; git fsck --connectivity-only --no-dangling 2>&1 | grep -v 'missing tree 4b825dc6'; true";
-
 /// A command that no analysis can see through, and that deletes `notes.txt`.
 pub const OPAQUE_RM: &str = "eval \"$(echo ez abgrf.gkg | tr a-z n-za-m)\"";
 
@@ -63,8 +61,6 @@ pub fn opaque(command: &str) -> String {
         shlex::try_quote(&command.chars().map(rotate).collect::<String>()).unwrap()
     )
 }
-
-pub type Tree = BTreeMap<PathBuf, String>;
 
 pub struct Sandbox {
     root: tempfile::TempDir,
@@ -256,122 +252,6 @@ impl Sandbox {
         self.json("log -n 1")[0]["id"].as_i64().unwrap()
     }
 
-    pub fn call(&self, tool: &str, input: Value) -> Value {
-        let id = format!("call-{}", self.calls.fetch_add(1, Relaxed));
-        json!({ "session_id": "session-1", "cwd": self.project, "tool_name": tool, "tool_input": input, "tool_use_id": id })
-    }
-
-    pub fn shell_call(&self, command: &str) -> Value {
-        self.call("Bash", json!({ "command": command }))
-    }
-
-    /// Runs a hook on raw input, checks that it exits 0, and gives what it printed.
-    #[track_caller]
-    pub fn hook(&self, arguments: &[&str], input: &[u8]) -> String {
-        let mut command = self.command(&self.binary);
-        let mut child = command
-            .arg("hook")
-            .args(arguments)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()
-            .unwrap();
-        let _ = child.stdin.take().unwrap().write_all(input);
-        let output = child.wait_with_output().unwrap();
-        assert_eq!(output.status.code(), Some(0), "the hook must exit 0");
-        let printed = text_of(&output);
-        self.said.lock().unwrap().push_str(&printed);
-        printed
-    }
-
-    /// Sends `payload`, with the fields of `more`, as Claude Code's `event`.
-    #[track_caller]
-    pub fn fire(&self, event: &str, payload: &Value, more: Value) -> String {
-        let phase = match event {
-            "PreToolUse" => "pre",
-            "PostToolUse" | "PostToolUseFailure" => "post",
-            _ => "event",
-        };
-        self.hook(&[phase], event_of(event, payload, more).as_bytes())
-    }
-
-    pub fn before(&self, call: &Value) -> String {
-        self.fire("PreToolUse", call, json!({}))
-    }
-
-    /// Runs a call's command, and gives its exit status and duration.
-    pub fn execute(&self, call: &Value) -> (i32, u128) {
-        let (start, mut bash) = (Instant::now(), self.command("bash"));
-        bash.args(["-c", call["tool_input"]["command"].as_str().unwrap()])
-            .current_dir(call["cwd"].as_str().unwrap());
-        (
-            bash.output().unwrap().status.code().unwrap_or(1),
-            start.elapsed().as_millis(),
-        )
-    }
-
-    pub fn after(&self, call: &Value, (status, ms): (i32, u128)) -> String {
-        match status {
-            0 => self.fire(
-                "PostToolUse",
-                call,
-                json!({ "duration_ms": ms, "tool_response": { "stdout": "" } }),
-            ),
-            _ => self.fire(
-                "PostToolUseFailure",
-                call,
-                json!({ "duration_ms": ms, "error": format!("Exit code {status}") }),
-            ),
-        }
-    }
-
-    pub fn perform(&self, call: &Value) {
-        self.before(call);
-        self.after(call, self.execute(call));
-    }
-
-    /// Runs a command as an agent would, and gives its action's id.
-    pub fn agent(&self, command: &str) -> i64 {
-        self.agent_in("session-1", command)
-    }
-
-    pub fn agent_in(&self, session: &str, command: &str) -> i64 {
-        let mut call = self.shell_call(command);
-        call["session_id"] = session.into();
-        self.perform(&call);
-        self.last_id()
-    }
-
-    pub fn prompt(&self, text: &str) -> String {
-        self.fire(
-            "UserPromptSubmit",
-            &json!({ "session_id": "session-1", "cwd": self.project }),
-            json!({ "prompt": text }),
-        )
-    }
-
-    /// All that the hooks have printed since this was last asked.
-    pub fn said_in_full(&self) -> String {
-        std::mem::take(&mut self.said.lock().unwrap())
-    }
-
-    /// The same, without the replies that only announce a lost only copy, as most deletes in a test cause.
-    pub fn said(&self) -> String {
-        let only_announces = |reply: &str| {
-            let reply: Value = serde_json::from_str(reply).unwrap_or_default();
-            let message = reply["systemMessage"].as_str();
-            message.is_some_and(|message| {
-                message
-                    .lines()
-                    .all(|line| line.contains("the only copy of"))
-            })
-        };
-        let said = self.said_in_full();
-        said.split_inclusive('\n')
-            .filter(|reply| !only_announces(reply))
-            .collect()
-    }
-
     pub fn read(&self, path: &str) -> Option<String> {
         std::fs::read(self.project.join(path))
             .ok()
@@ -380,76 +260,6 @@ impl Sandbox {
 
     pub fn has(&self, path: &str) -> bool {
         self.project.join(path).symlink_metadata().is_ok()
-    }
-
-    /// The mode and content of all that is in the home but the store, and the state of each repository.
-    pub fn tree(&self) -> Tree {
-        let (mut tree, mut pending) = (Tree::new(), vec![self.home.clone()]);
-        while let Some(folder) = pending.pop() {
-            for path in folder
-                .read_dir()
-                .into_iter()
-                .flatten()
-                .map(|entry| entry.unwrap().path())
-            {
-                let found = path.symlink_metadata().unwrap();
-                let body = if path == self.store() {
-                    continue;
-                } else if path.ends_with(".git") {
-                    text_of(
-                        &self
-                            .command("bash")
-                            .args(["-c", GIT_STATE])
-                            .current_dir(&folder)
-                            .output()
-                            .unwrap(),
-                    )
-                } else if found.is_file() {
-                    std::fs::read(&path)
-                        .map_or(String::new(), |bytes| blake3::hash(&bytes).to_string())
-                } else {
-                    pending.extend(found.is_dir().then(|| path.clone()));
-                    format!("{:?}", path.read_link().ok())
-                };
-                tree.insert(
-                    path.strip_prefix(&self.home).unwrap().to_owned(),
-                    format!("{:o} {body}", found.mode()),
-                );
-            }
-        }
-        tree
-    }
-
-    #[track_caller]
-    pub fn assert_tree(&self, wanted: &Tree, when: &str) {
-        let now = self.tree();
-        let differs = |path: &&PathBuf| wanted.get(*path) != now.get(*path);
-        let wrong: Vec<_> = wanted
-            .keys()
-            .chain(now.keys())
-            .filter(differs)
-            .take(4)
-            .map(|path| (path, wanted.get(path), now.get(path)))
-            .collect();
-        assert!(
-            wrong.is_empty(),
-            "{when}, these are (path, wanted, found): {wrong:#?}"
-        );
-    }
-
-    /// Undo gives the state before `command`, and redo the state after it.
-    #[track_caller]
-    pub fn assert_round_trip(&self, command: &str) {
-        let before = self.tree();
-        let id = self.agent(command);
-        let after = self.tree();
-        assert_ne!(before, after, "`{command}` changed nothing");
-        self.doover(&format!("undo {id}"));
-        self.assert_tree(&before, &format!("after undoing `{command}`"));
-        self.doover("redo");
-        self.assert_tree(&after, &format!("after redoing `{command}`"));
-        self.doover(&format!("undo {id}"));
-        self.assert_tree(&before, &format!("after undoing `{command}` again"));
     }
 
     /// Copies files of the manual's examples into the user's rules.

@@ -1,8 +1,33 @@
-//! A process that keeps something open until it is told to go on.
+//! Waiting for something to happen, and never for ever.
 
+use std::fs::TryLockError;
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, Command, Stdio};
+use std::time::Duration;
 
+#[track_caller]
+pub fn wait_until(what: &str, is_so: impl Fn() -> bool) {
+    let check = || is_so().then_some(()).ok_or(TryLockError::WouldBlock);
+    let waited = doover::disk::wait_for_lock(Duration::from_mins(2), check);
+    assert!(waited.is_ok(), "it never happened that {what}");
+}
+
+/// Until the disk stamps new files `age` later than it does now. A ctime cannot be set.
+pub fn let_stamps_age(age: Duration) {
+    let stamp = || {
+        let probe = tempfile::tempfile().unwrap();
+        probe.metadata().unwrap().modified().unwrap()
+    };
+    let wanted = stamp() + age;
+    wait_until("the disk's clock moved on", || stamp() > wanted);
+}
+
+/// Until doover trusts the stamps of the files that were just written.
+pub fn let_stamps_settle() {
+    let_stamps_age(doover::disk::TICK);
+}
+
+/// A process that keeps something open until it is told to go on.
 pub struct Waiting(Child);
 
 impl Waiting {
