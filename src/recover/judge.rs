@@ -263,7 +263,10 @@ impl<'a> Verdicts<'a> {
         let journal = self.store.journal();
         let mut later = journal.changes_of(subject, snag.rest[0].action)?;
         later.retain(|one| {
-            one.change.kind() != ChangeKind::Unchanged && one.change.origin.is_certain()
+            // Beside a running server, each command's changes are in that doubt, and are on record all the same.
+            let is_a_commands =
+                one.change.origin.is_certain() || one.change.origin.doubt() == Some(Doubt::Overlap);
+            one.change.kind() != ChangeKind::Unchanged && is_a_commands
         });
         let culprit = later
             .iter()

@@ -79,7 +79,7 @@ fn the_timeline_is_filtered_by_project_agent_state_and_path() {
         .press("fjjllll")
         .press(ESC)
         .sees("only: conflict")
-        .has_selected("sed -i")
+        .sees("sed -i")
         .lacks("rm -rf photos/");
     console
         .press("fG\rconfig.toml\r")

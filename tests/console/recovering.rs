@@ -171,7 +171,7 @@ fn marks_limit_an_undo_to_some_files_or_join_several_actions() {
         sandbox.agent(&format!("rm {path}"));
     }
     Driver::on(&sandbox)
-        .press(" jj u")
+        .press("k jj u")
         .sees("undo #1 #3")
         .press("y");
     assert_eq!(

@@ -93,3 +93,31 @@ fn only_copies_come_first_among_an_actions_files_and_a_marked_folder_leaves_them
     console.press("lj uy");
     assert!(sandbox.has("docs/faq.md") && !sandbox.has("docs/guide.md"));
 }
+
+#[test]
+fn held_space_is_shown_and_only_a_typed_word_erases_it() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("mkdir photos; for n in $(seq 40); do { echo $n; head -c 8388608 /dev/zero; } > photos/$n; done");
+    // Held files are only trusted by the user who holds them, so this runs as the console does.
+    let mut run = std::process::Command::new(&sandbox.binary);
+    run.args(["run", "-c", "rm -rf photos"])
+        .env_clear()
+        .envs(&sandbox.env)
+        .current_dir(&sandbox.project);
+    assert!(run.output().unwrap().status.success());
+    let mut console = Driver::on(&sandbox);
+    console
+        .sees("MiB held")
+        .sees("Its files still take up")
+        .sees("D forget");
+    console
+        .press("Dy\r")
+        .sees("Nothing was erased")
+        .has_selected("rm -rf photos");
+    console
+        .press("Derase\r")
+        .sees("Erased #1")
+        .lacks("held")
+        .lacks("gone");
+    console.sees("Nothing is on record");
+}

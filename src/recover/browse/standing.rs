@@ -75,7 +75,7 @@ pub(crate) struct Standing {
     pub conflicts: usize,
     /// Of those, the one that is worth the most.
     pub first_conflict: Option<(Worth, Subject, Conflict)>,
-    /// Changes of an action with an unknown end, which may be someone else's.
+    /// Changes that may be someone else's.
     pub doubtful: usize,
     /// What cannot come back.
     pub lost: usize,
@@ -108,7 +108,9 @@ impl Standing {
     fn count(&mut self, step: &Step) {
         match step.verdict {
             Verdict::Restore => self.restorable += 1,
-            Verdict::Conflict(conflict) if conflict.cause == Cause::UncertainEnd => {
+            Verdict::Conflict(conflict)
+                if matches!(conflict.cause, Cause::UncertainEnd | Cause::MayBeOthers(_)) =>
+            {
                 self.doubtful += 1
             }
             Verdict::Conflict(conflict) => {

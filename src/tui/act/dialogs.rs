@@ -100,6 +100,7 @@ impl Console {
         }
         let text = Some(prompt.input.value().trim()).filter(|_| key.code == KeyCode::Enter);
         match (prompt.purpose, text) {
+            (Purpose::Forget(action), Some(typed)) => self.forget(action, typed),
             (Purpose::Search, None) => self.search(""),
             (Purpose::Note(action), Some(note)) => self.set_pin(action, Some(note.to_owned())),
             (Purpose::Destination(request, base), Some(folder)) if !folder.is_empty() => {

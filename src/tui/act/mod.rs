@@ -2,6 +2,7 @@
 
 mod dialogs;
 mod filter;
+mod forget;
 mod marks;
 mod mouse;
 mod navigate;
@@ -87,6 +88,7 @@ impl Console {
                 self.review_for(command)
             }
             Command::Elsewhere => self.ask_for_destination(),
+            Command::Forget => self.ask_to_forget(),
             Command::Pin => self.toggle_pin(),
             Command::Apply => self.apply(),
             Command::Choose(choice) => self.choose(choice),

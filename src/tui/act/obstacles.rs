@@ -29,8 +29,8 @@ impl Console {
             Apply | Choose(_) | ChooseForAll => {
                 self.obstacle_in_plan(self.review.as_ref()?, command)
             }
-            Undo | Rewind | UndoSession | Redo | Pin | Mark | MarkAll | Filter | History
-            | Compare | WholeFile | Timeline | Lost | Found | NextLoss
+            Undo | Rewind | UndoSession | Redo | Pin | Forget | Mark | MarkAll | Filter
+            | History | Compare | WholeFile | Timeline | Lost | Found | NextLoss
                 if screen == Screen::Plan =>
             {
                 Some("A plan is open. Apply it with y, or leave it with Esc.".to_owned())
@@ -48,7 +48,7 @@ impl Console {
                 )
             }
             Undo | Elsewhere => self.obstacle_to_undo(command),
-            Rewind | UndoSession if screen != Screen::Timeline => {
+            Rewind | UndoSession | Forget if screen != Screen::Timeline => {
                 Some("That starts from the timeline. Press 1.".to_owned())
             }
             Rewind => self.needs_action(),
@@ -59,9 +59,9 @@ impl Console {
                     "This belongs to no session.",
                 )
             }),
-            Pin => self.needs_action().or(unless(
+            Pin | Forget => self.needs_action().or(unless(
                 !self.workers.is_busy(Lane::Write),
-                "The last pin is still being written.",
+                "The last pin or erasure is still being written.",
             )),
             Mark | MarkAll => self.obstacle_to_marking(command),
             NextLoss => unless(!self.losses().is_empty(), "No only copy is gone."),

@@ -151,6 +151,9 @@ impl Console {
                 &[Elsewhere, Split, Scroll(Motion::Rows(1))],
             ),
             _ if self.timeline.rows.is_empty() => (&[Filter], &[]),
+            _ if self.action().is_some_and(|action| action.held.is_some()) => {
+                (&[Undo, Open, Forget, Lost], &[Found, Search, Pin])
+            }
             _ if self.is_on_redoable() => (&[Redo, Open, Lost], &[Search, Filter, Rewind, Pin]),
             _ if self.timeline.group().is_some() => (
                 &[Undo, Open, File(1), Scroll(Motion::Rows(1))],
@@ -231,6 +234,10 @@ fn draw_prompt(canvas: &mut Canvas, area: Rect, prompt: &Prompt) -> Position {
         Purpose::FilterSince => (
             "Since (20m, 14:30, yesterday, or a number)".to_owned(),
             "filter",
+        ),
+        Purpose::Forget(action) => (
+            format!("Type erase to lose #{action} and what it saved"),
+            "confirm",
         ),
         Purpose::FilterPath => ("Only this path".to_owned(), "filter"),
     };

@@ -111,6 +111,15 @@ impl Console {
                 width,
             ));
         }
+        let mut holds = self.overview.iter().flat_map(|overview| &overview.holds);
+        if let Some(hold) = holds.find(|hold| hold.action == action.id) {
+            let words = format!(
+                "Its files still take up {} {}. D erases them for good.",
+                super::parts::size(hold.bytes),
+                hold.until
+            );
+            lines.extend(prose("·", &words, theme.warning, width));
+        }
         if flags.is_empty() && action.counts.total() == 0 {
             lines.extend(prose("", "It changed nothing.", theme.muted, width));
         }

@@ -28,7 +28,7 @@ pub(super) enum Flag {
     Denied,
     Pinned,
     /// Said only in the detail.
-    Noise,
+    Remark,
 }
 
 impl Flag {
@@ -55,7 +55,7 @@ impl Flag {
             Self::OnlyCopyGone => ("✗", "only copy gone", theme.danger),
             Self::AsBefore => ("=", "as before", theme.muted),
             Self::BuiltUpon => ("·", "built upon", theme.muted),
-            Self::Noise => ("·", "noise", theme.muted),
+            Self::Remark => ("·", "remark", theme.muted),
             Self::Irreversible => ("!", "irreversible", theme.danger),
             Self::Undone => ("↶", "undone", theme.info),
             Self::Redone => ("↷", "redone", theme.info),
@@ -88,7 +88,7 @@ pub(super) fn flags_of(action: &Action, standing: Option<&Standing>) -> Vec<(Fla
             if is_notable {
                 Flag::PartlyCovered
             } else {
-                Flag::Noise
+                Flag::Remark
             },
             format!("Not saved: {gap}."),
         )
@@ -98,7 +98,11 @@ pub(super) fn flags_of(action: &Action, standing: Option<&Standing>) -> Vec<(Fla
         .map(|loss| {
             (
                 Flag::OnlyCopyGone,
-                format!("Git cannot return {}.", loss.names),
+                if standing.is_some_and(|standing| standing.lost == 0) {
+                    format!("Git cannot return {}, but doover can.", loss.names)
+                } else {
+                    format!("Git cannot return {}.", loss.names)
+                },
             )
         });
     let ending = match action.ending {
@@ -148,7 +152,7 @@ fn against_disk(action: &Action, standing: &Standing) -> Option<(Flag, String)> 
     }
     if action.counts.notable() == 0 {
         return Some((
-            Flag::Noise,
+            Flag::Remark,
             "It changed only logs, caches or build output.".to_owned(),
         ));
     }
@@ -180,6 +184,10 @@ fn conflict(action: &Action, standing: &Standing) -> Option<(Flag, String)> {
 }
 
 fn what_is_left(action: &Action, standing: &Standing) -> Option<(Flag, String)> {
+    if standing.doubtful > 0 && !has_unknown_end(action) {
+        let words = "Some of these changes may be someone else's, so an undo will ask about them.";
+        return Some((Flag::Remark, words.to_owned()));
+    }
     if standing.doubtful > 0 || standing.restorable == 0 && !action.gaps.is_empty() {
         return None;
     }

@@ -75,6 +75,7 @@ impl Console {
             .max_store_bytes
             .map(|limit| format!(" of {}", size(limit)))
             .unwrap_or_default();
+        let held: u64 = overview.holds.iter().map(|hold| hold.bytes).sum();
         let facts = [
             overview
                 .hook_trouble
@@ -88,6 +89,7 @@ impl Console {
                     theme.muted,
                 )
             }),
+            (held > 0).then(|| span(format!("{} held", size(held)), theme.warning)),
             (self.timeline.noise == Noise::Shown).then(|| span("noise shown", theme.muted)),
             Some(span(
                 format!("{}{limit}", size(overview.used_bytes)),

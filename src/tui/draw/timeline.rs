@@ -118,7 +118,7 @@ impl Console {
             .map(|(flag, _)| flag)
             .collect();
         flags.dedup();
-        flags.retain(|flag| *flag != Flag::Noise);
+        flags.retain(|flag| *flag != Flag::Remark);
         let is_quiet = matches!(
             flags.first(),
             Some(Flag::Undone | Flag::Redone | Flag::AsBefore | Flag::Denied)

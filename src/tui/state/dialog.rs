@@ -26,6 +26,8 @@ pub(crate) enum Purpose {
     /// Text to find inside files and rows.
     Content,
     Note(ActionId),
+    /// The word that confirms that an action is to be erased.
+    Forget(ActionId),
     /// With the folder that a relative path is taken from.
     Destination(Box<Request>, PathBuf),
     FilterPath,

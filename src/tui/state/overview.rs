@@ -10,8 +10,9 @@ use crate::recover::browse::{self, IsWanted, Loss};
 use crate::settings::Settings;
 use crate::store::Store;
 
-use crate::model::Noise;
+use crate::model::{Action, ActionId, Noise};
 use crate::store::journal::Filter;
+use crate::text::held_until;
 use crate::upkeep;
 
 pub(crate) struct Overview {
@@ -20,8 +21,28 @@ pub(crate) struct Overview {
     /// Files that are gone. They are counted only if there is no loss to tell of.
     pub deleted: usize,
     pub used_bytes: u64,
+    pub holds: Vec<Hold>,
     /// Why nothing is being recorded: in a few words, and what to do.
     pub hook_trouble: Option<(&'static str, String)>,
+}
+
+/// Deleted files of one action that still take up their space.
+pub(crate) struct Hold {
+    pub action: ActionId,
+    pub bytes: u64,
+    /// In words.
+    pub until: String,
+}
+
+fn holds(store: &Store) -> Result<Vec<Hold>> {
+    let hold = |action: &Action| {
+        Ok(Hold {
+            action: action.id,
+            bytes: action.held_bytes(),
+            until: held_until(store.held_until(action)?),
+        })
+    };
+    store.holding_actions()?.iter().map(hold).collect()
 }
 
 impl Overview {
@@ -48,6 +69,7 @@ impl Overview {
             })?;
         }
         Ok(Self {
+            holds: holds(store)?,
             losses,
             deleted,
             used_bytes: upkeep::usage(store.dir()),

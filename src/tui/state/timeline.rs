@@ -210,6 +210,14 @@ impl Timeline {
         );
     }
 
+    pub(crate) fn remove(&mut self, erased: ActionId) {
+        let selected = self.position();
+        self.window.actions.retain(|action| action.id != erased);
+        self.recent.retain(|action| action.id != erased);
+        self.marks.remove(&erased);
+        self.lay_out(selected, None);
+    }
+
     pub(crate) fn set_noise(&mut self, noise: Noise) {
         self.noise = noise;
         self.lay_out(self.position(), self.group().map(|(group, _)| group));

@@ -325,7 +325,9 @@ impl Tree {
                 Verdict::Restore => FileFlag::CanUndo,
                 Verdict::Done => FileFlag::Back,
                 Verdict::Stays(_) => FileFlag::Stays,
-                Verdict::Conflict(conflict) if conflict.cause == Cause::UncertainEnd => {
+                Verdict::Conflict(conflict)
+                    if matches!(conflict.cause, Cause::UncertainEnd | Cause::MayBeOthers(_)) =>
+                {
                     FileFlag::Doubtful
                 }
                 Verdict::Conflict(conflict) if conflict.merges => FileFlag::Merges,
