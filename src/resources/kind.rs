@@ -76,11 +76,6 @@ pub(crate) trait ResourceKind: Sync {
         change.kind() != ChangeKind::Created
     }
 
-    /// How many rows a subject has in this state, if it is a table and that is known.
-    fn rows_in(&self, _state: &State) -> Option<u64> {
-        None
-    }
-
     // Planning
 
     /// What each subject is now, in order.

@@ -16,3 +16,4 @@ mod properties;
 mod rows;
 mod shop;
 mod sqlite;
+mod worth;

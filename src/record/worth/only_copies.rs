@@ -6,10 +6,10 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::origin::{Source, Sources};
-use crate::model::{Action, ActionId, Change, Ending, Kind, Node, SQLITE_SIDE_FILES, raw_path};
+use crate::model::{Action, Change, Ending, Kind, Node, SQLITE_SIDE_FILES, raw_path};
 use crate::record::renames::identities;
 use crate::resources::git::Keepers;
-use crate::resources::kind_of;
+
 use crate::resources::sql;
 use crate::store::Store;
 
@@ -43,8 +43,7 @@ pub(super) fn find(
         }
         if keepers.discards_a_stash(change, &action.command)
             || deletes_a_repository(store, action, change)?
-            || wipes_a_table(store, action, change, changes)?
-            || sql::wipes_a_table(store, action, change)?
+            || sql::wipes_a_table(store, action, change, changes)?
         {
             found.push(at);
         }
@@ -135,31 +134,6 @@ fn deletes_a_repository(store: &Store, action: &Action, change: &Change) -> Resu
             None => true,
         },
     )
-}
-
-/// Whether more than half of the rows went, from a table that the session had not filled itself.
-fn wipes_a_table(store: &Store, action: &Action, change: &Change, all: &[Change]) -> Result<bool> {
-    let rows = |change: &Change| {
-        let kind = kind_of(&change.subject)?;
-        kind.rows_in(&change.before)
-            .zip(kind.rows_in(&change.after))
-    };
-    let Some((before, after)) = rows(change).filter(|(before, after)| 2 * after < *before) else {
-        return Ok(false);
-    };
-    let is_renamed = after == 0
-        && all
-            .iter()
-            .any(|other| other.before.is_absent() && rows(other) == Some((0, before)));
-    let journal = store.journal();
-    let history = journal.changes_of(&change.subject, ActionId::NONE)?;
-    let filled = history.iter().rfind(|earlier| {
-        earlier.action < action.id && matches!(rows(&earlier.change), Some((0, _)))
-    });
-    let filled_by = filled
-        .map(|filled| journal.action(filled.action))
-        .transpose()?;
-    Ok(!is_renamed && filled_by.is_none_or(|filler| filler.session != action.session))
 }
 
 /// Emptied, or overwritten with a text that has no word of the old one. An edit keeps some.

@@ -101,13 +101,6 @@ impl ResourceKind for Databases {
         takes_away().unwrap_or(true)
     }
 
-    fn rows_in(&self, state: &State) -> Option<u64> {
-        match Item::of(state).ok()? {
-            Some(item) => item.rows().map(Rows::count),
-            None => state.is_absent().then_some(0),
-        }
-    }
-
     /// Items are only ever looked at a whole database at a time, in [`ResourceKind::plan`].
     fn now(&self, _store: &Store, asked: &[&Asked]) -> Vec<Seen> {
         vec![Err(Blocked::Unreadable); asked.len()]

@@ -155,7 +155,12 @@ pub(crate) fn tally(store: &Store, change: &Change) -> Option<Tally> {
 }
 
 /// Whether a table lost most of its rows, and those were not just what the same session had put into it.
-pub(crate) fn wipes_a_table(store: &Store, action: &Action, change: &Change) -> Result<bool> {
+pub(crate) fn wipes_a_table(
+    store: &Store,
+    action: &Action,
+    change: &Change,
+    all: &[Change],
+) -> Result<bool> {
     let rows_in = |state: &State| {
         let item = Item::of(state).ok().flatten();
         item.as_ref().and_then(Item::rows).map_or(0, Rows::count)
@@ -166,7 +171,7 @@ pub(crate) fn wipes_a_table(store: &Store, action: &Action, change: &Change) -> 
     let had = rows_in(&change.before);
     let lost =
         tally(store, change).map_or(had.saturating_sub(rows_in(&change.after)), |it| it.deleted);
-    if lost == 0 || lost <= had / 2 {
+    if lost == 0 || lost <= had / 2 || is_renamed(change, all) {
         return Ok(false);
     }
     let journal = store.journal();
@@ -181,6 +186,16 @@ pub(crate) fn wipes_a_table(store: &Store, action: &Action, change: &Change) -> 
     let is_the_sessions =
         (journal.find(filling.action)?).is_some_and(|it| it.session == action.session);
     Ok(!is_the_sessions || rows_in(&filling.change.after) < had)
+}
+
+/// A table that got a new name is on record as one that went and one that came with the same rows.
+fn is_renamed(change: &Change, all: &[Change]) -> bool {
+    let essence = |state: &State| Some(Item::of(state).ok()??.rows()?.essence());
+    let rows = essence(&change.before);
+    let mut created = all
+        .iter()
+        .filter(|other| other.subject.database_item().is_some() && other.before.is_absent());
+    change.after.is_absent() && created.any(|other| essence(&other.after) == rows)
 }
 
 /// Gives the two states of a subject that are being compared, if they are known.
