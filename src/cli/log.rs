@@ -10,6 +10,7 @@ use serde_json::json;
 use super::output::{self, BOLD, CYAN, DIM, GREEN, Out, RED, YELLOW};
 use super::{Context, Exit, arguments, json};
 use crate::model::{Action, ActionId, Counts, Effect, Ending, Noise};
+use crate::record;
 use crate::recover;
 use crate::recover::browse::{Loss, Undone, has_unknown_end, notable_gaps};
 use crate::recover::search::{LARGEST_SEARCHED, Match, Search, Went};
@@ -23,7 +24,7 @@ const MOST_MATCHES_SHOWN: usize = 5;
 const COUNTS_COLUMNS: usize = 6;
 
 pub(super) fn log(context: &Context, arguments: &arguments::Log, out: &mut Out) -> Result<Exit> {
-    let store = context.settled_store()?;
+    let store = context.store()?;
     let filter = Filter {
         path: arguments.path.as_deref().map(|path| context.locate(path)),
         session: arguments
@@ -39,6 +40,10 @@ pub(super) fn log(context: &Context, arguments: &arguments::Log, out: &mut Out) 
         limit: (arguments.limit > 0).then_some(arguments.limit),
         ..Filter::default()
     };
+    context.settle(&store, |store| match arguments.search {
+        Some(_) => record::settle(store),
+        None => record::settle_for_list(store, &filter),
+    })?;
     let is_new = store.journal().last_id()? == ActionId::NONE;
     let listed = match &arguments.search {
         Some(text) => {

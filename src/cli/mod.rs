@@ -92,11 +92,16 @@ impl Context {
     /// The history, with the changes of unfinished actions brought up to date.
     fn settled_store(&self) -> Result<Store<'_>> {
         let store = self.store()?;
-        // That may have content to save, which a stand-in cannot take.
-        if self.stand_in.is_none() {
-            record::settle(&store)?;
-        }
+        self.settle(&store, record::settle)?;
         Ok(store)
+    }
+
+    /// Settling may have content to save, which a stand-in cannot take.
+    fn settle(&self, store: &Store, settle: impl FnOnce(&Store) -> Result<()>) -> Result<()> {
+        match self.stand_in {
+            Some(_) => Ok(()),
+            None => settle(store),
+        }
     }
 
     /// A path as the journal spells it.

@@ -7,6 +7,7 @@ mod begin;
 mod conclude;
 mod databases;
 mod end;
+mod glance;
 mod handover;
 mod harm;
 mod held;
@@ -33,6 +34,7 @@ use crate::trace::Run;
 pub(crate) use asker::{Asker, asker};
 pub(crate) use begin::{risk_of_command, warm};
 pub(crate) use conclude::settle;
+pub(crate) use glance::settle_for_list;
 pub(crate) use renames::{Renames, renames, renames_among};
 pub(crate) use shell::{ShellEnd, Starter};
 

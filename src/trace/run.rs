@@ -8,12 +8,13 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use rustix::fs::CWD;
 use rustix::process::Pid;
 
 use super::format::{FOR_THE_SHELL, HOLDING, KEPT, LOG, MIRROR, PRELOADED, RECORDS_AT, WHOLE};
 use super::{LIBRARY, rules};
 use crate::disk;
-use crate::model::{Action, Timestamp, raw_path};
+use crate::model::{Action, Stamp, Timestamp, raw_path};
 use crate::settings::{Settings, is_private};
 use crate::snapshot::Snapshot;
 use crate::store::{Store, shelter};
@@ -159,6 +160,14 @@ impl Run {
     /// `None` until the command starts, and again once its action is final.
     fn shell(&self) -> Option<Pid> {
         Pid::from_raw(self.number_in(STARTED)?.try_into().ok()?)
+    }
+
+    /// They differ whenever the command's shell or its trace has had more to say.
+    pub(crate) fn stamps(&self) -> Vec<Stamp> {
+        let stamp_of =
+            |name: String| disk::stat_at(CWD, self.folder.join(name).as_os_str()).ok()?;
+        let nodes = names_in(&self.folder).into_iter().filter_map(stamp_of);
+        nodes.map(|node| node.stamp).collect()
     }
 
     pub(crate) fn has_started(&self) -> bool {

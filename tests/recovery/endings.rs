@@ -63,6 +63,33 @@ fn a_background_command_is_followed_until_it_ends() {
 }
 
 #[test]
+fn the_log_keeps_up_with_an_open_action_however_often_it_is_read() {
+    let sandbox = Sandbox::new();
+    let call = sandbox.call(
+        "Bash",
+        json!({ "command": "./serve.sh", "run_in_background": true }),
+    );
+    sandbox.before(&call);
+    sandbox.fire(
+        "PostToolUse",
+        &call,
+        json!({ "tool_response": { "backgroundTaskId": "b1" } }),
+    );
+    for (done, file) in ["notes.txt", "docs/faq.md", "src/app.py"]
+        .iter()
+        .enumerate()
+    {
+        sandbox.sh(&format!("rm {file}"));
+        for _ in 0..3 {
+            assert_eq!(sandbox.json("log")[0]["counts"]["deleted"], done + 1);
+        }
+    }
+    sandbox.perform(&sandbox.shell_call("ls"));
+    sandbox.sh("rm docs/guide.md");
+    assert_eq!(sandbox.json("log -n 1 --path docs/guide.md")[0]["id"], 1);
+}
+
+#[test]
 fn with_an_unknown_end_overwriting_or_removing_is_a_conflict() {
     let sandbox = Sandbox::new();
     sandbox.before(&sandbox.shell_call("./deploy.sh"));
