@@ -7,7 +7,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::{Action, ActionId, Change, ChangeKind, Doubt, Effect, Origin, State, Subject};
+use crate::model::{
+    Action, ActionId, Change, ChangeKind, Doubt, Effect, Node, Origin, State, Subject,
+};
 
 /// What matters about an action when two have a claim to one change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -167,7 +169,7 @@ fn unexplained(
             Contest::BothInDoubt => ours.origin = Origin::Uncertain(Doubt::Overlap),
             Contest::None if !yields => {}
             Contest::None if their.before.same_body_and_mode(&ours.before) => {
-                ours.before = their.after.clone();
+                ours.before = left_by(their, &ours.after).clone();
             }
             Contest::None if them.id > us.id => {
                 ours.after = their.before.clone();
@@ -179,6 +181,27 @@ fn unexplained(
         }
     }
     candidate.change
+}
+
+/// What another action left. A file that could not be saved `now` is known by its stamp, less the
+/// ctime, which a restore's last rename sets.
+fn left_by<'s>(their: &'s Change, now: &'s State) -> &'s State {
+    let is_the_same_file = |(left, now): (&Node, &Node)| {
+        now.is_file()
+            && now.unsaved().is_some()
+            && now.mode == left.mode
+            && now.stamp.same_bytes(&left.stamp)
+    };
+    if their
+        .after
+        .node()
+        .zip(now.node())
+        .is_some_and(is_the_same_file)
+    {
+        now
+    } else {
+        &their.after
+    }
 }
 
 /// A change that was seen starts from what the command found, which may be what another action left.
@@ -213,6 +236,8 @@ fn contest(us: Party, ours: &Change, them: Party, their: &Change) -> Contest {
         && (their.origin == Origin::Inferred || they_overlapped);
     let we_know = ours.named || ours.origin == Origin::Seen;
     let we_know_better = (us.role, them.role) == (Role::Understood, Role::Opaque);
+    // No trace sees who wrote to a database.
+    let is_unseen = ours.subject.database_item().is_some();
     let is_the_same = their.after.same(&ours.after);
     let may_be_ours = ours.origin.is_certain() || ours.origin.doubt() == Some(Doubt::Overlap);
     if !they_guessed || !may_be_ours {
@@ -221,7 +246,7 @@ fn contest(us: Party, ours: &Change, them: Party, their: &Change) -> Contest {
         Contest::Won
     } else if they_overlapped && !we_know {
         Contest::BothInDoubt
-    } else if is_the_same && we_know_better && them.id < us.id {
+    } else if is_the_same && (we_know_better || is_unseen) && them.id < us.id {
         Contest::Shared
     } else {
         Contest::None

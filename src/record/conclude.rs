@@ -152,8 +152,9 @@ impl<'a> Open<'a> {
         note_failed_reads(&mut self.action, &findings.gaps);
         let batch = store.contents().batch();
         let mut held = findings.folded.take_held();
-        before.secure(store, &mut findings.changes, &batch, &mut held);
-        before.secure(store, &mut findings.by_others, &batch, &mut held);
+        let closing = is_final.then_some(as_listed.id);
+        before.secure(store, &mut findings.changes, &batch, &mut held, closing)?;
+        before.secure(store, &mut findings.by_others, &batch, &mut held, closing)?;
         self.action.held = held.sum(store.settings());
         // These may run git, which should not happen while the journal is locked.
         worth::assess(store, &self.action, &mut findings.changes, &before)?;

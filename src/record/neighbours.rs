@@ -1,6 +1,6 @@
 //! The other actions that were open at the same time as one, and what that means for whose a change is.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -18,7 +18,7 @@ pub(super) struct Neighbours<'a> {
     /// Those with changes that ended since the action's snapshot, in the order in which they ended.
     ended: Vec<Action>,
     /// What those that still run name as their targets.
-    named_by_running: BTreeSet<PathBuf>,
+    named_by_running: BTreeMap<PathBuf, Reach>,
     /// The projects in which an opaque command still runs unseen.
     shared_projects: Vec<PathBuf>,
 }
@@ -30,7 +30,7 @@ impl<'a> Neighbours<'a> {
             store,
             action,
             ended: journal.ended_during(action)?,
-            named_by_running: BTreeSet::new(),
+            named_by_running: BTreeMap::new(),
             shared_projects: Vec::new(),
         };
         for other in journal.unsettled()? {
@@ -50,7 +50,7 @@ impl<'a> Neighbours<'a> {
             // A target as wide as the project says nothing about who changed what in it.
             let is_narrow = reach != Reach::Entry && !self.action.project.starts_with(&path);
             if reach.is_named() && is_narrow {
-                self.named_by_running.insert(path);
+                self.named_by_running.insert(path, reach);
             } else if shares && !reach.is_named() {
                 self.shared_projects.push(path);
             }
@@ -82,9 +82,13 @@ impl<'a> Neighbours<'a> {
     }
 
     fn is_named_by_running(&self, change: &Change) -> bool {
+        // A command that only unlinks will not find a write to a file that it holds.
+        let can_have_made_it = |reach: &Reach| *reach != Reach::Removed || !is_in_place(change);
         let is_named = |path: &Path| {
-            path.ancestors()
-                .any(|it| self.named_by_running.contains(it))
+            let mut reaches = path
+                .ancestors()
+                .filter_map(|it| self.named_by_running.get(it));
+            reaches.any(can_have_made_it)
         };
         !self.named_by_running.is_empty()
             && !change.named
@@ -139,6 +143,11 @@ impl<'a> Neighbours<'a> {
         }
         Ok(())
     }
+}
+
+fn is_in_place(change: &Change) -> bool {
+    let sides = change.before.node().zip(change.after.node());
+    sides.is_some_and(|(old, new)| old.is_file() && old.stamp.inode == new.stamp.inode)
 }
 
 /// In one agent's own sequence, a call that got no end is over once the next begins.

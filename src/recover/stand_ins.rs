@@ -22,6 +22,7 @@ pub(super) fn use_copies(store: &Store, links: &mut [Link]) {
     if !links.iter().flat_map(files_of).any(Node::is_held) {
         return;
     }
+    follow_new_keys(store, links);
     let copied = links
         .iter()
         .flat_map(files_of)
@@ -44,6 +45,21 @@ pub(super) fn use_copies(store: &Store, links: &mut [Link]) {
         {
             node.body = copy.body.clone();
             node.xattrs = copy.xattrs.clone();
+        }
+    }
+}
+
+/// A file that was written to while its delete waited keeps the link of its earlier stamp. Once it has
+/// come back, it is held under its true one.
+fn follow_new_keys(store: &Store, links: &mut [Link]) {
+    for link in links {
+        if let State::Node(node) = &mut link.change.before
+            && node
+                .held_as()
+                .is_some_and(|key| key != held_key(&node.stamp))
+            && store.holdings().link_of(node).is_none()
+        {
+            node.body = Body::Held(held_key(&node.stamp));
         }
     }
 }

@@ -23,18 +23,54 @@ struct Unsecured<'c> {
     link: Option<Link>,
 }
 
+/// The links on which open actions other than `except` rely, since they may still delete those files.
+pub(crate) fn links_awaited(store: &Store, except: &[ActionId]) -> Result<HashSet<Hash>> {
+    let mut awaited = HashSet::new();
+    let mut open = store.journal().unsettled()?;
+    open.retain(|action| !except.contains(&action.id));
+    for action in open {
+        if let Some(snapshot) = store.journal().open_snapshot(action.id)? {
+            let doomed = snapshot.roots.iter().filter(|it| it.reach.is_unlinked());
+            for_each_held(store, doomed, |node| awaited.extend(node.held_as()))?;
+        }
+    }
+    Ok(awaited)
+}
+
+fn for_each_held<'r>(
+    store: &Store,
+    roots: impl Iterator<Item = &'r Root>,
+    mut visit: impl FnMut(&Node),
+) -> Result<()> {
+    let mut pending: Vec<Node> = roots.filter_map(|root| root.node.clone()).collect();
+    while let Some(node) = pending.pop() {
+        match node.body {
+            Body::Held(_) => visit(&node),
+            Body::Folder(hash) => {
+                let entries = store.contents().listing::<Node>(&hash)?.into_iter();
+                let nodes = entries.map(|(_, node)| node);
+                pending.extend(nodes.filter(|node| node.is_held() || node.is_folder()));
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
 impl Snapshot {
     /// Makes sure that each held file in `changes` is safe from any name that it has left, and adds them up.
+    /// `closing` is this snapshot's action, if this is the last look at it.
     pub(crate) fn secure(
         &self,
         store: &Store,
         changes: &mut [Change],
         batch: &Batch,
         tally: &mut HeldTally,
-    ) {
+        closing: Option<ActionId>,
+    ) -> Result<()> {
         let is_held = |change: &Change| change.before.node().is_some_and(Node::is_held);
         if !changes.iter().any(is_held) {
-            return;
+            return Ok(());
         }
         let afterwards = changes.iter().filter_map(|change| change.after.node());
         let moved: HashSet<Hash> = afterwards.filter_map(Node::held_as).collect();
@@ -46,6 +82,10 @@ impl Snapshot {
                 .filter_map(|change| self.check(change, holdings, &tally))
                 .collect()
         });
+        if unsecured.is_empty() {
+            return Ok(());
+        }
+        let awaited = links_awaited(store, closing.as_slice())?;
         let is_quick = is_quick_to_copy(unsecured.iter().map(|one| &*one.node));
         let deadline = store
             .settings()
@@ -55,6 +95,7 @@ impl Snapshot {
         for Unsecured { node, link } in unsecured {
             // Undo finds a file that was moved under its new name.
             let is_moved = node.held_as().is_some_and(|key| moved.contains(&key));
+            let is_awaited = node.held_as().is_some_and(|key| awaited.contains(&key));
             if is_quick || !is_moved {
                 match copy(node, link.as_ref(), batch, deadline, &mut room) {
                     Ok(copy) => *node = copy,
@@ -63,10 +104,11 @@ impl Snapshot {
                 }
             }
             // Git's packs stay held for other snapshots.
-            if let Some(link) = link.filter(|_| is_moved || !node.is_read_only()) {
+            if let Some(link) = link.filter(|_| !is_awaited && (is_moved || !node.is_read_only())) {
                 link.remove();
             }
         }
+        Ok(())
     }
 
     fn check<'c>(
@@ -113,37 +155,17 @@ impl Snapshot {
     pub(crate) fn release_survivors(&self, store: &Store, action: ActionId) -> Result<()> {
         let survives =
             |root: &&Root| root.reach.is_unlinked() && root.path.symlink_metadata().is_ok();
-        let mut roots: Vec<&Root> = self.roots.iter().filter(survives).collect();
+        let roots: Vec<&Root> = self.roots.iter().filter(survives).collect();
         if roots.is_empty() || store.holdings().all().is_empty() {
             return Ok(());
         }
         // Links are shared, so the last action that needs one drops it.
-        for other in store
-            .journal()
-            .unsettled()?
-            .iter()
-            .filter(|other| other.id != action)
-        {
-            let snapshot = store.journal().open_snapshot(other.id)?;
-            let theirs = snapshot.iter().flat_map(|snapshot| &snapshot.roots);
-            for their in theirs.filter(|root| root.reach.is_unlinked()) {
-                roots.retain(|our| {
-                    !our.path.starts_with(&their.path) && !their.path.starts_with(&our.path)
-                });
+        let awaited = links_awaited(store, &[action])?;
+        for_each_held(store, roots.into_iter(), |node| {
+            if node.held_as().is_some_and(|key| !awaited.contains(&key)) {
+                store.holdings().release_survivor(node);
             }
-        }
-        let mut pending: Vec<Node> = roots.iter().filter_map(|root| root.node.clone()).collect();
-        while let Some(node) = pending.pop() {
-            match node.body {
-                Body::Held(_) => store.holdings().release_survivor(&node),
-                Body::Folder(hash) => {
-                    let entries = store.contents().listing::<Node>(&hash)?.into_iter();
-                    let nodes = entries.map(|(_, node)| node);
-                    pending.extend(nodes.filter(|node| node.is_held() || node.is_folder()));
-                }
-                _ => {}
-            }
-        }
+        })?;
         store.holdings().remove_empty();
         Ok(())
     }

@@ -5,7 +5,7 @@ use super::place::Tier;
 use crate::model::Node;
 
 /// A file this large is held even if it goes alone.
-pub(super) const HOLD_FROM: u64 = 16 << 20;
+pub(crate) const HOLD_FROM: u64 = 16 << 20;
 
 /// How much can be copied without anyone noticing the wait.
 const QUICK_FILES: usize = 5_000;

@@ -13,7 +13,7 @@ use super::Store;
 use super::content::Link;
 use super::journal::Filter;
 use crate::disk;
-use crate::model::{Action, ActionId, Change, Gap, GapCause, Held, Node, Timestamp};
+use crate::model::{Action, ActionId, Change, Gap, GapCause, Hash, Held, Node, Timestamp};
 use crate::settings::Settings;
 
 pub(crate) const DAY: Duration = Duration::from_hours(24);
@@ -194,19 +194,43 @@ impl Store<'_> {
         Ok(true)
     }
 
+    /// A file that came back and was deleted again has the same link, which is then the later action's.
+    fn links_held_after(&self, id: ActionId) -> Result<HashSet<Hash>> {
+        let mut keys = HashSet::new();
+        let mut later = self.actions_noted_as_holding()?;
+        later.retain(|action| action.id > id);
+        for action in later {
+            for page in self.journal().change_pages(action.id) {
+                keys.extend(page?.iter().filter_map(|it| held_before(it)?.held_as()));
+            }
+        }
+        Ok(keys)
+    }
+
     /// Deletes an action's held files for good, and names them.
     pub(crate) fn release_held(&self, id: ActionId) -> Result<Vec<Gap>> {
+        let holdings = self.holdings();
+        let of_later_actions = self.links_held_after(id)?;
+        // A link with another name frees nothing, and a delete that is yet to run may rely on it.
+        let is_its_own = |node: &&Node| {
+            node.held_as()
+                .is_some_and(|key| !of_later_actions.contains(&key))
+                && holdings.link_of(node).is_some_and(|link| !link.is_shared())
+        };
         let mut gaps = Vec::new();
         for page in self.journal().change_pages(id) {
             for change in &page? {
-                if held_before(change).is_some_and(|node| self.holdings().release(node)) {
+                if held_before(change)
+                    .filter(is_its_own)
+                    .is_some_and(|node| holdings.release(node))
+                {
                     Gap::note(&mut gaps, GapCause::NotHeld, || {
                         change.subject.label("/".as_ref())
                     });
                 }
             }
         }
-        self.holdings().remove_empty();
+        holdings.remove_empty();
         Ok(gaps)
     }
 

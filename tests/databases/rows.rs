@@ -303,3 +303,23 @@ fn a_wiped_table_is_announced_unless_the_session_had_filled_it() {
         "{said}"
     );
 }
+
+#[test]
+fn a_wipe_stays_on_record_when_an_earlier_command_ends_in_the_middle_of_it() {
+    for shop in on_servers() {
+        let sandbox = &shop.sandbox;
+        let before = shop.dump();
+        let mut earlier = sandbox.shell_call("./lint");
+        earlier["session_id"] = "other".into();
+        sandbox.before(&earlier);
+        let wipe = shop.agent_does(|| {
+            shop.sql("DELETE FROM visits");
+            sandbox.after(&earlier, (0, 600_000));
+        });
+        sandbox.doover(&format!("undo {wipe}"));
+        shop.assert_dump(&before, "after the undo");
+        sandbox.doover("redo");
+        sandbox.doover(&format!("undo {} {wipe}", wipe - 1));
+        shop.assert_dump(&before, "after the undo of both");
+    }
+}

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::large::{PHOTOS, links_held};
-use crate::support::Sandbox;
+use crate::support::{Sandbox, opaque};
 
 /// Holds 320 MiB as action 1.
 fn after_a_large_delete() -> Sandbox {
@@ -121,4 +121,96 @@ fn a_delete_too_large_to_list_comes_back_whole() {
     assert!(sandbox.doover("undo 1").contains("not listed one by one"));
     assert_eq!(sandbox.sh(look), before);
     assert_eq!((links_held(&sandbox), held(&sandbox)), (0, vec![]));
+}
+
+const VIDEO: &str = "echo one > video; truncate -s 17M video";
+
+#[test]
+fn forget_leaves_the_files_that_a_later_action_holds() {
+    let sandbox = after_a_large_delete();
+    sandbox.doover("undo 1 --path photos/a");
+    let back = sandbox.tree();
+    let again = sandbox.agent("rm -rf photos/a");
+    sandbox.doover("forget 1");
+    assert_eq!(links_held(&sandbox), 20);
+    sandbox.doover(&format!("undo {again}"));
+    sandbox.assert_tree(&back, "after the undo");
+}
+
+#[test]
+fn a_delete_that_waits_keeps_its_link_whatever_happens_meanwhile() {
+    let meanwhile: [fn(&Sandbox); 2] = [
+        |sandbox| {
+            let other = sandbox.agent_in("other", "rm video");
+            sandbox.doover(&format!("undo {other}"));
+        },
+        |sandbox| {
+            sandbox.agent_in("other", "mv video film");
+            sandbox.agent_in("other", "mv film video");
+        },
+    ];
+    for happen in meanwhile {
+        let sandbox = Sandbox::new();
+        sandbox.sh(VIDEO);
+        let before = sandbox.tree();
+        let call = sandbox.shell_call("rm video");
+        sandbox.before(&call);
+        happen(&sandbox);
+        sandbox.after(&call, sandbox.execute(&call));
+        sandbox.doover("undo 1");
+        sandbox.assert_tree(&before, "after the undo");
+        assert_eq!(links_held(&sandbox), 0);
+    }
+}
+
+#[test]
+fn a_file_written_while_its_delete_waited_comes_back_after_a_redo() {
+    let sandbox = Sandbox::new();
+    sandbox.sh(VIDEO);
+    let call = sandbox.shell_call("rm video");
+    sandbox.before(&call);
+    sandbox.sh("echo two >> video");
+    let edited = sandbox.tree();
+    sandbox.after(&call, sandbox.execute(&call));
+    for line in ["undo", "redo", "undo 1"] {
+        sandbox.doover(line);
+    }
+    sandbox.assert_tree(&edited, "after the second undo");
+}
+
+#[test]
+fn a_rewind_knows_a_restored_file_that_was_then_held() {
+    let sandbox = Sandbox::new();
+    sandbox.sh(VIDEO);
+    let before = sandbox.tree();
+    sandbox.agent("echo two >> video");
+    sandbox.agent("echo three >> video");
+    sandbox.doover("undo 2");
+    sandbox.agent("rm video");
+    assert_eq!(links_held(&sandbox), 1);
+    sandbox.doover("undo --since 1");
+    sandbox.assert_tree(&before, "after the rewind");
+}
+
+#[test]
+fn an_open_action_with_no_room_is_not_blamed_for_a_restore() {
+    let mut sandbox = Sandbox::new();
+    sandbox.agent("rm notes.txt");
+    sandbox.set("DOOVER_MIN_FREE_BYTES", "900000TB");
+    let call = sandbox.shell_call("./serve");
+    sandbox.before(&call);
+    sandbox.doover("undo 1");
+    sandbox.after(&call, (0, 600_000));
+    assert_eq!(sandbox.json("show 2")["changes"], json!([]));
+}
+
+#[test]
+fn a_write_is_on_record_although_another_agents_delete_of_the_file_waits() {
+    let sandbox = Sandbox::new();
+    sandbox.sh(VIDEO);
+    let before = sandbox.tree();
+    sandbox.before(&sandbox.shell_call("rm video"));
+    let write = sandbox.agent_in("other", &opaque("echo two >> video"));
+    sandbox.doover(&format!("undo {write}"));
+    sandbox.assert_tree(&before, "after the undo");
 }

@@ -1,6 +1,7 @@
 //! What follows the swap: held files that are back in their places stop being held, and the next
 //! snapshot is spared reading what was just written.
 
+use std::collections::HashSet;
 use std::os::fd::OwnedFd;
 use std::path::Path;
 
@@ -9,7 +10,7 @@ use bstr::BString;
 use rayon::prelude::*;
 
 use crate::disk;
-use crate::model::{ActionId, Node, State, Step, raw_path};
+use crate::model::{ActionId, Hash, Node, State, Step, raw_path};
 use crate::recover::Plan;
 use crate::snapshot;
 use crate::store::Store;
@@ -36,9 +37,19 @@ fn held_files(step: &Step) -> impl Iterator<Item = &Node> {
     nodes.filter(|node| node.is_held())
 }
 
+/// The links that open actions need, other than those that the plan takes back.
+pub(super) fn links_awaited(store: &Store, plan: &Plan) -> Result<HashSet<Hash>> {
+    if store.holdings().all().is_empty() {
+        return Ok(HashSet::new());
+    }
+    let undone: Vec<_> = plan.actions.iter().map(|action| action.id).collect();
+    snapshot::links_awaited(store, &undone)
+}
+
 /// Drops the link of each held file that is at its step's path, so that no file of the user's shares
-/// its inode with the store. It serves a restore that was called off too. Gives how many went.
-pub(super) fn release_held(store: &Store, steps: &[Step]) -> usize {
+/// its inode with the store. It serves a restore that was called off too. Gives how many are back.
+/// A link that is `awaited` is left for its open action to drop.
+pub(super) fn release_held(store: &Store, steps: &[Step], awaited: &HashSet<Hash>) -> usize {
     let steps: Vec<&Step> = steps
         .iter()
         .filter(|step| held_files(step).next().is_some())
@@ -52,9 +63,10 @@ pub(super) fn release_held(store: &Store, steps: &[Step]) -> usize {
             return false;
         };
         let is_it = |held: &&Node| held.stamp.inode == present.stamp.inode;
+        let is_awaited = |held: &Node| held.held_as().is_some_and(|key| awaited.contains(&key));
         held_files(step)
             .find(is_it)
-            .is_some_and(|held| holdings.release(held))
+            .is_some_and(|held| is_awaited(held) || holdings.release(held))
     };
     let counts = by_folder(&steps, |folder, run| {
         run.iter().filter(|step| release(folder, step)).count()
@@ -63,11 +75,11 @@ pub(super) fn release_held(store: &Store, steps: &[Step]) -> usize {
 }
 
 /// Does both for the files that are not steps, and gives how many links went.
-pub(super) fn finish_bulk(store: &Store, plan: &Plan) -> Result<usize> {
+pub(super) fn finish_bulk(store: &Store, plan: &Plan, awaited: &HashSet<Hash>) -> Result<usize> {
     let mut released = 0;
     for page in plan.bulk.iter().flat_map(|bulk| bulk.pages(store)) {
         let steps = page?;
-        released += release_held(store, &steps);
+        released += release_held(store, &steps, awaited);
         let _ = prime_cache(store, &steps);
     }
     Ok(released)

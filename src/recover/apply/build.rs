@@ -11,6 +11,7 @@ use super::metadata::{self, Mtime};
 use super::op::{How, Op};
 use crate::disk;
 use crate::model::{Body, GapCause, Node};
+use crate::snapshot::HOLD_FROM;
 use crate::store::content::{Damaged, Object};
 
 impl FileWork<'_> {
@@ -28,7 +29,7 @@ impl FileWork<'_> {
                 .and_then(|()| metadata::apply_by_name(op, parent, name, mtime_of(op))),
             Body::Held(_) => self.build_held(op, node, parent),
             _ => match &op.object {
-                Some(object) => self.build_copy(op, node, object, parent).map(drop),
+                Some(object) => self.build_copy(op, node, object, parent),
                 None => Err(Damaged.into()),
             },
         };
@@ -54,9 +55,7 @@ impl FileWork<'_> {
             xattrs: disk::read_xattrs(&held),
             ..node.clone()
         };
-        let copy = self.build_copy(op, &node, &link.as_object(), parent)?;
-        op.note_became(Node { body: copy, ..node });
-        Ok(())
+        self.build_copy(op, &node, &link.as_object(), parent)
     }
 
     fn build_copy(
@@ -65,7 +64,7 @@ impl FileWork<'_> {
         node: &Node,
         object: &Object,
         parent: &OwnedFd,
-    ) -> io::Result<Body> {
+    ) -> io::Result<()> {
         let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
         // Attributes can be set only on a file that its owner may write. Most files get their mode here, at no cost.
         let mode = metadata::mode(node.permissions() & 0o777 | 0o600);
@@ -75,7 +74,16 @@ impl FileWork<'_> {
         if self.syncs_each_file() {
             disk::write_through(&file)?;
         }
-        Ok(Body::File(hash))
+        // The next action may know the file by its stamp alone, because it holds it or has no room for it.
+        if node.is_held() || self.is_small() || node.size() >= HOLD_FROM {
+            op.note_became(Node {
+                body: Body::File(hash),
+                stamp: disk::stat_open(&file)?.stamp,
+                settled: false,
+                ..node.clone()
+            });
+        }
+        Ok(())
     }
 }
 

@@ -31,10 +31,11 @@ pub(super) fn execute(store: &Store, mut plan: Plan, progress: &Progress) -> Res
     }
     progress.start(plan.write_count());
     beyond_files::prepare(store, &plan)?;
+    let awaited = afterwards::links_awaited(store, &plan)?;
     let written = save_and_write_files(store, &mut plan, progress);
-    let mut released = afterwards::release_held(store, &plan.steps);
+    let mut released = afterwards::release_held(store, &plan.steps, &awaited);
     if matches!(written, Ok(Some(_))) {
-        released += afterwards::finish_bulk(store, &plan)?;
+        released += afterwards::finish_bulk(store, &plan, &awaited)?;
     }
     store.holdings().remove_empty();
     let written = written.map_err(|error| save::explain_if_full(store, &plan, error))?;
