@@ -26,16 +26,24 @@ const LONGEST_WATCH: Duration = Duration::from_secs(12 * 3600);
 pub(crate) fn settle(store: &Store) -> Result<()> {
     let mut just_scanned = Vec::new();
     for listed in store.journal().unsettled()? {
-        let Some(mut open) = Open::take(store, &listed)? else {
-            continue;
-        };
-        match open.conclude(Look::Meanwhile, &mut just_scanned) {
-            // What is on record can still be shown and undone.
-            Err(error) if store::is_full(&error) || error.is::<Damaged>() => {}
-            concluded => drop(concluded?),
-        }
+        look_meanwhile(store, &listed, &mut just_scanned)?;
     }
     Ok(())
+}
+
+/// False if the action's record could not be brought up to date. What it has can still be shown and undone.
+pub(super) fn look_meanwhile(
+    store: &Store,
+    listed: &Action,
+    just_scanned: &mut Vec<Root>,
+) -> Result<bool> {
+    let Some(mut open) = Open::take(store, listed)? else {
+        return Ok(false);
+    };
+    match open.conclude(Look::Meanwhile, just_scanned) {
+        Err(error) if store::is_full(&error) || error.is::<Damaged>() => Ok(false),
+        concluded => concluded.map(|_| true),
+    }
 }
 
 /// An action whose changes are not final. No one else looks at its run meanwhile.

@@ -8,15 +8,13 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
-use super::conclude::Open;
-use super::look::Look;
+use super::conclude::look_meanwhile;
 use crate::disk;
 use crate::model::{Action, Hash};
 use crate::resources::Ask;
 use crate::snapshot::Root;
-use crate::store::content::Damaged;
+use crate::store::Store;
 use crate::store::journal::Filter;
-use crate::store::{self, Store};
 use crate::trace::Run;
 
 /// In the store: the fingerprints of the last looks, newest first, one to a line.
@@ -53,21 +51,6 @@ pub(crate) fn settle_for_list(store: &Store, filter: &Filter) -> Result<()> {
         let _ = disk::write_private(&path, &kept.join("\n"));
     }
     Ok(())
-}
-
-/// False if the action's record could not be brought up to date. What it has can still be shown and undone.
-pub(super) fn look_meanwhile(
-    store: &Store,
-    listed: &Action,
-    just_scanned: &mut Vec<Root>,
-) -> Result<bool> {
-    let Some(mut open) = Open::take(store, listed)? else {
-        return Ok(false);
-    };
-    match open.conclude(Look::Meanwhile, just_scanned) {
-        Err(error) if store::is_full(&error) || error.is::<Damaged>() => Ok(false),
-        concluded => concluded.map(|_| true),
-    }
 }
 
 /// Where the list depends on what actions changed, any of them may turn out to be in it.
