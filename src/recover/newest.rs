@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::select::{self, Selection};
 use super::warnings::what_was_watched;
-use super::{Blocked, NothingToDo, Plan, Request, Step, Verdict};
+use super::{Blocked, Cause, NothingToDo, Plan, Request, Step, Verdict};
 use crate::model::Worth;
 use crate::model::{Action, ActionId, Effect, GapCause, Kind};
 use crate::store::Store;
@@ -118,7 +118,10 @@ fn is_in_force(store: &Store, plan: &Plan, undone: Undone) -> Result<bool> {
     let mut steps = plan.steps.iter().filter(|step| step.worth != Worth::Noise);
     Ok(match undone {
         Undone::Not => steps.any(is_outstanding) || plan.steps.is_empty() && plan.falls_short(),
-        Undone::InPart => steps.any(is_left_to_do),
+        Undone::InPart => {
+            let restores = store.journal().standing_restores(plan.actions[0].id)?;
+            steps.any(|step| is_left_to_do(step) || has_hunks_left(step, &restores))
+        }
         Undone::Wholly => is_lost_again(store, plan)?,
     })
 }
@@ -138,6 +141,13 @@ fn is_outstanding(step: &Step) -> bool {
 fn is_left_to_do(step: &Step) -> bool {
     step.writes() && brings_back(step)
         || matches!(step.verdict, Verdict::Blocked(Blocked::Unreachable(_)))
+}
+
+/// Whether the only later change is that one of `restores` took back some of the file's hunks.
+fn has_hunks_left(step: &Step, restores: &[(ActionId, bool)]) -> bool {
+    let is_a_restore = |cause| restores.iter().any(|(id, _)| cause == Cause::Later(*id));
+    step.conflict()
+        .is_some_and(|conflict| is_a_restore(conflict.cause))
 }
 
 /// Whether something that came back has gone again, with no action on record to account for that.

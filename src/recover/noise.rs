@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::{Request, Stays, Step, Verdict, What};
-use crate::model::{ActionId, Chain, State, Subject, Timestamp, Worth};
+use crate::model::{ActionId, Chain, State, Subject, Timestamp, Worth, sqlite_family};
 use crate::store::Store;
 
 /// The clock of files lags a little behind the one that times commands.
@@ -41,11 +41,13 @@ pub(super) fn weigh(request: &Request, chain: &Chain, mut step: Step) -> Step {
     step
 }
 
-/// By its own name. A folder that merely holds it does not count.
+/// By its own name, or by that of its database. A folder that merely holds it does not count.
 fn is_asked_for(request: &Request, path: &Path) -> bool {
     match &request.what {
         What::Picked(_) | What::Version { .. } => true,
-        _ => request.paths.iter().any(|asked| asked == path),
+        _ => sqlite_family(path)
+            .iter()
+            .any(|member| request.paths.contains(member)),
     }
 }
 

@@ -5,6 +5,9 @@
 
 use std::collections::{HashMap, HashSet};
 
+use rustix::fs::CWD;
+
+use crate::disk;
 use crate::model::{Body, Hash, Link, Node, State};
 use crate::store::Store;
 use crate::store::content::held_key;
@@ -64,8 +67,15 @@ fn follow_new_keys(store: &Store, links: &mut [Link]) {
     }
 }
 
-/// The held files that the actions left under some name, from which a restore takes them.
+/// The held files that the actions left under some name and that are still as they were, so that a
+/// restore can take them from there.
 pub(super) fn left_in_place(links: &[Link]) -> HashSet<Hash> {
-    let left = links.iter().filter_map(|link| link.change.after.node());
-    left.filter_map(Node::held_as).collect()
+    links.iter().filter_map(key_if_still_there).collect()
+}
+
+fn key_if_still_there(link: &Link) -> Option<Hash> {
+    let left = link.change.after.node()?;
+    let key = left.held_as()?;
+    let now = disk::stat_at(CWD, link.change.subject.file()?.as_os_str()).ok()??;
+    now.stamp.same_bytes(&left.stamp).then_some(key)
 }

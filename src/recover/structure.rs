@@ -11,6 +11,8 @@ use super::{Blocked, Cause, Choice, Conflict, Request, Stays, Step, Verdict};
 use crate::disk::{self, Spellings};
 use crate::model::{GapCause, Node, State, Subject, raw_path, sqlite_family};
 
+const LEFT_AS_NOISE: Verdict = Verdict::Stays(Stays::Noise);
+
 pub(super) struct Files<'r> {
     pub steps: ByPath,
     pub request: &'r Request,
@@ -95,6 +97,7 @@ impl Files<'_> {
                         merges,
                         choice,
                     }),
+                    (None, None) if real.contains(&LEFT_AS_NOISE) => LEFT_AS_NOISE,
                     (None, None) => Verdict::Restore,
                 };
             }
@@ -108,7 +111,12 @@ impl Files<'_> {
         let has_losses = staying()
             .any(|step| matches!(step.verdict, Verdict::Lost(why) if !matches!(why, GapCause::BuildFolder | GapCause::Damaged | GapCause::Evicted)));
         let contents: HashSet<_> = staying()
-            .filter_map(|step| step.target.node().filter(|node| node.size() > 0)?.content())
+            .filter_map(|step| {
+                step.target
+                    .node()
+                    .filter(|node| node.size() > 0)?
+                    .saved_as()
+            })
             .collect();
         let moved_folders: HashSet<u64> = staying()
             .filter_map(|step| step.target.node())
@@ -126,6 +134,11 @@ impl Files<'_> {
             .map(|node| (node.stamp.inode, node.stamp.ctime))
             .collect();
 
+        let targets = self.steps.iter().filter(|step| step.writes());
+        let moving_back: HashSet<_> = targets
+            .filter_map(|step| step.target.node()?.held_as())
+            .collect();
+
         let mut spared_folder: Option<PathBuf> = None;
         for step in self
             .steps
@@ -133,6 +146,10 @@ impl Files<'_> {
             .filter(|step| step.writes() && step.target.is_absent())
         {
             let Some(now) = step.now.node() else { continue };
+            // It has to leave this name in order to reach its old one.
+            if now.held_as().is_some_and(|key| moving_back.contains(&key)) {
+                continue;
+            }
             let is_moved_folder = now.is_folder() && moved_folders.contains(&now.stamp.inode);
             let is_inside = spared_folder
                 .as_ref()
@@ -140,7 +157,7 @@ impl Files<'_> {
             if is_moved_folder && !is_inside {
                 spared_folder = Some(step.path().to_owned());
             }
-            let is_copy = now.content().is_some_and(|hash| contents.contains(&hash))
+            let is_copy = now.saved_as().is_some_and(|hash| contents.contains(&hash))
                 || only_names.contains(&(now.stamp.inode, now.stamp.ctime));
             if has_losses || is_moved_folder || is_inside || is_copy {
                 step.verdict = Verdict::Stays(Stays::MayBeOnlyCopy);

@@ -305,6 +305,7 @@ impl Scanner<'_> {
             allow_time_for(targets, self.store);
             self.patient_budget
                 .start_clock(self.store.settings().time_for_targets());
+            self.store.holdings().move_out_of(&self.doomed);
         }
         let earlier_gaps = self.gaps.len();
         self.scan(targets)?;

@@ -83,3 +83,20 @@ fn reading_a_database_changes_nothing() {
     agent_runs(&sandbox, "");
     assert_eq!(sandbox.json("log --changed"), serde_json::json!([]));
 }
+
+#[test]
+fn a_database_that_counts_as_noise_keeps_its_later_rows() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("mkdir .cache; touch .cache/app.db; ln -s .cache/app.db app.db");
+    run(&sandbox, "CREATE TABLE t (x); INSERT INTO t VALUES (1)");
+    let call = sandbox.shell_call("./task");
+    sandbox.before(&call);
+    run(&sandbox, "DELETE FROM t");
+    sandbox.after(&call, (0, 600_000));
+    assert_eq!(sandbox.json("show 1")["changes"][0]["worth"], "noise");
+    run(&sandbox, "INSERT INTO t VALUES (2)");
+    sandbox.doover("undo 1");
+    assert_eq!(run(&sandbox, ""), Some(2));
+    sandbox.doover("undo 1 --path .cache/app.db --force");
+    assert_eq!(run(&sandbox, ""), Some(1));
+}

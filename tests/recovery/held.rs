@@ -214,3 +214,24 @@ fn a_write_is_on_record_although_another_agents_delete_of_the_file_waits() {
     sandbox.doover(&format!("undo {write}"));
     sandbox.assert_tree(&before, "after the undo");
 }
+
+#[test]
+fn a_moved_file_that_was_edited_since_is_not_taken_away_even_by_force() {
+    let sandbox = Sandbox::new();
+    sandbox.sh(PHOTOS);
+    sandbox.agent("mv photos album");
+    sandbox.sh("echo mine > album/a/7");
+    sandbox.exits(4, "undo 1 --force");
+    assert_eq!(sandbox.read("album/a/7").as_deref(), Some("mine\n"));
+    assert!(sandbox.has("photos/a/8"));
+}
+
+#[test]
+fn a_moved_file_keeps_its_new_name_while_its_old_one_is_taken() {
+    let sandbox = Sandbox::new();
+    sandbox.sh(PHOTOS);
+    sandbox.agent("mv photos album");
+    sandbox.sh("mkdir -p photos/a; echo mine > photos/a/7");
+    sandbox.exits(4, "undo 1 --skip-conflicts");
+    assert!(sandbox.has("album/a/7") && sandbox.has("photos/a/8"));
+}

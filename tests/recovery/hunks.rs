@@ -72,3 +72,16 @@ fn line_ends_and_a_missing_last_one_are_kept() {
     sandbox.doover(&format!("undo {id} --path f --lines 4"));
     assert_eq!(sandbox.read("f").unwrap(), "A\r\n1\r\n2\r\nz");
 }
+
+#[test]
+fn a_bare_undo_does_not_pass_over_the_hunks_that_are_left() {
+    let sandbox = Sandbox::new();
+    let original = sandbox.read("src/app.py");
+    sandbox.agent("rm notes.txt");
+    sandbox.agent("sed 's/^line 3$/good/; s/^line 30$/bad/' src/app.py > t; mv t src/app.py");
+    sandbox.doover("undo 2 --path src/app.py --lines 30");
+    sandbox.exits(3, "undo");
+    sandbox.doover("undo --merge");
+    assert_eq!(sandbox.read("src/app.py"), original);
+    assert!(!sandbox.has("notes.txt"));
+}

@@ -357,3 +357,18 @@ fn a_file_held_on_another_disk_outlives_the_index_and_even_the_log() {
     sandbox
         .sh("rm ~/.doover/history.*; doover gc; cmp ~/.doover/ruined-*/held-1/* ~/elsewhere/two");
 }
+
+#[test]
+fn files_held_in_a_git_folder_outlive_its_deletion() {
+    let sandbox = Sandbox::new();
+    let Some(_volume) = Volume::mount("ext4", 32, sandbox.home.join("disk")) else {
+        return;
+    };
+    sandbox.sh("cd ~/disk; mkdir .git; echo one > video; truncate -s 17M video");
+    sandbox.agent("rm ~/disk/video");
+    sandbox.sh("ls ~/disk/.git/.doover-held-*/*");
+    sandbox.agent("rm -rf ~/disk/.git");
+    assert_eq!(sandbox.sh("cat ~/disk/.doover-held-*/.gitignore"), "*\n");
+    sandbox.doover("undo 1");
+    assert_eq!(sandbox.sh("head -n 1 ~/disk/video"), "one\n");
+}

@@ -102,6 +102,15 @@ impl Holder {
         rustix::fs::unlinkat(&self.handle, key.to_hex().as_str(), AtFlags::empty()).is_ok()
     }
 
+    /// A link that cannot be moved stays where it is.
+    pub(super) fn move_links_to(&self, other: &Self) {
+        for key in self.keys() {
+            let name = key.to_hex();
+            let _ = rustix::fs::renameat(&self.handle, name.as_str(), &other.handle, name.as_str());
+        }
+        other.has_new_links.store(true, Relaxed);
+    }
+
     /// The key of every link in it.
     pub fn keys(&self) -> impl Iterator<Item = Hash> + use<> {
         let entries = self.path().read_dir().into_iter().flatten().flatten();

@@ -19,6 +19,9 @@ pub(in crate::store) const REGISTER: &str = "holdings";
 /// For when the user may write no folder above the files.
 const LAST_RESORT: &str = "/var/tmp";
 
+/// Keeps a folder that is in a work tree, or comes to be in one, out of `git add`.
+const IGNORE_FILE: &str = ".gitignore";
+
 /// One holding folder, open.
 pub struct Holder {
     path: PathBuf,
@@ -43,6 +46,14 @@ impl Holder {
 
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    fn remove_if_empty(&self) -> bool {
+        if self.keys().next().is_some() {
+            return false;
+        }
+        let _ = std::fs::remove_file(self.path.join(IGNORE_FILE));
+        std::fs::remove_dir(&self.path).is_ok()
     }
 }
 
@@ -123,23 +134,39 @@ impl Holdings {
                 .collect();
             above.reverse();
             above.extend(Some(Path::new(LAST_RESORT)).filter(|at| is_on_mount(at)));
-            let mut folders = above.into_iter().map(|place| self.folder_in(place));
+            let mut folders = above.into_iter().flat_map(|place| self.folders_in(place));
             folders.find_map(|folder| is_safe(&folder).then(|| self.create(folder))?)?
         };
         open.push(Arc::clone(&holder));
         Some(holder)
     }
 
+    /// Moves the links out of each folder on another mount that a command is about to delete.
+    pub fn move_out_of(&self, doomed: &[PathBuf]) {
+        let is_threatened = |holder: &Arc<Holder>| {
+            holder.path.ends_with(&self.name) && doomed.iter().any(|it| holder.path.starts_with(it))
+        };
+        for old in self.all().into_iter().filter(is_threatened) {
+            if let Some(new) = self.holder_for(raw_path::parent(&old.path), doomed) {
+                old.move_links_to(&new);
+            }
+        }
+    }
+
     /// In a work tree it goes where `git status` does not show it, and `git clean` leaves it.
-    fn folder_in(&self, place: &Path) -> PathBuf {
+    /// Beside `.git` comes second, for when that is being deleted.
+    fn folders_in(&self, place: &Path) -> impl Iterator<Item = PathBuf> {
         let git_dir = place.join(".git");
         let is_git_dir = git_dir.symlink_metadata().is_ok_and(|found| found.is_dir());
-        if is_git_dir { &git_dir } else { place }.join(&self.name)
+        let hidden = is_git_dir.then(|| git_dir.join(&self.name));
+        hidden.into_iter().chain([place.join(&self.name)])
     }
 
     fn create(&self, folder: PathBuf) -> Option<Arc<Holder>> {
         disk::create_private_folder(&folder).ok()?;
         let holder = Holder::open(folder)?;
+        // A full disk has no room for it, and can still hold files.
+        let _ = std::fs::write(holder.path.join(IGNORE_FILE), "*\n");
         let register = self.store.join(REGISTER);
         disk::create_private_folder(&register).ok()?;
         match std::os::unix::fs::symlink(&holder.path, self.entry_for(&holder)) {
@@ -167,7 +194,7 @@ impl Holdings {
     /// Removes each folder that holds nothing any more, since a folder that was large never shrinks.
     pub fn remove_empty(&self) {
         let mut open = self.to_change();
-        for gone in open.extract_if(.., |holder| std::fs::remove_dir(&holder.path).is_ok()) {
+        for gone in open.extract_if(.., |holder| holder.remove_if_empty()) {
             let _ = std::fs::remove_file(self.entry_for(&gone));
         }
     }
