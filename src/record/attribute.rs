@@ -156,6 +156,7 @@ fn unexplained(
     theirs: &[(Party, Change)],
     claims: &mut Claims,
 ) -> Change {
+    let as_we_saved_it = candidate.change.before.clone();
     for (them, their) in since_our_first_touch(&candidate.change, theirs) {
         let contest = contest(us, &candidate.change, *them, their);
         let yields = candidate.yields_to(their);
@@ -179,6 +180,11 @@ fn unexplained(
             Contest::None if their.after.same(&ours.after) => ours.before = their.after.clone(),
             Contest::None => {}
         }
+    }
+    // Their link went when they put the file back, but our copy of it is still good.
+    let before = &mut candidate.change.before;
+    if before.node().is_some_and(Node::is_held) && before.same_body_and_mode(&as_we_saved_it) {
+        *before = as_we_saved_it;
     }
     candidate.change
 }

@@ -235,3 +235,20 @@ fn a_moved_file_keeps_its_new_name_while_its_old_one_is_taken() {
     sandbox.exits(4, "undo 1 --skip-conflicts");
     assert!(sandbox.has("album/a/7") && sandbox.has("photos/a/8"));
 }
+
+#[test]
+fn an_open_action_keeps_its_copy_of_a_file_that_another_held_meanwhile() {
+    let sandbox = Sandbox::new();
+    sandbox.sh(VIDEO);
+    let before = sandbox.tree();
+    let call = sandbox.shell_call(": > video");
+    sandbox.before(&call);
+    // With the cache gone, the other action knows of no copy.
+    sandbox.sh("rm ~/.doover/history.db*");
+    let other = sandbox.agent_in("other", "rm video");
+    assert_eq!(links_held(&sandbox), 1);
+    sandbox.doover(&format!("undo {other}"));
+    sandbox.after(&call, sandbox.execute(&call));
+    sandbox.doover("undo 1");
+    sandbox.assert_tree(&before, "after the undo");
+}
