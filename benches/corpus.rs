@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use std::{env, fs};
 
 use anyhow::{Context, Result};
-use doover::risk::{self, Setting};
+use doover::risk::{self, Situation};
 use doover::text::secrets;
 
 fn main() -> Result<()> {
@@ -29,7 +29,7 @@ fn main() -> Result<()> {
         ("USER", "user"),
     ]
     .map(|(name, value)| (name.to_owned(), value.to_owned()));
-    let setting = Setting {
+    let situation = Situation {
         cwd: &project,
         env: &variables.into(),
         user_rules: &home.path().join("rules"),
@@ -37,9 +37,9 @@ fn main() -> Result<()> {
         glob_time: Some(Duration::from_millis(10)),
     };
     // The time is that of parsing and analysis, without listing whatever folders a command names.
-    let unlisted = Setting {
+    let unlisted = Situation {
         glob_time: Some(Duration::ZERO),
-        ..setting
+        ..situation
     };
     let lists = env::args().any(|argument| argument == "--list");
     let lists_masked = env::args().any(|argument| argument == "--masked");
@@ -57,7 +57,7 @@ fn main() -> Result<()> {
         let start = Instant::now();
         std::hint::black_box(risk::of_command(command, &unlisted));
         timed.push((start.elapsed(), index + 1));
-        let risk = risk::of_command(command, &setting);
+        let risk = risk::of_command(command, &situation);
         *effects.entry(risk.effect).or_insert(0) += 1;
         fallbacks += usize::from(!risk.projects.is_empty());
         let masked = secrets::mask(command);

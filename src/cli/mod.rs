@@ -130,6 +130,7 @@ impl Context {
 }
 
 pub fn main() -> ExitCode {
+    store::stop_counting_memory();
     // A hook runs around every command, and must exit 0 even on a usage error. So it goes first, without clap.
     let mut words = std::env::args_os().skip(1);
     let first = words.next().unwrap_or_default();

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::Recorder;
-use super::begin::{risk_of_command, with_setting};
+use super::begin::{risk_of_command, with_situation};
 use crate::clients::{Call, Work};
 use crate::model::Effect;
 use crate::risk::{self, Access, Risk, Target};
@@ -20,8 +20,8 @@ impl Recorder<'_> {
     fn risk_of_work(&self, tool: &str, work: &Work) -> Risk {
         match work {
             Work::Shell { command } => risk_of_command(self.settings, command, &self.cwd),
-            Work::Tool { arguments } => with_setting(self.settings, &self.cwd, |setting| {
-                risk::of_tool_call(tool, arguments, setting)
+            Work::Tool { arguments } => with_situation(self.settings, &self.cwd, |situation| {
+                risk::of_tool_call(tool, arguments, situation)
             }),
             Work::Files { paths } => risk_of_writing(tool, paths),
         }

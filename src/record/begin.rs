@@ -22,12 +22,12 @@ const COMMAND_BYTES: usize = 32 << 10;
 const DESCRIPTION_COLUMNS: usize = 300;
 const ARGUMENT_COLUMNS: usize = 60;
 
-pub(super) fn with_setting<T>(
+pub(super) fn with_situation<T>(
     settings: &Settings,
     cwd: &Path,
-    analyse: impl FnOnce(&risk::Setting) -> T,
+    analyse: impl FnOnce(&risk::Situation) -> T,
 ) -> T {
-    analyse(&risk::Setting {
+    analyse(&risk::Situation {
         cwd,
         env: &settings.env,
         user_rules: &settings.user_rules(),
@@ -36,7 +36,9 @@ pub(super) fn with_setting<T>(
 }
 
 pub(crate) fn risk_of_command(settings: &Settings, command: &str, cwd: &Path) -> Risk {
-    with_setting(settings, cwd, |setting| risk::of_command(command, setting))
+    with_situation(settings, cwd, |situation| {
+        risk::of_command(command, situation)
+    })
 }
 
 /// Fills the cache for the project around `cwd`, so that the first command finds little left to do.

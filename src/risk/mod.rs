@@ -32,7 +32,7 @@ use landmarks::Landmarks;
 use rules::user::UserRules;
 
 /// Where a command will run, and how long it may be looked at.
-pub struct Setting<'a> {
+pub struct Situation<'a> {
     pub cwd: &'a Path,
     pub env: &'a BTreeMap<String, String>,
     /// The folder of the user's own rule files. It need not exist.
@@ -42,15 +42,15 @@ pub struct Setting<'a> {
 }
 
 /// What a shell command line puts at risk.
-pub fn of_command(command: &str, setting: &Setting) -> Risk {
-    with_user_rules(setting, |user_rules| {
-        shell::analyse(command, setting, user_rules)
+pub fn of_command(command: &str, situation: &Situation) -> Risk {
+    with_user_rules(situation, |user_rules| {
+        shell::analyse(command, situation, user_rules)
     })
 }
 
 /// What a call of a tool outside the shell, such as an MCP tool, puts at risk.
-pub fn of_tool_call(tool: &str, arguments: &serde_json::Value, setting: &Setting) -> Risk {
-    with_user_rules(setting, |user_rules| {
+pub fn of_tool_call(tool: &str, arguments: &serde_json::Value, situation: &Situation) -> Risk {
+    with_user_rules(situation, |user_rules| {
         tool_calls::judge(tool, arguments, user_rules)
     })
 }
@@ -72,8 +72,8 @@ pub(crate) fn linked_work_trees(git_folder: &Path) -> Vec<PathBuf> {
     trees.iter().map(|tree| marked::to_path(tree)).collect()
 }
 
-fn with_user_rules(setting: &Setting, analyse: impl FnOnce(&UserRules) -> Risk) -> Risk {
-    let user_rules = UserRules::read(setting.user_rules);
+fn with_user_rules(situation: &Situation, analyse: impl FnOnce(&UserRules) -> Risk) -> Risk {
+    let user_rules = UserRules::read(situation.user_rules);
     let risk = analyse(&user_rules);
     Risk {
         rule_faults: user_rules.faults_met(),

@@ -35,7 +35,7 @@ use journal::Journal;
 pub(crate) use caches::{CachedFolders, Caches, LargeFile};
 pub(crate) use holds::{DAY, HeldTally};
 pub use index::FORMAT;
-pub(crate) use index::{is_full, is_newer, is_ruined};
+pub(crate) use index::{is_full, is_newer, is_ruined, stop_counting_memory};
 pub(crate) use read_only::{StandIn, is_confined};
 pub(crate) use rebuild::Rebuilt;
 

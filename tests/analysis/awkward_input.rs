@@ -161,7 +161,7 @@ fn damaged_lines_never_panic_and_whatever_is_unknown_covers_a_project() {
                 splinters[random.usize(..splinters.len())].to_owned()
             };
         }
-        let mut setting = scratch.setting();
+        let mut setting = scratch.situation();
         setting.glob_time = Some(std::time::Duration::from_millis(5));
         let risk = doover::risk::of_command(&line.concat(), &setting);
         assert!(

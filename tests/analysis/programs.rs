@@ -85,7 +85,7 @@ fn thousands_of_siblings_give_way_to_their_folder() {
 #[test]
 fn a_glob_that_runs_out_of_time_covers_its_folder() {
     let scratch = Scratch::new();
-    let mut setting = scratch.setting();
+    let mut setting = scratch.situation();
     setting.glob_time = Some(std::time::Duration::ZERO);
     for line in ["rm ~/ext/*/c.txt", "find ~/ext -name c.txt -delete"] {
         assert_eq!(

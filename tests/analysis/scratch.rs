@@ -5,7 +5,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use doover::risk::{self, Access, Risk, Setting};
+use doover::risk::{self, Access, Risk, Situation};
 use tempfile::TempDir;
 
 const FILES: [(&str, &str); 12] = [
@@ -68,8 +68,8 @@ impl Scratch {
         fs::write(path, content).unwrap();
     }
 
-    pub fn setting(&self) -> Setting<'_> {
-        Setting {
+    pub fn situation(&self) -> Situation<'_> {
+        Situation {
             cwd: &self.project,
             env: &self.env,
             user_rules: &self.rules,
@@ -78,7 +78,7 @@ impl Scratch {
     }
 
     pub fn risk(&self, line: &str) -> Risk {
-        risk::of_command(line, &self.setting())
+        risk::of_command(line, &self.situation())
     }
 
     /// A path from the project, or with `~` from the home folder. Blanks become `_`.

@@ -41,7 +41,7 @@ fn a_name_that_looks_like_a_write_is_beyond_undo() {
         ),
         ("mcp__x__frobnicate", json!(null), Effect::Unknown),
     ] {
-        let risk = risk::of_tool_call(tool, &arguments, &scratch.setting());
+        let risk = risk::of_tool_call(tool, &arguments, &scratch.situation());
         assert_eq!(
             (risk.effect, risk.reasons.len(), risk.projects.len()),
             (effect, 1, 0),
@@ -92,7 +92,7 @@ fn a_rule_names_the_resource_by_an_argument_of_the_call() {
         ),
         ("mcp__notes__write", json!({}), None, Effect::Safe),
     ] {
-        let risk = risk::of_tool_call(tool, &arguments, &scratch.setting());
+        let risk = risk::of_tool_call(tool, &arguments, &scratch.situation());
         let named = risk.resources.first().map(|resource| resource.key.as_str());
         assert_eq!(
             (named, risk.effect, risk.reasons.len()),

@@ -92,7 +92,7 @@ fn a_list_that_is_too_long_leaves_its_folder_only_unlinked() {
         "cd out; ls | xargs rm",
         "for f in out/*; do rm \"$f\"; done",
     ];
-    let mut setting = scratch.setting();
+    let mut setting = scratch.situation();
     for glob_time in [None, Some(std::time::Duration::ZERO)] {
         setting.glob_time = glob_time;
         for line in lines {

@@ -23,27 +23,30 @@ pub(super) enum Source {
 
 pub(super) struct Sources<'a> {
     store: &'a Store<'a>,
-    /// The session's earlier shell commands that changed something where the files are.
-    commands: HashMap<ActionId, Action>,
-    /// For each of them that was asked about, the old path of each file that it moved.
+    session: &'a str,
+    /// Without them there is nothing to follow, which spares a query for each file.
+    has_earlier_commands: bool,
+    /// Whether each action that was asked about is a shell command of the session.
+    is_own: HashMap<ActionId, bool>,
+    /// For each command that was asked about, the old path of each file that it moved.
     moves: HashMap<ActionId, HashMap<PathBuf, PathBuf>>,
 }
 
 impl<'a> Sources<'a> {
-    pub(super) fn new(store: &'a Store<'a>, action: &Action) -> Result<Self> {
-        let commands = store.journal().actions(&Filter {
+    pub(super) fn new(store: &'a Store<'a>, action: &'a Action) -> Result<Self> {
+        let earlier = store.journal().actions(&Filter {
             session: Some(action.session.clone()),
             kind: Some(Kind::Shell),
             changed: true,
             before: Some(action.id),
+            limit: Some(1),
             ..Filter::default()
         })?;
         Ok(Self {
             store,
-            commands: commands
-                .into_iter()
-                .map(|command| (command.id, command))
-                .collect(),
+            session: &action.session,
+            has_earlier_commands: !earlier.is_empty(),
+            is_own: HashMap::new(),
             moves: HashMap::new(),
         })
     }
@@ -53,7 +56,7 @@ impl<'a> Sources<'a> {
         let journal = self.store.journal();
         let mut versions: Vec<(PathBuf, Node)> = Vec::new();
         let mut until = action.previous();
-        while !self.commands.is_empty() {
+        while self.has_earlier_commands {
             let (path, node) = versions
                 .last()
                 .map_or((path, node), |(path, node)| (path, node));
@@ -67,7 +70,7 @@ impl<'a> Sources<'a> {
                 .is_some_and(|left| left.same_body(node));
             // Beside a server that the agent started, either may have made a change. Neither is the person.
             let is_a_commands = matches!(last.change.origin.doubt(), None | Some(Doubt::Overlap));
-            if !left_it_so || !is_a_commands || !self.commands.contains_key(&last.action) {
+            if !left_it_so || !is_a_commands || !self.is_own_command(last.action)? {
                 break;
             }
             until = last.action.previous();
@@ -86,11 +89,21 @@ impl<'a> Sources<'a> {
         Ok(Source::Reworked(versions))
     }
 
+    fn is_own_command(&mut self, id: ActionId) -> Result<bool> {
+        Ok(match self.is_own.entry(id) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(unknown) => {
+                let action = self.store.journal().action(id)?;
+                *unknown.insert(action.kind == Kind::Shell && action.session == self.session)
+            }
+        })
+    }
+
     fn moved_from(&mut self, command: ActionId, path: &Path) -> Result<Option<PathBuf>> {
         let moves = match self.moves.entry(command) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(unknown) => {
-                let moves = renames(self.store, &self.commands[&command])?;
+                let moves = renames(self.store, &self.store.journal().action(command)?)?;
                 unknown.insert(moves.into_iter().map(|(old, new)| (new, old)).collect())
             }
         };

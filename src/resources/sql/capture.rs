@@ -175,7 +175,7 @@ pub(super) fn read_after(capture: &mut Capture, before: &Readings, after: &mut R
 /// A password that only the command had is kept nowhere, so the command is analysed again.
 fn logins_of(store: &Store, (command, cwd): (&str, &Path)) -> Vec<Login> {
     let settings = store.settings();
-    let setting = risk::Setting {
+    let situation = risk::Situation {
         cwd,
         env: &settings.env,
         user_rules: &settings.user_rules(),
@@ -183,7 +183,7 @@ fn logins_of(store: &Store, (command, cwd): (&str, &Path)) -> Vec<Login> {
     };
     logins_named_by(
         settings,
-        &risk::of_command(command, &setting).database_calls,
+        &risk::of_command(command, &situation).database_calls,
     )
 }
 

@@ -41,7 +41,7 @@ use super::foreseen::ForeseenDisk;
 use super::landmarks::Landmarks;
 use super::rules::user::UserRules;
 use super::syntax::Lifted;
-use super::{Risk, Setting};
+use super::{Risk, Situation};
 use crate::risk::marked::{self, ANY};
 use crate::risk::paths;
 use choices::Choices;
@@ -60,15 +60,15 @@ const MAX_DEPTH: usize = 48;
 
 const TOO_INVOLVED: &str = "The line is too long or too involved to follow to its end.";
 
-pub(super) fn analyse(command: &str, setting: &Setting, user_rules: &UserRules) -> Risk {
-    let cwd = marked::from_path(setting.cwd);
+pub(super) fn analyse(command: &str, situation: &Situation, user_rules: &UserRules) -> Risk {
+    let cwd = marked::from_path(situation.cwd);
     let mut analysis = Analysis {
-        env: setting.env,
+        env: situation.env,
         user_rules,
         start: cwd.clone(),
         dialect: Dialect::BashOrZsh,
         found: Findings::default(),
-        disk: ForeseenDisk::new(setting.glob_time),
+        disk: ForeseenDisk::new(situation.glob_time),
         lifted: Vec::new(),
         programs: BTreeMap::new(),
         functions: BTreeMap::new(),

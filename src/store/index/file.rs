@@ -22,6 +22,12 @@ pub(in crate::store) const SCHEMA: &str = include_str!("schema.sql");
 const LONGEST_WAL: u64 = 384 << 10;
 const PATIENCE: Duration = Duration::from_secs(10);
 
+/// Spares each of SQLite's allocations a lock. It must be called before there is a second thread.
+pub(crate) fn stop_counting_memory() {
+    // SAFETY: no other thread is in SQLite, and the option takes one int.
+    unsafe { rusqlite::ffi::sqlite3_config(rusqlite::ffi::SQLITE_CONFIG_MEMSTATUS, 0) };
+}
+
 fn wait_a_moment(tries: i32) -> bool {
     const PAUSE: Duration = Duration::from_micros(500);
     std::thread::sleep(PAUSE);

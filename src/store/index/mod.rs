@@ -22,6 +22,7 @@ use crate::disk;
 
 pub(super) use errors::{NewerFormat, Ruined};
 pub(crate) use errors::{is_full, is_newer, is_ruined};
+pub(crate) use file::stop_counting_memory;
 pub(super) use file::{FILE, SCHEMA, check_format, remove_files};
 pub(super) use transactions::Durability;
 use transactions::Writing;
