@@ -1,5 +1,6 @@
 //! What saved content takes, and what goes first when there is too much of it.
 
+use crate::support::faketime_library;
 use crate::support::{Sandbox, opaque};
 
 /// Writes `bytes` random bytes over those at `offset`, in a way that no analysis sees.
@@ -146,12 +147,13 @@ fn large_superseded_versions_go_before_small_only_copies() {
 
 #[test]
 fn a_clock_that_is_set_erases_nothing() {
-    needs!("faketime");
+    let Some(library) = faketime_library() else {
+        return;
+    };
     let mut sandbox = Sandbox::new();
     let before = sandbox.tree();
     sandbox.agent("rm notes.txt");
-    let preload = sandbox.sh("faketime -f +0 printenv LD_PRELOAD");
-    sandbox.set("LD_PRELOAD", preload.trim());
+    sandbox.set("LD_PRELOAD", &library);
     sandbox.set("DOOVER_KEEP_DAYS", "2");
     for (offset, command) in [
         ("+400d", "rm -r docs"),

@@ -93,6 +93,15 @@ pub fn has_program(name: &str) -> bool {
     )
 }
 
+/// For `LD_PRELOAD`. Its own program is not used, which fails if an earlier process with the same id was killed.
+pub fn faketime_library() -> Option<String> {
+    let path = format!(
+        "/usr/lib/{}-linux-gnu/faketime/libfaketime.so.1",
+        std::env::consts::ARCH
+    );
+    can_run("libfaketime", Path::new(&path).exists()).then_some(path)
+}
+
 pub fn is_root() -> bool {
     rustix::process::geteuid().is_root()
 }

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::support::faketime_library;
 use crate::support::{OPAQUE_RM, Sandbox, has_program, opaque};
 
 /// An opaque command that does nothing, while the person does `meanwhile`.
@@ -158,13 +159,12 @@ fn the_plan_warns_of_edits_made_while_a_prompt_waited() {
 
 #[test]
 fn history_keeps_its_order_when_the_clock_is_set() {
-    if !has_program("faketime") {
+    let Some(library) = faketime_library() else {
         return;
-    }
+    };
     let mut sandbox = Sandbox::new();
     let before = sandbox.tree();
-    let preload = sandbox.sh("faketime -f +0 printenv LD_PRELOAD");
-    sandbox.set("LD_PRELOAD", preload.trim());
+    sandbox.set("LD_PRELOAD", &library);
     sandbox.set("NO_FAKE_STAT", "1");
     sandbox.set("FAKETIME_DONT_FAKE_MONOTONIC", "1");
     let commands = ["echo one > notes.txt", "echo two > notes.txt", OPAQUE_RM];
@@ -192,13 +192,15 @@ fn history_keeps_its_order_when_the_clock_is_set() {
 
 #[test]
 fn a_clock_set_forward_does_not_end_the_watch_of_a_running_command() {
-    if !has_program("faketime") {
+    let Some(library) = faketime_library() else {
         return;
-    }
+    };
     let sandbox = Sandbox::new();
     let call = sandbox.shell_call(OPAQUE_RM);
     sandbox.before(&call);
-    sandbox.sh("FAKETIME_DONT_FAKE_MONOTONIC=1 faketime -f +2d doover log");
+    sandbox.sh(&format!(
+        "FAKETIME_DONT_FAKE_MONOTONIC=1 FAKETIME=+2d LD_PRELOAD={library} doover log"
+    ));
     sandbox.after(&call, sandbox.execute(&call));
     sandbox.doover("undo");
     assert!(sandbox.has("notes.txt"));
