@@ -12,6 +12,10 @@ use crate::text::{visible, visible_path, without_bom};
 pub const CONFIG_FILE: &str = "config.toml";
 pub const USER_RULES: &str = "registry.d";
 const GIB: u64 = 1 << 30;
+const USUAL_LIMITS: Limits = Limits {
+    files: Some(100_000),
+    bytes: Some(5 * GIB),
+};
 /// No limit of time is longer.
 const DAY: Duration = Duration::from_secs(86_400);
 /// How long before its client's timeout a hook gives up.
@@ -61,7 +65,7 @@ pub struct Settings {
     pub glob_time: Option<Duration>,
     /// What one snapshot of the project may newly read.
     pub limits: Limits,
-    /// Those of the limits that the user has set, which bound named targets too.
+    /// Those of the limits that the user has changed, which bound named targets too.
     pub chosen_limits: Limits,
     pub max_store_bytes: Option<u64>,
     pub min_free_bytes: u64,
@@ -87,6 +91,11 @@ pub struct Databases {
     /// Names or URLs.
     pub skipped: Vec<String>,
     pub max_bytes: Option<u64>,
+}
+
+/// A file that spells out the defaults means the same as none.
+fn unless_usual(limit: Option<u64>, usual: Option<u64>) -> Option<u64> {
+    limit.filter(|_| limit != usual)
 }
 
 impl Settings {
@@ -118,10 +127,7 @@ impl Settings {
             snapshot_time: Some(Duration::from_secs(5)),
             target_time: Some(Duration::from_secs(300)),
             glob_time: Some(Duration::from_secs(2)),
-            limits: Limits {
-                files: Some(100_000),
-                bytes: Some(5 * GIB),
-            },
+            limits: USUAL_LIMITS,
             chosen_limits: Limits::default(),
             max_store_bytes: Some(5 * GIB),
             min_free_bytes: GIB,
@@ -229,11 +235,11 @@ impl Settings {
             "max_glob_ms" => self.glob_time = time()?,
             "max_files" => {
                 self.limits.files = number()?;
-                self.chosen_limits.files = self.limits.files;
+                self.chosen_limits.files = unless_usual(self.limits.files, USUAL_LIMITS.files);
             }
             "max_bytes" => {
                 self.limits.bytes = size()?;
-                self.chosen_limits.bytes = self.limits.bytes;
+                self.chosen_limits.bytes = unless_usual(self.limits.bytes, USUAL_LIMITS.bytes);
             }
             "max_store_bytes" => self.max_store_bytes = size()?,
             "min_free_bytes" => self.min_free_bytes = size()?.unwrap_or(0),

@@ -202,7 +202,7 @@ fn doctor_rehearses_a_recovery_and_names_what_is_wrong() {
     }
     let report = sandbox.doover("doctor");
     assert!(
-        report.matches("undo brought it back").count() == 2
+        report.matches(" ms, and undo brought it back").count() == 2
             && report.contains("no event has been received"),
         "{report}"
     );
