@@ -181,12 +181,19 @@ fn unexplained(
             Contest::None => {}
         }
     }
-    // Their link went when they put the file back, but our copy of it is still good.
-    let before = &mut candidate.change.before;
-    if before.node().is_some_and(Node::is_held) && before.same_body_and_mode(&as_we_saved_it) {
-        *before = as_we_saved_it;
-    }
+    let left = theirs.iter().map(|(_, their)| &their.after);
+    prefer_a_copy(&mut candidate.change.before, left.chain([&as_we_saved_it]));
     candidate.change
+}
+
+/// Another action's link goes when the file is put back, whereas a copy of that version stays good.
+fn prefer_a_copy<'s>(state: &mut State, mut known: impl Iterator<Item = &'s State>) {
+    let is_its_copy = |other: &&State| other.content().is_some() && other.same_body_and_mode(state);
+    if state.node().is_some_and(Node::is_held)
+        && let Some(copy) = known.find(is_its_copy)
+    {
+        *state = copy.clone();
+    }
 }
 
 /// What another action left. A file that could not be saved `now` is known by its stamp, less the

@@ -252,3 +252,19 @@ fn an_open_action_keeps_its_copy_of_a_file_that_another_held_meanwhile() {
     sandbox.doover("undo 1");
     sandbox.assert_tree(&before, "after the undo");
 }
+
+#[test]
+fn an_open_action_uses_the_copy_from_which_a_file_was_restored_meanwhile() {
+    let sandbox = Sandbox::new();
+    sandbox.sh(VIDEO);
+    let before = sandbox.tree();
+    let call = sandbox.shell_call(": > video");
+    sandbox.before(&call);
+    for command in ["echo two >> video", "rm video"] {
+        let other = sandbox.agent_in("other", command);
+        sandbox.doover(&format!("undo {other}"));
+    }
+    sandbox.after(&call, sandbox.execute(&call));
+    sandbox.doover("undo 1");
+    sandbox.assert_tree(&before, "after the undo");
+}
