@@ -5,7 +5,6 @@ use std::process::Stdio;
 use serde_json::json;
 
 use crate::support::Sandbox;
-use crate::support::waiting::wait_until;
 
 /// Replaces a line of `src/app.py`, in a way that GNU and BSD tools share.
 fn edit(from: &str, to: &str) -> String {
@@ -188,7 +187,7 @@ fn undo_with_a_write_in_the_gap(sandbox: &Sandbox, write: &str) -> String {
         .stdout(Stdio::piped())
         .spawn()
         .unwrap();
-    wait_until("the undo came to its rename", || {
+    crate::support::waiting::wait_until("the undo came to its rename", || {
         std::fs::read_to_string(&log).is_ok_and(|trace| trace.contains("renameat"))
     });
     sandbox.sh(write);

@@ -92,6 +92,7 @@ impl Claude {
     }
 
     /// Runs `first`, then the person's `meanwhile`, then `second`, all within one opaque command.
+    #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
     fn agent_around(&self, first: &str, meanwhile: &str, second: &str) -> i64 {
         let call = self.shell_call(&self.script(&format!("{first}\n{PAUSE}\n{second}")));
         self.before(&call);
@@ -111,6 +112,7 @@ impl Claude {
 
     /// Undo gives the state before the opaque `text`, and redo the state after it.
     #[track_caller]
+    #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
     fn assert_round_trip(&self, text: &str) {
         let before = self.tree();
         let id = self.agent(&self.script(text));
