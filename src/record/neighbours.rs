@@ -17,10 +17,16 @@ pub(super) struct Neighbours<'a> {
     action: &'a Action,
     /// Those with changes that ended since the action's snapshot, in the order in which they ended.
     ended: Vec<Action>,
-    /// What those that still run name as their targets.
-    named_by_running: BTreeMap<PathBuf, Reach>,
+    /// What those that have not ended name as their targets.
+    named_by_open: BTreeMap<PathBuf, Target>,
     /// The projects in which an opaque command still runs unseen.
     shared_projects: Vec<PathBuf>,
+}
+
+struct Target {
+    reach: Reach,
+    /// Otherwise its command may still be waiting at a prompt.
+    is_in_use: bool,
 }
 
 impl<'a> Neighbours<'a> {
@@ -30,7 +36,7 @@ impl<'a> Neighbours<'a> {
             store,
             action,
             ended: journal.ended_during(action)?,
-            named_by_running: BTreeMap::new(),
+            named_by_open: BTreeMap::new(),
             shared_projects: Vec::new(),
         };
         for other in journal.unsettled()? {
@@ -46,11 +52,13 @@ impl<'a> Neighbours<'a> {
     fn add_running(&mut self, other: &Action, snapshot: Snapshot) {
         let is_opaque = |action| Party::of(action).role == Role::Opaque;
         let shares = is_opaque(self.action) && is_opaque(other) && runs_unseen(self.store, other);
+        let is_in_use = other.ending == Ending::Background
+            || Run::of(self.store.settings(), other).is_some_and(|run| run.has_started());
         for Root { path, reach, .. } in snapshot.roots {
             // A target as wide as the project says nothing about who changed what in it.
             let is_narrow = reach != Reach::Entry && !self.action.project.starts_with(&path);
             if reach.is_named() && is_narrow {
-                self.named_by_running.insert(path, reach);
+                self.named_by_open.insert(path, Target { reach, is_in_use });
             } else if shares && !reach.is_named() {
                 self.shared_projects.push(path);
             }
@@ -64,7 +72,17 @@ impl<'a> Neighbours<'a> {
         earlier: &[Change],
     ) -> Result<Vec<Change>> {
         // An action that still runs will find the changes to its own targets, and has the better claim to them.
-        found.retain(|change| !self.is_named_by_running(change));
+        // One that may not have started cannot answer for a loss, which stays here until it claims it.
+        found.retain_mut(|change| match self.target_around(change) {
+            None => true,
+            Some(target) if target.is_in_use || change.before.is_absent() => false,
+            Some(_) => {
+                if change.origin.is_certain() {
+                    change.origin = Origin::Uncertain(Doubt::Overlap);
+                }
+                true
+            }
+        });
         for change in found.iter_mut().filter(|it| self.is_shared(it)) {
             change.origin = Origin::Uncertain(Doubt::Overlap);
         }
@@ -81,19 +99,15 @@ impl<'a> Neighbours<'a> {
         Ok(attributed.changes)
     }
 
-    fn is_named_by_running(&self, change: &Change) -> bool {
+    /// The target of an open action that may explain a change.
+    fn target_around(&self, change: &Change) -> Option<&Target> {
+        if self.named_by_open.is_empty() || change.named || change.origin == Origin::Seen {
+            return None;
+        }
+        let paths = change.subject.file()?.ancestors();
+        let mut targets = paths.filter_map(|path| self.named_by_open.get(path));
         // A command that only unlinks will not find a write to a file that it holds.
-        let can_have_made_it = |reach: &Reach| *reach != Reach::Removed || !is_in_place(change);
-        let is_named = |path: &Path| {
-            let mut reaches = path
-                .ancestors()
-                .filter_map(|it| self.named_by_running.get(it));
-            reaches.any(can_have_made_it)
-        };
-        !self.named_by_running.is_empty()
-            && !change.named
-            && change.origin != Origin::Seen
-            && change.subject.file().is_some_and(is_named)
+        targets.find(|target| target.reach != Reach::Removed || !is_in_place(change))
     }
 
     fn is_shared(&self, change: &Change) -> bool {

@@ -238,6 +238,30 @@ fn the_targets_of_a_running_command_are_its_own() {
 }
 
 #[test]
+fn a_loss_stays_on_record_while_another_agents_delete_of_the_file_waits() {
+    let sandbox = Sandbox::new();
+    sandbox.before(&sandbox.shell_call("rm notes.txt"));
+    let other = sandbox.agent_in("other", OPAQUE_RM);
+    sandbox.doover(&format!("undo {other}"));
+    assert_eq!(sandbox.read("notes.txt").unwrap(), "my notes\n");
+}
+
+#[test]
+fn a_delete_that_ends_later_claims_its_file() {
+    let sandbox = Sandbox::new();
+    let call = sandbox.shell_call("rm notes.txt");
+    sandbox.before(&call);
+    let mut opaque = sandbox.shell_call("./task");
+    opaque["session_id"] = json!("other");
+    sandbox.before(&opaque);
+    sandbox.execute(&call);
+    sandbox.after(&opaque, (0, 600_000));
+    sandbox.after(&call, (0, 600_000));
+    assert_eq!(sandbox.json("show 2")["changes"], json!([]));
+    assert_eq!(sandbox.json("show 1")["counts"]["deleted"], 1);
+}
+
+#[test]
 fn an_end_that_is_reported_late_does_not_drop_a_named_change() {
     let sandbox = Sandbox::new();
     let call = sandbox.shell_call("echo agent > notes.txt");
