@@ -13,6 +13,8 @@ const TREES: [(usize, usize); 4] = [
     (1_000_000, 400),
 ];
 const FILES_A_FOLDER: usize = 500;
+/// Without the timeout that `init` sets, a hook gives up on a million files.
+const AS_INSTALLED: [&str; 2] = ["--timeout", "330"];
 
 pub fn run(options: &Options) {
     heading(&["Deleted", "Hooks", "Undo", "Redo"]);
@@ -31,7 +33,7 @@ pub fn run(options: &Options) {
         }
         let tool = scratch.tool(&options.binary, "store");
         let hooks = with_memory(&tool, || {
-            tool.around("rm -rf data", || scratch.sh("rm -rf data"))
+            tool.around_with(&AS_INSTALLED, "rm -rf data", || scratch.sh("rm -rf data"))
         });
         assert!(!tool.has_gaps());
         let undo = with_memory(&tool, || tool.run("undo"));

@@ -89,6 +89,11 @@ impl Tool<'_> {
 
     /// The time of the two hooks. `between` stands in for the command, and is not timed.
     pub fn around(&self, command: &str, between: impl FnOnce()) -> Duration {
+        self.around_with(&[], command, between)
+    }
+
+    /// `options` go to both hooks.
+    pub fn around_with(&self, options: &[&str], command: &str, between: impl FnOnce()) -> Duration {
         self.calls.set(self.calls.get() + 1);
         let event = |name: &str| {
             let event = json!({
@@ -98,9 +103,10 @@ impl Tool<'_> {
             });
             event.to_string()
         };
-        let before = self.run_on(&["hook", "pre"], &event("PreToolUse"));
+        let hook = |phase, input: &str| self.run_on(&[&["hook", phase], options].concat(), input);
+        let before = hook("pre", &event("PreToolUse"));
         between();
-        before + self.run_on(&["hook", "post"], &event("PostToolUse"))
+        before + hook("post", &event("PostToolUse"))
     }
 
     /// The first file of this kind that a watcher or a warm-up keeps in the store.

@@ -269,7 +269,7 @@ fn summary(counts: Counts) -> String {
 
 fn flags_of(store: &Store, action: &Action) -> Result<Vec<(Style, &'static str)>> {
     let undone = Undone::of(store, action)?;
-    let has_loss = Loss::of(store, action, &|| true)?.is_some();
+    let has_loss = Loss::exists(store, action)?;
     let beyond = action.beyond_undo().map(|reason| reason.effect).max();
     let flags = [
         (has_loss, RED, "only copy gone"),

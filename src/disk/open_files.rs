@@ -6,7 +6,16 @@ use std::path::{Path, PathBuf};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Process {
     pub pid: u32,
-    pub name: String,
+    /// `None` where it is looked up only when someone asks.
+    name: Option<String>,
+}
+
+impl Process {
+    pub fn name(&self) -> String {
+        let look_up = || std::fs::read_to_string(format!("/proc/{}/comm", self.pid)).ok();
+        let name = self.name.clone().or_else(look_up).unwrap_or_default();
+        name.trim_end().to_owned()
+    }
 }
 
 /// One look at all the processes that this user may see.
@@ -62,9 +71,7 @@ fn list() -> Option<Vec<(PathBuf, Process)>> {
         let Ok(descriptors) = std::fs::read_dir(entry.path().join("fd")) else {
             continue;
         };
-        let name = std::fs::read_to_string(entry.path().join("comm")).unwrap_or_default();
-        let name = name.trim_end().to_owned();
-        let process = Process { pid, name };
+        let process = Process { pid, name: None };
         for target in descriptors.flatten().flat_map(|fd| fd.path().read_link()) {
             let target = raw_path::bytes(&target);
             let path = raw_path::from_bytes(target.strip_suffix(b" (deleted)").unwrap_or(target));
@@ -85,14 +92,11 @@ fn list() -> Option<Vec<(PathBuf, Process)>> {
     lsof.args(["-nP", "-Fpcn", "-u", &user]);
     let output = super::output_within(&mut lsof, b"", Duration::from_secs(3), 64 << 20).ok()?;
     let mut open = Vec::new();
-    let mut process = Process {
-        pid: 0,
-        name: String::new(),
-    };
+    let mut process = Process { pid: 0, name: None };
     for line in String::from_utf8_lossy(&output.stdout).lines() {
         match line.split_at_checked(1) {
             Some(("p", pid)) => process.pid = pid.parse().unwrap_or(0),
-            Some(("c", name)) => process.name = name.to_owned(),
+            Some(("c", name)) => process.name = Some(name.to_owned()),
             Some(("n", path)) if process.pid != std::process::id() => {
                 open.push((PathBuf::from(path), process.clone()));
             }

@@ -117,7 +117,7 @@ impl fmt::Display for GapCause {
             Self::Evicted => "its saved copy was given up to keep the store within its limit (DOOVER_MAX_STORE_BYTES)",
             Self::InCloud => "it had not been downloaded from its cloud service",
             Self::WrittenWhileHeld => "it could not be copied in time, and the command wrote to it",
-            Self::NotHeld => "doover held the file itself, not a copy, and it has been moved back or freed since",
+            Self::NotHeld => "doover made no copy: the file was only moved, or it was held and has since been put back or freed",
             Self::BuildFolder | Self::EmptyBuildFolder => "it is a build folder that git ignores",
             Self::Shallow => "from the home folder or /, only the files at the top are saved",
             Self::Churning => "it is very large and keeps changing",

@@ -43,7 +43,7 @@ pub(super) fn block_open_databases(steps: &mut [Step]) {
         };
         let reason = format!(
             "{} (process {}) has this database open. Stop it, and run the same command again; or add --merge, which writes through SQLite",
-            visible(&user.name),
+            visible(&user.name()),
             user.pid
         );
         for at in members {

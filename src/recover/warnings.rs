@@ -131,7 +131,7 @@ fn files_held_open(steps: &[Step]) -> Vec<Warning> {
         warnings.extend(open.users_of(path).iter().map(|user| Warning::HeldOpen {
             path: path.to_owned(),
             pid: user.pid,
-            program: user.name.clone(),
+            program: user.name(),
         }));
     }
     warnings

@@ -17,6 +17,9 @@ use crate::model::{ActionId, Body, Change, GapCause, Hash, Node, State};
 use crate::store::content::{Batch, Holdings, Link};
 use crate::store::{HeldTally, Store};
 
+/// Fewer are checked sooner than a thread starts.
+const CHANGES_A_WORKER: usize = 256;
+
 /// A held file that still has a name of the user's, or whose link is gone.
 struct Unsecured<'c> {
     node: &'c mut Node,
@@ -76,12 +79,13 @@ impl Snapshot {
         let moved: HashSet<Hash> = afterwards.filter_map(Node::held_as).collect();
         let holdings = store.holdings();
         let tally = Mutex::new(tally);
-        let unsecured: Vec<Unsecured> = disk::on_workers(|| {
-            let changes = changes.par_iter_mut().with_min_len(256);
-            changes
-                .filter_map(|change| self.check(change, holdings, &tally))
-                .collect()
-        });
+        let check = |change| self.check(change, holdings, &tally);
+        let unsecured: Vec<Unsecured> = if changes.len() <= CHANGES_A_WORKER {
+            changes.iter_mut().filter_map(check).collect()
+        } else {
+            let changes = changes.par_iter_mut().with_min_len(CHANGES_A_WORKER);
+            disk::on_workers(|| changes.filter_map(check).collect())
+        };
         if unsecured.is_empty() {
             return Ok(());
         }

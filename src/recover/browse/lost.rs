@@ -28,6 +28,22 @@ pub(crate) struct Loss {
 }
 
 impl Loss {
+    /// Unlike [`Loss::of`], it stops at the first file that is still gone.
+    pub(crate) fn exists(store: &Store, action: &Action) -> Result<bool> {
+        if action.counts.only_copies == 0 {
+            return Ok(false);
+        }
+        for page in store.journal().change_pages(action.id) {
+            for change in page? {
+                if change.worth == Worth::OnlyCopy && is_only_copy_gone(store, action.id, &change)?
+                {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
+    }
+
     pub(crate) fn of(store: &Store, action: &Action, is_wanted: IsWanted) -> Result<Option<Self>> {
         if action.counts.only_copies == 0 {
             return Ok(None);
