@@ -301,7 +301,7 @@ fn large_diff() {
         "J",
         diff_rows,
     );
-    console.press("s", "unified");
+    console.press("s", "›");
     hold(
         "Ctrl-d through it, side by side",
         &mut console,
