@@ -6,7 +6,7 @@ use std::process::Child;
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::support::waiting::wait_until;
+use crate::support::waiting::{let_stamps_settle, wait_until};
 use crate::support::{OPAQUE_RM, Sandbox, can_run, is_root, opaque};
 
 fn watchers_file(sandbox: &Sandbox, extension: &str) -> Option<PathBuf> {
@@ -16,6 +16,7 @@ fn watchers_file(sandbox: &Sandbox, extension: &str) -> Option<PathBuf> {
 }
 
 fn warm_up(sandbox: &Sandbox) {
+    let_stamps_settle();
     sandbox.hook(&["--warm", sandbox.project.to_str().unwrap()], b"");
 }
 
