@@ -261,7 +261,7 @@ impl Settings {
     /// Where the store is now: at home, or in its shelter while a command threatens it.
     pub fn store_dir(&self) -> PathBuf {
         let shelter = self.shelter();
-        if shelter.is_dir() && shelter.parent().is_some_and(is_private) {
+        if shelter.is_dir() && shelter.parent().is_some_and(disk::is_private) {
             shelter
         } else {
             self.home.clone()
@@ -327,15 +327,6 @@ impl Settings {
     pub fn is_too_wide(&self, folder: &Path) -> bool {
         self.user_home.starts_with(folder)
     }
-}
-
-/// A real folder that belongs to this user and is closed to everyone else.
-pub fn is_private(folder: &Path) -> bool {
-    use std::os::unix::fs::MetadataExt;
-    let owner = rustix::process::geteuid().as_raw();
-    folder
-        .symlink_metadata()
-        .is_ok_and(|found| found.is_dir() && found.uid() == owner && found.mode() & 0o077 == 0)
 }
 
 /// The error quotes nothing, since a URL may hold a password.

@@ -114,10 +114,17 @@ fn is_zeros(bytes: &[u8]) -> bool {
         .all(|block| block == &[0; BLOCK][..block.len()])
 }
 
-/// Writes into a new file. With `sparse`, blocks of zeros are left as holes, so the caller sets the length.
-pub fn write_at(file: &File, offset: u64, bytes: &[u8], sparse: bool) -> io::Result<()> {
+/// What becomes of blocks of zeros in a new file.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Zeros {
+    Written,
+    /// The caller then has to set the file's length.
+    LeftAsHoles,
+}
+
+pub fn write_at(file: &File, offset: u64, bytes: &[u8], zeros: Zeros) -> io::Result<()> {
     let mut run_start = 0;
-    if sparse {
+    if zeros == Zeros::LeftAsHoles {
         for (at, block) in bytes
             .chunks(BLOCK)
             .enumerate()

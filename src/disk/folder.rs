@@ -106,6 +106,11 @@ pub fn list_where(folder: &File, is_wanted: impl Fn(&[u8]) -> bool) -> io::Resul
     Ok(names)
 }
 
+/// What can be read of a folder, which is nothing if it is missing.
+pub fn entries_in(folder: &Path) -> impl Iterator<Item = std::fs::DirEntry> + use<> {
+    folder.read_dir().into_iter().flatten().flatten()
+}
+
 /// Whether there is nothing but folders below this newly opened one. The search ends at the first file.
 pub fn holds_no_file(folder: &File) -> bool {
     const DEEPEST: usize = 16;

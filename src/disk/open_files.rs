@@ -1,6 +1,8 @@
 //! Which files other processes have open.
 
 use std::collections::HashMap;
+use std::ffi::OsStr;
+use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -58,6 +60,33 @@ impl OpenFiles {
     }
 }
 
+/// Whether any process can write to the file as it has it open or mapped, even one of another user or in a container.
+/// The kernel refuses a lease for reading in just that case. `None` if it does not say, as of another user's file.
+#[cfg(target_os = "linux")]
+pub fn has_a_writer(folder: impl AsFd, name: &OsStr) -> Option<bool> {
+    const F_SETSIG: libc::c_int = 10;
+    let (file, _) = super::open_file(folder, name).ok()?;
+    if !super::tracks_changes(&file) {
+        return None;
+    }
+    let descriptor = std::os::fd::AsRawFd::as_raw_fd(&file);
+    // SAFETY: the descriptor is open, and neither call takes a pointer. The lease ends when it is closed.
+    let is_leased = unsafe {
+        // A writer who comes just now raises a signal, and this one does not end the process.
+        libc::fcntl(descriptor, F_SETSIG, libc::SIGURG) == 0
+            && libc::fcntl(descriptor, libc::F_SETLEASE, libc::F_RDLCK) == 0
+    };
+    if is_leased {
+        return Some(false);
+    }
+    (std::io::Error::last_os_error().kind() == std::io::ErrorKind::WouldBlock).then_some(true)
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn has_a_writer(_folder: impl AsFd, _name: &OsStr) -> Option<bool> {
+    None
+}
+
 #[cfg(target_os = "linux")]
 fn list() -> Option<Vec<(PathBuf, Process)>> {
     use crate::model::raw_path;
@@ -104,4 +133,25 @@ fn list() -> Option<Vec<(PathBuf, Process)>> {
         }
     }
     Some(open)
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use std::fs::File;
+
+    use super::*;
+
+    #[test]
+    fn a_writer_is_told_from_a_reader() {
+        let scratch = tempfile::tempdir_in("/dev/shm").unwrap();
+        let folder = File::open(scratch.path()).unwrap();
+        let path = scratch.path().join("file");
+        let node = rustix::fs::FileType::RegularFile;
+        rustix::fs::mknodat(&folder, "file", node, 0o600.into(), 0).unwrap();
+
+        let _reader = File::open(&path).unwrap();
+        assert_eq!(has_a_writer(&folder, "file".as_ref()), Some(false));
+        let _writer = File::options().write(true).open(&path).unwrap();
+        assert_eq!(has_a_writer(&folder, "file".as_ref()), Some(true));
+    }
 }

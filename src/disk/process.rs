@@ -1,8 +1,9 @@
 //! Other processes: running one within limits, and leaving one behind.
 
 use std::io::{self, Read, Seek, Write};
+use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
-use std::process::{Command, Output, Stdio};
+use std::process::{Child, Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec};
@@ -33,35 +34,32 @@ pub fn output_within(
         .stderr(Stdio::piped())
         .process_group(0)
         .spawn()?;
-    let pipes = [
-        child.stdout.take().map(Into::into),
-        child.stderr.take().map(Into::into),
-    ];
-    let ended = drain(
-        pipes.map(|pipe: Option<std::os::fd::OwnedFd>| pipe.map(Into::into)),
-        deadline,
-        max_bytes,
-    )
-    .and_then(|[stdout, stderr]| {
-        loop {
-            match child.try_wait()? {
-                Some(status) => {
-                    return Ok(Output {
-                        status,
-                        stdout,
-                        stderr,
-                    });
-                }
-                None if Instant::now() > deadline => return Err(io::ErrorKind::TimedOut.into()),
-                None => std::thread::sleep(Duration::from_micros(50)),
-            }
-        }
-    });
+    let ended = collect(&mut child, deadline, max_bytes);
     if ended.is_err() {
         let _ = rustix::process::kill_process_group(Pid::from_child(&child), Signal::KILL);
         let _ = child.wait();
     }
     ended
+}
+
+fn collect(child: &mut Child, deadline: Instant, max_bytes: usize) -> io::Result<Output> {
+    let stdout = child.stdout.take().map(OwnedFd::from);
+    let stderr = child.stderr.take().map(OwnedFd::from);
+    let pipes = [stdout, stderr].map(|pipe| pipe.map(io::PipeReader::from));
+    let [stdout, stderr] = drain(pipes, deadline, max_bytes)?;
+    loop {
+        if let Some(status) = child.try_wait()? {
+            return Ok(Output {
+                status,
+                stdout,
+                stderr,
+            });
+        }
+        if Instant::now() > deadline {
+            return Err(io::ErrorKind::TimedOut.into());
+        }
+        std::thread::sleep(Duration::from_micros(50));
+    }
 }
 
 fn drain(

@@ -1,4 +1,4 @@
-//! A change is (subject, before, after), whether the subject is a path, part of a repository or of a database, or an outside resource.
+//! A change is (subject, before, after), whether the subject is a path, part of a repository or of a database, or a user's resource.
 
 use std::cmp::Ordering;
 use std::path::{Path, PathBuf};
@@ -244,18 +244,4 @@ impl Change {
             .is_some_and(|after| after.same_body(before));
         before.unsaved().filter(|_| !body_stayed)
     }
-}
-
-pub const SQLITE_SIDE_FILES: [&str; 3] = ["-wal", "-shm", "-journal"];
-
-/// The database that `path` is, or is a side file of, followed by its side files.
-pub fn sqlite_family(path: &Path) -> [PathBuf; 4] {
-    let name = raw_path::bytes(path);
-    let stem = SQLITE_SIDE_FILES
-        .iter()
-        .find_map(|suffix| name.strip_suffix(suffix.as_bytes()));
-    let database = raw_path::from_bytes(stem.unwrap_or(name));
-    let [wal, shm, journal] =
-        SQLITE_SIDE_FILES.map(|suffix| raw_path::with_suffix(database, suffix));
-    [database.to_owned(), wal, shm, journal]
 }

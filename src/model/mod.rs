@@ -12,6 +12,7 @@ mod intent;
 mod node;
 pub mod raw_path;
 mod snapshot;
+mod sqlite;
 mod step;
 mod time;
 mod warning;
@@ -19,13 +20,14 @@ mod watch;
 mod worth;
 
 pub use action::{Action, Counts, Ending, Kind, Reason, Turns};
-pub use change::{Change, ChangeKind, Resource, SQLITE_SIDE_FILES, State, Subject, sqlite_family};
+pub use change::{Change, ChangeKind, Resource, State, Subject};
 pub use database::{Database, DatabaseItem, Engine, ItemId, ItemKind, Place};
 pub use effect::Effect;
 pub use gap::{Gap, GapCause};
 pub use held::Held;
 pub use id::ActionId;
 pub use node::{Body, Hash, Node, Stamp};
+pub use sqlite::{SQLITE_SIDE_FILES, sqlite_family};
 pub use time::Timestamp;
 pub use watch::{Doubt, Method, Obstacle, Origin, Unfollowed, Watch};
 

@@ -21,6 +21,13 @@ pub(crate) struct Snapshot {
     pub uptime: Option<Duration>,
 }
 
+impl Snapshot {
+    /// Whether nothing is there yet, as before a command that makes a new file.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.roots.iter().all(|root| root.node.is_none()) && self.readings == Readings::default()
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Root {
     pub path: PathBuf,

@@ -1,12 +1,31 @@
 //! What a call puts at risk, in every way that it can be read.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::Recorder;
-use super::begin::{risk_of_command, with_situation};
 use crate::clients::{Call, Work};
 use crate::model::Effect;
 use crate::risk::{self, Access, Risk, Target};
+use crate::settings::Settings;
+
+fn with_situation<T>(
+    settings: &Settings,
+    cwd: &Path,
+    analyse: impl FnOnce(&risk::Situation) -> T,
+) -> T {
+    analyse(&risk::Situation {
+        cwd,
+        env: &settings.env,
+        user_rules: &settings.user_rules(),
+        glob_time: settings.glob_time,
+    })
+}
+
+pub(crate) fn risk_of_command(settings: &Settings, command: &str, cwd: &Path) -> Risk {
+    with_situation(settings, cwd, |situation| {
+        risk::of_command(command, situation)
+    })
+}
 
 impl Recorder<'_> {
     pub(super) fn risk_of(&self, call: &Call) -> Risk {

@@ -6,8 +6,9 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::Recorder;
-use super::begin::{command_of, uncovered};
 use super::conclude::Open;
+use super::describe::command_of;
+use super::gaps::uncovered;
 use crate::clients::{Call, CallEnd, Work};
 use crate::model::{Action, Effect, Ending, Gap, GapCause, Kind, Timestamp};
 use crate::risk::Risk;
@@ -198,7 +199,7 @@ impl Recorder<'_> {
                 self.announce_held(store, &open.action)?;
                 self.announce_only_copies(store, &open.action)?;
                 for loss in &concluded.losses {
-                    self.announce_gap(&open.action.project, loss, true);
+                    self.announce_gap(loss);
                 }
             }
         }
@@ -208,7 +209,7 @@ impl Recorder<'_> {
             .iter()
             .filter(|gap| is_untold(gap, &known_gaps))
         {
-            self.announce_gap(&open.action.project, gap, true);
+            self.announce_gap(gap);
         }
         Ok(open.action.ended_at.is_some())
     }

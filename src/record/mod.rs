@@ -6,7 +6,9 @@ mod attribute;
 mod begin;
 mod conclude;
 mod databases;
+mod describe;
 mod end;
+mod gaps;
 mod glance;
 mod handover;
 mod harm;
@@ -17,6 +19,7 @@ mod neighbours;
 mod renames;
 mod shell;
 mod timing;
+mod warm;
 mod worth;
 
 use std::path::{Path, PathBuf};
@@ -32,11 +35,12 @@ use crate::store::{self, Store, shelter};
 use crate::trace::Run;
 
 pub(crate) use asker::{Asker, asker};
-pub(crate) use begin::{risk_of_command, warm};
+pub(crate) use at_risk::risk_of_command;
 pub(crate) use conclude::settle;
 pub(crate) use glance::settle_for_list;
 pub(crate) use renames::{Renames, renames, renames_among};
 pub(crate) use shell::{ShellEnd, Starter};
+pub(crate) use warm::warm;
 
 /// Once the inbox is this long, even a hook with nothing to save moves it into the journal.
 const FULL_INBOX: u64 = 256 << 10;
@@ -139,9 +143,11 @@ impl<'a> Recorder<'a> {
 
     /// A newer store is not even told that it was refused.
     pub(crate) fn report(&mut self, error: &anyhow::Error) {
-        match store::is_newer(error) {
-            true => self.say(&format!("{error:#}")),
-            false => self.complain(&format!("{error:#}")),
+        let text = format!("{error:#}");
+        if store::is_newer(error) {
+            self.say(&text);
+        } else {
+            self.complain(&text);
         }
     }
 
@@ -196,10 +202,8 @@ impl<'a> Recorder<'a> {
             return Ok(());
         };
         self.make_room_if_low(store)?;
-        let (path, last_id) = (
-            store.dir().join("cleanup-due"),
-            store.journal().last_id()?.0.unsigned_abs(),
-        );
+        let path = store.dir().join("cleanup-due");
+        let last_id = store.journal().last_id()?.0.unsigned_abs();
         let since: Option<u64> = std::fs::read_to_string(&path)
             .ok()
             .and_then(|text| text.parse().ok());

@@ -143,13 +143,11 @@ impl Recorder<'_> {
         let since = Timestamp::now();
         let risk = risk_of_command(self.settings, command, &action.cwd);
         let taken = Snapshot::take(store, &risk, &action.cwd, self.settings.snapshot_time)?;
-        for gap in &taken.gaps {
-            self.announce_gap(&action.project, gap, taken.named_gap);
-        }
+        self.announce_gaps_of(&taken, &action.project);
         action.gaps = taken.gaps;
         action.counts = Default::default();
         action.destroys = false;
-        store.write_durably(|| {
+        store.write(|| {
             journal.set_changes(action.id, &[])?;
             journal.set_open_snapshot(action.id, &taken.snapshot)?;
             journal.begin_again(action.id)?;

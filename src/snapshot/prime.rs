@@ -21,7 +21,7 @@ pub(crate) fn vouch_for(store: &Store, known: Vec<(PathBuf, Listing<Node>)>) -> 
     store.write(|| {
         for (folder, mut entries) in by_folder {
             let mut cache = CachedFolders::new();
-            caches.load(&folder, false, &mut cache)?;
+            caches.load_folder(&folder, &mut cache)?;
             let cached = cache.get(raw_path::bytes(&folder));
             entries.extend(
                 cached

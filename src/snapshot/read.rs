@@ -96,6 +96,13 @@ struct Neighbourhood<'a> {
     is_bulk: bool,
 }
 
+/// Whether these files are read sooner than a thread starts or wakes.
+fn is_too_little_to_share(jobs: &[Job]) -> bool {
+    const FEW: usize = 16;
+    let bytes = || jobs.iter().map(|job| job.node.size()).sum::<u64>();
+    jobs.len() == 1 || jobs.len() <= FEW && bytes() <= CHUNK
+}
+
 impl Reader<'_> {
     pub(super) fn read_all(&self, mut jobs: Vec<Job>) {
         const LONGEST_RUN: usize = 128;
@@ -117,13 +124,16 @@ impl Reader<'_> {
             |one: &Job, next: &Job| weight(next) == 0 && std::ptr::eq(one.folder, next.folder);
         // Each class ends before the next begins, or a thread that is ahead would spend what a slower one still needs.
         for class in jobs.chunk_by_mut(same_class) {
+            let is_little = is_too_little_to_share(class);
             let runs = class
                 .chunk_by_mut(together)
                 .flat_map(|run| run.chunks_mut(LONGEST_RUN));
-            disk::on_workers(|| {
-                runs.par_bridge()
-                    .for_each(|run| self.read_run(run, is_bulk))
-            });
+            let read = |run| self.read_run(run, is_bulk);
+            if is_little {
+                runs.for_each(read);
+            } else {
+                disk::on_workers(|| runs.par_bridge().for_each(read));
+            }
         }
     }
 
@@ -189,11 +199,7 @@ impl Reader<'_> {
         };
         let is_in_bulk = around.is_bulk && reach.is_unlinked() && !job.is_gits_own();
         let is_bulky = node.size() >= HOLD_FROM || is_in_bulk;
-        let is_open = || {
-            self.open_files
-                .get_or_init(OpenFiles::now)
-                .may_include(&job.path())
-        };
+        let is_open = || self.may_be_open_to_write(&around.folder, job);
         Case {
             reach,
             tier: job.tier,
@@ -201,6 +207,17 @@ impl Reader<'_> {
             has_another_way_in: node.is_linked() || is_bulky && reach.is_unlinked() && is_open(),
             is_read_only: node.is_read_only(),
         }
+    }
+
+    /// Asking about one file is quicker than listing all that are open, and asking about thousands is not.
+    fn may_be_open_to_write(&self, folder: &OwnedFd, job: &Job) -> bool {
+        if job.node.size() >= HOLD_FROM
+            && let Some(has_a_writer) = disk::has_a_writer(folder, job.name)
+        {
+            return has_a_writer;
+        }
+        let open_files = self.open_files.get_or_init(OpenFiles::now);
+        open_files.may_include(&job.path())
     }
 
     fn hold(&self, around: &Neighbourhood, job: &Job) -> Option<Node> {

@@ -216,10 +216,10 @@ impl<'a> Scanner<'a> {
         let caches = self.store.caches();
         self.store.read(|| {
             tops.iter()
-                .try_for_each(|top| caches.load(top, false, &mut cache))?;
+                .try_for_each(|top| caches.load_folder(top, &mut cache))?;
             trees
                 .iter()
-                .try_for_each(|tree| caches.load(tree, true, &mut cache))
+                .try_for_each(|tree| caches.load_tree(tree, &mut cache))
         })?;
         Ok(cache)
     }

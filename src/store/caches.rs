@@ -60,13 +60,22 @@ impl<'a> Caches<'a> {
             .script("DELETE FROM folders; DELETE FROM large_files; DELETE FROM readings")
     }
 
-    /// Adds `root` and, if `below`, every cached folder below it.
-    pub(crate) fn load(&self, root: &Path, below: bool, into: &mut CachedFolders) -> Result<()> {
-        let (from, to) = if below {
-            raw_path::range_below(root)
-        } else {
-            Default::default()
-        };
+    /// Adds the cache of one folder, if it has one.
+    pub(crate) fn load_folder(&self, folder: &Path, into: &mut CachedFolders) -> Result<()> {
+        self.load(folder, Default::default(), into)
+    }
+
+    /// Adds the caches of a folder and of all below it.
+    pub(crate) fn load_tree(&self, root: &Path, into: &mut CachedFolders) -> Result<()> {
+        self.load(root, raw_path::range_below(root), into)
+    }
+
+    fn load(
+        &self,
+        root: &Path,
+        (from, to): (Vec<u8>, Vec<u8>),
+        into: &mut CachedFolders,
+    ) -> Result<()> {
         let sql = "SELECT path, stamp, hash, bytes FROM folders JOIN pages ON pages.id = page WHERE path = ?1 UNION ALL
              SELECT path, stamp, hash, bytes FROM folders JOIN pages ON pages.id = page WHERE path >= ?2 AND path < ?3";
         self.index

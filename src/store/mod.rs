@@ -6,6 +6,7 @@ mod caches;
 mod clock;
 pub mod content;
 pub(crate) mod diagnostics;
+mod folder;
 mod holds;
 mod index;
 pub mod journal;
@@ -13,6 +14,7 @@ mod log;
 mod read_only;
 mod rebuild;
 mod records;
+mod reserve;
 pub mod shelter;
 mod upgrade;
 mod volume;
@@ -25,7 +27,7 @@ use anyhow::{Context, Result};
 
 use crate::disk;
 use crate::model::sqlite_family;
-use crate::settings::{Settings, is_private};
+use crate::settings::Settings;
 use crate::text::visible_path;
 
 use content::{Contents, Holdings};
@@ -33,6 +35,7 @@ use index::{Durability, Index};
 use journal::Journal;
 
 pub(crate) use caches::{CachedFolders, Caches, LargeFile};
+pub use folder::{lock_store, prepare_folder};
 pub(crate) use holds::{DAY, HeldTally};
 pub use index::FORMAT;
 pub(crate) use index::{is_full, is_newer, is_ruined, stop_counting_memory};
@@ -40,12 +43,6 @@ pub(crate) use read_only::{StandIn, is_confined};
 pub(crate) use rebuild::Rebuilt;
 
 pub const RUINS_PREFIX: &str = "ruined-";
-const LOCK: &str = "history.lock";
-const PATIENCE: Duration = Duration::from_secs(10);
-
-/// Space kept back, and given up when the disk is full, so that the journal can still record an undo.
-const RESERVE: &str = "reserve";
-const RESERVE_BYTES: u64 = 512 << 10;
 
 pub struct Store<'a> {
     settings: &'a Settings,
@@ -112,15 +109,6 @@ impl<'a> Store<'a> {
         })
     }
 
-    /// Opens the store for a person who wants something back, even if its disk is full.
-    pub fn open_to_recover(settings: &'a Settings) -> Result<Self> {
-        let dir = settings.store_dir();
-        if disk::free_bytes(&dir).is_ok_and(|free| free < RESERVE_BYTES) {
-            let _ = std::fs::remove_file(dir.join(RESERVE));
-        }
-        Self::open(settings)
-    }
-
     pub fn settings(&self) -> &'a Settings {
         self.settings
     }
@@ -137,23 +125,6 @@ impl<'a> Store<'a> {
     /// Whether an upgrade waits for a process that has time to finish it.
     pub(crate) fn is_upgrading(&self) -> bool {
         self.is_upgrading
-    }
-
-    /// Sets the reserve aside again, if there is plenty of room.
-    pub fn keep_reserve(&self) {
-        let path = self.dir().join(RESERVE);
-        let plenty = self
-            .settings
-            .min_free_bytes
-            .saturating_add(4 * RESERVE_BYTES);
-        if !path.exists() && disk::free_bytes(self.dir()).is_ok_and(|free| free > plenty) {
-            // Random bytes, which no file system can compress away.
-            let mut filler = vec![0; RESERVE_BYTES as usize];
-            blake3::Hasher::new().finalize_xof().fill(&mut filler);
-            let _ = disk::private_file()
-                .open(path)
-                .and_then(|file| disk::write_at(&file, 0, &filler, false));
-        }
     }
 
     pub fn journal(&self) -> Journal<'_> {
@@ -316,50 +287,4 @@ fn open_index(dir: &Path) -> Result<Index> {
         volume::keep_out_of_backups(dir);
     }
     Ok(index)
-}
-
-/// Finds the store, creating its folder if need be, and locks it.
-pub fn lock_store(
-    settings: &Settings,
-    lock: fn(&File) -> Result<(), std::fs::TryLockError>,
-) -> Result<(PathBuf, File)> {
-    loop {
-        let dir = settings.store_dir();
-        prepare_folder(&dir)?;
-        let file = match disk::private_file().open(dir.join(LOCK)) {
-            Err(error) if is_confined(settings) => anyhow::bail!(
-                "it is not writable from here ({error}). In an agent's sandbox only log, show, diff and cat work, so run this outside it"
-            ),
-            opened => opened?,
-        };
-        disk::wait_for_lock(PATIENCE, || lock(&file))
-            .context("another doover process holds its lock")?;
-        if settings.store_dir() == dir {
-            return Ok((dir, file));
-        }
-    }
-}
-
-/// Creates the store's folder, and closes it to others even if someone else made it.
-pub fn prepare_folder(dir: &Path) -> std::io::Result<()> {
-    use std::os::unix::fs::PermissionsExt;
-    const STICKY: u32 = 0o1000;
-    if is_private(dir) {
-        return Ok(());
-    }
-    let close = |()| match dir.metadata()?.permissions().mode() & STICKY {
-        0 => std::fs::set_permissions(dir, std::fs::Permissions::from_mode(0o700)),
-        _ => Err(std::io::Error::other(
-            "it is shared with other users, and the store needs a folder of its own",
-        )),
-    };
-    let named = |error: std::io::Error| {
-        std::io::Error::new(
-            error.kind(),
-            format!("cannot use {} as the store: {error}", visible_path(dir)),
-        )
-    };
-    disk::create_private_folder(dir)
-        .and_then(close)
-        .map_err(named)
 }

@@ -132,8 +132,7 @@ fn set_aside(store: &Path) -> io::Result<PathBuf> {
 
 fn link_files(from: &Path, to: &Path) -> io::Result<()> {
     disk::create_private_folder(to)?;
-    let entries = from.read_dir().into_iter().flatten().flatten();
-    let mut files = entries
+    let mut files = disk::entries_in(from)
         .map(|entry| entry.path())
         .filter(|path| path.is_file());
     files.try_for_each(|file| link_into(&file, to))

@@ -15,7 +15,7 @@ use super::format::{FOR_THE_SHELL, HOLDING, KEPT, LOG, MIRROR, PRELOADED, RECORD
 use super::{LIBRARY, rules};
 use crate::disk;
 use crate::model::{Action, Stamp, Timestamp, raw_path};
-use crate::settings::{Settings, is_private};
+use crate::settings::Settings;
 use crate::snapshot::Snapshot;
 use crate::store::{Store, shelter};
 
@@ -36,7 +36,7 @@ pub(super) fn folder_of_runs(settings: &Settings) -> PathBuf {
 
 /// Anyone can make a folder of that name, and what is in it gets loaded into the user's programs.
 pub(super) fn is_trusted(settings: &Settings) -> bool {
-    settings.shelter().parent().is_some_and(is_private)
+    settings.shelter().parent().is_some_and(disk::is_private)
 }
 
 pub(super) fn create_folder_of_runs(settings: &Settings) -> Result<()> {

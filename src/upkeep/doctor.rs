@@ -12,7 +12,7 @@ use super::verify::verify;
 use crate::clients::Places;
 use crate::recover::Progress;
 use crate::resources::sql;
-use crate::settings::{Settings, is_private};
+use crate::settings::Settings;
 use crate::store::{self, Store};
 use crate::text::{count, visible, visible_path};
 use crate::{disk, risk};
@@ -172,7 +172,7 @@ fn check_store(settings: &Settings, rehash: Option<&Progress>, checks: &mut Chec
         ),
         Some(_) => checks.add("store", Health::Ok, finding, ""),
     }
-    if !is_private(&status.store) {
+    if !disk::is_private(&status.store) {
         checks.add(
             "store",
             Health::Warning,

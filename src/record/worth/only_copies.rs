@@ -1,6 +1,6 @@
 //! Finding the changes that took away content which nothing else can return.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 use std::path::Path;
 
 use anyhow::Result;
@@ -169,28 +169,29 @@ fn beyond_return(
     keepers: &mut Keepers,
     gone: Vec<Gone>,
 ) -> Result<Vec<usize>> {
-    let files: Vec<_> = gone.iter().map(|file| (file.path, file.node)).collect();
-    let is_kept = keepers.can_return(&files);
-    if is_kept.iter().all(|is_kept| *is_kept) {
-        return Ok(Vec::new());
-    }
     let mut sources = Sources::new(store, action)?;
-    let mut found = BTreeSet::new();
-    let mut earlier = Vec::new();
-    for (file, _) in gone.iter().zip(is_kept).filter(|(_, is_kept)| !is_kept) {
+    let mut suspects = Vec::new();
+    // The journal comes first, since asking git takes a process.
+    for file in gone {
         if let Source::Reworked(versions) = sources.of(action.id, file.path, file.node)? {
-            found.insert(file.at);
-            earlier.extend(versions.into_iter().map(|version| (file.at, version)));
+            suspects.push((file, versions));
         }
     }
-    let files: Vec<_> = earlier
-        .iter()
-        .map(|(_, (path, node))| (path.as_path(), node))
+    let as_they_went = suspects.iter().map(|(file, _)| (file.path, file.node));
+    let mut is_kept = keepers
+        .can_return(&as_they_went.collect::<Vec<_>>())
+        .into_iter();
+    suspects.retain(|_| is_kept.next() != Some(true));
+
+    let mut owners = Vec::new();
+    let mut earlier = Vec::new();
+    for (file, versions) in &suspects {
+        owners.extend(versions.iter().map(|_| file.at));
+        earlier.extend(versions.iter().map(|(path, node)| (path.as_path(), node)));
+    }
+    let made_from_gits: HashSet<usize> = std::iter::zip(owners, keepers.can_return(&earlier))
+        .filter_map(|(at, is_kept)| is_kept.then_some(at))
         .collect();
-    for ((at, _), is_kept) in earlier.iter().zip(keepers.can_return(&files)) {
-        if is_kept {
-            found.remove(at);
-        }
-    }
-    Ok(found.into_iter().collect())
+    let places = suspects.iter().map(|(file, _)| file.at);
+    Ok(places.filter(|at| !made_from_gits.contains(at)).collect())
 }

@@ -69,7 +69,12 @@ impl FileWork<'_> {
         // Attributes can be set only on a file that its owner may write. Most files get their mode here, at no cost.
         let mode = metadata::mode(node.permissions() & 0o777 | 0o600);
         let file = File::from(rustix::fs::openat(parent, op.staged_name(), flags, mode)?);
-        let hash = object.copy_to(&file, node.sparse)?;
+        let zeros = if node.sparse {
+            disk::Zeros::LeftAsHoles
+        } else {
+            disk::Zeros::Written
+        };
+        let hash = object.copy_to(&file, zeros)?;
         metadata::apply(op, &file, node, mtime_of(op))?;
         if self.syncs_each_file() {
             disk::write_through(&file)?;

@@ -77,7 +77,7 @@ fn image_of(shelf: &Shelf, files: &[(&Path, &State)]) -> Result<Image> {
 /// From the store, or from the file itself if that is where the version is.
 fn copy(store: &Store, path: &Path, node: &Node, mut to: &File) -> Result<()> {
     if let Some(object) = store.contents().object_of(node)? {
-        object.copy_to(to, false)?;
+        object.copy_to(to, disk::Zeros::Written)?;
         return Ok(());
     }
     let (mut file, found) = disk::open_file(rustix::fs::CWD, path.as_os_str())?;

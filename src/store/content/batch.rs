@@ -13,7 +13,7 @@ use rayon::prelude::*;
 
 use super::pack::{self, PACKS, PackId};
 use super::whole::copy_large;
-use super::{Contents, Object};
+use super::{Contents, Located, Object};
 use crate::disk::{self, CHUNK};
 use crate::model::Hash;
 use crate::store::Store;
@@ -22,6 +22,8 @@ use crate::store::records::{Entry, Form, PackTable, Packed, Raw};
 
 /// Up to this much goes into the log and the index, where it needs no sync of its own.
 pub(super) const INLINE_BYTES: usize = 64 << 10;
+/// Up to this much is looked up only when it is committed, which spares most hooks a second connection.
+const LOOKED_UP_LATE: u64 = 32 << 10;
 const BUFFER_BYTES: usize = 1 << 20;
 pub(super) const PACK_BYTES: u64 = 64 << 20;
 const WRITERS: usize = 8;
@@ -60,8 +62,12 @@ pub(super) struct Saved {
 struct Known {
     index: Option<Index>,
     added: HashSet<Hash>,
-    pack_exists: HashMap<PathBuf, bool>,
+    bytes_not_looked_up: u64,
+    packs: PacksOnDisk,
 }
+
+#[derive(Default)]
+struct PacksOnDisk(HashMap<PathBuf, bool>);
 
 #[derive(Default)]
 struct Writer {
@@ -82,17 +88,23 @@ impl Known {
             Some(index) => index,
             None => self.index.insert(Index::open_to_look_up(dir)?),
         };
+        self.packs.stored(index, hash)
+    }
+}
+
+impl PacksOnDisk {
+    /// The object, if the index lists it and its packs are still there.
+    fn stored(&mut self, index: &Index, hash: &Hash) -> Result<Option<Object>> {
         let object = Contents::new(index).object(hash)?;
-        Ok(object.filter(|object| self.has_its_packs(object)))
+        Ok(object.filter(|object| self.has_all_of(object)))
     }
 
-    fn has_its_packs(&mut self, object: &Object) -> bool {
+    fn has_all_of(&mut self, object: &Object) -> bool {
         match object {
-            Object::Packed(located) => *self
-                .pack_exists
-                .entry(located.pack.clone())
-                .or_insert_with(|| located.pack.exists()),
-            Object::Cut { pieces, .. } => pieces.iter().all(|(_, piece)| self.has_its_packs(piece)),
+            Object::Packed(Located { pack, .. }) => {
+                *self.0.entry(pack.clone()).or_insert_with(|| pack.exists())
+            }
+            Object::Cut { pieces, .. } => pieces.iter().all(|(_, piece)| self.has_all_of(piece)),
             _ => true,
         }
     }
@@ -122,13 +134,17 @@ impl Batch {
         self
     }
 
-    /// Whether the caller is the one who has to write `hash`.
-    pub(super) fn claim(&self, hash: Hash) -> bool {
+    /// Whether the caller is the one who has to write the content that has this hash and size.
+    pub(super) fn claim(&self, hash: Hash, size: u64) -> bool {
         let mut known = locked(&self.known);
         if !known.added.insert(hash) {
             return false;
         }
         if self.mode == Mode::Rewriting {
+            return true;
+        }
+        if self.mode == Mode::Trusting && known.bytes_not_looked_up + size <= LOOKED_UP_LATE {
+            known.bytes_not_looked_up += size;
             return true;
         }
         let stored = known.stored(&self.dir, &hash).ok().flatten();
@@ -169,7 +185,7 @@ impl Batch {
             return Err(error);
         }
         let hash = blake3::hash(&writer.buffer[start..]);
-        if self.claim(hash) {
+        if self.claim(hash, size) {
             self.keep_tail(&mut writer, start, &hash, size, Form::Fresh)?;
         } else {
             writer.buffer.truncate(start);
@@ -188,7 +204,7 @@ impl Batch {
 
     pub(super) fn save_small(&self, bytes: &[u8]) -> io::Result<Saved> {
         let hash = blake3::hash(bytes);
-        let is_new = self.claim(hash);
+        let is_new = self.claim(hash, bytes.len() as u64);
         if is_new && self.mode == Mode::Compacting {
             self.add_compressed(&hash, bytes)?;
         } else if is_new {
@@ -274,7 +290,9 @@ impl Batch {
         let (pack, path) = self.begin_pack()?;
         let copied = copy_large(file, size, &path, deadline);
         match copied {
-            Ok(object) if self.claim(object.hash.into()) => locked(&self.rows).push((pack, object)),
+            Ok(object) if self.claim(object.hash.into(), size) => {
+                locked(&self.rows).push((pack, object))
+            }
             _ => self.abandon_pack(pack),
         }
         copied.map(|object| object.hash.into())
@@ -341,8 +359,14 @@ impl Batch {
         for pack in locked(&self.packs).iter() {
             index.log(&Entry::Pack { id: *pack })?;
         }
+        let mut packs = PacksOnDisk::default();
         for writer in self.writers.iter().map(locked) {
             for object in &writer.table.objects {
+                if self.mode == Mode::Trusting
+                    && packs.stored(index, &object.hash.into())?.is_some()
+                {
+                    continue;
+                }
                 let bytes = &writer.buffer[object.offset as usize..][..object.size as usize];
                 index.record(&Entry::Object {
                     hash: object.hash,

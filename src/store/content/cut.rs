@@ -87,7 +87,7 @@ impl Batch {
         deadline: Option<Instant>,
     ) -> io::Result<Cut> {
         let cut = self.save_pieces(file, size, deadline)?;
-        if self.claim(cut.hash) {
+        if self.claim(cut.hash, size) {
             self.add_recipe(&cut)?;
         }
         Ok(cut)

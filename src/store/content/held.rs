@@ -113,7 +113,7 @@ impl Holder {
 
     /// The key of every link in it.
     pub fn keys(&self) -> impl Iterator<Item = Hash> + use<> {
-        let entries = self.path().read_dir().into_iter().flatten().flatten();
+        let entries = disk::entries_in(self.path());
         entries.flat_map(|entry| Hash::from_hex(entry.file_name().as_encoded_bytes()))
     }
 

@@ -13,7 +13,6 @@ use std::sync::{Arc, PoisonError, RwLock, RwLockWriteGuard};
 use super::HELD;
 use crate::disk::{self, Mount};
 use crate::model::raw_path;
-use crate::settings::is_private;
 
 pub(in crate::store) const REGISTER: &str = "holdings";
 /// For when the user may write no folder above the files.
@@ -32,7 +31,7 @@ pub struct Holder {
 
 impl Holder {
     fn open(path: PathBuf) -> Option<Arc<Self>> {
-        if !is_private(&path) {
+        if !disk::is_private(&path) {
             return None;
         }
         let handle = File::open(&path).ok()?;

@@ -8,7 +8,7 @@ use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 
-use crate::disk::{self, CHUNK};
+use crate::disk::{self, CHUNK, Zeros};
 use crate::model::Hash;
 use crate::store::records::Form;
 
@@ -207,7 +207,7 @@ impl Object {
     }
 
     /// Fills a new, empty file.
-    pub fn copy_to(&self, file: &File, sparse: bool) -> io::Result<Hash> {
+    pub fn copy_to(&self, file: &File, zeros: Zeros) -> io::Result<Hash> {
         let is_large = self.size() > CHUNK;
         let clone = |source: &Path| reflink_copy::reflink_file(&File::open(source)?, file);
         let is_cloned = is_large
@@ -215,14 +215,14 @@ impl Object {
                 .whole_file()
                 .is_some_and(|source| clone(source).is_ok());
         // This also cuts off the table that a clone of a pack ends with.
-        if is_large || sparse {
+        if is_large || zeros == Zeros::LeftAsHoles {
             file.set_len(self.size())?;
         }
         if is_cloned {
             return self.verify();
         }
         self.visit(&|offset, bytes| {
-            disk::write_at(file, offset, bytes, sparse)?;
+            disk::write_at(file, offset, bytes, zeros)?;
             if is_large && offset % (16 * CHUNK) < bytes.len() as u64 {
                 disk::start_writeback(file);
             }

@@ -1,7 +1,7 @@
 //! Listing and removing content. Cleanup decides what goes; rows go before the files that they name.
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 
@@ -26,10 +26,6 @@ impl Entry {
     pub fn is_cut(&self) -> bool {
         self.form == Form::Cut
     }
-}
-
-fn files_in(folder: &Path) -> impl Iterator<Item = std::fs::DirEntry> + use<> {
-    folder.read_dir().into_iter().flatten().flatten()
 }
 
 impl Contents<'_> {
@@ -177,7 +173,7 @@ impl Contents<'_> {
                 pack::remove(self.dir, pack)?;
             }
         }
-        for file in files_in(self.dir).chain(files_in(&self.dir.join(PACKS))) {
+        for file in disk::entries_in(self.dir).chain(disk::entries_in(&self.dir.join(PACKS))) {
             if file
                 .file_name()
                 .as_encoded_bytes()

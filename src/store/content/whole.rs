@@ -7,7 +7,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use super::pack;
-use crate::disk::{self, CHUNK};
+use crate::disk::{self, CHUNK, Zeros};
 use crate::store::records::{Form, PackTable, Packed};
 use crate::store::volume;
 
@@ -38,7 +38,7 @@ pub(super) fn copy_large(
         copy.set_len(size)?;
         disk::hash_in_chunks(file, size, |offset, bytes| {
             in_time(deadline)?;
-            disk::write_at(&copy, offset, bytes, true)?;
+            disk::write_at(&copy, offset, bytes, Zeros::LeftAsHoles)?;
             if offset % (16 * CHUNK) == 0 {
                 disk::start_writeback(&copy);
             }

@@ -162,11 +162,11 @@ impl Index {
         }
     }
 
-    /// It has a connection of its own, so that this one stays patient.
     fn empty_wal_in_haste(&self) -> Result<()> {
-        let hasty = Self::open(&self.dir)?;
-        hasty.db.busy_timeout(Duration::ZERO)?;
-        hasty.empty_wal()
+        self.db.busy_timeout(Duration::ZERO)?;
+        let emptied = self.empty_wal();
+        self.db.busy_timeout(PATIENCE)?;
+        emptied
     }
 
     /// Puts all that has been committed on disk, in the database itself.

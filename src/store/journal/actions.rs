@@ -258,10 +258,18 @@ impl Journal<'_> {
         })
     }
 
+    /// A snapshot is on disk when its transaction ends, unless a power cut could take nothing with it.
     pub(crate) fn set_open_snapshot(&self, id: ActionId, snapshot: &Snapshot) -> Result<()> {
-        self.index.record(&Entry::OpenSnapshot {
-            action: id.0,
-            sealed: Some(Raw(&records::seal(snapshot))),
+        let durability = if snapshot.is_empty() {
+            Durability::SurvivesKill
+        } else {
+            Durability::SurvivesPowerCut
+        };
+        self.index.write_so_that(durability, || {
+            self.index.record(&Entry::OpenSnapshot {
+                action: id.0,
+                sealed: Some(Raw(&records::seal(snapshot))),
+            })
         })
     }
 

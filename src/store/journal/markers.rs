@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use crate::disk;
 
-const FOLDER: &str = "signals";
+pub(in crate::store) const FOLDER: &str = "signals";
 /// More would only crowd the agent's context.
 const MOST_NOTICES: usize = 4;
 
@@ -80,13 +80,8 @@ impl Markers {
 
     pub fn open_calls(&self) -> Vec<String> {
         let prefix = format!("{}.open.", self.session);
-        let names = self
-            .folder
-            .read_dir()
-            .into_iter()
-            .flatten()
-            .flatten()
-            .filter_map(|entry| entry.file_name().into_string().ok());
+        let names =
+            disk::entries_in(&self.folder).filter_map(|entry| entry.file_name().into_string().ok());
         names
             .filter_map(|name| Some(name.strip_prefix(&prefix)?.to_owned()))
             .collect()
@@ -165,12 +160,7 @@ impl Markers {
 
 /// What each call that is about to restore something has noted, in any session.
 pub fn restoring(store: &Path) -> Vec<String> {
-    let entries = store
-        .join(FOLDER)
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten();
+    let entries = disk::entries_in(&store.join(FOLDER));
     entries
         .filter(|entry| entry.file_name().to_string_lossy().contains(".restoring."))
         .filter_map(|entry| std::fs::read_to_string(entry.path()).ok())
@@ -193,24 +183,19 @@ pub fn covers_of_open_calls(store: &Path) -> Vec<Cover> {
             .join(format!("{session}.open.{call}"))
             .metadata()
             .ok()?;
-        let written = entry.metadata().ok()?.modified().ok()?;
         let parts = std::fs::read_to_string(entry.path()).ok()?;
         Some(Cover {
             parts: parts.lines().map(str::to_owned).collect(),
-            age: written.elapsed().unwrap_or(Duration::MAX),
+            age: disk::age_of(&entry.path()).unwrap_or(Duration::MAX),
         })
     };
-    let entries = folder.read_dir().into_iter().flatten().flatten();
-    entries.filter_map(read).collect()
+    disk::entries_in(&folder).filter_map(read).collect()
 }
 
-/// Removes every signal older than `age`.
+/// Removes every marker older than `age`.
 pub fn expire(store: &Path, age: Duration) {
     remove_where(store, |entry| {
-        entry
-            .metadata()
-            .and_then(|file| file.modified())
-            .is_ok_and(|at| at.elapsed().is_ok_and(|old| old > age))
+        disk::age_of(&entry.path()).is_some_and(|own| own > age)
     });
 }
 
@@ -222,14 +207,7 @@ pub fn withdraw_notices(store: &Path) {
 }
 
 fn remove_where(store: &Path, condition: impl Fn(&std::fs::DirEntry) -> bool) {
-    for entry in store
-        .join(FOLDER)
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter(condition)
-    {
+    for entry in disk::entries_in(&store.join(FOLDER)).filter(condition) {
         let _ = std::fs::remove_file(entry.path());
     }
 }

@@ -11,7 +11,8 @@ use anyhow::Result;
 use crate::disk;
 use crate::settings::{CONFIG_FILE, USER_RULES};
 use crate::store::content::{REGISTER, in_time};
-use crate::store::{RESERVE, RUINS_PREFIX, index, prepare_folder};
+use crate::store::journal::markers;
+use crate::store::{RUINS_PREFIX, index, prepare_folder, reserve};
 
 /// The clock is looked at each time that this much has been copied.
 const BYTES_A_STEP: u64 = 8 << 20;
@@ -34,7 +35,7 @@ fn is_vital(name: &OsStr, entry: &Path) -> bool {
     let is_small = entry
         .symlink_metadata()
         .is_ok_and(|found| !found.is_dir() && found.len() < BYTES_A_STEP);
-    let is_named = [CONFIG_FILE, USER_RULES, REGISTER, "signals"]
+    let is_named = [CONFIG_FILE, USER_RULES, REGISTER, markers::FOLDER]
         .iter()
         .any(|vital| name == *vital);
     has_prefix("history.") || is_named || is_small
@@ -48,7 +49,7 @@ pub(super) fn copy_store(from: &Path, to: &Path, deadline: Option<Instant>) -> R
     let mut ruins = Vec::new();
     for entry in from.read_dir()? {
         let name = entry?.file_name();
-        if is_the_other_doovers(&name) || name == RESERVE {
+        if is_the_other_doovers(&name) || name == reserve::FILE {
             continue;
         }
         if is_vital(&name, &from.join(&name)) {

@@ -15,7 +15,7 @@ use bstr::BString;
 
 use crate::disk;
 use crate::model::raw_path;
-use crate::settings::{CONFIG_FILE, Settings, USER_RULES, is_private};
+use crate::settings::{CONFIG_FILE, Settings, USER_RULES};
 use crate::store::{Caches, is_ruined, lock_store, open_index, prepare_folder, volume};
 use copy::{Copied, copy_store, copy_tree, is_the_other_doovers};
 
@@ -36,7 +36,7 @@ pub fn evacuate(settings: &Settings, call: &str, time: Option<Duration>) -> Resu
     let yard = shelter.parent().context("the shelter has no parent")?;
     let _ = disk::create_private_folder(yard);
     ensure!(
-        is_private(yard),
+        disk::is_private(yard),
         "{} is not a private folder of this user",
         yard.display()
     );
@@ -95,7 +95,7 @@ pub(crate) fn keep_a_spare_of_a_binary_in_the_home(settings: &Settings) {
     if let Ok(binary) = std::env::current_exe()
         && binary.starts_with(&settings.user_home)
         && is_newer(&binary, &spare)
-        && let Some(yard) = spare.parent().filter(|yard| is_private(yard))
+        && let Some(yard) = spare.parent().filter(|yard| disk::is_private(yard))
     {
         let _ = copy_binary(settings, yard);
     }
@@ -103,11 +103,8 @@ pub(crate) fn keep_a_spare_of_a_binary_in_the_home(settings: &Settings) {
 
 pub fn remove_old_spare(settings: &Settings, age: Duration) {
     let spare = spare_binary(settings);
-    let is_old = spare
-        .metadata()
-        .and_then(|file| file.modified())
-        .is_ok_and(|at| at.elapsed().is_ok_and(|old| old > age));
-    if is_old && spare.parent().is_some_and(is_private) {
+    let is_old = disk::age_of(&spare).is_some_and(|own| own > age);
+    if is_old && spare.parent().is_some_and(disk::is_private) {
         let _ = fs::remove_file(spare);
     }
 }
@@ -121,27 +118,22 @@ pub enum Occasion<'a> {
     PersonAsks,
 }
 
+fn has_passed(settings: &Settings, occasion: Occasion) -> bool {
+    let threat = settings.shelter().join(THREAT);
+    if !threat.exists() || disk::age_of(&threat).is_some_and(|stay| stay > LONGEST_STAY) {
+        return true;
+    }
+    match occasion {
+        Occasion::AnyEvent => false,
+        Occasion::CallEnded(call) => fs::read_to_string(threat).is_ok_and(|named| named == call),
+        Occasion::PersonAsks => !settings.home.join(NOTE).exists(),
+    }
+}
+
 /// Moves a sheltered store home if the threat has passed.
 pub fn come_home(settings: &Settings, occasion: Occasion) -> Result<()> {
     let (shelter, home) = (settings.shelter(), &settings.home);
-    let is_due = || {
-        let threat = shelter.join(THREAT);
-        let is_stale = threat
-            .metadata()
-            .and_then(|file| file.modified())
-            .map_or(true, |at| {
-                at.elapsed().is_ok_and(|stay| stay > LONGEST_STAY)
-            });
-        is_stale
-            || match occasion {
-                Occasion::AnyEvent => false,
-                Occasion::CallEnded(call) => {
-                    fs::read_to_string(threat).is_ok_and(|threatening| threatening == call)
-                }
-                Occasion::PersonAsks => !home.join(NOTE).exists(),
-            }
-    };
-    if settings.store_dir() != shelter || !is_due() {
+    if settings.store_dir() != shelter || !has_passed(settings, occasion) {
         return Ok(());
     }
     let (store, _lock) = lock_store(settings, fs::File::try_lock)?;

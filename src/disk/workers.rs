@@ -1,0 +1,42 @@
+//! The threads that walk and copy.
+
+use std::sync::OnceLock;
+
+/// Runs `work` on the threads that walk and copy, whose stacks can hold [`super::MAX_DEPTH`] levels.
+pub fn on_workers<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    match start_workers() {
+        Some(pool) => pool.install(work),
+        None => work(),
+    }
+}
+
+/// A new thread can wait milliseconds for a core, so it pays to start them before they are needed.
+pub fn start_workers() -> Option<&'static rayon::ThreadPool> {
+    static POOL: OnceLock<Option<rayon::ThreadPool>> = OnceLock::new();
+    let pool = POOL.get_or_init(|| {
+        raise_open_file_limit();
+        let threads = std::thread::available_parallelism().map_or(2, |cores| cores.get().min(8));
+        rayon::ThreadPoolBuilder::new()
+            .num_threads(threads)
+            .stack_size(128 << 20)
+            .build()
+            .ok()
+    });
+    pool.as_ref()
+}
+
+/// A walk holds one descriptor for each level.
+fn raise_open_file_limit() {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    let limit = getrlimit(Resource::Nofile);
+    let wanted = limit.maximum.unwrap_or(u64::MAX).min(10_000);
+    if limit.current.is_some_and(|current| current < wanted) {
+        let _ = setrlimit(
+            Resource::Nofile,
+            Rlimit {
+                current: Some(wanted),
+                ..limit
+            },
+        );
+    }
+}
