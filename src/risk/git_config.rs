@@ -3,10 +3,8 @@
 //! The condition of an `includeIf` may hold by the time git runs, so every such file is read, and
 //! what it sets counts as one more possibility.
 
-use std::iter::Peekable;
-use std::str::Chars;
-
-use super::{on_disk, paths};
+use super::{marked, on_disk, paths};
+use crate::text::git_config::{self, Setting};
 
 /// Git's own limit.
 const MAX_INCLUDE_DEPTH: usize = 10;
@@ -37,6 +35,16 @@ pub(super) struct GitConfig {
 }
 
 impl GitSetting {
+    fn new(setting: Setting, certainty: Certainty) -> Self {
+        Self {
+            section: setting.section,
+            subsection: marked::from_bytes(&setting.subsection),
+            name: setting.name,
+            value: marked::from_bytes(&setting.value),
+            certainty,
+        }
+    }
+
     pub(super) fn is(&self, section: &str, name: &str) -> bool {
         self.section == section && self.name == name
     }
@@ -65,7 +73,8 @@ impl GitConfig {
             return;
         }
         self.files.push(file.to_owned());
-        for setting in parse(&on_disk::read(file).unwrap_or_default(), certainty) {
+        for setting in git_config::parse(&on_disk::read_bytes(file).unwrap_or_default()) {
+            let setting = GitSetting::new(setting, certainty);
             let included = match setting.section.as_str() {
                 "include" if setting.name == "path" => certainty,
                 "includeif" if setting.name == "path" => Certainty::Conditional,
@@ -114,134 +123,5 @@ impl GitConfig {
             possible.push(Some(setting.value.as_str()));
         }
         possible
-    }
-}
-
-fn parse(source: &str, certainty: Certainty) -> Vec<GitSetting> {
-    let source = source.replace("\r\n", "\n");
-    let mut rest = source.chars().peekable();
-    let mut settings = Vec::new();
-    let mut header = Header::default();
-    while let Some(first) = rest.next() {
-        match first {
-            '[' => header = Header::read(&mut rest),
-            '#' | ';' => skip_line(&mut rest),
-            _ if first.is_ascii_alphabetic() => {
-                let name = format!("{first}{}", take_name(&mut rest));
-                settings.push(GitSetting {
-                    section: header.section.clone(),
-                    subsection: header.subsection.clone(),
-                    name: name.to_lowercase(),
-                    value: take_value(&mut rest),
-                    certainty,
-                });
-            }
-            _ => {}
-        }
-    }
-    settings
-}
-
-#[derive(Default)]
-struct Header {
-    section: String,
-    subsection: String,
-}
-
-impl Header {
-    /// Reads `[section "subsection"]` or `[section.subsection]`, after the bracket.
-    fn read(rest: &mut Peekable<Chars>) -> Self {
-        let dotted = take_name(rest).to_lowercase();
-        let (section, subsection) = dotted.split_once('.').unwrap_or((&dotted, ""));
-        let mut subsection = subsection.to_owned();
-        let mut is_quoted = false;
-        while let Some(c) = rest.next() {
-            match c {
-                '\n' => break,
-                ']' if !is_quoted => break,
-                '"' => is_quoted = !is_quoted,
-                '\\' => subsection.extend(rest.next()),
-                _ if is_quoted => subsection.push(c),
-                _ => {}
-            }
-        }
-        Self {
-            section: section.to_owned(),
-            subsection,
-        }
-    }
-}
-
-fn take_name(rest: &mut Peekable<Chars>) -> String {
-    let is_in_name = |c: &char| c.is_ascii_alphanumeric() || matches!(c, '-' | '.');
-    std::iter::from_fn(|| rest.next_if(is_in_name)).collect()
-}
-
-fn skip_line(rest: &mut Peekable<Chars>) {
-    while rest.next_if(|&c| c != '\n').is_some() {}
-}
-
-/// Reads what follows a name. A name alone means true.
-fn take_value(rest: &mut Peekable<Chars>) -> String {
-    while rest.next_if(|c| matches!(c, ' ' | '\t')).is_some() {}
-    if rest.next_if_eq(&'=').is_none() {
-        return "true".to_owned();
-    }
-    let mut value = String::new();
-    // Blanks count only once more of the value follows them.
-    let mut blanks = String::new();
-    let mut is_quoted = false;
-    while let Some(c) = rest.next_if(|&c| c != '\n') {
-        match c {
-            ' ' | '\t' if !is_quoted && value.is_empty() => {}
-            ' ' | '\t' if !is_quoted => blanks.push(c),
-            '#' | ';' if !is_quoted => skip_line(rest),
-            _ => {
-                value += &std::mem::take(&mut blanks);
-                match c {
-                    '"' => is_quoted = !is_quoted,
-                    '\\' => value.extend(rest.next().and_then(escaped)),
-                    _ => value.push(c),
-                }
-            }
-        }
-    }
-    value
-}
-
-fn escaped(letter: char) -> Option<char> {
-    match letter {
-        '\n' => None,
-        'n' => Some('\n'),
-        't' => Some('\t'),
-        'b' => Some('\u{8}'),
-        other => Some(other),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::{Certainty, parse};
-
-    #[test]
-    fn each_form_of_the_syntax_is_read() {
-        let source = "# a = b\r\n[Core] hooksPath = \" a b\" c ; d\r\n\tbare\n\
-            [hook \"x\\\"]y\"]\n command = one \\\n  two\\t\"#3\" # 4\n[diff.PDF]\ntextconv=\n";
-        let read: Vec<String> = parse(source, Certainty::Sure)
-            .iter()
-            .map(|one| {
-                format!(
-                    "{}|{}|{}={}",
-                    one.section, one.subsection, one.name, one.value
-                )
-            })
-            .collect();
-        let wanted = [
-            "core||hookspath= a b c",
-            "core||bare=true",
-            "hook|x\"]y|command=one   two\t#3",
-            "diff|pdf|textconv=",
-        ];
-        assert_eq!(read, wanted);
     }
 }

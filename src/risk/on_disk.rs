@@ -2,9 +2,10 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
 
 use super::{marked, paths};
+use crate::text::without_bom;
 
 /// Scripts and lists that are longer than this are not read.
 const MAX_READ: u64 = 256 << 10;
@@ -58,6 +59,11 @@ pub(super) fn is_folder(path: &str) -> bool {
     marked::to_path(path).is_dir()
 }
 
+pub(super) fn is_disk(path: &str) -> bool {
+    let found = marked::to_path(path).metadata();
+    found.is_ok_and(|found| found.file_type().is_block_device())
+}
+
 pub(super) fn real(path: &str) -> Option<String> {
     marked::to_path(path)
         .canonicalize()
@@ -87,14 +93,18 @@ pub(super) fn open(path: &str) -> Option<File> {
 }
 
 /// The content of a small regular file.
-pub(super) fn read(path: &str) -> Option<String> {
+pub(super) fn read_bytes(path: &str) -> Option<Vec<u8>> {
     let file =
         open(path).filter(|file| file.metadata().is_ok_and(|found| found.len() <= MAX_READ))?;
     let mut bytes = Vec::new();
     file.take(MAX_READ).read_to_end(&mut bytes).ok()?;
-    Some(marked::from_bytes(
-        bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&bytes),
-    ))
+    Some(bytes)
+}
+
+/// The same as marked text.
+pub(super) fn read(path: &str) -> Option<String> {
+    let text = marked::from_bytes(&read_bytes(path)?);
+    Some(without_bom(&text).to_owned())
 }
 
 /// The nearest folder at or above `folder` that holds an entry called `name`.

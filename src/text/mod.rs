@@ -2,11 +2,13 @@
 
 pub mod diff;
 mod escape;
+pub(crate) mod git_config;
 pub mod highlight;
 mod names;
 pub mod secrets;
 mod session;
 mod time;
+pub(crate) mod words;
 
 pub use escape::{count, shorten, visible, visible_bytes, visible_path, without_bom};
 

@@ -9,6 +9,7 @@ use bstr::ByteSlice;
 use super::layout::is_inside_git_dir;
 use crate::model::State;
 use crate::store::Store;
+use crate::text::git_config;
 
 /// That of a repository with a work tree, or of one of its submodules.
 pub(crate) fn is_config(path: &Path) -> bool {
@@ -58,12 +59,9 @@ impl ObjectHash {
 impl Format {
     /// Git alone writes these two settings, and reads them from no included file.
     pub(super) fn named_in(config: &[u8]) -> Self {
-        let has = |key: &str, value: &str| {
-            let mut settings = config.lines().filter_map(|line| line.split_once_str("="));
-            settings.any(|(name, text)| {
-                name.trim_ascii().eq_ignore_ascii_case(key.as_bytes())
-                    && text.trim_ascii() == value.as_bytes()
-            })
+        let has = |name: &str, wanted: &str| {
+            git_config::value_of(config, "extensions", name)
+                .is_some_and(|value| value == wanted.as_bytes())
         };
         Self {
             hash: if has("objectformat", "sha256") {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::layout::owner_of_worktree;
 use crate::disk;
 use crate::model::{Repository, raw_path};
+use crate::text::git_config;
 
 /// The folder that a one-line file such as `.git` or `commondir` points to.
 fn pointed_to(file: &Path, prefix: &str) -> Option<PathBuf> {
@@ -21,9 +22,8 @@ fn pointed_to(file: &Path, prefix: &str) -> Option<PathBuf> {
 /// A submodule's `config` names its work tree.
 fn configured_work_tree(git_dir: &Path) -> Option<PathBuf> {
     let config = std::fs::read(git_dir.join("config")).ok()?;
-    let mut lines = config.split(|byte| *byte == b'\n');
-    let path = lines.find_map(|line| line.trim_ascii().strip_prefix(b"worktree = "))?;
-    Some(disk::resolve(&git_dir.join(raw_path::from_bytes(path))))
+    let path = git_config::value_of(&config, "core", "worktree")?;
+    Some(disk::resolve(&git_dir.join(raw_path::from_bytes(&path))))
 }
 
 impl Repository {

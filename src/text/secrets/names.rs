@@ -4,7 +4,8 @@
 use std::ops::Range;
 
 use super::value::{Value, after_blanks, quote_at, run, within};
-use super::vocabulary::{Kind, is_one_of, kind_of, parts};
+use super::vocabulary::{Kind, kind_of, parts};
+use crate::text::words::is_among;
 
 /// What code and prose put where a value would stand.
 const NOT_VALUES: &str = "true false null nil none undefined yes no on off string str int bool \
@@ -92,13 +93,13 @@ fn after_separator(text: &str, name_end: usize) -> Option<usize> {
 
 /// Where the value starts in `name: DB_PASSWORD, value: …` and `--name token --value …`.
 fn field_beside(text: &str, name_end: usize, previous: &str) -> Option<usize> {
-    if !is_one_of(previous.trim_start_matches('-'), "name key ParameterKey") {
+    if !is_among("name key ParameterKey", previous.trim_start_matches('-')) {
         return None;
     }
     let next = super::next_word(within(text, name_end, 64), name_end)?;
-    is_one_of(
-        text[next.clone()].trim_start_matches('-'),
+    is_among(
         "value ParameterValue",
+        text[next.clone()].trim_start_matches('-'),
     )
     .then(|| after_separator(text, next.end).unwrap_or_else(|| after_blanks(text, next.end)))
 }
@@ -106,7 +107,7 @@ fn field_beside(text: &str, name_end: usize, previous: &str) -> Option<usize> {
 fn is_secret(kind: Kind, name: &str, value: &Value) -> bool {
     let is_small_number =
         value.text.len() < 4 && value.text.bytes().all(|byte| byte.is_ascii_digit());
-    if value.is_path() || is_small_number || is_one_of(value.text, NOT_VALUES) {
+    if value.is_path() || is_small_number || is_among(NOT_VALUES, value.text) {
         return false;
     }
     let is_variable =
@@ -114,7 +115,7 @@ fn is_secret(kind: Kind, name: &str, value: &Value) -> bool {
     kind != Kind::Perhaps
         || value.is_random()
         || (value.is_mixed()
-            && (is_variable || is_one_of(name, "pass pwd pw psk"))
+            && (is_variable || is_among("pass pwd pw psk", name))
             && !value.text.contains(['/', '.']))
 }
 
@@ -153,9 +154,9 @@ fn assigned(text: &str, word: &Range<usize>, kind: Kind, start: usize) -> Option
 fn credentials(text: &str, start: usize) -> Option<Range<usize>> {
     let inside = after_quote(text, start);
     let scheme_end = run(text, inside, |byte| byte.is_ascii_alphabetic());
-    if is_one_of(
-        &text[inside..scheme_end],
+    if is_among(
         "bearer basic token bot apikey key oauth ntlm negotiate",
+        &text[inside..scheme_end],
     ) {
         let start = after_blanks(text, scheme_end);
         return Value::secret(text, start, |_| start > scheme_end);
@@ -178,8 +179,8 @@ fn following(text: &str, word: &Range<usize>, kind: Kind, previous: &str) -> Opt
     }
     let is_flag =
         name.starts_with('-') && !name.starts_with("--no-") && !name.starts_with("--ask-");
-    let is_set = is_one_of(previous, "set setenv ENV") && name.contains(['_', '-']);
-    let is_sql = name == "PASSWORD" || is_one_of(previous, "with encrypted login");
+    let is_set = is_among("set setenv ENV", previous) && name.contains(['_', '-']);
+    let is_sql = name == "PASSWORD" || is_among("with encrypted login", previous);
     let direct = Value::secret(text, start, |value| {
         let is_plain_enough = (is_flag && !value.text.starts_with('-'))
             || is_set
@@ -206,12 +207,12 @@ fn stated(text: &str, name: &str, kind: Kind, mut at: usize) -> Option<Range<usi
         if at == end {
             return None;
         }
-        if is_one_of(word, "is was to") || text[end..].starts_with(':') {
+        if is_among("is was to", word) || text[end..].starts_with(':') {
             let start = at + usize::from(text[at..].starts_with('`'));
             let secret = Value::secret(text, start, |value| {
                 let word = value.text.trim_end_matches(['.', '?']);
                 let is_prose =
-                    is_one_of(word, PROSE) || word.ends_with("ed") || word.ends_with("ing");
+                    is_among(PROSE, word) || word.ends_with("ed") || word.ends_with("ing");
                 let is_plain_password = kind == Kind::Password
                     && distance == 0
                     && (value.quote.is_some()
@@ -224,7 +225,7 @@ fn stated(text: &str, name: &str, kind: Kind, mut at: usize) -> Option<Range<usi
             })?;
             return Some(secret.start..secret.start + text[secret].trim_end_matches('.').len());
         }
-        if distance == 0 && !is_one_of(word, "for of on") {
+        if distance == 0 && !is_among("for of on", word) {
             return None;
         }
     }

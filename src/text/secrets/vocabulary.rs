@@ -1,5 +1,7 @@
 //! The names under which secrets are given, and how sure each makes it.
 
+use crate::text::words::is_among;
+
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Kind {
     /// The name has other uses, so the value must look generated.
@@ -88,23 +90,16 @@ pub(super) fn kind_of(name: &str) -> Option<Kind> {
     let last = parts.next()?;
     match kind_of_part(last) {
         Some(Kind::Perhaps) => Some(match parts.next() {
-            Some(before) if last.eq_ignore_ascii_case("key") && is_one_of(before, KINDS_OF_KEY) => {
+            Some(before) if last.eq_ignore_ascii_case("key") && is_among(KINDS_OF_KEY, before) => {
                 Kind::Token
             }
-            Some(_) if is_one_of(last, "pass pwd pw") => Kind::Token,
+            Some(_) if is_among("pass pwd pw", last) => Kind::Token,
             _ => Kind::Perhaps,
         }),
         Some(kind) => Some(kind),
-        None => (parts.any(|part| kind_of_part(part).is_some()) && !is_one_of(last, ABOUT))
+        None => (parts.any(|part| kind_of_part(part).is_some()) && !is_among(ABOUT, last))
             .then_some(Kind::Perhaps),
     }
-}
-
-/// `words` has blanks between its words.
-pub(super) fn is_one_of(word: &str, words: &str) -> bool {
-    words
-        .split(' ')
-        .any(|other| other.eq_ignore_ascii_case(word))
 }
 
 #[cfg(test)]
