@@ -19,52 +19,63 @@ use model::Effect;
 const MANY_CASES: usize = 8;
 
 fn main() -> Result<(), Box<dyn Error>> {
-    println!("cargo::rerun-if-changed=rules");
     link_for_a_quick_start();
     build_trace_library()?;
-    let (mut encoded, mut spans, mut count) = (Vec::new(), BTreeMap::new(), 0);
+    compile_rules()
+}
+
+fn compile_rules() -> Result<(), Box<dyn Error>> {
+    println!("cargo::rerun-if-changed=rules");
+    let mut encoded = Vec::new();
+    let mut starts = BTreeMap::new();
+    let mut count = 0;
     for mut rule in read_rules()? {
         let names = std::mem::take(&mut rule.when.command.0);
         count += prepare(&mut rule)?;
         for (suffix, bytes) in encodings(rule)? {
             for name in &names {
-                if spans
-                    .insert(format!("{name}{suffix}"), encoded.len())
-                    .is_some()
-                {
+                let earlier = starts.insert(format!("{name}{suffix}"), encoded.len());
+                if earlier.is_some() {
                     return Err(format!("two rules match the command {name}").into());
                 }
             }
             encoded.extend(bytes);
         }
     }
-    let (mut names, mut index) = (String::new(), Vec::new());
-    for (name, start) in spans {
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    fs::write(out.join("rules.bin"), encoded)?;
+    Ok(fs::write(out.join("rules.rs"), table(count, starts))?)
+}
+
+/// The source that `src/risk/rules/mod.rs` includes.
+fn table(count: usize, starts: BTreeMap<String, usize>) -> String {
+    let mut names = String::new();
+    let mut index = Vec::new();
+    for (name, start) in starts {
         index.push([names.len(), names.len() + name.len(), start]);
         names += &name;
     }
-    let out = PathBuf::from(env::var("OUT_DIR")?);
-    fs::write(out.join("rules.bin"), encoded)?;
-    let table = format!(
-        "const COUNT: usize = {count};\nstatic NAMES: &str = {names:?};\nstatic INDEX: &[[usize; 3]] = &{index:?};\n"
-    );
-    Ok(fs::write(out.join("rules.rs"), table)?)
+    format!(
+        "const COUNT: usize = {count};\n\
+         static NAMES: &str = {names:?};\n\
+         static INDEX: &[[usize; 3]] = &{index:?};\n"
+    )
+}
+
+/// The subcommands that a case is for, which may be patterns.
+fn first_words(case: &Rule) -> Vec<String> {
+    let first = case.when.subcommand.first().map_or("*", String::as_str);
+    first.split('|').map(str::to_owned).collect()
+}
+
+fn is_pattern(word: &str) -> bool {
+    word.contains(['*', '?', '['])
 }
 
 /// The whole rule, and under ` SUBCOMMAND` the rule with only the cases that can match that.
 fn encodings(mut rule: Rule) -> postcard::Result<Vec<(String, Vec<u8>)>> {
     let mut all = vec![(String::new(), postcard::to_stdvec(&rule)?)];
     let cases = std::mem::take(&mut rule.cases);
-    let first_words = |case: &Rule| -> Vec<String> {
-        case.when
-            .subcommand
-            .first()
-            .map_or("*", String::as_str)
-            .split('|')
-            .map(str::to_owned)
-            .collect()
-    };
-    let is_pattern = |word: &String| word.contains(['*', '?', '[']);
     let words: BTreeSet<String> = cases
         .iter()
         .flat_map(first_words)

@@ -121,7 +121,7 @@ rules:
     effect: safe
     scope:
       reader: curl
-      flag_args: -o -H -A -e -u -m -w -X -b -x -r -d -F -T -E -C -K -z -y -Y -Q --output --output-dir --url --header --user-agent --referer --user --max-time --connect-timeout --write-out --request --cookie --proxy --range --retry --retry-delay --retry-max-time --resolve --cacert --cert --key --max-redirs --proto --noproxy --unix-socket --limit-rate --data --data-raw --data-binary --data-urlencode --json --form --upload-file
+      flag_args: -o -H -A -e -u -m -w -X -b -x -r -d -F -T -E -C -K -z -y -Y -Q --output --output-dir --url --header --user-agent --referer --user --max-time --connect-timeout --write-out --request --cookie --proxy --range --retry --retry-delay --retry-max-time --resolve --cacert --cert --key --max-redirs --proto --noproxy --unix-socket --limit-rate --data --data-raw --data-binary --data-urlencode --data-ascii --form-string --json --form --upload-file
       path_flags: -D -c --dump-header --cookie-jar --trace --trace-ascii --stderr --etag-save --libcurl
       known_flags: -s -S -L -f -i -I -v -k -g -G -N -O -J -q -# --silent --show-error --location --fail --fail-with-body --include --head --verbose --insecure --compressed --globoff --get --no-buffer --remote-name --remote-name-all --remote-header-name --create-dirs --progress-bar --no-progress-meter --http1.1 --http2 --tlsv1.2 --retry-all-errors --retry-connrefused --version
     examples:
@@ -133,9 +133,9 @@ rules:
     cases:
       - {match: {args_any: ["*%output{*"]}, effect: unknown, examples: ["curl -w '%output{log}x' https://example.com"]}
       - {match: {flags_any: -K --config}, effect: unknown, examples: [curl -K options]}
-      - {match: {args_any: ["DELETE", "delete", "-*XDELETE", "--request=DELETE"]}, effect: irreversible, reason: It asks a service to delete something., examples: [curl -X DELETE https://example.com/1]}
-      - {match: {flags_any: -d -F -T -Q --data --data-raw --data-binary --data-urlencode --json --form --upload-file, flags_none: -G --get}, effect: externalizing, reason: It sends data to a service., examples: [curl -d x=1 https://example.com]}
-      - {match: {flags_any: -X --request, args_any: ["*POST", "*PUT", "*PATCH", post, put, patch]}, effect: externalizing, reason: It sends data to a service., examples: [curl -XPOST https://example.com]}
+      - {match: {flags_any: -X --request, args_any: &delete ["[Dd][Ee][Ll][Ee][Tt][Ee]", "-*[X=][Dd][Ee][Ll][Ee][Tt][Ee]"]}, effect: irreversible, reason: It asks a service to delete something., examples: [curl -X DELETE https://example.com/1, curl -sXDelete https://example.com/1, curl --request=delete https://example.com/1]}
+      - {match: {flags_any: -d -F -T -Q --data --data-raw --data-binary --data-urlencode --data-ascii --form-string --json --form --upload-file, flags_none: -G --get}, effect: externalizing, reason: It sends data to a service., examples: [curl -d x=1 https://example.com]}
+      - {match: {flags_any: -X --request, args_none: [GET, HEAD, OPTIONS, PROPFIND, get, "-*[X=]GET", "-*[X=]HEAD", "-*[X=]OPTIONS"]}, effect: externalizing, reason: It sends data to a service., examples: [curl -XPOST https://example.com, curl -X PURGE https://example.com, "curl -sXGET https://example.com => safe"]}
   - id: wget
     match: {command: wget}
     effect: safe
@@ -146,7 +146,7 @@ rules:
       known_flags: -q -c -N -S -n -v -r -m -p -k -x -E --quiet --continue --spider --server-response --no-check-certificate --no-verbose --no-clobber --show-progress --recursive --mirror --no-parent --content-disposition
     examples: [wget -qO- https://example.com, "wget -P src https://example.com/x.tgz => destructive src/x.tgz", "wget https://example.com/a.txt => destructive a.txt a.txt.1"]
     cases:
-      - {match: {flags_any: --method, args_any: ["*DELETE", "*delete"]}, effect: irreversible, reason: It asks a service to delete something., examples: [wget -O- --method=DELETE https://example.com/1]}
+      - {match: {flags_any: --method, args_any: *delete}, effect: irreversible, reason: It asks a service to delete something., examples: [wget -O- --method=DELETE https://example.com/1]}
       - {match: {flags_any: --post-data --post-file --method}, effect: externalizing, reason: It sends data to a service., examples: [wget -O- --post-data=x https://example.com]}
   - id: httpie
     match: {command: http https xh}

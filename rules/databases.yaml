@@ -25,6 +25,11 @@ rules:
     effect: unknown
     scope: {paths: positional-first, add_suffixes: -wal -shm -journal .wal, single_dash: true, flag_args: -cmd -init -separator -newline -nullvalue -c}
     examples: ["sqlite3 -header a.db 'drop table t' => a.db a.db-wal a.db-shm a.db-journal a.db.wal"]
+  - id: sqlite-utils
+    match: {command: sqlite-utils}
+    effect: unknown
+    scope: {paths: positional-first, skip: 1, add_suffixes: -wal -shm -journal}
+    examples: ["sqlite-utils drop-table a.db t => a.db a.db-wal a.db-shm a.db-journal"]
   - id: dropdb
     match: {command: dropdb}
     effect: irreversible
@@ -93,14 +98,14 @@ rules:
     examples: [redis-cli lpush jobs 1]
     cases:
       - {match: {subcommand: ping|info|get|mget|keys|scan|ttl|type|exists|dbsize|hget|hgetall|lrange|llen|smembers|PING|INFO|GET|MGET|KEYS|SCAN|TTL|TYPE|EXISTS|DBSIZE|HGET|HGETALL|LRANGE|LLEN|SMEMBERS}, effect: safe, examples: [redis-cli -n 1 GET x]}
-      - {match: {text_any: flushall flushdb del unlink hdel ltrim set}, effect: irreversible, reason: *data, examples: [redis-cli FLUSHALL]}
+      - {match: {text_any: flushall flushdb del unlink getdel hdel lrem ltrim srem zrem zremrangebyscore zremrangebyrank xdel xtrim set}, effect: irreversible, reason: *data, examples: [redis-cli FLUSHALL]}
   - id: mongo
     match: {command: mongo mongosh}
     effect: unknown
     scope: {script_flags: -f --file}
     examples: [mongosh --eval 'db.x.find()']
     cases:
-      - {match: {text_any: drop dropDatabase deleteMany deleteOne remove updateMany updateOne replaceOne}, effect: irreversible, reason: *data, examples: [mongosh --eval 'db.dropDatabase()']}
+      - {match: {text_any: drop dropDatabase dropIndex dropIndexes dropUser deleteMany deleteOne findOneAndDelete findOneAndReplace findOneAndUpdate remove updateMany updateOne replaceOne}, effect: irreversible, reason: *data, examples: [mongosh --eval 'db.dropDatabase()']}
   - id: key-value-store
     match: {command: etcdctl consul vault rabbitmqctl rabbitmqadmin kafka-topics kafka-topics.sh}
     effect: unknown

@@ -25,8 +25,26 @@ rules:
     effect: unknown
     examples: [gio mount x]
     cases:
+      - {match: {subcommand: trash, flags_any: --empty}, effect: irreversible, reason: &emptied It empties the trash., examples: [gio trash --empty]}
       - {match: {subcommand: trash}, effect: destructive, scope: {paths: positional}, examples: ["gio trash a.txt => a.txt"]}
       - {match: {subcommand: remove}, effect: destructive, scope: {paths: positional, access: unlink}, examples: ["gio remove a.txt => a.txt"]}
+  - id: trash-empty
+    match: {command: trash-empty trash-rm}
+    effect: irreversible
+    reason: *emptied
+    examples: [trash-empty]
+  - id: tidier
+    match: {command: fdupes jdupes convmv}
+    effect: unknown
+    examples: [fdupes -r src]
+    cases:
+      - {match: {flags_any: -d -L --delete --link-hard --notest}, effect: unknown, reason: &tidies It removes or renames files in the folders that it is given., scope: &folders {paths: positional, only_existing: true}, examples: ["fdupes -rdN src => src"]}
+  - id: sweeper
+    match: {command: rdfind hardlink tmpwatch tmpreaper detox}
+    effect: unknown
+    reason: *tidies
+    scope: *folders
+    examples: ["tmpwatch 24 src => src"]
   - id: shx
     match: {command: shx}
     effect: safe
@@ -171,16 +189,16 @@ rules:
     effect: destructive
     scope:
       reader: rsync
-      flag_args: -e -f -B -T -M --rsh --exclude --include --filter --exclude-from --include-from --files-from --chmod --chown --suffix --link-dest --compare-dest --bwlimit --port --timeout --max-size --min-size --rsync-path
+      flag_args: -e -f -B -T -M --rsh --exclude --include --filter --exclude-from --include-from --files-from --chmod --chown --suffix --link-dest --compare-dest --bwlimit --port --timeout --max-size --min-size --rsync-path --info
       path_flags: --log-file --backup-dir --write-batch --partial-dir
-      known_flags: -a -v -z -r -l -p -t -g -o -D -h -P -u -c -n -q -i -x -H -A -X -S -L -R -b -W -m -E -I -O -d --archive --verbose --compress --recursive --progress --partial --stats --info --update --checksum --dry-run --quiet --delete --del --delete-after --delete-before --delete-during --delete-delay --delete-excluded --remove-source-files --backup --relative --inplace --ignore-existing --existing --human-readable --itemize-changes --no-perms --no-owner --no-group --size-only --force --mkpath --links --times --perms --copy-links --prune-empty-dirs
+      known_flags: -a -v -z -r -l -p -t -g -o -D -h -P -u -c -n -q -i -x -H -A -X -S -L -R -b -W -m -E -I -O -d --archive --verbose --compress --recursive --progress --partial --stats --update --checksum --dry-run --quiet --delete --del --delete-after --delete-before --delete-during --delete-delay --delete-excluded --remove-source-files --backup --relative --inplace --ignore-existing --existing --human-readable --itemize-changes --no-perms --no-owner --no-group --size-only --force --mkpath --links --times --perms --copy-links --prune-empty-dirs
     examples: ["rsync -a src/ dist/ => dist dist/main.c", "rsync -a --delete src/ dist => dist dist/app.js dist/main.c", "rsync -a src dist => dist/src", "rsync host:logs/x.log src => src/x.log"]
     cases:
       - {match: {flags_any: -n --dry-run --list-only}, effect: safe, examples: [rsync -an --delete src/ dist/, "rsync -an --no-dry-run a.txt b.txt => unknown b.txt", "rsync -n --no-n a.txt b.txt => unknown b.txt"]}
       - match: {last_operand: ["[!/.]*:*", "?:*"], flags_any: --delete --del --delete-after --delete-before --delete-during --delete-delay --delete-excluded}
         effect: irreversible
         reason: It deletes files on another machine.
-        examples: ["rsync -a --delete dist/ host:/srv/"]
+        examples: ["rsync -a --delete dist/ host:/srv/", "rsync -a --delete dist/ host:/srv/ --info progress2"]
       - {match: {last_operand: ["[!/.]*:*", "?:*"]}, effect: externalizing, reason: It overwrites files on another machine., examples: ["rsync -a dist/ me@host:/srv/"]}
   - id: scp
     match: {command: scp}

@@ -60,7 +60,7 @@ rules:
     cases:
       - {match: {flags_any: -w --write}, effect: unknown, reason: *plugins, scope: {paths: positional, access: sources, only_existing: true, globs: true}, examples: ["prettier --write 'src/**/*.c' => src/main.c"]}
   - id: linter
-    match: {command: eslint stylelint biome oxlint markdownlint standard golangci-lint swiftlint ktlint codespell typos}
+    match: {command: eslint stylelint biome oxlint markdownlint standard golangci-lint swiftlint ktlint clang-tidy codespell typos}
     effect: unknown
     reason: *plugins
     examples: [eslint src]

@@ -132,13 +132,14 @@ rules:
         scope: {flag_args: -X -f -F --method --field --raw-field --input --header}
         examples: [gh api repos/o/r/pulls --jq length]
         cases:
-          - {id: gh.api-delete, match: {args_any: DELETE -XDELETE --method=DELETE}, effect: irreversible, reason: It deletes something on the code host., examples: [gh api -X DELETE repos/o/r]}
+          - {id: gh.api-delete, match: {args_any: DELETE -XDELETE --method=DELETE delete -Xdelete --method=delete}, effect: irreversible, reason: It deletes something on the code host., examples: [gh api -X DELETE repos/o/r]}
           - {id: gh.api, match: {args_any: GET -XGET --method=GET}, effect: safe, examples: [gh api -X GET search/issues -f q=x]}
           - {id: gh.graphql-write, match: {subcommand: graphql, text_any: mutation}, effect: externalizing, reason: &host It changes something on the code host., examples: ["gh api graphql -f query='mutation {x}'"]}
           - {id: gh.graphql, match: {subcommand: graphql, flags_none: --input, args_any: ["query=[!@]*"]}, effect: safe, examples: ["gh api graphql -f query='{viewer{login}}'"]}
           - {id: gh.api-write, match: {flags_any: -X -f -F --method --field --raw-field --input}, effect: externalizing, reason: *host, examples: [gh api repos/o/r/issues -f title=x]}
       - {id: gh.view, match: {subcommand: "pr|mr|issue|repo|run|workflow|release|gist|label|secret|variable|auth|project|cache|ruleset|ci|config|extension|alias list|ls|view|status|diff|checks|watch|token|get"}, effect: safe, examples: [gh pr view 12 --json title, gh auth status]}
       - {id: gh.search, match: {subcommand: search|status|version}, effect: safe, examples: [gh search code x]}
+      - {id: gh.sync-force, match: {subcommand: repo sync, flags_any: --force, args_any: ["*/*"]}, effect: irreversible, reason: *forced, scope: *tree, examples: ["gh repo sync o/r --force => project repository"]}
       - {id: gh.checkout, match: {subcommand: pr|mr|repo checkout|sync}, effect: destructive, scope: *tree, examples: ["gh pr checkout 12 => project repository"]}
       - {id: gh.download, match: {subcommand: run|release|repo|gist download|clone}, effect: unknown, scope: {path_flags: -D -O --dir --output}, examples: ["gh run download 1 -D out => out"]}
       - {id: gh.merge, match: {subcommand: pr|mr merge}, effect: irreversible, reason: It merges a pull request on the code host., scope: *tree, examples: ["gh pr merge 12 --squash => project repository"]}

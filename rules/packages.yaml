@@ -214,12 +214,16 @@ rules:
     scope: {paths: positional-last, access: sources, flag_args: -t -e --template --example --import-alias, path_flags: -o --output-dir}
     examples: ["npx create-vite src --template vue => src"]
   - id: project-tool
-    match: {command: bazel bazelisk buck buck2 ninja meson scons xcodebuild ant task mage invoke nx turbo lerna rush ng nest vite webpack rollup esbuild parcel next nuxt astro expo react-native storybook tailwindcss tsc babel terser postcss hugo jekyll mkdocs pod carthage cabal stack opam dune nimble zig luarocks cpanm conan vcpkg pip-compile pip-sync maturin mypy pyright pylint flake8 coverage pre-commit lefthook husky ccache sccache watchman watchexec nodemon entr corepack git-lfs}
+    match: {command: bazel bazelisk buck buck2 ninja meson scons xcodebuild ant task mage invoke nx turbo lerna rush ng nest vite webpack rollup esbuild parcel next nuxt astro expo react-native storybook tailwindcss tsc babel terser postcss hugo jekyll mkdocs pod carthage cabal stack opam dune nimble zig luarocks cpanm conan vcpkg pip-compile pip-sync maturin mypy pyright pylint flake8 coverage pre-commit lefthook husky ccache sccache watchman watchexec nodemon entr corepack git-lfs cap ionic svelte-kit wxt repo gclient syncpack jupytext rulesync}
     effect: unknown
     reason: It builds or runs the project's code.
-    examples: [nx reset, pod cache clean --all, turbo prune web]
+    examples: [nx reset, pod cache clean --all, turbo prune web, cap sync ios]
     cases:
       - {match: {subcommand: trunk}, effect: unknown, scope: {service: true}, examples: [pod trunk me, "pod trunk delete x 1.0 => irreversible project"]}
+  - id: workflow-tool
+    match: {command: bd gt git-town git-spice}
+    effect: unknown
+    examples: [gt sync]
   - id: takes-prose
     match: {command: say espeak cowsay figlet toilet banner notify-send logger wall write tldr cheat info howdoi llm aider claude codex gemini fzf gum dialog whiptail zenity}
     effect: unknown

@@ -1,7 +1,7 @@
 # Programs that only read, and the few flags with which some of them write.
 rules:
   - id: print
-    match: {command: echo printf pwd true false test sleep seq yes expr basename dirname realpath readlink printenv tty clear tput cal factor getopt}
+    match: {command: echo printf pwd true false test sleep seq yes expr basename dirname realpath readlink printenv tty clear tput sync cal factor getopt}
     effect: safe
     examples: [echo hello, sleep 1, realpath a.txt]
   - id: view
@@ -29,7 +29,7 @@ rules:
     effect: safe
     examples: [zcat a.gz]
   - id: about-system
-    match: {command: whoami id groups users who w last logname uname arch nproc uptime free vmstat iostat lscpu lsusb lspci lsb_release sw_vers getconf getent locale uuidgen system_profiler vm_stat}
+    match: {command: whoami id groups users who w last logname uname nproc uptime free vmstat iostat lscpu lsusb lspci lsb_release sw_vers getconf getent locale uuidgen system_profiler vm_stat}
     effect: safe
     examples: [uname -a, id -u]
   - id: about-processes
@@ -118,3 +118,4 @@ rules:
       - {id: doover.recording, match: {subcommand: undo|redo, flags_none: --dry-run}, effect: safe, reason: It adds its own entry to the journal., examples: [doover undo]}
       - {id: doover.run, match: {subcommand: run}, effect: safe, scope: {runs: command, line_flags: -c, flag_args: --agent}, examples: ["doover run -- rm a.txt => destructive a.txt", "doover run --agent me -c 'rm a.txt' => destructive a.txt"]}
       - {match: {subcommand: forget|gc, flags_none: --dry-run}, effect: irreversible, reason: It erases history that doover has saved., examples: [doover forget 3]}
+      - {match: {subcommand: init, flags_any: --remove, flags_none: --dry-run}, effect: externalizing, reason: "It takes doover's hooks out, so that later commands are not saved.", examples: [doover init --remove]}

@@ -101,15 +101,16 @@ rules:
       - {match: {flags_any: --dryrun --version}, effect: safe, examples: ["aws s3 rm s3://b/x --dryrun"]}
       - {match: {subcommand: s3 rm|rb}, effect: irreversible, reason: &storage It deletes objects in cloud storage., examples: ["aws s3 rm s3://b --recursive"]}
       - {match: {subcommand: s3 mv}, effect: irreversible, reason: *storage, scope: {paths: positional, only_existing: true}, examples: ["aws s3 mv a.txt s3://b/ => a.txt"]}
-      - {match: {subcommand: s3 sync, last_operand: ["s3://*"], flags_any: --delete}, effect: irreversible, reason: *storage, examples: ["aws s3 sync dist s3://b --delete"]}
+      - {match: {subcommand: s3 sync, last_operand: ["s3://*"], flags_any: --delete}, effect: irreversible, reason: *storage, examples: ["aws s3 sync dist s3://b --delete", "aws s3 sync dist s3://b --delete --sse AES256 => AES256"]}
       - {match: {subcommand: s3 cp|sync, last_operand: ["s3://*"]}, effect: externalizing, reason: &upload It overwrites objects in cloud storage., examples: ["aws s3 cp a.txt s3://b/"]}
-      - {match: {subcommand: s3 cp|sync}, effect: destructive, scope: *download, examples: ["aws s3 sync s3://b src --delete => src"]}
+      - {match: {subcommand: s3 cp|sync}, effect: destructive, scope: *download, examples: ["aws s3 sync s3://b src --delete => src", "aws s3 cp s3://b/x a.txt --sse-c AES256 => a.txt AES256"]}
       - {match: {subcommand: "s3api|lambda get-object|invoke"}, effect: unknown, scope: {paths: positional-last}, examples: ["aws s3api get-object --bucket b --key k out => out"]}
       - {match: {subcommand: configure set|import|sso}, effect: destructive, scope: {also: ~/.aws}, examples: ["aws configure set region x => ~/.aws"]}
       - {match: {subcommand: eks update-kubeconfig}, effect: destructive, scope: {also: ~/.kube/config}, examples: ["aws eks update-kubeconfig => ~/.kube/config"]}
       - {match: {subcommand: "* ls|list|list-*|describe-*|get-caller-identity|get-parameter*|get-item|get-function|get-log-events|filter-log-events|tail|scan|query|head-*|help"}, effect: safe, examples: [aws --profile x ec2 describe-instances, aws s3 ls]}
       - {match: {subcommand: "* get|get-*"}, effect: unknown, examples: [aws iam get-user]}
-      - {match: {subcommand: "* delete-*|terminate-*|remove-*|purge-*|deregister-*|batch-delete-*|schedule-key-deletion"}, effect: irreversible, reason: &cloud-delete It deletes something in a cloud account., examples: [aws rds delete-db-instance]}
+      - {match: {subcommand: "* delete-*|*-delete-*|terminate-*|remove-*|purge-*|deregister-*|release-*|revoke-*|schedule-key-deletion"}, effect: irreversible, reason: &cloud-delete It deletes something in a cloud account., examples: [aws rds delete-db-instance, aws cognito-idp admin-delete-user]}
+      - {match: {subcommand: "* *execute-statement|start-query-execution", text_any: drop delete truncate update}, effect: irreversible, reason: &hosted It removes or overwrites data in a hosted database., examples: [aws rds-data execute-statement --sql 'drop table t']}
   - id: cloud
     match: {command: gcloud az doctl oci hcloud linode-cli scw bq}
     effect: unknown
@@ -117,8 +118,10 @@ rules:
     examples: [gcloud auth login]
     cases:
       - {match: {args_any: delete destroy rm purge terminate delete-batch}, effect: irreversible, reason: *cloud-delete, examples: [gcloud sql instances delete db, az group delete -n x]}
+      - {match: {subcommand: storage cp|mv|rsync, last_operand: ["[/.]*"]}, effect: unknown, scope: *download, examples: ["gcloud storage cp gs://b/x ./src => src"]}
+      - {match: {subcommand: load|query, flags_any: --replace}, effect: irreversible, reason: *hosted, examples: [bq load --replace shop.orders x.csv]}
       - {match: {args_any: create deploy update start stop restart resize}, effect: externalizing, reason: *cloud, scope: *project, examples: ["gcloud run deploy web => project"]}
-      - {match: {args_any: list describe show, args_none: set add ssh scp cp run}, effect: safe, examples: [gcloud projects list]}
+      - {match: {args_any: list describe show, args_none: ["set", "set-*", "add", "add-*", "remove*", "reset*", restore, import, ssh, scp, cp, run]}, effect: safe, examples: [gcloud projects list]}
   - id: object-storage
     match: {command: gsutil s3cmd rclone azcopy b2}
     effect: unknown
@@ -129,7 +132,7 @@ rules:
       - {match: {subcommand: rm|rb|del|delete|deletefile|purge|remove|mv|move}, effect: irreversible, reason: *storage, scope: {paths: positional, only_existing: true}, examples: ["gsutil -m rm -r gs://b", "rclone purge src => src"]}
       - {match: {subcommand: sync|rsync, last_operand: ["[!/.]*:*"]}, effect: irreversible, reason: *storage, examples: ["rclone sync src remote:b"]}
       - {match: {subcommand: cp|copy|put, last_operand: ["[!/.]*:*"]}, effect: externalizing, reason: *upload, examples: ["gsutil cp a.txt gs://b"]}
-      - {match: {subcommand: cp|copy|sync|rsync|get}, effect: unknown, scope: *download, examples: ["rclone sync remote:b src => src"]}
+      - {match: {subcommand: cp|copy|sync|rsync|get}, effect: destructive, scope: {paths: positional-last, access: sources, project: true}, examples: ["rclone sync remote:b src => src project"]}
   - id: backups
     match: {command: restic borg kopia tmutil}
     effect: unknown
@@ -138,11 +141,19 @@ rules:
     cases:
       - {match: {args_any: forget prune delete deletelocalsnapshots}, effect: irreversible, reason: It deletes backups., examples: [restic forget --prune]}
   - id: hosting
-    match: {command: vercel netlify fly flyctl railway wrangler firebase heroku render amplify eb neonctl pscale stripe}
+    match: {command: vercel netlify fly flyctl railway wrangler firebase render amplify eb neonctl pscale stripe}
     effect: unknown
     scope: {service: true}
     examples: [vercel dev]
     cases:
-      - {match: {args_any: [destroy, delete, remove, rm, down, reset, terminate, "*:destroy", "*:delete", "*:reset", "*:remove"]}, effect: irreversible, reason: It deletes something at a hosting service., scope: *project, examples: ["heroku pg:reset => project", "fly apps destroy web => project"]}
-      - {match: {args_any: execute, text_any: drop delete truncate update}, effect: irreversible, reason: It removes or overwrites data in a hosted database., scope: *project, examples: ["wrangler d1 execute db --command 'drop table t' => project"]}
+      - &hosting-deletes {match: {args_any: [destroy, delete, remove, rm, down, reset, terminate, "*:destroy", "*:delete", "*:reset", "*:remove"]}, effect: irreversible, reason: It deletes something at a hosting service., scope: *project, examples: ["heroku pg:reset => project", "fly apps destroy web => project"]}
+      - {match: {args_any: execute, text_any: drop delete truncate update}, effect: irreversible, reason: *hosted, scope: *project, examples: ["wrangler d1 execute db --command 'drop table t' => project"]}
       - {match: {args_any: deploy publish up --prod}, effect: externalizing, reason: It deploys to a hosting service., scope: *project, examples: ["vercel --prod => project"]}
+  - id: heroku
+    match: {command: heroku}
+    effect: unknown
+    scope: {service: true, flag_args: -a -r --app --remote}
+    examples: [heroku logs --tail]
+    cases:
+      - *hosting-deletes
+      - {match: {subcommand: "run|run:*"}, effect: unknown, scope: {runs: remote}, examples: [heroku run ls, "heroku run -a shop rails db:drop => irreversible project"]}

@@ -36,11 +36,18 @@ rules:
     reason: It stops the machine, and whatever is not saved is lost.
     examples: [shutdown -h now]
   - id: format-disk
-    match: {command: mkfs mke2fs mkswap wipefs blkdiscard newfs_apfs}
+    match: {command: mkfs mke2fs mkdosfs mkntfs mkexfatfs mkswap wipefs blkdiscard newfs_apfs newfs_hfs newfs_msdos newfs_exfat}
     effect: irreversible
     reason: &disk It erases a disk or a volume.
-    scope: {paths: positional-last, only_existing: true}
-    examples: [mkfs.ext4 /dev/sdb1, "mkfs.ext4 a.txt => a.txt"]
+    scope: {paths: positional, only_existing: true, flag_args: -d}
+    examples: [mkfs.ext4 /dev/sdb1, "mkfs.ext4 a.txt 10M => a.txt"]
+  - id: drive
+    match: {command: nvme hdparm badblocks}
+    effect: unknown
+    examples: [nvme list]
+    cases:
+      - {match: {args_any: [format, sanitize, write-zeroes, delete-ns, "--security-erase*", "--trim-sector-ranges*"]}, effect: irreversible, reason: *disk, examples: [nvme format /dev/nvme0n1, hdparm --security-erase x /dev/sdb]}
+      - {match: {flags_any: -w}, effect: irreversible, reason: *disk, examples: [badblocks -wsv /dev/sdb]}
   - id: partition
     match: {command: fdisk sfdisk gdisk sgdisk parted}
     effect: irreversible
@@ -60,6 +67,7 @@ rules:
     examples: [zfs snapshot tank@now]
     cases:
       - {match: {subcommand: list|info|status|get}, effect: safe, examples: [diskutil list]}
+      - {match: {last_operand: sync, max_operands: 1}, effect: safe, examples: [zpool sync]}
       - {match: {args_any: ["erase*", "delete*", "zeroDisk", "partitionDisk", "destroy", "rollback", "luksFormat", "--zero-superblock"]}, effect: irreversible, reason: *disk, examples: [diskutil eraseDisk APFS x disk2, zfs destroy tank/x]}
   - id: disk-images
     match: {command: hdiutil losetup udisksctl}

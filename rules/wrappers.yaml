@@ -12,12 +12,26 @@ rules:
     examples: [sudo ls, "sudo -u me A=1 rm a.txt => destructive a.txt"]
     cases:
       - {match: {flags_any: -e --edit}, effect: unknown, scope: {paths: positional}, examples: ["sudo -e a.txt => a.txt"]}
+      - {match: {flags_any: -s -i --shell --login, max_operands: 0}, effect: unknown, scope: {reader: shell-input}, examples: ["sudo -s <<< 'rm a.txt' => a.txt"]}
       - {match: {flags_any: -s -i -b -R --shell --login --background}, effect: unknown, scope: {runs: command}, examples: ["sudo -i rm a.txt => a.txt"]}
   - id: su
     match: {command: su runuser sg}
     effect: unknown
     scope: {line_flags: -c --command}
     examples: ["su me -c 'rm a.txt' => a.txt"]
+    cases:
+      - {match: {flags_any: -u --user}, effect: unknown, scope: {runs: command, flag_args: -u -g --user --group}, examples: ["runuser -u me -- rm a.txt => a.txt"]}
+      - {match: {flags_none: -c --command}, effect: unknown, scope: {reader: shell-input}, examples: ["echo 'rm a.txt' | su me => a.txt"]}
+  - id: as-user
+    match: {command: gosu su-exec setuidgid}
+    effect: safe
+    scope: {runs: command, skip: 1}
+    examples: ["gosu me rm a.txt => destructive a.txt"]
+  - id: other-shell
+    match: {command: fish csh tcsh nu}
+    effect: unknown
+    scope: {reader: interpreter, line_flags: -c --command}
+    examples: ["fish -c 'rm a.txt' => a.txt"]
   - id: env
     match: {command: env cross-env}
     effect: safe
@@ -31,10 +45,20 @@ rules:
     scope: {runs: command, skip: 1, flag_args: -k -s --kill-after --signal}
     examples: ["timeout -k 1 5 rm -rf dist => destructive dist"]
   - id: nice
-    match: {command: nice ionice stdbuf unbuffer chronic busybox toybox eatmydata fakeroot setarch}
+    match: {command: nice ionice stdbuf unbuffer chronic busybox toybox eatmydata fakeroot}
     effect: safe
-    scope: {runs: command, flag_args: -n -c -i -o -e --adjustment}
-    examples: ["nice -n 5 rm a.txt => destructive a.txt", "busybox rm a.txt => destructive a.txt"]
+    scope: {runs: command, flag_args: -n -c -i -o -e --adjustment --class --classdata --input --output --error}
+    examples: ["nice -n 5 rm a.txt => destructive a.txt", "busybox rm a.txt => destructive a.txt", "stdbuf --output L rm a.txt => destructive a.txt"]
+  - id: arch
+    match: {command: arch}
+    effect: safe
+    scope: {runs: command, single_dash: true, flag_args: -arch -d -e}
+    examples: [arch, "arch -x86_64 rm a.txt => destructive a.txt"]
+  - id: setarch
+    match: {command: setarch}
+    effect: unknown
+    scope: {runs: command, skip: 1}
+    examples: ["setarch x86_64 -R rm a.txt => a.txt"]
   - id: caffeinate
     match: {command: caffeinate}
     effect: safe
@@ -68,7 +92,7 @@ rules:
   - id: xargs
     match: {command: xargs gxargs}
     effect: safe
-    scope: {reader: xargs, flags_first: true, flag_args: -I -J -n -L -P -s -d -a -E -R -S --max-args --max-procs --delimiter --arg-file, attached_flags: -i -l -e}
+    scope: {reader: xargs, flags_first: true, flag_args: -I -J -n -L -P -s -d -a -E -R -S --max-args --max-chars --max-procs --process-slot-var --delimiter --arg-file, attached_flags: -i -l -e}
     examples: [xargs grep x, "echo a.txt | xargs rm -f => destructive a.txt", "ls src | xargs -I{} mv src/{} dist => destructive src/main.c dist/main.c"]
   - id: parallel
     match: {command: parallel}
@@ -88,8 +112,8 @@ rules:
   - id: concurrently
     match: {command: hyperfine concurrently}
     effect: unknown
-    scope: {line_flags: --prepare --cleanup --setup}
-    examples: ["hyperfine --prepare 'rm a.txt' true => a.txt"]
+    scope: {reader: shell-lines, line_flags: --prepare --cleanup --setup}
+    examples: ["hyperfine --prepare 'rm a.txt' true => a.txt", "concurrently 'rm a.txt' 'cd src && rm main.c' => a.txt src/main.c"]
   - id: package-runner
     match: {command: npx bunx pnpx uvx}
     effect: unknown
@@ -97,17 +121,35 @@ rules:
     scope: {runs: command, flag_args: -p --package --from --with --python, line_flags: -c --call}
     examples: ["npx -y rimraf@5 dist => dist", "npx prisma migrate reset --force => irreversible project"]
   - id: environment-runner
-    match: {command: direnv mise rtx asdf nix-shell devbox pixi hatch pipenv pdm rye}
+    match: {command: mise rtx asdf nix-shell devbox pixi hatch pipenv pdm rye}
     effect: unknown
     scope: {line_flags: --run --command}
     examples: [mise install]
     cases:
       - {match: {subcommand: exec|x|run}, effect: unknown, scope: {runs: command}, examples: ["mise exec -- rm a.txt => a.txt"]}
-  - id: terminal-multiplexer
-    match: {command: tmux screen at batch pm2}
+  - id: direnv
+    match: {command: direnv}
     effect: unknown
-    scope: {detaches: true}
-    examples: [tmux new -d make]
+    examples: [direnv allow]
+    cases:
+      - {match: {subcommand: exec}, effect: unknown, scope: {runs: command, skip: 1}, examples: ["direnv exec . rm a.txt => a.txt"]}
+  - id: at
+    match: {command: at batch}
+    effect: unknown
+    scope: {reader: shell-input, detaches: true}
+    examples: ["echo 'rm a.txt' | at now => a.txt"]
+  - id: screen
+    match: {command: screen}
+    effect: unknown
+    scope: {detaches: true, flag_args: -S -c -p -t}
+    examples: [screen -r job]
+    cases:
+      - {match: {flags_any: -m}, effect: unknown, scope: {runs: command, detaches: true}, examples: ["screen -dmS job rm a.txt => a.txt"]}
+  - id: terminal-multiplexer
+    match: {command: tmux pm2}
+    effect: unknown
+    scope: {reader: shell-lines, detaches: true}
+    examples: [tmux new -d make, "tmux send-keys -t job 'rm a.txt' Enter => a.txt"]
     cases:
       - {match: {subcommand: ls|list|list-*|has-session|capture-pane|status, max_operands: 1}, effect: safe, examples: [tmux list-sessions]}
   - id: ssh
@@ -115,7 +157,15 @@ rules:
     effect: externalizing
     reason: It runs a command on another machine.
     scope: {runs: remote-line, skip: 1, flag_args: -p -i -o -F -J -l -L -R -D -b -c -S -W, path_flags: -E}
-    examples: [ssh -p 22 host uptime, "ssh host 'rm -rf /srv/app' => irreversible"]
+    examples: [ssh -p 22 host uptime, "ssh host 'rm -rf /srv/app' => irreversible", "ssh host <<< 'rm -rf /srv/app' => irreversible"]
+  - id: file-transfer
+    match: {command: sftp ftp lftp}
+    effect: unknown
+    scope: {script_flags: -b -f}
+    examples: [sftp host]
+    cases:
+      - {match: {text_any: rm rmdir mrm delete mdelete}, effect: irreversible, reason: It deletes files on another machine., scope: {project: true}, examples: ["sftp host <<< 'rm x' => project", "lftp -e 'mirror -R --delete' host => project"]}
+      - {match: {text_any: put mput}, effect: externalizing, reason: It overwrites files on another machine., scope: {project: true}, examples: ["echo 'put a.txt' | sftp host => project"]}
   - id: sshpass
     match: {command: sshpass}
     effect: safe
@@ -129,7 +179,7 @@ rules:
     cases:
       - &version {match: {flags_any: --version, max_operands: 0}, effect: safe, scope: {known_flags: --version}, examples: [python3 --version]}
   - id: node
-    match: {command: node nodejs tsx ts-node php lua Rscript julia osascript pwsh fish}
+    match: {command: node nodejs tsx ts-node php lua Rscript julia osascript pwsh}
     effect: unknown
     scope: {reader: interpreter, flag_args: -e -c --eval --require --import}
     examples: [node app.js, "php artisan migrate:fresh => irreversible project"]

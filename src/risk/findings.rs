@@ -172,15 +172,25 @@ impl Findings {
         {
             written.add(path);
         }
-        // What one move brings may be taken further by another, so each doubt is passed back.
-        while let Some(at) = moves.iter().position(|one| {
-            self.changes_entries || one.destinations.iter().any(|to| written.overlap(to))
-        }) {
-            for source in moves.swap_remove(at).sources {
-                written.add(&source);
-                self.add(&source, Access::Write);
-            }
+        // What one move brings may be taken further by a later one, so each doubt is passed back.
+        moves.reverse();
+        let mut count_before = usize::MAX;
+        while moves.len() < count_before {
+            count_before = moves.len();
+            moves.retain(|one| !self.doubt_move(one, &mut written));
         }
+    }
+
+    /// Says whether the sources of a move had to be taken as written.
+    fn doubt_move(&mut self, one: &Move, written: &mut WrittenPaths) -> bool {
+        if !self.changes_entries && !one.destinations.iter().any(|to| written.overlap(to)) {
+            return false;
+        }
+        for source in &one.sources {
+            written.add(source);
+            self.add(source, Access::Write);
+        }
+        true
     }
 
     /// A file is only unlinked if nothing else in the line can write to it under any name.

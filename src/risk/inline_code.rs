@@ -1,6 +1,6 @@
 //! Whether code that is given on the command line drops or resets what a server holds.
 
-use super::verbs::is_among;
+use crate::text::words::is_among;
 
 const MAX_CODE: usize = 64 << 10;
 /// Calls of common libraries for SQL databases, in lower case and without blanks.

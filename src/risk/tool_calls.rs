@@ -7,8 +7,9 @@ use super::findings::Findings;
 use super::marked::{self, Case};
 use super::rules::user::UserRules;
 use super::rules::{Key, Rule};
-use super::verbs::{is_among, words_in};
+use super::verbs::words_in;
 use crate::model::{Effect, Resource};
+use crate::text::words::is_among;
 
 const READS: &str = "analyze browse cat check compare count describe diff docs download explain \
     export fetch find get grep head health help history info inspect list log logs lookup ls ping \

@@ -3,12 +3,20 @@
 //! Command-line clients name a thing and a verb, in either order: `nats stream purge JOBS`. The first
 //! verb decides, so `tool search delete` only searches.
 
+use crate::text::words::is_among;
+
 const DESTROYS: &str = "del delete decommission deprovision destroy drop erase expunge nuke obliterate purge rb \
     revoke rmdir rmr teardown terminate truncate unpublish wipe flushall flushdb";
 /// These also have tame uses, such as to clear a build's cache.
 const MAY_DESTROY: &str = "archive cancel cleanup clear deactivate deallocate deregister detach disable disassociate discard disconnect dissociate \
     drain empty evict expire flush forget invalidate kill overwrite prune refund remove reset retire rm roll rollback rotate suspend taint \
     unassign unbind undeploy uninstall unregister unset unsubscribe untag void yank";
+/// These make one side like another, and so remove what only that side had.
+const MIRRORS: &str = "mirror sync";
+/// These mostly make something new, but after a word of `STORED` they write over it.
+const OVERWRITES: &str = "apply clone copy import load push replace restore revert";
+const STORED: &str = "backup backups database databases dataset datasets db dns env metadata mysql pg postgres \
+    schema secret secrets snapshot snapshots sql table tables variables vars zone";
 const OTHER_VERBS: &str = "add analyze ask build cat chat check compile complete completion completions convert count create describe \
     diff doc docs echo edit exec explain export find fmt format gen generate get grep help info init inspect install lint list \
     logs ls make man new open plan preview print query read render run scaffold search serve show start status tail test \
@@ -27,11 +35,6 @@ const NAME_A_SERVICE: &str = "--account --api-key --bootstrap-server --bucket --
 /// A verb after more words than this is part of a name or a sentence.
 const MAX_WORDS_BEFORE_VERB: usize = 5;
 
-pub(super) fn is_among(list: &str, word: &str) -> bool {
-    list.split(' ')
-        .any(|listed| listed.eq_ignore_ascii_case(word))
-}
-
 /// The words in `env:unset`, `delete-job`, `delete_queue` or `deleteIndex`.
 pub(super) fn words_in(name: &str) -> Vec<String> {
     let mut spaced = String::new();
@@ -48,6 +51,7 @@ pub(super) fn words_in(name: &str) -> Vec<String> {
 enum Verb {
     Destroys,
     MayDestroy,
+    Mirrors,
     Other,
 }
 
@@ -56,6 +60,7 @@ impl Verb {
         let lists = [
             (DESTROYS, Self::Destroys),
             (MAY_DESTROY, Self::MayDestroy),
+            (MIRRORS, Self::Mirrors),
             (OTHER_VERBS, Self::Other),
         ];
         lists
@@ -118,7 +123,11 @@ fn subcommands(arguments: &[String]) -> Vec<&str> {
         let may_be_value = previous.starts_with('-') && !previous.contains('=');
         let is_passed_over = argument.starts_with('-')
             || is_among(TAKE_TEXT, previous)
-            || may_be_value && Verb::of_operand(argument) == Some(Verb::Other);
+            || may_be_value
+                && matches!(
+                    Verb::of_operand(argument),
+                    Some(Verb::Other | Verb::Mirrors)
+                );
         if !is_passed_over {
             words.push(argument.as_str());
         }
@@ -170,14 +179,8 @@ pub(super) fn ask_to_destroy(
     if own.iter().any(is_preview) || own.last().is_some_and(|last| last == "-h") {
         return false;
     }
-    if is_named_for_it(program) {
-        return true;
-    }
     let words = subcommands(own);
-    if words
-        .windows(2)
-        .any(|pair| pair[0] == "clean" && is_stored_data(pair[1]))
-    {
+    if is_named_for_it(program) || cleans_stored_data(&words) || overwrites_stored_data(&words) {
         return true;
     }
     let verbs: Vec<Option<Verb>> = words
@@ -188,25 +191,30 @@ pub(super) fn ask_to_destroy(
     let Some(at) = deciding_verb(&words, &verbs) else {
         return has_destroying_flag(own) && !are_local_files(&words, &is_local_file);
     };
-    let is_tame = || {
-        words[..words.len().min(at + 2)]
-            .iter()
-            .any(|word| names_what_is_remade(word))
-    };
-    // Such a setting is in a file of the person's.
-    let is_own_setting = at == 1 && words[0] == "config";
-    let takes_file = own.iter().any(|argument| {
-        matches!(
-            argument.as_str(),
-            "-f" | "--file" | "--filename" | "--config"
-        )
-    });
-    let is_local = !takes_file && are_local_files(&words[at + 1..], &is_local_file);
+    let objects = &words[at + 1..];
+    let is_local = !takes_a_file_of_orders(own) && are_local_files(objects, &is_local_file);
     match verbs[at] {
         Some(Verb::Destroys) => !is_local,
-        Some(Verb::MayDestroy) => !is_local && !is_own_setting && !is_tame(),
-        _ => false,
+        Some(Verb::MayDestroy) => !is_local && !is_tame(&words, at),
+        Some(Verb::Mirrors) => {
+            let has_both_sides_here = is_local && objects.len() > 1;
+            let is_noun = verbs.get(at + 1) == Some(&Some(Verb::Other));
+            !(has_both_sides_here || is_noun || is_tame(&words, at))
+        }
+        Some(Verb::Other) | None => false,
     }
+}
+
+/// Then a file that is named says what to destroy, and is not itself destroyed.
+fn takes_a_file_of_orders(arguments: &[String]) -> bool {
+    let flags = ["-f", "--file", "--filename", "--config"];
+    arguments.iter().any(|word| flags.contains(&word.as_str()))
+}
+
+/// Whether the verb at `at` acts on what can be made again, or on a setting in a file of the person's.
+fn is_tame(words: &[&str], at: usize) -> bool {
+    let mut around = words.iter().take(at + 2);
+    at == 1 && words[0] == "config" || around.any(|word| names_what_is_remade(word))
 }
 
 /// The place of the first verb. One that is also a noun, as in `query delete 12`, gives way to the next word.
@@ -230,9 +238,26 @@ fn are_local_files(words: &[&str], is_local_file: impl Fn(&str) -> bool) -> bool
             .all(|word| word.contains(['.', '/']) && is_local_file(word))
 }
 
-/// To `clean` is mostly to remove build output, unless it is followed by such a word.
-fn is_stored_data(word: &str) -> bool {
-    word.ends_with("data") && !word.ends_with("metadata") || is_among("database db index", word)
+/// To `clean` is mostly to remove build output, unless a word for stored data follows.
+fn cleans_stored_data(words: &[&str]) -> bool {
+    let is_stored_data = |word: &str| {
+        word.ends_with("data") && !word.ends_with("metadata") || is_among("database db index", word)
+    };
+    words
+        .windows(2)
+        .any(|pair| pair[0] == "clean" && is_stored_data(pair[1]))
+}
+
+/// `db import`, `env:clone`, `pg:backups:restore`; not `repo clone`, nor `help db import`.
+fn overwrites_stored_data(words: &[&str]) -> bool {
+    let leading = words.iter().take(MAX_WORDS_BEFORE_VERB + 1);
+    let parts: Vec<&str> = leading
+        .flat_map(|word| word.split(':'))
+        .take_while(|part| Verb::of_word(part).is_none())
+        .collect();
+    parts
+        .windows(2)
+        .any(|pair| is_among(STORED, pair[0]) && is_among(OVERWRITES, pair[1]))
 }
 
 /// Whether the input of a program is orders, one to a line, of which one destroys: `update delete www A`.

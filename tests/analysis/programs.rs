@@ -236,3 +236,17 @@ fn a_line_that_is_fed_to_a_shell_covers_the_project_and_what_it_names() {
     }
     scratch.check(&[("ls src | xargs -I{} sh -c 'rm src/{}'", "src/main.c")]);
 }
+
+#[test]
+fn a_destination_is_covered_though_the_value_of_an_unknown_flag_follows_it() {
+    let scratch = Scratch::new();
+    for (line, lost) in [
+        ("aws s3 sync s3://b ~/ext --page-size 9", "~/ext"),
+        ("rclone sync r:b ~/ext --fast-list --checkers 4", "~/ext"),
+        ("rsync a.txt ~/ext --modify-window 1", "~/ext/a.txt"),
+        ("rsync a.txt b.txt --progress ~/ext", "~/ext/b.txt"),
+    ] {
+        let saved = scratch.saved(&scratch.risk(line));
+        assert!(saved.contains(lost), "{line}: {saved:?}");
+    }
+}

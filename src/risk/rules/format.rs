@@ -168,6 +168,8 @@ pub(crate) enum Reader {
     Rsync,
     Sed,
     Shell,
+    ShellInput,
+    ShellLines,
     Tar,
     Unzip,
     Wget,

@@ -1,5 +1,7 @@
 //! Picks the case of a rule that a call matches.
 
+use std::borrow::Cow;
+
 use super::format::{Match, Rule, Scope, Words};
 use super::options::{Options, spells};
 use crate::model::Effect;
@@ -8,7 +10,7 @@ use crate::risk::marked::{self, Case};
 /// A rule that matches a call, with the scope that it inherits.
 pub(crate) struct Matched<'a> {
     pub rule: &'a Rule,
-    pub scope: Scope,
+    pub scope: Cow<'a, Scope>,
     pub options: Options,
 }
 
@@ -128,14 +130,18 @@ pub(crate) struct Matcher<'a> {
 
 impl Matcher<'_> {
     /// The rule, or the first of its cases that matches, or `None` if the rule itself does not.
-    pub(crate) fn select<'r>(&mut self, rule: &'r Rule, scope: Scope) -> Option<Matched<'r>> {
+    pub(crate) fn select<'r>(
+        &mut self,
+        rule: &'r Rule,
+        scope: Cow<'r, Scope>,
+    ) -> Option<Matched<'r>> {
         self.select_within(rule, scope, 0)
     }
 
     fn select_within<'r>(
         &mut self,
         rule: &'r Rule,
-        scope: Scope,
+        scope: Cow<'r, Scope>,
         above: usize,
     ) -> Option<Matched<'r>> {
         let depth = above + rule.when.subcommand.len();
@@ -149,8 +155,9 @@ impl Matcher<'_> {
             .cases
             .iter()
             .filter(|case| case.when.has_subcommand(&options.operands));
-        let case =
-            cases.find_map(|case| self.select_within(case, case.scope.inheriting(&scope), depth));
+        let case = cases.find_map(|case| {
+            self.select_within(case, Cow::Owned(case.scope.inheriting(&scope)), depth)
+        });
         case.or(Some(Matched {
             rule,
             scope,

@@ -13,6 +13,8 @@ pub(crate) struct Options {
     pub unsure: bool,
     /// A word of the subcommand may be the value of a flag that the rule does not know.
     pub(super) may_be_misread: bool,
+    /// The long flags that stand right before an operand, each with that operand's place.
+    before_operands: Vec<(String, usize)>,
 }
 
 /// Long options may be cut short, as GNU programs and git allow.
@@ -54,8 +56,9 @@ impl Options {
                 });
             } else {
                 options.unsure |= argument.starts_with(ANY);
-                options.may_be_misread |=
-                    std::mem::take(&mut may_await_value) && options.operands.len() < depth;
+                if std::mem::take(&mut may_await_value) {
+                    options.note_possible_value(depth);
+                }
                 options.operands.push(argument.clone());
                 if (scope.runs.is_some() && !scope.after_dashes || scope.flags_first)
                     && options.operands.len() > depth + scope.skip
@@ -69,6 +72,23 @@ impl Options {
             .drain(..depth.min(options.operands.len()))
             .collect();
         options
+    }
+
+    /// The next operand follows a flag that may take a value, for all the rule says.
+    fn note_possible_value(&mut self, depth: usize) {
+        let Some(place) = self.operands.len().checked_sub(depth) else {
+            self.may_be_misread = true;
+            return;
+        };
+        if let Some((flag, _)) = self.flags.last().filter(|(flag, _)| flag.starts_with("--")) {
+            self.before_operands.push((flag.clone(), place));
+        }
+    }
+
+    /// The long flags that stand right before an operand which comes after a source and a destination.
+    pub(crate) fn flags_before_late_operands(&self) -> Vec<String> {
+        let late = self.before_operands.iter().filter(|(_, place)| *place >= 2);
+        late.map(|(flag, _)| flag.clone()).collect()
     }
 
     fn flag(&mut self, argument: &str, rest: &mut std::slice::Iter<String>, scope: &Scope) {

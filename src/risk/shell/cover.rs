@@ -11,9 +11,8 @@ use crate::risk::{Access, on_disk, paths};
 
 /// How many names deep a path is followed through links that the line itself makes.
 const MAX_HOPS: usize = 4;
-const DISKS: [&str; 10] = [
-    "sd", "hd", "vd", "xvd", "nvme", "mmcblk", "disk", "rdisk", "mapper", "md",
-];
+/// How the names of disks start. A disk that is not attached yet is known only by this.
+const DISKS: &str = "disk dm- hd loop mapper md mmcblk mtd nbd nvme rbd rdisk sd vd xvd zvol";
 
 const UNKNOWN_PATH: &str = "A path that it writes to is not known until it runs.";
 
@@ -102,7 +101,7 @@ impl Analysis<'_> {
             .strip_prefix("/dev/")
             .filter(|device| !device.starts_with("shm/"))
         {
-            if DISKS.iter().any(|disk| device.starts_with(disk)) {
+            if DISKS.split(' ').any(|disk| device.starts_with(disk)) || on_disk::is_disk(&path) {
                 self.found.note(
                     Effect::Irreversible,
                     None,

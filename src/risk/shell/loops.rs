@@ -23,14 +23,18 @@ fn after_round(worlds: Vec<World>, done: &mut Vec<World>) -> Vec<World> {
             Flow::Continue(levels) => Flow::Continue(levels - 1),
             other => other,
         };
-        if goes_on { &mut again } else { &mut *done }.push(world);
+        if goes_on {
+            again.push(world);
+        } else {
+            done.push(world);
+        }
     }
     again
 }
 
 /// Makes unknown whatever a loop has changed since its start.
 fn widen(world: &mut World, start: &World) {
-    for (name, variable) in &mut world.variables {
+    for (name, variable) in world.variables.iter_mut() {
         if start.variables.get(name) != Some(variable) {
             variable.values = [ANY.into()].into();
         }

@@ -39,6 +39,7 @@ use brush_parser::ast::{FunctionBody, Program};
 use super::findings::Findings;
 use super::foreseen::ForeseenDisk;
 use super::landmarks::Landmarks;
+use super::rules::ShippedRules;
 use super::rules::user::UserRules;
 use super::syntax::Lifted;
 use super::{Risk, Situation};
@@ -65,6 +66,7 @@ pub(super) fn analyse(command: &str, situation: &Situation, user_rules: &UserRul
     let mut analysis = Analysis {
         env: situation.env,
         user_rules,
+        shipped_rules: ShippedRules::default(),
         start: cwd.clone(),
         dialect: Dialect::BashOrZsh,
         found: Findings::default(),
@@ -106,6 +108,7 @@ pub(super) fn analyse(command: &str, situation: &Situation, user_rules: &UserRul
 struct Analysis<'a> {
     env: &'a BTreeMap<String, String>,
     user_rules: &'a UserRules,
+    shipped_rules: ShippedRules,
     /// The folder in which the line starts.
     start: String,
     dialect: Dialect,

@@ -1,6 +1,7 @@
 //! One state that the shell may be in, and how several are kept few.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::{Deref, DerefMut};
 use std::rc::Rc;
 
 use super::Analysis;
@@ -15,7 +16,7 @@ pub(super) const MAX_VALUE: usize = 256 << 10;
 pub(super) struct World {
     pub cwd: String,
     /// Those that the line has set or unset. The rest are in the environment.
-    pub variables: BTreeMap<String, Variable>,
+    pub variables: Variables,
     /// What the locals of the running function hide.
     pub hidden: Vec<(String, Option<Variable>)>,
     /// `$1` and on.
@@ -41,7 +42,25 @@ pub(super) struct World {
     pub flow: Flow,
 }
 
-#[derive(Clone, PartialEq)]
+/// Worlds are copied and compared for every command, so they share this until one changes it.
+#[derive(Clone, Default, PartialEq)]
+pub(super) struct Variables(Rc<BTreeMap<String, Variable>>);
+
+impl Deref for Variables {
+    type Target = BTreeMap<String, Variable>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
+
+impl DerefMut for Variables {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        Rc::make_mut(&mut self.0)
+    }
+}
+
+#[derive(Clone, PartialEq, Eq)]
 pub(super) struct Variable {
     /// One for a scalar, none if unset.
     pub values: Rc<[String]>,
@@ -212,7 +231,7 @@ impl Analysis<'_> {
         child.supposes_failure = world.supposes_failure;
         child.functions = world.functions.clone();
         child.functions.retain(|_, function| function.exported);
-        for (name, variable) in &world.variables {
+        for (name, variable) in world.variables.iter() {
             if variable.exported || self.env.contains_key(name) {
                 child.variables.insert(
                     name.clone(),

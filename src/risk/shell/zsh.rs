@@ -112,7 +112,10 @@ impl Analysis<'_> {
             return false;
         };
         // To bash, the `h` of `${f:h}` is an offset: a variable, which is zero if it is not set.
-        let is_variable = |modifier: &Modifier| matches!(modifier, Modifier::Letter(letter) if self.lookup(world, &letter.to_string()).is_some());
+        let is_variable = |modifier: &Modifier| match modifier {
+            Modifier::Letter(letter) => self.lookup(world, &letter.to_string()).is_some(),
+            _ => false,
+        };
         let has_offset = parameter.modifiers.iter().any(is_variable);
         if !parameter.modifiers.is_empty() && !self.reads_as_zsh() {
             if has_offset {

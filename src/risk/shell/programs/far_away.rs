@@ -1,14 +1,16 @@
 //! The general rules for destruction beyond this machine, where no rule of the program's own speaks.
 
 use super::Call;
+use super::shells::is_command_line;
 use crate::model::Effect;
 use crate::risk::inline_code::{self, Loss};
 use crate::risk::rules::{self, Reader};
 use crate::risk::shell::Analysis;
 use crate::risk::shell::world::World;
 use crate::risk::{DatabaseHarm, marked, on_disk, paths, verbs};
+use crate::text::words::is_among;
 
-const BY_VERB: &str = "It looks as if it deletes or resets something that is kept elsewhere, which is probably beyond undo.";
+const BY_VERB: &str = "It looks as if it deletes, resets or replaces something that is kept elsewhere, which is probably beyond undo.";
 const BY_CODE: &str =
     "Its code looks as if it drops or resets what a server holds, which is probably beyond undo.";
 const BY_SQL: &str = "Its code looks as if it drops or resets the tables of a database.";
@@ -29,6 +31,14 @@ const CONSOLES: &str = "runner r console c tinker shell shell_plus dbshell eval 
 enum Sign {
     Verb,
     Code(Loss),
+}
+
+/// An argument, or of `--flag=value` the value.
+fn value_in(argument: &str) -> &str {
+    match argument.split_once('=') {
+        Some((flag, value)) if flag.starts_with('-') => value,
+        _ => argument,
+    }
 }
 
 /// Whether a manifest gives a package or a program this name. To depend on one does not count.
@@ -58,7 +68,7 @@ impl Analysis<'_> {
         {
             self.flag(sign, world, name);
         }
-        self.follow_after_dashes(world, arguments);
+        self.follow_commands_among(world, arguments);
     }
 
     /// Judges a call of which its rule says only that it is opaque.
@@ -73,9 +83,9 @@ impl Analysis<'_> {
             .arguments
             .iter()
             .take(2)
-            .any(|word| verbs::is_among(CONSOLES, word));
+            .any(|word| is_among(CONSOLES, word));
         let sign = if call.scope.service {
-            self.follow_after_dashes(&call.world, call.arguments);
+            self.follow_commands_among(&call.world, call.arguments);
             self.sign_of_destruction(&call.world, call.name, call.arguments)
         } else {
             runs_code
@@ -107,12 +117,7 @@ impl Analysis<'_> {
         {
             return Some(Sign::Verb);
         }
-        let mut values = arguments
-            .iter()
-            .map(|argument| match argument.split_once('=') {
-                Some((flag, value)) if flag.starts_with('-') => value,
-                _ => argument,
-            });
+        let mut values = arguments.iter().map(|argument| value_in(argument));
         if values.any(inline_code::is_statement) || inline_code::is_statement(&self.input) {
             return Some(Sign::Code(Loss::Other));
         }
@@ -133,16 +138,24 @@ impl Analysis<'_> {
         inline_code::loss_by(&code.join("\n")).map(Sign::Code)
     }
 
-    /// `vault-tool exec prod -- aws s3 rm ...` most likely runs what follows the dashes.
-    fn follow_after_dashes(&mut self, world: &World, arguments: &[String]) {
-        let Some(at) = arguments.iter().position(|argument| argument == "--") else {
-            return;
-        };
-        let command = &arguments[at + 1..];
-        if command
-            .split_first()
-            .is_some_and(|(name, rest)| rules::shipped(name, rest).is_some())
-        {
+    /// `vault-tool exec prod -- aws s3 rm ...` most likely runs what follows the dashes, and
+    /// `cloud ssh web -C 'rm ...'` runs its line on another machine.
+    fn follow_commands_among(&mut self, world: &World, arguments: &[String]) {
+        let dashes = arguments.iter().position(|argument| argument == "--");
+        let command = dashes.map_or(&[][..], |at| &arguments[at + 1..]);
+        let is_command = command
+            .first()
+            .is_some_and(|name| rules::is_shipped_for(name));
+        let mut subcommands = arguments.iter().take(dashes.unwrap_or(usize::MAX).min(4));
+        if subcommands.any(|word| word == "ssh") {
+            let values = arguments.iter().map(|argument| value_in(argument));
+            let mut lines: Vec<&str> = values.filter(|value| is_command_line(value)).collect();
+            let joined = command.join(" ");
+            lines.extend(is_command.then_some(&*joined));
+            for line in lines {
+                self.remotely(|this, far| this.child_shell(line, far));
+            }
+        } else if is_command {
             self.launch(world, command);
         }
     }

@@ -2,8 +2,8 @@
 
 use super::Call;
 use crate::model::Effect;
+use crate::risk::paths;
 use crate::risk::shell::Analysis;
-use crate::risk::{paths, rules};
 
 impl Analysis<'_> {
     pub(super) fn interpreter(&mut self, call: &Call) {
@@ -40,9 +40,8 @@ impl Analysis<'_> {
             return;
         };
         let name = paths::base_name(program);
-        if let Some(rule) =
-            rules::shipped(name, arguments).filter(|rule| rule.effect >= Effect::Destructive)
-        {
+        let shipped = self.shipped_rules.for_call(name, arguments);
+        if let Some(rule) = shipped.filter(|rule| rule.effect >= Effect::Destructive) {
             self.nested(&call.world, |this| {
                 this.by_rules(&call.world, name, arguments, Some(&rule))
             });

@@ -12,6 +12,7 @@ mod find;
 mod git;
 mod interpreters;
 mod operands;
+mod readings;
 mod requests;
 mod shells;
 mod tasks;
@@ -19,14 +20,15 @@ mod text_tools;
 mod users_rules;
 mod wrappers;
 
+use std::borrow::Cow;
+
 use super::substitution::Failure;
 use super::world::World;
 use super::{Analysis, Stdout};
 use crate::model::Effect;
 use crate::risk::marked::{self, ANY};
-use crate::risk::rules::matching::{Matched, Matcher};
 use crate::risk::rules::options::Options;
-use crate::risk::rules::{self, Paths, Reader, Rule, Scope};
+use crate::risk::rules::{Paths, Reader, Rule, Scope};
 use crate::risk::{Access, DatabaseHarm, paths};
 pub(super) use find::Search;
 
@@ -44,7 +46,7 @@ struct Call<'c> {
     name: &'c str,
     arguments: &'c [String],
     rule: &'c Rule,
-    scope: Scope,
+    scope: Cow<'c, Scope>,
     options: Options,
     /// An earlier part of the line may have changed any file of a project.
     follows_wide_change: bool,
@@ -64,9 +66,12 @@ impl Rule {
 }
 
 fn sets_hooking_variable(world: &World) -> bool {
-    let mut values = HOOKING_VARIABLES
-        .split(' ')
-        .filter_map(|name| world.own(name));
+    // Most names in a line are in lower case, and need no search.
+    let is_hooking = |name: &str| {
+        name.starts_with(char::is_uppercase) && HOOKING_VARIABLES.split(' ').any(|one| one == name)
+    };
+    let names = world.variables.keys().filter(|name| is_hooking(name));
+    let mut values = names.filter_map(|name| world.own(name));
     values.any(|value| !matches!(value.as_str(), "" | "cat" | "true" | ":" | "/dev/null"))
 }
 
@@ -84,13 +89,13 @@ impl Analysis<'_> {
         }
         let name = paths::base_name(program);
         self.note_failure(Failure::of_program(name, arguments));
-        let shipped = rules::shipped(name, arguments);
+        let shipped = self.shipped_rules.for_call(name, arguments);
         let harms = self.found.harms;
-        let file = self.own_file(world, program, shipped.as_ref());
+        let file = self.own_file(world, program, shipped.as_deref());
         let script_output = file
             .as_ref()
             .and_then(|file| self.program_file(world, file, arguments));
-        let by_rules = |this: &mut Self| this.by_rules(world, name, arguments, shipped.as_ref());
+        let by_rules = |this: &mut Self| this.by_rules(world, name, arguments, shipped.as_deref());
         let rule_output = self.nested(world, by_rules).flatten();
         // A shipped rule does not speak for another file of the same name.
         let is_impostor = file.is_some() && shipped.is_some() && name != "doover";
@@ -152,57 +157,6 @@ impl Analysis<'_> {
             output = Some(self.apply(&call));
         }
         output.or_else(|| has_resource.then(|| format!("{ANY}\n")))
-    }
-
-    fn select<'c>(
-        &mut self,
-        world: &World,
-        name: &'c str,
-        arguments: &'c [String],
-        rule: &'c Rule,
-    ) -> Option<Call<'c>> {
-        let scope = self.scope_in_this_replay(&rule.scope, arguments);
-        let mut read_input = |files: &[String]| {
-            let stream = self.content_of(world, files) + &self.input;
-            self.read_stream(&stream)
-        };
-        let mut matcher = Matcher {
-            arguments,
-            read_input: &mut read_input,
-        };
-        let Matched {
-            rule,
-            scope,
-            options,
-        } = matcher.select(rule, scope)?;
-        let mut world = world.clone();
-        for folder in options.values_of(&scope.dir_flags) {
-            self.enter(&mut world, &folder);
-        }
-        let follows_wide_change = !self.found.projects.is_empty();
-        Some(Call {
-            world,
-            name,
-            arguments,
-            rule,
-            scope,
-            options,
-            follows_wide_change,
-        })
-    }
-
-    /// Where GNU's and BSD's programs disagree on whether a flag takes a value, each reading has its turn.
-    fn scope_in_this_replay(&mut self, scope: &Scope, arguments: &[String]) -> Scope {
-        let mut scope = scope.clone();
-        for flag in std::mem::take(&mut scope.maybe_flag_args).0 {
-            let is_given = |argument: &String| {
-                argument.starts_with('-') && argument.contains(flag.trim_start_matches('-'))
-            };
-            if arguments.iter().any(is_given) && self.choose(2) == 1 {
-                scope.flag_args.0.push(flag);
-            }
-        }
-        scope
     }
 
     /// Changes folder as a program does, with links resolved by the kernel.
@@ -281,6 +235,7 @@ impl Analysis<'_> {
             Reader::Git => return self.git(call),
             Reader::Mktemp => return Some(self.mktemp(call)),
             Reader::Shell => return Some(self.shell(call)),
+            Reader::ShellInput => return Some(self.shell_on_input(call)),
             Reader::Xargs => return Some(self.xargs(call)),
             Reader::Awk => self.awk(call),
             Reader::Copy | Reader::Link | Reader::Move | Reader::Rsync => self.copy(reader, call),
@@ -294,6 +249,7 @@ impl Analysis<'_> {
             Reader::Request => self.cover_local_server(call),
             Reader::Rmdir => self.rmdir(call),
             Reader::Sed => self.sed(call),
+            Reader::ShellLines => self.shell_on_operands(call),
             Reader::Tar => self.tar(call),
             Reader::Unzip => self.unzip(call),
             Reader::Wget => self.wget(call),

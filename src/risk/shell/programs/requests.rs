@@ -6,6 +6,8 @@ use super::Call;
 use crate::risk::shell::Analysis;
 use crate::risk::{marked, on_disk};
 
+const LOCAL_SERVER: &str =
+    "It sends a request to a server on this machine, which may change the project's files.";
 /// Names that lead back to this machine, or that are kept for it.
 const LOCAL_DOMAINS: [&str; 9] = [
     "localhost",
@@ -70,7 +72,7 @@ impl Analysis<'_> {
         let is_rerouted =
             options.has("--unix-socket --abstract-unix-socket --resolve --connect-to");
         if is_rerouted || addresses.iter().any(|address| may_be_this_machine(address)) {
-            self.opaque(&call.world, "It sends a request to a server on this machine, which may change the project's files.");
+            self.opaque(&call.world, LOCAL_SERVER);
         }
     }
 }

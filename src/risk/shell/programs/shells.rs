@@ -1,7 +1,8 @@
-//! `sh`, `bash` and `zsh`: where the code that they run comes from.
+//! `sh`, `bash`, `zsh` and the programs that start one: where the code that they run comes from.
 
 use super::Call;
 use crate::risk::marked::ANY;
+use crate::risk::rules;
 use crate::risk::shell::{Analysis, Dialect};
 
 /// The arguments of a shell, whose flags may start with `+` and end at the first operand.
@@ -42,6 +43,12 @@ impl<'a> Invocation<'a> {
     }
 }
 
+/// Whether a text starts as a shell line does, and so is hardly a name or a sentence.
+pub(super) fn is_command_line(text: &str) -> bool {
+    text.split_once(' ')
+        .is_some_and(|(first, _)| first == "cd" || rules::is_shipped_for(first))
+}
+
 impl Analysis<'_> {
     pub(super) fn shell(&mut self, call: &Call) -> String {
         let world = &call.world;
@@ -65,6 +72,19 @@ impl Analysis<'_> {
             }
             [file, arguments @ ..] if !has('s') => self.run_file(call, file, arguments),
             arguments => self.run_file(call, "-", arguments),
+        }
+    }
+
+    /// For a program that hands its standard input to a shell, as `su` and `at` do.
+    pub(super) fn shell_on_input(&mut self, call: &Call) -> String {
+        self.run_file(call, "-", &[])
+    }
+
+    /// For a program that takes whole lines among other operands, as `tmux` does.
+    pub(super) fn shell_on_operands(&mut self, call: &Call) {
+        let operands = call.options.operands.iter();
+        for line in operands.filter(|operand| is_command_line(operand)) {
+            self.child_shell(line, self.child(&call.world));
         }
     }
 

@@ -64,7 +64,7 @@ impl Analysis<'_> {
         // yarn, pnpm and bun run an installed program where no script has the name.
         let may_be_program =
             !is_script && call.name != "npm" && !OWN_VERBS.contains(&name.as_str());
-        if may_be_program && rules::shipped(name, arguments).is_some() {
+        if may_be_program && rules::is_shipped_for(name) {
             let start = call.arguments.iter().position(|argument| argument == name);
             self.launch(&call.world, &call.arguments[start.unwrap_or_default()..]);
         }

@@ -36,10 +36,15 @@ impl Analysis<'_> {
             .get(call.scope.skip..)
             .unwrap_or_default();
         words = words.strip_prefix(&["--".to_owned()]).unwrap_or(words);
-        let Some(runs) = call.scope.runs.filter(|_| !words.is_empty()) else {
+        let Some(runs) = call.scope.runs else {
             return output;
         };
         Some(match runs {
+            // Without a command, the shell on the other side reads standard input.
+            Runs::RemoteLine if words.is_empty() => {
+                self.remotely(|this, world| this.child_shell("sh", world))
+            }
+            _ if words.is_empty() => return output,
             Runs::Command => self.wrapped_command(call, words),
             Runs::Line => self.child_shell(&words.join(" "), self.child(&call.world)),
             Runs::Remote => self.remotely(|this, world| this.launch(&world, words)),
@@ -91,7 +96,7 @@ impl Analysis<'_> {
     }
 
     /// Looks at what runs on another machine or in a container, only to learn if it is for good.
-    fn remotely(&mut self, work: impl FnOnce(&mut Self, World) -> String) -> String {
+    pub(super) fn remotely(&mut self, work: impl FnOnce(&mut Self, World) -> String) -> String {
         let found = take(&mut self.found);
         let disk = replace(&mut self.disk, ForeseenDisk::new(Some(Duration::ZERO)));
         let new_names = take(&mut self.new_names);

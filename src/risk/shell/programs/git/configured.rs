@@ -10,7 +10,7 @@ use crate::risk::marked::{self, ANY};
 use crate::risk::paths;
 use crate::risk::shell::Analysis;
 use crate::risk::shell::world::World;
-use crate::risk::verbs::is_among;
+use crate::text::words::is_among;
 
 const SYSTEM_FILES: [&str; 3] = [
     "/etc/gitconfig",

@@ -9,14 +9,13 @@ use super::Call;
 use crate::model::Effect;
 use crate::risk::git_config::GitConfig;
 use crate::risk::git_folder::GitFolder;
+use crate::risk::marked::{self, ANY, SOME};
 use crate::risk::rules::Reader;
 use crate::risk::shell::substitution::Failure;
 use crate::risk::shell::world::World;
 use crate::risk::shell::{Analysis, Stdout};
 use crate::risk::{Access, WorkTree, on_disk, paths};
 use configured::is_plain_setting;
-
-use crate::risk::marked::{self, ANY, SOME};
 
 /// One repository that a call may work in.
 struct Repository {
