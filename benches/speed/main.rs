@@ -4,20 +4,22 @@
 //!
 //! Everything happens in a scratch folder, with a scratch home and store. The commands of a corpus are never run.
 
+mod commands;
 mod databases;
 mod deletes;
 mod floor;
+mod replay;
 mod rig;
 mod rivals;
 mod scale;
 #[allow(dead_code)]
 #[path = "../../tests/support/servers.rs"]
 mod servers;
+mod shapes;
 mod storage;
 mod tracing;
 mod tree;
 mod watched;
-mod wide;
 
 use std::path::PathBuf;
 
@@ -54,6 +56,9 @@ pub struct Options {
     /// The binary of the crate doover 0.2.3
     #[arg(long)]
     peer: Option<PathBuf>,
+    /// An earlier build of doover, which `rivals` and `replay` time in turn with this one
+    #[arg(long)]
+    earlier: Option<PathBuf>,
     /// The binary to time
     #[arg(long, default_value = env!("CARGO_BIN_EXE_doover"))]
     binary: PathBuf,
@@ -91,12 +96,12 @@ fn main() {
             Section::Databases => databases::run(&options),
             Section::Scale => scale::run(&options),
             Section::Deletes => deletes::run(&options),
-            Section::Shapes => wide::shapes(&options),
+            Section::Shapes => shapes::run(&options),
             Section::Watched => watched::run(&options),
-            Section::Commands => wide::commands(&options),
+            Section::Commands => commands::run(&options),
             Section::Storage => storage::run(&options),
             Section::Tracing => tracing::run(&options),
-            Section::Replay => wide::replay(&options),
+            Section::Replay => replay::run(&options),
         }
     }
 }

@@ -13,6 +13,8 @@ use crate::Options;
 /// Opaque to doover and to the peer. It is journaled, not run.
 pub const OPAQUE: &str = "./deploy.sh --all";
 
+pub const COMMIT_ALL: &str = "git add -Af; git -c user.name=speed -c user.email=speed@example.com -c gc.auto=0 commit -qm tree; git gc -q";
+
 pub struct Scratch {
     folder: tempfile::TempDir,
     pub project: PathBuf,

@@ -9,13 +9,42 @@ use crate::{Options, floor};
 type Contender<'a> = Option<&'a dyn Fn() -> Duration>;
 
 struct Race<'a> {
-    ours: &'a Tool<'a>,
-    peer: Option<&'a Tool<'a>>,
+    ours: Tool<'a>,
+    peer: Option<Tool<'a>>,
+    earlier: Option<Tool<'a>>,
+}
+
+/// The times of one contender in one row.
+struct Lane<'a> {
+    run: Contender<'a>,
+    times: Vec<Duration>,
+}
+
+impl Lane<'_> {
+    /// A contender that takes seconds drops out after three rounds.
+    fn run_once(&mut self) {
+        let has_had_enough = self
+            .times
+            .get(2)
+            .is_some_and(|time| *time > Duration::from_secs(2));
+        if let Some(run) = self.run.filter(|_| !has_had_enough) {
+            self.times.push(run());
+        }
+    }
+
+    fn median(self) -> Option<Duration> {
+        self.run.map(|_| percentile(self.times, 50))
+    }
 }
 
 impl Race<'_> {
+    fn heading(&self) {
+        let mut columns = vec!["Work", "doover", "Peer", "Shadow git", "Floor"];
+        columns.extend(self.earlier.as_ref().map(|_| "Earlier"));
+        heading(&columns);
+    }
+
     /// Each round times every contender once, so that a change in the machine's mood hits them all.
-    /// A contender that takes seconds drops out after three rounds.
     fn row(
         &self,
         name: &str,
@@ -24,34 +53,39 @@ impl Race<'_> {
         shadow: Contender,
         floor: Contender,
     ) {
-        let (ours, peer) = (|| work(self.ours), self.peer.map(|peer| move || work(peer)));
-        let contenders: [Contender; 4] = [
+        let ours = || work(&self.ours);
+        let peer = self.peer.as_ref().map(|peer| move || work(peer));
+        let earlier = self.earlier.as_ref().map(|earlier| move || work(earlier));
+        let contenders: [Contender; 5] = [
             Some(&ours),
             peer.as_ref().map(|peer| peer as _),
             shadow,
             floor,
+            earlier.as_ref().map(|earlier| earlier as _),
         ];
-        let mut times: [Vec<Duration>; 4] = Default::default();
+        let mut lanes = contenders.map(|run| Lane {
+            run,
+            times: Vec::new(),
+        });
         for _ in 0..rounds {
-            for (contender, times) in contenders.iter().zip(&mut times) {
-                let has_had_enough = times.len() >= 3 && times[2] > Duration::from_secs(2);
-                times.extend(contender.filter(|_| !has_had_enough).map(|run| run()));
-            }
+            lanes.iter_mut().for_each(Lane::run_once);
         }
-        let medians = times.map(|times| (!times.is_empty()).then(|| percentile(times, 50)));
-        let ours = medians[0].unwrap();
-        let rival = |median: Option<Duration>| {
-            median
-                .map(|time| format!("{} ({:.1}x)", show(time), time.div_duration_f64(ours)))
-                .unwrap_or_default()
+        let [ours, peer, shadow, floor, earlier] = lanes.map(Lane::median);
+        let ours = ours.unwrap();
+        let beside_ours = |time: Duration, digits: usize| {
+            format!("{} ({:.digits$}x)", show(time), time.div_duration_f64(ours))
         };
-        row(&[
+        let rival =
+            |time: Option<Duration>| time.map(|time| beside_ours(time, 1)).unwrap_or_default();
+        let mut cells = vec![
             name.to_owned(),
             show(ours),
-            rival(medians[1]),
-            rival(medians[2]),
-            medians[3].map(show).unwrap_or_default(),
-        ]);
+            rival(peer),
+            rival(shadow),
+            floor.map(show).unwrap_or_default(),
+        ];
+        cells.extend(earlier.map(|time| beside_ours(time, 2)));
+        row(&cells);
     }
 }
 
@@ -78,16 +112,21 @@ pub fn run(options: &Options) {
     let scratch = Scratch::new(options);
     let tree = scratch.project.join("tree");
     USUAL.build(&tree);
-    let (ours, peer) = (
-        scratch.tool(&options.binary, "ours"),
-        options.peer.as_ref().map(|peer| scratch.tool(peer, "peer")),
-    );
     let race = Race {
-        ours: &ours,
-        peer: peer.as_ref(),
+        ours: scratch.tool(&options.binary, "ours"),
+        peer: options.peer.as_ref().map(|peer| scratch.tool(peer, "peer")),
+        earlier: options
+            .earlier
+            .as_ref()
+            .map(|earlier| scratch.tool(earlier, "earlier")),
     };
+    let Race {
+        ours,
+        peer,
+        earlier,
+    } = &race;
     let twice = |once: &dyn Fn() -> Duration| once() + once();
-    heading(&["Work", "doover", "Peer", "Shadow git", "Floor"]);
+    race.heading();
     settle();
 
     let nothing = || twice(&|| time(&mut scratch.command("/usr/bin/true"), ""));
@@ -146,12 +185,16 @@ pub fn run(options: &Options) {
         (0..commands).for_each(|_| _ = tool.around(OPAQUE, || {}));
         size(stored().saturating_sub(before) / commands)
     };
-    let growth = [
-        growth(&ours, 200),
+    let mut growth_row = vec![
+        "Disk for each command that changes nothing".to_owned(),
+        growth(ours, 200),
         peer.as_ref()
             .map(|peer| growth(peer, 2))
             .unwrap_or_default(),
+        String::new(),
+        String::new(),
     ];
+    growth_row.extend(earlier.as_ref().map(|earlier| growth(earlier, 200)));
 
     let undo_after = |tool: &Tool, command: &str, accident: &dyn Fn()| {
         tool.around(command, accident);
@@ -177,7 +220,7 @@ pub fn run(options: &Options) {
     let lose_one = || std::fs::remove_file(USUAL.file(&tree, 4_321)).unwrap();
     race.row(
         "Undo one file after an opaque command",
-        9,
+        41,
         &|tool| undo_after(tool, OPAQUE, &lose_one),
         None,
         None,
@@ -194,6 +237,19 @@ pub fn run(options: &Options) {
         Some(&plain_copy),
     );
 
+    let remove_small = |tool: &Tool| {
+        scratch.sh("date +%N > notes.txt");
+        settle();
+        tool.around("rm notes.txt", || scratch.sh("rm notes.txt"))
+    };
+    race.row(
+        "`rm` of a small file that git does not have, pre and post",
+        41,
+        &remove_small,
+        None,
+        None,
+    );
+
     let remove_large = |tool: &Tool| {
         large_file(&scratch.project.join("large.bin"), 1024);
         tool.reset();
@@ -202,18 +258,12 @@ pub fn run(options: &Options) {
     };
     race.row(
         "`rm` of a 1 GiB file, pre and post",
-        3,
+        15,
         &remove_large,
         None,
         None,
     );
-    row(&[
-        "Disk for each command that changes nothing".to_owned(),
-        growth[0].clone(),
-        growth[1].clone(),
-        String::new(),
-        String::new(),
-    ]);
+    row(&growth_row);
     println!(
         "\nThe hook's peak memory: {} in the first snapshot, {} warm.",
         size(first_peak),

@@ -8,8 +8,8 @@ use doover::store::Store;
 
 use crate::Options;
 use crate::rig::{OPAQUE, Scratch, Tool, heading, median, row, settle, show, size};
+use crate::shapes::{TREE_COLUMNS, time_tree};
 use crate::tree::{Shape, USUAL, large_file};
-use crate::wide::{TREE_COLUMNS, time_tree};
 
 pub fn run(options: &Options) {
     heading(&TREE_COLUMNS);
