@@ -3,12 +3,12 @@
 use std::ops::AddAssign;
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::Worth;
 use super::{ActionId, Change, ChangeKind, Effect, Gap, Held, Subject, Timestamp, Watch};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
     #[default]
@@ -29,7 +29,7 @@ impl Kind {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Ending {
     /// No end has been reported: it is running, waits for approval, or was interrupted.
@@ -48,7 +48,7 @@ impl Ending {
 }
 
 /// Why a part of a command has its effect.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Reason {
     pub effect: Effect,
     /// The rule that says so, if one does.
@@ -58,7 +58,7 @@ pub struct Reason {
 }
 
 /// How many subjects an action changed. A folder counts only when no file in it does.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Counts {
     pub deleted: usize,
     pub modified: usize,

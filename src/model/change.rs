@@ -4,12 +4,12 @@ use std::cmp::Ordering;
 use std::path::{Path, PathBuf};
 
 use bstr::BString;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::Worth;
 use super::{DatabaseItem, GapCause, Node, Origin, raw_path};
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub enum Subject {
     /// Absolute, with no link among its parents.
     Path(#[serde(with = "raw_path")] PathBuf),
@@ -41,7 +41,7 @@ pub enum Subject {
 }
 
 /// Something outside the file system that a user's rule knows how to read and write.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Resource {
     pub rule: String,
     pub key: String,
@@ -115,7 +115,7 @@ impl Subject {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum State {
     Absent,
     Node(Node),

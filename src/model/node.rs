@@ -15,7 +15,7 @@ const FOLDER: u32 = 0o040_000;
 const FILE: u32 = 0o100_000;
 const LINK: u32 = 0o120_000;
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Node {
     pub body: Body,
     /// With the file type bits.
@@ -30,7 +30,7 @@ pub struct Node {
     pub xattrs: Vec<(BString, BString)>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub enum Body {
     File(Hash),
     /// A file kept by a hard link, and never read. The value names the link.
