@@ -44,6 +44,18 @@ pub(super) struct ToolUse<'a> {
     pub(super) env: &'a Env,
 }
 
+impl ToolUse<'_> {
+    /// A path in the tool's input. Many tools expand `~`, and one that does not finds nothing to destroy there.
+    fn resolve(&self, path: &str) -> PathBuf {
+        match (Path::new(path).strip_prefix("~"), self.env.get("HOME")) {
+            (Ok(rest), Some(home)) if !self.cwd.join(path).exists() => {
+                resolve(&self.cwd.join(home), rest)
+            }
+            _ => resolve(self.cwd, path),
+        }
+    }
+}
+
 /// What a call does, and where.
 pub(super) struct Reading {
     pub(super) work: Work,
@@ -161,7 +173,7 @@ pub(super) fn command_in(tool: &ToolUse) -> Option<Reading> {
     let command = COMMAND_FIELDS
         .iter()
         .find_map(|field| command_line(&tool.input[field]))?;
-    let cwd = resolve(tool.cwd, text(tool.input, FOLDER_FIELDS).unwrap_or("."));
+    let cwd = tool.resolve(text(tool.input, FOLDER_FIELDS).unwrap_or("."));
     let work = patch::work_through_shell(&command, &cwd).unwrap_or(Work::Shell { command });
     Some(Reading::new(work, &cwd))
 }
@@ -177,7 +189,7 @@ fn command_line(command: &Value) -> Option<String> {
 fn files_in(tool: &ToolUse) -> Result<Reading, WireError> {
     let work = match text(tool.input, PATH_FIELDS) {
         Some(path) => Work::Files {
-            paths: vec![resolve(tool.cwd, path)],
+            paths: vec![tool.resolve(path)],
         },
         None => {
             let patch =
@@ -220,7 +232,7 @@ fn work_on_paths(tool: &ToolUse) -> Option<Work> {
         })
         .filter_map(Value::as_str)
         .filter(|path| !path.is_empty() && !path.contains(['\n', '\0']))
-        .map(|path| resolve(tool.cwd, path))
+        .map(|path| tool.resolve(path))
         .take(MOST_PATHS)
         .collect();
     let may_write = risk::effect_of_tool_name(tool.name) != Effect::Safe;
@@ -233,7 +245,7 @@ fn names_path(field: &str) -> bool {
     PATH_ENDINGS.iter().any(|ending| singular.ends_with(ending))
 }
 
-pub(super) fn resolve(cwd: &Path, path: &str) -> PathBuf {
+pub(super) fn resolve(cwd: &Path, path: impl AsRef<Path>) -> PathBuf {
     cwd.join(path).components().collect()
 }
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::descriptor::Moment;
-use super::partial_json::{self, Keep, LONGEST, text};
+use super::partial_json::{self, Keep, LONGEST, LOOSE_STRING, text};
 use super::{Agent, Env, Event, Happening, WireError, calls, endings};
 
 /// Which `doover hook` subcommand was called. It decides when a payload names no event.
@@ -139,6 +139,9 @@ fn payload_field(key: &str) -> Keep {
 fn input_field(key: &str) -> Keep {
     match key {
         "command" | "patchText" => Keep::OrAny(LONGEST),
+        _ if calls::COMMAND_FIELDS.contains(&key) || calls::PATCH_FIELDS.contains(&key) => {
+            Keep::OrAny(LOOSE_STRING)
+        }
         _ if calls::PATH_FIELDS.contains(&key) || calls::FOLDER_FIELDS.contains(&key) => {
             Keep::OrAny(LONGEST_PATH)
         }

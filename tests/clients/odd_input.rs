@@ -41,10 +41,12 @@ fn many_values_or_deep_ones_do_not_crowd_out_the_command() {
         "[".repeat(200_000) + &"]".repeat(200_000),
         "0,".repeat(200_000),
     );
-    let input = format!(
-        r#"{{"x":{deep},"tool_input":{{"y":{deep},"z":[{many}NaN],"command":"rm a"}},"tool_name":"Bash","cwd":"/p"}}"#
-    );
-    assert_eq!(call(read(input.as_bytes())).work, shell("rm a"));
+    for field in ["command", "cmd"] {
+        let input = format!(
+            r#"{{"x":{deep},"tool_input":{{"y":{deep},"z":[{many}NaN],"{field}":"rm a"}},"tool_name":"Bash","cwd":"/p"}}"#
+        );
+        assert_eq!(call(read(input.as_bytes())).work, shell("rm a"));
+    }
 }
 
 #[test]

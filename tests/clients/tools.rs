@@ -25,6 +25,12 @@ fn an_unknown_tool_is_covered_for_the_command_or_paths_that_it_carries() {
         ),
         ("Frobnicate", json!({"path": "../elsewhere/a.txt"})),
         ("Frobnicate", json!({"path": "../elsewhere"})),
+        ("mcp__fs__write_file", json!({"path": "~/elsewhere/a.txt"})),
+        ("Write", json!({"file_path": "~/elsewhere/a.txt"})),
+        (
+            "run_terminal",
+            json!({"cmd": "rm a.txt", "cwd": "~/elsewhere"}),
+        ),
         ("remove_all", json!({"targetPaths": ["x", "../elsewhere"]})),
         ("patcher", json!({"input": patch})),
         (

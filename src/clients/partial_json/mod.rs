@@ -1,10 +1,11 @@
 //! Reads one JSON object from a stream, keeping only the parts asked for.
 //!
-//! A payload can hold a whole file or a command's whole output, in any order of fields.
-//! `serde_json` cannot read it in bounded memory: it buffers the whole of each string that it
-//! keeps, and a byte for each level of a value that it skips. It also gives up on a raw tab or a
-//! `NaN`, and a command would then run unsaved. So the bounds of values are found here, and
-//! `serde_json` decodes the pieces that are kept.
+//! A payload can hold a whole file or a command's whole output, in any order of fields, and a
+//! command runs unsaved if its payload is refused. No crate reads that both leniently and in
+//! bounded memory. `serde_json`, `actson` and `json-event-parser` buffer each string that they
+//! hand over whole. `struson` streams strings, but gives up on invalid UTF-8 and on a lone
+//! surrogate, which a client in JavaScript sends when it cuts an output in the middle of an emoji.
+//! So the bounds of values are found here, and `serde_json` decodes the pieces that are kept.
 
 mod scanner;
 mod strings;
@@ -25,7 +26,7 @@ pub(super) const LONGEST: usize = 4 << 20;
 /// What all the values kept by [`Keep::Any`] may take together.
 const ALLOWANCE: usize = 2 << 20;
 /// What any one string among them may take.
-const LOOSE_STRING: usize = 512 << 10;
+pub(super) const LOOSE_STRING: usize = 512 << 10;
 /// What a value costs beside its text.
 const VALUE_COST: usize = 128;
 const MAX_KEY: usize = 1024;
