@@ -2,116 +2,70 @@
 //!
 //! ```text
 //! cargo bench --profile profiling --bench console
+//! cargo bench --profile profiling --bench console -- diff      one of history, action, diff and minified
 //! ```
 
+#[path = "shared/project.rs"]
+mod project;
 #[path = "../tests/console/pty.rs"]
 mod pty;
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
-use std::process::Command;
 use std::time::{Duration, Instant};
 
-use doover::model::{Action, Change, Counts, Ending, Node, State, Subject, Timestamp};
+use doover::model::{Action, ActionId, Change, Counts, Ending, State, Subject, Timestamp};
 use doover::settings::Settings;
 use doover::store::Store;
 
+use project::Project;
 use pty::Pty;
 
-const DOOVER: &str = env!("CARGO_BIN_EXE_doover");
 const LAUNCHES: usize = 31;
 const KEYS: usize = 1_000;
 /// Three times as fast as a keyboard repeats.
 const KEY_GAP: Duration = Duration::from_millis(10);
 const IDLE: Duration = Duration::from_secs(10);
 
-struct Project {
-    _home: tempfile::TempDir,
-    folder: PathBuf,
-    env: BTreeMap<String, String>,
-}
-
-impl Project {
-    fn new() -> Self {
-        let home = tempfile::tempdir().unwrap();
-        let root = home.path().canonicalize().unwrap();
-        std::fs::create_dir(root.join("project")).unwrap();
-        let env = [
-            ("HOME", root.to_str().unwrap()),
-            ("PATH", "/usr/bin:/bin"),
-            ("DOOVER_GC_EVERY", "0"),
-            ("DOOVER_MIN_FREE_BYTES", "0"),
-            ("DOOVER_MAX_SNAPSHOT_MS", "0"),
-        ];
-        Self {
-            folder: root.join("project"),
-            env: env.map(|(name, value)| (name.into(), value.into())).into(),
-            _home: home,
-        }
-    }
-
-    fn write(&self, path: &str, text: &str) {
-        let path = self.folder.join(path);
-        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
-        std::fs::write(path, text).unwrap();
-    }
-
-    fn record(&self, line: &str) {
-        let mut command = Command::new(DOOVER);
-        assert!(
-            command
-                .args(["run", "-c", line])
-                .env_clear()
-                .envs(&self.env)
-                .current_dir(&self.folder)
-                .status()
-                .unwrap()
-                .success()
-        );
-    }
-
-    /// Writes the journal directly: a quarter of the actions delete a file, and the rest only read. A real one ends it.
-    fn with_actions(actions: usize) -> Self {
-        let project = Self::new();
-        let settings = Settings::resolve(project.env.clone()).unwrap();
-        let store = Store::open(&settings).unwrap();
-        let add = |nth: usize| {
-            let gone = State::Node(Node::new_file(blake3::hash(b""), 0));
-            let change = Change::new(
-                Subject::Path(project.folder.join(format!("old/{nth}.txt"))),
-                gone,
-                State::Absent,
-            );
-            let changes = Vec::from_iter(nth.is_multiple_of(4).then_some(change));
-            let mut action = Action {
-                agent: "claude".to_owned(),
-                session: format!("session-{}", nth / 200),
-                cwd: project.folder.clone(),
-                project: project.folder.clone(),
-                command: format!(
-                    "{} old/{nth}.txt",
-                    if changes.is_empty() { "cat" } else { "rm" }
-                ),
-                started_at: Timestamp::now() - Duration::from_secs((actions - nth) as u64),
-                ending: Ending::Finished,
-                counts: Counts::of(&changes),
-                destroys: !changes.is_empty(),
-                ..Action::default()
-            };
-            action.id = store.journal().insert(None, &action)?;
-            store.journal().update(&action)?;
-            store.journal().set_changes(action.id, &changes)
+/// Writes the journal directly: a quarter of the actions delete a file, and the rest only read. The first and the last
+/// are real.
+fn with_actions(actions: usize) -> Project {
+    let project = Project::new();
+    project.record("echo old > first.txt");
+    let settings = Settings::resolve(project.env.clone()).unwrap();
+    let store = Store::open(&settings).unwrap();
+    // A journal that names content which the store lacks would be timed as a damaged store.
+    let saved = store
+        .journal()
+        .changes(ActionId(1))
+        .unwrap()
+        .remove(0)
+        .after;
+    let add = |nth: usize| {
+        let path = format!("old/{nth}.txt");
+        let subject = Subject::Path(project.folder.join(&path));
+        let change = Change::new(subject, saved.clone(), State::Absent);
+        let changes = Vec::from_iter(nth.is_multiple_of(4).then_some(change));
+        let program = if changes.is_empty() { "cat" } else { "rm" };
+        let mut action = Action {
+            agent: "claude".to_owned(),
+            session: format!("session-{}", nth / 200),
+            cwd: project.folder.clone(),
+            project: project.folder.clone(),
+            command: format!("{program} {path}"),
+            started_at: Timestamp::now() - Duration::from_secs((actions - nth) as u64),
+            ending: Ending::Finished,
+            counts: Counts::of(&changes),
+            destroys: !changes.is_empty(),
+            ..Action::default()
         };
-        store.write(|| (1..actions).try_for_each(add)).unwrap();
-        drop(store);
-        project.write("last.txt", "last\n");
-        project.record("rm last.txt");
-        project
-    }
-
-    fn open(&self) -> Pty {
-        Pty::start(&[DOOVER], &self.folder, &self.env, (160, 45))
-    }
+        action.id = store.journal().insert(None, &action)?;
+        store.journal().update(&action)?;
+        store.journal().set_changes(action.id, &changes)
+    };
+    store.write(|| (2..actions).try_for_each(add)).unwrap();
+    drop(store);
+    project.write("last.txt", "last\n");
+    project.record("rm last.txt");
+    project
 }
 
 fn percentile(times: &mut [Duration], percent: usize) -> f64 {
@@ -175,7 +129,8 @@ fn diff_rows(console: &Pty) -> String {
 fn hold(name: &str, console: &mut Pty, key: &str, watched: fn(&Pty) -> String) {
     let mut times = Vec::new();
     for _ in 0..KEYS {
-        let (before, start) = (watched(console), Instant::now());
+        let before = watched(console);
+        let start = Instant::now();
         console.send(key);
         console.wait_until(name, |console| watched(console) != before);
         times.push(start.elapsed());
@@ -223,7 +178,8 @@ fn processor_time(console: &Pty) -> Option<Duration> {
 
 fn idle(console: &mut Pty) {
     console.wait_for_quiet(Duration::from_secs(2));
-    let (written, before) = (console.written.len(), processor_time(console));
+    let written = console.written.len();
+    let before = processor_time(console);
     console.wait_for_quiet(IDLE);
     let used = processor_time(console)
         .zip(before)
@@ -237,7 +193,8 @@ fn idle(console: &mut Pty) {
 }
 
 fn long_history() {
-    let (few, many) = (Project::with_actions(100), Project::with_actions(100_000));
+    let few = with_actions(100);
+    let many = with_actions(100_000);
     first_frames([&few, &many]);
     let mut console = many.open();
     console.wait_for("rm last.txt");
@@ -259,7 +216,8 @@ fn large_action() {
         )
     });
     project.record("rm -r tree");
-    let (start, mut console) = (Instant::now(), project.open());
+    let start = Instant::now();
+    let mut console = project.open();
     console.wait_for("0.py");
     println!(
         "the tree of 50,000 files is on screen after {:.0?}",
@@ -331,8 +289,16 @@ fn minified_file() {
 }
 
 fn main() {
-    long_history();
-    large_action();
-    large_diff();
-    minified_file();
+    let sections: [(&str, fn()); 4] = [
+        ("history", long_history),
+        ("action", large_action),
+        ("diff", large_diff),
+        ("minified", minified_file),
+    ];
+    let wanted = std::env::args().skip(1).find(|word| word != "--bench");
+    for (name, run) in sections {
+        if wanted.as_deref().is_none_or(|wanted| wanted == name) {
+            run();
+        }
+    }
 }

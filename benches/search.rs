@@ -6,18 +6,17 @@
 //!
 //! Every action is a real command, recorded by the real program, that leaves a new version of a source file.
 
+#[path = "shared/project.rs"]
+mod project;
 #[path = "../tests/console/pty.rs"]
 mod pty;
 
-use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader};
-use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::time::{Duration, Instant};
 
-use pty::Pty;
+use project::Project;
 
-const DOOVER: &str = env!("CARGO_BIN_EXE_doover");
 const ACTIONS: usize = 5_000;
 const FILES: usize = 400;
 const LINES_A_FILE: usize = 300;
@@ -25,28 +24,11 @@ const LINES_A_FILE: usize = 300;
 const AN_AFTERNOON: usize = 300;
 const RUNS: usize = 7;
 
-struct Week {
-    _home: tempfile::TempDir,
-    project: PathBuf,
-    env: BTreeMap<String, String>,
-}
+struct Week(Project);
 
 impl Week {
     fn record() -> Self {
-        let home = tempfile::tempdir().unwrap();
-        let root = home.path().canonicalize().unwrap();
-        let env = [
-            ("HOME", root.to_str().unwrap()),
-            ("PATH", "/usr/bin:/bin"),
-            ("DOOVER_GC_EVERY", "0"),
-            ("DOOVER_MIN_FREE_BYTES", "0"),
-        ];
-        let week = Self {
-            project: root.join("project"),
-            env: env.map(|(name, value)| (name.into(), value.into())).into(),
-            _home: home,
-        };
-        std::fs::create_dir(&week.project).unwrap();
+        let project = Project::new();
         let mut random = fastrand::Rng::with_seed(17);
         for file in 0..FILES {
             let line = |nth| {
@@ -56,7 +38,7 @@ impl Week {
                 )
             };
             let text: String = (0..LINES_A_FILE).map(line).collect();
-            std::fs::write(week.project.join(format!("{file}.ts")), text).unwrap();
+            project.write(&format!("{file}.ts"), &text);
         }
         for nth in 0..ACTIONS {
             let name = match ACTIONS - nth {
@@ -68,32 +50,18 @@ impl Week {
                 "echo 'function {name}() {{}}' >> {}.ts",
                 random.usize(..FILES)
             );
-            assert!(
-                week.doover(&["run", "-c", &line])
-                    .status()
-                    .unwrap()
-                    .success()
-            );
+            project.record(&line);
         }
         // Cleanup compresses what the hooks left as it was.
-        assert!(week.doover(&["gc"]).output().unwrap().status.success());
-        week
-    }
-
-    fn doover(&self, words: &[&str]) -> Command {
-        let mut command = Command::new(DOOVER);
-        command
-            .args(words)
-            .env_clear()
-            .envs(&self.env)
-            .current_dir(&self.project);
-        command
+        project.run(&["gc"]);
+        Self(project)
     }
 
     /// From starting the process until its first match, and until its end.
     fn on_the_command_line(&self, text: &str) -> [Duration; 2] {
         let start = Instant::now();
         let mut child = self
+            .0
             .doover(&["log", "--search", text])
             .stdout(Stdio::piped())
             .spawn()
@@ -110,7 +78,7 @@ impl Week {
 
     /// From pasting the text until its first match is on screen, and until the search is over.
     fn in_the_console(&self, text: &str) -> [Duration; 2] {
-        let mut console = Pty::start(&[DOOVER], &self.project, &self.env, (160, 45));
+        let mut console = self.0.open();
         console.wait_for("Timeline");
         console.press("3", "Find text:");
         let start = Instant::now();

@@ -20,139 +20,58 @@ use pty::Pty;
 /// Long enough for colours and flags to follow a key, in a build without optimisation.
 const QUIET: Duration = Duration::from_millis(450);
 
-struct Scene<'a> {
-    size: (u16, u16),
-    theme: &'a str,
-    /// Each is sent once the screen is quiet.
-    keys: &'a [&'a str],
-}
+/// The file's name, the terminal's size, the theme, and the keys, of which each is sent once the screen is quiet.
+type Scene<'a> = (&'a str, (u16, u16), &'a str, &'a [&'a str]);
 
 const TO_THE_RENAME: &str = "/sed -i\r";
+const ESC: &str = "\x1b";
 
-const SCENES: [(&str, Scene); 12] = [
-    (
-        "timeline",
-        Scene {
-            size: (140, 40),
-            theme: "dark",
-            keys: &[TO_THE_RENAME, "\x1b"],
-        },
-    ),
-    (
-        "side-by-side",
-        Scene {
-            size: (164, 35),
-            theme: "dark",
-            keys: &[TO_THE_RENAME, "\x1b", "ll", "s"],
-        },
-    ),
-    (
-        "plan",
-        Scene {
-            size: (132, 34),
-            theme: "dark",
-            keys: &[TO_THE_RENAME, "u", "m", "k"],
-        },
-    ),
-    (
-        "prompt",
-        Scene {
-            size: (140, 37),
-            theme: "dark",
-            keys: &["/Edit src/cart\r", "\x1b", "k"],
-        },
-    ),
-    (
-        "find-text",
-        Scene {
-            size: (132, 30),
-            theme: "dark",
-            keys: &["3", "rate_for\r"],
-        },
-    ),
-    (
-        "overlap",
-        Scene {
-            size: (132, 30),
-            theme: "dark",
-            keys: &[TO_THE_RENAME, "u", "m", "m"],
-        },
-    ),
-    (
-        "rows",
-        Scene {
-            size: (140, 37),
-            theme: "dark",
-            keys: &["/pytest\r", "\x1b"],
-        },
-    ),
-    (
-        "lost-files",
-        Scene {
-            size: (132, 30),
-            theme: "dark",
-            keys: &["2", "j"],
-        },
-    ),
-    (
-        "history",
-        Scene {
-            size: (132, 30),
-            theme: "dark",
-            keys: &[TO_THE_RENAME, "\x1b", "H", "j"],
-        },
-    ),
-    (
-        "light",
-        Scene {
-            size: (160, 45),
-            theme: "light",
-            keys: &["l", "jj j j ", "g", "j"],
-        },
-    ),
-    (
-        "small",
-        Scene {
-            size: (80, 24),
-            theme: "dark",
-            keys: &[],
-        },
-    ),
-    (
-        "small-plan",
-        Scene {
-            size: (80, 24),
-            theme: "light",
-            keys: &["u"],
-        },
-    ),
+#[rustfmt::skip]
+const SCENES: &[Scene] = &[
+    ("timeline",     (140, 40), "dark",  &[TO_THE_RENAME, ESC]),
+    ("side-by-side", (164, 35), "dark",  &[TO_THE_RENAME, ESC, "ll", "s"]),
+    ("plan",         (132, 34), "dark",  &[TO_THE_RENAME, "u", "m", "k"]),
+    ("prompt",       (140, 37), "dark",  &["/Edit src/cart\r", ESC, "k"]),
+    ("find-text",    (132, 30), "dark",  &["3", "rate_for\r"]),
+    ("overlap",      (132, 30), "dark",  &[TO_THE_RENAME, "u", "m", "m"]),
+    ("rows",         (140, 37), "dark",  &["/pytest\r", ESC]),
+    ("lost-files",   (132, 30), "dark",  &["2", "j"]),
+    ("history",      (132, 30), "dark",  &[TO_THE_RENAME, ESC, "H", "j"]),
+    ("light",        (160, 45), "light", &["l", "jj j j ", "g", "j"]),
+    ("small",        (80, 24),  "dark",  &[]),
+    ("small-plan",   (80, 24),  "light", &["u"]),
 ];
 
-fn shoot(scene: &Scene, fonts: &Fonts, file: &Path) {
-    let mut env = BTreeMap::from([("PATH".to_owned(), std::env::var("PATH").unwrap_or_default())]);
+fn shoot((name, size, theme, keys): Scene, fonts: &Fonts, folder: &Path) {
+    let file = folder.join(name).with_extension("png");
+    let home = tempfile::tempdir().unwrap();
+    let mut env = BTreeMap::from([
+        ("PATH".to_owned(), std::env::var("PATH").unwrap_or_default()),
+        ("HOME".to_owned(), home.path().display().to_string()),
+    ]);
     // Dark and light are left for the console to find out.
     env.extend(
-        (!["dark", "light"].contains(&scene.theme))
-            .then(|| ("DOOVER_THEME".to_owned(), scene.theme.to_owned())),
+        (!["dark", "light"].contains(&theme))
+            .then(|| ("DOOVER_THEME".to_owned(), theme.to_owned())),
     );
     let mut terminal = Pty::start(
         &[env!("CARGO_BIN_EXE_doover"), "demo"],
         Path::new("/"),
         &env,
-        scene.size,
+        size,
     );
-    terminal.colours = if scene.theme == "light" {
+    terminal.colours = if theme == "light" {
         pty::LIGHT
     } else {
         pty::DARK
     };
     terminal.wait_for("gone");
     terminal.wait_for_quiet(QUIET);
-    for keys in scene.keys {
+    for keys in keys {
         terminal.send(keys);
         terminal.wait_for_quiet(QUIET);
     }
-    picture::draw(terminal.screen(), terminal.colours, fonts).save(file);
+    picture::draw(terminal.screen(), terminal.colours, fonts).save(&file);
     terminal.send("\x03");
     terminal.wait_for_exit();
     println!("{}", file.display());
@@ -163,25 +82,18 @@ fn main() {
         .skip(1)
         .filter(|word| word != "--bench")
         .collect();
-    let (words, fonts): (Vec<&str>, _) =
-        (words.iter().map(String::as_str).collect(), Fonts::find());
+    let words: Vec<&str> = words.iter().map(String::as_str).collect();
+    let fonts = Fonts::find();
     if let [file, size, theme, keys @ ..] = words.as_slice() {
         let size = size
             .split_once('x')
-            .and_then(|(cols, rows)| cols.parse().ok().zip(rows.parse().ok()));
-        return shoot(
-            &Scene {
-                size: size.expect("a size such as 80x24"),
-                theme,
-                keys,
-            },
-            &fonts,
-            Path::new(file),
-        );
+            .and_then(|(cols, rows)| cols.parse().ok().zip(rows.parse().ok()))
+            .expect("a size such as 80x24");
+        return shoot((file, size, theme, keys), &fonts, Path::new(""));
     }
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("screenshots");
-    SCENES
-        .iter()
-        .for_each(|(name, scene)| shoot(scene, &fonts, &folder.join(format!("{name}.png"))));
+    for scene in SCENES {
+        shoot(*scene, &fonts, &folder);
+    }
     recording::record(&fonts, &folder.join("recovery.png"));
 }

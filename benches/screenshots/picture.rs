@@ -79,7 +79,8 @@ fn blend(under: Rgb, over: Rgb, cover: u8) -> Rgb {
 
 /// The ink and the paper of a cell.
 fn colours_of(cell: &vt100::Cell, [text, background]: [Rgb; 2]) -> (Rgb, Rgb) {
-    let (ink, paper) = (rgb(cell.fgcolor(), text), rgb(cell.bgcolor(), background));
+    let ink = rgb(cell.fgcolor(), text);
+    let paper = rgb(cell.bgcolor(), background);
     let (ink, paper) = if cell.inverse() {
         (paper, ink)
     } else {
@@ -102,11 +103,10 @@ pub struct Picture {
 }
 
 pub fn draw(screen: &vt100::Screen, defaults: [Rgb; 2], fonts: &Fonts) -> Picture {
-    let (rows, cols) = (screen.size().0.get(), screen.size().1.get());
-    let (width, height) = (
-        usize::from(cols) * CELL.0 + 2 * MARGIN,
-        usize::from(rows) * CELL.1 + 2 * MARGIN,
-    );
+    let rows = screen.size().0.get();
+    let cols = screen.size().1.get();
+    let width = usize::from(cols) * CELL.0 + 2 * MARGIN;
+    let height = usize::from(rows) * CELL.1 + 2 * MARGIN;
     let mut pixels = vec![defaults[1]; width * height];
     let cells = (0..rows)
         .flat_map(|row| (0..cols).map(move |col| (row, col)))
@@ -133,15 +133,11 @@ pub fn draw(screen: &vt100::Screen, defaults: [Rgb; 2], fonts: &Fonts) -> Pictur
             continue;
         }
         let (glyph, cover) = fonts.for_cell(cell, letter).rasterize(letter, FONT_SIZE);
-        let (left, top) = (
-            x as i32 + glyph.xmin,
-            y as i32 + BASELINE - glyph.ymin - glyph.height as i32,
-        );
+        let left = x as i32 + glyph.xmin;
+        let top = y as i32 + BASELINE - glyph.ymin - glyph.height as i32;
         for (at, cover) in cover.into_iter().enumerate() {
-            let (column, row) = (
-                left as usize + at % glyph.width,
-                top as usize + at / glyph.width,
-            );
+            let column = left as usize + at % glyph.width;
+            let row = top as usize + at / glyph.width;
             // Lines and blocks reach past their cell, so as to meet at any line height.
             if (y..y + CELL.1).contains(&row) {
                 pixels[row * width + column] = blend(
