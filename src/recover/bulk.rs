@@ -22,6 +22,7 @@ use crate::store::Store;
 pub(crate) struct Bulk {
     action: ActionId,
     pub files: usize,
+    pub bytes: u64,
     /// The folders that they are in.
     folders: HashSet<Vec<u8>>,
     /// The plain files in those folders that are steps all the same, since they are lost.
@@ -44,6 +45,7 @@ impl Bulk {
         let mut bulk = Self {
             action: action.id,
             files: 0,
+            bytes: 0,
             folders: HashSet::new(),
             listed: HashSet::new(),
         };
@@ -110,6 +112,7 @@ impl Bulk {
                 .map(|hash| store.contents().object(&hash));
             if is_held || copy.transpose()?.flatten().is_some() {
                 self.files += 1;
+                self.bytes += change.before.node().map_or(0, Node::size);
             } else {
                 self.listed.extend(
                     change

@@ -61,7 +61,8 @@ fn is_hidden(character: char) -> bool {
 
 /// At most `columns` wide, ending in `…` if anything was cut. Never splits a grapheme.
 pub fn shorten(text: &str, columns: usize) -> Cow<'_, str> {
-    let (mut used, mut cut) = (0, 0);
+    let mut used = 0;
+    let mut cut = 0;
     for (at, grapheme) in text.grapheme_indices(true) {
         if used < columns {
             cut = at;
@@ -73,22 +74,6 @@ pub fn shorten(text: &str, columns: usize) -> Cow<'_, str> {
         }
     }
     Cow::Borrowed(text)
-}
-
-/// `1 file`, `1,204 files`, `2 entries`. The noun is singular, with a regular plural.
-pub fn count(n: usize, noun: &str) -> String {
-    let mut number = n.to_string();
-    for at in (1..number.len()).rev().skip(2).step_by(3) {
-        number.insert(at, ',');
-    }
-    match noun.strip_suffix('y') {
-        _ if n == 1 => format!("1 {noun}"),
-        Some(stem) if !stem.ends_with(['a', 'e', 'o', 'u']) => format!("{number} {stem}ies"),
-        _ if ["s", "x", "ch", "sh"].iter().any(|end| noun.ends_with(end)) => {
-            format!("{number} {noun}es")
-        }
-        _ => format!("{number} {noun}s"),
-    }
 }
 
 pub fn without_bom(text: &str) -> &str {

@@ -77,12 +77,6 @@ impl fmt::Display for FileNames {
     }
 }
 
-/// Such as `3 only copies`.
-pub fn only_copies(amount: usize) -> String {
-    let counted = count(amount, "only copy");
-    counted.replace("copys", "copies")
-}
-
 fn top_folder(label: &str) -> Option<&str> {
     label.split_once('/').map(|(top, _)| top)
 }

@@ -14,10 +14,9 @@ use super::work::{Answer, Lane, Message, Workers};
 use crate::model::{Action, ActionId};
 use crate::recover::NothingToDo;
 use crate::settings::Settings;
-
 use crate::store::journal::inbox;
 use crate::text;
-use crate::text::highlight::{Paint, Theme, ThemeName};
+use crate::text::highlight::{Depth, Paint, Theme, ThemeName};
 
 /// How often the journal's files are looked at for news, and how often progress is drawn.
 const PULSE: Duration = Duration::from_millis(250);
@@ -83,7 +82,7 @@ impl Console {
     pub fn new(launch: Launch) -> Self {
         let settings = Arc::new(launch.settings);
         let mut console = Self {
-            theme: Theme::named(ThemeName::Mono, false),
+            theme: Theme::named(ThemeName::Mono, Depth::Few),
             journal_version: inbox::version(&settings.store_dir()),
             workers: Workers::new(settings.clone()),
             settings,
@@ -206,9 +205,9 @@ impl Console {
         let mut said = text::visible(&format!("{error:#}. {next_step}"))
             .trim_end()
             .to_owned();
-        said.get_mut(..1)
-            .into_iter()
-            .for_each(str::make_ascii_uppercase);
+        if let Some(first) = said.get_mut(..1) {
+            first.make_ascii_uppercase();
+        }
         match self
             .review
             .as_mut()

@@ -88,7 +88,7 @@ impl Topic {
 pub(super) struct Binding {
     pub topic: Topic,
     /// For each command, the names of its keys with spaces between.
-    keys: Vec<(&'static str, Command)>,
+    keys: &'static [(&'static str, Command)],
     /// For the footer.
     word: &'static str,
     pub help: &'static str,
@@ -100,11 +100,24 @@ impl Binding {
     }
 }
 
+const fn row(
+    topic: Topic,
+    keys: &'static [(&'static str, Command)],
+    word: &'static str,
+    help: &'static str,
+) -> Binding {
+    Binding {
+        topic,
+        keys,
+        word,
+        help,
+    }
+}
+
 #[rustfmt::skip]
-pub(super) fn bindings() -> Vec<Binding> {
+pub(super) const BINDINGS: &[Binding] = {
     use {Command::*, Motion::*};
-    let row = |topic, keys: &[_], word, help| Binding { topic, keys: keys.to_vec(), word, help };
-    vec![
+    &[
         row(Topic::Recover, &[("u", Undo)], "undo", "Undo this, or what is marked"),
         row(Topic::Recover, &[("U", Rewind)], "rewind to here", "Undo this and all that followed"),
         row(Topic::Recover, &[("S", UndoSession)], "undo session", "Undo this action's whole session"),
@@ -153,7 +166,7 @@ pub(super) fn bindings() -> Vec<Binding> {
         row(Topic::General, &[("Ctrl-z", Suspend)], "suspend", "Suspend"),
         row(Topic::General, &[("q Ctrl-c", Quit)], "quit", "Quit"),
     ]
-}
+};
 
 fn name_of(key: KeyEvent) -> Option<String> {
     let name = match key.code {
@@ -183,31 +196,31 @@ fn name_of(key: KeyEvent) -> Option<String> {
 
 pub(super) fn command_for(key: KeyEvent, screen: Screen) -> Option<Command> {
     let name = name_of(key)?;
-    let (of_plan, others): (Vec<_>, Vec<_>) = bindings()
-        .into_iter()
-        .partition(|row| row.topic == Topic::Plan);
-    let mut keys = of_plan
-        .into_iter()
-        .filter(|_| screen == Screen::Plan)
+    let is_of_plan = |row: &&Binding| row.topic == Topic::Plan;
+    let first = BINDINGS
+        .iter()
+        .filter(|row| is_of_plan(row) && screen == Screen::Plan);
+    let others = BINDINGS.iter().filter(|row| !is_of_plan(row));
+    first
         .chain(others)
-        .flat_map(|row| row.keys);
-    keys.find(|(names, _)| names.split(' ').any(|one| one == name))
-        .map(|(_, command)| command)
+        .flat_map(|row| row.keys)
+        .find(|(names, _)| names.split(' ').any(|one| one == name))
+        .map(|(_, command)| *command)
 }
 
 /// A command's first key, and its word for the footer.
 pub(super) fn hint(command: Command) -> (&'static str, &'static str) {
-    let of_row = |row: Binding| {
-        let (names, _) = row.keys.into_iter().find(|(_, bound)| *bound == command)?;
+    let of_row = |row: &Binding| {
+        let (names, _) = row.keys.iter().find(|(_, bound)| *bound == command)?;
         Some((names.split(' ').next()?, row.word))
     };
-    bindings().into_iter().find_map(of_row).unwrap_or_default()
+    BINDINGS.iter().find_map(of_row).unwrap_or_default()
 }
 
 /// The table as Markdown.
 pub fn manual() -> String {
     let mut table = "| Topic | Keys | Action |\n|---|---|---|\n".to_owned();
-    for rows in bindings().chunk_by(|one, next| one.topic == next.topic) {
+    for rows in BINDINGS.chunk_by(|one, next| one.topic == next.topic) {
         for (nth, row) in rows.iter().enumerate() {
             let keys: Vec<_> = row.names().map(|name| format!("`{name}`")).collect();
             let topic = if nth == 0 { row.topic.title() } else { "" };

@@ -104,6 +104,12 @@ pub fn run(launch: Launch) -> Result<()> {
     let ended = Screen::take()
         .context("cannot take over the terminal")
         .and_then(|screen| serve(&mut console, screen, &is_lent));
+    finish_writing(&mut console)?;
+    ended
+}
+
+/// A restore, a pin or an erasure outlasts the screen.
+fn finish_writing(console: &mut Console) -> Result<()> {
     if console.is_writing() {
         let _ = writeln!(
             io::stderr(),
@@ -111,23 +117,21 @@ pub fn run(launch: Launch) -> Result<()> {
         );
     }
     while console.workers.is_busy(Lane::Write) {
-        if let Message::Answer(answer) = console.workers.inbox.recv()? {
-            console.workers.accept(&answer);
-            answer.effect.map(drop).or_else(|error| {
-                if answer.lane == Lane::Write {
-                    Err(error)
-                } else {
-                    Ok(())
-                }
-            })?;
+        if let Message::Answer(answer) = console.workers.inbox.recv()?
+            && console.workers.accept(&answer)
+            && answer.lane == Lane::Write
+        {
+            return answer.effect.map(drop);
         }
     }
-    ended
+    Ok(())
 }
 
 fn serve(console: &mut Console, mut screen: Screen, is_lent: &AtomicBool) -> Result<()> {
     let read_on = forward_input(console.workers.outbox.clone());
-    let (started, mut ticked, mut is_dirty) = (Instant::now(), Instant::now(), true);
+    let started = Instant::now();
+    let mut ticked = started;
+    let mut is_dirty = true;
     loop {
         let patience = FIRST_FRAME_PATIENCE
             .checked_sub(started.elapsed())
@@ -136,27 +140,10 @@ fn serve(console: &mut Console, mut screen: Screen, is_lent: &AtomicBool) -> Res
             screen.0.draw(|frame| console.draw(frame))?;
         }
         let wait = patience.unwrap_or(console.pulse().saturating_sub(ticked.elapsed()));
-        let first = console.workers.inbox.recv_timeout(wait).ok();
-        for message in first
-            .into_iter()
-            .chain(console.workers.inbox.try_iter())
-            .collect::<Vec<_>>()
-        {
-            let (mut errands, is_input) = (Vec::new(), matches!(message, Message::Input(_)));
-            match message {
-                Message::Answer(answer) => is_dirty |= console.take(answer),
-                Message::Signal(signal) => errands.push(if signal == SIGTSTP {
-                    Errand::Suspend
-                } else {
-                    Errand::Quit
-                }),
-                Message::Input(events) => {
-                    for event in events {
-                        is_dirty |= console.handle(&event);
-                        errands.extend(console.errand.take());
-                    }
-                }
-            }
+        for message in console.workers.receive(wait) {
+            let is_input = matches!(message, Message::Input(_));
+            let mut errands = Vec::new();
+            is_dirty |= deliver(console, message, &mut errands);
             for errand in errands {
                 let Some(back) = run_errand(console, screen, errand, is_lent)? else {
                     return Ok(());
@@ -170,9 +157,26 @@ fn serve(console: &mut Console, mut screen: Screen, is_lent: &AtomicBool) -> Res
         }
         if ticked.elapsed() >= console.pulse() {
             ticked = Instant::now();
-            is_dirty = console.tick() || is_dirty;
+            is_dirty |= console.tick();
         }
     }
+}
+
+/// Gives whether there is anything new to draw.
+fn deliver(console: &mut Console, message: Message, errands: &mut Vec<Errand>) -> bool {
+    let mut is_dirty = false;
+    match message {
+        Message::Answer(answer) => is_dirty = console.take(answer),
+        Message::Signal(SIGTSTP) => errands.push(Errand::Suspend),
+        Message::Signal(_) => errands.push(Errand::Quit),
+        Message::Input(events) => {
+            for event in events {
+                is_dirty |= console.handle(&event);
+                errands.extend(console.errand.take());
+            }
+        }
+    }
+    is_dirty
 }
 
 /// Gives the screen back, unless the errand was to quit.
@@ -271,7 +275,8 @@ fn return_large_blocks() {
 
 /// A panic on a worker is shown in the console. One on this thread is printed after the terminal is given back.
 fn give_back_on_panic() {
-    let (report, drawer) = (std::panic::take_hook(), std::thread::current().id());
+    let report = std::panic::take_hook();
+    let drawer = std::thread::current().id();
     std::panic::set_hook(Box::new(move |panic| {
         if std::thread::current().id() == drawer {
             give_back();

@@ -7,6 +7,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::{Receiver, Sender, channel};
+use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use crossterm::event::Event;
@@ -148,6 +149,12 @@ impl Workers {
             worker.is_busy = false;
             worker.last_need = None;
         }
+    }
+
+    /// All that has arrived, after waiting this long for the first.
+    pub(super) fn receive(&self, patience: Duration) -> Vec<Message> {
+        let first = self.inbox.recv_timeout(patience).ok();
+        first.into_iter().chain(self.inbox.try_iter()).collect()
     }
 
     /// Whether this answers the newest request of its lane.

@@ -8,7 +8,7 @@ use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers, MouseEvent, Mouse
 use doover::cli::demo::Demo;
 use doover::model::ActionId;
 use doover::settings::Settings;
-use doover::text::highlight::{Theme, ThemeName};
+use doover::text::highlight::{Depth, Theme, ThemeName};
 use doover::tui::{Console, Launch};
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
@@ -51,7 +51,7 @@ impl Driver {
             cwd: cwd.to_owned(),
             action: action.map(ActionId),
         });
-        console.theme = Theme::named(ThemeName::Dark, true);
+        console.theme = Theme::named(ThemeName::Dark, Depth::Full);
         let mut driver = Self {
             console,
             terminal: Terminal::new(TestBackend::new(WIDE.0, WIDE.1)).unwrap(),

@@ -112,10 +112,8 @@ fn the_timeline_is_filtered_by_project_agent_state_and_path() {
 #[test]
 fn the_mouse_selects_and_scrolls() {
     let demo = demo();
-    let (click, mut console) = (
-        MouseEventKind::Down(MouseButton::Left),
-        Driver::on_demo(&demo),
-    );
+    let click = MouseEventKind::Down(MouseButton::Left);
+    let mut console = Driver::on_demo(&demo);
     console
         .mouse(click, "sed -i")
         .has_selected("sed -i")

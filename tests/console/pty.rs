@@ -62,10 +62,8 @@ impl Pty {
                 let _ = sender.send(buffer[..length].to_vec());
             }
         });
-        let (child, writer) = (
-            pair.slave.spawn_command(command).unwrap(),
-            pair.master.take_writer().unwrap(),
-        );
+        let child = pair.slave.spawn_command(command).unwrap();
+        let writer = pair.master.take_writer().unwrap();
         let emulator = vt100::Parser::new(rows.try_into().unwrap(), cols.try_into().unwrap(), 0);
         Self {
             master: pair.master,
@@ -106,7 +104,8 @@ impl Pty {
     }
 
     pub fn resize(&mut self, (cols, rows): (u16, u16)) {
-        let (cols, rows) = (cols.try_into().unwrap(), rows.try_into().unwrap());
+        let cols = cols.try_into().unwrap();
+        let rows = rows.try_into().unwrap();
         self.emulator.screen_mut().set_size(rows, cols);
         self.master.resize(size((cols.get(), rows.get()))).unwrap();
     }

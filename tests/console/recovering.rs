@@ -1,6 +1,9 @@
 //! Every recovery, by keys alone, and the rule that nothing is written before its plan is seen and confirmed.
 
 use crossterm::event::Event;
+use doover::model::{ActionId, Change, Counts, Subject, Worth};
+use doover::settings::Settings;
+use doover::store::Store;
 
 use crate::driver::{Driver, ESC, key};
 use crate::support::Sandbox;
@@ -329,4 +332,33 @@ fn a_damaged_index_is_rebuilt_while_the_console_is_open() {
         .sees("+ restore ** docs/faq.md")
         .press("y");
     sandbox.assert_tree(&before, "after the undo");
+}
+
+#[test]
+fn the_plan_of_a_huge_delete_counts_the_files_that_are_too_many_to_list() {
+    let sandbox = Sandbox::empty();
+    sandbox.sh("mkdir many; echo 123456789 > many/one");
+    sandbox.agent("rm -r many");
+    // The record of the one file is repeated, which is much quicker than making and deleting them all.
+    let settings = Settings::resolve(sandbox.env.clone()).unwrap();
+    let store = Store::open(&settings).unwrap();
+    let journal = store.journal();
+    let mut action = journal.action(ActionId(1)).unwrap();
+    let mut changes = journal.changes(action.id).unwrap();
+    let file = changes.pop().unwrap();
+    changes.extend((0..102_400).map(|nth| Change {
+        subject: Subject::Path(sandbox.project.join(format!("many/{nth:06}"))),
+        worth: Worth::Ordinary,
+        ..file.clone()
+    }));
+    action.counts = Counts::of(&changes);
+    journal.update(&action).unwrap();
+    journal.set_changes(action.id, &changes).unwrap();
+    drop(store);
+
+    Driver::on(&sandbox)
+        .press("u")
+        .sees("Brings back 102,400 files (1000 KiB)")
+        .sees("and 102,400 files in these folders")
+        .has_selected("many/");
 }

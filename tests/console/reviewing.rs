@@ -22,7 +22,7 @@ fn a_prompt_and_a_session_show_their_net_change_and_u_takes_it_back() {
     console
         .press("gj")
         .has_selected("and then")
-        .sees("It created 1 file. That is the net change of 2 actions");
+        .sees("In all, 2 actions created 1 file.");
     console
         .sees("+ final")
         .lacks("+ draft")
@@ -184,4 +184,37 @@ fn a_deleted_picture_is_previewed_unless_it_is_too_large_to_decode() {
         ratatui::style::Color::Rgb(200, 0, 0)
     );
     console.press("]").sees("a picture, 35 B").lacks("▀");
+}
+
+#[test]
+fn a_long_prompt_leaves_room_for_what_came_of_it() {
+    let sandbox = Sandbox::new();
+    sandbox.prompt(&format!("{}last words", "and so on ".repeat(17)));
+    sandbox.agent("echo new > new.txt");
+    let push = sandbox.shell_call("git push --force");
+    sandbox.before(&push);
+    sandbox.after(&push, (0, 60_000));
+    let mut console = Driver::on(&sandbox);
+    console
+        .resize((80, 24))
+        .press("gj")
+        .sees("In all, 2 actions created 1 file.")
+        .sees("Undo cannot reach #2")
+        .lacks("last words");
+    console.press("\t\t\t").sees("last words");
+    console.press("x").sees("Write into: ~/project/recovered-2");
+}
+
+#[test]
+fn an_overlap_shows_the_ends_of_long_lines() {
+    let sandbox = Sandbox::new();
+    let start = "word ".repeat(30);
+    sandbox.sh(&format!("echo {start} old-end > long.txt"));
+    sandbox.agent("sed s/old-end/agent/ long.txt > t; mv t long.txt");
+    sandbox.sh(&format!("echo {start} my-end > long.txt"));
+    Driver::on(&sandbox)
+        .resize((80, 24))
+        .press("um")
+        .sees("▎ ** my-end")
+        .sees("▎ ** old-end");
 }

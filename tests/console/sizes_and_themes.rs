@@ -1,6 +1,6 @@
 //! Any size of terminal, any keys, and each theme.
 
-use doover::text::highlight::{Theme, ThemeName};
+use doover::text::highlight::{Depth, Theme, ThemeName};
 use ratatui::style::{Color, Modifier};
 
 use crate::driver::{Driver, ESC, demo, key};
@@ -110,6 +110,6 @@ fn each_terminal_gets_only_colours_that_it_has() {
     let light = colour_for(&[("COLORTERM", "truecolor"), ("DOOVER_THEME", "light")]);
     assert!(
         matches!(light, Some(Color::Rgb(..)))
-            && light != Theme::named(ThemeName::Dark, true).danger.fg
+            && light != Theme::named(ThemeName::Dark, Depth::Full).danger.fg
     );
 }

@@ -115,7 +115,7 @@ pub(crate) fn likely_most_pressing(
 pub(crate) fn most_pressing(store: &Store, project: Option<&Path>) -> Result<Option<ActionId>> {
     let undo = likely_undo(store, project)?;
     match recent_loss(store, project, undo.as_ref(), |action| {
-        Ok(Loss::of(store, action, &|| true)?.is_some())
+        Loss::exists(store, action)
     })? {
         Some(loss) => Ok(Some(loss.id)),
         None => next_undo(store, project),

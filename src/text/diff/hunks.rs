@@ -33,6 +33,17 @@ pub enum LineKind {
     Added,
 }
 
+impl LineKind {
+    /// What starts the line in a unified diff.
+    pub fn sign(self) -> &'static str {
+        match self {
+            Self::Context => " ",
+            Self::Removed => "-",
+            Self::Added => "+",
+        }
+    }
+}
+
 impl Hunk {
     /// As in a unified diff: `@@ -1,3 +1,4 @@`.
     pub fn header(&self) -> String {
@@ -59,7 +70,8 @@ impl Line {
 
 /// The changes, each with up to `context` unchanged lines on either side.
 pub fn hunks(old: &[u8], new: &[u8], context: usize) -> Vec<Hunk> {
-    let (old, new) = (Lines::of(old), Lines::of(new));
+    let old = Lines::of(old);
+    let new = Lines::of(new);
     let context = context.min(old.starts.len());
     group_diff_ops(compare(&old, &new), context)
         .iter()
@@ -143,7 +155,8 @@ fn hunk(group: &[DiffOp], old: &Lines, new: &Lines) -> Option<Hunk> {
             }));
         }
     }
-    let (first, last) = (group.first()?, group.last()?);
+    let first = group.first()?;
+    let last = group.last()?;
     Some(Hunk {
         old: first.old_range().start..last.old_range().end,
         new: first.new_range().start..last.new_range().end,

@@ -39,7 +39,9 @@ pub(super) fn can_merge(bytes: &[u8]) -> bool {
 /// values their spelling. An array is one value, and a string changed on both sides is merged as
 /// text. `None` if a field conflicts, or any version is not JSON or not [text](is_text).
 pub fn merge_json(base: &[u8], ours: &[u8], theirs: &[u8]) -> Option<Vec<u8>> {
-    let (base, our_value, theirs) = (document(base)?, document(ours)?, document(theirs)?);
+    let base = document(base)?;
+    let our_value = document(ours)?;
+    let theirs = document(theirs)?;
     let merged = merge_value(Some(base), Some(our_value), Some(theirs), 0).ok()??;
     // Whatever surrounds our value stays: a byte order mark, the final line end.
     let start = memchr::memmem::find(ours, our_value.as_bytes())?;
@@ -119,7 +121,9 @@ fn merge_object(base: &str, ours: &str, theirs: &str, depth: usize) -> Option<St
 
     let [base, ours, theirs] =
         [base, ours, theirs].map(|text| serde_json::from_str::<Fields>(text).ok());
-    let (base, ours, theirs) = (base?, ours?, theirs?);
+    let base = base?;
+    let ours = ours?;
+    let theirs = theirs?;
     let mut members = Vec::new();
     for key in key_order(&ours, &theirs) {
         let [base, ours, theirs] =

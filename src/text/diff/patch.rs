@@ -1,6 +1,6 @@
 //! One file's change as a patch in git's format.
 
-use super::{LineKind, hunks, is_text};
+use super::{hunks, is_text};
 
 const CONTEXT: usize = 3;
 const FILE_TYPE: u32 = 0o170_000;
@@ -41,7 +41,8 @@ pub fn patch(path: &[u8], old: Option<Side>, new: Option<Side>) -> Vec<u8> {
     if modes.is_empty() && before == after {
         return Vec::new();
     }
-    let (a, b) = (name("a/", path), name("b/", path));
+    let a = name("a/", path);
+    let b = name("b/", path);
     let mut out = format!("diff --git {a} {b}\n{modes}").into_bytes();
     if before == after {
         return out;
@@ -64,11 +65,7 @@ fn write_hunks(out: &mut Vec<u8>, old: &[u8], new: &[u8]) {
         out.extend(hunk.header().bytes());
         out.push(b'\n');
         for line in &hunk.lines {
-            out.push(match line.kind {
-                LineKind::Context => b' ',
-                LineKind::Removed => b'-',
-                LineKind::Added => b'+',
-            });
+            out.extend(line.kind.sign().bytes());
             out.extend_from_slice(line.text(old, new));
             if !out.ends_with(b"\n") {
                 out.extend_from_slice(b"\n\\ No newline at end of file\n");

@@ -55,11 +55,12 @@ impl<'a> Look<'a> {
     }
 
     pub fn sign(&self) -> (&'static str, Style) {
-        match self.kind {
-            LineKind::Context => (" ", self.theme.faint),
-            LineKind::Removed => ("-", self.theme.danger),
-            LineKind::Added => ("+", self.theme.good),
-        }
+        let style = match self.kind {
+            LineKind::Context => self.theme.faint,
+            LineKind::Removed => self.theme.danger,
+            LineKind::Added => self.theme.good,
+        };
+        (self.kind.sign(), style)
     }
 
     fn style_at(&self, at: usize) -> Style {
@@ -87,7 +88,8 @@ struct Glyph<'a> {
 }
 
 fn glyphs(line: &[u8], range: Range<usize>) -> impl Iterator<Item = Glyph<'_>> {
-    let (mut at, mut column) = (range.start, 0);
+    let mut at = range.start;
+    let mut column = 0;
     let units = line[range].utf8_chunks().flat_map(|chunk| {
         chunk
             .valid()
@@ -108,7 +110,8 @@ fn glyphs(line: &[u8], range: Range<usize>) -> impl Iterator<Item = Glyph<'_>> {
             is_escape: matches!(text, Cow::Owned(_)),
             text,
         };
-        (at, column) = (at + length, column + glyph.width);
+        at += length;
+        column += glyph.width;
         glyph
     })
 }
@@ -125,7 +128,9 @@ pub fn spans(
             .start
             .saturating_add(width.saturating_add(1).saturating_mul(MOST_BYTES_A_COLUMN)),
     );
-    let (mut spans, mut used, mut found_until) = (Vec::<Span>::new(), 0, 0);
+    let mut spans = Vec::<Span>::new();
+    let mut used = 0;
+    let mut found_until = 0;
     for glyph in glyphs(line, range.start..end) {
         used += glyph.width;
         if used > width {

@@ -12,7 +12,7 @@ mod words;
 pub use line::{Look, Paint, after_columns, for_stream, piece, piece_count, spans};
 pub use syntax::{Token, grammar_licenses, paint_command};
 pub use text_diff::{Row, TextDiff};
-pub use theme::{Theme, ThemeName};
+pub use theme::{Depth, Theme, ThemeName};
 
 /// A longer line gets no syntax colours, and is measured in bytes, so that its length costs nothing.
 const LONG_LINE: usize = 1_000;

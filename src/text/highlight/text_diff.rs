@@ -48,8 +48,9 @@ pub struct TextDiff {
     /// The two sides end their lines differently, so carriage returns are shown.
     shows_returns: bool,
     blocks: Vec<Block>,
-    unified: Vec<Row>,
-    split: Vec<Row>,
+    /// The rows in one column, and side by side.
+    pub unified: Vec<Row>,
+    pub split: Vec<Row>,
     pub lines: Vec<Line>,
     /// Each hunk's `@@` line, with the place of its first line.
     pub hunks: Vec<(usize, String)>,
@@ -60,13 +61,11 @@ pub struct TextDiff {
 impl TextDiff {
     /// `name` tells the language.
     pub fn new(name: &Path, mut old: Vec<u8>, mut new: Vec<u8>) -> Self {
-        if [&old, &new]
-            .iter()
-            .all(|side| side.is_empty() || side.starts_with(BOM))
-        {
-            [&mut old, &mut new]
-                .into_iter()
-                .for_each(|side| drop(side.drain(..BOM.len().min(side.len()))));
+        // A mark of byte order is shown only where it is the change.
+        let may_lose_mark = |side: &[u8]| side.is_empty() || side.starts_with(BOM);
+        if may_lose_mark(&old) && may_lose_mark(&new) {
+            old.drain(..BOM.len().min(old.len()));
+            new.drain(..BOM.len().min(new.len()));
         }
         let shows_returns = !old.is_empty()
             && !new.is_empty()
@@ -83,9 +82,8 @@ impl TextDiff {
         for hunk in hunks {
             if hunk.old.start > shown_to {
                 let skipped = Row::Skipped((hunk.old.start - shown_to) as u32);
-                [&mut this.unified, &mut this.split]
-                    .into_iter()
-                    .for_each(|rows| rows.push(skipped));
+                this.unified.push(skipped);
+                this.split.push(skipped);
             }
             shown_to = hunk.old.end;
             let first = this.lines.len();
@@ -154,18 +152,11 @@ impl TextDiff {
             };
             self.split
                 .extend((0..removed.len().max(added.len())).map(opposite));
-            (self.removed, self.added) = (self.removed + removed.len(), self.added + added.len());
+            self.removed += removed.len();
+            self.added += added.len();
             if !removed.is_empty() && !added.is_empty() {
                 self.blocks.push(Block { removed, added });
             }
-        }
-    }
-
-    pub fn rows(&self, side_by_side: bool) -> &[Row] {
-        if side_by_side {
-            &self.split
-        } else {
-            &self.unified
         }
     }
 
@@ -187,7 +178,8 @@ impl TextDiff {
 
     /// As plain text with nothing hidden in it: the whole file if one side is empty, or else a unified diff.
     pub fn plain(&self) -> String {
-        let (mut plain, mut hunks) = (String::new(), self.hunks.iter().peekable());
+        let mut plain = String::new();
+        let mut hunks = self.hunks.iter().peekable();
         for (at, line) in self.lines.iter().enumerate() {
             if !self.is_one_sided() {
                 plain.extend(
@@ -195,11 +187,7 @@ impl TextDiff {
                         .next_if(|(first, _)| *first == at)
                         .map(|(_, header)| format!("{header}\n")),
                 );
-                plain.push(match line.kind {
-                    LineKind::Context => ' ',
-                    LineKind::Removed => '-',
-                    LineKind::Added => '+',
-                });
+                plain += line.kind.sign();
             }
             let cells: Vec<_> = self
                 .text(at)
@@ -215,21 +203,20 @@ impl TextDiff {
     /// If the first line that changed is very long, as in a minified file: how far into it the change is.
     pub fn far_change(&self) -> Option<usize> {
         let block = self.blocks.first()?;
-        let (old, new) = (self.text(block.removed.start), self.text(block.added.start));
+        let old = self.text(block.removed.start);
+        let new = self.text(block.added.start);
         (old.len().min(new.len()) > LONG_LINE).then(|| words::shared_start(old, new))
     }
 
     /// The paint of each of these lines, or `None` once it is no longer wanted.
     pub fn paint(&self, lines: Range<usize>, is_wanted: &dyn Fn() -> bool) -> Option<Vec<Paint>> {
         let mut paints = vec![Paint::default(); lines.len()];
-        if let Some(language) = syntax::language_of(
-            &self.name,
-            if self.new.is_empty() {
-                &self.old
-            } else {
-                &self.new
-            },
-        ) {
+        let sample = if self.new.is_empty() {
+            &self.old
+        } else {
+            &self.new
+        };
+        if let Some(language) = syntax::language_of(&self.name, sample) {
             let mut readers = [&self.old, &self.new].map(|text| Reader::new(text, language));
             for (line, paint) in self.lines[lines.clone()].iter().zip(&mut paints) {
                 let reader = &mut readers[usize::from(line.kind == LineKind::Added)];
@@ -264,12 +251,12 @@ impl TextDiff {
             removed.len() != added.len() && removed.len() * added.len() <= MOST_PAIRS_TRIED;
         let mut unpaired = added.start;
         let pair = move |(old, opposite): (usize, usize)| {
-            let mut candidates = match searches {
-                true => unpaired..added.end,
-                false if wanted.contains(&old) || wanted.contains(&opposite) => {
-                    opposite..added.end.min(opposite + 1)
-                }
-                false => return None,
+            let mut candidates = if searches {
+                unpaired..added.end
+            } else if wanted.contains(&old) || wanted.contains(&opposite) {
+                opposite..added.end.min(opposite + 1)
+            } else {
+                return None;
             };
             let (new, [in_old, in_new]) = candidates
                 .find_map(|new| Some((new, words::changed(self.text(old), self.text(new))?)))?;

@@ -21,8 +21,8 @@ pub enum ThemeName {
 }
 
 /// Which colours the terminal can show.
-#[derive(Clone, Copy, Debug)]
-enum Depth {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Depth {
     Few,
     /// The 6 by 6 by 6 of a terminal with 256.
     Cube,
@@ -61,23 +61,24 @@ impl Theme {
     pub fn for_terminal(variable: impl Fn(&str) -> Option<String>) -> Self {
         let variable = |name| variable(name).filter(|value| !value.is_empty());
         let term = variable("TERM").unwrap_or_default();
-        let has_full_colour = matches!(
-            variable("COLORTERM").as_deref(),
-            Some("truecolor" | "24bit")
-        ) || term.ends_with("-direct");
+        let depth = match variable("COLORTERM").as_deref() {
+            Some("truecolor" | "24bit") => Depth::Full,
+            _ if term.ends_with("-direct") => Depth::Full,
+            _ => Depth::Cube,
+        };
         let name = match variable("DOOVER_THEME").as_deref() {
             _ if variable("NO_COLOR").is_some() => ThemeName::Mono,
             Some("dark") => ThemeName::Dark,
             Some("light") => ThemeName::Light,
             Some("ansi") => ThemeName::Ansi,
             Some("mono") => ThemeName::Mono,
-            _ if !has_full_colour && !term.contains("256color") => ThemeName::Ansi,
+            _ if depth != Depth::Full && !term.contains("256color") => ThemeName::Ansi,
             _ => by_background(),
         };
-        Self::named(name, has_full_colour)
+        Self::named(name, depth)
     }
 
-    pub fn named(name: ThemeName, has_full_colour: bool) -> Self {
+    pub fn named(name: ThemeName, depth: Depth) -> Self {
         let (source, palette) = match name {
             ThemeName::Dark => (include_str!("../../../assets/themes/colour.toml"), "dark"),
             ThemeName::Light => (include_str!("../../../assets/themes/colour.toml"), "light"),
@@ -90,15 +91,14 @@ impl Theme {
                 .palettes
                 .get(palette)
                 .and_then(|palette| palette.get(word));
-            let spelling = listed.map_or(word, |both| &both[usize::from(!has_full_colour)]);
+            let spelling = listed.map_or(word, |both| &both[usize::from(depth != Depth::Full)]);
             spelling
                 .parse()
                 .expect("the shipped themes name only known colours")
         };
         let depth = match name {
             ThemeName::Ansi | ThemeName::Mono => Depth::Few,
-            _ if has_full_colour => Depth::Full,
-            _ => Depth::Cube,
+            ThemeName::Dark | ThemeName::Light => depth,
         };
         Self::from_roles(depth, |role| {
             file.styles
@@ -151,7 +151,8 @@ fn by_background() -> ThemeName {
 }
 
 fn parse_style(words: &str, colour: impl Fn(&str) -> Color) -> Style {
-    let (mut style, mut words) = (Style::new(), words.split(' '));
+    let mut style = Style::new();
+    let mut words = words.split(' ');
     while let Some(word) = words.next() {
         style = match (word, Modifier::from_name(&word.to_ascii_uppercase())) {
             ("on", _) => words.next().map_or(style, |word| style.bg(colour(word))),

@@ -25,28 +25,48 @@ pub(super) fn changed(old: &[u8], new: &[u8]) -> Option<[Stretches; 2]> {
             [old, new].map(|line| std::iter::once(start..line.len() - shared_end).collect()),
         );
     }
-    let (lines, words) = ([old, new], [old, new].map(split));
-    let (mut stretches, mut ends, mut shared) = ([Stretches::new(), Stretches::new()], [0, 0], 0);
-    for op in capture_diff_slices(Algorithm::Myers, &words[0], &words[1]) {
-        for (side, range) in [op.old_range(), op.new_range()].into_iter().enumerate() {
-            let stretch = ends[side]
-                ..ends[side]
-                    + words[side][range]
-                        .iter()
-                        .map(|word| word.len())
-                        .sum::<usize>();
-            ends[side] = stretch.end;
-            match stretches[side].last_mut() {
-                _ if op.tag() == DiffTag::Equal => shared += ink(&lines[side][stretch]),
-                _ if stretch.is_empty() => {}
-                Some(last) if ink(&lines[side][last.end..stretch.start]) == 0 => {
-                    last.end = stretch.end
-                }
-                _ => stretches[side].push(stretch),
-            }
+    let mut sides = [old, new].map(Side::new);
+    for op in capture_diff_slices(Algorithm::Myers, &sides[0].words, &sides[1].words) {
+        sides[0].pass(op.old_range(), op.tag());
+        sides[1].pass(op.new_range(), op.tag());
+    }
+    let shared = sides[0].shared_ink + sides[1].shared_ink;
+    let are_alike = shared as f32 >= LEAST_SHARED * (ink(old) + ink(new)) as f32;
+    are_alike.then(|| sides.map(|side| side.changed))
+}
+
+/// One of the two lines, read from left to right.
+struct Side<'l> {
+    line: &'l [u8],
+    words: Vec<&'l [u8]>,
+    read_to: usize,
+    shared_ink: usize,
+    changed: Stretches,
+}
+
+impl<'l> Side<'l> {
+    fn new(line: &'l [u8]) -> Self {
+        Self {
+            line,
+            words: split(line),
+            read_to: 0,
+            shared_ink: 0,
+            changed: Stretches::new(),
         }
     }
-    (shared as f32 >= LEAST_SHARED * (ink(old) + ink(new)) as f32).then_some(stretches)
+
+    /// Changes with only space between them become one.
+    fn pass(&mut self, words: Range<usize>, tag: DiffTag) {
+        let length: usize = self.words[words].iter().map(|word| word.len()).sum();
+        let stretch = self.read_to..self.read_to + length;
+        self.read_to = stretch.end;
+        match self.changed.last_mut() {
+            _ if tag == DiffTag::Equal => self.shared_ink += ink(&self.line[stretch]),
+            _ if stretch.is_empty() => {}
+            Some(last) if ink(&self.line[last.end..stretch.start]) == 0 => last.end = stretch.end,
+            _ => self.changed.push(stretch),
+        }
+    }
 }
 
 pub(super) fn shared_start(old: &[u8], new: &[u8]) -> usize {

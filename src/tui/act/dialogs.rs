@@ -7,7 +7,6 @@ use tui_input::backend::crossterm::EventHandler;
 use tui_input::{Input, InputRequest};
 
 use crate::model::Kind;
-
 use crate::recover::{Request, What};
 use crate::tui::Console;
 use crate::tui::keys::Command;

@@ -1,6 +1,6 @@
 //! Erasing an action. Nothing can take that back, so it takes a typed word and not just a key.
 
-use bytesize::ByteSize;
+use crate::text::size;
 
 use crate::model::ActionId;
 use crate::tui::Console;
@@ -28,10 +28,7 @@ impl Console {
             move |console, cleanup| {
                 console.say(
                     Tone::Good,
-                    format!(
-                        "Erased #{action}, and freed {}.",
-                        ByteSize(cleanup.bytes_freed)
-                    ),
+                    format!("Erased #{action}, and freed {}.", size(cleanup.bytes_freed)),
                 );
                 console.stop_showing(action);
             },

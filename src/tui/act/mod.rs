@@ -17,8 +17,9 @@ use crossterm::event::{Event, KeyEvent, KeyEventKind};
 use super::Console;
 use super::console::Errand;
 use super::keys::{self, Command};
-use super::state::{Dialog, Field, Pane, Purpose, Screen, Tone};
+use super::state::{Dialog, Field, Pane, Place, Purpose, Screen, Tone};
 use super::work::Lane;
+use crate::model::ActionId;
 use crate::text::{shorten, visible, visible_path};
 
 /// Terminals drop a longer clipboard message without a word.
@@ -69,7 +70,7 @@ impl Console {
             Command::Hunk(direction) if self.diff.step_to_hunk(direction) => {}
             Command::Hunk(_) => self.say(Tone::Hint, "There is no further hunk that way."),
             Command::Split => self.diff.toggle_split(),
-            Command::Wrap => (self.diff.wraps, self.diff.top.1) = (!self.diff.wraps, 0),
+            Command::Wrap => self.diff.toggle_wrap(),
             Command::Compare => self.compare_next(),
             Command::WholeFile => self.diff.compare = self.diff.compare.next_whole(),
             Command::Search if self.is_on_matches() => self.open_found(),
@@ -123,9 +124,9 @@ impl Console {
 
     /// Whether the person is looking at the action itself, as opposed to one of its files.
     fn is_on_command(&self) -> bool {
-        let Some(_) = self.action() else { return false };
-        self.place.focus == Pane::Detail
-            || (self.place.screen, self.place.focus) == (Screen::Timeline, Pane::List)
+        let Place { screen, focus } = self.place;
+        let is_in_timeline = screen == Screen::Timeline && focus == Pane::List;
+        self.action().is_some() && (focus == Pane::Detail || is_in_timeline)
     }
 
     fn page(&mut self) {
@@ -179,7 +180,7 @@ impl Console {
         }
     }
 
-    fn set_pin(&mut self, action: crate::model::ActionId, note: Option<String>) {
+    fn set_pin(&mut self, action: ActionId, note: Option<String>) {
         let said = match note {
             Some(_) => format!("Pinned #{action}. It stays through any cleanup."),
             None => format!("Unpinned #{action}. It expires like any other action."),

@@ -5,7 +5,7 @@ use ratatui::layout::{Margin, Position};
 
 use crate::store::journal::Towards;
 use crate::tui::Console;
-use crate::tui::state::{Dialog, Files, Motion, Pane, Screen};
+use crate::tui::state::{Dialog, Motion, Pane, Screen};
 
 const LINES_A_NOTCH: isize = 3;
 
@@ -65,12 +65,12 @@ impl Console {
             }
             row if row != cursor.at => cursor.at = row,
             _ if is_timeline => drop(self.timeline.toggle_fold()),
-            _ => drop(
-                self.files
-                    .as_mut()
-                    .filter(|_| pane == Pane::Files)
-                    .map(Files::toggle_fold),
-            ),
+            _ if pane == Pane::Files
+                && let Some(files) = &mut self.files =>
+            {
+                _ = files.toggle_fold()
+            }
+            _ => {}
         }
     }
 }

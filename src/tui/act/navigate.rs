@@ -48,10 +48,11 @@ impl Console {
                 self.lost
                     .with_whole_list(|lost| lost.cursor.at = lost.files().len().saturating_sub(1));
             }
-            _ => self
-                .list_of(pane)
-                .into_iter()
-                .for_each(|(cursor, len)| cursor.go(motion, len)),
+            _ => {
+                if let Some((cursor, len)) = self.list_of(pane) {
+                    cursor.go(motion, len);
+                }
+            }
         }
     }
 
@@ -119,11 +120,11 @@ impl Console {
             _ if focus == Pane::Detail => self.place.focus = Pane::List,
             _ if focus != Pane::List => self.go_sideways(-1),
             Screen::Plan => self.close_review(),
-            Screen::History => self
-                .versions
-                .take()
-                .into_iter()
-                .for_each(|versions| self.move_to(versions.came_from)),
+            Screen::History => {
+                if let Some(versions) = self.versions.take() {
+                    self.move_to(versions.came_from);
+                }
+            }
             Screen::Lost if !self.lost.sought.is_empty() => self.lost.search(""),
             Screen::Lost if !self.lost.marks.is_empty() => self.lost.marks.clear(),
             Screen::Lost | Screen::Found => self.switch_to(Screen::Timeline),

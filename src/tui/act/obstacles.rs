@@ -59,10 +59,7 @@ impl Console {
                     "This belongs to no session.",
                 )
             }),
-            Pin | Forget => self.needs_action().or(unless(
-                !self.workers.is_busy(Lane::Write),
-                "The last pin or erasure is still being written.",
-            )),
+            Pin | Forget => self.needs_action().or(self.earlier_write()),
             Mark | MarkAll => self.obstacle_to_marking(command),
             NextLoss => unless(!self.losses().is_empty(), "No only copy is gone."),
             History => unless(
@@ -102,6 +99,13 @@ impl Console {
             ),
             _ => None,
         }
+    }
+
+    fn earlier_write(&self) -> Option<String> {
+        unless(
+            !self.workers.is_busy(Lane::Write),
+            "The last pin or erasure is still being written.",
+        )
     }
 
     fn needs_action(&self) -> Option<String> {
@@ -192,10 +196,8 @@ impl Console {
                 count(open, "conflict")
             )),
             (Command::Apply, _) => {
-                unless(sheet.has_writes, "This plan writes nothing. Esc goes back.").or(unless(
-                    !self.workers.is_busy(Lane::Write),
-                    "A pin is still being written.",
-                ))
+                unless(sheet.has_writes, "This plan writes nothing. Esc goes back.")
+                    .or(self.earlier_write())
             }
             (Command::ChooseForAll, _) => unless(open > 0, "No conflict is open.").or(unless(
                 review.last_choice.is_some(),

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::model::{ActionId, Kind, Subject};
+use crate::model::{Kind, Subject};
 use crate::recover::browse::Undone;
 use crate::recover::{self, Choice, Ended, Outcome, Progress, Request, What};
 use crate::text::visible;
@@ -23,9 +23,9 @@ impl Console {
             }
             Screen::Timeline => {
                 let mut request = Request::new(self.timeline.what()?);
-                self.current_files()
-                    .into_iter()
-                    .for_each(|files| files.limit(&mut request));
+                if let Some(files) = self.current_files() {
+                    files.limit(&mut request);
+                }
                 return Some(request);
             }
             Screen::Lost if !self.lost.marks.is_empty() => {
@@ -82,10 +82,10 @@ impl Console {
                 project: self.timeline.query.filter.project.clone(),
             },
             _ => {
-                return self
-                    .undo_request()
-                    .into_iter()
-                    .for_each(|request| self.open_review(request));
+                if let Some(request) = self.undo_request() {
+                    self.open_review(request);
+                }
+                return;
             }
         };
         self.open_review(Request::new(what));
@@ -107,10 +107,9 @@ impl Console {
 
     pub(in crate::tui) fn close_review(&mut self) {
         self.workers.cancel(Lane::Plan);
-        self.review
-            .take()
-            .into_iter()
-            .for_each(|review| self.move_to(review.came_from));
+        if let Some(review) = self.review.take() {
+            self.move_to(review.came_from);
+        }
     }
 
     pub(super) fn replan(&mut self) {
@@ -126,10 +125,9 @@ impl Console {
                 recover::plan(&store, &request).map(|plan| Sheet::of(plan, noise))
             },
             |console, sheet| {
-                console
-                    .review
-                    .as_mut()
-                    .map_or((), |review| review.set_sheet(sheet))
+                if let Some(review) = &mut console.review {
+                    review.set_sheet(sheet);
+                }
             },
         );
     }
@@ -139,15 +137,12 @@ impl Console {
             .review
             .as_ref()
             .and_then(|review| review.sheet.as_ref()?.plan.actions.first());
-        let (project, id) = planned
-            .or(self.action())
-            .map_or((&self.cwd, ActionId::NONE), |action| {
-                (&action.project, action.id)
-            });
-        let (project, suggestion) = (
-            project.clone(),
-            homely(&project.join(format!("recovered-{id}")), &self.settings),
-        );
+        let of_group = self.timeline.group().map(|(_, newest)| newest);
+        let (project, name) = match planned.or(self.action()).or(of_group) {
+            Some(action) => (action.project.clone(), format!("recovered-{}", action.id)),
+            None => (self.cwd.clone(), "recovered".to_owned()),
+        };
+        let suggestion = homely(&project.join(name), &self.settings);
         if let Some(request) = self.undo_request() {
             self.prompt(
                 Purpose::Destination(Box::new(request), project),
@@ -222,7 +217,8 @@ impl Console {
         else {
             return;
         };
-        let (request, progress) = (review.request.clone(), Arc::new(Progress::default()));
+        let request = review.request.clone();
+        let progress = Arc::new(Progress::default());
         review.progress = Some(progress.clone());
         let noise = self.timeline.noise;
         self.workers.ask(
@@ -261,7 +257,7 @@ impl Console {
             kind: plan.kind,
             title: plan.title(),
             action,
-            tally: sheet.tally,
+            tally: sheet.tally.clone(),
             destination: review.request.to.clone(),
             is_complete: failures.is_empty() && !plan.falls_short(),
             failures: failures.iter().map(failure).collect(),

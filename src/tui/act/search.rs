@@ -1,10 +1,10 @@
 //! Searching the pane that has the focus.
 
-use crate::model::{ActionId, raw_path};
+use crate::model::ActionId;
 use crate::store::journal::Towards;
 use crate::text::visible;
 use crate::tui::Console;
-use crate::tui::state::{Found, Pane, Purpose, Screen, Tone, find_round, holds};
+use crate::tui::state::{Found, Pane, Purpose, Screen, Tone, find_round, holds, path_holds};
 use crate::tui::work::Lane;
 
 impl Console {
@@ -109,12 +109,10 @@ impl Console {
 
     fn find_file(&mut self, direction: isize, step: isize) {
         let Some(files) = &mut self.files else { return };
-        let (entries, project) = (&files.tree.entries, &files.tree.project);
+        let entries = &files.tree.entries;
+        let project = &files.tree.project;
         let matches = |at: usize| match entries[at].path().filter(|_| self.sought.contains('/')) {
-            Some(path) => holds(
-                raw_path::bytes(path.strip_prefix(project).unwrap_or(path)),
-                &self.sought,
-            ),
+            Some(path) => path_holds(path, project, &self.sought),
             None => holds(entries[at].name.as_bytes(), &self.sought),
         };
         match find_from(
@@ -164,10 +162,8 @@ impl Console {
         else {
             return self.miss();
         };
-        let (from, serial) = (
-            self.diff.found.unwrap_or(self.diff.first_line()),
-            self.diff.serial,
-        );
+        let from = self.diff.found.unwrap_or(self.diff.first_line());
+        let serial = self.diff.serial;
         let sought = self.sought.to_ascii_lowercase();
         self.workers.ask(
             Lane::Search,

@@ -5,10 +5,9 @@ use ratatui::text::Span;
 use ratatui::widgets::{Clear, Widget};
 
 use super::canvas::Canvas;
-
-use super::parts::{Spans, join, key_hint, number, prose, shorten_start, span, width_of};
+use super::parts::{join, key_hint, prose, shorten_start, span, width_of};
 use crate::recover::Choice;
-
+use crate::text::number;
 use crate::tui::Console;
 use crate::tui::keys::Command;
 use crate::tui::state::{Dialog, Group, Motion, Pane, Prompt, Purpose, Screen, Tone};
@@ -22,77 +21,34 @@ type Hint = (Command, Option<String>);
 impl Console {
     /// Gives the place of the cursor, if the person is typing.
     pub(super) fn draw_footer(&self, canvas: &mut Canvas, area: Rect) -> Option<Position> {
-        let (theme, area) = (canvas.theme, area.inner(Margin::new(1, 0)));
-        let worded = |command, word: &str| (command, Some(word.to_owned()));
-        let (hints, lasting) = match &self.dialog {
-            Some(Dialog::Prompt(prompt)) => return Some(draw_prompt(canvas, area, prompt)),
-            Some(Dialog::Help { .. }) => (
-                vec![
-                    worded(Command::Move(Motion::Rows(1)), "scroll"),
-                    worded(Command::Back, "close"),
-                ],
-                vec![],
-            ),
-            Some(Dialog::Filter(_)) => (
-                vec![
-                    (Command::Move(Motion::Rows(1)), None),
-                    worded(Command::Open, "change"),
-                    worded(Command::Back, "done"),
-                ],
-                vec![],
-            ),
-            Some(Dialog::Overlaps(_)) => (
-                vec![
-                    (Command::Choose(Choice::Keep), None),
-                    worded(Command::Choose(Choice::Overwrite), "take the old"),
-                    (Command::KeepBoth, None),
-                    worded(Command::Sideways(-1), "previous"),
-                    worded(Command::Back, "cancel"),
-                ],
-                vec![],
-            ),
-            Some(Dialog::Report(report)) => {
-                let redo = report
-                    .action
-                    .map(|_| worded(Command::Redo, "take this back"));
-                (
-                    [worded(Command::Open, "continue")]
-                        .into_iter()
-                        .chain(redo)
-                        .collect(),
-                    vec![Command::Quit],
-                )
-            }
-            None => {
-                let mut hints = self.hints();
-                hints.retain(|(command, _)| self.obstacle(*command).is_none());
-                (
-                    hints,
-                    if self.is_writing() {
-                        vec![]
-                    } else {
-                        vec![Command::Help, Command::Quit]
-                    },
-                )
-            }
+        let theme = canvas.theme;
+        let area = area.inner(Margin::new(1, 0));
+        if let Some(Dialog::Prompt(prompt)) = &self.dialog {
+            return Some(draw_prompt(canvas, area, prompt));
+        }
+        let lasting: &[Command] = match &self.dialog {
+            None if !self.is_writing() => &[Command::Help, Command::Quit],
+            Some(Dialog::Report(_)) => &[Command::Quit],
+            _ => &[],
         };
-        let right = join(
-            lasting
-                .into_iter()
-                .map(|command| key_hint(command, None, theme)),
-            Span::raw(BETWEEN_HINTS),
-        );
-        let mut room = usize::from(area.width).saturating_sub(width_of(&right));
-        let fits = |hint: &Spans| {
-            room.checked_sub(width_of(hint) + BETWEEN_HINTS.len())
-                .map(|left| room = left)
-                .is_some()
+        let lasting = lasting
+            .iter()
+            .map(|command| key_hint(*command, None, theme));
+        let right = join(lasting, Span::raw(BETWEEN_HINTS));
+        let hints = match &self.dialog {
+            Some(dialog) => hints_in(dialog),
+            None => self.hints(),
         };
-        let left = hints
-            .into_iter()
-            .take(MOST_HINTS)
-            .map(|(command, word)| key_hint(command, word, theme))
-            .take_while(fits);
+        let mut used = width_of(&right);
+        let mut left = Vec::new();
+        for (command, word) in hints.into_iter().take(MOST_HINTS) {
+            let hint = key_hint(command, word, theme);
+            used += width_of(&hint) + BETWEEN_HINTS.len();
+            if used > area.width.into() {
+                break;
+            }
+            left.push(hint);
+        }
         canvas.row(area, 0, join(left, Span::raw(BETWEEN_HINTS)), right);
         None
     }
@@ -100,7 +56,8 @@ impl Console {
     /// What is most worth pressing here, first.
     fn hints(&self) -> Vec<Hint> {
         use Command::*;
-        let (screen, focus) = (self.place.screen, self.place.focus);
+        let screen = self.place.screen;
+        let focus = self.place.focus;
         let in_diff = [
             Split,
             Compare,
@@ -172,6 +129,7 @@ impl Console {
             .copied()
             .chain(again)
             .chain(rest.iter().copied())
+            .filter(|command| self.obstacle(*command).is_none())
             .map(|command| (command, self.word_for(command)))
             .collect()
     }
@@ -222,6 +180,33 @@ impl Console {
         Clear.render(area, canvas.buffer);
         canvas.lines(area.inner(Margin::new(1, 0)), lines);
     }
+}
+
+fn hints_in(dialog: &Dialog) -> Vec<Hint> {
+    let down = Command::Move(Motion::Rows(1));
+    let mut hints = Vec::new();
+    match dialog {
+        Dialog::Prompt(_) => {}
+        Dialog::Help { .. } => hints.extend([(down, "scroll"), (Command::Back, "close")]),
+        Dialog::Filter(_) => hints.extend([
+            (down, "move"),
+            (Command::Open, "change"),
+            (Command::Back, "done"),
+        ]),
+        Dialog::Overlaps(overlaps) => {
+            hints.push((Command::Choose(Choice::Keep), "keep mine"));
+            hints.push((Command::Choose(Choice::Overwrite), "take the old"));
+            hints.push((Command::KeepBoth, "both"));
+            hints.extend((overlaps.at > 0).then_some((Command::Sideways(-1), "previous")));
+            hints.push((Command::Back, "cancel"));
+        }
+        Dialog::Report(report) => {
+            hints.push((Command::Open, "continue"));
+            hints.extend(report.action.map(|_| (Command::Redo, "take this back")));
+        }
+    }
+    let worded = |(command, word): (Command, &str)| (command, Some(word.to_owned()));
+    hints.into_iter().map(worded).collect()
 }
 
 fn draw_prompt(canvas: &mut Canvas, area: Rect, prompt: &Prompt) -> Position {

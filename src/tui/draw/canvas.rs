@@ -19,6 +19,9 @@ pub(super) const FRAME: u16 = 4;
 /// What stands beside a title is left out sooner than cut to less than this.
 const SHORTEST_BESIDE: usize = 16;
 
+/// Less of a pane than this beside a window is only scraps of words, so the window takes the whole width.
+const NARROWEST_BESIDE: usize = 10;
+
 /// Whether the keys go to a pane.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Focus {
@@ -76,13 +79,13 @@ impl Canvas<'_> {
     ) -> Rect {
         self.buffer
             .set_style(area, Style::reset().patch(self.theme.border));
-        let size = |inside: usize, frame: u16, most: u16| {
-            (inside + usize::from(frame)).min(most.into()) as u16
+        let wanted = width + usize::from(FRAME + 2);
+        let width = if wanted + 2 * NARROWEST_BESIDE > area.width.into() {
+            area.width
+        } else {
+            wanted as u16
         };
-        let (width, height) = (
-            size(width, FRAME + 2, area.width),
-            size(height, 2, area.height),
-        );
+        let height = (height + 2).min(area.height.into()) as u16;
         let outer = Rect::new(
             area.x + (area.width - width) / 2,
             area.y + (area.height - height) / 2,
@@ -162,7 +165,8 @@ impl Canvas<'_> {
         if line >= area.height.into() {
             return;
         }
-        let (y, right) = (area.y + line as u16, fit(right, area.width.into()));
+        let y = area.y + line as u16;
+        let right = fit(right, area.width.into());
         let taken = width_of(&right) as u16;
         let room = area
             .width

@@ -1,7 +1,5 @@
 //! One action in full: its command, how it stands, and the facts about it.
 
-use std::iter;
-
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 
@@ -11,7 +9,7 @@ use super::parts::{Spans, marked, prose, span};
 use crate::model::{Action, Ending};
 use crate::text::diff::LineKind;
 use crate::text::highlight::{self, Look, Theme};
-use crate::text::{Clock, visible};
+use crate::text::{Clock, size, visible};
 use crate::tui::Console;
 use crate::tui::state::{Pane, Screen, TimelineRow, homely};
 
@@ -21,7 +19,8 @@ const MOST_ROWS: usize = 2_000;
 
 impl Console {
     pub(super) fn draw_detail(&mut self, canvas: &mut Canvas, area: Rect) -> Titles {
-        let (theme, height) = (canvas.theme, usize::from(area.height));
+        let theme = canvas.theme;
+        let height = usize::from(area.height);
         let extent = if self.place.focus == Pane::Detail {
             Extent::Full
         } else {
@@ -62,91 +61,87 @@ impl Console {
         height: usize,
         extent: Extent,
     ) -> Vec<Spans> {
-        let action = match (self.place.screen, self.action(), self.timeline.row()) {
-            (Screen::Plan, ..) => return self.plan_lines(theme, width, extent),
-            (_, Some(action), _) => action,
+        // The rows that a command or a prompt may take.
+        let most = match extent {
+            Extent::Brief => (height / 2).clamp(1, COMMAND_ROWS),
+            Extent::Full => self
+                .detail_top
+                .saturating_add(2 * height)
+                .clamp(1, MOST_ROWS),
+        };
+        match (self.place.screen, self.action(), self.timeline.row()) {
+            (Screen::Plan, ..) => self.plan_lines(theme, width, extent),
+            (_, Some(action), _) => {
+                let mut lines = self.command_rows(action, theme, width, most);
+                lines.extend(self.lines_below_command(action, theme, width, extent));
+                lines
+            }
             (Screen::Timeline, _, Some(TimelineRow::Fold(range))) => {
-                let row = |action: &Action| {
-                    [
-                        vec![span(format!("#{} ", action.id), theme.faint)],
-                        marked(&action.command, theme.muted, "", theme),
-                    ]
-                    .concat()
-                };
-                return self.timeline.window.actions[range.clone()]
-                    .iter()
-                    .take(self.detail_top.saturating_add(height + 1))
-                    .map(row)
-                    .collect();
+                let folded = self.timeline.window.actions[range.clone()].iter();
+                let within_reach = folded.take(self.detail_top.saturating_add(height + 1));
+                within_reach
+                    .map(|action| folded_line(action, theme))
+                    .collect()
             }
             (Screen::Timeline, ..) if let Some((group, newest)) = self.timeline.group() => {
-                return self.group_lines(group, newest, theme, width);
+                self.group_lines(group, newest, theme, width, most)
             }
-            _ => return Vec::new(),
-        };
-        let is_brief = extent == Extent::Brief;
-        let most = if is_brief {
-            COMMAND_ROWS.min(height / 2).max(1)
-        } else {
-            self.detail_top.saturating_add(2 * height).min(MOST_ROWS)
-        };
-        let mut lines = self.command_rows(action, theme, width, most);
-        lines.extend((!is_brief).then(Vec::new));
+            _ => Vec::new(),
+        }
+    }
+
+    fn lines_below_command(
+        &self,
+        action: &Action,
+        theme: &Theme,
+        width: usize,
+        extent: Extent,
+    ) -> Vec<Spans> {
+        let mut lines = Vec::new();
+        match &action.prompt {
+            _ if extent == Extent::Full => lines.push(Vec::new()),
+            Some((_, prompt)) if self.place.screen != Screen::Timeline => {
+                lines.push(marked(&format!("Prompt: {prompt}"), theme.muted, "", theme));
+            }
+            _ => {}
+        }
+        lines.extend(self.standing_lines(action, theme, width));
+        for sentence in self.what_is_not_its_own(action, extent) {
+            lines.extend(prose("", &sentence, theme.muted, width));
+        }
+        lines.extend(prose("", &self.facts(action), theme.faint, width));
+        if extent == Extent::Full {
+            lines.push(Vec::new());
+            for line in background(action) {
+                lines.extend(prose("", &line, theme.muted, width));
+            }
+        }
+        lines
+    }
+
+    fn standing_lines(&self, action: &Action, theme: &Theme, width: usize) -> Vec<Spans> {
         // Elsewhere the keys act on one file, so how the whole action stands would mislead.
         let is_timeline = self.place.screen == Screen::Timeline;
-        let flags = flags_of(
-            action,
-            self.timeline.standing(action.id).filter(|_| is_timeline),
-        );
-        if let Some((_, prompt)) = action.prompt.as_ref().filter(|_| is_brief && !is_timeline) {
-            lines.push(marked(&format!("Prompt: {prompt}"), theme.muted, "", theme));
-        }
+        let standing = self.timeline.standing(action.id).filter(|_| is_timeline);
+        let flags = flags_of(action, standing);
+        let mut lines = Vec::new();
         for (flag, words) in &flags {
             let (sign, _, style) = flag.look(theme);
             let is_calm = matches!(flag, Flag::Denied | Flag::Pinned);
-            lines.extend(prose(
-                sign,
-                words,
-                if is_calm { theme.muted } else { style },
-                width,
-            ));
+            let style = if is_calm { theme.muted } else { style };
+            lines.extend(prose(sign, words, style, width));
         }
         let mut holds = self.overview.iter().flat_map(|overview| &overview.holds);
         if let Some(hold) = holds.find(|hold| hold.action == action.id) {
             let words = format!(
                 "Its files still take up {} {}. D erases them for good.",
-                super::parts::size(hold.bytes),
+                size(hold.bytes),
                 hold.until
             );
             lines.extend(prose("·", &words, theme.warning, width));
         }
         if flags.is_empty() && action.counts.total() == 0 {
             lines.extend(prose("", "It changed nothing.", theme.muted, width));
-        }
-        for sentence in self.what_is_not_its_own(action, extent) {
-            lines.extend(prose("", &sentence, theme.muted, width));
-        }
-        lines.extend(prose("", &self.facts(action), theme.faint, width));
-        if !is_brief {
-            let watched = action.watched().map(|watch| watch.summary().to_owned());
-            let about = [
-                ("Watched", watched.as_ref()),
-                ("About", action.description.as_ref()),
-                ("Prompt", action.prompt.as_ref().map(|(_, text)| text)),
-            ];
-            let about = about
-                .into_iter()
-                .chain([("Session", Some(&action.session))]);
-            let known = about.filter_map(|(label, text)| {
-                Some(format!(
-                    "{label}: {}",
-                    text.filter(|text| !text.is_empty())?
-                ))
-            });
-            lines.extend(
-                iter::once(Vec::new())
-                    .chain(known.flat_map(|line| prose("", &line, theme.muted, width))),
-            );
         }
         lines
     }
@@ -260,4 +255,30 @@ impl Console {
         ];
         facts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
     }
+}
+
+fn folded_line(action: &Action, theme: &Theme) -> Spans {
+    let mut line = vec![span(format!("#{} ", action.id), theme.faint)];
+    line.extend(marked(&action.command, theme.muted, "", theme));
+    line
+}
+
+/// What only the full detail has room for.
+fn background(action: &Action) -> Vec<String> {
+    let watched = action.watched().map(|watch| watch.summary().to_owned());
+    let facts = [
+        ("Watched", watched.as_ref()),
+        ("About", action.description.as_ref()),
+        ("Prompt", action.prompt.as_ref().map(|(_, text)| text)),
+        ("Session", Some(&action.session)),
+    ];
+    let mut lines = Vec::new();
+    for (label, text) in facts {
+        if let Some(text) = text
+            && !text.is_empty()
+        {
+            lines.push(format!("{label}: {text}"));
+        }
+    }
+    lines
 }

@@ -1,25 +1,21 @@
-//! The windows that open over the panes: help, the filter, and the result of a restore.
+//! The windows that open over the panes: which one is drawn, and the help and the filter.
 
 use ratatui::layout::Rect;
-use ratatui::style::Style;
 use ratatui::text::Span;
 
 use super::canvas::{Canvas, Focus, Titles};
 use super::flags::Flag;
 use super::overlaps::draw_overlaps;
-use super::parts::{Spans, prose, span};
-use super::tally::{Tense, tally_spans};
-use crate::model::Kind;
+use super::parts::{Spans, span};
 use crate::text::highlight::Theme;
-use crate::text::{count, visible};
+use crate::text::visible;
 use crate::tui::Console;
 use crate::tui::keys::{self, Topic};
-use crate::tui::state::{Dialog, Field, FilterMenu, Report, homely};
+use crate::tui::state::{Dialog, Field, FilterMenu, homely};
 
 const KEYS_WIDTH: usize = 15;
 const HELP_COLUMN: usize = 57;
-const WINDOW_WIDTH: usize = 60;
-const MOST_FAILURES_SHOWN: usize = 4;
+pub(super) const WINDOW_WIDTH: usize = 60;
 
 fn titled(name: &str) -> Titles {
     Titles {
@@ -43,7 +39,8 @@ impl Console {
     }
 
     fn draw_filter(&self, canvas: &mut Canvas, body: Rect, menu: &FilterMenu) {
-        let (theme, query) = (canvas.theme, &self.timeline.query);
+        let theme = canvas.theme;
+        let query = &self.timeline.query;
         let area = canvas.window(
             body,
             WINDOW_WIDTH,
@@ -97,87 +94,13 @@ impl Console {
         }
         canvas.select(area, menu.at + 1, Focus::Here);
     }
-
-    fn draw_report(&self, canvas: &mut Canvas, body: Rect, report: &Report) {
-        let theme = canvas.theme;
-        let width = WINDOW_WIDTH.min(usize::from(body.width) - 6);
-        let mut lines = vec![Vec::new()];
-        let done = tally_spans(report.tally, Tense::Done, theme)
-            .into_iter()
-            .filter(|_| report.failures.is_empty());
-        lines.extend(done.flat_map(|part| {
-            prose(
-                if part.content.starts_with("Could") {
-                    "✗"
-                } else {
-                    "✓"
-                },
-                &part.content,
-                part.style,
-                width,
-            )
-        }));
-        if let Some(folder) = &report.destination {
-            lines.extend(prose(
-                " ",
-                &format!("into {}", homely(folder, &self.settings)),
-                Style::new(),
-                width,
-            ));
-        }
-        if !report.failures.is_empty() {
-            let words = format!(
-                "{} failed, and the rest is done. Mend the cause and undo again.",
-                count(report.failures.len(), "step")
-            );
-            lines.extend(prose("", &words, theme.strong, width));
-        }
-        lines.extend(
-            report
-                .failures
-                .iter()
-                .take(MOST_FAILURES_SHOWN)
-                .flat_map(|failure| prose("✗", failure, theme.danger, width)),
-        );
-        lines.extend(
-            report
-                .warnings
-                .iter()
-                .take(MOST_FAILURES_SHOWN)
-                .flat_map(|warning| prose("!", warning, theme.warning, width)),
-        );
-        if let Some(action) = report.action {
-            let verb = if report.kind == Kind::Undo {
-                "redo"
-            } else {
-                "undo"
-            };
-            let words =
-                format!("Changed your mind? Press r, or later run `doover {verb} {action}`.");
-            lines.extend(
-                [Vec::new()]
-                    .into_iter()
-                    .chain(prose("", &words, theme.muted, width)),
-            );
-        }
-        let titles = Titles {
-            beside: vec![Span::raw(report.title.clone())],
-            ..titled(if report.is_complete {
-                "Done"
-            } else {
-                "Done in part"
-            })
-        };
-        let area = canvas.window(body, width, lines.len() + 1, titles);
-        canvas.lines(area, lines);
-    }
 }
 
 fn help_sections(theme: &Theme) -> Vec<Vec<Spans>> {
     let heading = |title: &'static str| vec![span(title, theme.strong)];
     let of_topic = |topic: Topic| {
-        let rows = keys::bindings()
-            .into_iter()
+        let rows = keys::BINDINGS
+            .iter()
             .filter(|row| row.topic == topic)
             .map(|row| {
                 vec![

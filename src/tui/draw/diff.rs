@@ -6,11 +6,11 @@ use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
 use super::canvas::{Canvas, Titles};
-use super::parts::{Spans, join, number, prose, span};
+use super::parts::{Spans, join, prose, span};
 use super::picture::draw_picture;
-use crate::text::count;
 use crate::text::diff::LineKind;
 use crate::text::highlight::{self, Look, Row, TextDiff, Theme};
+use crate::text::{count, number};
 use crate::tui::Console;
 use crate::tui::state::{DiffPane, Motion, Pane, Screen};
 
@@ -199,7 +199,8 @@ struct View<'a> {
 impl View<'_> {
     /// Gives the row after the last one drawn.
     fn draw(&self, canvas: &mut Canvas, area: Rect, columns: &[Column]) -> usize {
-        let (rows, (first, first_piece)) = (self.pane.rows(), self.pane.top);
+        let rows = self.pane.rows();
+        let (first, first_piece) = self.pane.top;
         let pieces = |row| {
             (if row == first { first_piece } else { 0 }..self.pane.height_of(row))
                 .map(move |piece| (row, piece))
@@ -232,9 +233,9 @@ impl View<'_> {
                             .set_string(left.area.right(), y, "│", self.theme.border);
                     }
                     for (column, line) in columns.iter().zip(lines) {
-                        line.into_iter().for_each(|line| {
-                            self.draw_line(canvas, column, y, line as usize, piece)
-                        });
+                        if let Some(line) = line {
+                            self.draw_line(canvas, column, y, line as usize, piece);
+                        }
                     }
                 }
             }
@@ -256,7 +257,8 @@ impl View<'_> {
     }
 
     fn draw_line(&self, canvas: &mut Canvas, column: &Column, y: u16, line: usize, piece: usize) {
-        let (bytes, width) = (self.text.text(line), column.text_width());
+        let bytes = self.text.text(line);
+        let width = column.text_width();
         // A whole file is easier to read without a tint.
         let kind = if self.text.is_one_sided() {
             LineKind::Context

@@ -6,10 +6,10 @@ use ratatui::text::Span;
 
 use super::canvas::{Canvas, Focus, Titles};
 use super::flags::count_spans;
-use super::parts::{Spans, join, marked, number, size, span, width_of};
+use super::parts::{Spans, join, marked, span, width_of};
 use crate::model::{ChangeKind, Subject, Worth};
-use crate::text::count;
 use crate::text::highlight::Theme;
+use crate::text::{count, number, size};
 use crate::tui::Console;
 use crate::tui::state::{EntryKind, FileFlag, Files};
 
@@ -20,7 +20,8 @@ const DEEPEST_INDENT: usize = 12;
 
 impl Console {
     pub(super) fn draw_files(&mut self, canvas: &mut Canvas, area: Rect, focus: Focus) -> Titles {
-        let (theme, name) = (canvas.theme, "Files".to_owned());
+        let theme = canvas.theme;
+        let name = "Files".to_owned();
         let Some(files) = &mut self.files else {
             canvas.lines(area, [vec![span("Reading…", theme.faint)]]);
             return Titles {
@@ -28,10 +29,8 @@ impl Console {
                 ..Titles::default()
             };
         };
-        let (shown, marks) = (
-            files.cursor.show(files.rows.len(), area.height.into()),
-            files.all_marked(),
-        );
+        let shown = files.cursor.show(files.rows.len(), area.height.into());
+        let marks = files.all_marked();
         for (line, at) in files.rows[shown.clone()].iter().enumerate() {
             let left = [
                 Vec::from_iter((marks > 0).then(|| mark_of(files, *at, theme))),

@@ -3,11 +3,11 @@
 use ratatui::style::Style;
 use ratatui::text::Span;
 
-use super::parts::{Spans, join, number, span};
+use super::parts::{Spans, join, span};
 use crate::model::{Action, Counts, Effect, Ending, Kind, Worth};
 use crate::recover::browse::{Standing, Undone, has_unknown_end, notable_gaps};
-use crate::text::count;
 use crate::text::highlight::Theme;
+use crate::text::{count, number};
 
 /// From the most pressing to the least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -84,27 +84,14 @@ pub(super) fn flags_of(action: &Action, standing: Option<&Standing>) -> Vec<(Fla
     });
     let gaps = action.gaps.iter().map(|gap| {
         let is_notable = notable_gaps(action).any(|notable| notable == gap);
-        (
-            if is_notable {
-                Flag::PartlyCovered
-            } else {
-                Flag::Remark
-            },
-            format!("Not saved: {gap}."),
-        )
+        let flag = if is_notable {
+            Flag::PartlyCovered
+        } else {
+            Flag::Remark
+        };
+        (flag, format!("Not saved: {gap}."))
     });
-    let loss = standing
-        .and_then(|standing| standing.loss.as_ref())
-        .map(|loss| {
-            (
-                Flag::OnlyCopyGone,
-                if standing.is_some_and(|standing| standing.lost == 0) {
-                    format!("Git cannot return {}, but doover can.", loss.names)
-                } else {
-                    format!("Git cannot return {}.", loss.names)
-                },
-            )
-        });
+    let loss = standing.and_then(only_copy_gone);
     let ending = match action.ending {
         Ending::Denied => Some((Flag::Denied, "It was denied, so it never ran.")),
         _ if !has_unknown_end(action) => None,
@@ -136,6 +123,15 @@ pub(super) fn flags_of(action: &Action, standing: Option<&Standing>) -> Vec<(Fla
         .collect();
     flags.sort_by_key(|(flag, _)| *flag);
     flags
+}
+
+fn only_copy_gone(standing: &Standing) -> Option<(Flag, String)> {
+    let names = &standing.loss.as_ref()?.names;
+    let words = match standing.lost {
+        0 => format!("Git cannot return {names}, but doover can."),
+        _ => format!("Git cannot return {names}."),
+    };
+    Some((Flag::OnlyCopyGone, words))
 }
 
 fn against_disk(action: &Action, standing: &Standing) -> Option<(Flag, String)> {
@@ -215,33 +211,27 @@ fn what_is_left(action: &Action, standing: &Standing) -> Option<(Flag, String)> 
     } else if action.counts.custom + action.counts.tables > 0 {
         "Its old state is saved. Press u to check how it is now.".to_owned()
     } else {
-        format!("{} That can be undone.", in_words(action.counts))
+        format!("It {}. That can be undone.", in_words(action.counts))
     };
     Some((Flag::CanUndo, words))
 }
 
-/// Such as `It deleted 214 files and changed 1.`
+/// Such as `deleted 214 files and changed 1`.
 pub(super) fn in_words(counts: Counts) -> String {
-    let parts = [
+    let of_files = [
         ("deleted", counts.deleted),
         ("changed", counts.modified),
         ("created", counts.created),
     ];
-    let mut parts: Vec<_> = (parts
-        .into_iter()
-        .filter(|(_, amount)| *amount > 0)
-        .enumerate())
-    .map(|(nth, (verb, amount))| {
-        format!(
-            "{verb} {}",
-            if nth == 0 {
-                count(amount, "file")
-            } else {
-                number(amount)
-            }
-        )
-    })
-    .collect();
+    let mut parts = Vec::new();
+    for (verb, amount) in of_files.into_iter().filter(|(_, amount)| *amount > 0) {
+        let amount = if parts.is_empty() {
+            count(amount, "file")
+        } else {
+            number(amount)
+        };
+        parts.push(format!("{verb} {amount}"));
+    }
     parts.extend((counts.tables > 0).then(|| "changed the database".to_owned()));
     parts.extend((counts.git > 0).then(|| "changed the repository".to_owned()));
     parts.extend(
@@ -250,9 +240,9 @@ pub(super) fn in_words(counts: Counts) -> String {
     );
     let last = parts.pop().unwrap_or_default();
     if parts.is_empty() {
-        format!("It {last}.")
+        last
     } else {
-        format!("It {} and {last}.", parts.join(", "))
+        format!("{} and {last}", parts.join(", "))
     }
 }
 

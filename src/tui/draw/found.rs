@@ -4,11 +4,11 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 
 use super::canvas::{Canvas, Focus, Titles};
-use super::parts::{Spans, marked, number, path_spans, span};
+use super::parts::{Spans, marked, path_spans, span};
 use crate::model::Action;
 use crate::recover::search::{Match, Went};
 use crate::text::highlight::Theme;
-use crate::text::{Clock, count, visible};
+use crate::text::{Clock, count, number, visible};
 use crate::tui::Console;
 
 impl Console {

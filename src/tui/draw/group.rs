@@ -5,7 +5,7 @@ use ratatui::style::Style;
 use super::canvas::Titles;
 use super::flags::{Flag, in_words};
 use super::parts::{Spans, prose, span};
-use crate::model::Action;
+use crate::model::{Action, Counts};
 use crate::recover::Net;
 use crate::text::highlight::Theme;
 use crate::text::{Clock, count, shorten};
@@ -43,45 +43,39 @@ impl Console {
         }
     }
 
+    /// A prompt gets at most `prompt_rows`, so that what came of it stays in sight.
     pub(super) fn group_lines(
         &self,
         group: Group,
         newest: &Action,
         theme: &Theme,
         width: usize,
+        prompt_rows: usize,
     ) -> Vec<Spans> {
         let mut lines = match &newest.prompt {
-            Some((_, text)) if group == Group::Prompt => prose("", text, theme.strong, width),
+            Some((_, text)) if group == Group::Prompt => {
+                prompt_lines(text, theme, width, prompt_rows)
+            }
             _ => Vec::new(),
         };
         if !self.timeline.has_changes() {
             lines.extend(prose("", "Nothing was changed for it.", theme.muted, width));
         }
         if let Some((net, files)) = self.net().zip(self.current_files()) {
-            let counts = files.tree.counts;
-            let words = match counts.total() {
-                0 => "In the end, all is as it was before.".to_owned(),
-                _ if counts.notable() == 0 => {
-                    "In the end, only logs, caches or build output have changed.".to_owned()
-                }
-                _ => format!(
-                    "{} That is the net change of {}, and u takes it back.",
-                    in_words(counts),
-                    count(net.actions.len(), "action")
-                ),
-            };
-            lines.extend(prose("", &words, Style::new(), width));
+            lines.extend(prose(
+                "",
+                &net_in_words(net, files.tree.counts),
+                Style::new(),
+                width,
+            ));
             let beyond = net
                 .actions
                 .iter()
                 .filter(|action| action.beyond_undo().next().is_some());
             for action in beyond.take(MOST_WARNINGS) {
                 let (sign, _, style) = Flag::BeyondUndo.look(theme);
-                let words = format!(
-                    "Undo cannot reach #{}: {}",
-                    action.id,
-                    shorten(&action.command, COMMAND_COLUMNS)
-                );
+                let command = shorten(&action.command, COMMAND_COLUMNS);
+                let words = format!("Undo cannot reach #{}: {command}", action.id);
                 lines.extend(prose(sign, &words, style, width));
             }
         }
@@ -100,5 +94,28 @@ impl Console {
             Source::Net(net) => Some(net),
             Source::Action(_) => None,
         }
+    }
+}
+
+fn prompt_lines(text: &str, theme: &Theme, width: usize, most: usize) -> Vec<Spans> {
+    let mut lines = prose("", text, theme.strong, width);
+    if lines.len() > most {
+        lines.truncate(most);
+        lines[most - 1].push(span(" …", theme.faint));
+    }
+    lines
+}
+
+fn net_in_words(net: &Net, counts: Counts) -> String {
+    match counts.total() {
+        0 => "In the end, all is as it was before.".to_owned(),
+        _ if counts.notable() == 0 => {
+            "In the end, only logs, caches or build output have changed.".to_owned()
+        }
+        _ => format!(
+            "In all, {} {}.",
+            count(net.actions.len(), "action"),
+            in_words(counts)
+        ),
     }
 }

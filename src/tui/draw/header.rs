@@ -5,10 +5,10 @@ use ratatui::text::Span;
 use unicode_width::UnicodeWidthStr;
 
 use super::canvas::Canvas;
-use super::parts::{join, shorten_start, size, span, width_of};
+use super::parts::{join, shorten_start, span, width_of};
 use crate::model::{Action, Effect, Noise};
 use crate::text::highlight::Theme;
-use crate::text::{count, only_copies};
+use crate::text::{count, only_copies, size};
 use crate::tui::Console;
 use crate::tui::state::homely;
 
@@ -16,23 +16,16 @@ const SHORTEST_PLACE: usize = 12;
 
 impl Console {
     pub(super) fn draw_header(&self, canvas: &mut Canvas, area: Rect) {
-        let (theme, area) = (
-            canvas.theme,
-            Rect {
-                width: area.width - 1,
-                ..area
-            },
-        );
-        let project = self.timeline.query.filter.project.as_deref();
-        let place = project.map_or(
-            if self.timeline.is_loaded {
-                "all projects"
-            } else {
-                ""
-            }
-            .to_owned(),
-            |it| homely(it, &self.settings),
-        );
+        let theme = canvas.theme;
+        let area = Rect {
+            width: area.width - 1,
+            ..area
+        };
+        let place = match &self.timeline.query.filter.project {
+            Some(project) => homely(project, &self.settings),
+            None if self.timeline.is_loaded => "all projects".to_owned(),
+            None => String::new(),
+        };
         let badge = span(" doover ", theme.badge);
         let room = usize::from(area.width).saturating_sub(badge.width() + 3);
         let mut facts = self.headlines(theme);
@@ -92,7 +85,7 @@ impl Console {
             (held > 0).then(|| span(format!("{} held", size(held)), theme.warning)),
             (self.timeline.noise == Noise::Shown).then(|| span("noise shown", theme.muted)),
             Some(span(
-                format!("{}{limit}", size(overview.used_bytes)),
+                format!("store {}{limit}", size(overview.used_bytes)),
                 theme.faint,
             )),
         ];

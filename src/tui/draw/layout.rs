@@ -50,7 +50,8 @@ fn share(whole: u16, percent: u32) -> u16 {
 
 impl Console {
     pub(super) fn arrange(&self, theme: &Theme, body: Rect) -> Vec<(Pane, Rect)> {
-        let (screen, focus) = (self.place.screen, self.place.focus);
+        let screen = self.place.screen;
+        let focus = self.place.focus;
 
         let is_empty = self.action().is_none()
             && (screen != Screen::Timeline || self.timeline.rows.is_empty());

@@ -5,9 +5,9 @@ use ratatui::style::Style;
 use ratatui::text::Span;
 
 use super::canvas::{Canvas, Focus, Titles};
-use super::parts::{marked, number, path_spans, size, span, width_of};
+use super::parts::{marked, path_spans, span, width_of};
 use crate::model::{Subject, Worth};
-use crate::text::{Clock, count, visible};
+use crate::text::{Clock, count, number, size, visible};
 use crate::tui::Console;
 
 /// A narrower list leaves out the time.
@@ -15,12 +15,14 @@ const ROOMY_FROM: u16 = 52;
 
 impl Console {
     pub(super) fn draw_lost(&mut self, canvas: &mut Canvas, area: Rect, focus: Focus) -> Titles {
-        let (theme, name) = (canvas.theme, "Lost files".to_owned());
+        let theme = canvas.theme;
+        let name = "Lost files".to_owned();
         let shown = self
             .lost
             .cursor
             .show(self.lost.files().len(), area.height.into());
-        let (lost, Some(page)) = (&self.lost, &self.lost.page) else {
+        let lost = &self.lost;
+        let Some(page) = &lost.page else {
             canvas.lines(area, [vec![span("Looking…", theme.faint)]]);
             return Titles {
                 name,
@@ -126,7 +128,8 @@ impl Console {
         area: Rect,
         focus: Focus,
     ) -> Titles {
-        let (theme, Some(versions)) = (canvas.theme, &mut self.versions) else {
+        let theme = canvas.theme;
+        let Some(versions) = &mut self.versions else {
             return Titles::default();
         };
         let shown = versions

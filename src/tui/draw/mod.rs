@@ -17,6 +17,7 @@ mod overlaps;
 mod parts;
 mod picture;
 mod plan;
+mod report;
 mod rows;
 mod steps;
 mod tally;
@@ -34,15 +35,16 @@ const SMALLEST: (u16, u16) = (36, 10);
 
 impl Console {
     pub fn draw(&mut self, frame: &mut Frame) {
-        let (area, theme) = (frame.area(), self.theme.clone());
+        let area = frame.area();
+        let theme = self.theme.clone();
         let canvas = &mut Canvas {
             buffer: frame.buffer_mut(),
             theme: &theme,
         };
         if area.width < SMALLEST.0 || area.height < SMALLEST.1 {
-            self.review
-                .iter_mut()
-                .for_each(|review| review.is_shown = false);
+            if let Some(review) = &mut self.review {
+                review.is_shown = false;
+            }
             let needs = format!("needs {}×{}", SMALLEST.0, SMALLEST.1);
             return canvas.centre(
                 area,
@@ -63,9 +65,9 @@ impl Console {
         let cursor = self.draw_footer(canvas, footer);
         self.draw_dialog(canvas, body);
         self.draw_notice(canvas, body);
-        cursor
-            .into_iter()
-            .for_each(|cursor| frame.set_cursor_position(cursor));
+        if let Some(cursor) = cursor {
+            frame.set_cursor_position(cursor);
+        }
         self.load();
     }
 

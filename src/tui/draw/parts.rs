@@ -2,14 +2,13 @@
 
 use std::borrow::Cow;
 
-use bytesize::ByteSize;
 use ratatui::style::Style;
 use ratatui::text::Span;
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
 use crate::text::highlight::{Look, Theme};
-use crate::text::{count, diff, highlight, shorten, visible};
+use crate::text::{diff, highlight, shorten, visible};
 use crate::tui::keys::{self, Command};
 
 /// No row is wider, so no more of a text is looked at.
@@ -31,13 +30,16 @@ pub(super) fn fit(mut spans: Spans, width: usize) -> Spans {
         return spans;
     }
     let mut room = width;
-    let cut = spans.iter().position(|span| {
-        span.width() >= room || {
-            room -= span.width();
-            false
+    let mut kept = 0;
+    for span in &spans {
+        kept += 1;
+        if span.width() >= room {
+            break;
         }
-    });
-    spans.truncate(cut.map_or(0, |cut| cut + 1));
+        room -= span.width();
+    }
+    spans.truncate(kept);
+    // The padding makes the last one too wide, so it gets its `…` even if it would just fit.
     if let Some(last) = spans.last_mut() {
         last.content = shorten(&format!("{}  ", last.content), room)
             .into_owned()
@@ -140,17 +142,4 @@ pub(super) fn join(parts: impl IntoIterator<Item = Spans>, between: Span<'static
         .filter(|part| !part.is_empty())
         .collect::<Vec<_>>()
         .join(&between)
-}
-
-/// Such as `1,204`.
-pub(super) fn number(n: usize) -> String {
-    count(n, "")
-        .split(' ')
-        .next()
-        .unwrap_or_default()
-        .to_owned()
-}
-
-pub(super) fn size(bytes: u64) -> String {
-    ByteSize(bytes).to_string().replace(".0 ", " ")
 }

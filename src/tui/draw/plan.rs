@@ -6,12 +6,13 @@ use ratatui::style::Style;
 use ratatui::text::Span;
 
 use super::canvas::{Extent, Titles};
-use super::parts::{Spans, fit, join, marked, number, prose, span, width_of};
+use super::parts::{Spans, fit, join, marked, prose, span, width_of};
 use super::steps::look_of;
-use super::tally::{Tense, tally_spans};
+use super::tally::{Tense, phrases};
+use crate::model::Action;
 use crate::recover::{Choice, Conflict, Progress, Step};
-use crate::text::count;
 use crate::text::highlight::Theme;
+use crate::text::{count, number, visible};
 use crate::tui::Console;
 use crate::tui::keys::{self, Command};
 use crate::tui::state::{Review, Sheet, homely};
@@ -21,15 +22,15 @@ const MOST_LISTED: usize = 3;
 const MOST_LISTED_IN_FULL: usize = 500;
 
 /// As many parts to a line as fit.
-fn flow(parts: Vec<Spans>, between: &Span<'static>, width: usize) -> Vec<Spans> {
+fn flow(parts: Vec<Span<'static>>, between: &Span<'static>, width: usize) -> Vec<Spans> {
     let mut lines: Vec<Spans> = Vec::new();
     for part in parts {
         match lines
             .last_mut()
-            .filter(|line| width_of(line) + between.width() + width_of(&part) <= width)
+            .filter(|line| width_of(line) + between.width() + part.width() <= width)
         {
-            Some(line) => line.extend([between.clone()].into_iter().chain(part)),
-            None => lines.push(part),
+            Some(line) => line.extend([between.clone(), part]),
+            None => lines.push(vec![part]),
         }
     }
     lines
@@ -74,21 +75,14 @@ impl Console {
             }
             (_, Some(sheet)) => sheet,
         };
-        let (plan, most) = (
-            &sheet.plan,
-            if extent == Extent::Brief {
-                MOST_LISTED
-            } else {
-                MOST_LISTED_IN_FULL
-            },
-        );
+        let plan = &sheet.plan;
+        let most = match extent {
+            Extent::Brief => MOST_LISTED,
+            Extent::Full => MOST_LISTED_IN_FULL,
+        };
         let more = |all: usize, noun| {
-            (all > most).then(|| {
-                vec![span(
-                    format!("and {} (Shift-Tab)", count(all - most, noun)),
-                    theme.faint,
-                )]
-            })
+            let words = format!("and {} (Shift-Tab)", count(all.saturating_sub(most), noun));
+            (all > most).then(|| vec![span(words, theme.faint)])
         };
         let mut lines = Vec::new();
         if review.went_stale {
@@ -96,46 +90,14 @@ impl Console {
             lines.extend(prose("!", words, theme.warning.patch(theme.strong), width));
         }
         for action in plan.actions.iter().rev().take(most) {
-            let about = action
-                .description
-                .as_ref()
-                .filter(|_| action.kind.is_restore())
-                .map(|about| span(format!("  {}", crate::text::visible(about)), theme.muted));
-            let id = span(format!("#{} ", action.id), theme.faint);
-            lines.push(
-                [
-                    vec![id],
-                    marked(&action.command, Style::new(), "", theme),
-                    Vec::from_iter(about),
-                ]
-                .concat(),
-            );
+            lines.push(action_line(action, theme));
         }
         lines.extend(more(plan.actions.len(), "more action"));
-        let mut parts: Vec<_> = tally_spans(sheet.tally, Tense::Planned, theme)
-            .into_iter()
-            .map(|part| vec![part])
-            .collect();
-        let open = sheet.tally.undecided;
-        parts.extend((open > 0).then(|| {
-            vec![span(
-                format!("{} to decide", count(open, "conflict")),
-                theme.warning.patch(theme.strong),
-            )]
-        }));
-        parts.extend(review.request.to.as_ref().map(|folder| {
-            vec![Span::raw(format!(
-                "into {}",
-                homely(folder, &self.settings)
-            ))]
-        }));
-        lines.extend(flow(parts, &span("  ·  ", theme.faint), width));
-        lines.extend(
-            plan.warnings
-                .iter()
-                .take(most)
-                .flat_map(|warning| prose("!", &warning.to_string(), theme.warning, width)),
-        );
+        let summary = self.summary(review, sheet, theme);
+        lines.extend(flow(summary, &span("  ·  ", theme.faint), width));
+        for warning in plan.warnings.iter().take(most) {
+            lines.extend(prose("!", &warning.to_string(), theme.warning, width));
+        }
         lines.extend(more(plan.warnings.len(), "more warning"));
         lines.push(Vec::new());
         match &review.progress {
@@ -144,6 +106,30 @@ impl Console {
         }
         lines
     }
+
+    fn summary(&self, review: &Review, sheet: &Sheet, theme: &Theme) -> Vec<Span<'static>> {
+        let phrases = phrases(&sheet.tally, Tense::Planned, theme).into_iter();
+        let mut parts: Vec<_> = phrases.map(|(_, phrase)| phrase).collect();
+        if sheet.tally.undecided > 0 {
+            let words = format!("{} to decide", count(sheet.tally.undecided, "conflict"));
+            parts.push(span(words, theme.warning.patch(theme.strong)));
+        }
+        if let Some(folder) = &review.request.to {
+            parts.push(format!("into {}", homely(folder, &self.settings)).into());
+        }
+        parts
+    }
+}
+
+fn action_line(action: &Action, theme: &Theme) -> Spans {
+    let mut line = vec![span(format!("#{} ", action.id), theme.faint)];
+    line.extend(marked(&action.command, Style::new(), "", theme));
+    if let Some(about) = &action.description
+        && action.kind.is_restore()
+    {
+        line.push(span(format!("  {}", visible(about)), theme.muted));
+    }
+    line
 }
 
 /// About the selected step if it needs a word, and then what to press.
@@ -175,19 +161,6 @@ fn next_step(review: &Review, sheet: &Sheet, theme: &Theme, width: usize) -> Vec
         lines.push(apply_button(theme, width));
         return lines;
     }
-
-    fn apply_button(theme: &Theme, width: usize) -> Spans {
-        let (key, word) = keys::hint(Command::Apply);
-        let assurance = "  What it replaces is saved first, so this can be taken back.";
-        let mut button = vec![
-            span(format!(" {key} {word} "), theme.badge),
-            span(assurance, theme.muted),
-        ];
-        if width_of(&button) > width {
-            button.pop();
-        }
-        button
-    }
     let words = match open {
         0 if sheet.rows.is_empty() => "Nothing to do: all that can be taken back already is.",
         0 => "This plan writes nothing.",
@@ -198,65 +171,63 @@ fn next_step(review: &Review, sheet: &Sheet, theme: &Theme, width: usize) -> Vec
     lines
 }
 
+fn apply_button(theme: &Theme, width: usize) -> Spans {
+    let (key, word) = keys::hint(Command::Apply);
+    let assurance = "  What it replaces is saved first, so this can be taken back.";
+    let mut button = vec![
+        span(format!(" {key} {word} "), theme.badge),
+        span(assurance, theme.muted),
+    ];
+    if width_of(&button) > width {
+        button.pop();
+    }
+    button
+}
+
 /// With what each means, if there is room.
 fn choices(conflict: Conflict, review: &Review, theme: &Theme, width: usize) -> Spans {
-    let choices = [
-        (
-            Choice::Merge,
-            conflict.merges || review.step().is_some_and(Step::may_merge_by_hand),
-            if conflict.merges {
-                " and keep the later edits"
-            } else {
-                ", choosing for each overlap"
-            },
-        ),
-        (Choice::Keep, true, " as it is now"),
-        (
-            Choice::Overwrite,
-            review.request.to.is_none(),
-            " and drop the later edits",
-        ),
-    ];
-    let row = |explains: bool| {
-        let option = |(choice, _, meaning): (Choice, bool, &'static str)| {
-            let ((key, word), is_chosen) = (
-                keys::hint(Command::Choose(choice)),
-                conflict.choice == Some(choice),
-            );
-            vec![
-                if is_chosen {
-                    span("  ● ", theme.good)
-                } else {
-                    span("  ○ ", theme.faint)
-                },
-                span(key, theme.key),
-                span(
-                    format!(" {word}"),
-                    if is_chosen {
-                        theme.strong
-                    } else {
-                        Style::new()
-                    },
-                ),
-                span(if explains { meaning } else { "" }, theme.muted),
-            ]
-        };
-        join(
-            choices
-                .into_iter()
-                .filter(|(_, is_offered, _)| *is_offered)
-                .map(option),
-            Span::raw("  "),
-        )
+    let mut offered = Vec::new();
+    if conflict.merges {
+        offered.push((Choice::Merge, " and keep the later edits"));
+    } else if review.step().is_some_and(Step::may_merge_by_hand) {
+        offered.push((Choice::Merge, ", choosing for each overlap"));
+    }
+    offered.push((Choice::Keep, " as it is now"));
+    if review.request.to.is_none() {
+        offered.push((Choice::Overwrite, " and drop the later edits"));
+    }
+    let explained = offered
+        .iter()
+        .map(|(choice, meaning)| option(*choice, meaning, conflict, theme));
+    let explained = join(explained, Span::raw("  "));
+    if width_of(&explained) <= width {
+        return explained;
+    }
+    let bare = offered
+        .iter()
+        .map(|(choice, _)| option(*choice, "", conflict, theme));
+    join(bare, Span::raw("  "))
+}
+
+fn option(choice: Choice, meaning: &'static str, conflict: Conflict, theme: &Theme) -> Spans {
+    let (key, word) = keys::hint(Command::Choose(choice));
+    let (bullet, style) = if conflict.choice == Some(choice) {
+        (span("  ● ", theme.good), theme.strong)
+    } else {
+        (span("  ○ ", theme.faint), Style::new())
     };
-    Some(row(true))
-        .filter(|row| width_of(row) <= width)
-        .unwrap_or_else(|| row(false))
+    vec![
+        bullet,
+        span(key, theme.key),
+        span(format!(" {word}"), style),
+        span(meaning, theme.muted),
+    ]
 }
 
 fn progress_bar(progress: &Progress, width: usize, theme: &Theme) -> Spans {
     let total = progress.total.load(Relaxed);
-    let (done, length) = (progress.done.load(Relaxed).min(total), (width / 2).min(48));
+    let done = progress.done.load(Relaxed).min(total);
+    let length = (width / 2).min(48);
     let filled = (length * done).checked_div(total).unwrap_or(0);
     let words = if total == 0 {
         "Checking once more".to_owned()

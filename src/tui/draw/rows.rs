@@ -6,9 +6,10 @@ use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthChar;
 
 use super::canvas::{Canvas, Titles};
-use super::parts::{Spans, marked, number, span, width_of};
+use super::parts::{Spans, marked, span, width_of};
 use crate::resources::sql::{GridLine, LineRole, PieceRole, Tally};
 use crate::text::highlight::Theme;
+use crate::text::number;
 use crate::tui::Console;
 use crate::tui::state::Motion;
 

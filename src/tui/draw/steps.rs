@@ -4,12 +4,13 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 
 use super::canvas::{Canvas, Focus, Titles};
-use super::parts::{number, path_spans, size, span, width_of};
+use super::parts::{path_spans, span, width_of};
 use crate::model::Node;
 use crate::recover::{Choice, Step, Verdict};
 use crate::text::highlight::Theme;
+use crate::text::{number, size};
 use crate::tui::Console;
-use crate::tui::state::Review;
+use crate::tui::state::{Review, Sheet};
 
 const SIZES_FROM: u16 = 44;
 
@@ -63,21 +64,9 @@ impl Console {
             );
         }
         canvas.select(area, cursor.at - shown.start, focus);
-        let unlisted = (sheet.unlisted > 0).then(|| {
-            span(
-                format!("and {} inside .git", number(sheet.unlisted)),
-                theme.muted,
-            )
-        });
-        let folded = (sheet.folded > 0).then(|| {
-            span(
-                format!("and {} of noise (z) ", number(sheet.folded)),
-                theme.faint,
-            )
-        });
         Titles {
             name: "Steps".to_owned(),
-            beside: folded.into_iter().chain(unlisted).collect(),
+            beside: Vec::from_iter(not_listed(sheet).map(|words| span(words, theme.muted))),
             right: vec![span(
                 format!("{} of {}", number(cursor.at + 1), number(sheet.rows.len())),
                 theme.muted,
@@ -85,6 +74,22 @@ impl Console {
             scroll: (shown, sheet.rows.len()),
         }
     }
+}
+
+/// What the plan writes beyond its rows.
+fn not_listed(sheet: &Sheet) -> Option<String> {
+    let in_bulk = sheet.plan.bulk.as_ref().map_or(0, |bulk| bulk.files);
+    let amounts = [
+        (in_bulk, "files in these folders"),
+        (sheet.folded, "of noise (z)"),
+        (sheet.unlisted, "inside .git"),
+    ];
+    let parts: Vec<_> = amounts
+        .into_iter()
+        .filter(|(amount, _)| *amount > 0)
+        .map(|(amount, words)| format!("and {} {words}", number(amount)))
+        .collect();
+    (!parts.is_empty()).then(|| parts.join(" "))
 }
 
 pub(super) fn look_of(step: &Step, theme: &Theme) -> (&'static str, Style) {

@@ -1,12 +1,11 @@
 //! What a plan comes to, in words.
 
-use ratatui::style::Style;
 use ratatui::text::Span;
 
-use super::parts::{number, size, span};
-use crate::text::count;
+use super::parts::span;
 use crate::text::highlight::Theme;
-use crate::tui::state::Tally;
+use crate::text::{count, number, size};
+use crate::tui::state::{Deed, Tally};
 
 #[derive(Clone, Copy)]
 pub(super) enum Tense {
@@ -14,85 +13,50 @@ pub(super) enum Tense {
     Done,
 }
 
-/// What a plan does or did, such as `brings back 214 files (12 MiB)`.
-pub(super) fn tally_spans(tally: Tally, tense: Tense, theme: &Theme) -> Vec<Span<'static>> {
-    let files = |amount| count(amount, "file");
-    let parts = [
-        (
-            tally.restored,
-            ["brings back", "brought back"],
-            format!("{} ({})", files(tally.restored), size(tally.restored_bytes)),
-            theme.good,
-        ),
-        (
-            tally.reverted,
-            ["reverts", "reverted"],
-            files(tally.reverted),
-            theme.good,
-        ),
-        (
-            tally.merged,
-            ["merges", "merged"],
-            files(tally.merged),
-            theme.good,
-        ),
-        (
-            tally.overwritten,
-            ["overwrites", "overwrote"],
-            files(tally.overwritten),
-            theme.warning,
-        ),
-        (
-            tally.removed,
-            ["removes", "removed"],
-            files(tally.removed),
-            theme.warning,
-        ),
-        (
-            tally.tables,
-            ["restores", "restored"],
-            count(tally.tables, "table"),
-            theme.good,
-        ),
-        (
-            tally.definitions,
-            ["restores", "restored"],
-            count(tally.definitions, "definition"),
-            theme.good,
-        ),
-        (
-            tally.git,
-            ["makes", "made"],
-            format!("{} to git", count(tally.git, "change")),
-            theme.good,
-        ),
-        (
-            tally.custom,
-            ["writes", "wrote"],
-            count(tally.custom, "outside resource"),
-            theme.good,
-        ),
-        (
-            tally.kept,
-            ["leaves", "left"],
-            format!("{} alone", count(tally.kept, "conflict")),
-            theme.muted,
-        ),
-        (
-            tally.lost,
-            ["cannot bring back", "could not bring back"],
-            number(tally.lost),
-            theme.danger,
-        ),
-    ];
-    let phrase = |(_, verbs, what, style): (usize, [&str; 2], String, Style)| {
-        let mut words = format!("{} {what}", verbs[tense as usize]);
-        words[..1].make_ascii_uppercase();
-        span(words, style.patch(theme.strong))
+/// What a plan does or did, such as `Brings back 214 files (12 MiB)`.
+pub(super) fn phrases(tally: &Tally, tense: Tense, theme: &Theme) -> Vec<(Deed, Span<'static>)> {
+    let phrase = |(&deed, &amount)| {
+        let words = format!("{} {}", verb(deed, tense), object(deed, amount, tally));
+        let style = match deed {
+            Deed::Overwrite | Deed::Remove => theme.warning,
+            Deed::LeaveAlone => theme.muted,
+            Deed::CannotBringBack => theme.danger,
+            _ => theme.good,
+        };
+        (deed, span(words, style.patch(theme.strong)))
     };
-    parts
-        .into_iter()
-        .filter(|(amount, ..)| *amount > 0)
-        .map(phrase)
-        .collect()
+    tally.deeds.iter().map(phrase).collect()
+}
+
+fn verb(deed: Deed, tense: Tense) -> &'static str {
+    let [planned, done] = match deed {
+        Deed::BringBack => ["Brings back", "Brought back"],
+        Deed::Revert => ["Reverts", "Reverted"],
+        Deed::Merge => ["Merges", "Merged"],
+        Deed::Overwrite => ["Overwrites", "Overwrote"],
+        Deed::Remove => ["Removes", "Removed"],
+        Deed::RestoreTable | Deed::RestoreDefinition => ["Restores", "Restored"],
+        Deed::ChangeGit => ["Makes", "Made"],
+        Deed::WriteResource => ["Writes", "Wrote"],
+        Deed::LeaveAlone => ["Leaves", "Left"],
+        Deed::CannotBringBack => ["Cannot bring back", "Could not bring back"],
+    };
+    match tense {
+        Tense::Planned => planned,
+        Tense::Done => done,
+    }
+}
+
+fn object(deed: Deed, amount: usize, tally: &Tally) -> String {
+    let files = count(amount, "file");
+    match deed {
+        Deed::BringBack => format!("{files} ({})", size(tally.bytes_brought_back)),
+        Deed::Revert | Deed::Merge | Deed::Overwrite | Deed::Remove => files,
+        Deed::RestoreTable => count(amount, "table"),
+        Deed::RestoreDefinition => count(amount, "definition"),
+        Deed::ChangeGit => format!("{} to git", count(amount, "change")),
+        Deed::WriteResource => count(amount, "outside resource"),
+        Deed::LeaveAlone => format!("{} alone", count(amount, "conflict")),
+        Deed::CannotBringBack => number(amount),
+    }
 }

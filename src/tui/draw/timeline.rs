@@ -30,7 +30,8 @@ impl Console {
             .timeline
             .cursor
             .show(self.timeline.rows.len(), area.height.into());
-        let (theme, timeline) = (canvas.theme, &self.timeline);
+        let theme = canvas.theme;
+        let timeline = &self.timeline;
         let id_width = timeline
             .window
             .actions

@@ -1,11 +1,12 @@
 //! Loading the tree of what is selected in the timeline, and the flags of its files.
 
+use std::path::Path;
 use std::sync::Arc;
 
-use super::MOST_READ_UNNOTICED;
-use crate::model::raw_path;
+use super::is_large;
+
 use crate::tui::Console;
-use crate::tui::state::{EntryKind, Files, Pane, Tree, holds};
+use crate::tui::state::{EntryKind, Files, Pane, Tree, path_holds};
 use crate::tui::work::Lane;
 
 impl Console {
@@ -22,7 +23,7 @@ impl Console {
         let is_quick = self
             .timeline
             .selected()
-            .is_some_and(|action| action.counts.total() <= MOST_READ_UNNOTICED);
+            .is_some_and(|action| !is_large(action));
         if !is_quick && self.current_files().is_none() {
             self.files = None;
         }
@@ -78,14 +79,12 @@ impl Console {
     }
 
     fn show_files(&mut self, mut files: Files) {
-        let (tree, filter) = (files.tree.clone(), &self.timeline.query.filter);
-        let is_sought = |path: &std::path::Path| match &filter.path {
+        let tree = files.tree.clone();
+        let filter = &self.timeline.query.filter;
+        let is_sought = |path: &Path| match &filter.path {
             Some(wanted) => path.starts_with(wanted),
             None if self.sought.is_empty() => false,
-            None => holds(
-                raw_path::bytes(path.strip_prefix(&tree.project).unwrap_or(path)),
-                &self.sought,
-            ),
+            None => path_holds(path, &tree.project, &self.sought),
         };
         let sought = tree.entries.iter().position(|entry| {
             matches!(entry.kind, EntryKind::Changed(_) | EntryKind::Renamed)
@@ -99,7 +98,9 @@ impl Console {
             Some(earlier) => files.carry_over(earlier),
             None => {
                 files.set_noise(self.timeline.noise);
-                sought.into_iter().for_each(|entry| files.select(entry));
+                if let Some(entry) = sought {
+                    files.select(entry);
+                }
             }
         }
         self.workers.cancel(Lane::Flags);

@@ -5,12 +5,15 @@ mod files;
 mod opening;
 mod preview;
 
+use std::collections::HashSet;
 use std::time::{Duration, Instant};
+
+use anyhow::Result;
 
 use super::Console;
 use super::state::{LostPage, Overview, Screen};
-use super::work::Lane;
-use crate::model::Action;
+use super::work::{Job, Lane};
+use crate::model::{Action, ActionId};
 use crate::recover::browse::{self, Standing};
 
 use opening::SETTLE_EVERY;
@@ -99,26 +102,7 @@ impl Console {
         if self.workers.is_busy(Lane::Standings) {
             return;
         }
-        let is_due = |action: &&Action| {
-            action.counts.total() > 0
-                && self
-                    .timeline
-                    .standings
-                    .get(&action.id)
-                    .is_none_or(|(look, _)| *look < self.look)
-        };
-        let in_sight = self
-            .action()
-            .into_iter()
-            .chain(self.timeline.on_screen())
-            .chain(&self.timeline.recent);
-        let mut listed = std::collections::HashSet::new();
-        let mut due: Vec<Action> = in_sight
-            .filter(is_due)
-            .filter(|action| listed.insert(action.id))
-            .cloned()
-            .collect();
-        due.sort_by_key(|action| action.counts.total() > MOST_READ_UNNOTICED);
+        let due = self.standings_due();
         if due.is_empty() {
             return;
         }
@@ -126,23 +110,37 @@ impl Console {
         self.workers.need(
             Lane::Standings,
             (due, look),
-            move |job, (due, _)| {
-                let (store, start, mut found) = (job.store()?, Instant::now(), Vec::new());
-                for action in due {
-                    let is_slow = start.elapsed() > STANDINGS_BATCH
-                        || action.counts.total() > MOST_READ_UNNOTICED;
-                    if is_slow && !found.is_empty() {
-                        break;
-                    }
-                    found.push((
-                        action.id,
-                        (look, Standing::of(&store, &action, job.is_wanted)?),
-                    ));
+            |job, (due, _)| read_standings(job, due),
+            move |console, found| {
+                for (action, standing) in found {
+                    console.timeline.standings.insert(action, (look, standing));
                 }
-                Ok(found)
             },
-            |console, found| console.timeline.standings.extend(found),
         );
+    }
+
+    /// The actions in sight whose standing is unknown or old, the quick ones first.
+    fn standings_due(&self) -> Vec<Action> {
+        let is_due = |action: &&Action| {
+            let known = self.timeline.standings.get(&action.id);
+            action.counts.total() > 0 && known.is_none_or(|(look, _)| *look < self.look)
+        };
+        let in_sight = self
+            .action()
+            .into_iter()
+            .chain(self.timeline.on_screen())
+            .chain(&self.timeline.recent);
+        // The person is waiting for the files, which a slow standing would have to share the processor with.
+        let is_reading_files = self.workers.is_busy(Lane::Files);
+        let mut listed = HashSet::new();
+        let mut due: Vec<Action> = in_sight
+            .filter(is_due)
+            .filter(|action| !(is_reading_files && is_large(action)))
+            .filter(|action| listed.insert(action.id))
+            .cloned()
+            .collect();
+        due.sort_by_key(is_large);
+        due
     }
 
     fn load_lost(&mut self) {
@@ -191,11 +189,29 @@ impl Console {
             (versions.path.clone(), self.look),
             |job, (path, _)| browse::versions(&job.store()?, &path),
             |console, list| {
-                console
-                    .versions
-                    .as_mut()
-                    .map_or((), |versions| versions.set_list(list))
+                if let Some(versions) = &mut console.versions {
+                    versions.set_list(list);
+                }
             },
         );
     }
+}
+
+fn is_large(action: &Action) -> bool {
+    action.counts.total() > MOST_READ_UNNOTICED
+}
+
+/// Of the first few of `due`, and at least of one.
+fn read_standings(job: Job, due: Vec<Action>) -> Result<Vec<(ActionId, Standing)>> {
+    let store = job.store()?;
+    let start = Instant::now();
+    let mut found = Vec::new();
+    for action in due {
+        let is_slow = start.elapsed() > STANDINGS_BATCH || is_large(&action);
+        if is_slow && !found.is_empty() {
+            break;
+        }
+        found.push((action.id, Standing::of(&store, &action, job.is_wanted)?));
+    }
+    Ok(found)
 }

@@ -1,12 +1,14 @@
 //! Loading what the diff pane shows, and its colours.
 
-use crate::model::{Action, Subject};
+use std::path::Path;
+
+use crate::model::{Action, Kind, Subject};
 use crate::recover::browse::{self, Moment};
 use crate::recover::search::Went;
 use crate::text::diff::LineKind;
 use crate::text::highlight;
 use crate::tui::Console;
-use crate::tui::state::{EntryKind, PAINT_PAGE, Preview, Screen, Source, Wish};
+use crate::tui::state::{EntryKind, PAINT_PAGE, Preview, Screen, Source, Versions, Wish};
 use crate::tui::work::Lane;
 
 impl Console {
@@ -25,45 +27,18 @@ impl Console {
     }
 
     fn wish(&self) -> Option<Wish> {
-        let of_path = |path: &std::path::Path,
-                       project: &std::path::Path,
-                       [old, new]: [Moment; 2],
-                       caption| {
-            let subject = Subject::Path(path.to_owned());
-            Wish::Recorded {
-                old: (subject.clone(), old),
-                new: (subject, new),
-                project: project.to_owned(),
-                caption,
-            }
-        };
         match self.place.screen {
             Screen::Timeline => self.wish_of_files(),
             Screen::Lost => {
                 let (file, action) = self.lost.selected()?;
-                Some(of_path(
+                Some(wish_of_path(
                     &file.path,
                     &action.project,
                     [Moment::Before(action.id), Moment::Now],
                     "before → now",
                 ))
             }
-            Screen::History => {
-                let versions = self.versions.as_ref()?;
-                let version = versions.selected()?;
-                let older = versions
-                    .list
-                    .get(versions.cursor.at + 1)
-                    .map(browse::Version::moment);
-                let (moments, caption) =
-                    match older.or(version.after.then_some(Moment::Before(version.action.id))) {
-                        Some(older) if versions.shows_steps => {
-                            ([older, version.moment()], "the one before → this version")
-                        }
-                        _ => ([version.moment(), Moment::Now], "this version → now"),
-                    };
-                Some(of_path(&versions.path, &versions.project, moments, caption))
-            }
+            Screen::History => wish_of_version(self.versions.as_ref()?),
             Screen::Found => {
                 let (action, found) = self.found.selected()?;
                 Some(self.wish_of_change(action, found.subject.clone(), found.subject.clone()))
@@ -135,11 +110,9 @@ impl Console {
     }
 
     pub(super) fn load_paint(&mut self) {
-        if let Some(action) = self
-            .action()
-            .filter(|action| action.kind == crate::model::Kind::Shell)
-        {
-            let (id, command) = (action.id, action.command.clone());
+        if let Some(action) = self.action().filter(|action| action.kind == Kind::Shell) {
+            let id = action.id;
+            let command = action.command.clone();
             self.workers.need(
                 Lane::Command,
                 id,
@@ -171,5 +144,38 @@ impl Console {
                 }
             },
         );
+    }
+}
+
+fn wish_of_version(versions: &Versions) -> Option<Wish> {
+    let version = versions.selected()?;
+    let listed = versions.list.get(versions.cursor.at + 1);
+    let as_found = version.after.then_some(Moment::Before(version.action.id));
+    let (moments, caption) = match listed.map(browse::Version::moment).or(as_found) {
+        Some(older) if versions.shows_steps => {
+            ([older, version.moment()], "the one before → this version")
+        }
+        _ => ([version.moment(), Moment::Now], "this version → now"),
+    };
+    Some(wish_of_path(
+        &versions.path,
+        &versions.project,
+        moments,
+        caption,
+    ))
+}
+
+fn wish_of_path(
+    path: &Path,
+    project: &Path,
+    [old, new]: [Moment; 2],
+    caption: &'static str,
+) -> Wish {
+    let subject = Subject::Path(path.to_owned());
+    Wish::Recorded {
+        old: (subject.clone(), old),
+        new: (subject, new),
+        project: project.to_owned(),
+        caption,
     }
 }

@@ -114,7 +114,11 @@ impl DiffPane {
     }
 
     pub(crate) fn rows(&self) -> &[Row] {
-        self.text().map_or(&[], |text| text.rows(self.is_split()))
+        match self.text() {
+            Some(text) if self.is_split() => &text.split,
+            Some(text) => &text.unified,
+            None => &[],
+        }
     }
 
     pub(crate) fn height_of(&self, row: usize) -> usize {
@@ -193,6 +197,11 @@ impl DiffPane {
         let line = (self.top.0 > 0).then(|| self.first_line());
         self.wants_split = !self.wants_split;
         self.top = (line.map_or(0, |line| self.row_of(line)), 0);
+    }
+
+    pub(crate) fn toggle_wrap(&mut self) {
+        self.wraps = !self.wraps;
+        self.top.1 = 0;
     }
 
     fn row_of(&self, line: usize) -> usize {

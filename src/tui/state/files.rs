@@ -32,13 +32,13 @@ pub(crate) enum Marking {
 impl Files {
     pub(crate) fn new(tree: Tree) -> Self {
         let marks = vec![false; tree.entries.len()];
-        let (flags, rows, folded) = Default::default();
+
         let mut files = Self {
             tree: Arc::new(tree),
-            flags,
-            rows,
+            flags: Vec::new(),
+            rows: Vec::new(),
             cursor: Cursor::default(),
-            folded,
+            folded: BTreeSet::new(),
             marks,
             hunks: BTreeMap::new(),
         };

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{Cursor, Place, holds};
-use crate::model::{Action, ActionId, Noise, raw_path};
+use super::{Cursor, Place, path_holds};
+use crate::model::{Action, ActionId, Noise};
 use crate::recover::browse::{self, IsWanted, LostFile, Version};
 use crate::store::Store;
 
@@ -32,14 +32,7 @@ impl LostPage {
     ) -> Result<Self> {
         let mut page = Self::default();
         browse::each_lost_file(store, project, noise, |action, file| {
-            if holds(
-                raw_path::bytes(
-                    file.path
-                        .strip_prefix(&action.project)
-                        .unwrap_or(&file.path),
-                ),
-                sought,
-            ) {
+            if path_holds(&file.path, &action.project, sought) {
                 page.has_more = page.files.len() == limit;
                 page.actions
                     .entry(action.id)
@@ -68,13 +61,12 @@ pub(crate) struct Lost {
 
 impl Default for Lost {
     fn default() -> Self {
-        let (page, sought, cursor, marks) = Default::default();
         Self {
-            page,
-            sought,
+            page: None,
+            sought: String::new(),
             limit: FIRST_PAGE,
-            cursor,
-            marks,
+            cursor: Cursor::default(),
+            marks: BTreeSet::new(),
             when_whole: None,
         }
     }
@@ -111,10 +103,9 @@ impl Lost {
             .unwrap_or(self.cursor.at)
             .min(page.files.len().saturating_sub(1));
         self.page = Some(page);
-        self.when_whole
-            .take()
-            .into_iter()
-            .for_each(|then| self.with_whole_list(then));
+        if let Some(then) = self.when_whole.take() {
+            self.with_whole_list(then);
+        }
     }
 
     pub(crate) fn follow_cursor(&mut self) {

@@ -3,6 +3,7 @@
 mod cursor;
 mod dialog;
 mod diff;
+mod file_flags;
 mod files;
 mod found;
 mod leaves;
@@ -12,23 +13,30 @@ mod picture;
 mod preview;
 mod review;
 mod rows;
+mod tally;
 mod timeline;
 mod tree;
+
+use std::path::Path;
+
+use crate::model::raw_path;
 
 pub(super) use cursor::{Cursor, Motion};
 pub(super) use dialog::{
     Dialog, Field, FilterMenu, Notice, Overlaps, Prompt, Purpose, Report, Tone,
 };
 pub(super) use diff::{Compare, DiffPane, PAINT_PAGE};
+pub(super) use file_flags::FileFlag;
 pub(super) use files::{Files, Marking};
 pub(super) use found::Found;
 pub(super) use lists::{Lost, LostPage, Versions};
 pub(super) use overview::{Overview, homely};
 pub(super) use picture::Picture;
 pub(super) use preview::{Preview, Wish};
-pub(super) use review::{Review, Sheet, Tally};
+pub(super) use review::{Review, Sheet};
+pub(super) use tally::{Deed, Tally};
 pub(super) use timeline::{Group, Timeline, TimelineRow};
-pub(super) use tree::{Entry, EntryKind, FileFlag, Source, Tree};
+pub(super) use tree::{Entry, EntryKind, Source, Tree};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Screen {
@@ -71,6 +79,14 @@ pub(super) fn holds(text: &[u8], sought: &str) -> bool {
         || text
             .windows(sought.len())
             .any(|part| part.eq_ignore_ascii_case(sought.as_bytes()))
+}
+
+/// Like [`holds`], for the part of a path that is inside its project.
+pub(super) fn path_holds(path: &Path, project: &Path, sought: &str) -> bool {
+    holds(
+        raw_path::bytes(path.strip_prefix(project).unwrap_or(path)),
+        sought,
+    )
 }
 
 /// The first place that matches, going round from `from` in one direction.

@@ -6,11 +6,10 @@ use std::path::Path;
 use anyhow::Result;
 
 use crate::clients::SettingsFault;
+use crate::model::{Action, ActionId, Noise};
 use crate::recover::browse::{self, IsWanted, Loss};
 use crate::settings::Settings;
 use crate::store::Store;
-
-use crate::model::{Action, ActionId, Noise};
 use crate::store::journal::Filter;
 use crate::text::held_until;
 use crate::upkeep;

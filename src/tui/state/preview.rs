@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use bytesize::ByteSize;
 
 use super::rows::net_states;
 use super::{Compare, Picture};
@@ -16,7 +15,7 @@ use crate::resources::sql::{GridLine, States};
 use crate::store::Store;
 use crate::text::diff::{self, MAX_TEXT_BYTES};
 use crate::text::highlight::TextDiff;
-use crate::text::visible_bytes;
+use crate::text::{size, visible_bytes};
 
 /// What the diff pane should show.
 #[derive(Clone)]
@@ -343,7 +342,7 @@ fn metadata_notes(old: &Node, new: &Node) -> impl Iterator<Item = String> {
 }
 
 fn describe(state: &State, content: &Content) -> String {
-    let size = ByteSize(state.node().map_or(0, Node::size));
+    let amount = size(state.node().map_or(0, Node::size));
     match (state.node(), content) {
         _ if state.is_absent() => "not there".to_owned(),
         (_, Content::Unavailable(why)) => format!("not saved: {why}"),
@@ -352,14 +351,14 @@ fn describe(state: &State, content: &Content) -> String {
             format!("a link to {}", visible_bytes(target))
         }
         (_, Content::TooLarge(_)) => format!(
-            "a file of {size}; over {} is not shown",
-            ByteSize(MAX_TEXT_BYTES as u64)
+            "a file of {amount}; over {} is not shown",
+            size(MAX_TEXT_BYTES as u64)
         ),
-        (_, Content::Bytes(bytes)) if diff::is_text(bytes) => format!("a text file, {size}"),
+        (_, Content::Bytes(bytes)) if diff::is_text(bytes) => format!("a text file, {amount}"),
         (_, Content::Bytes(bytes)) if image::guess_format(bytes).is_ok() => {
-            format!("a picture, {size}")
+            format!("a picture, {amount}")
         }
-        (_, Content::Bytes(bytes)) => format!("a binary file, {}", ByteSize(bytes.len() as u64)),
+        (_, Content::Bytes(bytes)) => format!("a binary file, {}", size(bytes.len() as u64)),
         (_, Content::None) => "a named pipe".to_owned(),
     }
 }

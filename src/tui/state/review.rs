@@ -2,60 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{Cursor, Place};
-use crate::model::{ChangeKind, Node};
+use super::{Cursor, Place, Tally};
 use crate::model::{Noise, Worth};
 use crate::recover::{Choice, Plan, Progress, Request, Step, Verdict};
-
-/// What a plan does, in numbers. As in the timeline, a folder counts only if nothing in it does.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Tally {
-    pub restored: usize,
-    pub restored_bytes: u64,
-    pub reverted: usize,
-    pub merged: usize,
-    pub overwritten: usize,
-    pub removed: usize,
-    pub git: usize,
-    pub custom: usize,
-    pub tables: usize,
-    /// Views, types and all else in a database.
-    pub definitions: usize,
-    pub kept: usize,
-    pub lost: usize,
-    pub undecided: usize,
-}
-
-impl Tally {
-    fn add(&mut self, step: &Step) {
-        let counter = match (
-            &step.verdict,
-            step.conflict().and_then(|conflict| conflict.choice),
-        ) {
-            (Verdict::Done | Verdict::Stays(_), _) => return,
-            (Verdict::Lost(_) | Verdict::Blocked(_), _) => &mut self.lost,
-            (Verdict::Conflict(_), None) => &mut self.undecided,
-            (_, Some(Choice::Keep)) if !step.writes() => &mut self.kept,
-            _ if let Some(item) = step.subject.database_item() => match item.id.kind {
-                crate::model::ItemKind::Table => &mut self.tables,
-                _ => &mut self.definitions,
-            },
-            _ if step.subject.is_part_of_a_repository() => &mut self.git,
-            _ if step.subject.file().is_none() => &mut self.custom,
-            (_, Some(Choice::Merge)) => &mut self.merged,
-            (_, Some(Choice::Overwrite)) => &mut self.overwritten,
-            _ => match ChangeKind::between(&step.now, &step.target) {
-                ChangeKind::Created => {
-                    self.restored_bytes += step.target.node().map_or(0, Node::size);
-                    &mut self.restored
-                }
-                ChangeKind::Deleted => &mut self.removed,
-                _ => &mut self.reverted,
-            },
-        };
-        *counter += 1;
-    }
-}
 
 /// A plan, laid out to be read.
 pub(crate) struct Sheet {
@@ -72,59 +21,62 @@ pub(crate) struct Sheet {
     pub has_remarks: bool,
 }
 
+/// Whether a folder comes or goes, and `next` is inside it.
+fn is_told_by(step: &Step, next: &Step) -> bool {
+    let paths = step.subject.file().zip(next.subject.file());
+    let is_made = step.now.is_absent() && step.target.is_folder();
+    let is_removed = step.now.is_folder() && step.target.is_absent();
+    (is_made || is_removed) && paths.is_some_and(|(folder, next)| next.starts_with(folder))
+}
+
+/// The places of the steps that are left to do, and how many of noise were left out. Noise stays where there is nothing else.
+fn steps_to_tell(plan: &Plan, noise: Noise) -> (Vec<usize>, usize) {
+    let steps = &plan.steps;
+    let mut places: Vec<_> = (0..steps.len())
+        .filter(|at| steps[*at].verdict != Verdict::Done)
+        .collect();
+    let all = places.len();
+    if places.iter().any(|at| steps[*at].worth != Worth::Noise) {
+        places.retain(|at| noise.admits(steps[*at].worth) || steps[*at].falls_short());
+    }
+    let folded = all - places.len();
+    (places, folded)
+}
+
 impl Sheet {
+    /// As in the timeline, a folder counts only if nothing in it does.
     pub(crate) fn of(plan: Plan, noise: Noise) -> Self {
-        let (mut rows, mut unlisted, mut tally) = (Vec::new(), 0, Tally::default());
-        let mut live: Vec<_> = plan
-            .steps
-            .iter()
-            .enumerate()
-            .filter(|(_, step)| step.verdict != Verdict::Done)
-            .collect();
-        let mut folded = 0;
-        if live.iter().any(|(_, step)| step.worth != Worth::Noise) {
-            folded = live
-                .extract_if(.., |(_, step)| {
-                    !noise.admits(step.worth) && !step.falls_short()
-                })
-                .count();
-        }
-        for (nth, (at, step)) in live.iter().enumerate() {
-            let next = live.get(nth + 1).and_then(|(_, next)| next.subject.file());
+        let (places, folded) = steps_to_tell(&plan, noise);
+        let mut rows = Vec::new();
+        let mut unlisted = 0;
+        let mut tally = Tally::of_bulk(&plan);
+        for (nth, &at) in places.iter().enumerate() {
+            let step = &plan.steps[at];
+            let next = places.get(nth + 1).map(|next| &plan.steps[*next]);
             let is_routine = step.verdict == Verdict::Restore;
-            let only_holds = step
-                .subject
-                .file()
-                .zip(next)
-                .is_some_and(|(folder, next)| next.starts_with(folder))
-                && [&step.now, &step.target]
-                    .iter()
-                    .any(|state| state.is_absent())
-                && [&step.now, &step.target]
-                    .iter()
-                    .any(|state| state.is_folder());
-            if is_routine && only_holds {
+            if is_routine && next.is_some_and(|next| is_told_by(step, next)) {
                 // One row stands for all the inside of a repository.
-                rows.extend(
-                    step.subject
-                        .file()
-                        .is_some_and(|folder| folder.ends_with(".git"))
-                        .then_some(*at),
-                );
+                if step.subject.file().is_some_and(|it| it.ends_with(".git")) {
+                    rows.push(at);
+                }
                 continue;
             }
-            tally.add(step);
+            let holds_bulk = plan.bulk.is_some() && is_routine && step.target.is_folder();
+            if !holds_bulk {
+                tally.add(step);
+            }
             if is_routine && step.subject.is_git_file() {
-                unlisted += 1
+                unlisted += 1;
             } else {
-                rows.push(*at)
+                rows.push(at);
             }
         }
         rows.sort_by_key(|at| {
+            let step = &plan.steps[*at];
             (
-                plan.steps[*at].conflict().is_none(),
-                plan.steps[*at].verdict == Verdict::Restore,
-                plan.steps[*at].worth,
+                step.conflict().is_none(),
+                step.verdict == Verdict::Restore,
+                step.worth,
             )
         });
         let has_writes = plan.writes().next().is_some() || plan.resumes.is_some();
@@ -164,16 +116,15 @@ pub(crate) struct Review {
 
 impl Review {
     pub(crate) fn new(request: Request, came_from: Place) -> Self {
-        let (sheet, cursor, error, last_choice, progress) = Default::default();
         Self {
             request,
-            sheet,
-            cursor,
+            sheet: None,
+            cursor: Cursor::default(),
             is_shown: false,
             went_stale: false,
-            error,
-            last_choice,
-            progress,
+            error: None,
+            last_choice: None,
+            progress: None,
             came_from,
         }
     }

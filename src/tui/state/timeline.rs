@@ -188,7 +188,8 @@ impl Timeline {
         let selected = self.goal.take().or(self.position());
         self.window = window;
         self.is_loaded = true;
-        let (actions, recent) = (&self.window.actions, &mut self.recent);
+        let actions = &self.window.actions;
+        let recent = &mut self.recent;
         if !self.window.has_newer {
             *recent = actions
                 .iter()
@@ -313,10 +314,11 @@ impl Timeline {
                 .filter(|_| self.cursor.at == before)
                 .map(|edge| edge.id.offset(if is_down { -1 } else { 1 })),
         };
-        beyond
-            .filter(|_| has_more)
-            .into_iter()
-            .for_each(|action| self.jump_to(action));
+        if let Some(action) = beyond
+            && has_more
+        {
+            self.jump_to(action);
+        }
     }
 
     /// A blank row cannot be selected, nor a heading with no prompt, so this goes on past them.
@@ -360,7 +362,8 @@ impl Timeline {
         let Some(at) = self.row().and_then(|row| row.actions().next()) else {
             return false;
         };
-        let (actions, rows) = (&self.window.actions, self.rows.len());
+        let actions = &self.window.actions;
+        let rows = self.rows.len();
         if self.selected().is_none() {
             self.unfolded.insert(actions[at].id);
         } else if is_idle(&actions[at], self.noise) {

@@ -1,16 +1,15 @@
 //! The changes of an action or a group as a tree, in a flat list: each folder is followed by all that it holds.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::leaves::{Leaves, git_dir_around};
-use crate::model::{Action, ChangeKind, Counts, Subject, Worth};
+use super::leaves::Leaves;
+use crate::model::{Action, ChangeKind, Counts, Subject, Worth, raw_path};
 use crate::record;
-use crate::recover::browse::{self, IsWanted};
-use crate::recover::{Cause, Net, Verdict, What};
+use crate::recover::browse::IsWanted;
+use crate::recover::{Net, What};
 use crate::resources::sql;
 use crate::store::Store;
 use crate::text::visible_path;
@@ -41,20 +40,6 @@ pub(crate) struct Entry {
     /// Added and removed.
     pub lines: Option<(u32, u32)>,
     pub rows: Option<sql::Tally>,
-}
-
-/// How an entry stands against the disk now, from the least to the most pressing.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum FileFlag {
-    #[default]
-    Unknown,
-    Back,
-    Stays,
-    CanUndo,
-    Doubtful,
-    Merges,
-    Conflict,
-    Lost,
 }
 
 /// Whose changes a tree shows.
@@ -174,7 +159,7 @@ impl Tree {
             let only_copies = self.take_out(store, &mut files, Worth::OnlyCopy);
             self.head("only copies", only_copies);
         }
-        let is_inside = |path: &Path| path.starts_with(&project) && path != project;
+        let is_inside = |path: &Path| below(&project, path).is_some();
         let elsewhere: Vec<_> = files
             .extract_if(.., |leaf| !leaf.path().is_some_and(is_inside))
             .collect();
@@ -212,49 +197,18 @@ impl Tree {
 
     /// Takes the leaves that are below `base` from the front of `leaves`, which are in order.
     fn nest(&mut self, leaves: &mut std::vec::IntoIter<Entry>, base: &Path, depth: usize) {
-        fn path_of(leaf: &Entry) -> &Path {
-            leaf.path().unwrap_or(Path::new(""))
-        }
-        while let Some(Ok(rest)) = leaves
-            .as_slice()
-            .first()
-            .map(|first| path_of(first).strip_prefix(base))
+        while let Some(first) = leaves.as_slice().first()
+            && let Some(rest) = below(base, path_of(first))
         {
-            let (name, child) = (
-                visible_path(rest).into_owned(),
-                base.join(rest.iter().next().unwrap_or_default()),
-            );
-            let group = leaves.as_slice();
-            let group = &group[..group
-                .partition_point(|leaf| path_of(leaf).starts_with(&child))
-                .max(1)];
-            let (first, last) = (path_of(&group[0]), path_of(&group[group.len() - 1]));
-            // A chain of folders that each hold only the next is one row.
-            let shared = first
-                .ancestors()
-                .skip(1)
-                .find(|above| last.starts_with(above) && above.starts_with(&child));
-            match shared.filter(|shared| *shared != base).map(Path::to_owned) {
-                Some(folder) => {
-                    let name = format!(
-                        "{}/",
-                        visible_path(folder.strip_prefix(base).unwrap_or(&folder))
-                    );
-                    let entry =
-                        Entry::new(name, EntryKind::Folder, Some(Subject::Path(folder.clone())));
-                    self.enclose(entry, depth, |tree| tree.nest(leaves, &folder, depth + 1));
-                }
-                None => {
-                    let Some(leaf) = leaves.next() else { return };
-                    self.enclose(
-                        Entry {
-                            name: name + &leaf.name,
-                            ..leaf
-                        },
-                        depth,
-                        |_| {},
-                    );
-                }
+            let name = visible_path(rest).into_owned();
+            if let Some(folder) = first_folder(leaves.as_slice(), base) {
+                let name = format!("{}/", visible_path(below(base, &folder).unwrap_or(&folder)));
+                let subject = Subject::Path(folder.clone());
+                let entry = Entry::new(name, EntryKind::Folder, Some(subject));
+                self.enclose(entry, depth, |tree| tree.nest(leaves, &folder, depth + 1));
+            } else if let Some(mut leaf) = leaves.next() {
+                leaf.name = name + &leaf.name;
+                self.enclose(leaf, depth, |_| {});
             }
         }
     }
@@ -279,81 +233,38 @@ impl Tree {
         let at = self.entries.len();
         self.entries.push(Entry { depth, ..entry });
         fill(self);
-        let (files, bytes) =
-            self.children(at + 1, self.entries.len())
-                .fold((0, 0), |(files, bytes), child| {
-                    (
-                        files + self.entries[child].files,
-                        bytes + self.entries[child].bytes,
-                    )
-                });
         let end = self.entries.len();
-        let entry = &mut self.entries[at];
-        entry.end = end;
-        entry.files += files;
-        entry.bytes += bytes;
-    }
-
-    /// The entry at `first` and its siblings before `end`.
-    pub(crate) fn children(&self, first: usize, end: usize) -> impl Iterator<Item = usize> {
-        let within = move |at: usize| (at < end).then_some(at);
-        std::iter::successors(within(first), move |at| within(self.entries[*at].end))
-    }
-
-    /// A flag for each entry. A folder has the most pressing of what it holds.
-    pub(crate) fn flags(&self, store: &Store, is_wanted: IsWanted) -> Result<Vec<FileFlag>> {
-        let Source::Action(action) = &self.source else {
-            return Ok(Vec::new());
-        };
-        let leaves = self
-            .entries
-            .iter()
-            .enumerate()
-            .filter(|(_, entry)| entry.kind != EntryKind::Folder);
-        let places: BTreeMap<&Subject, usize> = leaves
-            .flat_map(|(at, entry)| {
-                entry
-                    .subject
-                    .iter()
-                    .chain(&entry.companions)
-                    .map(move |subject| (subject, at))
-            })
-            .collect();
-        let mut flags = vec![FileFlag::Unknown; self.entries.len()];
-        browse::each_step(store, action, is_wanted, |step| {
-            let flag = match step.verdict {
-                Verdict::Restore => FileFlag::CanUndo,
-                Verdict::Done => FileFlag::Back,
-                Verdict::Stays(_) => FileFlag::Stays,
-                Verdict::Conflict(conflict)
-                    if matches!(conflict.cause, Cause::UncertainEnd | Cause::MayBeOthers(_)) =>
-                {
-                    FileFlag::Doubtful
-                }
-                Verdict::Conflict(conflict) if conflict.merges => FileFlag::Merges,
-                Verdict::Conflict(_) => FileFlag::Conflict,
-                Verdict::Lost(_) | Verdict::Blocked(_) if step.worth == Worth::Noise => {
-                    FileFlag::Stays
-                }
-                Verdict::Lost(_) | Verdict::Blocked(_) => FileFlag::Lost,
-            };
-            let bundle = || {
-                places.get(&Subject::Path(
-                    git_dir_around(step.subject.file()?)?.to_owned(),
-                ))
-            };
-            places
-                .get(&step.subject)
-                .or_else(bundle)
-                .into_iter()
-                .for_each(|at| flags[*at] = flags[*at].max(flag));
-        })?;
-        for at in (0..flags.len()).rev() {
-            flags[at] = self
-                .children(at + 1, self.entries[at].end)
-                .map(|child| flags[child])
-                .fold(flags[at], Ord::max);
+        let mut child = at + 1;
+        while child < end {
+            self.entries[at].files += self.entries[child].files;
+            self.entries[at].bytes += self.entries[child].bytes;
+            child = self.entries[child].end;
         }
-        Ok(flags)
+        self.entries[at].end = end;
     }
+}
+
+fn path_of(leaf: &Entry) -> &Path {
+    leaf.path().unwrap_or(Path::new(""))
+}
+
+/// The part of `path` that is below `folder`. It goes by bytes, since parsing each of many paths is slow.
+fn below<'p>(folder: &Path, path: &'p Path) -> Option<&'p Path> {
+    let folder = raw_path::bytes(folder);
+    let rest = raw_path::bytes(path).strip_prefix(folder.strip_suffix(b"/").unwrap_or(folder))?;
+    rest.strip_prefix(b"/").map(raw_path::from_bytes)
+}
+
+/// The folder that the first of `leaves` is in, unless that is `base`. A chain of folders that each hold only the next
+/// counts as one.
+fn first_folder(leaves: &[Entry], base: &Path) -> Option<PathBuf> {
+    let first = path_of(leaves.first()?);
+    let rest = raw_path::bytes(below(base, first)?);
+    let child = base.join(raw_path::from_bytes(&rest[..memchr::memchr(b'/', rest)?]));
+    let inside = leaves.partition_point(|leaf| below(&child, path_of(leaf)).is_some());
+    let last = path_of(leaves[..inside].last()?);
+    let mut folders = first.ancestors().skip(1);
+    folders
+        .find(|folder| last.starts_with(folder))
+        .map(Path::to_owned)
 }
