@@ -2,11 +2,11 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
 use std::time::{Duration, Instant};
 
 use super::marked::{self, SOME};
 use super::{on_disk, paths};
+use crate::disk;
 
 pub(super) struct Entry {
     pub name: String,
@@ -131,11 +131,7 @@ impl ForeseenDisk {
     /// for whatever the line puts there.
     pub(super) fn list(&self, folder: &str, is_late: &dyn Fn() -> bool) -> Option<Vec<Entry>> {
         let mut entries = Vec::new();
-        for entry in fs::read_dir(marked::to_path(folder))
-            .into_iter()
-            .flatten()
-            .flatten()
-        {
+        for entry in disk::entries_in(&marked::to_path(folder)) {
             if is_late() {
                 return None;
             }

@@ -1,8 +1,7 @@
 //! Where a repository keeps its own files.
 
-use std::fs;
-
 use super::{marked, on_disk, paths};
+use crate::disk;
 
 #[derive(Clone)]
 pub(super) struct GitFolder {
@@ -38,8 +37,8 @@ impl GitFolder {
 
     /// The work trees that `git worktree add` has made.
     pub(super) fn linked_trees(&self) -> Vec<String> {
-        let records = fs::read_dir(marked::to_path(&self.common).join("worktrees"));
-        let records = records.into_iter().flatten().flatten();
+        let folder = marked::to_path(&self.common).join("worktrees");
+        let records = disk::entries_in(&folder);
         let links =
             records.filter_map(|record| follow(&marked::from_path(record.path()), "gitdir"));
         links

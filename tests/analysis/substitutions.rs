@@ -24,6 +24,14 @@ fn the_reading_in_which_a_substitution_gives_nothing_is_covered() {
             "for d in ~/ext/$(mktemp -u XXX); do rm -r $d; done",
             "~/ext",
         ),
+        (
+            "for f in a.txt; do d=$(cut -c1 $f); done; rm \"$d$HOME/ext/b.txt\"",
+            "~/ext/b.txt",
+        ),
+        (
+            "ls | while read -r f; do d=$(cut -c1 $f); rm \"$d$HOME/ext/a.txt\"; done",
+            "~/ext/a.txt",
+        ),
         ("echo ~/ext/$(mktemp -u XXX) | xargs rm -r", "~/ext"),
         ("f() { rm -r ~/ext/$1; }; f $(mktemp -u XXX)", "~/ext"),
         ("sh -c 'rm -r ~/ext/$(mktemp -u XXX)'", "~/ext"),

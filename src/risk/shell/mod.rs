@@ -47,7 +47,7 @@ use crate::risk::marked::{self, ANY};
 use crate::risk::paths;
 use choices::Choices;
 use listing::Listing;
-use substitution::Failure;
+use substitution::{Failure, Pass};
 use world::World;
 
 /// The most commands that are looked at, counting each world and each round of a loop.
@@ -62,40 +62,14 @@ const MAX_DEPTH: usize = 48;
 const TOO_INVOLVED: &str = "The line is too long or too involved to follow to its end.";
 
 pub(super) fn analyse(command: &str, situation: &Situation, user_rules: &UserRules) -> Risk {
-    let cwd = marked::from_path(situation.cwd);
-    let mut analysis = Analysis {
-        env: situation.env,
-        user_rules,
-        shipped_rules: ShippedRules::default(),
-        start: cwd.clone(),
-        dialect: Dialect::BashOrZsh,
-        found: Findings::default(),
-        disk: ForeseenDisk::new(situation.glob_time),
-        lifted: Vec::new(),
-        programs: BTreeMap::new(),
-        functions: BTreeMap::new(),
-        listings: Vec::new(),
-        new_names: Vec::new(),
-        contents: Vec::new(),
-        input: ANY.into(),
-        stdout: Stdout::Unread,
-        choices: Choices::default(),
-        enclosing: Enclosing::default(),
-        read_names: Vec::new(),
-        has_unknown_target: false,
-        changes_git_settings: false,
-        has_extended_globs: false,
-        has_null_globs: false,
-        failure: Failure::Never,
-        steps: MAX_STEPS,
-        expanded: 0,
-        deadline: Instant::now() + MAX_TIME,
-        gave_up: false,
-        depth: 0,
-    };
     let source = marked::from_bytes(command.as_bytes());
-    let world = World::new(cwd);
+    let world = World::new(marked::from_path(situation.cwd));
+    let mut analysis = Analysis::new(situation, user_rules, Pass::First);
     analysis.whole_shell(&source, world.clone());
+    if analysis.needs_full_pass() {
+        analysis = Analysis::new(situation, user_rules, Pass::Full);
+        analysis.whole_shell(&source, world.clone());
+    }
     if analysis.gave_up {
         analysis.guess_from_code(&world, &source);
     }
@@ -137,6 +111,7 @@ struct Analysis<'a> {
     has_null_globs: bool,
     /// Whether the commands of the substitution at hand can fail.
     failure: Failure,
+    pass: Pass,
     steps: usize,
     expanded: usize,
     deadline: Instant,
@@ -183,10 +158,44 @@ enum Stdout {
     Captured,
 }
 
-impl Analysis<'_> {
+impl<'a> Analysis<'a> {
+    fn new(situation: &Situation<'a>, user_rules: &'a UserRules, pass: Pass) -> Self {
+        Self {
+            env: situation.env,
+            user_rules,
+            shipped_rules: ShippedRules::default(),
+            start: marked::from_path(situation.cwd),
+            dialect: Dialect::BashOrZsh,
+            found: Findings::default(),
+            disk: ForeseenDisk::new(situation.glob_time),
+            lifted: Vec::new(),
+            programs: BTreeMap::new(),
+            functions: BTreeMap::new(),
+            listings: Vec::new(),
+            new_names: Vec::new(),
+            contents: Vec::new(),
+            input: ANY.into(),
+            stdout: Stdout::Unread,
+            choices: Choices::default(),
+            enclosing: Enclosing::default(),
+            read_names: Vec::new(),
+            has_unknown_target: false,
+            changes_git_settings: false,
+            has_extended_globs: false,
+            has_null_globs: false,
+            failure: Failure::Never,
+            pass,
+            steps: MAX_STEPS,
+            expanded: 0,
+            deadline: Instant::now() + MAX_TIME,
+            gave_up: false,
+            depth: 0,
+        }
+    }
+
     /// Accounts for one step. Without steps or time left, the rest of the line is opaque.
     fn spend(&mut self, world: &World) -> bool {
-        let can_go_on = self.steps > 0 && !self.is_late();
+        let can_go_on = self.steps > 0 && !self.is_late() && !self.needs_full_pass();
         self.steps = self.steps.saturating_sub(1);
         if !can_go_on {
             self.give_up(world);

@@ -3,10 +3,13 @@
 //! Any program can fail, so `cd "$(mktemp -d)"; rm ./*` may empty the project. But to save the whole
 //! disk before each `rm -r "$tmp"/*` would be a false alarm. So a failure that nothing points to is
 //! only *supposed*, and a world that supposes one leaves the top of the file system alone.
+//!
+//! In nested loops those worlds multiply. They only make targets exact, since a line that is harmless
+//! with any text is harmless with none. So loops go without them until the line shows some harm.
 
 use super::Analysis;
 use super::world::World;
-use crate::risk::marked::{self, FRESH};
+use crate::risk::marked::{self, ANY, FRESH};
 use crate::risk::{on_disk, paths};
 
 #[derive(Clone, Copy, PartialEq, PartialOrd, Eq, Ord)]
@@ -26,6 +29,15 @@ impl Failure {
             _ => Self::Possible,
         }
     }
+}
+
+/// How fully the line is being followed.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Pass {
+    First,
+    /// Still the first, which has left out a failure.
+    Abridged,
+    Full,
 }
 
 /// Whether a path is `/`, lies directly in it and exists, or belongs to the system.
@@ -49,6 +61,21 @@ impl Analysis<'_> {
         self.failure = self.failure.max(failure);
     }
 
+    fn leaves_out_failure(&mut self, output: &str) -> bool {
+        let is_left_out = self.pass != Pass::Full
+            && self.enclosing.loops > 0
+            && self.found.harms == 0
+            && output.chars().eq([ANY]);
+        if is_left_out {
+            self.pass = Pass::Abridged;
+        }
+        is_left_out
+    }
+
+    pub(super) fn needs_full_pass(&self) -> bool {
+        self.pass == Pass::Abridged && self.found.harms > 0
+    }
+
     /// The value of `$(source)`, of which `flat` is the flat form.
     pub(super) fn substitute(&mut self, world: &mut World, flat: &str, source: &str) -> String {
         let outer = std::mem::replace(&mut self.failure, Failure::Never);
@@ -68,7 +95,11 @@ impl Analysis<'_> {
         let has_supposed_before = world.supposes_failure && !self.choices.has_failure();
         let may_fail =
             failure == Failure::Likely || failure == Failure::Possible && !has_supposed_before;
-        if output.is_empty() || !may_fail || !self.choose_failure() {
+        if output.is_empty()
+            || !may_fail
+            || self.leaves_out_failure(&output)
+            || !self.choose_failure()
+        {
             return self.or_nothing(output);
         }
         world.supposes_failure |= failure == Failure::Possible;

@@ -1,6 +1,7 @@
 //! `cp`, `mv`, `ln`, `install`, `rsync` and `scp`: where each source lands.
 
 use super::Call;
+use crate::disk;
 use crate::model::Effect;
 use crate::risk::foreseen::ForeseenDisk;
 use crate::risk::glob::MAX_MATCHES;
@@ -315,7 +316,7 @@ fn links_in_the_way(source: &str, destination: &str, is_late: &dyn Fn() -> bool)
     let mut waiting = vec![(marked::to_path(source), marked::to_path(destination))];
     let mut links = Vec::new();
     while let Some((from, to)) = waiting.pop().filter(|_| !is_late()) {
-        for entry in to.read_dir().into_iter().flatten().flatten() {
+        for entry in disk::entries_in(&to) {
             let twin = from.join(entry.file_name());
             match entry.file_type() {
                 Ok(kind) if kind.is_symlink() && twin.is_file() => {
