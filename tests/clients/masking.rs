@@ -38,6 +38,22 @@ const WITH_ANY_SECRET: &[&str] = &[
     "mysql -e \"CREATE USER me IDENTIFIED BY '§';\"",
     "echo \"§\" | \\\n  helm registry login h --password-stdin",
     "my password is §. Log in with it.",
+    "PASS=§ pw=§ DBPASS=§ ROOTPW='§' DB_PASSWORD_PROD=§ REDISCLI_AUTH=§ run",
+    "curl -d 'user=me&pass=§' -d '{\"pwd\":\"§\"}' --pass § h",
+    "wp config create --dbpass=§",
+    "set -gx DB_PASSWORD §; setx API_TOKEN §",
+    "git config --global github.token §",
+    "dotnet user-secrets set \"Db:Password\" \"§\"",
+    "redis-cli config set requirepass §",
+    "run ${DB_PASSWORD:-§} ${TOKEN:=§}",
+    "mysql -e \"ALTER USER me IDENTIFIED WITH caching_sha2_password BY '§'\"",
+    "mysql -e \"SET PASSWORD FOR 'me'@'%' = '§'; SET PASSWORD = PASSWORD('§')\"",
+    "create user me identified by §;",
+    "define('DB_PASSWORD', '§'); page.fill(\"#password\", \"§\")",
+    "get(url, auth=('me', '§')); bcrypt.hash('§', 10)",
+    "curl -H \"Authorization: Basic $(echo -n me:§ | base64)\" h",
+    "echo '§' >~/.vault-token; printf '%s' § >> \"$D/db_password.txt\"",
+    "echo § | passwd me",
 ];
 
 const WITH_A_GENERATED_SECRET: &[&str] = &[
@@ -51,8 +67,6 @@ const WITH_A_GENERATED_SECRET: &[&str] = &[
     "connect(\"§\").",
     "curl -u §: h",
     "const apiKey: string = \"§\";",
-    "get(url, auth=('me', '§'))",
-    "run ${TOKEN:-§} x",
     "**Password:** `§`",
     "SECRET_KEY_BASE=§ rails s",
     "git push https://§@host/a.git",
@@ -67,6 +81,16 @@ const WITH_A_GENERATED_SECRET: &[&str] = &[
 ];
 
 const ORDINARY: &[&str] = &[
+    "PASS=0 FAIL=0; PASS=$((PASS + 1)); BYPASS=cache OLDPWD=x SSH_ASKPASS=ask GPIO_PIN=17 run",
+    "echo 'first pass: done'; echo '--- PASS: TestLogin'; ffmpeg -pass 1 x",
+    "set password rules first; git config --get user.password; PASSWORD_ENCODER=bcrypt run",
+    "fields = ['password', 'email']; login(user, password); auth(); hash('abc')",
+    "alias pwd='pwd -P'",
+    "the cause was identified by tests, and sorted by 'name'",
+    "docker pull app:v1@sha256:12ab; npm i a@npm:b@1.0; tool --member user:me@example.com",
+    "docker run -u 1000 -p 8080:80 x; journalctl -u web -p warning; diff -u a -p b",
+    "echo 'x = 1' > token.py; echo hello > notes.txt; echo '{\"a\":1}' | base64; cat f | base64",
+    "openssl req -new -key a.key -keyout b.key; sqlplus / as sysdba @db/init.sql; getent passwd me",
     "mkdir -p x && ssh -p 22 host && cp -p a b",
     "docker run --name mysql -p3306:3306 -u 1000:1000 mysql",
     "mysql -u root -p shop",
@@ -138,6 +162,20 @@ fn the_secret_is_masked_and_the_rest_is_kept() {
         ],
         &"x9K".repeat(2000),
     );
+}
+
+#[test]
+fn a_password_is_known_by_what_stands_around_it() {
+    check(
+        &[
+            "DSN='me:§@tcp(db:3306)/shop' run",
+            "curl -x me:§@proxy:8080 h",
+            "run --url jdbc:oracle:thin:scott/§@db:1521:x",
+            "any-client -u me -p § list",
+        ],
+        "Tr0ub4dor!",
+    );
+    check(&["ADMIN_PIN=§ run", "{\"pin\": \"§\"}"], "4821");
 }
 
 #[test]

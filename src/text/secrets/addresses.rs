@@ -44,6 +44,30 @@ pub(super) fn find(text: &str, start: usize, secrets: &mut Vec<Range<usize>>) ->
     host + address.len()
 }
 
+/// The password after `user` in an address that has no scheme: `me:X@proxy:8080`, Go's
+/// `me:X@tcp(db)`, and Oracle's `thin:me/X@db`.
+pub(super) fn without_scheme(text: &str, user: &Range<usize>) -> Option<Range<usize>> {
+    let is_oracle = text[..user.start].ends_with("thin:");
+    let mark = if is_oracle { '/' } else { ':' };
+    if !text[user.end..].starts_with(mark) {
+        return None;
+    }
+    let start = user.end + 1;
+    let is_in_login = |byte: u8| !byte.is_ascii_whitespace() && !b"\"'`<>/:,;|".contains(&byte);
+    let glance = within(text, start, GLANCE);
+    let end = run(glance, start, is_in_login);
+    let (password, host) = text[start..end].rsplit_once('@')?;
+    let has_port = text[end..]
+        .strip_prefix(':')
+        .is_some_and(|port| port.starts_with(char::is_numeric));
+    // `image:tag@sha256:12ab` names a digest.
+    let is_server = has_port && !host.starts_with("sha")
+        || host.starts_with("tcp(")
+        || host.starts_with("unix(");
+    ((is_oracle || is_server) && Value::of(password).is_literal())
+        .then_some(start..start + password.len())
+}
+
 /// The password in `user:password@host`, or a token in place of the user.
 fn before_host(url: &str) -> Option<Range<usize>> {
     let authority = url.split('/').next()?;

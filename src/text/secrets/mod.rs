@@ -3,12 +3,14 @@
 //! This runs in a cold process around every command, so there is no regex to compile: one pass
 //! over the words, each looked up in a few tables. A secret is known by its own shape
 //! ([`shapes`]), its place in a URL ([`addresses`]), the name it is given ([`names`]), the program
-//! it is passed to ([`programs`]), or by being random ([`random`]). Each table row has an example,
-//! with `{}` for the secret, which a test runs.
+//! it is passed to ([`programs`]), its place in code ([`code`]), or by being random ([`random`]).
+//! Each table row has an example, with `{}` for the secret, which a test runs.
 
 mod addresses;
 mod arguments;
+mod code;
 mod names;
+mod program_table;
 mod programs;
 mod random;
 mod shapes;
@@ -61,7 +63,10 @@ fn find(text: &str) -> Vec<Range<usize>> {
                 judged_to = end;
                 secrets.extend(secret);
             }
-            if let Some(secret) = names::find(text, &word, previous) {
+            let secret = code::find(text, &word, previous)
+                .or_else(|| addresses::without_scheme(text, &word))
+                .or_else(|| names::find(text, &word, previous));
+            if let Some(secret) = secret {
                 at = at.max(secret.end);
                 secrets.push(secret);
             }

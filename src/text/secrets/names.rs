@@ -1,9 +1,9 @@
 //! Secrets that the name before them gives away: in assignments, headers, long flags, fields of
-//! JSON, YAML and XML, SQL and prose.
+//! JSON, YAML and XML, and prose.
 
 use std::ops::Range;
 
-use super::value::{Value, after_blanks, quote_at, run, within};
+use super::value::{Value, after_blanks, last_of, quote_at, run, within};
 use super::vocabulary::{Kind, kind_of, parts};
 use crate::text::words::is_among;
 
@@ -17,13 +17,7 @@ const PROSE: &str = "a an the not in at on for still now set too also being alwa
 
 /// The secret that `word` names. `previous` is the word before it.
 pub(super) fn find(text: &str, word: &Range<usize>, previous: &str) -> Option<Range<usize>> {
-    let name = &text[word.clone()];
-    if name.eq_ignore_ascii_case("by") && previous.eq_ignore_ascii_case("identified") {
-        return Value::secret(text, after_blanks(text, word.end), |value| {
-            value.quote.is_some()
-        });
-    }
-    let kind = kind_of(name)?;
+    let kind = kind_of(&text[word.clone()])?;
     given(text, word, kind, previous).or_else(|| nearby(text, word.end))
 }
 
@@ -61,11 +55,15 @@ fn given(text: &str, word: &Range<usize>, kind: Kind, previous: &str) -> Option<
             is_secret(kind, name, value) && text[value.range.end..].starts_with("</")
         });
     }
-    // In `${TOKEN:-x}`, `$TOKEN:` and `/etc/passwd:/x` the name is given no value.
+    let rest = &text[word.end..];
+    if lead.ends_with("${") && (rest.starts_with(":-") || rest.starts_with(":=")) {
+        return Value::secret(text, word.end + ":-".len(), |value| {
+            is_secret(kind, name, value) && !value.text.starts_with('}')
+        });
+    }
+    // In `${TOKEN:?}`, `$TOKEN:` and `/etc/passwd:/x` the name is given no value.
     let is_used = lead.ends_with('$')
-        || (lead.ends_with(['/', '{'])
-            && text[word.end..].starts_with(':')
-            && !text[word.end..].starts_with(": "));
+        || (lead.ends_with(['/', '{']) && rest.starts_with(':') && !rest.starts_with(": "));
     match after_separator(text, word.end) {
         _ if is_used => None,
         Some(start) => assigned(text, word, kind, start),
@@ -112,17 +110,33 @@ fn is_secret(kind: Kind, name: &str, value: &Value) -> bool {
     }
     let is_variable =
         name.len() > "PASS".len() && !name.contains(|letter: char| letter.is_ascii_lowercase());
-    kind != Kind::Perhaps
-        || value.is_random()
-        || (value.is_mixed()
-            && (is_variable || is_among("pass pwd pw psk", name))
-            && !value.text.contains(['/', '.']))
+    let is_like_a_password = value.is_mixed() && !value.text.contains(['/', '.']);
+    match kind {
+        Kind::Perhaps => {
+            value.is_random() || is_variable && is_like_a_password || is_pin(name, value)
+        }
+        Kind::ShortForPassword => value.is_random() || is_like_a_password,
+        _ => true,
+    }
+}
+
+fn is_pin(name: &str, value: &Value) -> bool {
+    let is_named = parts(name)
+        .next()
+        .is_some_and(|last| last.eq_ignore_ascii_case("pin"));
+    is_named && value.text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 fn assigned(text: &str, word: &Range<usize>, kind: Kind, start: usize) -> Option<Range<usize>> {
     let name = &text[word.clone()];
     let is_tight = &text[word.end..start] == "=";
+    let is_plain = is_tight || quote_at(text, start).is_some();
+    let kind = match kind {
+        Kind::ShortForPassword if is_plain => Kind::Password,
+        other => other,
+    };
     match kind {
+        _ if text[..word.start].ends_with("alias ") => return None,
         // A test report's verdict.
         _ if name == "PASS" && !is_tight => return None,
         Kind::Authorization => return credentials(text, start),
@@ -177,23 +191,55 @@ fn following(text: &str, word: &Range<usize>, kind: Kind, previous: &str) -> Opt
     if start == closed || text[start..].starts_with('-') {
         return None;
     }
+    let lead = &text[..word.start];
     let is_flag =
         name.starts_with('-') && !name.starts_with("--no-") && !name.starts_with("--ask-");
-    let is_set = is_among("set setenv ENV", previous) && name.contains(['_', '-']);
+    let kind = match kind {
+        Kind::ShortForPassword if is_flag => Kind::Token,
+        other => other,
+    };
     let is_sql = name == "PASSWORD" || is_among("with encrypted login", previous);
+    let is_generated = |value: &Value| {
+        value.is_random()
+            && !value.text.contains('.')
+            && (kind != Kind::Perhaps || parts(name).count() == 1)
+    };
+    let is_password = |value: &Value| {
+        is_sql && value.quote.is_some() || value.is_mixed() && !value.text.contains(['.', '/'])
+    };
     let direct = Value::secret(text, start, |value| {
-        let is_plain_enough = (is_flag && !value.text.starts_with('-'))
-            || is_set
-            || (value.is_random()
-                && !value.text.contains('.')
-                && (kind != Kind::Perhaps || parts(name).count() == 1))
-            || (kind == Kind::Password
-                && !is_listed
-                && ((is_sql && value.quote.is_some())
-                    || (value.is_mixed() && !value.text.contains(['.', '/']))));
-        is_plain_enough && is_secret(kind, name, value)
+        let is_given = if is_listed {
+            value.quote.is_some() && starts_a_call(lead)
+        } else {
+            is_set(lead, name, value) || kind == Kind::Password && is_password(value)
+        };
+        let is_flags_value = is_flag && !value.text.starts_with('-');
+        (is_given || is_flags_value || is_generated(value)) && is_secret(kind, name, value)
     });
     direct.or_else(|| stated(text, name, kind, start))
+}
+
+/// Whether a quoted name is the first argument of a call, as in `define('DB_PASSWORD', 'X')`.
+fn starts_a_call(lead: &str) -> bool {
+    let before_name = last_of(lead, 8).trim_end_matches(['\'', '"', '\\', '#']);
+    before_name
+        .strip_suffix('(')
+        .is_some_and(|function| function.ends_with(char::is_alphanumeric))
+}
+
+/// Whether a command sets the name: `set -x API_KEY X`, `git config user.password X`.
+fn is_set(lead: &str, name: &str, value: &Value) -> bool {
+    let command = last_of(lead, 80).rsplit(['\n', ';', '|', '&']).next();
+    let mut words = command.unwrap_or_default().rsplit(' ');
+    let start_of_key = words.next().unwrap_or_default();
+    // In prose, "set password rules" has a plain word there.
+    let is_key = name.contains(['_', '-']) || start_of_key.ends_with(['.', ':']);
+    let verb = words
+        .find(|word| !word.is_empty() && !word.starts_with('-'))
+        .and_then(|word| word.rsplit([':', '"', '\'']).next());
+    is_key
+        && verb.is_some_and(|verb| is_among("set setx setenv env config", verb))
+        && !is_among("is was to", value.text)
 }
 
 /// In prose: "the password for the staging box is X".

@@ -4,69 +4,9 @@
 use std::ops::Range;
 
 use super::arguments::{Arguments, gives};
-use super::value::{Value, quote_at};
-
-/// How a program takes its secret.
-#[derive(Clone, Copy)]
-enum Takes {
-    /// After one of these flags, attached or as the next word.
-    Flag(&'static str),
-    /// Attached to this flag, which alone asks for a prompt.
-    Attached(&'static str),
-    /// After one of these flags, as what follows the mark in `user:password`.
-    Pair(&'static str, char),
-    /// As the operand with this index, counted after the required words.
-    Operand(usize),
-    /// From `echo`, a here-string or a here-document.
-    Input,
-}
-
-use Takes::{Attached, Flag, Input, Operand, Pair};
-
-/// Program names, words that must come first, where the secret is, and an example.
-#[rustfmt::skip]
-const PROGRAMS: &[(&[&str], &str, Takes, &str)] = &[
-    (&["mysql", "mysqldump", "mysqladmin", "mysqlimport", "mysqlcheck", "mysqlsh", "mariadb", "mariadb-dump"], "", Attached("-p"), "mysql -u root -p{} shop"),
-    (&["7z", "7za", "7zz", "rar", "unrar"], "", Attached("-p"), "7z x -p{} a.7z"),
-    (&["sshpass"], "", Flag("-p"), "sshpass -p {} ssh -p 22 host"),
-    (&["mongo", "mongosh", "mongodump", "mongorestore", "mongoexport", "mongoimport", "cqlsh", "cypher-shell"], "", Flag("-p"), "mongosh -u me -p {} db"),
-    (&["docker", "podman", "buildah", "nerdctl", "skopeo", "helm", "oras", "crane", "az", "oc", "cf"], "login", Flag("-p"), "docker login -u me -p {} host"),
-    (&["twine"], "upload", Flag("-p"), "twine upload -u me -p {} dist/a.whl"),
-    (&["useradd", "usermod"], "", Flag("-p"), "useradd -p {} me"),
-    (&["redis-cli", "valkey-cli"], "", Flag("-a --pass AUTH auth"), "redis-cli -p 6379 -a {} ping"),
-    (&["sqlcmd", "bcp", "zip", "unzip", "mosquitto_pub", "mosquitto_sub", "ipmitool"], "", Flag("-P"), "unzip -P {} a.zip"),
-    (&["ldapsearch", "ldapadd", "ldapmodify", "ldapdelete", "ldapwhoami"], "", Flag("-w"), "ldapsearch -D cn=me -w {} uid=x"),
-    (&["ssh-keygen"], "", Flag("-N"), "ssh-keygen -N {} -f id"),
-    (&["ssh-keygen"], "", Flag("-P"), "ssh-keygen -p -P {} -f id"),
-    (&["security"], "add-generic-password", Flag("-w"), "security add-generic-password -a me -w {}"),
-    (&["security"], "unlock-keychain", Flag("-p"), "security unlock-keychain -p {} login"),
-    (&["openssl"], "enc", Flag("-k -K"), "openssl enc -aes-256-cbc -k {} -in f"),
-    (&["openssl"], "", Pair("-pass -passin", ':'), "openssl rsa -passin pass:{} -in f"),
-    (&["openssl"], "", Pair("-passout", ':'), "openssl genrsa -passout pass:{} 2048"),
-    (&["curl"], "", Pair("-u -U --user --proxy-user", ':'), "curl -s -u me:{} host"),
-    (&["curl"], "", Pair("-b --cookie", '='), "curl -b 'sid={}' host"),
-    (&["http", "https", "xh"], "", Pair("-a --auth", ':'), "http -a me:{} host"),
-    (&["lftp"], "", Pair("-u", ','), "lftp -u me,{} host"),
-    (&["smbclient", "rpcclient"], "", Pair("-U --user", '%'), "smbclient -U me%{} //h/s"),
-    (&["gh"], "secret set", Flag("-b --body"), "gh secret set NAME --body {}"),
-    (&["aws"], "secretsmanager", Flag("--secret-string"), "aws secretsmanager create-secret --name n --secret-string {}"),
-    (&["aws"], "put-parameter", Flag("--value"), "aws ssm put-parameter --name n --value {}"),
-    (&["az"], "secret set", Flag("--value"), "az keyvault secret set -n n --value {}"),
-    (&["kubectl", "oc"], "secret", Pair("--from-literal", '='), "kubectl create secret generic s --from-literal=a={} --from-literal=b={}"),
-    (&["vault", "cargo", "wandb"], "login", Operand(0), "cargo login {}"),
-    (&["ngrok"], "add-authtoken", Operand(0), "ngrok config add-authtoken {}"),
-    (&["mysqladmin"], "password", Operand(0), "mysqladmin password {}"),
-    (&["rabbitmqctl"], "add_user", Operand(1), "rabbitmqctl add_user me {}"),
-    (&["htpasswd"], "-b", Operand(2), "htpasswd -b file me {}"),
-    (&["htpasswd"], "-nb", Operand(1), "htpasswd -nb me {}"),
-    (&["--password-stdin", "--with-token", "--token-stdin", "--passphrase-fd"], "", Input, "echo {} | docker login -u me --password-stdin"),
-    (&["chpasswd", "cryptsetup", "kinit"], "", Input, "printf '%s\\n' '{}' | sudo chpasswd"),
-    (&["passwd"], "--stdin", Input, "passwd --stdin me <<< {}"),
-    (&["sudo"], "-S", Input, "echo '{}' | sudo -S make install"),
-    (&["gh", "wrangler", "docker", "podman"], "secret", Input, "gh secret set NAME <<'EOF'\n{}\nEOF\nls"),
-    (&["gcloud"], "secrets", Input, "echo -n {} | gcloud secrets create n --data-file=-"),
-    (&["vercel"], "env add", Input, "echo {} | vercel env add NAME"),
-];
+use super::program_table::{PROGRAMS, Takes};
+use super::value::{GLANCE, Value, quote_at, within};
+use super::vocabulary::{Kind, kind_of};
 
 /// For each rule, how far it has read, so that none reads any text twice.
 pub(super) struct Programs([usize; PROGRAMS.len()]);
@@ -89,6 +29,9 @@ impl Programs {
             return;
         }
         let name = &text[word.clone()];
+        if matches!(name, "-u" | "-U") {
+            secrets.extend(beside_user(text, word.end));
+        }
         for (&(names, required, takes, _), read) in PROGRAMS.iter().zip(&mut self.0) {
             if word.start < *read || !names.contains(&name) {
                 continue;
@@ -108,28 +51,106 @@ impl Programs {
 fn take(takes: Takes, program: usize, arguments: &mut Arguments, secrets: &mut Vec<Range<usize>>) {
     let text = arguments.text;
     match takes {
-        Flag(flags) => secrets.extend(
-            arguments
-                .value_of(flags)
-                .and_then(|start| literal(text, start)),
-        ),
-        Attached(flag) => secrets.extend(attached(flag, arguments)),
-        Pair(flags, mark) => {
+        Takes::Flag(flags) => {
+            let start = arguments.value_of(flags);
+            secrets.extend(start.and_then(|start| literal(text, start)));
+        }
+        Takes::Word(words) => {
+            let is_it = |argument: Range<usize>| {
+                words.split(' ').any(|word| word == &text[argument.clone()])
+            };
+            while arguments.any(is_it) {
+                secrets.extend(arguments.next().and_then(|next| literal(text, next.start)));
+            }
+        }
+        Takes::Attached(flag) => secrets.extend(attached(flag, arguments)),
+        Takes::Pair(flags, mark) => {
             while let Some(start) = arguments.value_of(flags) {
                 secrets.extend(in_pair(text, start..arguments.at, mark));
             }
         }
-        Operand(index) => {
-            let operand = arguments
-                .filter(|argument| !text[argument.start..].starts_with('-'))
-                .nth(index);
-            secrets.extend(operand.and_then(|operand| literal(text, operand.start)));
+        Takes::Pairs(mark) => {
+            for operand in arguments.filter(|argument| is_operand(text, argument)) {
+                secrets.extend(in_pair(text, operand, mark));
+            }
         }
-        Input => {
-            secrets.extend(echoed(text, program));
+        Takes::Operand(index) => secrets.extend(operand(index, arguments)),
+        Takes::Login(key) => {
+            if arguments.any(|argument| text[argument].starts_with(key)) {
+                secrets.extend(operand(1, arguments));
+            }
+        }
+        Takes::Input => {
+            let echoed = echoed(text, program);
+            secrets.extend(echoed.and_then(|last| whole(text, last)));
             secrets.extend(arguments.redirected_input());
         }
+        Takes::InputPair => {
+            let login = echoed(text, program).filter(|last| is_login(&text[last.clone()]));
+            secrets.extend(
+                login
+                    .into_iter()
+                    .flat_map(|login| in_pair(text, login, ':')),
+            );
+        }
+        Takes::IntoFile => secrets.extend(written_to_secret_file(arguments)),
     }
+}
+
+/// Neither a flag, nor a redirect, nor the `@script` of a database client.
+fn is_operand(text: &str, argument: &Range<usize>) -> bool {
+    let word = text[argument.clone()].trim_start_matches(['1', '2']);
+    !word.starts_with(['-', '<', '>', '@'])
+}
+
+fn operand(index: usize, arguments: &mut Arguments) -> Option<Range<usize>> {
+    let text = arguments.text;
+    let mut operands = arguments.filter(|argument| !text[argument.start..].starts_with('-'));
+    literal(text, operands.nth(index)?.start)
+}
+
+fn whole(text: &str, argument: Range<usize>) -> Option<Range<usize>> {
+    Value::secret(text, argument.start, |_| true)
+}
+
+/// `user:password`, and no address, JSON or sentence.
+fn is_login(argument: &str) -> bool {
+    !argument.contains([' ', '{', '\n']) && !argument.contains("://")
+}
+
+/// Whatever the program, `-u me -p X` gives a password if `X` looks like one.
+fn beside_user(text: &str, at: usize) -> Option<Range<usize>> {
+    let glance = within(text, at, GLANCE);
+    let mut arguments = Arguments { text: glance, at };
+    let flag = arguments.nth(1)?;
+    let password = arguments
+        .next()
+        .filter(|_| matches!(&text[flag], "-p" | "-P"))?;
+    Value::secret(text, password.start, |value| {
+        value.is_mixed() && !value.text.contains([':', '/', '.', '=', ','])
+    })
+}
+
+/// What `echo` or `printf` writes last to a file such as `token.txt`, `master.key` or `.pgpass`.
+fn written_to_secret_file(arguments: &mut Arguments) -> Option<Range<usize>> {
+    let text = arguments.text;
+    let mut last = None;
+    let redirect = loop {
+        match arguments.next()? {
+            redirect if text[redirect.clone()].starts_with('>') => break redirect,
+            argument => last = Some(argument),
+        }
+    };
+    let file = match text[redirect].trim_start_matches('>') {
+        "" => &text[arguments.next()?],
+        attached => attached,
+    };
+    let name = file.trim_end_matches(['"', '\'', ')']).rsplit('/').next()?;
+    let stem = name.trim_start_matches('.').trim_end_matches(".txt");
+    let is_named_so = !stem.contains('.')
+        && stem.bytes().all(super::is_word_byte)
+        && kind_of(stem).is_some_and(|kind| kind > Kind::Perhaps);
+    whole(text, last?).filter(|_| is_named_so || name.ends_with(".key"))
 }
 
 /// The value at `start`, unless it is the next flag.
@@ -174,7 +195,7 @@ fn is_find_option(after_p: &str) -> bool {
     ["rint", "rint0", "rintf", "rune", "erm", "ath"].contains(&after_p)
 }
 
-/// What an `echo` or `printf` pipes into the command that holds `program`.
+/// The last argument of an `echo` or `printf` that is piped into the command that holds `program`.
 fn echoed(text: &str, program: usize) -> Option<Range<usize>> {
     let reach = text.ceil_char_boundary(program.saturating_sub(4096));
     let pipe = reach + text[reach..program].rfind(['|', ';', '&'])?;
@@ -195,22 +216,5 @@ fn echoed(text: &str, program: usize) -> Option<Range<usize>> {
         text: &text[..=pipe],
         at: source,
     };
-    let last = arguments.by_ref().last().filter(|_| arguments.at == pipe)?;
-    Value::secret(text, last.start, |_| true)
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn each_example_is_masked() {
-        for (names, _, _, example) in super::PROGRAMS {
-            let shown = names
-                .iter()
-                .find(|name| example.split(' ').any(|word| word == **name))
-                .expect(example);
-            for name in *names {
-                super::super::check_example(&example.replacen(shown, name, 1), "hunter");
-            }
-        }
-    }
+    arguments.by_ref().last().filter(|_| arguments.at == pipe)
 }

@@ -27,6 +27,11 @@ pub(super) fn within(text: &str, start: usize, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(start + bytes)]
 }
 
+/// At most the last `bytes` of `text`.
+pub(super) fn last_of(text: &str, bytes: usize) -> &str {
+    &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
+}
+
 /// The quote at `at`, with the backslashes that escape it.
 pub(super) fn quote_at(text: &str, at: usize) -> Option<&str> {
     let quote = run(within(text, at, 8), at, |byte| byte == b'\\');

@@ -6,6 +6,8 @@ use crate::text::words::is_among;
 pub(super) enum Kind {
     /// The name has other uses, so the value must look generated.
     Perhaps,
+    /// Short for a password, but also a word. Any value counts where it is plainly assigned.
+    ShortForPassword,
     Token,
     /// Chosen by a person, so it may look like any word.
     Password,
@@ -34,21 +36,27 @@ const NAMES: &[(&str, Kind, &str)] = &[
     ("secretkey", Kind::Token, "secretkey = {}"),
     ("accesskey", Kind::Token, "ACCESSKEY={} run"),
     ("privatekey", Kind::Token, "privatekey: {}"),
+    ("privkey", Kind::Token, "PRIVKEY={} deploy"),
     ("mnemonic", Kind::Token, "MNEMONIC=\"{}\" deploy"),
     ("authorization", Kind::Authorization, "curl -H 'Authorization: Basic {}' h"),
     ("cookie", Kind::Cookie, "curl -H 'Cookie: {}' h"),
     ("key", Kind::Perhaps, "STRIPE_KEY={} true"),
-    ("pass", Kind::Perhaps, "user=me pass={}"),
-    ("pwd", Kind::Perhaps, "Server=db;Pwd={};Port=1"),
-    ("pw", Kind::Perhaps, "pw={}"),
+    ("pass", Kind::ShortForPassword, "user=me pass={}"),
+    ("pwd", Kind::ShortForPassword, "Server=db;Pwd={};Port=1"),
+    ("pw", Kind::ShortForPassword, "pw={}"),
     ("pat", Kind::Perhaps, "export GH_PAT={}"),
-    ("psk", Kind::Perhaps, "psk=\"{}\""),
+    ("psk", Kind::ShortForPassword, "psk=\"{}\""),
     ("jwt", Kind::Perhaps, "JWT={} run"),
     ("auth", Kind::Perhaps, "{\"auth\": \"{}\"}"),
     ("bearer", Kind::Perhaps, "send Bearer {} with it"),
     ("credential", Kind::Perhaps, "credential={}"),
     ("credentials", Kind::Perhaps, "--credentials {}"),
     ("creds", Kind::Perhaps, "skopeo copy --src-creds {} a b"),
+    ("pin", Kind::Perhaps, "ADMIN_PIN={}"),
+    ("hmac", Kind::Perhaps, "HMAC={}"),
+    ("appid", Kind::Perhaps, "curl 'https://h/weather?appid={}'"),
+    ("sessionid", Kind::Perhaps, "JSESSIONID={} run"),
+    ("sessid", Kind::Perhaps, "PHPSESSID={} run"),
     ("salt", Kind::Perhaps, "HASH_SALT={}"),
     ("sig", Kind::Perhaps, "azcopy cp 'https://h/c?sv=1&sig={}' ."),
     ("signature", Kind::Perhaps, "curl 'https://h/o?X-Amz-Signature={}'"),
@@ -60,6 +68,14 @@ const KINDS_OF_KEY: &str = "api secret access private encryption signing master 
 
 /// A name that ends in one of these is about a secret, and does not hold it.
 const ABOUT: &str = "file path dir name id ids url uri arn type stdin hash ref env";
+
+/// One of these after a name says only which secret of its kind it is.
+const WHICH: &str =
+    "prod production staging dev test local old new admin root confirm confirmation";
+
+/// These end as `DBPASS` and `ROOTPW` do, and are no passwords.
+const OTHER_PASSES: &str = "askpass bandpass bypass compass encompass highpass lowpass multipass oldpwd \
+    overpass renderpass subpass surpass trespass underpass";
 
 /// Splits `X-Api-Key`, `API_KEY` and `apiKey` alike, last part first.
 pub(super) fn parts(name: &str) -> impl Iterator<Item = &str> {
@@ -82,24 +98,37 @@ fn kind_of_part(part: &str) -> Option<Kind> {
         Some(start) if start == 0 || word.len() >= 5 => part[start..].eq_ignore_ascii_case(word),
         _ => false,
     };
-    NAMES.iter().find(|(word, ..)| names(word)).map(|row| row.1)
+    let listed = NAMES.iter().find(|(word, ..)| names(word));
+    let run_together = || ends_in_short_password(part).then_some(Kind::ShortForPassword);
+    listed.map(|row| row.1).or_else(run_together)
+}
+
+fn ends_in_short_password(part: &str) -> bool {
+    let ends_in = |end: &&str| {
+        let start = part.len().saturating_sub(end.len());
+        start >= "db".len() && part[start..].eq_ignore_ascii_case(end)
+    };
+    ["pass", "pwd", "pw"].iter().any(ends_in) && !is_among(OTHER_PASSES, part)
 }
 
 pub(super) fn kind_of(name: &str) -> Option<Kind> {
-    let mut parts = parts(name).take(8);
+    let mut parts = parts(name).take(8).peekable();
     let last = parts.next()?;
-    match kind_of_part(last) {
-        Some(Kind::Perhaps) => Some(match parts.next() {
-            Some(before) if last.eq_ignore_ascii_case("key") && is_among(KINDS_OF_KEY, before) => {
-                Kind::Token
-            }
-            Some(_) if is_among("pass pwd pw", last) => Kind::Token,
-            _ => Kind::Perhaps,
-        }),
-        Some(kind) => Some(kind),
-        None => (parts.any(|part| kind_of_part(part).is_some()) && !is_among(ABOUT, last))
-            .then_some(Kind::Perhaps),
-    }
+    let before = parts.peek().copied();
+    let Some(kind) = kind_of_part(last) else {
+        let named = parts.find_map(kind_of_part)?;
+        return match before.and_then(kind_of_part) {
+            Some(Kind::Password | Kind::Token) if is_among(WHICH, last) => Some(named),
+            _ => (!is_among(ABOUT, last)).then_some(Kind::Perhaps),
+        };
+    };
+    let is_sure = before.is_some_and(|before| match kind {
+        Kind::ShortForPassword => true,
+        Kind::Perhaps if last.eq_ignore_ascii_case("key") => is_among(KINDS_OF_KEY, before),
+        Kind::Perhaps if last.eq_ignore_ascii_case("auth") => is_among("basic rediscli", before),
+        _ => false,
+    });
+    Some(if is_sure { Kind::Token } else { kind })
 }
 
 #[cfg(test)]
