@@ -13,6 +13,7 @@ rules:
       - tar -cf x.tar --remove-files a.txt => destructive x.tar a.txt
       - tar xf missing.tar -C src => destructive src
       - tar xf missing.tar --cd src => destructive src
+      - tar xf missing.tar --one-top-level=../ext => destructive ../ext project
       - tar -xzf missing.tgz => destructive project
   - id: unzip
     match: {command: unzip}

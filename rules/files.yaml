@@ -70,8 +70,8 @@ rules:
     match: {command: cp gcp ditto}
     effect: destructive
     reason: It copies files over any of the same name.
-    scope: {reader: copy, flag_args: -t --target-directory --suffix, maybe_flag_args: -S}
-    examples: ["cp -S a.txt b.txt => b.txt", "cp a.txt b.txt => b.txt", "cp -r src dist => dist/src", "cp -a src/. dist => dist dist/main.c", "cp --parents src/main.c dist => dist/src/main.c"]
+    scope: {reader: copy, flag_args: -t --target-directory --suffix --no-preserve --sparse, maybe_flag_args: -S}
+    examples: ["cp -S a.txt b.txt => b.txt", "cp a.txt b.txt --no-preserve mode => b.txt", "cp -r src dist => dist/src", "cp -a src/. dist => dist dist/main.c", "cp --parents src/main.c dist => dist/src/main.c"]
   - id: install
     match: {command: install ginstall}
     effect: destructive

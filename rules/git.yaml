@@ -78,8 +78,8 @@ rules:
         match: {subcommand: checkout|switch|restore|merge|rebase|cherry-pick|revert|pull|am|apply|mv|bisect|submodule|sparse-checkout|read-tree|checkout-index|rerere}
         effect: destructive
         reason: It rewrites the work tree.
-        scope: {project: true, repository: true, flag_args: --message}
-        examples: ["git checkout main -- . => project repository", "git pull --rebase => project repository"]
+        scope: {project: true, repository: true, flag_args: --message, path_flags: --directory}
+        examples: ["git checkout main -- . => project repository", "git apply --unsafe-paths --directory=../ext x => ../ext project repository", "git pull --rebase => project repository"]
       - {id: git.fetch, match: {subcommand: fetch}, effect: mutating, scope: *repository, examples: ["git fetch --all => repository"]}
       - id: git.push
         match: {subcommand: push}

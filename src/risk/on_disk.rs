@@ -96,12 +96,23 @@ pub(super) fn open(path: &str) -> Option<File> {
 pub(super) fn read_bytes(path: &str) -> Option<Vec<u8>> {
     let file =
         open(path).filter(|file| file.metadata().is_ok_and(|found| found.len() <= MAX_READ))?;
+    first_bytes(file)
+}
+
+/// As much of a file as may be read, if it is too long to be read whole.
+pub(super) fn start_of_long_file(path: &str) -> Option<String> {
+    let file =
+        open(path).filter(|file| file.metadata().is_ok_and(|found| found.len() > MAX_READ))?;
+    Some(marked::from_bytes(&first_bytes(file)?))
+}
+
+fn first_bytes(file: File) -> Option<Vec<u8>> {
     let mut bytes = Vec::new();
     file.take(MAX_READ).read_to_end(&mut bytes).ok()?;
     Some(bytes)
 }
 
-/// The same as marked text.
+/// The content of a small regular file, as marked text.
 pub(super) fn read(path: &str) -> Option<String> {
     let text = marked::from_bytes(&read_bytes(path)?);
     Some(without_bom(&text).to_owned())

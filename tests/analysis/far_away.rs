@@ -80,3 +80,19 @@ fn a_saved_database_answers_only_for_code_that_names_no_other_host() {
     ));
     assert!(!harms_own_data("db.drop_all(); redis.flushall()"));
 }
+
+#[test]
+fn a_dump_that_is_too_long_to_read_is_judged_by_its_start() {
+    let scratch = Scratch::new();
+    let rows = "INSERT INTO orders VALUES (1);\n".repeat(20_000);
+    scratch.write("proj/dump.sql", format!("DROP TABLE orders;\n{rows}"));
+    scratch.write("proj/rows.sql", rows);
+    for line in [
+        "mysql -h db.example.com shop < dump.sql",
+        "cat dump.sql | mysql shop",
+        "psql -h db.example.com -f dump.sql",
+    ] {
+        assert!(is_flagged(&scratch, line), "{line}");
+    }
+    assert!(!is_flagged(&scratch, "mysql shop < rows.sql"));
+}

@@ -64,6 +64,18 @@ impl Analysis<'_> {
         read
     }
 
+    /// What a client is given in files and on standard input. The start of a long dump stands for it.
+    pub(super) fn statements_given(&mut self, world: &World, files: &[String]) -> String {
+        let stream = self.content_of(world, files) + &self.input;
+        let mut statements = self.read_stream(&stream);
+        for index in stream.chars().filter_map(marked::listing_index) {
+            if let Some(Listing::File(path)) = self.listings.get(index) {
+                statements.extend(on_disk::start_of_long_file(path));
+            }
+        }
+        statements
+    }
+
     /// What a file may hold when the line gets to it.
     pub(super) fn versions_of(&mut self, path: &str) -> Vec<String> {
         let tidy = paths::tidy(path);

@@ -127,6 +127,7 @@ impl Analysis<'_> {
             let names = members.and_then(|members| unpacked_names(&members, &options));
             for inside in &folders {
                 self.unpack(call, inside, names.as_deref());
+                self.cover_all(inside, &options.values("--one-top-level"), Access::Write);
             }
         }
     }

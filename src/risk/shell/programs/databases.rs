@@ -30,8 +30,7 @@ impl Analysis<'_> {
             (Some(DatabaseUse::None) | None, _) => return,
         };
         let scripts = call.options.values_of(&call.scope.script_flags);
-        let stream = self.content_of(&call.world, &scripts) + &self.input;
-        let input = self.read_stream(&stream);
+        let input = self.statements_given(&call.world, &scripts);
         self.note_call(&call.world, call.name, call.arguments, harm);
         if let Some(noted) = self.found.database_calls.last_mut() {
             noted.input = input[..input.floor_char_boundary(LONGEST_INPUT)].to_owned();

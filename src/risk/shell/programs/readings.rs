@@ -84,10 +84,7 @@ impl Analysis<'_> {
         rule: &'c Rule,
         scope: Cow<'c, Scope>,
     ) -> Option<Matched<'c>> {
-        let mut read_input = |files: &[String]| {
-            let stream = self.content_of(world, files) + &self.input;
-            self.read_stream(&stream)
-        };
+        let mut read_input = |files: &[String]| self.statements_given(world, files);
         let mut matcher = Matcher {
             arguments,
             read_input: &mut read_input,
