@@ -136,7 +136,7 @@ fn is_older(baseline: &Baseline, age: Duration) -> bool {
 }
 
 impl Reach {
-    pub(super) fn is_project(self) -> bool {
+    pub(crate) fn is_project(self) -> bool {
         matches!(self, Self::WorkTree | Self::Folder)
     }
 }

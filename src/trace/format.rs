@@ -27,7 +27,7 @@ pub(crate) const RULES_BYTES: usize = 16 << 10;
 pub(crate) const SLOTS: u64 = 1 << 16;
 pub(crate) const RECORDS_AT: u64 = RULES_BYTES as u64 + SLOTS * 8;
 
-/// The first byte of a rule. Its text follows, and ends in a zero.
+/// The first byte of a rule. The length of its text follows in two bytes, and then the text. A zero ends the rules.
 pub(crate) mod rule {
     /// A project that the snapshot holds in full, but for its build folders.
     pub(crate) const SAVED_PROJECT: u8 = b'S';
@@ -67,8 +67,13 @@ pub(crate) struct Rules<'a>(pub(crate) &'a [u8]);
 
 impl<'a> Rules<'a> {
     fn all(self) -> impl Iterator<Item = (u8, &'a [u8])> {
-        let rules = self.0.split(|byte| *byte == 0);
-        rules.map_while(|rule| rule.split_first().map(|(kind, text)| (*kind, text)))
+        let mut left = self.0;
+        core::iter::from_fn(move || {
+            let (&[kind, low, high], body) = left.split_first_chunk()?;
+            let (text, rest) = body.split_at_checked(u16::from_le_bytes([low, high]).into())?;
+            left = rest;
+            (kind != 0).then_some((kind, text))
+        })
     }
 
     pub(crate) fn texts(self, wanted: u8) -> impl Iterator<Item = &'a [u8]> {
@@ -95,6 +100,12 @@ impl<'a> Rules<'a> {
             .any(|(_, place)| below(place, folder).is_some())
     }
 
+    fn is_in_holding_folder(self, path: &[u8]) -> bool {
+        let holding = self.texts(rule::HOLDING_NAME).next();
+        let mut names = path.split(|byte| *byte == b'/');
+        names.any(|name| Some(name) == holding)
+    }
+
     /// The rule for the innermost folder decides, and of two for one folder the later.
     pub(crate) fn zone_of(self, path: &[u8]) -> Zone {
         let mut nearest = (rule::FOLLOWED, path);
@@ -109,14 +120,8 @@ impl<'a> Rules<'a> {
             (kind == rule::CACHE_NAME || kind == rule::BUILD_NAME && is_in_project)
                 && build_folder_names(rest).any(|part| part == name)
         };
-        let holding = self.texts(rule::HOLDING_NAME).next();
         match kind {
-            _ if path
-                .split(|byte| *byte == b'/')
-                .any(|name| Some(name) == holding) =>
-            {
-                Zone::Holding
-            }
+            _ if self.is_in_holding_folder(path) => Zone::Holding,
             rule::PASSED_OVER => Zone::PassedOver,
             rule::STORE => Zone::Store,
             _ if self.all().any(is_build_rule) => Zone::Build,
@@ -200,6 +205,8 @@ pub(crate) mod obstacle {
 #[repr(C)]
 pub(crate) struct Status {
     pub(crate) device: u64,
+    /// Tells bind mounts of one device apart. It is 0 where the kernel does not say.
+    pub(crate) mount: u64,
     pub(crate) inode: u64,
     pub(crate) size: u64,
     pub(crate) blocks: u64,
@@ -229,6 +236,11 @@ impl Status {
 
     pub(crate) fn is_fifo(&self) -> bool {
         self.mode & Self::TYPE_BITS == 0o010_000
+    }
+
+    /// A link or a rename cannot lead from one to another.
+    pub(crate) fn disk(&self) -> (u64, u64) {
+        (self.device, self.mount)
     }
 
     /// The name under which the file is kept, whatever it has been renamed to.

@@ -65,11 +65,11 @@ struct Written(Vec<u8>);
 impl Written {
     /// What does not fit is left out, so the rules come in the order of their importance.
     fn add(&mut self, kind: u8, text: &[u8]) {
-        const ROOM_FOR_THE_END: usize = 4;
-        if self.0.len() + text.len() + ROOM_FOR_THE_END < RULES_BYTES {
+        const HEAD_AND_END: usize = 6;
+        if !text.is_empty() && self.0.len() + text.len() + HEAD_AND_END < RULES_BYTES {
             self.0.push(kind);
+            self.0.extend((text.len() as u16).to_le_bytes());
             self.0.extend(text);
-            self.0.push(0);
         }
     }
 
@@ -116,6 +116,7 @@ pub(super) fn for_command(
         };
         rules.add(kind, name.as_bytes());
     }
+    rules.0.push(0);
     rules.0
 }
 
@@ -142,9 +143,8 @@ fn add_the_snapshots_places(rules: &mut Written, action: &Action, snapshot: &Sna
     } else {
         rule::PROJECT
     };
-    let is_project = |reach: Reach| matches!(reach, Reach::WorkTree | Reach::Folder);
     let (projects, others): (Vec<_>, Vec<_>) =
-        (snapshot.roots.iter()).partition(|root| is_project(root.reach));
+        (snapshot.roots.iter()).partition(|root| root.reach.is_project());
     for root in projects {
         rules.place(project, &root.path);
     }
@@ -157,13 +157,16 @@ fn add_the_snapshots_places(rules: &mut Written, action: &Action, snapshot: &Sna
 
 #[cfg(test)]
 mod tests {
-    use super::{Rules, Zone};
+    use super::{Rules, Written, Zone};
 
     #[test]
     fn the_innermost_rule_decides() {
-        let rules = Rules(
-            b"D/tmp/h/.doover\0O/tmp\0F/tmp/h\0O/tmp/h/.cache\0S/tmp/h/p\0bbuild\0cnode_modules\0\0F/tmp/x\0",
-        );
+        let mut written = Written::default();
+        let all = "D/tmp/h/.doover O/tmp F/tmp/h O/tmp/h/.cache S/tmp/h/p bbuild cnode_modules \0end F/tmp/x";
+        for rule in all.split(' ').map(str::as_bytes) {
+            written.add(rule[0], &rule[1..]);
+        }
+        let rules = Rules(&written.0);
         for (path, zone) in [
             ("/etc/hosts", Zone::Followed),
             ("/tmp/x", Zone::PassedOver),

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use crate::support::{NOBODY, OPAQUE_RM, Sandbox, can_run, format_1, is_root};
 
-struct Volume {
+pub struct Volume {
     at: PathBuf,
     _image: Option<tempfile::TempPath>,
 }
@@ -26,7 +26,15 @@ impl Volume {
         Self::by_script("python3-fusepy", &script, backing, at)
     }
 
-    fn bind(source: &Path, at: PathBuf) -> Option<Self> {
+    /// It can be filled to its last page, and no page of it is the machine's disk.
+    pub fn in_memory(megabytes: u32, at: PathBuf) -> Option<Self> {
+        let options =
+            format!("size={megabytes}m,nr_inodes=100000,uid={NOBODY},gid={NOBODY},mode=700");
+        let script = format!("mkdir -p \"$2\" && mount -t tmpfs -o {options} \"$1\" \"$2\"");
+        Self::by_script("tmpfs", &script, "tmpfs".as_ref(), at)
+    }
+
+    pub fn bind(source: &Path, at: PathBuf) -> Option<Self> {
         Self::by_script("a file", "mount --bind \"$1\" \"$2\"", source, at)
     }
 
@@ -51,7 +59,7 @@ impl Drop for Volume {
     }
 }
 
-fn fill(sandbox: &Sandbox, folder: &str) {
+pub fn fill(sandbox: &Sandbox, folder: &str) {
     sandbox.sh(&format!(
         "cd {folder}; for size in 1M 4k 1k; do dd if=/dev/zero of=filler$size bs=$size 2>/dev/null || sync; done"
     ));

@@ -1,5 +1,7 @@
 //! Keeping the content of a file that is about to be lost.
 
+use core::sync::atomic::{AtomicU64, Ordering};
+
 use crate::copy::{Limits, copy};
 use crate::format::{COPY, HOLDING, KEPT, LINK, Rules, Status, keeping, rule};
 use crate::log::file_of_trace;
@@ -22,6 +24,8 @@ pub(crate) enum Danger {
     Truncated,
     /// Its last name goes, so a link is as good as a copy.
     Unlinked,
+    /// The same for build output, which the command is likely to make again.
+    CleanedUp,
     /// It lives on under a name that is not followed. A link would show in its count, which some programs refuse.
     MovesOutOfSight,
 }
@@ -34,16 +38,32 @@ pub(crate) fn keep(rules: Rules, path: &Path, status: &Status, danger: Danger) -
     let outcome = match danger {
         Danger::MayBeWritten => return copy_up_to(MOST_BYTES_ON_THE_OFF_CHANCE),
         Danger::Truncated => return copy_up_to(u64::MAX),
-        _ if sys::free_bytes(path.text()) < AS_GOOD_AS_FULL => return copy_up_to(u64::MAX),
-        Danger::Unlinked if link_into(Place::Trace, path.text(), status) => keeping::KEPT,
-        Danger::Unlinked => copy_up_to(MOST_BYTES_COPIED_FROM_AFAR),
+        Danger::CleanedUp if !leaves_room_to_build(path, status) => return keeping::NO_ROOM,
+        Danger::Unlinked | Danger::MovesOutOfSight if is_on_a_full_disk(path) => {
+            return copy_up_to(u64::MAX);
+        }
         Danger::MovesOutOfSight => copy_up_to(MOST_BYTES_ON_THE_OFF_CHANCE),
+        _ if link_into(Place::Trace, path.text(), status) => keeping::KEPT,
+        Danger::Unlinked | Danger::CleanedUp => copy_up_to(MOST_BYTES_COPIED_FROM_AFAR),
     };
     if outcome == keeping::KEPT || link() {
         keeping::KEPT
     } else {
         copy_up_to(u64::MAX)
     }
+}
+
+fn is_on_a_full_disk(path: &Path) -> bool {
+    sys::free_bytes(path.text()) < AS_GOOD_AS_FULL
+}
+
+/// A new build needs as much space as the old one would have freed.
+fn leaves_room_to_build(path: &Path, status: &Status) -> bool {
+    static CLEANED_UP: AtomicU64 = AtomicU64::new(0);
+    let bytes = status.blocks.saturating_mul(512);
+    let earlier = CLEANED_UP.fetch_add(bytes, Ordering::Relaxed);
+    let spare = sys::free_bytes(path.text()).saturating_sub(AS_GOOD_AS_FULL);
+    earlier.saturating_add(bytes) < spare
 }
 
 pub(crate) fn copy_within(rules: Rules, path: Text, status: &Status, most_bytes: u64) -> u8 {
@@ -75,7 +95,8 @@ fn folder_of(place: Place, status: &Status, path: &mut ShortPath) -> Option<()> 
             file_of_trace(HOLDING, path)?;
             let name = status.kept_name();
             let device = name.first_chunk::<16>()?;
-            path.push(device)
+            path.push(device)?;
+            path.push_number(status.mount as u32)
         }
     }
 }
@@ -100,7 +121,7 @@ fn hold(rules: Rules, path: &Path, status: &Status) -> bool {
     let mut pointer = ShortPath::new();
     let mut trace = ShortPath::new();
     let is_elsewhere = folder_of(Place::Trace, status, &mut trace).is_some()
-        && sys::status_at(CWD, trace.text(), 0).is_ok_and(|it| it.device != status.device);
+        && sys::status_at(CWD, trace.text(), 0).is_ok_and(|it| it.disk() != status.disk());
     if !is_elsewhere || folder_of(Place::Holding, status, &mut pointer).is_none() {
         return false;
     }
@@ -124,7 +145,7 @@ fn make_holding_folder(
 ) -> Option<()> {
     let folder_at = |path: &ShortPath| {
         let status = sys::status_at(CWD, path.text(), AT_SYMLINK_NOFOLLOW).ok()?;
-        (status.is_folder() && status.device == file.device).then_some(status)
+        (status.is_folder() && status.disk() == file.disk()).then_some(status)
     };
     folder.set(&[place, b".git/"])?;
     if folder_at(folder).is_none() {

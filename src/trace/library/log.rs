@@ -53,7 +53,7 @@ pub(crate) fn rules() -> Option<Rules<'static>> {
         return None;
     }
     if !RULES.is_filled.load(Ordering::Acquire) {
-        read_rules(&Log::open()?.file);
+        read_rules(&open_log()?);
         RULES.is_filled.store(true, Ordering::Release);
     }
     // SAFETY: it is filled, and stays as it is.
@@ -96,6 +96,17 @@ impl Slot {
         RULES_BYTES as u64 + self.0 % SLOTS * 8
     }
 
+    fn entry_in(self, log: &File) -> u64 {
+        let mut buffer = [MaybeUninit::uninit(); 8];
+        let entry = log.read_at(self.offset(), &mut buffer).first_chunk();
+        entry.map_or(0, |bytes| u64::from_ne_bytes(*bytes))
+    }
+
+    /// Whether any process has entered it. `None` once the trace is over.
+    pub(crate) fn is_entered(self) -> Option<bool> {
+        Some((self.entry_in(&open_log()?) ^ self.0) >> PROCESS_BITS == 0)
+    }
+
     fn entry_for(self, process: u32) -> u64 {
         self.0 >> PROCESS_BITS << PROCESS_BITS | u64::from(process)
     }
@@ -108,28 +119,36 @@ pub(crate) enum Entered {
     No,
 }
 
+/// `None` once the trace is over.
+#[inline(never)]
+fn open_log() -> Option<File> {
+    if has_withdrawn() {
+        return None;
+    }
+    let mut path = ShortPath::new();
+    file_of_trace(LOG, &mut path)?;
+    let opened = File::open(CWD, path.text(), O_RDWR);
+    if opened.as_ref().is_err_and(|why| *why != ENOENT) {
+        admit_a_miss();
+    }
+    opened.ok()
+}
+
+/// The log, open in a process that can safely write.
 pub(crate) struct Log {
     file: File,
     process: u32,
 }
 
 impl Log {
-    #[inline(never)]
     pub(crate) fn open() -> Option<Self> {
-        if has_withdrawn() {
+        let file = open_log()?;
+        if sys::has_file_size_limit() {
+            admit_a_miss();
             return None;
         }
-        let mut path = ShortPath::new();
-        file_of_trace(LOG, &mut path)?;
-        match File::open(CWD, path.text(), O_RDWR) {
-            Ok(file) if !sys::has_file_size_limit() => {
-                let process = sys::process_id();
-                return Some(Self { file, process });
-            }
-            Err(ENOENT) => {}
-            _ => admit_a_miss(),
-        }
-        None
+        let process = sys::process_id();
+        Some(Self { file, process })
     }
 
     pub(crate) fn append(&self, kind: u8, detail: u8, path: &[u8], extra: [&[u8]; 2]) {
@@ -150,9 +169,7 @@ impl Log {
     }
 
     pub(crate) fn look_up(&self, slot: Slot) -> Entered {
-        let mut buffer = [MaybeUninit::uninit(); 8];
-        let entry = self.file.read_at(slot.offset(), &mut buffer).first_chunk();
-        match entry.map_or(0, |bytes| u64::from_ne_bytes(*bytes)) ^ slot.entry_for(self.process) {
+        match slot.entry_in(&self.file) ^ slot.entry_for(self.process) {
             0 => Entered::ByThisProcess,
             difference if difference >> PROCESS_BITS == 0 => Entered::ByAnother,
             _ => Entered::No,

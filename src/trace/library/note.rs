@@ -56,7 +56,8 @@ impl Intent {
             _ if !status.is_file() => None,
             Self::Write => Some(Danger::MayBeWritten),
             Self::Truncate => Some(Danger::Truncated),
-            Self::Remove if status.links == 1 || zone == Zone::Build => Some(Danger::Unlinked),
+            Self::Remove if zone == Zone::Build => Some(Danger::CleanedUp),
+            Self::Remove if status.links == 1 => Some(Danger::Unlinked),
             Self::Remove | Self::MoveOutOfSight => Some(Danger::MovesOutOfSight),
             _ => None,
         }
@@ -272,7 +273,7 @@ fn is_on_the_disk_of(moving: &Status, target: &mut Path) -> bool {
     target.end_at(length);
     let parent = sys::status_at(CWD, target.text(), 0);
     target.push(name.bytes());
-    !parent.is_ok_and(|parent| parent.device != moving.device)
+    !parent.is_ok_and(|parent| parent.disk() != moving.disk())
 }
 
 fn note_tree(rules: Rules, source: &mut Path, status: &Status, target: &mut Path) {

@@ -180,9 +180,9 @@ fn resolve(folder: i32, mut given: &[u8], into: &mut Path) -> Result<(), Failure
         (_, b"." | b"..") => (given, None),
         (parent, name) => (parent, Some(name)),
     };
-    if parent.is_empty() {
+    if parent.is_empty() || parent == b"./" {
         into.set_to_path_of(folder).ok_or(Failure::Unknown)?;
-    } else {
+    } else if resolve_plain_folder(folder, parent, into).is_none() {
         into.set(&[parent]).ok_or(Failure::Unknown)?;
         match File::open(folder, into.text(), O_PATH | O_DIRECTORY) {
             Ok(parent) => into.set_to_path_of(parent.0).ok_or(Failure::Unknown)?,
@@ -192,6 +192,25 @@ fn resolve(folder: i32, mut given: &[u8], into: &mut Path) -> Result<(), Failure
     }
     name.map_or(Some(()), |name| into.push_name(name))
         .ok_or(Failure::Unknown)
+}
+
+/// Most folders are named with no link and no dots. Their path is as it is given, which is far quicker than asking `/proc`.
+fn resolve_plain_folder(from: i32, given: &[u8], into: &mut Path) -> Option<()> {
+    let given = given.strip_suffix(b"/")?;
+    let below_root = given.strip_prefix(b"/");
+    let names = below_root.or(given.strip_prefix(b"./")).unwrap_or(given);
+    let is_odd = |name: &[u8]| matches!(name, b"" | b"." | b"..");
+    if names.split(|byte| *byte == b'/').any(is_odd) {
+        return None;
+    }
+    match (below_root, from) {
+        (Some(_), _) => into.set(&[b"/"])?,
+        (None, CWD) => into.set_to_path_of(CWD)?,
+        (None, _) => return None,
+    }
+    into.push_name(names)?;
+    let opened = File::open_folder_without_links(into.text());
+    opened.ok().map(drop)
 }
 
 /// Goes from link to link, to a path that need not exist.

@@ -4,7 +4,7 @@ use core::mem::MaybeUninit;
 
 use crate::format::{kind, obstacle};
 use crate::loader::{DT_NEEDED, DT_STRTAB};
-use crate::log::{Entered, Log, Slot};
+use crate::log::{Entered, Log, Slot, bytes_of};
 use crate::machine::{ELF_MACHINE, LOADER};
 use crate::path::{Buffer, Path, split};
 use crate::sys::{self, CWD, EACCES, File, O_NONBLOCK, Text};
@@ -55,15 +55,22 @@ pub(crate) fn examine(path: Text) -> Verdict {
         else {
             return Verdict::NotThere;
         };
+        // SAFETY: the kernel has just read it to its end.
+        if is_sensitive(split(unsafe { sys::bytes_of(path) }).1) {
+            return leave_alone(path, obstacle::SENSITIVE);
+        }
+        // A program that is on record as followed, and has not changed since, need not be read again.
+        let slot = Slot::of(bytes_of(&status));
+        match slot.is_entered() {
+            Some(true) => return Verdict::Follow,
+            Some(false) => {}
+            None => return Verdict::LeaveAlone,
+        }
         let file = match File::open(CWD, path, O_NONBLOCK) {
             Ok(file) => file,
             Err(EACCES) => return leave_alone(path, obstacle::UNKNOWN),
             Err(_) => return Verdict::NotThere,
         };
-        // SAFETY: the kernel has just read it to its end.
-        if is_sensitive(split(unsafe { sys::bytes_of(path) }).1) {
-            return leave_alone(path, obstacle::SENSITIVE);
-        }
         let mut buffer = [const { MaybeUninit::uninit() }; 2048];
         let image = Image {
             file: &file,
@@ -83,7 +90,7 @@ pub(crate) fn examine(path: Text) -> Verdict {
         };
         return match found {
             Some(why) => leave_alone(path, why),
-            None => follow(&file, &status.kept_name()),
+            None => follow(&file, slot),
         };
     }
     Verdict::NotThere
@@ -101,17 +108,14 @@ fn first_word(line: &[u8]) -> &[u8] {
 }
 
 #[inline(never)]
-fn follow(file: &File, identity: &[u8]) -> Verdict {
+fn follow(file: &File, slot: Slot) -> Verdict {
     let Some(log) = Log::open() else {
         return Verdict::LeaveAlone;
     };
-    let slot = Slot::of(identity);
-    if log.look_up(slot) == Entered::No {
-        let mut path = Path::new();
-        path.set_to_path_of(file.0);
-        log.append(kind::STARTED, 0, path.bytes(), [b"", b""]);
-        log.enter(slot);
-    }
+    let mut path = Path::new();
+    path.set_to_path_of(file.0);
+    log.append(kind::STARTED, 0, path.bytes(), [b"", b""]);
+    log.enter(slot);
     Verdict::Follow
 }
 

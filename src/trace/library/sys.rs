@@ -63,6 +63,14 @@ impl File {
         call!(OPENAT, folder, path, flags | O_CLOEXEC, 0o600).map(|file| Self(file as i32))
     }
 
+    /// Fails if there is a symbolic link anywhere on the way, and on a kernel that is too old to tell.
+    pub(crate) fn open_folder_without_links(path: Text) -> Outcome<Self> {
+        const RESOLVE_NO_SYMLINKS: u64 = 4;
+        let flags = O_PATH | machine::O_DIRECTORY | O_CLOEXEC;
+        let how = [flags as u64, 0, RESOLVE_NO_SYMLINKS];
+        call!(OPENAT2, CWD, path, how.as_ptr(), size_of_val(&how)).map(|file| Self(file as i32))
+    }
+
     /// Gives the part of `buffer` that was filled.
     pub(crate) fn read_at<'b>(&self, offset: u64, buffer: &'b mut [MaybeUninit<u8>]) -> &'b [u8] {
         // SAFETY: the buffer is ours, and the kernel fills as much of it as it says.
@@ -149,19 +157,29 @@ struct Statx {
     times: [[i64; 2]; 4],
     special_device: u64,
     device: u64,
-    spare: [u64; 14],
+    mount: u64,
+    spare: [u64; 13],
 }
 
 pub(crate) fn status_at(folder: i32, path: Text, flags: i32) -> Outcome<Status> {
     const BASIC: u32 = 0x7ff;
     const BIRTH: u32 = 0x800;
+    const MOUNT: u32 = 0x1000;
     let mut raw = MaybeUninit::<Statx>::uninit();
-    call!(STATX, folder, path, flags, BASIC | BIRTH, raw.as_mut_ptr())?;
+    call!(
+        STATX,
+        folder,
+        path,
+        flags,
+        BASIC | BIRTH | MOUNT,
+        raw.as_mut_ptr()
+    )?;
     // SAFETY: the call succeeded, so the kernel wrote all of it.
     let raw = unsafe { raw.assume_init_ref() };
     let [_, born, ctime, mtime] = raw.times.map(nanoseconds);
     Ok(Status {
         device: raw.device,
+        mount: if raw.mask & MOUNT == 0 { 0 } else { raw.mount },
         inode: raw.inode,
         size: raw.size,
         blocks: raw.blocks,

@@ -3,7 +3,8 @@
 use serde_json::json;
 
 use super::{Claude, PAUSE, names};
-use crate::support::{Sandbox, can_run, has_program, is_root};
+use crate::support::{Sandbox, has_program};
+use crate::volumes::Volume;
 
 fn claude() -> Claude {
     Claude::start(Sandbox::new())
@@ -27,6 +28,8 @@ fn whatever_a_command_does_outside_the_project_is_undone() {
         "mv deep moved; echo new > moved/b.txt; mkdir deep; echo other > deep/b.txt",
         "chmod 700 a.txt deep",
         "truncate -s 1 a.txt",
+        "echo new > deep/b.txt; echo 1 > ./deep/c; echo 2 > .//deep/../deep/d; echo 3 > ./e",
+        "ln -s deep way; echo new > way/b.txt; echo made > $PWD/way/c; rm way",
         "mkdir -p x/y; ln -s ../../a.txt x/y/z",
         "gone=$(mktemp -d); mv deep $gone; rm -r $gone",
         "mv deep ../project/deep; rm -r ../project/deep",
@@ -97,38 +100,19 @@ fn a_command_that_deletes_the_home_loses_nothing() {
 #[test]
 fn deletes_on_another_disk_are_kept_there() {
     let claude = claude();
-    let disk = claude.home.join("disk");
-    claude.sh("mkdir ~/disk");
-    let as_root = |script: &str| {
-        let mut shell = std::process::Command::new("sh");
-        shell
-            .args(["-c", script])
-            .arg(&disk)
-            .status()
-            .unwrap()
-            .success()
-    };
-    if !can_run(
-        "root",
-        is_root() && as_root("mount -t tmpfs -o size=200m,uid=65534,mode=755 tmpfs \"$0\""),
-    ) {
+    let Some(_disk) = Volume::in_memory(200, claude.home.join("disk")) else {
         return;
+    };
+    claude.sh("cd ~/disk; mkdir d; echo small > d/small; head -c 3000000 /dev/urandom > d/large");
+    let sums = claude.sh("cksum ~/disk/d/*");
+    for text in [
+        "rm -r ~/disk/d",
+        "rm -r ~/disk/d; find ~/disk -mindepth 1 -delete",
+    ] {
+        claude.agent(&claude.script(text));
+        claude.doover("undo");
+        assert_eq!(claude.sh("cksum ~/disk/d/*"), sums, "{text}");
     }
-    let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-        claude
-            .sh("cd ~/disk; mkdir d; echo small > d/small; head -c 3000000 /dev/urandom > d/large");
-        let sums = claude.sh("cksum ~/disk/d/*");
-        for text in [
-            "rm -r ~/disk/d",
-            "rm -r ~/disk/d; find ~/disk -mindepth 1 -delete",
-        ] {
-            claude.agent(&claude.script(text));
-            claude.doover("undo");
-            assert_eq!(claude.sh("cksum ~/disk/d/*"), sums, "{text}");
-        }
-    }));
-    as_root("umount -l \"$0\"");
-    result.unwrap();
 }
 
 #[test]
