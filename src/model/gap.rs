@@ -44,6 +44,10 @@ pub enum GapCause {
     Evicted,
     /// The part of the log that listed these changes was damaged, and so was the index.
     RecordLost,
+    /// The snapshot is from before a wait, and could not be taken again.
+    Stale,
+    /// The command was to be followed, and some or all of its calls could not be written down.
+    Untraced,
     DatabaseStopped,
     DatabaseSilent,
     DatabaseRefused,
@@ -55,6 +59,7 @@ pub enum GapCause {
     DatabaseForbidden,
     DatabaseFailed,
     DatabaseUnsaved,
+    DatabaseNoRoom,
 }
 
 impl GapCause {
@@ -84,6 +89,8 @@ impl GapCause {
                 | Self::Rewritten
                 | Self::ReadFailed
                 | Self::RecordLost
+                | Self::Stale
+                | Self::Untraced
         ) || self.hides_rows()
     }
 
@@ -97,6 +104,7 @@ impl GapCause {
                 | Self::DatabaseOutOfTime
                 | Self::DatabaseTooLarge
                 | Self::DatabaseFailed
+                | Self::DatabaseNoRoom
         )
     }
 }
@@ -109,11 +117,13 @@ impl fmt::Display for GapCause {
             Self::OverShare => "the project's large files would take over half the store (DOOVER_MAX_STORE_BYTES)",
             Self::TooManyFiles => "the snapshot reached its limit of files (DOOVER_MAX_FILES)",
             Self::TooManyBytes => "the snapshot reached its limit of bytes (DOOVER_MAX_BYTES)",
-            Self::NoRoom => "the store's disk is too full (DOOVER_MIN_FREE_BYTES)",
+            Self::NoRoom | Self::DatabaseNoRoom => "the store's disk is too full (DOOVER_MIN_FREE_BYTES)",
             Self::Unreadable => "it could not be read",
             Self::TooDeep => "it is nested too deeply",
             Self::Special => "it is a socket or a device",
             Self::RecordLost => "that part of the history was damaged",
+            Self::Stale => "the snapshot could not be taken again, as when the store's disk is full",
+            Self::Untraced => "the command's file calls could not all be written down, as when /var/tmp is full",
             Self::Evicted => "its saved copy was given up to keep the store within its limit (DOOVER_MAX_STORE_BYTES)",
             Self::InCloud => "it had not been downloaded from its cloud service",
             Self::WrittenWhileHeld => "it could not be copied in time, and the command wrote to it",

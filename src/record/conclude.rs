@@ -157,7 +157,7 @@ impl<'a> Open<'a> {
         let mut findings = looker.findings(&before, just_scanned)?;
         let is_final =
             is_given_up || self.is_over(look, &before, &findings.watch) && !findings.is_blind();
-        note_failed_reads(&mut self.action, &findings.gaps);
+        note_gaps_of_look(&mut self.action, &findings.gaps);
         let batch = store.contents().batch();
         let mut held = findings.folded.take_held();
         let closing = is_final.then_some(as_listed.id);
@@ -280,13 +280,13 @@ fn are_the_same(new: &[Change], old: &[Change]) -> bool {
     new.len() == old.len() && new.iter().zip(old).all(is_the_same)
 }
 
-fn note_failed_reads(action: &mut Action, gaps: &[Gap]) {
-    for gap in gaps
-        .iter()
-        .filter(|gap| gap.why == GapCause::ReadFailedAfter)
-    {
+/// Most gaps of a look only mean that a state afterwards is not saved. These few belong to the action.
+fn note_gaps_of_look(action: &mut Action, gaps: &[Gap]) {
+    use GapCause::{ReadFailedAfter, Stale, Untraced};
+    let lasts = |gap: &&Gap| matches!(gap.why, ReadFailedAfter | Stale | Untraced);
+    for gap in gaps.iter().filter(lasts) {
         for name in &gap.names {
-            Gap::note(&mut action.gaps, GapCause::ReadFailedAfter, || name.clone());
+            Gap::note(&mut action.gaps, gap.why, || name.clone());
         }
     }
 }

@@ -231,7 +231,7 @@ impl Recorder<'_> {
                 }
             }
             Reporter::Hook(call) => {
-                action.watch.prompt_waited |= self.take_prompt(call);
+                action.watch.prompt_waited |= self.has_prompt(call);
                 if action.kind == Kind::Shell && command_of(call, &action.project) != action.command
                 {
                     let risk = closing.risk.cloned();

@@ -97,12 +97,19 @@ impl Looker<'_> {
         let mut by_others = additions.by_others;
         by_others.extend(changes.extract_if(.., |change| change.origin == Origin::Others));
         by_others.sort_by(|one, other| one.subject.cmp(&other.subject));
+        let watch = self.watch(before, witness);
+        let mut gaps = after.gaps;
+        gaps.extend(watch.missed_calls.then(gap_in_trace));
+        if self.is_stale() {
+            let what = || "what was changed while the command waited to start".to_owned();
+            Gap::note(&mut gaps, GapCause::Stale, what);
+        }
         Ok(Findings {
             changes,
             by_others,
             folded,
-            watch: self.watch(before, witness),
-            gaps: after.gaps,
+            watch,
+            gaps,
             bytes_read: after.bytes_read + additions.bytes_read,
         })
     }
@@ -132,6 +139,9 @@ impl Looker<'_> {
                 ..one.change
             });
         }
+        if self.is_stale() {
+            doubt_what_the_snapshot_says(&mut changes, witness);
+        }
         keep_companions_together(&mut changes);
         git::settle_index_entries(&mut changes);
         if !before.runs_git && Party::of(self.action).role == Role::Opaque {
@@ -150,6 +160,10 @@ impl Looker<'_> {
             (_, Some(end)) | (Some(end), _) => End::At(end),
             (None, None) => End::Unknown,
         }
+    }
+
+    fn is_stale(&self) -> bool {
+        self.run.is_some_and(Run::is_stale)
     }
 
     fn has_true_start(&self) -> bool {
@@ -192,8 +206,29 @@ impl Looker<'_> {
                 .map(|root| visible_path(&root.path).into_owned())
                 .collect(),
             has_true_end: known.has_true_end,
-            prompt_waited: known.prompt_waited,
+            prompt_waited: known.prompt_waited && !self.has_true_start(),
             ..seen
+        }
+    }
+}
+
+/// For a command of whose file calls some or all could not be written down.
+pub(super) fn gap_in_trace() -> Gap {
+    Gap {
+        why: GapCause::Untraced,
+        count: 1,
+        names: vec!["files outside the project".to_owned()],
+    }
+}
+
+/// For a snapshot from before a wait. Only a complete trace knows better what the command found, and only of files.
+fn doubt_what_the_snapshot_says(changes: &mut [Change], witness: Option<&Witness>) {
+    let is_complete = witness.is_some_and(|witness| witness.watch.is_complete());
+    for change in changes.iter_mut().filter(|it| it.origin.is_certain()) {
+        let is_known =
+            is_complete && change.origin == Origin::Seen && change.subject.file().is_some();
+        if !is_known {
+            change.origin = Origin::Uncertain(Doubt::BeforeTheStart);
         }
     }
 }

@@ -7,15 +7,16 @@ use anyhow::{Context, Result};
 
 use super::conclude::Open;
 use super::end::Reporter;
+use super::look::gap_in_trace;
 use super::{Chore, Recorder, risk_of_command};
 use crate::clients::{Call, Work};
 use crate::disk;
 use crate::model::{Action, Ending, Timestamp};
 use crate::risk::Risk;
-use crate::snapshot::Snapshot;
+use crate::snapshot::{Snapshot, Taken};
 use crate::store::journal::inbox::End;
 use crate::store::journal::markers::digest;
-use crate::store::{Store, diagnostics};
+use crate::store::{self, Store, diagnostics};
 use crate::trace::{self, Run, Session, Ticket, shell};
 
 /// A command that starts later than this after its snapshot may have waited at a prompt that no hook reported.
@@ -39,16 +40,37 @@ impl Recorder<'_> {
         Ok(())
     }
 
-    /// Whether a prompt was reported for this command, and no shell has brought the snapshot up to date since.
-    pub(super) fn take_prompt(&self, call: &Call) -> bool {
-        matches!(&call.work, Work::Shell { command } if self.markers().take_asked(&digest(&[command])))
+    /// Whether a prompt was reported for this command, and its shell has not started since. The mark stays, since the
+    /// last hook of a command in the background can come before its start.
+    pub(super) fn has_prompt(&self, call: &Call) -> bool {
+        matches!(&call.work, Work::Shell { command } if self.markers().is_asked(&digest(&[command])))
     }
 
     /// Makes ready for the command's shell, if that will report. Without it the snapshot still stands.
     pub(super) fn expect_shell(&mut self, call: &Call, begun: &Begun) {
-        self.take_prompt(call);
         if let Err(error) = self.issue_ticket(call, begun) {
-            diagnostics::note(self.settings, "trace", format_args!("{error:#}"));
+            self.do_without_trace(begun, &error);
+        }
+    }
+
+    /// `doover run` is not followed, and nor would be what it starts.
+    fn wants_trace(&self, risk: &Risk) -> bool {
+        let is_on = trace::IS_AVAILABLE && self.settings.trace && self.settings.snapshot_unknown;
+        is_on && risk.is_opaque() && !risk.runs_doover_run
+    }
+
+    /// The person counts on a cover that a full disk has taken away, so that is a gap.
+    fn do_without_trace(&mut self, begun: &Begun, error: &anyhow::Error) {
+        diagnostics::note(self.settings, "trace", format_args!("{error:#}"));
+        if !store::is_full(error) || !self.wants_trace(begun.risk) {
+            return;
+        }
+        let mut action = begun.action.clone();
+        let gap = gap_in_trace();
+        self.announce_gap(&gap);
+        action.gaps.push(gap);
+        if let Err(error) = self.with_store(|_, store| store.journal().update(&action)) {
+            self.report(&error);
         }
     }
 
@@ -56,6 +78,7 @@ impl Recorder<'_> {
         let Work::Shell { command } = &call.work else {
             return Ok(());
         };
+        self.markers().forget_asked(&digest(&[command]));
         if self.starter == Starter::Doover {
             self.run = Some(self.prepare_run(begun)?);
         } else if let Some(session) = Session::of(self.settings, self.session) {
@@ -71,12 +94,10 @@ impl Recorder<'_> {
         Ok(())
     }
 
-    fn prepare_run(&self, begun: &Begun) -> Result<Run> {
+    fn prepare_run(&mut self, begun: &Begun) -> Result<Run> {
         let settings = self.settings;
         let run = Run::create(settings, begun.action)?;
-        // `doover run` is not followed, and nor would be what it starts.
-        let is_wanted = begun.risk.is_opaque() && !begun.risk.runs_doover_run;
-        if is_wanted && trace::IS_AVAILABLE && settings.trace && settings.snapshot_unknown {
+        if self.wants_trace(begun.risk) {
             let prepared = run.prepare_trace(
                 settings,
                 begun.key,
@@ -85,7 +106,7 @@ impl Recorder<'_> {
                 begun.since,
             );
             if let Err(error) = prepared {
-                diagnostics::note(settings, "trace", format_args!("{error:#}"));
+                self.do_without_trace(begun, &error);
             }
         }
         Ok(run)
@@ -107,11 +128,19 @@ impl Recorder<'_> {
             return Ok(Vec::new());
         };
         let run = Run::find(settings, &ticket.run).context("the command's folder is gone")?;
-        let was_asked = self.markers().take_asked(&digest(&[&command]));
-        if was_asked || disk::uptime().saturating_sub(ticket.issued) > FRESH_FOR {
-            self.with_store(|recorder, store| recorder.refresh(store, &ticket, &command))?;
+        // The mark of a prompt stays until the start is on record, so that the last hook finds one or the other.
+        let prompt = digest(&[&command]);
+        let has_waited = self.markers().is_asked(&prompt)
+            || disk::uptime().saturating_sub(ticket.issued) > FRESH_FOR;
+        if has_waited
+            && let Err(error) =
+                self.with_store(|recorder, store| recorder.refresh(store, &ticket, &command))
+        {
+            diagnostics::note(settings, "trace", format_args!("{error:#}"));
+            run.mark_stale()?;
         }
         run.mark_started(process)?;
+        self.markers().forget_asked(&prompt);
         self.chores.push(Chore::AwaitEnd {
             session: self.session.to_owned(),
             call: ticket.call.clone(),
@@ -139,10 +168,16 @@ impl Recorder<'_> {
         let Some(mut open) = open.filter(|open| open.run.is_some()) else {
             return Ok(());
         };
+        let earlier = open.snapshot()?;
         let action = &mut open.action;
         let since = Timestamp::now();
         let risk = risk_of_command(self.settings, command, &action.cwd);
-        let taken = Snapshot::take(store, &risk, &action.cwd, self.settings.snapshot_time)?;
+        let mut taken = Snapshot::take(store, &risk, &action.cwd, self.settings.snapshot_time)?;
+        if let Some((earlier, run)) = earlier.zip(open.run.as_ref())
+            && fall_back_on_earlier_rows(&mut taken, earlier)
+        {
+            run.mark_stale()?;
+        }
         self.announce_gaps_of(&taken, &action.project);
         action.gaps = taken.gaps;
         action.counts = Default::default();
@@ -192,6 +227,19 @@ impl Recorder<'_> {
         };
         self.close(call, end, Reporter::Shell)
     }
+}
+
+/// Of a database that cannot be read now, the rows from before the wait are better than none. True if there were any.
+fn fall_back_on_earlier_rows(taken: &mut Taken, earlier: Snapshot) -> bool {
+    if !taken.gaps.iter().any(|gap| gap.why.hides_rows()) {
+        return false;
+    }
+    let now = &mut taken.snapshot.readings.databases;
+    let mut missing = earlier.readings.databases;
+    missing.retain(|old| now.iter().all(|new| new.database != old.database));
+    let has_any = !missing.is_empty();
+    now.append(&mut missing);
+    has_any
 }
 
 #[derive(Clone, Copy)]

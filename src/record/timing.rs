@@ -56,6 +56,7 @@ impl Timing {
 
     pub(super) fn origin_of(&self, found: &Found) -> Origin {
         let time = time_of(found);
+        let is_of_rows = found.change.subject.database_item().is_some();
         let may_be_later = match self.end {
             End::Now => false,
             End::At(end) => time.is_none_or(|time| time > end + TICK),
@@ -64,6 +65,10 @@ impl Timing {
         match self.wait.zip(time) {
             _ if may_be_later => Origin::Uncertain(Doubt::EndUnknown),
             Some((wait, time)) if wait.holds(time) => self.origin_in(&wait, &found.change, time),
+            // Rows have no time, so any of them may be from a prompt that is known to have waited.
+            None if is_of_rows && self.wait.is_some_and(|wait| wait.is_known()) => {
+                Origin::Uncertain(Doubt::BeforeTheStart)
+            }
             _ => Origin::Inferred,
         }
     }
@@ -85,9 +90,17 @@ impl Timing {
 }
 
 impl Wait {
+    fn start(&self) -> Timestamp {
+        self.reported_end - self.duration - SLACK
+    }
+
+    fn is_known(&self) -> bool {
+        self.prompt == Prompt::Waited && self.start() > self.snapshot_ready
+    }
+
     /// A time before the snapshot means a file system with a clock of its own, which proves nothing.
     fn holds(&self, time: Timestamp) -> bool {
-        let start = self.reported_end - self.duration - SLACK;
+        let start = self.start();
         start > self.snapshot_ready && (self.snapshot_ready - SLACK..start).contains(&time)
     }
 }

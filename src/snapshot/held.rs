@@ -10,7 +10,7 @@ use std::time::Instant;
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::keeping::is_quick_to_copy;
+use super::keeping::{copy_within, is_quick_to_copy};
 use super::{Reach, Root, Snapshot};
 use crate::disk;
 use crate::model::{ActionId, Body, Change, GapCause, Hash, Node, State};
@@ -186,18 +186,10 @@ fn copy(
     if !link.is_intact(node) {
         return Err(GapCause::WrittenWhileHeld);
     }
-    if deadline.is_some_and(|deadline| Instant::now() > deadline) {
-        return Err(GapCause::OutOfTime);
-    }
-    *room = room.checked_sub(node.size()).ok_or(GapCause::NoRoom)?;
     let file = File::open(link.path()).map_err(|_| GapCause::Unreadable)?;
-    match batch.save_file(&file, node.size(), deadline) {
-        Ok(hash) => Ok(Node {
-            body: Body::File(hash),
-            xattrs: disk::read_xattrs(&file),
-            ..node.clone()
-        }),
-        Err(error) if disk::is_full(&error) => Err(GapCause::NoRoom),
-        Err(_) => Err(GapCause::OutOfTime),
-    }
+    Ok(Node {
+        body: Body::File(copy_within(batch, &file, node.size(), deadline, room)?),
+        xattrs: disk::read_xattrs(&file),
+        ..node.clone()
+    })
 }

@@ -1,8 +1,14 @@
 //! Whether a file is copied or held, and how long that may take.
 
+use std::fs::File;
+use std::io;
+use std::time::Instant;
+
 use super::Reach;
 use super::place::Tier;
-use crate::model::Node;
+use crate::disk;
+use crate::model::{GapCause, Hash, Node};
+use crate::store::content::Batch;
 
 /// A file this large is held even if it goes alone.
 pub(crate) const HOLD_FROM: u64 = 16 << 20;
@@ -20,6 +26,26 @@ pub(crate) fn is_quick_to_copy<'n>(files: impl Iterator<Item = &'n Node>) -> boo
         }
     }
     true
+}
+
+/// Copies a file into the store if there is time for that, and takes its size from `room`.
+pub(crate) fn copy_within(
+    batch: &Batch,
+    file: &File,
+    size: u64,
+    deadline: Option<Instant>,
+    room: &mut u64,
+) -> Result<Hash, GapCause> {
+    if deadline.is_some_and(|deadline| Instant::now() > deadline) {
+        return Err(GapCause::OutOfTime);
+    }
+    *room = room.checked_sub(size).ok_or(GapCause::NoRoom)?;
+    match batch.save_file(file, size, deadline) {
+        Ok(hash) => Ok(hash),
+        Err(error) if error.kind() == io::ErrorKind::TimedOut => Err(GapCause::OutOfTime),
+        Err(error) if disk::is_full(&error) => Err(GapCause::NoRoom),
+        Err(_) => Err(GapCause::Unreadable),
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -45,7 +45,7 @@ pub(crate) use scope::{project_of, saved_for, threatens};
 pub(crate) use finish::Shortfall;
 pub(crate) use folded::{Folded, MOST_LISTED, is_plain};
 pub(crate) use held::links_awaited;
-pub(crate) use keeping::{HOLD_FROM, is_quick_to_copy};
+pub(crate) use keeping::{HOLD_FROM, copy_within, is_quick_to_copy};
 pub(crate) use prime::vouch_for;
 pub(crate) use warm::warm;
 pub(crate) use watcher::watch;

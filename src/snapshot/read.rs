@@ -93,7 +93,14 @@ pub(super) struct Reader<'a> {
 struct Neighbourhood<'a> {
     folder: OwnedFd,
     holder: &'a dyn Fn() -> Option<Arc<Holder>>,
-    is_bulk: bool,
+    amount: Amount,
+}
+
+/// How much the command unlinks in all.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Amount {
+    QuickToCopy,
+    Bulk,
 }
 
 /// Whether these files are read sooner than a thread starts or wakes.
@@ -108,6 +115,11 @@ impl Reader<'_> {
         const LONGEST_RUN: usize = 128;
         let unlinked = jobs.iter().filter(|job| job.reach.is_unlinked());
         let is_bulk = !keeping::is_quick_to_copy(unlinked.map(|job| &*job.node));
+        let amount = if is_bulk {
+            Amount::Bulk
+        } else {
+            Amount::QuickToCopy
+        };
         // Files that need no reading stay in the order of the walk, so that neighbours share their folder's handle.
         let weight = |job: &Job| match job.node.size() {
             size if size <= CHUNK || is_bulk && job.reach == Reach::Removed => 0,
@@ -128,7 +140,7 @@ impl Reader<'_> {
             let runs = class
                 .chunk_by_mut(together)
                 .flat_map(|run| run.chunks_mut(LONGEST_RUN));
-            let read = |run| self.read_run(run, is_bulk);
+            let read = |run| self.read_run(run, amount);
             if is_little {
                 runs.for_each(read);
             } else {
@@ -137,7 +149,7 @@ impl Reader<'_> {
         }
     }
 
-    fn read_run(&self, jobs: &mut [Job], is_bulk: bool) {
+    fn read_run(&self, jobs: &mut [Job], amount: Amount) {
         let path = jobs[0].folder;
         if self.budget.is_late() && self.patient_budget.is_late() {
             return;
@@ -151,7 +163,7 @@ impl Reader<'_> {
         let neighbourhood = Neighbourhood {
             folder,
             holder: &|| (*holder).clone(),
-            is_bulk,
+            amount,
         };
         for job in jobs {
             match self.save(&neighbourhood, job) {
@@ -174,9 +186,11 @@ impl Reader<'_> {
                 Way::CopyPatiently => self.copy(&around.folder, job, self.patient_budget),
             };
             match saved {
-                // That limit is on how many files are taken in, in whichever way.
-                Ok(_) | Err(GapCause::TooManyFiles) if !around.is_bulk => return saved,
                 Ok(_) => return saved,
+                // That limit is on how many files are taken in, in whichever way.
+                Err(GapCause::TooManyFiles) if around.amount == Amount::QuickToCopy => {
+                    return saved;
+                }
                 Err(cause) => why = cause,
             }
         }
@@ -197,7 +211,7 @@ impl Reader<'_> {
             reach if self.moment == Moment::After && reach.is_named() => Reach::Entry,
             reach => reach,
         };
-        let is_in_bulk = around.is_bulk && reach.is_unlinked() && !job.is_gits_own();
+        let is_in_bulk = around.amount == Amount::Bulk && reach.is_unlinked() && !job.is_gits_own();
         let is_bulky = node.size() >= HOLD_FROM || is_in_bulk;
         let is_open = || self.may_be_open_to_write(&around.folder, job);
         Case {

@@ -10,7 +10,7 @@ use super::Witness;
 use super::contents::{Saver, node_of};
 use super::format::Zone;
 use super::records::Touch;
-use crate::disk::Spellings;
+use crate::disk::{self, Spellings};
 use crate::model::{Change, ChangeKind, GapCause, Origin, State, Subject};
 use crate::resources::Found;
 use crate::snapshot::{Reach, Root};
@@ -150,7 +150,7 @@ impl Witness<'_> {
                 let top = path.ancestors().take_while(is_in_it).last().unwrap_or(path);
                 *build_folders
                     .entry(top)
-                    .or_insert_with(|| holds_no_file(top))
+                    .or_insert_with(|| is_gone_or_emptied(top))
             }
             _ => true,
         }
@@ -192,17 +192,9 @@ fn look_at(path: &Path, spellings: &Spellings) -> Option<State> {
     Some(Root::entry_at(path.to_owned(), spellings).ok()?.node.into())
 }
 
-fn holds_no_file(folder: &Path) -> bool {
-    let mut pending = vec![folder.to_owned()];
-    while let Some(folder) = pending.pop() {
-        for entry in folder.read_dir().into_iter().flatten().flatten() {
-            if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                return false;
-            }
-            pending.push(entry.path());
-        }
-    }
-    true
+fn is_gone_or_emptied(folder: &Path) -> bool {
+    let opened = disk::open_to_list(folder);
+    opened.ok().is_none_or(|it| disk::holds_no_file(&it))
 }
 
 fn companions_of(changed: &[Found], saver: &mut Saver) -> Vec<Root> {

@@ -16,7 +16,7 @@ use super::format::{COPY, LINK, Status};
 use super::records::{Present, Touch};
 use crate::disk;
 use crate::model::{Body, Change, GapCause, Node, Stamp, State, Subject, raw_path};
-use crate::snapshot::is_quick_to_copy;
+use crate::snapshot::{copy_within, is_quick_to_copy};
 use crate::store::Store;
 use crate::store::content::{Batch, Holder, held_key};
 
@@ -67,7 +67,7 @@ pub(super) struct Saver<'a> {
     room: u64,
     /// Where each file that the command touched is now, by its inode. A file that was only renamed was not kept.
     places: Option<HashMap<u64, &'a Path>>,
-    holders: HashMap<u64, Option<Arc<Holder>>>,
+    holders: HashMap<(u64, u64), Option<Arc<Holder>>>,
 }
 
 /// Where the bytes that a file had can be found.
@@ -180,11 +180,34 @@ impl<'a> Saver<'a> {
         {
             return Ok(held);
         }
-        let file = File::open(path).map_err(|_| GapCause::Unreadable);
-        match file.and_then(|file| self.copy(&file, &node)) {
-            Ok(body) => Ok(Node { body, ..node }),
-            Err(why) => self.hold(&source, status, &node).ok_or(why),
+        let why = match self.copy_from(path, &node) {
+            Ok(copied) => return Ok(copied),
+            Err(why) => why,
+        };
+        match self.hold(&source, status, &node) {
+            Some(held) => Ok(held),
+            None if why == GapCause::NoRoom => self.copy_below_the_floor(path, &node),
+            None => Err(why),
         }
+    }
+
+    fn copy_from(&mut self, path: &Path, node: &Node) -> Result<Node, GapCause> {
+        let file = File::open(path).map_err(|_| GapCause::Unreadable)?;
+        let body = self.copy(&file, node)?;
+        Ok(Node {
+            body,
+            ..node.clone()
+        })
+    }
+
+    /// What the library kept is all that is left of a file, and its room is freed with the trace. So the floor of the
+    /// store's disk is no reason to drop it. If not even a small file fits, the look fails, and the next one tries again.
+    fn copy_below_the_floor(&mut self, path: &Path, node: &Node) -> Result<Node, GapCause> {
+        let free = disk::free_bytes(self.store.dir()).unwrap_or(0);
+        let above_the_floor = std::mem::replace(&mut self.room, (free / 2).max(disk::CHUNK));
+        let copied = self.copy_from(path, node);
+        self.room = above_the_floor;
+        copied
     }
 
     fn source_of(&mut self, status: &Status, node: &Node) -> Option<Source> {
@@ -229,7 +252,7 @@ impl<'a> Saver<'a> {
         let (Source::Link(path) | Source::InUse(path)) = source else {
             return None;
         };
-        let holder = self.holders.entry(status.device).or_insert_with(|| {
+        let holder = self.holders.entry(status.disk()).or_insert_with(|| {
             let folder = raw_path::parent(path);
             self.store
                 .holdings()
@@ -247,20 +270,9 @@ impl<'a> Saver<'a> {
         if (self.store.settings().limits.bytes).is_some_and(|most| self.bytes_read + size > most) {
             return Err(GapCause::TooManyBytes);
         }
-        if self
-            .deadline
-            .is_some_and(|deadline| Instant::now() > deadline)
-        {
-            return Err(GapCause::OutOfTime);
-        }
-        self.room = self.room.checked_sub(size).ok_or(GapCause::NoRoom)?;
+        let hash = copy_within(&self.batch, file, size, self.deadline, &mut self.room)?;
         self.bytes_read += size;
-        match self.batch.save_file(file, size, self.deadline) {
-            Ok(hash) => Ok(Body::File(hash)),
-            Err(error) if error.kind() == std::io::ErrorKind::TimedOut => Err(GapCause::OutOfTime),
-            Err(error) if disk::is_full(&error) => Err(GapCause::NoRoom),
-            Err(_) => Err(GapCause::Unreadable),
-        }
+        Ok(Body::File(hash))
     }
 }
 

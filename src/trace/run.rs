@@ -3,7 +3,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -19,10 +19,13 @@ use crate::settings::Settings;
 use crate::snapshot::Snapshot;
 use crate::store::{Store, shelter};
 
+// These three are symbolic links, which appear in one step and need no room on a full disk.
 /// Holds the process id of the command's shell, from the moment that the command starts.
 const STARTED: &str = "started";
 /// Holds the time at which that shell was found to be gone.
 const ENDED: &str = "ended";
+/// Is there if the command waited before its start, and the snapshot could not be taken again.
+const STALE: &str = "stale";
 
 pub(crate) struct Run {
     pub(super) folder: PathBuf,
@@ -85,7 +88,7 @@ impl Run {
         &self.name
     }
 
-    /// Lays out all that the library needs. The log comes last, since that is what turns it on.
+    /// Lays out all that the library needs. For a second snapshot only the rules change, which takes no new room.
     pub(crate) fn prepare_trace(
         &self,
         settings: &Settings,
@@ -94,7 +97,16 @@ impl Run {
         snapshot: &Snapshot,
         since: Timestamp,
     ) -> Result<()> {
-        self.turn_off();
+        let rules = rules::for_command(settings, action, snapshot, since, &self.holding_name());
+        let prepared = match File::options().write(true).open(self.folder.join(LOG)) {
+            Ok(log) => log.write_all_at(&rules, 0).map_err(Into::into),
+            Err(_) => self.lay_out_trace(settings, call, &rules),
+        };
+        prepared.inspect_err(|_| self.turn_off())
+    }
+
+    /// The log comes last, since that is what turns the library on.
+    fn lay_out_trace(&self, settings: &Settings, call: &str, rules: &[u8]) -> Result<()> {
         let volume = rustix::fs::statvfs(&self.folder)?;
         ensure!(
             volume.f_flag.bits() & NO_EXECUTE == 0,
@@ -108,10 +120,9 @@ impl Run {
         shelter::write_papers(settings, &mirror, call)?;
 
         disk::create_private_folder(&self.folder.join(KEPT))?;
-        let rules = rules::for_command(settings, action, snapshot, since, &self.holding_name());
         let partial = self.folder.join("rules");
         let mut log = disk::private_file().truncate(true).open(&partial)?;
-        log.write_all(&rules)?;
+        log.write_all(rules)?;
         log.set_len(RECORDS_AT)?;
         Ok(fs::rename(partial, self.folder.join(LOG))?)
     }
@@ -149,12 +160,28 @@ impl Run {
     }
 
     pub(crate) fn mark_started(&self, shell: u32) -> io::Result<()> {
-        disk::write_private(&self.folder.join(STARTED), &shell.to_string())
+        self.put_number(STARTED, shell.into())
     }
 
-    fn number_in(&self, file: &str) -> Option<i64> {
-        let text = fs::read_to_string(self.folder.join(file)).ok()?;
-        text.parse().ok()
+    pub(crate) fn mark_stale(&self) -> io::Result<()> {
+        if self.is_stale() {
+            return Ok(());
+        }
+        self.put_number(STALE, 1)
+    }
+
+    /// Whether the snapshot lacks what was changed while the command waited to start.
+    pub(crate) fn is_stale(&self) -> bool {
+        self.number_in(STALE).is_some()
+    }
+
+    fn put_number(&self, name: &str, number: i64) -> io::Result<()> {
+        std::os::unix::fs::symlink(number.to_string(), self.folder.join(name))
+    }
+
+    fn number_in(&self, name: &str) -> Option<i64> {
+        let text = self.folder.join(name).read_link().ok()?;
+        text.to_str()?.parse().ok()
     }
 
     /// `None` until the command starts, and again once its action is final.
@@ -176,7 +203,7 @@ impl Run {
 
     pub(crate) fn mark_ended(&self) -> Timestamp {
         let now = Timestamp::now();
-        let _ = disk::write_private(&self.folder.join(ENDED), &now.as_millis().to_string());
+        let _ = self.put_number(ENDED, now.as_millis());
         now
     }
 
@@ -218,7 +245,7 @@ impl Run {
             .and_then(|id| id.parse().ok());
         let has_wrapped = newest.is_none_or(|newest: i32| newest < shell);
         let is_younger = |process: &i32| *process > shell || has_wrapped;
-        let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+        let entries = disk::entries_in(Path::new("/proc"));
         let processes = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
         processes.filter(is_younger).any(|it| has_library(&it))
     }
@@ -281,8 +308,7 @@ pub(crate) fn remove_all(settings: &Settings) {
 }
 
 pub(super) fn names_in(folder: &Path) -> Vec<String> {
-    let entries = folder.read_dir().into_iter().flatten().flatten();
-    entries
+    disk::entries_in(folder)
         .filter_map(|entry| entry.file_name().into_string().ok())
         .collect()
 }

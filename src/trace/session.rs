@@ -129,8 +129,7 @@ fn action_in(ticket_name: &str) -> Option<ActionId> {
 }
 
 pub(super) fn remove_if_stale(folder: &Path) {
-    let used_at = folder.metadata().and_then(|folder| folder.modified());
-    if used_at.is_ok_and(|at| at.elapsed().is_ok_and(|idle| idle > LONGEST_IDLE)) {
+    if disk::age_of(folder).is_some_and(|idle| idle > LONGEST_IDLE) {
         let _ = fs::remove_dir_all(folder);
     }
 }

@@ -83,6 +83,9 @@ impl<'a> Witness<'a> {
         match self.testimony(change) {
             Testimony::Made => Some(Origin::Seen),
             Testimony::MadeAndEditedSince => Some(Origin::Uncertain(Doubt::EditedSince)),
+            Testimony::Unknown if self.has_not_reached(&change.subject) => {
+                Some(Origin::Uncertain(Doubt::Unseen))
+            }
             Testimony::Unknown => None,
             Testimony::NotMade if change.named || !self.watch.is_complete() => None,
             Testimony::NotMade if self.may_be_renamed_unseen(change) => None,
@@ -92,6 +95,11 @@ impl<'a> Witness<'a> {
             }
             Testimony::NotMade => Some(Origin::Others),
         }
+    }
+
+    /// Whether it is in a database, and no process of the command was seen to connect to anything.
+    fn has_not_reached(&self, subject: &Subject) -> bool {
+        subject.database_item().is_some() && self.watch.is_complete() && !self.trace.has_connected
     }
 
     fn may_be_renamed_unseen(&self, change: &Change) -> bool {

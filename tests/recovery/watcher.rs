@@ -9,7 +9,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use crate::support::waiting::{let_stamps_settle, wait_until};
 use crate::support::{OPAQUE_RM, Sandbox, can_run, is_root, opaque};
 
-fn watchers_file(sandbox: &Sandbox, extension: &str) -> Option<PathBuf> {
+pub fn watchers_file(sandbox: &Sandbox, extension: &str) -> Option<PathBuf> {
     let files = sandbox.store().join("watchers").read_dir().ok()?;
     let mut paths = files.map(|file| file.unwrap().path());
     paths.find(|path| path.extension() == Some(extension.as_ref()))

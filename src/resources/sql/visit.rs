@@ -266,7 +266,7 @@ impl<'a> Visit<'a> {
             return Err(Obstacle(GapCause::DatabaseOutOfTime).into());
         }
         if disk::free_bytes(self.store.dir())? < self.store.settings().min_free_bytes {
-            return Err(Obstacle(GapCause::NoRoom).into());
+            return Err(Obstacle(GapCause::DatabaseNoRoom).into());
         }
         Ok(())
     }

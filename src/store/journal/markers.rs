@@ -111,9 +111,12 @@ impl Markers {
             .map(drop)
     }
 
-    /// True once for each time that it was marked.
-    pub fn take_asked(&self, command: &str) -> bool {
-        std::fs::remove_file(self.path("asked", command)).is_ok()
+    pub fn is_asked(&self, command: &str) -> bool {
+        self.path("asked", command).exists()
+    }
+
+    pub fn forget_asked(&self, command: &str) {
+        let _ = std::fs::remove_file(self.path("asked", command));
     }
 
     fn leave(&self, kind: &str, text: &str) -> io::Result<()> {

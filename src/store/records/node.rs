@@ -43,7 +43,10 @@ numbered!(GapCause as GapCauseRecord {
     38 => DatabaseForbidden,
     39 => DatabaseFailed,
     40 => DatabaseUnsaved,
+    41 => DatabaseNoRoom,
     50 => ReadFailedAfter,
+    51 => Stale,
+    52 => Untraced,
 });
 
 #[derive(Encode, Decode)]

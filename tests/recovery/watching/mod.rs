@@ -1,6 +1,12 @@
 //! Watching a command from the inside, and telling whose each change is.
 
 mod blame;
+#[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+mod full_disks;
+#[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+#[allow(dead_code)]
+#[path = "../../support/servers.rs"]
+mod servers;
 mod shell;
 #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
 mod traced;

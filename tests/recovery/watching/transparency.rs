@@ -6,7 +6,7 @@ use crate::support::{Sandbox, can_run, has_program, text_of};
 impl Claude {
     /// Runs `text` without doover and with it, and gives the programs that were not followed.
     #[track_caller]
-    fn assert_transparent(&self, text: &str) -> String {
+    pub(super) fn assert_transparent(&self, text: &str) -> String {
         let command = self.script(text);
         let plain = self.shell_for(":", &command).output().unwrap();
         let call = self.shell_call(&command);
