@@ -118,17 +118,17 @@ impl Console {
         console
     }
 
-    /// Takes in answers until no work is left or `deadline` has passed. Gives whether there was any work.
-    pub fn finish_work(&mut self, deadline: Instant) -> bool {
-        let was_busy = !self.workers.is_idle();
-        while !self.workers.is_idle()
-            && let Some(patience) = deadline.checked_duration_since(Instant::now())
-        {
-            if let Ok(Message::Answer(answer)) = self.workers.inbox.recv_timeout(patience) {
-                self.take(answer);
-            }
+    /// For a driver without a terminal. Gives `false` if no work is left, or none ended before `deadline`.
+    pub fn take_one_answer(&mut self, deadline: Instant) -> bool {
+        if self.workers.is_idle() {
+            return false;
         }
-        was_busy
+        let patience = deadline.saturating_duration_since(Instant::now());
+        let Ok(Message::Answer(answer)) = self.workers.inbox.recv_timeout(patience) else {
+            return false;
+        };
+        self.take(answer);
+        true
     }
 
     /// Notices what time has brought. Gives whether there is anything new to draw.

@@ -79,15 +79,23 @@ impl Driver {
         self
     }
 
+    /// Takes in answers without drawing. Gives whether there were any.
+    pub fn finish_work(&mut self, deadline: Instant) -> bool {
+        let mut was_busy = false;
+        while Instant::now() < deadline && self.console.take_one_answer(deadline) {
+            was_busy = true;
+        }
+        assert!(
+            Instant::now() < deadline,
+            "the console never came to rest:\n{}",
+            self.text()
+        );
+        was_busy
+    }
+
     pub fn settle(&mut self) -> &mut Self {
         let deadline = Instant::now() + PATIENCE;
-        while self.draw().console.finish_work(deadline) {
-            assert!(
-                Instant::now() < deadline,
-                "the console never came to rest:\n{}",
-                self.text()
-            );
-        }
+        while self.draw().finish_work(deadline) {}
         self
     }
 

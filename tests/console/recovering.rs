@@ -1,11 +1,14 @@
 //! Every recovery, by keys alone, and the rule that nothing is written before its plan is seen and confirmed.
 
+use std::time::Instant;
+
 use crossterm::event::Event;
 use doover::model::{ActionId, Change, Counts, Subject, Worth};
 use doover::settings::Settings;
 use doover::store::Store;
 
 use crate::driver::{Driver, ESC, key};
+use crate::pty::PATIENCE;
 use crate::support::Sandbox;
 
 /// Three files that the agent edited: one edited since on another line, one on the same line, one untouched.
@@ -61,9 +64,7 @@ fn only_y_on_a_plan_that_was_seen_writes() {
     let mut console = Driver::on(&sandbox);
     console.console.handle(&key('u'));
     console.console.handle(&key('y'));
-    console
-        .console
-        .finish_work(std::time::Instant::now() + crate::pty::PATIENCE);
+    console.finish_work(Instant::now() + PATIENCE);
     console.console.handle(&key('y'));
     console
         .settle()
@@ -359,6 +360,21 @@ fn the_plan_of_a_huge_delete_counts_the_files_that_are_too_many_to_list() {
     Driver::on(&sandbox)
         .press("u")
         .sees("Brings back 102,400 files (1000 KiB)")
-        .sees("and 102,400 files in these folders")
+        .sees("Steps  and 102,400 inside")
+        .lacks("more files")
         .has_selected("many/");
+}
+
+#[test]
+fn no_frame_after_a_restore_still_calls_its_files_gone() {
+    let sandbox = Sandbox::new();
+    sandbox.agent("rm notes.txt");
+    let mut console = Driver::on(&sandbox);
+    console.sees("1 only copy gone").press("u");
+    console.console.handle(&key('y'));
+    let deadline = Instant::now() + PATIENCE;
+    while !console.draw().text().contains("Brought back") {
+        assert!(console.console.take_one_answer(deadline));
+    }
+    console.lacks("gone");
 }

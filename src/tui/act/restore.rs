@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::model::{Kind, Subject};
+use crate::model::{Action, Kind, Subject};
 use crate::recover::browse::Undone;
 use crate::recover::{self, Choice, Ended, Outcome, Progress, Request, What};
 use crate::text::visible;
@@ -270,6 +270,19 @@ impl Console {
         }));
         self.clear_marks();
         self.close_review();
+        self.drop_stale_alarms(&plan.actions);
+    }
+
+    /// Looking at a huge restore again takes seconds, during which its files must not still be called gone.
+    fn drop_stale_alarms(&mut self, taken_back: &[Action]) {
+        self.workers.cancel(Lane::Overview);
+        self.workers.cancel(Lane::Standings);
+        for action in taken_back {
+            self.timeline.standings.remove(&action.id);
+            if let Some(overview) = &mut self.overview {
+                overview.losses.retain(|loss| loss.action.id != action.id);
+            }
+        }
     }
 
     /// A choice to overwrite a file or an overlap was about the lines that were shown, so it is asked for again once they

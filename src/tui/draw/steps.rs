@@ -80,7 +80,7 @@ impl Console {
 fn not_listed(sheet: &Sheet) -> Option<String> {
     let in_bulk = sheet.plan.bulk.as_ref().map_or(0, |bulk| bulk.files);
     let amounts = [
-        (in_bulk, "files in these folders"),
+        (in_bulk, "inside"),
         (sheet.folded, "of noise (z)"),
         (sheet.unlisted, "inside .git"),
     ];

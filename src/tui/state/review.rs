@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Cursor, Place, Tally};
 use crate::model::{Noise, Worth};
-use crate::recover::{Choice, Plan, Progress, Request, Step, Verdict};
+use crate::recover::{Choice, Plan, Progress, Request, Step, Verdict, Warning};
 
 /// A plan, laid out to be read.
 pub(crate) struct Sheet {
@@ -45,7 +45,10 @@ fn steps_to_tell(plan: &Plan, noise: Noise) -> (Vec<usize>, usize) {
 
 impl Sheet {
     /// As in the timeline, a folder counts only if nothing in it does.
-    pub(crate) fn of(plan: Plan, noise: Noise) -> Self {
+    pub(crate) fn of(mut plan: Plan, noise: Noise) -> Self {
+        // The tally counts those files with the rest.
+        plan.warnings
+            .retain(|warning| !matches!(warning, Warning::Unlisted(_)));
         let (places, folded) = steps_to_tell(&plan, noise);
         let mut rows = Vec::new();
         let mut unlisted = 0;
