@@ -1,10 +1,9 @@
 //! How an action ends decides what it is blamed for.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use serde_json::json;
 
-use crate::support::waiting::let_stamps_age;
 use crate::support::{OPAQUE_RM, Sandbox};
 
 #[test]
@@ -146,13 +145,16 @@ fn what_a_detached_child_deletes_later_can_be_undone() {
 
 #[test]
 fn work_done_while_the_permission_prompt_waits_is_kept() {
-    let sandbox = Sandbox::new();
+    let mut sandbox = Sandbox::new();
     let call = sandbox.shell_call(OPAQUE_RM);
     sandbox.before(&call);
     sandbox.sh("echo mine >> src/app.py; echo mine > src/mine.py");
-    let_stamps_age(Duration::from_millis(1_800));
+    if !sandbox.set_clock("+1m") {
+        return;
+    }
     sandbox.after(&call, sandbox.execute(&call));
-    sandbox.doover("undo 1");
+    sandbox.exits(3, "undo 1");
+    sandbox.exits(4, "undo 1 --skip-conflicts");
     assert!(sandbox.has("notes.txt") && sandbox.has("src/mine.py"));
     assert!(sandbox.read("src/app.py").unwrap().ends_with("mine\n"));
 }
@@ -263,11 +265,13 @@ fn a_delete_that_ends_later_claims_its_file() {
 
 #[test]
 fn an_end_that_is_reported_late_does_not_drop_a_named_change() {
-    let sandbox = Sandbox::new();
+    let mut sandbox = Sandbox::new();
     let call = sandbox.shell_call("echo agent > notes.txt");
     sandbox.before(&call);
     sandbox.execute(&call);
-    let_stamps_age(Duration::from_millis(1_200));
+    if !sandbox.set_clock("+1m") {
+        return;
+    }
     sandbox.after(&call, (0, 1));
     sandbox.doover("undo");
     assert_eq!(sandbox.read("notes.txt").unwrap(), "my notes\n");

@@ -1,6 +1,6 @@
 //! HEAD, refs, the stash and the index come back with the files.
 
-use crate::support::waiting::{let_stamps_age, let_stamps_settle};
+use crate::support::waiting::let_stamps_settle;
 use crate::support::{Sandbox, opaque};
 
 fn each_round_trips(setup: &str, commands: &[&str]) {
@@ -226,13 +226,16 @@ fn capture_writes_nothing_into_the_repository_and_runs_none_of_its_programs() {
 #[test]
 fn a_commit_made_while_the_prompt_waits_is_kept() {
     needs!("git");
-    let sandbox = Sandbox::with_git();
+    let mut sandbox = Sandbox::with_git();
     let call = sandbox.shell_call("git branch -D topic");
     sandbox.before(&call);
     let head = sandbox.sh("git commit -qam mine; git rev-parse HEAD");
-    let_stamps_age(std::time::Duration::from_millis(1_200));
+    if !sandbox.set_clock("+1m") {
+        return;
+    }
     sandbox.after(&call, sandbox.execute(&call));
-    sandbox.doover("undo");
+    sandbox.exits(3, "undo");
+    sandbox.exits(4, "undo --skip-conflicts");
     assert_eq!(
         sandbox.sh("git rev-parse -q --verify topic >/dev/null; git rev-parse HEAD"),
         head

@@ -1,6 +1,5 @@
 //! What saved content takes, and what goes first when there is too much of it.
 
-use crate::support::faketime_library;
 use crate::support::{Sandbox, opaque};
 
 /// Writes `bytes` random bytes over those at `offset`, in a way that no analysis sees.
@@ -147,13 +146,9 @@ fn large_superseded_versions_go_before_small_only_copies() {
 
 #[test]
 fn a_clock_that_is_set_erases_nothing() {
-    let Some(library) = faketime_library() else {
-        return;
-    };
     let mut sandbox = Sandbox::new();
     let before = sandbox.tree();
     sandbox.agent("rm notes.txt");
-    sandbox.set("LD_PRELOAD", &library);
     sandbox.set("DOOVER_KEEP_DAYS", "2");
     for (offset, command) in [
         ("+400d", "rm -r docs"),
@@ -161,7 +156,9 @@ fn a_clock_that_is_set_erases_nothing() {
         ("+400d", "ls"),
         ("+0", "ls"),
     ] {
-        sandbox.set("FAKETIME", offset);
+        if !sandbox.set_clock(offset) {
+            return;
+        }
         sandbox.agent(command);
         assert_eq!(sandbox.json("gc")["actions_erased"], 0, "at {offset}");
     }
@@ -188,4 +185,22 @@ fn a_very_large_file_is_churning_only_if_its_content_is_new() {
     );
     sandbox.doover("undo --since 1");
     sandbox.assert_tree(&before, "after undo");
+}
+
+#[test]
+fn small_files_that_every_command_saves_again_are_stored_once() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("head -c 20000 /dev/urandom > ~/.bashrc");
+    let log_bytes = || {
+        sandbox
+            .store()
+            .join("history.log")
+            .metadata()
+            .unwrap()
+            .len()
+    };
+    sandbox.agent(&opaque("true"));
+    let at_first = log_bytes();
+    sandbox.agent(&opaque("true"));
+    assert!(log_bytes() - at_first < 20_000);
 }

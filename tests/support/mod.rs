@@ -192,6 +192,19 @@ impl Sandbox {
         self.env.insert(name.to_owned(), value.to_owned());
     }
 
+    /// Sets the wall clock of all that runs from now on, as in `+2d`. False if that cannot be done here.
+    #[must_use]
+    pub fn set_clock(&mut self, offset: &str) -> bool {
+        let Some(library) = faketime_library() else {
+            return false;
+        };
+        self.set("LD_PRELOAD", &library);
+        self.set("NO_FAKE_STAT", "1");
+        self.set("FAKETIME_DONT_FAKE_MONOTONIC", "1");
+        self.set("FAKETIME", offset);
+        true
+    }
+
     pub fn store(&self) -> PathBuf {
         PathBuf::from(&self.env["DOOVER_HOME"])
     }

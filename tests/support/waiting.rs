@@ -12,19 +12,14 @@ pub fn wait_until(what: &str, is_so: impl Fn() -> bool) {
     assert!(waited.is_ok(), "it never happened that {what}");
 }
 
-/// Until the disk stamps new files `age` later than it does now. A ctime cannot be set.
-pub fn let_stamps_age(age: Duration) {
+/// Until the disk's clock has ticked, after which doover trusts the stamps of the files that were just written.
+pub fn let_stamps_settle() {
     let stamp = || {
         let probe = tempfile::tempfile().unwrap();
         probe.metadata().unwrap().modified().unwrap()
     };
-    let wanted = stamp() + age;
+    let wanted = stamp() + doover::disk::TICK;
     wait_until("the disk's clock moved on", || stamp() > wanted);
-}
-
-/// Until doover trusts the stamps of the files that were just written.
-pub fn let_stamps_settle() {
-    let_stamps_age(doover::disk::TICK);
 }
 
 /// A process that keeps something open until it is told to go on.
