@@ -277,7 +277,6 @@ pub(super) struct Cat {
 }
 
 #[derive(Args)]
-
 pub(super) struct Undo {
     /// The actions, taken back as one
     #[arg(value_name = "ID", conflicts_with = "stretch")]

@@ -1,17 +1,12 @@
 //! `cat`.
 
-use std::io::{self, Write};
-use std::path::Path;
-
 use anyhow::{Context as _, Result, bail};
 use bstr::ByteSlice;
 
 use super::output::Out;
 use super::{Context, Exit, arguments};
-use crate::disk;
-use crate::model::{Body, Node};
+use crate::model::Body;
 use crate::recover::{self, Side};
-use crate::store::Store;
 use crate::text::diff::{MAX_TEXT_BYTES, is_text};
 use crate::text::{visible_bytes, visible_path};
 
@@ -47,13 +42,13 @@ pub(super) fn cat(context: &Context, arguments: &arguments::Cat, out: &mut Out) 
     }
     let failure = || format!("cannot give {name} as it was {when}");
     if !out.is_terminal {
-        return copy(&store, &path, node, out.stream())
+        return recover::write_file(&store, &path, node, out.stream())
             .with_context(failure)
             .map(|()| Exit::Done);
     }
     let mut bytes = Vec::new();
     if node.size() <= MAX_TEXT_BYTES as u64 {
-        copy(&store, &path, node, &mut bytes).with_context(failure)?;
+        recover::write_file(&store, &path, node, &mut bytes).with_context(failure)?;
     }
     if bytes.len() as u64 != node.size() || !is_text(&bytes) {
         bail!("{name} is binary or too large for a terminal; send it to a file with `> NAME`");
@@ -63,20 +58,4 @@ pub(super) fn cat(context: &Context, arguments: &arguments::Cat, out: &mut Out) 
         out.line(cells.join("\t"))?;
     }
     Ok(Exit::Done)
-}
-
-/// From the store, or from the file itself if it has not changed since.
-fn copy(store: &Store, path: &Path, node: &Node, to: &mut dyn Write) -> Result<()> {
-    if let Some(object) = store.contents().object_of(node)? {
-        return Ok(object.write_to(to)?);
-    }
-    match disk::open_parent(path).and_then(|(folder, name)| disk::open_file(folder, name)) {
-        Ok((mut file, found)) if found.stamp == node.stamp => {
-            Ok(io::copy(&mut file, to).map(drop)?)
-        }
-        _ => match node.unsaved() {
-            Some(why) => bail!("{why}"),
-            None => bail!("{}", store.contents().why_missing(node)?),
-        },
-    }
 }

@@ -25,18 +25,16 @@ pub(super) fn explain(context: &Context, words: &[String], out: &mut Out) -> Res
         .map(|folder| snapshot::project_of(&disk::resolve(folder), &context.settings))
         .collect();
     projects.dedup();
-    let targets = |likely: bool| {
-        risk.targets
-            .iter()
-            .filter(move |target| (target.access == Access::Likely) == likely)
-            .flat_map(snapshot::saved_for)
-    };
+    let (guesses, named): (Vec<_>, Vec<_>) =
+        (risk.targets.iter()).partition(|target| target.access == Access::Likely);
+    let named = || named.iter().copied().flat_map(snapshot::saved_for);
+    let guesses = || guesses.iter().copied().flat_map(snapshot::saved_for);
     if context.json {
         out.json(&json!({
             "effect": risk.effect,
-            "paths": targets(false).chain(targets(true)).map(|path| json::path(&path)).collect::<Vec<_>>(),
+            "paths": named().chain(guesses()).map(|path| json::path(&path)).collect::<Vec<_>>(),
             "fallback": !projects.is_empty(),
-            "likely": targets(true).map(|path| json::path(&path)).collect::<Vec<_>>(),
+            "likely": guesses().map(|path| json::path(&path)).collect::<Vec<_>>(),
             "projects": projects.iter().map(|path| json::path(path)).collect::<Vec<_>>(),
             "repositories": risk.repositories.iter().map(|path| json::path(path)).collect::<Vec<_>>(),
             "resources": risk.resources,
@@ -45,7 +43,7 @@ pub(super) fn explain(context: &Context, words: &[String], out: &mut Out) -> Res
         return Ok(Exit::Done);
     }
     out.field("Effect", out.paint(BOLD, risk.effect))?;
-    let saved = targets(false)
+    let saved = named()
         .map(|path| (visible_path(&path).into_owned(), ""))
         .chain(
             projects
@@ -70,9 +68,7 @@ pub(super) fn explain(context: &Context, words: &[String], out: &mut Out) -> Res
                 "  an outside resource",
             )
         }))
-        .chain(
-            targets(true).map(|path| (visible_path(&path).into_owned(), "  a guess, saved last")),
-        );
+        .chain(guesses().map(|path| (visible_path(&path).into_owned(), "  a guess, saved last")));
     for (at, (name, remark)) in saved.enumerate() {
         out.field(
             if at == 0 { "Saves" } else { "" },

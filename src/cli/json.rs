@@ -5,13 +5,15 @@ use std::borrow::Cow;
 use std::path::Path;
 
 use anyhow::Result;
+use bstr::ByteVec;
 use chrono::{DateTime, SecondsFormat};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::model::Worth;
+use super::comparison::Comparison;
 use crate::model::{
     Action, Change, ChangeKind, Doubt, Gap, GapCause, State, Subject, Timestamp, Unfollowed, Watch,
+    Worth,
 };
 use crate::recover::browse::Undone;
 use crate::recover::search::{Match, Went};
@@ -175,16 +177,47 @@ pub(super) fn found(found: &Match, project: &Path) -> Value {
     with(subject(&found.subject, project), details)
 }
 
-pub(super) fn step(step: &Step, plan: &Plan, diff: Option<String>) -> Value {
+#[derive(Serialize)]
+pub(super) struct DiffForm<'c> {
+    #[serde(flatten)]
+    subject: SubjectForm<'c>,
+    diff: String,
+}
+
+pub(super) fn diff<'c>(comparison: &Comparison<'c>) -> DiffForm<'c> {
+    DiffForm {
+        subject: SubjectForm::of(comparison.subject, comparison.project),
+        diff: comparison.patch().into_string_lossy(),
+    }
+}
+
+#[derive(Serialize)]
+pub(super) struct StepForm<'s> {
+    #[serde(flatten)]
+    subject: SubjectForm<'s>,
+    step: &'static str,
+    reason: Option<String>,
+    worth: Worth,
+    conflict: Option<Value>,
+    now: Option<StateForm>,
+    target: Option<StateForm>,
+    diff: Option<String>,
+}
+
+pub(super) fn step<'s>(step: &'s Step, plan: &Plan, diff: Option<String>) -> StepForm<'s> {
     let conflict = step
         .conflict()
         .map(|conflict| with(json!(conflict.cause), json!({ "merges": conflict.merges })));
-    let details = json!({
-        "step": step.verb(), "reason": step.remark(),
-        "worth": step.worth, "conflict": conflict,
-        "now": state(&step.now), "target": state(&step.target), "diff": diff,
-    });
-    with(subject(&step.subject, &plan.project), details)
+    StepForm {
+        subject: SubjectForm::of(&step.subject, &plan.project),
+        step: step.verb(),
+        reason: step.remark(),
+        worth: step.worth,
+        conflict,
+        now: state(&step.now),
+        target: state(&step.target),
+        diff,
+    }
 }
 
 /// What an action holds, or null.

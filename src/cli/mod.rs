@@ -2,10 +2,12 @@
 
 mod arguments;
 mod cat;
+mod cleanup;
 mod comparison;
 mod console;
 pub mod demo;
 mod diff;
+mod doctor;
 mod explain;
 mod hook;
 mod init;
@@ -18,8 +20,8 @@ mod restore;
 mod rows;
 mod run;
 mod show;
+mod status;
 mod status_line;
-mod upkeep;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -209,11 +211,11 @@ fn dispatch(cli: Cli) -> Result<u8> {
         Command::Undo(arguments) => restore::undo(context, &arguments, out),
         Command::Redo(arguments) => restore::redo(context, &arguments, out),
         Command::Explain { command } => explain::explain(context, &command, out),
-        Command::Doctor(arguments) => upkeep::doctor(context, &arguments, out),
+        Command::Doctor(arguments) => doctor::doctor(context, &arguments, out),
         Command::Status { line: true } => status_line::status_line(context, out),
-        Command::Status { line: false } => upkeep::status(context, out),
-        Command::Gc(arguments) => upkeep::gc(context, &arguments, out),
-        Command::Forget { id } => upkeep::forget(context, id, out),
+        Command::Status { line: false } => status::status(context, out),
+        Command::Gc(arguments) => cleanup::gc(context, &arguments, out),
+        Command::Forget { id } => cleanup::forget(context, id, out),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "doover", &mut script);

@@ -4,22 +4,37 @@ use std::collections::BTreeMap;
 
 use anstyle::Style;
 use anyhow::Result;
-use bstr::ByteSlice;
+use bstr::ByteVec;
+use serde::Serialize;
 use serde_json::json;
 
 use super::comparison::{Comparison, Reader};
 use super::output::{BOLD, CYAN, DIM, GREEN, Out, RED, YELLOW};
 use super::{Exit, json, rows};
-use crate::model::{Kind, Subject, Worth};
-use crate::recover::{Ended, Failure, Plan, Step, Verdict};
+use crate::model::{Action, ActionId, Kind, Subject, Worth};
+use crate::recover::{ContentReader, Ended, Failure, Plan, Step, Verdict};
 use crate::store::Store;
 use crate::text::{count, shorten, visible};
 
 /// Of the steps that went as planned. Every step that did not is listed.
 const MOST_STEPS_SHOWN: usize = 20;
+const COMMAND_COLUMNS: usize = 100;
 
 /// After this many bytes of diffs, the remaining steps go without.
 const MOST_DIFF_BYTES: usize = 32 << 20;
+
+#[derive(Serialize)]
+struct ReportForm<'r> {
+    applied: bool,
+    result: &'static str,
+    complete: bool,
+    fingerprint: &'r str,
+    id: Option<ActionId>,
+    actions: Vec<ActionId>,
+    steps: Vec<json::StepForm<'r>>,
+    failures: Vec<serde_json::Value>,
+    warnings: Vec<String>,
+}
 
 pub(super) struct Report<'a> {
     pub store: &'a Store<'a>,
@@ -53,8 +68,8 @@ impl Report<'_> {
             .filter(|step| step.verdict != Verdict::Done)
     }
 
-    fn comparison<'s>(&'s self, step: &'s Step) -> Comparison<'s> {
-        let (now, target) = step.contents(self.store);
+    fn comparison<'s>(&'s self, step: &'s Step, reader: &mut ContentReader) -> Comparison<'s> {
+        let (now, target) = reader.sides_of(step);
         Comparison {
             rows: rows::of(self.store, &step.subject, &|subject| {
                 self.plan.states_of(subject)
@@ -66,15 +81,29 @@ impl Report<'_> {
         }
     }
 
-    pub(super) fn as_json(&self, out: &mut Out) -> Result<()> {
+    fn step_forms(&self) -> Vec<json::StepForm<'_>> {
+        let steps: Vec<_> = self.steps().collect();
+        let mut reader = ContentReader::new(self.store);
+        let mut forms = Vec::with_capacity(steps.len());
         let mut diff_bytes = 0;
-        let mut step_of = |step: &Step| {
-            let has_diff =
-                diff_bytes < MOST_DIFF_BYTES && (step.writes() || step.conflict().is_some());
-            let diff = has_diff.then(|| self.comparison(step).patch().to_str_lossy().into_owned());
-            diff_bytes += diff.as_ref().map_or(0, String::len);
-            json::step(step, self.plan, diff)
-        };
+        for run in steps.chunks(ContentReader::RUN) {
+            if diff_bytes < MOST_DIFF_BYTES {
+                reader.read_ahead(run.iter().flat_map(|step| [&step.now, &step.target]));
+            }
+            for step in run {
+                let diff = (diff_bytes < MOST_DIFF_BYTES && has_diff(step)).then(|| {
+                    self.comparison(step, &mut reader)
+                        .patch()
+                        .into_string_lossy()
+                });
+                diff_bytes += diff.as_ref().map_or(0, String::len);
+                forms.push(json::step(step, self.plan, diff));
+            }
+        }
+        forms
+    }
+
+    pub(super) fn as_json(&self, out: &mut Out) -> Result<()> {
         let failure = |failure: &Failure| {
             json::with(
                 json::subject(&failure.subject, &self.plan.project),
@@ -87,33 +116,22 @@ impl Report<'_> {
             Some(Ended::Refused) => ("conflict", None),
             Some(Ended::Stale) => ("stale", None),
         };
-        out.json(&json!({
-            "applied": result == "applied",
-            "result": result,
-            "complete": self.exit() == Exit::Done,
-            "fingerprint": self.plan.fingerprint,
-            "id": action,
-            "actions": self.plan.actions.iter().map(|action| action.id).collect::<Vec<_>>(),
-            "steps": self.steps().map(&mut step_of).collect::<Vec<_>>(),
-            "failures": self.failures().iter().map(failure).collect::<Vec<_>>(),
-            "warnings": self.plan.warnings.iter().map(ToString::to_string).collect::<Vec<_>>(),
-        }))
+        out.json(&ReportForm {
+            applied: result == "applied",
+            result,
+            complete: self.exit() == Exit::Done,
+            fingerprint: &self.plan.fingerprint,
+            id: action,
+            actions: self.plan.actions.iter().map(|action| action.id).collect(),
+            steps: self.step_forms(),
+            failures: self.failures().iter().map(failure).collect(),
+            warnings: self.plan.warnings.iter().map(ToString::to_string).collect(),
+        })
     }
 
     pub(super) fn as_text(&self, out: &mut Out) -> Result<()> {
         let command = match self.plan.actions.as_slice() {
-            [only] => format!(
-                "  {}",
-                shorten(
-                    &visible(
-                        only.description
-                            .as_ref()
-                            .filter(|_| only.kind.is_restore())
-                            .unwrap_or(&only.command)
-                    ),
-                    100
-                )
-            ),
+            [only] => format!("  {}", shorten(&visible(command_of(only)), COMMAND_COLUMNS)),
             _ => String::new(),
         };
         out.line(format_args!(
@@ -122,20 +140,7 @@ impl Report<'_> {
         ))?;
         self.list_steps(out)?;
         if self.is_dry_run {
-            let is_edit = |step: &&Step| {
-                !step.now.is_absent()
-                    && !step.target.is_absent()
-                    && step.subject.git_dir().is_none()
-                    && !self.is_folded(step)
-            };
-            for step in self
-                .steps()
-                .filter(|step| step.writes() || step.conflict().is_some())
-                .filter(is_edit)
-            {
-                out.line("")?;
-                self.comparison(step).print(Reader::Person, out)?;
-            }
+            self.show_edits(out)?;
         }
         out.line("")?;
         self.plan
@@ -143,6 +148,23 @@ impl Report<'_> {
             .iter()
             .try_for_each(|warning| out.styled_line(YELLOW, warning))?;
         self.conclude(out)
+    }
+
+    fn show_edits(&self, out: &mut Out) -> Result<()> {
+        let is_edit = |step: &&Step| {
+            has_diff(step)
+                && !step.now.is_absent()
+                && !step.target.is_absent()
+                && step.subject.git_dir().is_none()
+                && !self.is_folded(step)
+        };
+        let mut reader = ContentReader::new(self.store);
+        for step in self.steps().filter(is_edit) {
+            out.line("")?;
+            self.comparison(step, &mut reader)
+                .print(Reader::Person, out)?;
+        }
+        Ok(())
     }
 
     fn list_steps(&self, out: &mut Out) -> Result<()> {
@@ -304,6 +326,18 @@ impl Report<'_> {
                 out.line(format_args!("  {:<18}{effect}", out.paint(BOLD, option)))
             })
     }
+}
+
+fn has_diff(step: &Step) -> bool {
+    step.writes() || step.conflict().is_some()
+}
+
+/// For a restore, the command that it took back.
+fn command_of(action: &Action) -> &str {
+    let taken_back = action.description.as_ref();
+    taken_back
+        .filter(|_| action.kind.is_restore())
+        .unwrap_or(&action.command)
 }
 
 fn style_of(verb: &str) -> Style {

@@ -166,7 +166,7 @@ fn show_facts(store: &Store, action: &Action, out: &mut Out) -> Result<()> {
             .filter(|value| !value.is_empty())
             .map_or(Ok(()), |value| out.field(label, visible(&value)))?;
     }
-    super::upkeep::show_held(store, action, out)?;
+    super::status::show_held(store, action, out)?;
     for blind_spot in action.watch.blind_spots() {
         out.field("Not seen", out.paint(YELLOW, blind_spot))?;
     }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::judge::Verdicts;
 use super::observe::look_at;
 use super::{Step, Verdict};
-use crate::model::{Chain, Link, State, Subject, chains};
+use crate::model::{Chain, Change, Link, State, Subject, chains};
 use crate::resources::{CopiedFile, Judge, KINDS};
 
 /// Files are laid out below `folder` as they were in the project.
@@ -17,7 +17,7 @@ pub(super) fn copies(
     project: &Path,
     folder: &Path,
 ) -> Result<Vec<Step>> {
-    let files: Vec<(&Path, &State)> = chains(links).filter_map(old_file).collect();
+    let files: Vec<(&Path, &Change)> = chains(links).filter_map(old_file).collect();
     let holds_all = |base: &&Path| {
         let is_inside = |(path, _): &(&Path, _)| path.starts_with(base) && path != base;
         files.iter().all(is_inside)
@@ -28,9 +28,9 @@ pub(super) fn copies(
     let mut steps = Vec::new();
     for (path, old) in files {
         let place = folder.join(path.strip_prefix(base).unwrap_or(path));
-        let mut step = copy_to(judge, place, old.clone());
+        let mut step = copy_to(judge, place, old.before.clone());
         if !matches!(step.verdict, Verdict::Blocked(_))
-            && let Some(why) = judge.loss(&step.now, &step.target)?
+            && let Some(why) = judge.loss(&step.now, old)?
         {
             step.verdict = Verdict::Lost(why);
         }
@@ -50,11 +50,11 @@ pub(super) fn copies(
     Ok(steps)
 }
 
-/// The path of a chain with what was there at first, if anything was.
-fn old_file(chain: &Chain) -> Option<(&Path, &State)> {
+/// The path of a chain with its oldest change, if anything was there at first.
+fn old_file(chain: &Chain) -> Option<(&Path, &Change)> {
     let oldest = &chain.last()?.change;
     match &oldest.subject {
-        Subject::Path(path) if !oldest.before.is_absent() => Some((path, &oldest.before)),
+        Subject::Path(path) if !oldest.before.is_absent() => Some((path, oldest)),
         _ => None,
     }
 }

@@ -1,17 +1,21 @@
 //! The verdict on one subject, from its changes and what it is now.
 
+use std::cell::RefCell;
 use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use super::merge::{self, Merged};
 use super::observe::observe;
-use super::{Blocked, Cause, Choice, Conflict, Request, Step, Verdict, hunks, noise};
+use super::stand_ins::{Finder, Found, StandIn};
+use super::{Blocked, Cause, Choice, Conflict, Purpose, Request, Step, Verdict, hunks, noise};
 use crate::model::{
-    Body, Chain, Change, ChangeKind, Doubt, GapCause, Hash, Link, Seen, State, Subject, chains,
+    Body, Chain, Change, ChangeKind, Doubt, GapCause, Link, Seen, State, Subject, chains,
 };
 use crate::resources::{Ask, Asked, Judge, kind_of};
 use crate::store::Store;
+use crate::store::content::Object;
 
 /// Enough files to keep the workers busy. Looking at all of them first would only take memory.
 const FILES_AT_ONCE: usize = 4096;
@@ -20,8 +24,9 @@ const FILES_AT_ONCE: usize = 4096;
 pub(super) struct Verdicts<'a> {
     pub store: &'a Store<'a>,
     pub request: &'a Request,
-    /// Held files that need no link, since the plan moves them from where they are.
-    movable: HashSet<Hash>,
+    /// The paths that the request names.
+    named: HashSet<&'a Path>,
+    stand_ins: RefCell<Finder>,
 }
 
 /// Where following a chain back from now comes to a stop.
@@ -94,13 +99,12 @@ fn unknown_contents(change: &Change) -> Option<GapCause> {
     (why != GapCause::BuildFolder).then_some(why)
 }
 
-/// Writing the step would replace something that cannot be saved first.
-fn replaces_the_unsavable(step: &Step) -> bool {
-    let is_unsavable = matches!(
-        step.now.unsaved(),
+/// It is there, and what it holds cannot be read.
+pub(super) fn is_unsavable(now: &State) -> bool {
+    matches!(
+        now.unsaved(),
         Some(GapCause::Unreadable | GapCause::Special)
-    );
-    is_unsavable && !step.only_adjusts()
+    )
 }
 
 impl Judge for Verdicts<'_> {
@@ -126,11 +130,11 @@ impl Judge for Verdicts<'_> {
         if unknown.is_none() && self.is_back(oldest, &now)? {
             return Ok(step_from(now, Verdict::Done));
         }
-        if let Some(why) = self.loss(&now, &oldest.before)?.or(unknown) {
+        if let Some(why) = self.loss(&now, oldest)?.or(unknown) {
             return Ok(step_from(now, Verdict::Lost(why)));
         }
         let mut step = step_from(now, Verdict::Restore);
-        if replaces_the_unsavable(&step) {
+        if is_unsavable(&step.now) && !step.only_adjusts() {
             step.verdict = Verdict::Blocked(Blocked::Unreadable);
         } else if let Some(snag) = first_snag(chain, &step.now) {
             return self.conflict(step.clone(), &snag);
@@ -147,7 +151,7 @@ impl Judge for Verdicts<'_> {
             let asked: Vec<_> = some.iter().map(|chain| Asked::of_chain(chain)).collect();
             let seen = self.look(&asked);
             for (chain, seen) in some.iter().zip(seen) {
-                let whole = noise::weigh(self.request, chain, self.step(chain, seen)?);
+                let whole = noise::weigh(self.request, &self.named, chain, self.step(chain, seen)?);
                 steps.push(hunks::narrow(self.store, self.request, chain, whole)?);
             }
         }
@@ -163,11 +167,11 @@ impl Judge for Verdicts<'_> {
     }
 
     fn is_a_glance(&self) -> bool {
-        self.request.glance
+        self.request.is_a_glance()
     }
 
     fn is_resuming(&self) -> bool {
-        self.request.resumes
+        self.request.purpose == Purpose::Resume
     }
 }
 
@@ -176,8 +180,13 @@ impl<'a> Verdicts<'a> {
         Self {
             store,
             request,
-            movable: super::stand_ins::left_in_place(links),
+            named: request.paths.iter().map(PathBuf::as_path).collect(),
+            stand_ins: RefCell::new(Finder::among(links)),
         }
+    }
+
+    pub(super) fn into_stand_ins(self) -> Found {
+        self.stand_ins.into_inner().found
     }
 
     /// Whether the subject is already as it was before `change`.
@@ -185,12 +194,12 @@ impl<'a> Verdicts<'a> {
         let is_pruned_and_back = matches!(change.subject, Subject::Pruned(_)) && !now.is_absent();
         Ok(is_pruned_and_back
             || is_at(now, &change.before, change)
-            || self.equals_held(now, &change.before)?)
+            || self.equals_held(now, change)?)
     }
 
     /// A held file has no hash on record, so one is worked out if the sizes agree.
-    fn equals_held(&self, now: &State, goal: &State) -> Result<bool> {
-        let (Some(now), Some(goal)) = (now.node(), goal.node()) else {
+    fn equals_held(&self, now: &State, change: &Change) -> Result<bool> {
+        let (Some(now), Some(goal)) = (now.node(), change.before.node()) else {
             return Ok(false);
         };
         let may_be_equal = matches!(goal.body, Body::Held(_))
@@ -200,13 +209,25 @@ impl<'a> Verdicts<'a> {
         if !may_be_equal {
             return Ok(false);
         }
-        let held = self.store.contents().object_of(goal)?;
-        Ok(held.and_then(|object| object.verify().ok()) == now.content())
+        let hash = match self.store.contents().object_of(goal)? {
+            Some(link) => link.verify().ok(),
+            None => (self.stand_in_for(change)?).and_then(|it| it.read(goal, Object::verify).ok()),
+        };
+        Ok(hash == now.content())
     }
 
-    /// Why `goal` cannot be put in place of `now`, if it cannot.
-    pub(super) fn loss(&self, now: &State, goal: &State) -> Result<Option<GapCause>> {
-        let Some(goal) = goal.node() else {
+    /// For the held file that was there before `change`.
+    fn stand_in_for(&self, change: &Change) -> Result<Option<StandIn>> {
+        let Some((path, node)) = change.subject.file().zip(change.before.node()) else {
+            return Ok(None);
+        };
+        let mut finder = self.stand_ins.borrow_mut();
+        Ok(finder.find(self.store, path, node)?.cloned())
+    }
+
+    /// Why what was there before `change` cannot be put in place of `now`, if it cannot.
+    pub(super) fn loss(&self, now: &State, change: &Change) -> Result<Option<GapCause>> {
+        let Some(goal) = change.before.node() else {
             return Ok(None);
         };
         if now.node().is_some_and(|now| now.same_body(goal)) {
@@ -216,10 +237,7 @@ impl<'a> Verdicts<'a> {
             return Ok(goal.unsaved());
         }
         let contents = self.store.contents();
-        let is_movable = goal
-            .held_as()
-            .is_some_and(|key| self.movable.contains(&key));
-        if is_movable || contents.object_of(goal)?.is_some() {
+        if contents.object_of(goal)?.is_some() || self.stand_in_for(change)?.is_some() {
             return Ok(None);
         }
         contents.why_missing(goal).map(Some)

@@ -34,17 +34,19 @@ mod stretch;
 mod structure;
 mod wanted;
 mod warnings;
+mod whole_databases;
 mod wording;
 
 pub(crate) use crate::model::{Blocked, Cause, Choice, Conflict, Stays, Step, Verdict, Warning};
 pub(crate) use apply::{Ended, Failure, Outcome, Progress, apply};
-pub(crate) use content::{Content, content, shown_content};
+pub(crate) use content::{Content, ContentReader, content, shown_content, write_file};
 pub(crate) use net::{Net, NetChange};
 pub(crate) use observe::states_now;
 pub(crate) use past::{Side, file_at};
+use plan::Extent;
 pub(crate) use plan::Plan;
 pub(crate) use planner::plan;
-pub(crate) use request::{NothingToDo, Policy, Request, What};
+pub(crate) use request::{NothingToDo, Policy, Purpose, Request, What};
 pub(crate) use stretch::{action_at, oldest_since, project_here};
 
 pub(crate) use hunks::{Lines, Overlap, Pick, Picks, overlaps};

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::select;
-use super::{Content, Request, What, content, shown_content};
+use super::{Content, Purpose, Request, What, content, shown_content};
 use crate::model::{Action, Chain, Change, Subject, chains};
 use crate::store::Store;
 use crate::text::diff;
@@ -25,7 +25,11 @@ pub(crate) struct NetChange {
 
 impl Net {
     pub(crate) fn of(store: &Store, what: What) -> Result<Self> {
-        let selection = select::select(store, &Request::new(what))?;
+        let request = Request {
+            purpose: Purpose::Compare,
+            ..Request::new(what)
+        };
+        let selection = select::select(store, &request)?;
         let differs = |net: &NetChange| !net.change.before.same(&net.change.after);
         Ok(Self {
             changes: chains(&selection.links)
@@ -77,7 +81,8 @@ impl NetChange {
         )
     }
 
-    fn without_own_lines(&self, store: &Store) -> Option<Vec<u8>> {
+    /// `None` unless others wrote between the actions, and their lines can be told apart.
+    pub(crate) fn without_own_lines(&self, store: &Store) -> Option<Vec<u8>> {
         let read = |state| content(store, &self.change.subject, state);
         let mut text = read(&self.interrupted.first()?.after).bytes()?.to_vec();
         for change in &self.interrupted {

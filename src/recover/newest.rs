@@ -7,8 +7,7 @@ use anyhow::Result;
 use super::select::{self, Selection};
 use super::warnings::what_was_watched;
 use super::{Blocked, Cause, NothingToDo, Plan, Request, Step, Verdict};
-use crate::model::Worth;
-use crate::model::{Action, ActionId, Effect, GapCause, Kind};
+use crate::model::{Action, ActionId, Effect, GapCause, Kind, Worth};
 use crate::store::Store;
 use crate::store::journal::Filter;
 
@@ -46,7 +45,8 @@ pub(super) fn newest_in_force(
         if passed_over == 0 || undone != Undone::Wholly {
             let plan = undo_of(&in_place, vec![action.clone()])?;
             // A glance does not look at databases, so the journal has to speak for them.
-            let is_unseen = request.glance && undone == Undone::Not && action.counts.tables > 0;
+            let is_unseen =
+                request.is_a_glance() && undone == Undone::Not && action.counts.tables > 0;
             found = (is_unseen || is_in_force(store, &plan, undone)?).then_some(plan);
         }
         passed_over += 1;
@@ -83,6 +83,9 @@ fn nothing_in_force(
     request: &Request,
     project: Option<&Path>,
 ) -> Result<NothingToDo> {
+    if !request.is_a_glance() {
+        store.journal().check_actions_after(ActionId::NONE)?;
+    }
     let place = match project {
         _ if request.asker.is_some() => "of this agent's",
         Some(_) => "in this project",

@@ -1,5 +1,6 @@
 //! What a plan does about logs, caches and build output.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::time::Duration;
 
@@ -13,7 +14,12 @@ use crate::store::Store;
 const FILE_CLOCK_LAG: Duration = Duration::from_millis(10);
 
 /// Gives a step its worth. Noise is restored where nothing is in the way and is otherwise left, unless it was asked for.
-pub(super) fn weigh(request: &Request, chain: &Chain, mut step: Step) -> Step {
+pub(super) fn weigh(
+    request: &Request,
+    named: &HashSet<&Path>,
+    chain: &Chain,
+    mut step: Step,
+) -> Step {
     step.worth = chain
         .iter()
         .map(|link| link.change.worth)
@@ -25,7 +31,7 @@ pub(super) fn weigh(request: &Request, chain: &Chain, mut step: Step) -> Step {
     if step
         .subject
         .file()
-        .is_some_and(|path| is_asked_for(request, path))
+        .is_some_and(|path| is_asked_for(request, named, path))
     {
         step.worth = Worth::Ordinary;
         return step;
@@ -42,12 +48,12 @@ pub(super) fn weigh(request: &Request, chain: &Chain, mut step: Step) -> Step {
 }
 
 /// By its own name, or by that of its database. A folder that merely holds it does not count.
-fn is_asked_for(request: &Request, path: &Path) -> bool {
+fn is_asked_for(request: &Request, named: &HashSet<&Path>, path: &Path) -> bool {
     match &request.what {
         What::Picked(_) | What::Version { .. } => true,
         _ => sqlite_family(path)
             .iter()
-            .any(|member| request.paths.contains(member)),
+            .any(|member| named.contains(member.as_path())),
     }
 }
 

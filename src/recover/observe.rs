@@ -17,8 +17,11 @@ use crate::store::Store;
 const ALWAYS_HASHED: u64 = 64 << 20;
 
 /// The state now of each change's subject, or `None` where it cannot be read without calling out.
-pub(crate) fn states_now(store: &Store, changes: &[Change]) -> Vec<Option<State>> {
-    let asked: Vec<_> = changes.iter().map(Asked::of_change).collect();
+pub(crate) fn states_now<'c>(
+    store: &Store,
+    changes: impl IntoIterator<Item = &'c Change>,
+) -> Vec<Option<State>> {
+    let asked: Vec<_> = changes.into_iter().map(Asked::of_change).collect();
     let seen = observe(store, &asked, Ask::OnlyLocal);
     seen.into_iter().map(Result::ok).collect()
 }

@@ -5,7 +5,15 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::bulk::Bulk;
+use super::stand_ins::Found;
 use crate::model::{Action, ActionId, Body, Kind, State, Step, Verdict, Warning};
+
+/// How much of what its actions changed a plan was asked for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Extent {
+    Whole,
+    Part,
+}
 
 #[derive(Clone, Debug)]
 pub(crate) struct Plan {
@@ -22,8 +30,9 @@ pub(crate) struct Plan {
     pub warnings: Vec<Warning>,
     /// Covers what the plan will write and what it found.
     pub fingerprint: String,
-    /// It was not limited to some of what the actions changed.
-    pub(super) is_whole: bool,
+    pub(super) extent: Extent,
+    /// Where it finds the held files that have no link.
+    pub(super) stand_ins: Found,
     /// It finishes this restore, which was killed.
     pub resumes: Option<ActionId>,
     /// It goes on where this restore could not see, and becomes part of it.

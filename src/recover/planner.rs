@@ -12,8 +12,10 @@ use super::open_databases::block_open_databases;
 use super::select::{self, Selection};
 use super::stand_ins;
 use super::structure::Files;
-use super::warnings::{warnings_about_actions, warnings_about_now, warnings_about_steps};
-use super::{Plan, Request, Step, What};
+use super::warnings::{
+    files_held_open, warnings_about_actions, warnings_about_steps, warnings_of_resources,
+};
+use super::{Extent, Plan, Purpose, Request, Step, What};
 use crate::model::{ActionId, Kind, Link, Warning};
 use crate::resources::{Judge, KINDS};
 use crate::store::Store;
@@ -32,18 +34,32 @@ pub(crate) fn plan(store: &Store, request: &Request) -> Result<Plan> {
         }
         _ => plan_of(store, request, select::select(store, request)?),
     })?;
-    if !request.glance {
-        let warnings = warnings_about_now(store, &plan.steps);
-        plan.warnings.extend(warnings);
+    // A restore looks for open files itself, while it waits for the disk.
+    if request.purpose == Purpose::Review {
+        plan.warnings.extend(files_held_open(&plan.steps));
+    }
+    if !request.is_a_glance() {
+        plan.warnings
+            .extend(warnings_of_resources(store, &plan.steps));
+        check_that_none_was_hidden(store, request, &plan)?;
     }
     Ok(plan)
+}
+
+/// The newest action is found through the index, where damage that nothing has noticed could hide a newer one.
+fn check_that_none_was_hidden(store: &Store, request: &Request, plan: &Plan) -> Result<()> {
+    let is_searched = matches!(request.what, What::Newest { .. } | What::RedoNewest { .. });
+    match plan.actions.last() {
+        Some(found) if is_searched => store.journal().check_actions_after(found.id),
+        _ => Ok(()),
+    }
 }
 
 /// The plan that finishes a restore that was killed.
 pub(super) fn resumption(store: &Store, restore: ActionId) -> Result<Plan> {
     let mut request = Request::new(What::Actions(Vec::new()));
     request.policy.skip = true;
-    request.resumes = true;
+    request.purpose = Purpose::Resume;
     Ok(Plan {
         resumes: Some(restore),
         ..plan_of(store, &request, select::unfinished(store, restore)?)?
@@ -81,7 +97,12 @@ fn plan_of(store: &Store, request: &Request, selection: Selection) -> Result<Pla
         steps,
         warnings,
         fingerprint: String::new(),
-        is_whole: !request.is_partial(),
+        extent: if request.is_partial() {
+            Extent::Part
+        } else {
+            Extent::Whole
+        },
+        stand_ins: judge.into_stand_ins(),
         resumes: None,
         extends: None,
         asker: request.asker.clone(),
@@ -100,7 +121,7 @@ fn copying_steps(
 }
 
 fn restoring_steps(judge: &Verdicts, mut links: Vec<Link>) -> Result<Vec<Step>> {
-    if judge.request.glance {
+    if judge.request.is_a_glance() {
         links.retain(|link| !link.change.subject.calls_out());
     }
     let mut of_resources = Vec::new();
@@ -114,7 +135,7 @@ fn restoring_steps(judge: &Verdicts, mut links: Vec<Link>) -> Result<Vec<Step>> 
     for kind in KINDS {
         kind.reconcile(judge, &mut steps);
     }
-    if !judge.request.glance {
+    if !judge.request.is_a_glance() {
         block_open_databases(&mut steps);
     }
     Ok(steps)

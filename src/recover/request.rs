@@ -48,6 +48,21 @@ pub(crate) struct Policy {
     pub skip: bool,
 }
 
+/// What the answer to a request is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    /// A quick look, which leaves out outside resources and the search for open files.
+    Glance,
+    /// A diff, which needs every change however many there are.
+    Compare,
+    /// A plan that a person may confirm.
+    Review,
+    /// A plan that is written at once.
+    Apply,
+    /// The rest of a restore that was killed.
+    Resume,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Request {
     pub what: What,
@@ -65,12 +80,9 @@ pub(crate) struct Request {
     pub choices: BTreeMap<Subject, Choice>,
     /// Write the old files into this folder, and leave their own places alone.
     pub to: Option<PathBuf>,
-    /// For a plan that is only looked at: leaves out outside resources, and the search for open files.
-    pub glance: bool,
+    pub purpose: Purpose,
     /// The agent that asks, if it is not the person. The newest is then its own newest.
     pub asker: Option<Asker>,
-    /// It finishes a restore that was killed.
-    pub resumes: bool,
 }
 
 impl Request {
@@ -85,9 +97,8 @@ impl Request {
             policy: Policy::default(),
             choices: BTreeMap::new(),
             to: None,
-            glance: false,
+            purpose: Purpose::Review,
             asker: None,
-            resumes: false,
         }
     }
 
@@ -96,6 +107,10 @@ impl Request {
         let is_its_own =
             |asker: &Asker| asker.session == action.session && asker.subagent == action.subagent;
         !self.paths.is_empty() || self.asker.as_ref().is_none_or(is_its_own)
+    }
+
+    pub(super) fn is_a_glance(&self) -> bool {
+        self.purpose == Purpose::Glance
     }
 
     pub(super) fn is_partial(&self) -> bool {

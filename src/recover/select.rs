@@ -1,18 +1,16 @@
 //! From a request to the changes that it takes back.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
 use super::bulk::Bulk;
 use super::wanted::Wanted;
-use super::{NothingToDo, Request, What, stretch};
-
+use super::{NothingToDo, Purpose, Request, Side, What, stretch};
 use crate::model::{
     Action, ActionId, Change, Doubt, Kind, Link, Origin, Subject, sort_links, sqlite_family,
 };
-
 use crate::resources::sql;
 use crate::store::Store;
 use crate::store::journal::Filter;
@@ -44,28 +42,18 @@ pub(super) fn select(store: &Store, request: &Request) -> Result<Selection> {
             action,
             path,
             after,
-        } => return version(store, *action, path, *after),
+        } => {
+            let side = if *after { Side::After } else { Side::Before };
+            return version(store, *action, path, side);
+        }
         What::Since(_) | What::Recent { .. } | What::Session(_) | What::Prompt(_) => {
             (Kind::Undo, stretch::actions_of(store, &request.what)?)
         }
         What::Redo(id) => (Kind::Redo, vec![undo_to_redo(store, *id)?]),
-        What::RedoNewest { project } => {
-            let undos = Filter {
-                project: project.clone(),
-                kind: Some(Kind::Undo),
-                changed: true,
-                ..Filter::default()
-            };
-            let undo = journal.newest(&undos, |undo| {
-                Ok(request.may_mean(undo) && !journal.is_reverted(undo.id)?)
-            })?;
-            (
-                Kind::Redo,
-                vec![undo.ok_or_else(|| {
-                    NothingToDo("nothing to redo: no undo here is still in force".to_owned())
-                })?],
-            )
-        }
+        What::RedoNewest { project } => (
+            Kind::Redo,
+            vec![newest_undo(store, request, project.clone())?],
+        ),
     };
     of_actions(store, request, kind, actions)
 }
@@ -79,6 +67,7 @@ pub(super) fn of_actions(
     if let [only] = actions.as_slice()
         && !request.is_partial()
         && request.to.is_none()
+        && request.purpose != Purpose::Compare
         && let Some((links, bulk)) = Bulk::of(store, only)?
     {
         let bulk = Some(bulk);
@@ -121,15 +110,8 @@ pub(super) fn of_actions(
         sort_links(&mut links);
         settle_overlaps(&mut links);
     }
-    let is_matched = |path: &&PathBuf| {
-        links.iter().any(|Link { change, .. }| {
-            change
-                .subject
-                .path()
-                .is_some_and(|changed| changed.starts_with(path))
-        })
-    };
-    if let Some(path) = request.paths.iter().find(|path| !is_matched(path)) {
+    let changed = links.iter().filter_map(|link| link.change.subject.path());
+    if let Some(path) = without_changes(&request.paths, changed).into_iter().min() {
         let path = visible_path(path);
         return Err(NothingToDo(format!(
             "{path} was not changed by this; `doover log --path {path}` lists what changed it"
@@ -144,6 +126,21 @@ pub(super) fn of_actions(
     })
 }
 
+/// Those of `wanted` that have none of the `changed` paths at or below them.
+fn without_changes<'w, 'c>(
+    wanted: &'w [PathBuf],
+    changed: impl Iterator<Item = &'c Path>,
+) -> HashSet<&'w Path> {
+    let mut left: HashSet<&Path> = wanted.iter().map(PathBuf::as_path).collect();
+    for path in changed.flat_map(Path::ancestors) {
+        if left.is_empty() {
+            break;
+        }
+        left.remove(path);
+    }
+    left
+}
+
 /// What others changed meanwhile is taken back only by a path that names nothing of the actions' own.
 fn chosen_from_others(
     store: &Store,
@@ -151,17 +148,16 @@ fn chosen_from_others(
     actions: &[Action],
     own: &[Link],
 ) -> Result<Vec<Link>> {
-    let is_below =
-        |change: &Change, path: &Path| change.subject.file().is_some_and(|it| it.starts_with(path));
-    let is_unmatched = |path: &&PathBuf| !own.iter().any(|link| is_below(&link.change, path));
-    let paths: Vec<&PathBuf> = request.paths.iter().filter(is_unmatched).collect();
+    let changed = own.iter().filter_map(|link| link.change.subject.file());
+    let paths = without_changes(&request.paths, changed);
+    let is_chosen = |path: &Path| path.ancestors().any(|above| paths.contains(above));
     let mut chosen = Vec::new();
     if paths.is_empty() || !matches!(request.what, What::Actions(_)) {
         return Ok(chosen);
     }
     for action in actions.iter().rev() {
         for change in store.journal().changes_by_others(action.id)? {
-            if paths.iter().any(|path| is_below(&change, path)) {
+            if change.subject.file().is_some_and(is_chosen) {
                 let origin = Origin::Uncertain(Doubt::Unseen);
                 chosen.push(Link::new(action.id, Change { origin, ..change }));
             }
@@ -186,6 +182,19 @@ fn settle_overlaps(links: &mut [Link]) {
     }
 }
 
+fn newest_undo(store: &Store, request: &Request, project: Option<PathBuf>) -> Result<Action> {
+    let journal = store.journal();
+    let undos = Filter {
+        project,
+        kind: Some(Kind::Undo),
+        changed: true,
+        ..Filter::default()
+    };
+    let stands = |undo: &Action| Ok(request.may_mean(undo) && !journal.is_reverted(undo.id)?);
+    let nothing = || NothingToDo("nothing to redo: no undo here is still in force".to_owned());
+    Ok(journal.newest(&undos, stands)?.ok_or_else(nothing)?)
+}
+
 fn undo_to_redo(store: &Store, id: ActionId) -> Result<Action> {
     let journal = store.journal();
     let action = journal.action(id)?;
@@ -199,7 +208,7 @@ fn undo_to_redo(store: &Store, id: ActionId) -> Result<Action> {
 }
 
 /// One change that leads from the wanted version to the last one on record, so that only unrecorded work is a conflict.
-fn version(store: &Store, id: ActionId, path: &Path, after: bool) -> Result<Selection> {
+fn version(store: &Store, id: ActionId, path: &Path, side: Side) -> Result<Selection> {
     let mut links = Vec::new();
     for subject in sqlite_family(path).map(Subject::Path) {
         let recorded = store.journal().changes_of(&subject, id.previous())?;
@@ -207,10 +216,9 @@ fn version(store: &Store, id: ActionId, path: &Path, after: bool) -> Result<Sele
             recorded.first().filter(|first| first.action == id),
             recorded.last(),
         ) {
-            let wanted = if after {
-                &first.change.after
-            } else {
-                &first.change.before
+            let wanted = match side {
+                Side::Before => &first.change.before,
+                Side::After => &first.change.after,
             };
             links.push(Link::new(
                 last.action,

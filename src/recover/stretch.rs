@@ -39,10 +39,8 @@ pub(crate) fn oldest_since(store: &Store, when: When) -> Result<ActionId> {
         When::Action(id) => return Ok(id),
         When::Time(time) => time,
     };
-    let before = store
-        .journal()
-        .newest(&Filter::default(), |action| Ok(action.started_at < time))?;
-    Ok(before.map_or(ActionId::NONE, |action| action.id).offset(1))
+    let before = store.journal().last_before(time)?;
+    Ok(before.unwrap_or(ActionId::NONE).offset(1))
 }
 
 /// A time stands for the first action from then on that changed something in the project.

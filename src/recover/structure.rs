@@ -1,4 +1,4 @@
-//! The rules that tie one path's step to another's: databases, parents, folders that are not empty, repositories.
+//! The rules that tie one path's step to another's: parents, folders that are not empty, repositories.
 
 use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsStr;
@@ -6,12 +6,12 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::by_path::ByPath;
+use super::judge::is_unsavable;
 use super::observe::look_at_with;
+use super::whole_databases::keep_databases_whole;
 use super::{Blocked, Cause, Choice, Conflict, Request, Stays, Step, Verdict};
 use crate::disk::{self, Spellings};
-use crate::model::{GapCause, Node, State, Subject, raw_path, sqlite_family};
-
-const LEFT_AS_NOISE: Verdict = Verdict::Stays(Stays::Noise);
+use crate::model::{GapCause, Node, State, Subject, raw_path};
 
 pub(super) struct Files<'r> {
     pub steps: ByPath,
@@ -31,78 +31,12 @@ impl Verdict {
 
 impl Files<'_> {
     pub(super) fn reconcile(&mut self) {
-        self.keep_databases_whole();
+        keep_databases_whole(&mut self.steps, self.request);
         self.spare_possible_last_copies();
         self.add_missing_parents();
         self.keep_folders_with_other_work();
         self.mind_other_spellings();
         self.block_orphans();
-    }
-
-    /// Half of one version and half of another is a corrupt database, so its files share one fate.
-    fn keep_databases_whole(&mut self) {
-        let logs = self
-            .steps
-            .iter()
-            .map(Step::path)
-            .filter(|path| raw_path::bytes(path).ends_with(b"-wal"));
-        let members_of = |log| {
-            sqlite_family(log)
-                .iter()
-                .map(|member| self.steps.get(member).cloned())
-                .collect::<Option<Vec<Step>>>()
-        };
-        for mut members in logs.filter_map(members_of).collect::<Vec<_>>() {
-            let is_empty = |state: &State| state.node().is_none_or(|node| node.size() == 0);
-            // Any reader changes the shared memory and makes an empty log, so these cause neither a conflict nor a restore.
-            let is_real = [
-                true,
-                !is_empty(&members[1].now) || !is_empty(&members[1].target),
-                false,
-                true,
-            ];
-            let real: Vec<Verdict> = members
-                .iter()
-                .zip(is_real)
-                .filter(|(_, is_real)| *is_real)
-                .map(|(step, _)| step.verdict.clone())
-                .collect();
-            let hopeless = real
-                .iter()
-                .find(|verdict| matches!(verdict, Verdict::Lost(_) | Verdict::Blocked(_)));
-            let chosen = members
-                .iter()
-                .find_map(|step| self.request.choices.get(&step.subject).copied())
-                .filter(|choice| *choice != Choice::Merge);
-            let choice = real.iter().find_map(|verdict| match verdict {
-                Verdict::Conflict(conflict) => Some(chosen.or(conflict.choice)),
-                _ => None,
-            });
-            let merges = (real.iter())
-                .any(|verdict| matches!(verdict, Verdict::Conflict(one) if one.merges));
-            for (step, is_real) in members.iter_mut().zip(is_real) {
-                let cause = step
-                    .conflict()
-                    .filter(|_| is_real)
-                    .map_or(Cause::SameDatabase, |conflict| conflict.cause);
-                step.verdict = match (hopeless, choice) {
-                    _ if step.now.same_body_and_mode(&step.target)
-                        || real.iter().all(|verdict| *verdict == Verdict::Done) =>
-                    {
-                        Verdict::Done
-                    }
-                    (Some(hopeless), _) => hopeless.clone(),
-                    (None, Some(choice)) => Verdict::Conflict(Conflict {
-                        cause,
-                        merges,
-                        choice,
-                    }),
-                    (None, None) if real.contains(&LEFT_AS_NOISE) => LEFT_AS_NOISE,
-                    (None, None) => Verdict::Restore,
-                };
-            }
-            self.steps.set(members);
-        }
     }
 
     /// After a move, the new name must not go unless the old one comes back.
@@ -196,12 +130,12 @@ impl Files<'_> {
             } else {
                 Subject::Path(folder.clone())
             };
-            let verdict = match now.unsaved() {
-                _ if now.is_absent() => Verdict::Restore,
-                Some(GapCause::Unreadable | GapCause::Special) => {
-                    Verdict::Blocked(Blocked::Unreadable)
-                }
-                _ => Verdict::in_the_way(self.request, &subject),
+            let verdict = if now.is_absent() {
+                Verdict::Restore
+            } else if is_unsavable(&now) {
+                Verdict::Blocked(Blocked::Unreadable)
+            } else {
+                Verdict::in_the_way(self.request, &subject)
             };
             needed.extend(
                 folder
@@ -264,7 +198,8 @@ impl Files<'_> {
 
     /// Adds a removal for all that is below `folder`, unless some of it could not be saved.
     fn clear_out(&mut self, folder: &Path) -> bool {
-        let (mut pending, mut removals) = (vec![folder.to_owned()], Vec::new());
+        let mut pending = vec![folder.to_owned()];
+        let mut removals = Vec::new();
         while let Some(folder) = pending.pop() {
             let Some(children) = children_of(&folder) else {
                 return false;
@@ -336,11 +271,7 @@ impl Files<'_> {
 
     fn if_savable(&self, path: &Path) -> Option<State> {
         let now = look_at_with(path, &self.spellings).ok()?;
-        let is_savable = !matches!(
-            now.unsaved(),
-            Some(GapCause::Unreadable | GapCause::Special)
-        );
-        is_savable.then_some(now)
+        (!is_unsavable(&now)).then_some(now)
     }
 
     fn block_orphans(&mut self) {

@@ -1,6 +1,5 @@
 //! What a person should know before confirming a plan.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::{Request, Step, Warning};
@@ -110,18 +109,16 @@ fn opens_a_locked_folder(step: &Step) -> bool {
     step.writes() && now.is_folder() && target.is_folder() && !is_open(now) && is_open(target)
 }
 
-/// The warnings that take a look at processes and rules, which a mere glance at a plan goes without.
-pub(super) fn warnings_about_now(store: &Store, steps: &[Step]) -> Vec<Warning> {
-    let mut warnings = files_held_open(steps);
-    for (kind, steps) in writes_by_kind(steps) {
-        warnings.extend(kind.warnings(store, &steps));
-    }
-    warnings
+pub(super) fn warnings_of_resources(store: &Store, steps: &[Step]) -> Vec<Warning> {
+    writes_by_kind(steps)
+        .flat_map(|(kind, steps)| kind.warnings(store, &steps))
+        .collect()
 }
 
-fn files_held_open(steps: &[Step]) -> Vec<Warning> {
+/// It takes a look at every process.
+pub(super) fn files_held_open(steps: &[Step]) -> Vec<Warning> {
     let displacing = steps.iter().filter(|step| step.displaces_file());
-    let displaced: BTreeSet<&Path> = displacing.filter_map(|step| step.subject.file()).collect();
+    let displaced: Vec<&Path> = displacing.filter_map(|step| step.subject.file()).collect();
     if displaced.is_empty() {
         return Vec::new();
     }

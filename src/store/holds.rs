@@ -8,6 +8,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
+use rayon::prelude::*;
 
 use super::Store;
 use super::content::Link;
@@ -108,17 +109,18 @@ impl Store<'_> {
 
     /// Looks at each link of an action, and notes on it what it still holds.
     pub(crate) fn recount_held(&self, id: ActionId) -> Result<()> {
+        let holdings = self.holdings();
         let mut tally = HeldTally::default();
         for page in self.journal().change_pages(id) {
-            for node in page?.iter().filter_map(held_before) {
-                if let Some(link) = self
-                    .holdings()
-                    .link_of(node)
-                    .filter(|link| !link.is_shared())
-                {
-                    tally.add(node, &link);
-                }
-            }
+            let page = page?;
+            let with_only_link = |change| {
+                let node = held_before(change)?;
+                let link = holdings.link_of(node).filter(|link| !link.is_shared())?;
+                Some((node, link))
+            };
+            let held: Vec<_> =
+                disk::on_workers(|| page.par_iter().filter_map(with_only_link).collect());
+            held.iter().for_each(|(node, link)| tally.add(node, link));
         }
         self.set_held(id, tally.sum(self.settings()))
     }
@@ -217,17 +219,18 @@ impl Store<'_> {
                 .is_some_and(|key| !of_later_actions.contains(&key))
                 && holdings.link_of(node).is_some_and(|link| !link.is_shared())
         };
+        let releases = |change: &&Change| {
+            let own = held_before(change).filter(is_its_own);
+            own.is_some_and(|node| holdings.release(node))
+        };
         let mut gaps = Vec::new();
         for page in self.journal().change_pages(id) {
-            for change in &page? {
-                if held_before(change)
-                    .filter(is_its_own)
-                    .is_some_and(|node| holdings.release(node))
-                {
-                    Gap::note(&mut gaps, GapCause::NotHeld, || {
-                        change.subject.label("/".as_ref())
-                    });
-                }
+            let page = page?;
+            let released: Vec<_> = disk::on_workers(|| page.par_iter().filter(releases).collect());
+            for change in released {
+                Gap::note(&mut gaps, GapCause::NotHeld, || {
+                    change.subject.label("/".as_ref())
+                });
             }
         }
         holdings.remove_empty();

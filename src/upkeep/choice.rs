@@ -108,10 +108,17 @@ pub(super) struct Choice<'a> {
     pub actions_to_erase: Vec<ActionId>,
     pub versions_to_evict: Vec<Version>,
     pub folders_to_drop: Vec<PathBuf>,
+    /// Spares the others a search for their changes.
+    with_content: HashSet<ActionId>,
 }
 
 impl<'a> Choice<'a> {
     pub(super) fn make(store: &'a Store<'a>, retention: Retention, limit: u64) -> Result<Self> {
+        store.prepare_for_bulk()?;
+        store.read(|| Self::choose(store, retention, limit))
+    }
+
+    fn choose(store: &'a Store<'a>, retention: Retention, limit: u64) -> Result<Self> {
         let now = store.journal().now()?;
         let mut choice = Self {
             revision: store.journal().revision()?,
@@ -121,16 +128,23 @@ impl<'a> Choice<'a> {
             actions_to_erase: Vec::new(),
             versions_to_evict: Vec::new(),
             folders_to_drop: Vec::new(),
+            with_content: HashSet::new(),
         };
+        let mut certain = HashSet::new();
         let mut older = Vec::new();
         for action in store.journal().candidates()? {
             if retention.has_expired(&action, now) {
                 choice.actions_to_erase.push(action.id);
             } else if action.must_stay || action.heard_at >= now - HOUR || limit == u64::MAX {
-                mark_action(&mut choice.marks, &action, |_, _| false)?;
+                choice.marks.bytes += row_bytes(&action);
+                certain.insert(action.id);
             } else {
                 older.push(action);
             }
+        }
+        choice.marks.actions(&certain)?;
+        if !older.is_empty() {
+            choice.with_content = store.journal().actions_with_content()?;
         }
         let is_busy = |folder: &CachedFolder| folder.last_used >= Some(now - HOUR);
         let (busy, idle) = cached_folders(store)?.into_iter().partition(is_busy);
@@ -192,9 +206,13 @@ impl<'a> Choice<'a> {
                 .map(|version| own.push(version))
                 .is_some()
         };
-        let fits = self
-            .marks
-            .keep_if_within(limit, |marks| mark_action(marks, action, sets_apart))?;
+        let fits = self.marks.keep_if_within(limit, |marks| {
+            marks.bytes += row_bytes(action);
+            if self.with_content.contains(&action.id) {
+                marks.action_except(action.id, sets_apart)?;
+            }
+            Ok(())
+        })?;
         if fits {
             versions.append(&mut own);
         }
@@ -237,16 +255,8 @@ fn in_order_of_worth(mut superseded: Vec<Version>) -> Vec<Version> {
     superseded
 }
 
-fn mark_action(
-    marks: &mut Marks,
-    action: &Candidate,
-    sets_apart: impl FnMut(&Change, &Node) -> bool,
-) -> Result<()> {
-    marks.bytes += ACTION_BYTES + 2 * action.record_bytes;
-    if action.holds_content {
-        marks.action_except(action.id, sets_apart)?;
-    }
-    Ok(())
+fn row_bytes(action: &Candidate) -> u64 {
+    ACTION_BYTES + 2 * action.record_bytes
 }
 
 fn cached_folders(store: &Store) -> Result<Vec<CachedFolder>> {

@@ -3,20 +3,20 @@
 //! A cleanup first erases what has expired and makes the rest smaller. Only if the store is still over its limit does
 //! it give up anything else. The long work runs beside hooks and restores.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 use std::fs::File;
 use std::io;
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use serde::Serialize;
 
 use super::choice::{Choice, Retention};
 use super::held::{self, bytes_held};
 use super::marks::Marks;
 use super::status::usage;
 use crate::disk;
-use crate::model::{Action, ActionId, Hash};
+use crate::model::{Action, ActionId, Change, Hash, raw_path};
 use crate::store::content::{Rewrite, Waste};
 use crate::store::journal::markers;
 use crate::store::{self, Store, diagnostics, shelter};
@@ -30,13 +30,14 @@ const BYTES_A_ROUND: u64 = 1 << 30;
 /// In the store: its size after the last cleanup.
 const LAST_SIZE: &str = "size-after-cleanup";
 
-#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Cleanup {
     pub actions_erased: usize,
     /// Versions of large files that were given up, although their actions stay.
     pub versions_evicted: usize,
-    /// Actions whose held files were deleted for room, although the actions stay.
-    pub holds_freed: usize,
+    /// The actions whose held files were deleted for room, as they were before that. The actions themselves stay.
+    pub holds_freed: Vec<Action>,
+    /// With held files.
     pub bytes_freed: u64,
 }
 
@@ -110,11 +111,16 @@ pub(crate) fn forecast(store: &Store, retention: Retention) -> Result<Cleanup> {
         .iter()
         .map(|version| version.hash)
         .collect();
+    let holds_freed = held::due(store)?;
+    let erased: HashSet<_> = choice.actions_to_erase.iter().collect();
+    let mut letting_go = store.holding_actions()?;
+    letting_go.retain(|action| erased.contains(&action.id) || holds_freed.contains(action));
+    let held_bytes: u64 = letting_go.iter().map(Action::held_bytes).sum();
     Ok(Cleanup {
         actions_erased: choice.actions_to_erase.len(),
         versions_evicted: evicted.difference(&marks.live).count(),
-        holds_freed: held::due(store)?.len(),
-        bytes_freed: dead.map(|(_, bytes)| bytes).sum(),
+        holds_freed,
+        bytes_freed: held_bytes + dead.map(|(_, bytes)| bytes).sum::<u64>(),
     })
 }
 
@@ -157,13 +163,21 @@ fn drop_cached_folders_of(store: &Store, id: ActionId) -> Result<()> {
     let others = std::iter::once(store.journal().changes_by_others(id));
     for page in store.journal().change_pages(id).chain(others) {
         let page = page?;
-        let files = page.iter().filter_map(|change| change.subject.file());
-        let folders: BTreeSet<_> = files.flat_map(|path| path.ancestors().take(2)).collect();
+        let mut folders: Vec<&Path> = page.iter().flat_map(folders_of).collect();
+        folders.dedup();
         folders
             .into_iter()
             .try_for_each(|folder| store.caches().drop_folder(folder))?;
     }
     Ok(())
+}
+
+/// The folder that the change is in, and the one that it is about.
+fn folders_of(change: &Change) -> impl Iterator<Item = &Path> {
+    let path = change.subject.file();
+    let is_folder = change.before.is_folder() || change.after.is_folder();
+    let around = path.map(raw_path::parent).into_iter();
+    around.chain(path.filter(|_| is_folder))
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -182,6 +196,7 @@ impl<'a> Cleaner<'a> {
     fn begin(store: &'a Store<'a>, patience: Duration) -> Result<Self> {
         let lock = disk::private_file().open(store.dir().join("cleanup.lock"))?;
         store.aside(|| disk::wait_for_lock(patience, || lock.try_lock()).context(Busy))?;
+        store.prepare_for_bulk()?;
         // What a damaged index does not list would look like garbage.
         store.check_index()?;
         store.erase_thoroughly()?;
@@ -196,9 +211,9 @@ impl<'a> Cleaner<'a> {
     fn clean_up(mut self, retention: Retention) -> Result<Cleanup> {
         let (store, contents) = (self.store, self.store.contents());
         // First, since the rest of a cleanup needs some room.
-        for id in held::due(store)? {
-            store.free_held(id)?;
-            self.done.holds_freed += 1;
+        for action in held::due(store)? {
+            store.free_held(action.id)?;
+            self.done.holds_freed.push(action);
         }
         self.erase(retention, u64::MAX)?;
         self.rewrite(contents.packs_to_rewrite(Waste::Little)?)?;

@@ -3,18 +3,14 @@
 use anyhow::Result;
 
 use super::status::usage;
-use crate::model::{Action, ActionId};
+use crate::model::Action;
 use crate::store::{DAY, Store};
 
 /// The actions whose held files should go now.
-pub(super) fn due(store: &Store) -> Result<Vec<ActionId>> {
-    let mut due: Vec<_> = store
-        .crowding_actions()?
-        .iter()
-        .map(|action| action.id)
-        .collect();
+pub(super) fn due(store: &Store) -> Result<Vec<Action>> {
+    let mut due = store.crowding_actions()?;
     let mut staying = store.holding_actions()?;
-    staying.retain(|action| !due.contains(&action.id));
+    staying.retain(|action| due.iter().all(|due| due.id != action.id));
     let Some(limit) = store
         .settings()
         .max_store_bytes
@@ -26,7 +22,7 @@ pub(super) fn due(store: &Store) -> Result<Vec<ActionId>> {
     for action in staying.iter().rev() {
         if total > limit && store.journal().age_of(action.id)? > DAY && store.may_free(action)? {
             total -= action.held_bytes();
-            due.push(action.id);
+            due.push(action.clone());
         }
     }
     Ok(due)

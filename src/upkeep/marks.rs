@@ -8,9 +8,7 @@ use crate::model::{ActionId, Body, Change, Hash, Node};
 use crate::resources::{KINDS, kind_of};
 use crate::store::Store;
 use crate::store::content::{Damaged, Entry};
-
-/// About what a change takes in the index and the log.
-const CHANGE_BYTES: u64 = 400;
+use crate::store::journal::CHANGE_BYTES;
 
 pub(super) struct Marks<'a> {
     store: &'a Store<'a>,
@@ -119,19 +117,32 @@ impl<'a> Marks<'a> {
         let others = std::iter::once(store.journal().changes_by_others(id));
         for page in store.journal().change_pages(id).chain(others) {
             for change in &page? {
-                self.bytes += CHANGE_BYTES;
-                self.values(change)?;
-                for node in [change.before.node(), change.after.node()]
-                    .into_iter()
-                    .flatten()
-                {
-                    if !sets_apart(change, node) {
-                        self.file(node)?;
-                    }
-                }
+                self.change_except(change, &mut sets_apart)?;
             }
         }
         self.open_snapshot(id)
+    }
+
+    /// Like [`Marks::action`] for each, and quicker where they are most of the history.
+    pub(super) fn actions(&mut self, ids: &HashSet<ActionId>) -> Result<()> {
+        let journal = self.store.journal();
+        journal.visit_changes(ids, |change| self.change_except(change, |_, _| false))?;
+        let open = journal.unsettled()?.into_iter();
+        open.filter(|action| ids.contains(&action.id))
+            .try_for_each(|action| self.open_snapshot(action.id))
+    }
+
+    fn change_except(
+        &mut self,
+        change: &Change,
+        mut sets_apart: impl FnMut(&Change, &Node) -> bool,
+    ) -> Result<()> {
+        self.bytes += CHANGE_BYTES;
+        self.values(change)?;
+        let nodes = change.before.node().into_iter().chain(change.after.node());
+        nodes
+            .filter(|node| !sets_apart(change, node))
+            .try_for_each(|node| self.file(node))
     }
 
     /// The content that the states of a resource name, such as a table's rows.

@@ -5,11 +5,9 @@ use anyhow::Result;
 use super::marks::Marks;
 use crate::model::{Action, ActionId, GapCause};
 use crate::store::Store;
-use crate::store::journal::Filter;
+use crate::store::journal::{Filter, HEAVY_BYTES};
 
 const HOLDERS_SHOWN: usize = 5;
-/// An action that holds less is not worth naming.
-const NOTABLE_BYTES: u64 = 100_000;
 
 pub(crate) struct Reach {
     /// The oldest action that is kept. One that is pinned counts only if all are, since it outlasts those around it.
@@ -26,26 +24,8 @@ impl Reach {
     pub(crate) fn of(store: &Store) -> Result<Self> {
         store.read(|| {
             let journal = store.journal();
-            let actions = journal.candidates()?;
             let mut marks = Marks::of_caches(store)?;
             let current_bytes = marks.bytes;
-            let mut held: Vec<(u64, ActionId)> = Vec::new();
-            for action in actions.iter().filter(|action| action.holds_content) {
-                let before = marks.bytes;
-                marks.action(action.id)?;
-                held.push((marks.bytes - before, action.id));
-            }
-            held.retain(|(bytes, _)| *bytes >= NOTABLE_BYTES);
-            held.sort_unstable_by(|one, other| other.cmp(one));
-            held.truncate(HOLDERS_SHOWN);
-            let holders = held
-                .into_iter()
-                .map(|(bytes, id)| Ok((journal.action(id)?, bytes)));
-
-            let oldest = actions
-                .iter()
-                .rfind(|action| !action.must_stay)
-                .or(actions.last());
             let with_gaps = Filter {
                 with_gaps: true,
                 ..Filter::default()
@@ -53,11 +33,34 @@ impl Reach {
             let was_evicted =
                 |action: &Action| Ok(action.gaps.iter().any(|gap| gap.why == GapCause::Evicted));
             Ok(Self {
-                oldest: oldest.map(|action| journal.action(action.id)).transpose()?,
+                oldest: journal
+                    .oldest_kept()?
+                    .map(|id| journal.action(id))
+                    .transpose()?,
                 evicted_until: journal.newest(&with_gaps, was_evicted)?,
-                holders: holders.collect::<Result<_>>()?,
+                holders: largest_holders(store, &mut marks)?,
                 current_bytes,
             })
         })
     }
+}
+
+/// Each counts with what it adds to `marks`.
+fn largest_holders(store: &Store, marks: &mut Marks) -> Result<Vec<(Action, u64)>> {
+    let journal = store.journal();
+    let mut held: Vec<(u64, ActionId)> = Vec::new();
+    for heavy in journal.heavy_actions()? {
+        let before = marks.bytes;
+        match heavy.known_bytes {
+            Some(bytes) => marks.bytes += bytes,
+            None => marks.action(heavy.id)?,
+        }
+        held.push((marks.bytes - before, heavy.id));
+    }
+    held.retain(|(bytes, _)| *bytes >= HEAVY_BYTES);
+    held.sort_unstable_by(|one, other| other.cmp(one));
+    let largest = held.into_iter().take(HOLDERS_SHOWN);
+    largest
+        .map(|(bytes, id)| Ok((journal.action(id)?, bytes)))
+        .collect()
 }

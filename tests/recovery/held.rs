@@ -74,7 +74,7 @@ fn above_the_limit_they_stay_for_a_day_and_push_nothing_else_out() {
     sandbox.agent("rm notes.txt");
     sandbox.agent("rm -rf photos/a photos/b");
     sandbox.let_hours_pass(20);
-    sandbox.doover("gc");
+    assert!(sandbox.doover("gc").contains("`doover forget 2` frees"));
     assert_eq!(held(&sandbox), [(2, 40)]);
     sandbox.let_hours_pass(5);
     sandbox.doover("pin 2");
@@ -92,7 +92,13 @@ fn above_the_limit_they_stay_for_a_day_and_push_nothing_else_out() {
 fn they_go_first_when_their_disk_runs_low_and_the_person_is_told() {
     let mut sandbox = after_a_large_delete();
     sandbox.set("DOOVER_MIN_FREE_BYTES", "900000TB");
-    assert!(sandbox.doover("gc").contains("held files of 1 action"));
+    let forecast = sandbox.json("gc --dry-run");
+    assert!(forecast["bytes_freed"].as_u64() >= Some(320 << 20));
+    let said = sandbox.doover("gc");
+    assert!(
+        said.contains("gave up 40 files (320.0 MiB) that #1 deleted"),
+        "{said}"
+    );
     assert_eq!(links_held(&sandbox), 0);
 
     let mut sandbox = after_a_large_delete();
@@ -117,6 +123,7 @@ fn a_delete_too_large_to_list_comes_back_whole() {
     let before = sandbox.sh(look);
     sandbox.agent("rm -rf huge");
     assert_eq!(sandbox.json("log -n 1")[0]["counts"]["deleted"], 150_009);
+    assert!(sandbox.doover("diff 1 huge/a/77").contains("deleted file"));
     sandbox.doover("undo 1 --path huge/a/77");
     assert!(sandbox.doover("undo 1").contains("not listed one by one"));
     assert_eq!(sandbox.sh(look), before);
@@ -267,4 +274,60 @@ fn an_open_action_uses_the_copy_from_which_a_file_was_restored_meanwhile() {
     sandbox.after(&call, sandbox.execute(&call));
     sandbox.doover("undo 1");
     sandbox.assert_tree(&before, "after the undo");
+}
+
+/// Too large for a `mv` to copy.
+const FILM: &str = "echo one > film; truncate -s 129M film";
+
+#[test]
+fn a_file_that_was_only_moved_is_read_from_wherever_it_is_now() {
+    let afterwards = ["true", "mv clip ~/far", "echo two >> clip"];
+    for later in afterwards {
+        let sandbox = Sandbox::new();
+        sandbox.sh(FILM);
+        let look = |path: &str| sandbox.sh(&format!("stat -c '%s %h' {path}; head -c 4 {path}"));
+        let before = look("film");
+        sandbox.agent("mv film clip");
+        sandbox.agent(later);
+        let printed = sandbox.run("cat 1 film").stdout;
+        assert!(printed.len() == 129 << 20 && printed.starts_with(b"one\n"));
+        sandbox.doover("undo 1 --to old");
+        assert_eq!(look("old/film"), before, "{later}");
+        sandbox.doover("undo 1 --path film");
+        assert_eq!(look("film"), before, "{later}");
+        assert_eq!(sandbox.has("clip"), !later.starts_with("mv"));
+    }
+}
+
+#[test]
+fn a_move_that_was_taken_back_by_half_can_be_taken_back_whole() {
+    let sandbox = Sandbox::new();
+    sandbox.sh(FILM);
+    let before = sandbox.tree();
+    sandbox.agent("mv film clip");
+    sandbox.doover("undo 1 --path film");
+    sandbox.doover("undo 1");
+    sandbox.assert_tree(&before, "after both");
+}
+
+#[test]
+fn a_moved_file_that_was_written_to_does_not_pass_for_the_old_one() {
+    let sandbox = Sandbox::new();
+    sandbox.sh(FILM);
+    sandbox.agent("mv film clip");
+    sandbox.sh("echo two >> clip");
+    sandbox.exits(1, "cat 1 film");
+    sandbox.exits(4, "undo 1 --path film");
+    assert!(!sandbox.has("film"));
+}
+
+#[test]
+fn a_small_held_file_is_known_by_its_bytes() {
+    let sandbox = Sandbox::new();
+    sandbox.sh(&format!("{PHOTOS}; echo kept > photos/index"));
+    sandbox.agent("rm -rf photos");
+    assert_eq!(held(&sandbox), [(1, 41)]);
+    sandbox.sh("mkdir photos; echo kept > photos/index");
+    sandbox.doover("undo 1");
+    assert!(sandbox.has("photos/a/7"));
 }

@@ -327,3 +327,24 @@ fn doctor_tells_what_went_wrong_in_the_background() {
     sandbox.hook(&["--clean-up"], b"");
     assert!(length_of(&sandbox, "diagnostics.log") < 1000);
 }
+
+#[test]
+fn damage_that_hides_the_newest_action_does_not_send_undo_to_an_older_one() {
+    let hidings = [
+        "UPDATE actions SET destroys = 0 WHERE id = 2",
+        "UPDATE actions SET kind = 'shelm' WHERE id = 2",
+        "DELETE FROM actions WHERE id = 2",
+        "UPDATE actions SET destroys = 0",
+    ];
+    for hide in hidings {
+        let sandbox = Sandbox::new();
+        sandbox.agent("rm notes.txt");
+        sandbox.agent("rm docs/faq.md");
+        run_sql(&sandbox, hide);
+        sandbox.doover("undo");
+        assert!(
+            sandbox.has("docs/faq.md") && !sandbox.has("notes.txt"),
+            "{hide}"
+        );
+    }
+}

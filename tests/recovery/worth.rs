@@ -361,3 +361,26 @@ fn what_a_command_made_beside_a_running_server_is_still_the_sessions_own() {
     let id = sandbox.agent("rm migration.py");
     assert!(of_worth(&sandbox, id, "only_copy").is_empty());
 }
+
+#[test]
+fn the_status_line_judges_very_many_only_copies_by_a_sample() {
+    let sandbox = Sandbox::with_git();
+    sandbox.sh("for half in a b; do mkdir -p raw/$half; for n in $(seq 400); do echo $half$n > raw/$half/$n; done; done");
+    let id = sandbox.agent("rm -r raw");
+    let gone = || {
+        sandbox.json("status --line")["only_copies_gone"]
+            .as_u64()
+            .unwrap()
+    };
+    assert!(
+        sandbox
+            .doover("status --line")
+            .contains("about 800 only copies")
+    );
+    sandbox.doover(&format!("undo {id} --path raw/a"));
+    assert!((380..420).contains(&gone()));
+    assert!(sandbox.doover("log").contains("only copy gone"));
+    sandbox.doover(&format!("undo {id}"));
+    assert_eq!(gone(), 0);
+    assert!(!sandbox.doover("log").contains("only copy gone"));
+}

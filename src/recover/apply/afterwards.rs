@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use crate::disk;
 use crate::model::{ActionId, Hash, Node, State, Step, raw_path};
-use crate::recover::Plan;
+use crate::recover::{Extent, Plan};
 use crate::snapshot;
 use crate::store::Store;
 
@@ -123,7 +123,7 @@ pub(super) fn recount_held(
         .map(|held| held.files)
         .sum();
     for holder in holders {
-        if released >= files && plan.is_whole {
+        if released >= files && plan.extent == Extent::Whole {
             store.set_held(holder.id, None)?;
         } else {
             store.recount_held(holder.id)?;

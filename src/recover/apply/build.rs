@@ -43,8 +43,15 @@ impl FileWork<'_> {
     /// The file gets a second name. Its link goes only when that name is in place, so a kill loses nothing.
     fn build_held(&self, op: &Op, node: &Node, parent: &OwnedFd) -> io::Result<()> {
         let not_held = || io::Error::other(GapCause::NotHeld.to_string());
-        let link = self.holdings.intact_link_of(node).ok_or_else(not_held)?;
-        if self.moves_back(node) && link.link_to(parent, op.staged_name()).is_ok() {
+        let Some(link) = self.holdings.intact_link_of(node) else {
+            let stand_in = self.plan.stand_ins.of(node).ok_or_else(not_held)?;
+            let copy = Node {
+                xattrs: stand_in.xattrs()?,
+                ..node.clone()
+            };
+            return stand_in.read(node, |object| self.build_copy(op, &copy, object, parent));
+        };
+        if self.moves_back(node, &link) && link.link_to(parent, op.staged_name()).is_ok() {
             if (link.now.mode, link.now.owner) != (node.mode, node.owner) {
                 metadata::apply_by_name(op, parent, op.staged_name(), Mtime::Untouched)?;
             }

@@ -6,13 +6,11 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::{Failure, Results};
-use crate::model::Intent;
-use crate::model::Worth;
 use crate::model::{
-    Action, ActionId, Change, Counts, Effect, Ending, Kind, State, Subject, Timestamp,
-    sqlite_family,
+    Action, ActionId, Change, Counts, Effect, Ending, Intent, Kind, State, Subject, Timestamp,
+    Worth, sqlite_family,
 };
-use crate::recover::{Blocked, Plan, Step, Verdict, Warning};
+use crate::recover::{Blocked, Extent, Plan, Step, Verdict, Warning};
 use crate::resources::Written;
 use crate::store::Store;
 use crate::text::shorten;
@@ -130,17 +128,19 @@ fn add_action(store: &Store, plan: &Plan) -> Result<ActionId> {
     action.id = journal.insert(None, &action)?;
     action.counts = journal_changes(store, plan, action.id)?;
     journal.update(&action)?;
-    set_reverts(store, plan, action.id, false).map(|()| action.id)
+    set_reverts(store, plan, action.id, Extent::Part).map(|()| action.id)
 }
 
-fn set_reverts(store: &Store, plan: &Plan, id: ActionId, whole: bool) -> Result<()> {
+fn set_reverts(store: &Store, plan: &Plan, id: ActionId, done: Extent) -> Result<()> {
     let targets: Vec<_> = plan
         .actions
         .iter()
         .filter(|_| plan.kind != Kind::Copy)
         .map(|action| action.id)
         .collect();
-    store.journal().set_reverts(id, &targets, whole)
+    store
+        .journal()
+        .set_reverts(id, &targets, done == Extent::Whole)
 }
 
 fn failure_of((subject, written): (&Subject, &Written)) -> Option<Failure> {
@@ -181,7 +181,9 @@ fn leaves_more(plan: &Plan) -> bool {
         _ => false,
     };
     let is_unseen = |warning: &Warning| matches!(warning, Warning::Unseen(_));
-    !plan.is_whole || plan.steps.iter().any(can_follow) || plan.warnings.iter().any(is_unseen)
+    plan.extent == Extent::Part
+        || plan.steps.iter().any(can_follow)
+        || plan.warnings.iter().any(is_unseen)
 }
 
 pub(super) fn record_end(
@@ -199,7 +201,12 @@ pub(super) fn record_end(
             journal.set_changes(id, &changes)?;
             action.counts = Counts::of(&changes);
         }
-        set_reverts(store, plan, id, failures.is_empty() && !leaves_more(plan))?;
+        let done = if failures.is_empty() && !leaves_more(plan) {
+            Extent::Whole
+        } else {
+            Extent::Part
+        };
+        set_reverts(store, plan, id, done)?;
         let now = Timestamp::now();
         action.ended_at = Some(now);
         action.duration_ms = Some(now.since(action.started_at).as_millis() as i64);

@@ -17,8 +17,9 @@ use super::{
     Ended, Outcome, Progress, Results, afterwards, beyond_files, entry, leftovers, notify,
 };
 use crate::disk;
-use crate::model::{Action, ActionId, Blocked, Intent, Step, Verdict, raw_path};
-use crate::recover::Plan;
+use crate::model::{Action, ActionId, Blocked, Intent, Step, Verdict, Warning, raw_path};
+use crate::recover::warnings::files_held_open;
+use crate::recover::{Extent, Plan};
 use crate::store::Store;
 
 pub(super) fn execute(store: &Store, mut plan: Plan, progress: &Progress) -> Result<Outcome> {
@@ -65,7 +66,7 @@ fn meets_a_new_loss(store: &Store, plan: &Plan) -> bool {
         let restores = store.journal().standing_restores(action.id);
         action.destroys && restores.is_ok_and(|restores| restores.is_empty())
     };
-    plan.is_whole
+    plan.extent == Extent::Whole
         && plan.falls_short()
         && !plan.steps.iter().any(can_be_tried_again)
         && plan.actions.iter().any(is_first_try)
@@ -80,6 +81,19 @@ fn save_and_write_files(
     if save::displaced(store, plan)? == Saved::Stale {
         return Ok(None);
     }
+    let mut held_open = Vec::new();
+    let written = write_files(store, plan, progress, &mut held_open);
+    plan.warnings.append(&mut held_open);
+    written
+}
+
+/// Adds to `held_open` the files that processes have open just before they are swapped.
+fn write_files(
+    store: &Store,
+    plan: &Plan,
+    progress: &Progress,
+    held_open: &mut Vec<Warning>,
+) -> Result<Option<(ActionId, Results)>> {
     let token = disk::now_ns();
     let mut work = FileWork::new(store, plan, token, progress);
     let folders = work.touched_folders().into_iter();
@@ -93,11 +107,15 @@ fn save_and_write_files(
                 .collect(),
             unlocked: work.read_only_folders(),
             is_swapping: false,
-            is_whole: plan.is_whole,
+            is_whole: plan.extent == Extent::Whole,
         },
         entry: None,
     };
-    let staged = staging.stage(&mut work);
+    // Looking at every process takes about as long as staging waits for the disk.
+    let staged = std::thread::scope(|scope| {
+        scope.spawn(|| *held_open = files_held_open(&plan.steps));
+        staging.stage(&mut work)
+    });
     match staging.entry {
         Some(id) if staged.is_ok() && work.is_as_found() => {
             work.swap(&staging.intent);

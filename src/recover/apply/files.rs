@@ -1,6 +1,6 @@
 //! The file steps of a plan, sorted into the ways in which they are written.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::MetadataExt;
@@ -15,10 +15,10 @@ use super::op::{Deviation, How, Op, staged_name};
 use super::{Progress, Results};
 use crate::disk::{self, Spellings};
 use crate::model::{Kind, Node, State, Step, raw_path};
-use crate::recover::Plan;
+use crate::recover::{Extent, Plan};
 use crate::resources::Written;
 use crate::store::Store;
-use crate::store::content::{Damaged, Holdings};
+use crate::store::content::{Damaged, Holdings, Link};
 
 pub(super) struct FileWork<'p> {
     /// Parents come before their children.
@@ -26,6 +26,8 @@ pub(super) struct FileWork<'p> {
     pub plan: &'p Plan,
     pub holdings: &'p Holdings,
     pub progress: &'p Progress,
+    /// The inodes of the held files that the plan takes away from a name.
+    leaving: HashSet<u64>,
     /// What went wrong among the plan's bulk.
     pub of_bulk: Results,
 }
@@ -120,6 +122,8 @@ impl<'p> FileWork<'p> {
         {
             *sorter.names_in_plan.entry(now.stamp.inode).or_default() += 1;
         }
+        let displacing = plan.steps.iter().filter(|step| step.displaces_file());
+        let displaced = displacing.filter_map(|step| step.now.node());
         let ops = steps
             .into_iter()
             .map(|(path, step)| sorter.op_of(path, step));
@@ -128,6 +132,10 @@ impl<'p> FileWork<'p> {
             plan,
             holdings: store.holdings(),
             progress,
+            leaving: displaced
+                .filter(|now| now.is_held())
+                .map(|now| now.stamp.inode)
+                .collect(),
             of_bulk: Results::new(),
         }
     }
@@ -143,6 +151,7 @@ impl<'p> FileWork<'p> {
         FileWork {
             ops: steps.iter().filter_map(carried).collect(),
             of_bulk: Results::new(),
+            leaving: self.leaving.clone(),
             ..*self
         }
     }
@@ -154,19 +163,28 @@ impl<'p> FileWork<'p> {
         Some(&self.ops[at.ok()?])
     }
 
-    /// Whether a held file is moved back. It is copied if it has to stay held: for its own place, or
-    /// for other names that the plan leaves out.
-    pub(super) fn moves_back(&self, node: &Node) -> bool {
-        self.plan.kind != Kind::Copy && (self.plan.is_whole || !node.is_linked())
+    /// Whether a held file is moved back. It is copied if it has to stay held, for its own place or for other names that
+    /// the plan leaves out, and if it lives on under a name that it was given since.
+    pub(super) fn moves_back(&self, node: &Node, link: &Link) -> bool {
+        if self.plan.kind == Kind::Copy {
+            false
+        } else if node.is_linked() {
+            self.plan.extent == Extent::Whole
+        } else {
+            !link.is_shared() || self.leaving.contains(&node.stamp.inode)
+        }
     }
 
     /// The existing folders in which names come or go.
-    pub(super) fn touched_folders(&self) -> BTreeSet<&'p Path> {
-        self.ops
+    pub(super) fn touched_folders(&self) -> Vec<&'p Path> {
+        let touching = self
+            .ops
             .iter()
-            .filter(|op| !matches!(op.how, How::Carried | How::Adjust))
-            .filter_map(|op| op.path.parent())
-            .collect()
+            .filter(|op| !matches!(op.how, How::Carried | How::Adjust));
+        let mut folders: Vec<_> = touching.map(|op| raw_path::parent(op.path)).collect();
+        folders.sort_by(|one, other| raw_path::compare(one, other));
+        folders.dedup_by_key(|folder| raw_path::bytes(folder));
+        folders
     }
 
     /// The touched folders that their owner may not write, with their modes.

@@ -12,8 +12,7 @@ use super::metadata;
 use super::op::{staged_name, staged_prefix};
 use super::rename::{hash_of, is_the_same_entry, rename_into_void};
 use crate::disk;
-use crate::model::Intent;
-use crate::model::{Body, Change, Node, raw_path};
+use crate::model::{Body, Change, Intent, Node, raw_path};
 use crate::text::visible_path;
 
 /// Clears up after a restore that swapped nothing, so that every staged name is its own.

@@ -24,7 +24,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::planner::{plan, resumption};
-use super::{Plan, Request, What};
+use super::{Extent, Plan, Purpose, Request, What};
 use crate::model::{ActionId, Step, Subject, Verdict, Warning};
 use crate::resources::Written;
 use crate::store::Store;
@@ -51,7 +51,7 @@ pub(crate) fn apply(
         .context("another restore is still under way")?;
     store.holdings().refresh();
     let request = &Request {
-        glance: false,
+        purpose: Purpose::Apply,
         ..request.clone()
     };
     let is_stale = |plan: &Plan| expect.is_some_and(|expected| expected != plan.fingerprint);
@@ -149,7 +149,11 @@ fn finish_killed_restore(store: &Store, progress: &Progress) -> Result<Option<Ou
         return Ok(None);
     };
     let rest = Plan {
-        is_whole: intent.is_whole,
+        extent: if intent.is_whole {
+            Extent::Whole
+        } else {
+            Extent::Part
+        },
         ..resumption(store, restore)?
     };
     execute(store, rest, progress).map(Some)

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::io;
+use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -114,8 +115,10 @@ impl Saver<'_> {
         let holder = needs_holder
             .then(|| self.holdings.holder_for(folder, &self.doomed))
             .flatten();
+        // A folder that cannot be opened is reported with the file that needs it.
+        let handle = disk::open_folder(folder).ok();
         for file in run {
-            let saved = match self.save(file, holder.as_deref()) {
+            let saved = match self.save(file, holder.as_deref().zip(handle.as_ref())) {
                 Err(error) if is_change(&error) => Saved::Stale,
                 saved => saved.with_context(|| {
                     format!(
@@ -139,9 +142,9 @@ impl Saver<'_> {
         file.found.is_held() || self.is_bulk && file.stored.is_none() || self.is_wanted(file)
     }
 
-    fn save(&self, file: &mut Displaced, holder: Option<&Holder>) -> io::Result<Saved> {
-        if let Some(holder) = holder.filter(|_| self.would_hold(file))
-            && let Some(held) = self.hold(file, holder)?
+    fn save(&self, file: &mut Displaced, holder: Option<(&Holder, &OwnedFd)>) -> io::Result<Saved> {
+        if let Some((holder, folder)) = holder.filter(|_| self.would_hold(file))
+            && let Some(held) = self.hold(file, folder, holder)
         {
             *file.found = held;
             return Ok(Saved::AsFound);
@@ -166,7 +169,7 @@ impl Saver<'_> {
     }
 
     /// A file that can be written under another name, or through a descriptor, is copied instead.
-    fn hold(&self, file: &Displaced, holder: &Holder) -> io::Result<Option<Node>> {
+    fn hold(&self, file: &Displaced, folder: &OwnedFd, holder: &Holder) -> Option<Node> {
         let held = self.holdings.held_already(file.found);
         let is_linked = held.as_ref().unwrap_or(file.found).is_linked();
         let is_open = self
@@ -174,10 +177,9 @@ impl Saver<'_> {
             .get_or_init(OpenFiles::now)
             .may_include(file.path);
         if (is_linked || is_open) && !self.is_wanted(file) {
-            return Ok(None);
+            return None;
         }
-        let (folder, name) = disk::open_parent(file.path)?;
-        Ok(holder.hold(folder, name, file.found))
+        holder.hold(folder, file.path.file_name()?, file.found)
     }
 }
 

@@ -81,8 +81,8 @@ impl<'p> FileWork<'p> {
 
     fn relock(&self, unlocked: &[(BString, u32)]) {
         let was_replaced = |folder: &BString| {
-            let is_it = |op: &Op| op.how == How::Replace && raw_path::bytes(op.path) == folder;
-            self.ops.iter().any(is_it)
+            let op = self.op_at(raw_path::from_bytes(folder));
+            op.is_some_and(|op| op.how == How::Replace)
         };
         let mut folders = unlocked.to_vec();
         folders.retain(|(folder, _)| !was_replaced(folder));

@@ -1,15 +1,12 @@
-//! What agents took away that is still gone.
+//! The only copies that agents took away and that are still gone.
 
-use std::collections::BTreeSet;
-use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
 
 use super::IsWanted;
-use crate::model::{Action, ActionId, Change, ChangeKind, GapCause, Noise, Subject, Worth};
-use crate::record::renames;
+use crate::model::{Action, ActionId, Change, Worth};
 use crate::recover::states_now;
 use crate::store::Store;
 use crate::store::journal::Filter;
@@ -17,6 +14,9 @@ use crate::text::FileNames;
 
 /// For this long, a loss is what a person most likely wants to hear of.
 pub(crate) const LOSS_IS_NEWS: Duration = Duration::from_secs(12 * 3_600);
+
+/// A quick answer checks about this many only copies of an action.
+const SAMPLE_SIZE: usize = 256;
 
 /// The only copies that one action took away, and that are still gone.
 #[derive(Clone, Debug)]
@@ -27,44 +27,28 @@ pub(crate) struct Loss {
     pub names: String,
 }
 
-impl Loss {
-    /// Unlike [`Loss::of`], it stops at the first file that is still gone.
-    pub(crate) fn exists(store: &Store, action: &Action) -> Result<bool> {
-        if action.counts.only_copies == 0 {
-            return Ok(false);
-        }
-        for page in store.journal().change_pages(action.id) {
-            for change in page? {
-                if change.worth == Worth::OnlyCopy && is_only_copy_gone(store, action.id, &change)?
-                {
-                    return Ok(true);
-                }
-            }
-        }
-        Ok(false)
-    }
+/// How many only copies are still gone.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Gone {
+    pub count: usize,
+    /// An action had too many to check them all.
+    pub is_estimate: bool,
+}
 
+impl Loss {
     pub(crate) fn of(store: &Store, action: &Action, is_wanted: IsWanted) -> Result<Option<Self>> {
         if action.counts.only_copies == 0 {
             return Ok(None);
         }
+        let home = &store.settings().user_home;
         let mut names = FileNames::default();
-        for page in store
-            .journal()
-            .change_pages(action.id)
-            .take_while(|_| is_wanted())
-        {
-            for change in page?
-                .iter()
-                .filter(|change| change.worth == Worth::OnlyCopy)
-            {
-                if is_only_copy_gone(store, action.id, change)? {
-                    names.push(
-                        change
-                            .subject
-                            .short_label(&action.project, &store.settings().user_home),
-                    );
-                }
+        let mut check = LossCheck::of(store, action.id)?;
+        let pages = store.journal().change_pages(action.id);
+        for page in pages.take_while(|_| is_wanted()) {
+            let page = page?;
+            let gone: Vec<_> = store.read(|| check.still_gone(&page).collect())?;
+            for change in gone {
+                names.push(change.subject.short_label(&action.project, home));
             }
         }
         Ok((names.count() > 0).then(|| Self {
@@ -73,6 +57,58 @@ impl Loss {
             names: names.to_string(),
         }))
     }
+
+    /// Stops at the first file that is still gone. Of very many, it checks a sample.
+    pub(crate) fn exists(store: &Store, action: &Action) -> Result<bool> {
+        if action.counts.only_copies == 0 {
+            return Ok(false);
+        }
+        let sample = sample_of_only_copies(store, action)?;
+        let mut check = LossCheck::of(store, action.id)?;
+        let first = check.still_gone(&sample).next();
+        Ok(first.transpose()?.is_some())
+    }
+}
+
+impl Gone {
+    /// Quick enough for a prompt, since it judges very many files by a sample.
+    fn of(store: &Store, action: &Action) -> Result<Self> {
+        let recorded = action.counts.only_copies;
+        let sample = sample_of_only_copies(store, action)?;
+        let mut check = LossCheck::of(store, action.id)?;
+        let gone = check.still_gone(&sample).collect::<Result<Vec<_>>>()?;
+        Ok(Self {
+            count: (recorded * gone.len()).div_ceil(sample.len().max(1)),
+            is_estimate: sample.len() < recorded && !gone.is_empty(),
+        })
+    }
+}
+
+/// All of them if they are few. Otherwise about [`SAMPLE_SIZE`], spread over the action.
+fn sample_of_only_copies(store: &Store, action: &Action) -> Result<Vec<Change>> {
+    let journal = store.journal();
+    let stride = action.counts.only_copies.div_ceil(SAMPLE_SIZE);
+    if stride > 1 {
+        // With an odd stride, files that come in pairs are sampled on both sides.
+        let sample = journal.sample_of_changes(action.id, stride | 1, is_only_copy)?;
+        if sample.len() >= SAMPLE_SIZE / 8 {
+            return Ok(sample);
+        }
+    }
+    let wanted = action.counts.only_copies.min(SAMPLE_SIZE);
+    let mut first = Vec::new();
+    for page in journal.change_pages(action.id) {
+        first.extend(page?.into_iter().filter(is_only_copy));
+        if first.len() >= wanted {
+            break;
+        }
+    }
+    first.truncate(wanted);
+    Ok(first)
+}
+
+fn is_only_copy(change: &Change) -> bool {
+    change.worth == Worth::OnlyCopy
 }
 
 /// Of the actions that pass `filter`, newest first.
@@ -87,150 +123,103 @@ pub(crate) fn losses(store: &Store, filter: Filter, is_wanted: IsWanted) -> Resu
         .collect()
 }
 
-/// Another file under the same name, such as the empty database that a server makes, is not the one that was lost.
-fn is_only_copy_gone(store: &Store, action: ActionId, change: &Change) -> Result<bool> {
-    let journal = store.journal();
-    let path = change.subject.file();
-    if let Some(path) = path
-        && change.after.is_absent()
-        && !is_there(path)
-    {
-        return Ok(!journal.is_deleted_again(path, action)?);
-    }
-    let restores = journal.standing_restores(action)?;
-    for later in journal.changes_of(&change.subject, action)? {
-        let is_back = later.change.after.same_body_and_mode(&change.before)
-            && !journal.is_reverted(later.action)?;
-        if is_back || restores.iter().any(|(restore, _)| *restore == later.action) {
-            return Ok(false);
-        }
-    }
-    let now = states_now(store, std::slice::from_ref(change))
-        .pop()
-        .flatten();
-    Ok(
-        now.is_none_or(|now| match now.node().zip(change.before.node()) {
-            Some((now, before)) => !now.same_body(before),
-            None => now.is_absent() || path.is_some(),
-        }),
-    )
-}
-
-fn is_there(path: &Path) -> bool {
-    path.symlink_metadata().is_ok()
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct LostFile {
-    pub action: ActionId,
-    pub path: PathBuf,
-    pub size: u64,
-    pub worth: Worth,
-    /// Something else is under its name now. Only an only copy is lost all the same.
-    pub is_replaced: bool,
-    /// Why it cannot come back, if it cannot.
-    pub unsaved: Option<GapCause>,
-}
-
-/// Visits the files that agents took away and that are still gone: by their worth, and then the latest first.
-pub(crate) fn each_lost_file(
+/// What the actions of the last hours took away in a project, and the newest of those whose loss still stands.
+pub(crate) fn recently_gone(
     store: &Store,
-    project: Option<&Path>,
-    noise: Noise,
-    mut visit: impl FnMut(&Action, LostFile) -> ControlFlow<()>,
-) -> Result<()> {
-    let journal = store.journal();
-    let of_project = Filter {
-        project: project.map(Path::to_owned),
+    project: Option<PathBuf>,
+) -> Result<(Gone, Option<ActionId>)> {
+    let losing = Filter {
+        project,
+        only_copies: true,
         ..Filter::default()
     };
-    for worth in Worth::ALL.into_iter().filter(|worth| noise.admits(*worth)) {
-        let ids = match worth {
-            Worth::OnlyCopy => ids_of(journal.actions(&Filter {
-                only_copies: true,
-                ..of_project.clone()
-            })?),
-            Worth::Ordinary => journal.deleters(&of_project)?,
-            Worth::Noise => {
-                let mut actions = journal.actions(&Filter {
-                    changed: true,
-                    ..of_project.clone()
-                })?;
-                actions.retain(|action| action.counts.noise > 0 && !action.kind.is_restore());
-                ids_of(actions)
-            }
-        };
-        for id in ids {
-            if each_lost_by(store, &journal.action(id)?, worth, &mut visit)?.is_break() {
-                return Ok(());
-            }
+    let mut all = Gone::default();
+    let mut newest = None;
+    // The search ends at the first loss that is no longer news.
+    store.journal().newest(&losing, |action| {
+        if action.started_at.age() > LOSS_IS_NEWS {
+            return Ok(true);
         }
-    }
-    Ok(())
+        let gone = Gone::of(store, action)?;
+        all.count += gone.count;
+        all.is_estimate |= gone.is_estimate;
+        if gone.count > 0 {
+            newest.get_or_insert(action.id);
+        }
+        Ok(false)
+    })?;
+    Ok((all, newest))
 }
 
-fn ids_of(actions: Vec<Action>) -> Vec<ActionId> {
-    actions.into_iter().map(|action| action.id).collect()
+/// Tells which of one action's only copies are still gone.
+pub(super) struct LossCheck<'s> {
+    store: &'s Store<'s>,
+    action: ActionId,
+    restores: Vec<ActionId>,
+    /// The topmost folder that was last found missing. What was in it needs no look.
+    missing_folder: Option<PathBuf>,
 }
 
-fn each_lost_by(
-    store: &Store,
-    action: &Action,
-    worth: Worth,
-    visit: &mut impl FnMut(&Action, LostFile) -> ControlFlow<()>,
-) -> Result<ControlFlow<()>> {
-    let journal = store.journal();
-    let moved = renames(store, action)?;
-    let work_trees = removed_work_trees(store, action, worth)?;
-    for page in journal.change_pages(action.id) {
-        for change in page?.iter().filter(|change| change.worth == worth) {
-            let (Subject::Path(path), Some(node)) = (&change.subject, change.before.node()) else {
-                continue;
-            };
-            let is_lost = if worth == Worth::OnlyCopy {
-                is_only_copy_gone(store, action.id, change)?
-            } else {
-                change.kind() == ChangeKind::Deleted
-                    && (!node.is_folder() || change.lost().is_some())
-                    && !change.subject.is_git_file()
-                    && !is_there(path)
-                    && !moved.get(path).is_some_and(|new| is_there(new))
-                    && !work_trees
-                        .iter()
-                        .any(|work_tree| path.starts_with(work_tree))
-                    && !journal.is_deleted_again(path, action.id)?
-            };
-            let file = || LostFile {
-                action: action.id,
-                path: path.clone(),
-                size: node.size(),
-                worth,
-                unsaved: change.lost(),
-                is_replaced: is_there(path),
-            };
-            if is_lost && visit(action, file()).is_break() {
-                return Ok(ControlFlow::Break(()));
+impl<'s> LossCheck<'s> {
+    pub(super) fn of(store: &'s Store<'s>, action: ActionId) -> Result<Self> {
+        let restores = store.journal().standing_restores(action)?;
+        Ok(Self {
+            store,
+            action,
+            restores: restores.into_iter().map(|(restore, _)| restore).collect(),
+            missing_folder: None,
+        })
+    }
+
+    fn still_gone<'c>(
+        &mut self,
+        changes: &'c [Change],
+    ) -> impl Iterator<Item = Result<&'c Change>> {
+        let only_copies = changes.iter().filter(|change| is_only_copy(change));
+        only_copies.filter_map(|change| {
+            let is_gone = self.is_gone(change);
+            is_gone.map(|is_gone| is_gone.then_some(change)).transpose()
+        })
+    }
+
+    /// Another file under the same name, such as the empty database that a server makes, is not the one that was lost.
+    pub(super) fn is_gone(&mut self, change: &Change) -> Result<bool> {
+        let journal = self.store.journal();
+        let path = change.subject.file();
+        if let Some(path) = path
+            && change.after.is_absent()
+            && self.is_missing(path)
+        {
+            return Ok(!journal.is_deleted_again(path, self.action)?);
+        }
+        for later in journal.changes_of(&change.subject, self.action)? {
+            let is_put_back = later.change.after.same_body_and_mode(&change.before);
+            if self.restores.contains(&later.action)
+                || is_put_back && !journal.is_reverted(later.action)?
+            {
+                return Ok(false);
             }
         }
+        let now = states_now(self.store, [change]).pop().flatten();
+        Ok(
+            now.is_none_or(|now| match now.node().zip(change.before.node()) {
+                Some((now, before)) => !now.same_body(before),
+                None => now.is_absent() || path.is_some(),
+            }),
+        )
     }
-    Ok(ControlFlow::Continue(()))
+
+    pub(super) fn is_missing(&mut self, path: &Path) -> bool {
+        let known = self.missing_folder.as_deref();
+        if known.is_some_and(|folder| path.starts_with(folder)) {
+            return true;
+        }
+        let topmost = path.ancestors().take_while(|above| !is_there(above)).last();
+        self.missing_folder = topmost.map(Path::to_owned);
+        topmost.is_some()
+    }
 }
 
-/// The linked work trees that an action removed. Apart from only copies, their files are still in the repository.
-fn removed_work_trees(store: &Store, action: &Action, worth: Worth) -> Result<BTreeSet<PathBuf>> {
-    let mut found = BTreeSet::new();
-    if worth == Worth::OnlyCopy || action.counts.deleted < 2 {
-        return Ok(found);
-    }
-    for page in store.journal().change_pages(action.id) {
-        for change in page? {
-            let is_deleted_file = change.after.is_absent() && !change.before.is_folder();
-            let marker = change
-                .subject
-                .file()
-                .filter(|path| is_deleted_file && path.ends_with(".git"));
-            found.extend(marker.and_then(Path::parent).map(Path::to_owned));
-        }
-    }
-    Ok(found)
+pub(super) fn is_there(path: &Path) -> bool {
+    path.symlink_metadata().is_ok()
 }

@@ -2,6 +2,7 @@
 //! has been. Nothing here writes or calls out, and memory does not grow with the size of an action.
 
 mod lost;
+mod lost_files;
 mod query;
 mod standing;
 mod versions;
@@ -11,13 +12,14 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::judge::Verdicts;
-use super::{NothingToDo, Request, Step, What, plan};
+use super::{NothingToDo, Purpose, Request, Step, What, plan};
 use crate::model::{Action, ActionId, Effect, Gap, Kind, Link};
 use crate::resources::Judge;
 use crate::store::Store;
 use crate::store::journal::Filter;
 
-pub(crate) use lost::{LOSS_IS_NEWS, Loss, LostFile, each_lost_file, losses};
+pub(crate) use lost::{LOSS_IS_NEWS, Loss, losses, recently_gone};
+pub(crate) use lost_files::{LostFile, each_lost_file};
 pub(crate) use query::{Only, Query, Window};
 pub(crate) use standing::{Standing, Undone};
 pub(crate) use versions::{Moment, Version, state_at, versions};
@@ -30,7 +32,7 @@ pub(crate) type IsWanted<'a> = &'a dyn Fn() -> bool;
 
 fn glance(what: What) -> Request {
     Request {
-        glance: true,
+        purpose: Purpose::Glance,
         ..Request::new(what)
     }
 }

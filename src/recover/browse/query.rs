@@ -138,7 +138,7 @@ impl Query {
             Only::Undone => standing()?.is_undone(),
             Only::BeyondUndo => action.beyond_undo().next().is_some(),
             Only::EndUnknown => has_unknown_end(action),
-            Only::SoleCopyGone => Loss::of(store, action, is_wanted)?.is_some(),
+            Only::SoleCopyGone => Loss::exists(store, action)?,
             Only::PartlyCovered => notable_gaps(action).next().is_some(),
             _ => true,
         })

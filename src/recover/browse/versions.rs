@@ -29,7 +29,7 @@ pub(crate) fn state_at(store: &Store, subject: &Subject, moment: Moment) -> Resu
         Moment::Before(action) => last_until(action)?.map(|change| change.before),
         Moment::After(action) => last_until(action)?.map(|change| change.after),
         Moment::Now => {
-            last_until(ActionId::MAX)?.and_then(|change| states_now(store, &[change]).pop()?)
+            last_until(ActionId::MAX)?.and_then(|change| states_now(store, [&change]).pop()?)
         }
     })
 }

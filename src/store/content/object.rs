@@ -92,6 +92,12 @@ impl Located {
     }
 }
 
+fn read_whole(path: &Path, size: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = vec![0; size as usize];
+    let read = File::open(path).and_then(|mut file| file.read_exact(&mut bytes));
+    read.map(|()| bytes).map_err(as_damage)
+}
+
 type Visitor<'a> = &'a (dyn Fn(u64, &[u8]) -> io::Result<()> + Sync);
 
 impl Object {
@@ -134,6 +140,10 @@ impl Object {
                         .map(drop)
                 };
                 disk::on_workers(|| pieces.par_iter().try_for_each(visit_piece)).map(|()| *hash)
+            }
+            Self::Held { link, size } if *size <= CHUNK => {
+                let bytes = read_whole(link, *size)?;
+                each(0, &bytes).map(|()| blake3::hash(&bytes))
             }
             Self::Held { link, .. } => hash_of(link),
         }
@@ -178,6 +188,10 @@ impl Object {
     }
 
     pub fn read(&self) -> io::Result<Vec<u8>> {
+        // It has no hash on record to be checked against.
+        if let Self::Held { link, size } = self {
+            return read_whole(link, *size);
+        }
         let whole = Mutex::new(vec![0; self.size() as usize]);
         self.visit(&|offset, bytes| {
             let mut whole = whole.lock().unwrap_or_else(PoisonError::into_inner);

@@ -63,7 +63,7 @@ impl Index {
         let words = format!("{}\n{description}", action.command).to_ascii_lowercase();
         self.execute(
             "INSERT INTO actions VALUES (?1, ?2, ?3, ?4, ?5, 0, (SELECT coalesce(max(place) + 1, 0) FROM changes WHERE action = ?1),
-                 ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20, ?21)
+                 ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20, ?21, 0)
              ON CONFLICT (id) DO UPDATE SET heard_at = ?4, pin = ?5, ended_at = ?11, is_open = ?12, has_gaps = ?13,
                  changed = ?14, deletes = ?15, destroys = ?16, only_copies = ?17, words = ?18, turn = ?19, sealed = ?20, holds = ?21",
             params![
@@ -97,9 +97,11 @@ impl Index {
             "DELETE FROM changes WHERE action = ? AND place >= ?",
             params![action, first],
         )?;
+        let weight: u64 = rows.iter().map(ChangeRow::weight).sum();
         self.execute(
-            "UPDATE actions SET revision = (SELECT commits FROM state), changes = iif(?1 > 0, ?2, changes) WHERE id = abs(?1)",
-            params![action, first + rows.len()],
+            "UPDATE actions SET revision = (SELECT commits FROM state), changes = iif(?1 > 0, ?2, changes), weight = weight + ?3
+             WHERE id = abs(?1)",
+            params![action, first + rows.len(), weight],
         )?;
         // `OR FAIL` spares SQLite a journal for each statement. A failure ends the whole transaction anyway.
         self.repeat(

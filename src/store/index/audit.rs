@@ -1,12 +1,14 @@
 //! Checking the index against the files that it is made from. SQLite notices broken pages, but not changed values.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use anyhow::Result;
+use twox_hash::XxHash3_128;
 
-use super::Index;
+use super::{Index, is_ruined};
 use crate::store::content::pack;
-use crate::store::log::{HEADER_BYTES, Log};
+use crate::store::log::{HEADER_BYTES, Log, Position};
 use crate::store::records::{self, Entry};
 
 /// Checksums of all that decides what an undo does and what a cleanup keeps.
@@ -20,11 +22,10 @@ struct Digest {
 }
 
 fn checksum(entry: &Entry) -> u32 {
-    let mut bytes = Vec::new();
+    let mut bytes = Vec::with_capacity(512);
     records::append(entry, &mut bytes);
     // A sealed record ends with its own CRC, and the CRC of any such record is the same.
-    let hash = blake3::hash(&bytes);
-    u32::from_le_bytes(*hash.as_bytes().first_chunk().expect("a hash has 32 bytes"))
+    XxHash3_128::oneshot(&bytes) as u32
 }
 
 impl Digest {
@@ -66,8 +67,32 @@ impl Digest {
         self.changes.remove(&id);
         self.changes.remove(&-id);
         self.open_snapshots.remove(&id);
-        self.reverts
-            .retain(|(target, action), _| *target != id && *action != id);
+    }
+
+    /// Ids are never given out twice, so this can wait until all erasing is known.
+    fn without_stale_reverts(mut self) -> Self {
+        let actions = &self.actions;
+        self.reverts.retain(|(target, action), _| {
+            actions.contains_key(target) && actions.contains_key(action)
+        });
+        self
+    }
+
+    /// What the log says up to where the index has followed it. `None` if the log is in no state to tell.
+    fn of_log(store: &Path, applied: Position) -> Result<Option<Self>> {
+        // That part of the log never changes, so it needs no lock.
+        let log = Log::open(store, |_| Ok(()))?;
+        let Some(mut log) = log.filter(|log| log.end().generation == applied.generation) else {
+            return Ok(None);
+        };
+        log.length = log.length.min(applied.offset);
+        let mut digest = Self::default();
+        let replayed = log.replay(HEADER_BYTES, |entry| {
+            digest.add(entry);
+            Ok(())
+        })?;
+        let is_whole = !replayed.met_damage && replayed.end == applied.offset && !digest.is_partial;
+        Ok(is_whole.then(|| digest.without_stale_reverts()))
     }
 }
 
@@ -78,38 +103,48 @@ impl Index {
             return Ok(());
         }
         self.read(|| {
-            match self.value::<String>("PRAGMA integrity_check(1)", [])? {
-                Some(fault) if fault != "ok" => return Err(self.ruin(fault)),
-                _ => {}
+            // A second connection would not see this transaction's writes, and where hosts share the store it could wait on it.
+            if self.is_shared || self.writing.borrow().is_some() {
+                self.audit_pages()?;
+                return self.audit_rows();
             }
-            let mut own = Digest::default();
-            self.dump(&mut |entry| {
-                own.add(entry);
-                Ok(())
-            })?;
-            if self.digest_of_log()?.is_some_and(|logged| logged != own) {
-                return Err(self.ruin("it differs from the log"));
-            }
-            self.audit_objects()
+            let dir = &self.dir;
+            std::thread::scope(|scope| {
+                let pages = scope.spawn(|| Self::open(dir)?.audit_pages());
+                let rows = self.audit_rows();
+                let pages = pages
+                    .join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+                if pages.as_ref().is_err_and(is_ruined) {
+                    return Err(self.ruin("SQLite's own check of it fails"));
+                }
+                rows.and(pages)
+            })
         })
     }
 
-    /// What the log says up to where the index has followed it. `None` if the log is in no state to tell.
-    fn digest_of_log(&self) -> Result<Option<Digest>> {
-        let applied = self.state()?.applied;
-        // That part of the log never changes, so it needs no lock. This transaction's own entries are not in it yet.
-        let log = Log::open(&self.dir, |_| Ok(()))?.filter(|_| self.writing.borrow().is_none());
-        let Some(mut log) = log.filter(|log| log.end().generation == applied.generation) else {
-            return Ok(None);
-        };
-        log.length = log.length.min(applied.offset);
-        let mut digest = Digest::default();
-        let replayed = log.replay(HEADER_BYTES, |entry| {
-            digest.add(entry);
+    fn audit_pages(&self) -> Result<()> {
+        self.prepare_for_bulk()?;
+        match self.value::<String>("PRAGMA integrity_check(1)", [])? {
+            Some(fault) if fault != "ok" => Err(self.ruin(fault)),
+            _ => Ok(()),
+        }
+    }
+
+    fn audit_rows(&self) -> Result<()> {
+        let mut own = Digest::default();
+        self.dump(&mut |entry| {
+            own.add(entry);
             Ok(())
         })?;
-        let is_whole = !replayed.met_damage && replayed.end == applied.offset && !digest.is_partial;
-        Ok(is_whole.then_some(digest))
+        // A transaction's own entries are not in the log yet.
+        if self.writing.borrow().is_none()
+            && let Some(logged) = Digest::of_log(&self.dir, self.state()?.applied)?
+            && logged != own.without_stale_reverts()
+        {
+            return Err(self.ruin("it differs from the log"));
+        }
+        self.audit_objects()
     }
 
     /// Each row must be one that its pack lists.

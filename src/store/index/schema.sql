@@ -40,7 +40,8 @@ CREATE TABLE IF NOT EXISTS actions (
     words      TEXT NOT NULL,    -- the command and the description, in lower case
     turn       INTEGER NOT NULL, -- counts the ends of actions with changes; 0 until its own
     sealed     BLOB NOT NULL,
-    holds      INTEGER NOT NULL
+    holds      INTEGER NOT NULL,
+    weight     INTEGER NOT NULL  -- no less than the bytes that its changes and their content take
 );
 CREATE INDEX IF NOT EXISTS actions_of_calls ON actions (call, started_at) WHERE call IS NOT NULL;
 CREATE INDEX IF NOT EXISTS actions_of_sessions ON actions (session);
@@ -49,6 +50,7 @@ CREATE INDEX IF NOT EXISTS actions_by_turn ON actions (turn) WHERE turn > 0;
 CREATE INDEX IF NOT EXISTS actions_that_hold ON actions (id) WHERE holds;
 CREATE INDEX IF NOT EXISTS actions_that_destroy ON actions (id, project) WHERE destroys;
 CREATE INDEX IF NOT EXISTS actions_with_only_copies ON actions (id) WHERE only_copies;
+CREATE INDEX IF NOT EXISTS actions_of_note ON actions (id) WHERE pin IS NOT NULL OR has_gaps OR weight >= 100000;
 
 CREATE TABLE IF NOT EXISTS prompts (
     id      INTEGER PRIMARY KEY AUTOINCREMENT,

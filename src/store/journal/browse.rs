@@ -56,6 +56,12 @@ impl Journal<'_> {
             .flatten())
     }
 
+    /// The newest action that began before this time.
+    pub(crate) fn last_before(&self, time: Timestamp) -> Result<Option<ActionId>> {
+        let sql = "SELECT id FROM actions WHERE started_at < ? ORDER BY id DESC LIMIT 1";
+        self.index.value(sql, [time])
+    }
+
     pub fn agents(&self) -> Result<Vec<String>> {
         self.index
             .rows("SELECT DISTINCT agent FROM actions ORDER BY 1", [], |row| {

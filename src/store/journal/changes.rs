@@ -1,5 +1,6 @@
 //! Reading and writing what actions changed.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use anyhow::Result;
@@ -174,6 +175,48 @@ impl<'a> Journal<'a> {
                 next = Some(first + CHANGES_A_PAGE);
             }
             Some(page)
+        })
+    }
+
+    /// Those that `is_wanted` picks among every `stride`th change of an action.
+    pub(crate) fn sample_of_changes(
+        &self,
+        action: ActionId,
+        stride: usize,
+        is_wanted: impl Fn(&Change) -> bool,
+    ) -> Result<Vec<Change>> {
+        let sql = "WITH RECURSIVE places (at) AS (
+                SELECT 0 UNION ALL SELECT at + ?2 FROM places WHERE at + ?2 < (SELECT changes FROM actions WHERE id = ?1))
+            SELECT path, subject, record, checksum FROM places CROSS JOIN changes ON action = ?1 AND place = at";
+        let mut sample = Vec::new();
+        self.index.each(sql, params![action, stride], |row| {
+            sample.extend(Some(read_change(row)?).filter(&is_wanted));
+            Ok(())
+        })?;
+        Ok(sample)
+    }
+
+    /// Visits the changes of many actions in one pass, with those that others made meanwhile.
+    pub(crate) fn visit_changes(
+        &self,
+        actions: &HashSet<ActionId>,
+        mut visit: impl FnMut(&Change) -> Result<()>,
+    ) -> Result<()> {
+        self.index.read(|| {
+            let mut own_changes = 0;
+            self.index.each(SELECT, [], |row| {
+                let action: i64 = row.get(4)?;
+                own_changes += u64::from(action > 0);
+                if actions.contains(&ActionId(action.saturating_abs())) {
+                    visit(&read_change(row)?)?;
+                }
+                Ok(())
+            })?;
+            let in_all = self.index.value("SELECT sum(changes) FROM actions", [])?;
+            if in_all.flatten() > Some(own_changes) {
+                return Err(self.index.ruin("changes of an action are missing"));
+            }
+            Ok(())
         })
     }
 

@@ -6,11 +6,13 @@ mod changes;
 mod filter;
 pub mod inbox;
 pub mod markers;
+mod proof;
 mod restores;
 mod retention;
 
 use super::index::Index;
 
+pub(crate) use super::records::{CHANGE_BYTES, HEAVY_BYTES};
 pub use browse::Towards;
 pub(crate) use changes::ChangeWriter;
 pub use changes::Recorded;

@@ -1,10 +1,11 @@
 //! Erasing history.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use anyhow::Result;
 
-use super::Journal;
+use super::{CHANGE_BYTES, HEAVY_BYTES, Journal};
 use crate::model::{ActionId, Timestamp};
 use crate::store::records::Entry;
 
@@ -18,9 +19,15 @@ pub struct Candidate {
     pub dated: Timestamp,
     /// It is pinned, or a restore of it or by it is under way.
     pub must_stay: bool,
-    /// It has changes or a snapshot.
-    pub holds_content: bool,
     pub record_bytes: u64,
+}
+
+/// An action that may take [`HEAVY_BYTES`] or more.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Heavy {
+    pub id: ActionId,
+    /// What it takes, if it names no content, so that this is known without reading its changes.
+    pub known_bytes: Option<u64>,
 }
 
 /// Grows with each write to the journal.
@@ -38,10 +45,7 @@ impl Journal<'_> {
     /// Every action, newest first.
     pub fn candidates(&self) -> Result<Vec<Candidate>> {
         let sql = format!(
-            "SELECT id, heard_at, coalesce(ended_at, started_at), {MUST_STAY},
-                 EXISTS (SELECT 1 FROM changes WHERE action IN (actions.id, -actions.id)) OR id IN (SELECT action FROM open_snapshots),
-                 length(sealed)
-             FROM actions ORDER BY id DESC"
+            "SELECT id, heard_at, coalesce(ended_at, started_at), {MUST_STAY}, length(sealed) FROM actions ORDER BY id DESC"
         );
         self.index.rows(&sql, [], |row| {
             Ok(Candidate {
@@ -49,10 +53,39 @@ impl Journal<'_> {
                 heard_at: row.get(1)?,
                 dated: row.get(2)?,
                 must_stay: row.get(3)?,
-                holds_content: row.get(4)?,
-                record_bytes: row.get(5)?,
+                record_bytes: row.get(4)?,
             })
         })
+    }
+
+    /// The actions that have changes or a snapshot.
+    pub(crate) fn actions_with_content(&self) -> Result<HashSet<ActionId>> {
+        let sql = "SELECT abs(action) FROM (SELECT DISTINCT action FROM changes) UNION ALL SELECT action FROM open_snapshots";
+        let ids = self.index.rows(sql, [], |row| row.get(0))?;
+        Ok(ids.into_iter().collect())
+    }
+
+    /// Newest first. An open snapshot is not weighed, so its action is among them.
+    pub(crate) fn heavy_actions(&self) -> Result<Vec<Heavy>> {
+        let sql = format!(
+            "SELECT id, iif(weight = changes * {CHANGE_BYTES}, weight, NULL) FROM actions INDEXED BY actions_of_note
+                 WHERE weight >= {HEAVY_BYTES} AND id NOT IN (SELECT action FROM open_snapshots)
+             UNION ALL SELECT action, NULL FROM open_snapshots ORDER BY 1 DESC"
+        );
+        self.index.rows(&sql, [], |row| {
+            Ok(Heavy {
+                id: row.get(0)?,
+                known_bytes: row.get(1)?,
+            })
+        })
+    }
+
+    /// The oldest action that is kept. One that must stay counts only if all must, since it outlasts those around it.
+    pub(crate) fn oldest_kept(&self) -> Result<Option<ActionId>> {
+        let sql = format!(
+            "SELECT coalesce((SELECT id FROM actions WHERE NOT ({MUST_STAY}) ORDER BY id LIMIT 1), (SELECT min(id) FROM actions))"
+        );
+        Ok(self.index.value(&sql, [])?.flatten())
     }
 
     /// How long ago an action was last heard of, on the store's own clock.
@@ -108,7 +141,7 @@ impl Journal<'_> {
 
     /// How many actions there are, and how many of them are pinned.
     pub fn totals(&self) -> Result<(usize, usize)> {
-        let sql = "SELECT count(*), count(pin) FROM actions";
+        let sql = "SELECT (SELECT count(*) FROM actions), (SELECT count(*) FROM actions WHERE pin IS NOT NULL)";
         Ok(self
             .index
             .row(sql, [], |row| row.try_into())?

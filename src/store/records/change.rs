@@ -10,6 +10,11 @@ use super::watch::OriginRecord;
 use super::{Raw, Stored, append, decode, is_default, numbered, stored};
 use crate::model::{Change, Resource, State, Subject, Worth, raw_path};
 
+/// About what a change takes in the index and the log.
+pub(crate) const CHANGE_BYTES: u64 = 400;
+/// An action that may take this much is heavy. The index `actions_of_note` has the same number.
+pub(crate) const HEAVY_BYTES: u64 = 100_000;
+
 numbered!(Worth as WorthRecord {
     0 => OnlyCopy,
     1 => Ordinary,
@@ -240,6 +245,21 @@ impl ChangeRow<'_> {
 
     pub(in crate::store) fn is_sound(&self) -> bool {
         self.checksum == self.true_checksum()
+    }
+
+    /// No less than what the change and its content take, or else enough to make its action heavy.
+    pub(in crate::store) fn weight(&self) -> u64 {
+        let copied_bytes = |state: StateRecord| match State::from(state) {
+            State::Node(node) if node.content().is_some() => node.size().min(HEAVY_BYTES),
+            _ => 0,
+        };
+        match minicbor::decode::<ChangeRecord>(self.record.0) {
+            Ok(record) if self.subject.is_none() => {
+                CHANGE_BYTES + copied_bytes(record.before) + copied_bytes(record.after)
+            }
+            // The state of a resource may name content of any size.
+            _ => HEAVY_BYTES,
+        }
     }
 
     /// `None` if the row is damaged.

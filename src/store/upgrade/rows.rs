@@ -65,6 +65,11 @@ pub(super) fn move_action(index: &Index, id: ActionId) -> Result<()> {
             pin: pin.as_deref(),
         }))
     })?;
+    // Its changes came before it had a row, and were not weighed.
+    index.execute(
+        "UPDATE actions SET weight = ?2 + changes * ?3 WHERE id = ?1 AND changes > 0",
+        params![id, records::HEAVY_BYTES, records::CHANGE_BYTES],
+    )?;
     index.execute("DELETE FROM actions_1 WHERE id = ?", [id])
 }
 

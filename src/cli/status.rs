@@ -1,21 +1,24 @@
-//! `status`, `doctor`, `gc` and `forget`.
+//! `status`.
 
 use anyhow::Result;
 use bytesize::ByteSize;
 use serde_json::json;
 
-use super::output::{self, DIM, GREEN, Out, RED, YELLOW};
-use super::{Context, Exit, arguments, json};
-use crate::model::{Action, ActionId};
+use super::output::{Out, YELLOW};
+use super::{Context, Exit, json};
+use crate::model::Action;
 use crate::resources::sql;
+use crate::settings::Settings;
 use crate::snapshot;
 use crate::store::Store;
 use crate::text::{Clock, count, shorten, visible, visible_path};
-use crate::upkeep::{self, Health, Reach, Retention, Status};
+use crate::upkeep::{Reach, Status};
 
 pub(super) fn status(context: &Context, out: &mut Out) -> Result<Exit> {
-    let (store, settings) = (context.store()?, &context.settings);
-    let (status, reach) = (Status::of(&store)?, Reach::of(&store)?);
+    let store = context.store()?;
+    let settings = &context.settings;
+    let status = Status::of(&store)?;
+    let reach = Reach::of(&store)?;
     let databases = sql::coverage(&store, snapshot::site_of(&context.cwd, settings));
     let holding = store.holding_actions()?;
     if context.json {
@@ -44,6 +47,37 @@ pub(super) fn status(context: &Context, out: &mut Out) -> Result<Exit> {
         }))?;
         return Ok(Exit::Done);
     }
+    show_size(&status, settings, out)?;
+    show_reach(&reach, out)?;
+    for action in &holding {
+        show_held(&store, action, out)?;
+    }
+    out.field(
+        "Newest",
+        status
+            .newest
+            .as_ref()
+            .map_or("none yet".to_owned(), |action| {
+                format!(
+                    "#{}, {}",
+                    action.id,
+                    Clock::DayAndMinutes.show(action.started_at)
+                )
+            }),
+    )?;
+    for database in &databases {
+        let style = if database.covered {
+            anstyle::Style::new()
+        } else {
+            YELLOW
+        };
+        out.field("Database", out.paint(style, database))?;
+    }
+    show_troubles(&status, out)?;
+    Ok(Exit::Done)
+}
+
+fn show_size(status: &Status, settings: &Settings, out: &mut Out) -> Result<()> {
     let limit = settings
         .max_store_bytes
         .map(|limit| format!(" of {}", ByteSize(limit)))
@@ -73,29 +107,10 @@ pub(super) fn status(context: &Context, out: &mut Out) -> Result<Exit> {
             count(status.actions, "action"),
             status.pinned
         ),
-    )?;
-    show_reach(&reach, out)?;
-    for action in &holding {
-        show_held(&store, action, out)?;
-    }
-    out.field(
-        "Newest",
-        status.newest.map_or("none yet".to_owned(), |action| {
-            format!(
-                "#{}, {}",
-                action.id,
-                Clock::DayAndMinutes.show(action.started_at)
-            )
-        }),
-    )?;
-    for database in &databases {
-        let style = if database.covered {
-            anstyle::Style::new()
-        } else {
-            YELLOW
-        };
-        out.field("Database", out.paint(style, database))?;
-    }
+    )
+}
+
+fn show_troubles(status: &Status, out: &mut Out) -> Result<()> {
     if status.with_gaps.is_empty() {
         out.field("Gaps", "none in the last day")?;
     }
@@ -116,8 +131,7 @@ pub(super) fn status(context: &Context, out: &mut Out) -> Result<Exit> {
     status
         .ruins
         .iter()
-        .try_for_each(|ruins| out.field("Damaged", visible_path(ruins)))?;
-    Ok(Exit::Done)
+        .try_for_each(|ruins| out.field("Damaged", visible_path(ruins)))
 }
 
 pub(super) fn show_held(store: &Store, action: &Action, out: &mut Out) -> Result<()> {
@@ -178,114 +192,4 @@ fn show_reach(reach: &Reach, out: &mut Out) -> Result<()> {
         )?;
     }
     Ok(())
-}
-
-pub(super) fn doctor(
-    context: &Context,
-    arguments: &arguments::Doctor,
-    out: &mut Out,
-) -> Result<Exit> {
-    let checks = output::with_progress("Checking", |progress| {
-        upkeep::examine(
-            &context.settings,
-            &context.cwd,
-            arguments.verify.then_some(progress),
-        )
-    });
-    let is_healthy = checks.iter().all(|check| check.health != Health::Fault);
-    if context.json {
-        out.json(&json!({ "ok": is_healthy, "checks": checks }))?;
-    }
-    for check in checks.iter().filter(|_| !context.json) {
-        let (style, word) = match check.health {
-            Health::Ok => (GREEN, "ok"),
-            Health::Warning => (YELLOW, "warning"),
-            Health::Fault => (RED, "FAULT"),
-        };
-        out.line(format_args!(
-            "{:<9}{:<10}{}",
-            out.paint(style, word),
-            out.paint(DIM, check.topic),
-            check.finding
-        ))?;
-        check
-            .remedy
-            .iter()
-            .try_for_each(|remedy| out.line(format_args!("{:19}{remedy}", "")))?;
-    }
-    Ok(if is_healthy { Exit::Done } else { Exit::Error })
-}
-
-pub(super) fn gc(context: &Context, arguments: &arguments::Gc, out: &mut Out) -> Result<Exit> {
-    let arguments::Gc { keep_days, dry_run } = *arguments;
-    let store = context.store()?;
-    let retention = match keep_days {
-        None => Retention::usual(&store),
-        Some(0) => Retention::Forever,
-        Some(days) => Retention::DaysByDate(days),
-    };
-    let cleanup = output::with_progress("Cleaning up", |_| {
-        if dry_run {
-            upkeep::forecast(&store, retention)
-        } else {
-            upkeep::clean_up(&store, retention)
-        }
-    })?;
-    let mut erased = count(cleanup.actions_erased, "action");
-    if cleanup.versions_evicted > 0 {
-        erased += &format!(
-            " and {} of large files,",
-            count(cleanup.versions_evicted, "version")
-        );
-    }
-    if cleanup.holds_freed > 0 {
-        erased += &format!(
-            " and the held files of {},",
-            count(cleanup.holds_freed, "action")
-        );
-    }
-    let bytes = ByteSize(cleanup.bytes_freed);
-    let used = upkeep::usage(store.dir());
-    if context.json {
-        out.json(&json::with(
-            json!({ "applied": !dry_run, "used_bytes": used }),
-            json!(cleanup),
-        ))?;
-    } else if dry_run {
-        out.line(format_args!(
-            "Dry run: this would erase {erased} and free about {bytes}."
-        ))?;
-    } else {
-        out.line(format_args!(
-            "Erased {erased} and freed {bytes}. The store takes {}.",
-            ByteSize(used)
-        ))?;
-    }
-    if !context.json
-        && !dry_run
-        && context
-            .settings
-            .max_store_bytes
-            .is_some_and(|limit| used > limit)
-    {
-        out.styled_line(
-            YELLOW,
-            "It is still over its limit: pins, the last hour and the projects in use are never evicted for space.",
-        )?;
-    }
-    Ok(Exit::Done)
-}
-
-pub(super) fn forget(context: &Context, id: ActionId, out: &mut Out) -> Result<Exit> {
-    let store = context.store()?;
-    let cleanup = output::with_progress("Erasing", |_| upkeep::forget(&store, id))?;
-    if context.json {
-        out.json(&json::with(json!({ "id": id }), json!(cleanup)))?;
-    } else {
-        out.line(format_args!(
-            "Erased #{id}, and the content that only it held ({} freed).",
-            ByteSize(cleanup.bytes_freed)
-        ))?;
-    }
-    Ok(Exit::Done)
 }
