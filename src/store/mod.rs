@@ -21,6 +21,8 @@ mod volume;
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -182,6 +184,12 @@ impl<'a> Store<'a> {
     /// Checks all of the index. If it is damaged, the error is one that [`is_ruined`] knows.
     pub(crate) fn check_index(&self) -> Result<()> {
         self.index.audit()
+    }
+
+    /// Has the index checked once for all the stores that are given this flag. Otherwise a program that opens the store
+    /// for every key would check it at each file whose content is missing.
+    pub(crate) fn share_audit(&mut self, is_audited: Arc<AtomicBool>) {
+        self.index.is_audited = is_audited;
     }
 
     /// Has what is deleted from now on overwritten in the index.

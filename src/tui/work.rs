@@ -5,7 +5,7 @@ use std::any::Any;
 use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Duration;
 
@@ -41,6 +41,12 @@ pub(super) enum Lane {
     Write,
 }
 
+impl Lane {
+    fn only_browses(self) -> bool {
+        !matches!(self, Self::Settle | Self::Plan | Self::Write)
+    }
+}
+
 type Effect = Box<dyn FnOnce(&mut Console) + Send>;
 type Task = Box<dyn FnOnce(Job) -> Result<Effect> + Send>;
 
@@ -61,12 +67,18 @@ pub(super) enum Message {
 pub(super) struct Job<'a> {
     pub settings: &'a Settings,
     pub is_wanted: IsWanted<'a>,
+    /// Whether the index has been audited for browsing. A lane that leads to a write has none, and audits for itself.
+    is_audited: Option<&'a Arc<AtomicBool>>,
 }
 
 impl<'a> Job<'a> {
     /// Open only for this job, since an open store keeps cleanup waiting.
     pub(super) fn store(&self) -> Result<Store<'a>> {
-        Store::open_to_recover(self.settings)
+        let mut store = Store::open_to_recover(self.settings)?;
+        if let Some(is_audited) = self.is_audited {
+            store.share_audit(is_audited.clone());
+        }
+        Ok(store)
     }
 }
 
@@ -79,6 +91,7 @@ struct Worker {
 
 pub(super) struct Workers {
     settings: Arc<Settings>,
+    is_audited: Arc<AtomicBool>,
     lanes: HashMap<Lane, Worker>,
     pub outbox: Sender<Message>,
     pub inbox: Receiver<Message>,
@@ -89,6 +102,7 @@ impl Workers {
         let (outbox, inbox) = channel();
         Self {
             settings,
+            is_audited: Arc::default(),
             lanes: HashMap::new(),
             outbox,
             inbox,
@@ -105,10 +119,10 @@ impl Workers {
         let task: Task = Box::new(|job| {
             work(job).map(|found| Box::new(|console: &mut _| then(console, found)) as Effect)
         });
-        let worker = self
-            .lanes
-            .entry(lane)
-            .or_insert_with(|| start(lane, self.settings.clone(), self.outbox.clone()));
+        let worker = self.lanes.entry(lane).or_insert_with(|| {
+            let is_audited = lane.only_browses().then(|| self.is_audited.clone());
+            start(lane, self.settings.clone(), is_audited, self.outbox.clone())
+        });
         let ticket = worker.newest.fetch_add(1, Relaxed) + 1;
         worker.is_busy = true;
         worker.last_need = None;
@@ -175,7 +189,12 @@ impl Workers {
     }
 }
 
-fn start(lane: Lane, settings: Arc<Settings>, outbox: Sender<Message>) -> Worker {
+fn start(
+    lane: Lane,
+    settings: Arc<Settings>,
+    is_audited: Option<Arc<AtomicBool>>,
+    outbox: Sender<Message>,
+) -> Worker {
     let (tasks, waiting) = channel::<(u64, Task)>();
     let worker = Worker {
         tasks,
@@ -192,6 +211,7 @@ fn start(lane: Lane, settings: Arc<Settings>, outbox: Sender<Message>) -> Worker
             let job = Job {
                 settings: &settings,
                 is_wanted: &|| newest.load(Relaxed) == ticket,
+                is_audited: is_audited.as_ref(),
             };
             let effect = catch_unwind(AssertUnwindSafe(|| task(job))).unwrap_or_else(|panic| {
                 let said = panic

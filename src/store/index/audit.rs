@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::Result;
 use twox_hash::XxHash3_128;
@@ -99,7 +100,7 @@ impl Digest {
 impl Index {
     /// Checks all of the index, once for each connection. If it is damaged, the error says so.
     pub(in crate::store) fn audit(&self) -> Result<()> {
-        if self.is_audited.replace(true) {
+        if self.is_audited.swap(true, Relaxed) {
             return Ok(());
         }
         self.read(|| {

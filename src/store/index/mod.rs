@@ -13,6 +13,8 @@ mod transactions;
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use anyhow::Result;
 use rusqlite::{Connection, OptionalExtension, Params, Row};
@@ -42,7 +44,8 @@ pub(super) struct Index {
     durability: Cell<Durability>,
     /// Other hosts may use the store too, which rules out SQLite's shared memory.
     is_shared: bool,
-    is_audited: Cell<bool>,
+    /// Connections that only browse may share it.
+    pub is_audited: Arc<AtomicBool>,
     /// Once damage has been met, even by a caller that swallowed the error, nothing more is written.
     has_met_damage: Cell<bool>,
     /// This connection has done something that doing the same work again would do a second time.
