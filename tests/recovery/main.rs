@@ -32,6 +32,7 @@ mod odd_files;
 mod outside;
 mod properties;
 mod rebuilding;
+mod remade;
 mod repositories;
 mod round_trips;
 mod selecting;

@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use super::super::layout::Role;
 use super::history::{Files, History};
+use crate::disk::entries_in;
 use crate::model::{Change, Link, State, Step, Subject};
 use crate::resources::{Asked, Judge};
 
@@ -24,7 +25,7 @@ impl OwnFiles {
         let mut pending = vec![git_dir.to_owned()];
         pending.retain(|folder| !folder.is_symlink());
         while let Some(folder) = pending.pop() {
-            for entry in folder.read_dir().into_iter().flatten().flatten() {
+            for entry in entries_in(&folder) {
                 let path = entry.path();
                 let inside = path.strip_prefix(git_dir).unwrap_or(&path);
                 let role = Role::of(inside);

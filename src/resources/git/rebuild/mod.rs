@@ -11,6 +11,7 @@ mod disk;
 mod history;
 mod meaning;
 mod one;
+mod remade;
 mod values;
 
 use std::collections::BTreeMap;
@@ -26,6 +27,7 @@ use one::{Outcome, Rebuild};
 
 /// Takes the links of rebuilt git folders out of `links`, and gives their steps. What is plain goes back in.
 pub(super) fn steps(judge: &dyn Judge, links: &mut Vec<Link>) -> Result<Vec<Step>> {
+    remade::complete_records(judge, links)?;
     let rebuilds = find_rebuilds(links);
     if rebuilds.is_empty() {
         return Ok(Vec::new());

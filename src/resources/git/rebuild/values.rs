@@ -4,14 +4,15 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use bstr::BString;
 
 use super::super::config::Format;
 use super::super::refs::{STASH_REF, Stash, is_same};
 use super::super::{Git, Repository};
 use super::history::Files;
-use crate::model::{State, Step, Subject, Verdict};
+use crate::disk::hash_bytes;
+use crate::model::{State, Step, Subject, Verdict, raw_path};
 use crate::store::Store;
 use crate::store::content::Listing;
 
@@ -40,7 +41,9 @@ impl Values {
             let inside = path.strip_prefix(&repository.git_dir)?;
             let is_mere_log = inside.starts_with("logs") && !inside.ends_with(STASH_REF);
             if !state.is_folder() && !is_mere_log && !inside.starts_with("rr-cache") {
-                write_saved(store, state, &scratch.path().join(inside))?;
+                let place = scratch.path().join(inside);
+                fs::create_dir_all(raw_path::parent(&place))?;
+                fs::write(place, bytes_of(store, path, state)?)?;
             }
         }
         fs::create_dir_all(scratch.path().join("refs"))?;
@@ -100,11 +103,16 @@ impl Values {
     }
 }
 
-fn write_saved(store: &Store, state: &State, place: &Path) -> Result<()> {
+/// From the store, or from the file itself if that is where the version is.
+fn bytes_of(store: &Store, path: &Path, state: &State) -> Result<Vec<u8>> {
     let node = state.node().filter(|node| node.is_file());
-    let object = store.contents().object_of(node.context("not a file")?)?;
-    fs::create_dir_all(place.parent().unwrap_or(place))?;
-    Ok(fs::write(place, object.context("not saved")?.read()?)?)
+    if let Some(object) = store.contents().object_of(node.context("not a file")?)? {
+        return Ok(object.read()?);
+    }
+    ensure!(path.is_file(), "not saved");
+    let bytes = fs::read(path)?;
+    ensure!(state.content() == Some(hash_bytes(&bytes)), "not saved");
+    Ok(bytes)
 }
 
 impl Git<'_> {
