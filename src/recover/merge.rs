@@ -3,7 +3,7 @@
 use super::content;
 use crate::disk;
 use crate::model::{Body, Chain, Change, Link, Node, State, Subject};
-use crate::resources::{git, kind_of};
+use crate::resources::{kind_of, merge_of_file};
 use crate::store::Store;
 use crate::text::diff;
 
@@ -13,9 +13,9 @@ pub(super) struct Merged {
     pub new_bytes: Option<Vec<u8>>,
 }
 
-/// Git's own bookkeeping merges without being asked to.
+/// A resource's own bookkeeping merges without being asked to.
 pub(super) fn is_unasked(subject: &Subject) -> bool {
-    subject.file().is_some_and(git::is_config)
+    subject.file().and_then(merge_of_file).is_some()
 }
 
 /// Takes back each change, newest first, and keeps all else. `None` if that is not clean.
@@ -53,11 +53,7 @@ fn take_back_from_file(store: &Store, change: &Change, so_far: Merged) -> Option
     let mut new_bytes = so_far.new_bytes;
     if !after.same_body(before) {
         let bytes_of = |state| Some(content(store, &change.subject, state).bytes()?.to_vec());
-        let merge = if git::is_config(path) {
-            git::merge_config
-        } else {
-            diff::merge_text
-        };
+        let merge = merge_of_file(path).unwrap_or(diff::merge_text);
         let ours = new_bytes.or_else(|| bytes_of(&so_far.state))?;
         let bytes = merge(&bytes_of(&change.after)?, &ours, &bytes_of(&change.before)?)?;
         node = with_bytes(node, &bytes);

@@ -19,13 +19,7 @@ pub(crate) trait ResourceKind: Sync {
     /// Whether it answers for this subject.
     fn owns(&self, subject: &Subject) -> bool;
 
-    /// Whether reading it reaches beyond this machine's files, which mere browsing must never do.
-    fn calls_out(&self) -> bool;
-
-    /// Whether it is on this machine all the same, so that a command with no known end can be followed in it.
-    fn is_local(&self) -> bool {
-        !self.calls_out()
-    }
+    fn whereabouts(&self) -> Whereabouts;
 
     // Recording
 
@@ -91,10 +85,18 @@ pub(crate) trait ResourceKind: Sync {
         None
     }
 
+    /// How to merge a file that is its own bookkeeping, which then happens without being asked for.
+    fn merge_of_file(&self, _path: &Path) -> Option<MergeOfBytes> {
+        None
+    }
+
     /// Takes the links that it answers for out of `links`, and gives their steps.
-    fn plan(&self, judge: &dyn Judge, links: &mut Vec<Link>) -> Result<Vec<Step>> {
+    fn plan(&self, judge: &dyn Judge, links: &mut Vec<Link>) -> Result<Vec<Step>>;
+
+    /// Takes the links of the subjects that it owns out of `links`.
+    fn take_own(&self, links: &mut Vec<Link>) -> Vec<Link> {
         let own = links.extract_if(.., |link| self.owns(&link.change.subject));
-        judge.steps(&own.collect::<Vec<_>>())
+        own.collect()
     }
 
     /// Applies the rules that tie its steps to others, once every step of the plan is in order and has its verdict.
@@ -162,6 +164,19 @@ pub(crate) trait Judge {
     fn is_resuming(&self) -> bool;
 }
 
+/// Where a kind's subjects have to be read from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Whereabouts {
+    /// The only place that mere browsing may look.
+    Files,
+    /// A command with no known end can be followed there too.
+    ThisMachine,
+    Anywhere,
+}
+
+/// A three-way merge of the base, ours and theirs. `None` if they collide.
+pub(crate) type MergeOfBytes = fn(&[u8], &[u8], &[u8]) -> Option<Vec<u8>>;
+
 /// Which kinds may be read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Ask {
@@ -172,7 +187,7 @@ pub(crate) enum Ask {
 
 impl Ask {
     pub(crate) fn allows(self, kind: &dyn ResourceKind) -> bool {
-        self == Self::Everything || kind.is_local()
+        self == Self::Everything || kind.whereabouts() != Whereabouts::Anywhere
     }
 }
 

@@ -8,12 +8,14 @@ mod kind;
 pub(crate) mod sql;
 mod subjects;
 
+use std::path::Path;
+
 use crate::model::{Hash, Step, Subject};
 
 pub(crate) use crate::model::Readings;
 pub(crate) use kind::{
-    Ask, Asked, Capture, Compared, CopiedFile, Found, Judge, ResourceKind, ShownAs, Site, Stage,
-    Written,
+    Ask, Asked, Capture, Compared, CopiedFile, Found, Judge, MergeOfBytes, ResourceKind, ShownAs,
+    Site, Stage, Whereabouts, Written,
 };
 
 /// In the order in which they are read and written.
@@ -36,6 +38,11 @@ pub(crate) fn kind_of(subject: &Subject) -> Option<&'static dyn ResourceKind> {
         return None;
     }
     KINDS.iter().copied().find(|kind| kind.owns(subject))
+}
+
+/// How a file merges if it is the bookkeeping of some kind.
+pub(crate) fn merge_of_file(path: &Path) -> Option<MergeOfBytes> {
+    KINDS.iter().find_map(|kind| kind.merge_of_file(path))
 }
 
 /// Each kind that has something to write, with those steps.

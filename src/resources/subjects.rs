@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{ShownAs, git, kind_of};
+use super::{ShownAs, Whereabouts, git, kind_of};
 use crate::model::Subject;
 use crate::text::visible_path;
 
@@ -38,7 +38,7 @@ impl Subject {
 
     /// Whether reading it reaches beyond this machine's files.
     pub(crate) fn calls_out(&self) -> bool {
-        kind_of(self).is_some_and(|kind| kind.calls_out())
+        kind_of(self).is_some_and(|kind| kind.whereabouts() != Whereabouts::Files)
     }
 
     /// Whether it is a file inside a git folder, which lists put last or leave out.

@@ -1,5 +1,7 @@
 //! Tables, columns, views, types and whole databases come back, with every value as it was.
 
+use mysql::prelude::Queryable;
+
 use crate::servers::{Engine, Server, free_port};
 use crate::shop::{Shop, is_installed, on, on_servers};
 
@@ -55,6 +57,24 @@ const MARIADB_ZOO: &str = r"
     CREATE VIEW a_view_of_a_view AS SELECT twice(user_id) AS n FROM totals;
     CREATE TRIGGER noting AFTER DELETE ON orders FOR EACH ROW SET @gone = 1";
 
+const MYSQL_ZOO: &str = r#"
+    SET collation_connection = utf8mb4_unicode_ci;
+    CREATE TABLE `t``; DROP TABLE users; --` (
+      id bigint unsigned AUTO_INCREMENT PRIMARY KEY, name varchar(20) COMMENT ' COLLATE utf8mb4_unicode_ci', exact text COLLATE utf8mb4_bin,
+      own text COLLATE utf8mb4_unicode_ci, old char(2) CHARACTER SET latin1, e enum('1', 'a,b'), f float, j json, z bit(9),
+      w point SRID 4326, made varchar(9) DEFAULT (concat('a', 'b')), hidden int INVISIBLE DEFAULT 4, doubled double AS (f * 2) VIRTUAL,
+      t timestamp(6) NULL ON UPDATE current_timestamp(6), KEY ((hidden + 1)), CHECK (name <> 'é')) COLLATE utf8mb4_unicode_ci;
+    INSERT INTO `t``; DROP TABLE users; --` (name, exact, old, e, f, j, z, w) VALUES
+      ('a', 'é😀', 'é', '1', 1.2345678, '{"a": 1.0, "b": [1e300, "\\u0000"]}', b'100000001', st_srid(point(1, 2), 4326)),
+      (NULL, NULL, NULL, NULL, NULL, 'null', NULL, NULL);
+    CREATE TABLE parts (id int PRIMARY KEY) PARTITION BY HASH (id) PARTITIONS 2;
+    INSERT INTO parts VALUES (1), (2);
+    CREATE FUNCTION twice(n int) RETURNS int DETERMINISTIC RETURN n * 2;
+    CREATE VIEW labels AS SELECT 'label' AS label, twice(user_id) AS n FROM totals;
+    SET time_zone = '+02:00';
+    CREATE EVENT nightly ON SCHEDULE EVERY 1 DAY STARTS '2037-01-01 03:00:00' DO DELETE FROM visits;
+    CREATE TRIGGER noting AFTER DELETE ON orders FOR EACH ROW SET @gone = 1"#;
+
 #[test]
 fn dropped_tables_columns_views_and_indexes_come_back_in_their_places() {
     for shop in on_servers() {
@@ -104,6 +124,26 @@ fn everything_in_mariadb_comes_back_exactly() {
          DROP TABLE `t``; DROP TABLE users; --`, old_style, parts, orders; DROP SEQUENCE tickets",
     );
     assert_eq!(unprinted(), before);
+}
+
+#[test]
+fn everything_in_mysql_comes_back_exactly() {
+    let Some(shop) = on(Engine::Mysql) else {
+        return;
+    };
+    // One at a time, or MySQL would keep the semicolon as a part of each stored program.
+    let mut connection = shop.mysql();
+    for statement in MYSQL_ZOO.split(";\n") {
+        connection.query_drop(statement).unwrap();
+    }
+    shop.assert_round_trip(
+        "UPDATE `t``; DROP TABLE users; --` SET f = 1, hidden = 1, j = '1'; DELETE FROM orders",
+    );
+    shop.assert_round_trip("ALTER TABLE `t``; DROP TABLE users; --` DROP COLUMN exact");
+    shop.assert_round_trip(
+        "DROP VIEW labels, totals; DROP FUNCTION twice; DROP EVENT nightly;
+         DROP TABLE `t``; DROP TABLE users; --`, parts, orders",
+    );
 }
 
 #[test]
@@ -173,7 +213,7 @@ fn a_dropped_database_comes_back_and_goes_again() {
 
 #[test]
 fn a_new_server_on_the_same_port_is_filled_although_none_ran_when_the_command_ended() {
-    for engine in [Engine::Postgres, Engine::MariaDb]
+    for engine in Engine::ALL
         .into_iter()
         .filter(|engine| is_installed(*engine))
     {

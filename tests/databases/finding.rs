@@ -212,9 +212,11 @@ fn a_password_that_only_the_command_had_is_stored_nowhere() {
                 "PGPASSWORD={PASSWORD} psql -h 127.0.0.1 -p {} -U app {} -c",
                 server.port, shop.name
             ),
-            Engine::MariaDb => format!(
-                "mariadb --no-defaults -h 127.0.0.1 -P {} -uapp -p{PASSWORD} {} -e",
-                server.port, shop.name
+            Engine::MariaDb | Engine::Mysql => format!(
+                "{} --no-defaults -h 127.0.0.1 -P {} -uapp -p{PASSWORD} {} -e",
+                server.tool(server.client_name()).get_program().display(),
+                server.port,
+                shop.name
             ),
         };
         let id = shop
@@ -299,7 +301,9 @@ fn a_server_is_reached_through_its_socket_and_saved_once() {
                 "postgres://app@/{}?host={folder}&port={}",
                 shop.name, server.port
             ),
-            Engine::MariaDb => format!("{}?socket={folder}/socket", server.url(&shop.name)),
+            Engine::MariaDb | Engine::Mysql => {
+                format!("{}?socket={folder}/socket", server.url(&shop.name))
+            }
         };
         shop.sandbox.sh(&format!("echo 'A_URL={url}' >> .env"));
         let id = shop.agent("DELETE FROM visits");

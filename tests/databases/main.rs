@@ -11,6 +11,7 @@ mod support;
 mod console;
 mod definitions;
 mod finding;
+mod mysql_servers;
 mod obstacles;
 mod properties;
 mod rows;

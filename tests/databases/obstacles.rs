@@ -3,7 +3,7 @@
 use mysql::prelude::Queryable;
 
 use crate::servers::{Engine, PASSWORD};
-use crate::shop::{Shop, on, on_servers};
+use crate::shop::{Shop, on, on_mysql_servers, on_servers};
 use crate::support::has_program;
 
 fn assert_said_once(shop: &Shop, words: &str) {
@@ -20,6 +20,11 @@ fn a_wrong_password_is_tried_once() {
         let user = format!("{}_user", shop.name);
         shop.sandbox
             .sh(&format!("sed -i 's/app:{PASSWORD}/{user}:wrong/' .env"));
+        if shop.engine() == Some(Engine::Mysql) {
+            // It does not always log the refusal of a user whom it does not know.
+            let creation = format!("CREATE USER {user}@localhost IDENTIFIED BY '{PASSWORD}'");
+            shop.server.unwrap().as_admin(&creation);
+        }
         assert_said_once(&shop, "refused");
         shop.sandbox.doover("status");
         let log = shop.server.unwrap().log();
@@ -37,7 +42,7 @@ fn a_lock_is_a_gap() {
         holder.batch_execute("BEGIN; LOCK TABLE users").unwrap();
         assert_said_once(&shop, "locked");
     }
-    if let Some(shop) = on(Engine::MariaDb) {
+    for shop in on_mysql_servers() {
         let mut holder = shop.mysql();
         holder.query_drop("LOCK TABLES users WRITE").unwrap();
         assert_said_once(&shop, "locked");
@@ -100,7 +105,7 @@ fn an_undo_that_is_killed_at_any_statement_is_finished_by_the_next() {
         return;
     }
     for shop in on_servers() {
-        if shop.engine() == Some(Engine::MariaDb) {
+        if shop.engine() != Some(Engine::Postgres) {
             shop.sql(
                 "CREATE TRIGGER noting BEFORE INSERT ON visits FOR EACH ROW SET NEW.page = 'fired'",
             );
@@ -108,7 +113,12 @@ fn an_undo_that_is_killed_at_any_statement_is_finished_by_the_next() {
         let before = shop.dump();
         let accident = "DROP VIEW totals; DROP TABLE orders; ALTER TABLE users DROP COLUMN name; DELETE FROM visits";
         let mut kills = 0;
-        for nth in (30..).step_by(3) {
+        // MySQL takes the same statements as MariaDB, and far longer over each.
+        let stride = match shop.engine() {
+            Some(Engine::Mysql) => 10,
+            _ => 3,
+        };
+        for nth in (30..).step_by(stride) {
             let id = shop.agent(accident);
             let mut killer = shop.sandbox.command("strace");
             killer.args([

@@ -237,6 +237,13 @@ fn random_histories_on_mariadb() {
 }
 
 #[test]
+fn random_histories_on_mysql() {
+    shared(Engine::Mysql)
+        .into_iter()
+        .for_each(|server| check_on(Some(server)));
+}
+
+#[test]
 fn random_histories_on_sqlite() {
     check_on(None);
 }

@@ -1,7 +1,7 @@
 //! Rows come back, and later ones stay.
 
 use crate::servers::Engine;
-use crate::shop::{Shop, on, on_servers};
+use crate::shop::{Shop, on, on_mysql_servers, on_servers};
 
 #[test]
 fn deleted_changed_and_added_rows_are_taken_back() {
@@ -88,6 +88,23 @@ fn no_choice_costs_a_later_row_or_breaks_a_key() {
             shop.ask("SELECT id, user_id FROM orders ORDER BY id"),
             "1 1 3 4"
         );
+    }
+}
+
+#[test]
+fn rows_that_never_had_a_parent_come_back() {
+    for shop in on_mysql_servers().chain([Shop::empty(None).filled()]) {
+        let unchecked = match shop.engine() {
+            Some(_) => "SET foreign_key_checks = 0",
+            None => "PRAGMA foreign_keys = OFF",
+        };
+        shop.sql(&format!(
+            "{unchecked}; INSERT INTO orders (user_id) VALUES (77)"
+        ));
+        let id = shop.agent("DELETE FROM orders");
+        shop.sql("INSERT INTO users (name) VALUES ('di')");
+        shop.sandbox.doover(&format!("undo {id} --merge"));
+        assert_eq!(shop.ask("SELECT user_id FROM orders ORDER BY id"), "1 2 77");
     }
 }
 
@@ -286,22 +303,6 @@ fn rows_do_not_come_back_to_a_stranger_that_has_their_parents_key() {
         assert_eq!(shop.names(), "di bo cy");
         assert_eq!(shop.ask("SELECT id FROM orders ORDER BY id"), "2 9");
     }
-}
-
-#[test]
-fn a_wiped_table_is_announced_unless_the_session_had_filled_it() {
-    let Some(shop) = on(Engine::Postgres) else {
-        return;
-    };
-    shop.agent("DELETE FROM orders WHERE id = 1; CREATE TABLE drafts AS SELECT 1 AS id");
-    shop.agent("DELETE FROM drafts");
-    assert!(!shop.sandbox.said_in_full().contains("only copy"));
-    let id = shop.agent("TRUNCATE visits");
-    let said = shop.sandbox.said_in_full();
-    assert!(
-        said.contains(".visits") && said.contains(&format!("doover undo {id}")),
-        "{said}"
-    );
 }
 
 #[test]

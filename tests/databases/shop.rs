@@ -32,17 +32,25 @@ pub fn is_installed(engine: Engine) -> bool {
 }
 
 pub fn shared(engine: Engine) -> Option<&'static Server> {
-    static SERVERS: [OnceLock<Server>; 2] = [OnceLock::new(), OnceLock::new()];
+    static SERVERS: [OnceLock<Server>; 3] = [const { OnceLock::new() }; 3];
     let start = || Server::start(engine, free_port());
     is_installed(engine).then(|| SERVERS[engine as usize].get_or_init(start))
 }
 
 /// A filled shop on each server that is installed.
 pub fn on_servers() -> impl Iterator<Item = Shop<'static>> {
-    let servers = [Engine::Postgres, Engine::MariaDb]
-        .into_iter()
-        .filter_map(shared);
+    let servers = Engine::ALL.into_iter().filter_map(shared);
     servers.map(|server| Shop::empty(Some(server)).filled())
+}
+
+/// The same, on MariaDB and MySQL.
+pub fn on_mysql_servers() -> impl Iterator<Item = Shop<'static>> {
+    [Engine::MariaDb, Engine::Mysql].into_iter().filter_map(on)
+}
+
+/// For a test that changes or watches a whole server.
+pub fn own_server(engine: Engine) -> Option<Server> {
+    is_installed(engine).then(|| Server::start(engine, free_port()))
 }
 
 pub fn on(engine: Engine) -> Option<Shop<'static>> {
@@ -85,7 +93,7 @@ impl<'a> Shop<'a> {
         let mut client = server.tool(server.client_name());
         match server.engine {
             Engine::Postgres => output_of(client.args(["-X", "postgres", "-c", sql])),
-            Engine::MariaDb => output_of(client.args(["-e", sql])),
+            Engine::MariaDb | Engine::Mysql => output_of(client.args(["-e", sql])),
         };
     }
 
@@ -108,7 +116,7 @@ impl<'a> Shop<'a> {
             Some(Engine::Postgres) => self
                 .postgres()
                 .batch_execute(&sql.replace("{serial}", "serial PRIMARY KEY"))?,
-            Some(Engine::MariaDb) => {
+            Some(Engine::MariaDb | Engine::Mysql) => {
                 let mut connection = self.mysql();
                 let mut results = connection
                     .query_iter(sql.replace("{serial}", "int AUTO_INCREMENT PRIMARY KEY"))?;
@@ -147,7 +155,9 @@ impl<'a> Shop<'a> {
                 "-c",
                 query,
             ])),
-            Engine::MariaDb => output_of(client.args(["-NB", &self.name, "-e", query])),
+            Engine::MariaDb | Engine::Mysql => {
+                output_of(client.args(["-NB", &self.name, "-e", query]))
+            }
         };
         answer.split_whitespace().collect::<Vec<_>>().join(" ")
     }
@@ -209,7 +219,14 @@ impl<'a> Shop<'a> {
                     "--events",
                     "--compact",
                 ];
-                output_of(server.tool("mariadb-dump").args(options).arg(&self.name))
+                let mut dump = match server.engine {
+                    Engine::MariaDb => server.tool("mariadb-dump"),
+                    _ => server.tool("mysqldump"),
+                };
+                if server.engine == Engine::Mysql {
+                    dump.args(["--no-tablespaces", "--set-gtid-purged=OFF"]);
+                }
+                output_of(dump.args(options).arg(&self.name))
             }
         };
         let is_noise = |line: &&str| {

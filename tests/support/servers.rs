@@ -16,6 +16,7 @@ const KEEPER: &str = "\"$@\" >log 2>&1 & read -r _; kill -$STOP $!; wait; rm -rf
 pub enum Engine {
     Postgres,
     MariaDb,
+    Mysql,
 }
 
 pub struct Server {
@@ -26,23 +27,64 @@ pub struct Server {
 }
 
 impl Engine {
+    pub const ALL: [Self; 3] = [Self::Postgres, Self::MariaDb, Self::Mysql];
+
     /// The folder of its programs, if it is installed.
     pub fn programs(self) -> Option<PathBuf> {
-        let versions = Path::new("/usr/lib/postgresql")
-            .read_dir()
-            .into_iter()
-            .flatten();
-        let (mut folders, server): (Vec<PathBuf>, _) = match self {
-            Self::Postgres => (
-                versions.flatten().map(|it| it.path().join("bin")).collect(),
-                "postgres",
-            ),
-            Self::MariaDb => (vec!["/usr/sbin".into()], "mariadbd"),
+        let versions = doover::disk::entries_in(Path::new("/usr/lib/postgresql"));
+        let mut folders: Vec<PathBuf> = versions.map(|it| it.path().join("bin")).collect();
+        folders.sort_by(|one, other| other.cmp(one));
+        folders.push("/usr/sbin".into());
+        folders.extend(std::env::var_os("DOOVER_TEST_MYSQL").map(PathBuf::from));
+        let has_server = |folder: &PathBuf| match self {
+            Self::Postgres => folder.join("postgres").exists(),
+            Self::MariaDb => folder.join("mariadbd").exists(),
+            // MariaDB installs itself under this name too.
+            Self::Mysql => folder.join("mysqld").exists() && !folder.join("mariadbd").exists(),
         };
-        folders.sort();
-        folders
-            .into_iter()
-            .rfind(|folder| folder.join(server).exists())
+        folders.into_iter().find(has_server)
+    }
+
+    /// Where one of its programs is, or else its bare name.
+    fn program(self, name: &str) -> PathBuf {
+        let own = self.programs().unwrap().join(name);
+        if own.exists() { own } else { name.into() }
+    }
+
+    /// The command lines that make a server's files in `folder`, and that run it.
+    fn command_lines(self, folder: &Path, port: u16) -> [String; 2] {
+        let programs = self.programs().unwrap();
+        let programs = programs.display();
+        let place = folder.display();
+        let data = format!("--no-defaults --datadir={place}/data --tmpdir={place}");
+        let serving = format!(
+            "--port={port} --bind-address=127.0.0.1 --socket={place}/socket --character-set-server=utf8mb4 --innodb-flush-log-at-trx-commit=0"
+        );
+        match self {
+            Self::Postgres => [
+                format!(
+                    "{programs}/initdb -N -U admin --auth-local=trust --auth-host=scram-sha-256 data"
+                ),
+                format!("{programs}/postgres -F -D data -p {port} -k {place} -h 127.0.0.1"),
+            ],
+            Self::MariaDb => [
+                format!(
+                    "mariadb-install-db {data} --innodb-log-file-size=8M --skip-test-db --auth-root-authentication-method=normal"
+                ),
+                format!("mariadbd {data} --innodb-log-file-size=8M {serving}"),
+            ],
+            Self::Mysql => {
+                let server = format!(
+                    "{programs}/mysqld {data} --innodb-redo-log-capacity=32M --innodb-doublewrite=0 --performance-schema=0"
+                );
+                [
+                    format!("{server} --initialize-insecure"),
+                    format!(
+                        "{server} {serving} --mysqlx=0 --sync-binlog=0 --log-bin-trust-function-creators=1 --log-error-verbosity=3"
+                    ),
+                ]
+            }
+        }
     }
 }
 
@@ -82,34 +124,10 @@ impl Server {
         if rustix::process::geteuid().is_root() {
             std::os::unix::fs::chown(&folder, Some(NOBODY), Some(NOBODY)).unwrap();
         }
-        let programs = engine.programs().unwrap();
-        let place = folder.display();
-        let (set_up, line, stop) = match engine {
-            Engine::Postgres => (
-                format!(
-                    "{}/initdb -N -U admin --auth-local=trust --auth-host=scram-sha-256 data",
-                    programs.display()
-                ),
-                format!(
-                    "{}/postgres -F -D data -p {port} -k {place} -h 127.0.0.1",
-                    programs.display()
-                ),
-                "QUIT",
-            ),
-            Engine::MariaDb => {
-                let data = format!(
-                    "--no-defaults --datadir={place}/data --tmpdir={place} --innodb-log-file-size=8M"
-                );
-                (
-                    format!(
-                        "mariadb-install-db {data} --skip-test-db --auth-root-authentication-method=normal"
-                    ),
-                    format!(
-                        "mariadbd {data} --port={port} --bind-address=127.0.0.1 --socket={place}/socket --character-set-server=utf8mb4 --innodb-flush-log-at-trx-commit=0"
-                    ),
-                    "KILL",
-                )
-            }
+        let [set_up, line] = engine.command_lines(&folder, port);
+        let stop = match engine {
+            Engine::Postgres => "QUIT",
+            Engine::MariaDb | Engine::Mysql => "KILL",
         };
         output_of(as_server(&folder, "sh").args(["-c", &set_up]));
         let mut keeper = as_server(&folder, "sh");
@@ -130,7 +148,7 @@ impl Server {
         server.wait_until_ready();
         server.as_admin(&match engine {
             Engine::Postgres => format!("CREATE ROLE app LOGIN CREATEDB PASSWORD '{PASSWORD}'"),
-            Engine::MariaDb => format!(
+            Engine::MariaDb | Engine::Mysql => format!(
                 "CREATE USER app@localhost IDENTIFIED BY '{PASSWORD}'; GRANT ALL ON `shop%`.* TO app@localhost"
             ),
         });
@@ -155,14 +173,14 @@ impl Server {
     }
 
     fn admin_command(&self, sql: &str) -> Command {
-        let (program, port) = (self.client_name(), self.port.to_string());
-        let mut command = as_server(&self.folder, program);
+        let port = self.port.to_string();
+        let mut command = as_server(&self.folder, self.engine.program(self.client_name()));
         match self.engine {
             Engine::Postgres => command
                 .args(["-XqAt", "-U", "admin", "-p", &port, "-h"])
                 .arg(&self.folder)
                 .args(["postgres", "-c"]),
-            Engine::MariaDb => command
+            Engine::MariaDb | Engine::Mysql => command
                 .args(["--no-defaults", "-NB", "-uroot", "-S"])
                 .arg(self.folder.join("socket"))
                 .arg("-e"),
@@ -175,6 +193,7 @@ impl Server {
         match self.engine {
             Engine::Postgres => "psql",
             Engine::MariaDb => "mariadb",
+            Engine::Mysql => "mysql",
         }
     }
 
@@ -190,7 +209,7 @@ impl Server {
     pub fn url(&self, database: &str) -> String {
         let scheme = match self.engine {
             Engine::Postgres => "postgres",
-            Engine::MariaDb => "mysql",
+            Engine::MariaDb | Engine::Mysql => "mysql",
         };
         format!(
             "{scheme}://app:{PASSWORD}@127.0.0.1:{}/{database}",
@@ -201,14 +220,13 @@ impl Server {
     /// One of the server's own programs, logged in as `app`.
     pub fn tool(&self, program: &str) -> Command {
         let port = self.port.to_string();
-        let own = self.engine.programs().unwrap().join(program);
-        let mut command = Command::new(if own.exists() { own } else { program.into() });
+        let mut command = Command::new(self.engine.program(program));
         match self.engine {
             Engine::Postgres => command
                 .env("PGPASSWORD", PASSWORD)
                 .env("PGCLIENTENCODING", "UTF8")
                 .args(["-h", "127.0.0.1", "-p", &port, "-U", "app"]),
-            Engine::MariaDb => command.env("MYSQL_PWD", PASSWORD).args([
+            Engine::MariaDb | Engine::Mysql => command.env("MYSQL_PWD", PASSWORD).args([
                 "--no-defaults",
                 "--default-character-set=utf8mb4",
                 "-h",

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::model::{Action, Change, Subject, Worth};
+use crate::model::{Action, Change, Subject, Worth, sqlite_family};
 use crate::resources::git::Keepers;
 use crate::store::Store;
 use crate::text::FileNames;
@@ -118,6 +118,14 @@ fn grew_in_place(change: &Change) -> bool {
     both.is_some_and(|(old, new)| old.stamp.inode == new.stamp.inode && old.size() < new.size())
 }
 
+/// Rows may go from a SQLite database while only its log changes.
+fn with_log_as_database(subject: &Subject) -> Subject {
+    match subject.file().map(sqlite_family) {
+        Some([database, ..]) => Subject::Path(database),
+        None => subject.clone(),
+    }
+}
+
 impl Recorder<'_> {
     /// Tells the person and the agent of the only copies that have gone and that undo can return.
     pub(super) fn announce_only_copies(&mut self, store: &Store, action: &Action) -> Result<()> {
@@ -133,11 +141,8 @@ impl Recorder<'_> {
             let is_news =
                 |change: &&Change| change.worth == Worth::OnlyCopy && change.lost().is_none();
             for change in page?.iter().filter(is_news) {
-                names.push(
-                    change
-                        .subject
-                        .short_label(&action.project, &self.settings.user_home),
-                );
+                let subject = with_log_as_database(&change.subject);
+                names.push(subject.short_label(&action.project, &self.settings.user_home));
                 if !change.after.is_absent() {
                     verb = "discarded the only copy of the work in";
                 }

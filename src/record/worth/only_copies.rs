@@ -43,16 +43,22 @@ pub(super) fn find(
         }
         if keepers.discards_a_stash(change, &action.command)
             || deletes_a_repository(store, action, change)?
-            || sql::wipes_a_table(store, action, change, changes)?
         {
             found.push(at);
         }
-        let Some((path, node)) =
-            content_before(change).filter(|(path, _)| !is_temporary(store, action, path))
-        else {
+        if (change.subject.file()).is_some_and(|path| is_temporary(store, action, path)) {
+            continue;
+        }
+        let file = content_before(change).map(|(path, node)| Gone { at, path, node });
+        if sql::wipes_a_table(store, action, change, changes)? {
+            // Git may have a SQLite file, but no table of a server and no log.
+            found.extend(file.is_none().then_some(at));
+            gone.extend(file);
+            continue;
+        }
+        let Some(file @ Gone { path, node, .. }) = file else {
             continue;
         };
-        let file = Gone { at, path, node };
         match change.after.node().filter(|new| new.is_file()) {
             None => gone.push(file),
             Some(new) if action.kind != Kind::Shell || new.same_body(node) => {}

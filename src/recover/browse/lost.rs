@@ -8,6 +8,7 @@ use anyhow::Result;
 use super::IsWanted;
 use crate::model::{Action, ActionId, Change, Worth};
 use crate::recover::states_now;
+use crate::resources::sql;
 use crate::store::Store;
 use crate::store::journal::Filter;
 use crate::text::FileNames;
@@ -197,6 +198,11 @@ impl<'s> LossCheck<'s> {
             if self.restores.contains(&later.action)
                 || is_put_back && !journal.is_reverted(later.action)?
             {
+                return Ok(false);
+            }
+        }
+        for restore in &self.restores {
+            if sql::is_merged_back(self.store, change, *restore)? {
                 return Ok(false);
             }
         }

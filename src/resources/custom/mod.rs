@@ -9,7 +9,7 @@ use bstr::BString;
 
 use super::{
     Asked, Capture, Compared, CopiedFile, Found, Judge, Readings, ResourceKind, ShownAs, Stage,
-    Written,
+    Whereabouts, Written,
 };
 use crate::model::{
     Blocked, Cause, Chain, Change, Gap, GapCause, Link, Resource, Seen, State, Step, Subject,
@@ -32,8 +32,8 @@ impl ResourceKind for CustomResources {
         matches!(subject, Subject::Custom(_))
     }
 
-    fn calls_out(&self) -> bool {
-        true
+    fn whereabouts(&self) -> Whereabouts {
+        Whereabouts::Anywhere
     }
 
     fn is_at_risk(&self, risk: &Risk) -> bool {
@@ -125,8 +125,7 @@ impl ResourceKind for CustomResources {
     }
 
     fn plan(&self, judge: &dyn Judge, links: &mut Vec<Link>) -> Result<Vec<Step>> {
-        let own = links.extract_if(.., |link| self.owns(&link.change.subject));
-        let own: Vec<Link> = own.collect();
+        let own = self.take_own(links);
         let mut steps = judge.steps(&own)?;
         for (step, chain) in steps.iter_mut().zip(chains(&own)) {
             let is_unread = |link: &Link| link.change.after == State::Unread;

@@ -12,7 +12,7 @@ use crate::store::Store;
 use crate::text::git_config;
 
 /// That of a repository with a work tree, or of one of its submodules.
-pub(crate) fn is_config(path: &Path) -> bool {
+pub(super) fn is_config(path: &Path) -> bool {
     let is_a_submodules = || is_inside_git_dir(path) && path.with_file_name("objects").is_dir();
     path.ends_with(".git/config") || path.ends_with("config") && is_a_submodules()
 }
@@ -108,7 +108,7 @@ fn sections(config: &[u8]) -> Vec<Vec<u8>> {
 }
 
 /// A three-way merge of lines, or failing that of whole sections.
-pub(crate) fn merge_config(base: &[u8], ours: &[u8], theirs: &[u8]) -> Option<Vec<u8>> {
+pub(super) fn merge_config(base: &[u8], ours: &[u8], theirs: &[u8]) -> Option<Vec<u8>> {
     crate::text::diff::merge_text(base, ours, theirs).or_else(|| {
         let [base, mut merged, theirs] = [base, ours, theirs].map(sections);
         for dropped in base.iter().filter(|section| !theirs.contains(section)) {

@@ -10,6 +10,7 @@ use anyhow::{Result, ensure};
 use bstr::{BString, ByteSlice};
 
 use super::Git;
+use crate::disk;
 use crate::model::{Chain, State, Step, Subject, raw_path};
 use crate::store::content::Listing;
 
@@ -195,7 +196,7 @@ impl Git<'_> {
 fn may_have_flags(git_dir: &Path) -> bool {
     let mut header = [0; 8];
     let read = File::open(git_dir.join("index")).and_then(|mut it| it.read_exact(&mut header));
-    let mut files = git_dir.read_dir().into_iter().flatten().flatten();
+    let mut files = disk::entries_in(git_dir);
     let is_shared = |name: &[u8]| name.starts_with(b"sharedindex.");
     read.is_ok() && header != *b"DIRC\0\0\0\x02"
         || files.any(|file| is_shared(file.file_name().as_encoded_bytes()))

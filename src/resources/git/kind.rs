@@ -6,14 +6,15 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::layout::work_tree_of_state_file;
-use super::{Git, Reading, Repository, files, harm, plan, read, refs, write};
+use super::{Git, Reading, Repository, config, files, harm, plan, read, refs, write};
 use crate::disk;
 use crate::model::{
     Action, Blocked, Change, Gap, GapCause, Hash, Link, Seen, State, Step, Subject,
 };
 use crate::resources::subjects::label_of_path;
 use crate::resources::{
-    Asked, Capture, Compared, Found, Judge, Readings, ResourceKind, ShownAs, Stage, Written,
+    Asked, Capture, Compared, Found, Judge, MergeOfBytes, Readings, ResourceKind, ShownAs, Stage,
+    Whereabouts, Written,
 };
 use crate::risk::Risk;
 use crate::store::Store;
@@ -30,8 +31,8 @@ impl ResourceKind for Repositories {
         subject.git_dir().is_some()
     }
 
-    fn calls_out(&self) -> bool {
-        false
+    fn whereabouts(&self) -> Whereabouts {
+        Whereabouts::Files
     }
 
     fn is_at_risk(&self, risk: &Risk) -> bool {
@@ -135,6 +136,10 @@ impl ResourceKind for Repositories {
 
     fn is_same(&self, subject: &Subject, one: &State, other: &State) -> bool {
         refs::is_same(subject, one, other)
+    }
+
+    fn merge_of_file(&self, path: &Path) -> Option<MergeOfBytes> {
+        config::is_config(path).then_some(config::merge_config)
     }
 
     fn plan(&self, judge: &dyn Judge, links: &mut Vec<Link>) -> Result<Vec<Step>> {

@@ -34,7 +34,6 @@ use crate::text::visible_bytes;
 
 pub(crate) use crate::model::{Reading, Repository};
 pub(crate) use authorship::{doubt_commits_and_worktrees, files_written_for, settle_index_entries};
-pub(crate) use config::{is_config, merge_config};
 pub(crate) use keepers::Keepers;
 pub(super) use kind::Repositories;
 pub(crate) use layout::is_inside_git_dir;

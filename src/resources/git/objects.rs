@@ -8,6 +8,7 @@ use bstr::ByteSlice;
 
 use super::index::IndexEntry;
 use super::{Git, SYMBOLIC};
+use crate::disk;
 use crate::model::{GapCause, Link, Step, Subject, Verdict};
 use crate::store::Store;
 
@@ -79,9 +80,7 @@ fn mark_as_lost(steps: &mut [&mut Step], missing: &BTreeSet<Vec<u8>>) {
 }
 
 fn is_partial_clone(objects: &Path) -> bool {
-    let packs = objects.join("pack").read_dir().into_iter().flatten();
-    packs
-        .flatten()
+    disk::entries_in(&objects.join("pack"))
         .any(|pack| pack.path().extension().is_some_and(|it| it == "promisor"))
 }
 

@@ -13,9 +13,6 @@ use crate::model::{Answer, Change, Hash, Reading, State, Subject, raw_path};
 use crate::store::Store;
 use crate::store::content::{Contents, Listing, NewPages};
 
-/// Changes whenever the values of the index are spelt anew, so that no cached listing of the old spelling is used.
-const INDEX_SPELLING: &str = "2";
-
 struct Fingerprint {
     hasher: blake3::Hasher,
     started_ns: i64,
@@ -52,11 +49,7 @@ impl Fingerprint {
         );
         self.is_settled &= disk::is_settled(&stamp, self.started_ns) && !node.is_link();
         if node.is_folder() {
-            path.read_dir()
-                .into_iter()
-                .flatten()
-                .flatten()
-                .for_each(|entry| self.add(&entry.path()));
+            disk::entries_in(path).for_each(|entry| self.add(&entry.path()));
         }
     }
 }
@@ -80,12 +73,11 @@ impl Reading {
 
         let skip_dirs = &store.settings().skip_dirs;
         let index_file = [git_dir.join("index")];
-        let asked = format!("{INDEX_SPELLING} {}", skip_dirs.join(","));
-        let of_index = Fingerprint::of(&index_file, asked.as_bytes());
+        let of_index = Fingerprint::of(&index_file, skip_dirs.join(",").as_bytes());
         let read_index = || {
-            git.index()
-                .map(|index| (build_folders_in(&index, skip_dirs), index))
-                .map(|(folders, index)| (index, folders))
+            let index = git.index()?;
+            let build_folders = build_folders_in(&index, skip_dirs);
+            Ok((index, build_folders))
         };
         let Some(index) = cached(store, &index_file[0], &of_index, read_index)? else {
             return Ok(None);

@@ -74,8 +74,7 @@ impl Repository {
 
     /// The other work trees that share its refs.
     pub(super) fn other_worktrees(&self) -> Vec<Self> {
-        let linked = self.common_dir.join("worktrees").read_dir();
-        let linked = linked.into_iter().flatten().flatten().map(|it| it.path());
+        let linked = disk::entries_in(&self.common_dir.join("worktrees")).map(|it| it.path());
         let git_dirs = linked.chain([self.common_dir.clone()]);
         git_dirs
             .filter(|git_dir| *git_dir != self.git_dir)

@@ -11,6 +11,7 @@ use super::engine::Obstacle;
 use super::find::{self, Aim, Login};
 use super::image::Image;
 use super::memo::SettingsFile;
+use super::merge::excuse_orphans;
 use super::table::item::Item;
 use super::table::shelf::Shelf;
 use super::visit::{Purpose, Visit, logins_for};
@@ -197,6 +198,7 @@ pub(super) fn add_changes(compared: &Compared, found: &mut Vec<Found>) -> Result
         };
         let load = |hash: Hash| Image::load(&shelf, &hash);
         let changes = between(
+            &shelf,
             &old.database,
             &load(old_image)?,
             new.image.map(load).transpose()?,
@@ -210,17 +212,19 @@ pub(super) fn add_changes(compared: &Compared, found: &mut Vec<Found>) -> Result
 }
 
 /// With no image of afterwards, all that was saved is kept on record: the server may have gone with its volume.
-pub(super) fn between(database: &Database, old: &Image, new: Option<Image>) -> Vec<Change> {
-    let change = |id: &ItemId, after: State| {
-        Change::new(
-            subject_of(database, id),
-            Item::state(old.items.get(id)),
-            after,
-        )
+pub(super) fn between(
+    shelf: &Shelf,
+    database: &Database,
+    old: &Image,
+    new: Option<Image>,
+) -> Vec<Change> {
+    let change = |id: &ItemId, before: Option<&Item>, after: State| {
+        Change::new(subject_of(database, id), Item::state(before), after)
     };
     let Some(new) = new else {
         let saved = old.items.iter().filter(|(_, item)| item.can_be_made());
-        return saved.map(|(id, _)| change(id, State::Unread)).collect();
+        let unread = |(id, item)| change(id, Some(item), State::Unread);
+        return saved.map(unread).collect();
     };
     let ids: BTreeSet<&ItemId> = old.items.keys().chain(new.items.keys()).collect();
     let changed = |id: &ItemId| {
@@ -230,7 +234,12 @@ pub(super) fn between(database: &Database, old: &Image, new: Option<Image>) -> V
             (Some(_), Some(new)) if new.is_unread() => State::Unread,
             (_, new) => Item::state(new),
         };
-        Some(change(id, after))
+        let mut before = old.items.get(id).cloned();
+        if let Some(item) = &mut before {
+            // If this fails, an undo only holds those rows back. The change must be on record all the same.
+            let _ = excuse_orphans(shelf, database.engine, &old.items, item, new.items.get(id));
+        }
+        Some(change(id, before.as_ref(), after))
     };
     ids.into_iter().filter_map(changed).collect()
 }

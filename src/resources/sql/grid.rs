@@ -86,7 +86,7 @@ fn lines_of(diff: &ItemDiff, limits: Limits) -> Vec<GridLine> {
     }
     let unshown = diff.tally.total() - diff.rows.len() as u64;
     if unshown > 0 {
-        let note = format!("and {} more", super::count_of(unshown, "row"));
+        let note = format!("and {} more", super::rows_in_words(unshown));
         lines.push(GridLine::plain(LineRole::Note, &note));
     }
     if let Some((old, new)) = &diff.definitions {

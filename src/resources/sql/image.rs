@@ -109,9 +109,9 @@ impl Image {
             identity: moment.identity,
             ..Self::default()
         };
-        for one in listed {
+        for mut one in listed {
             let proof = earlier.proofs.get(&one.id);
-            let rows = reader.rows_of(&one, proof)?;
+            let rows = reader.rows_of(&mut one, proof)?;
             image.add(one, rows, proof, moment.mark.as_deref());
         }
         if image.late().next().is_none() {
@@ -157,13 +157,17 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     /// `None` if the item has no rows to read, or they cannot be read now.
-    fn rows_of(&mut self, listed: &Listed, proof: Option<&Proof>) -> Result<Option<Rows>> {
+    fn rows_of(&mut self, listed: &mut Listed, proof: Option<&Proof>) -> Result<Option<Rows>> {
         if self.is_late || !listed.is_readable || !listed.item.is_unread() {
             return Ok(None);
         }
         match self.read(listed, proof) {
             Err(error) if Obstacle::cause_of(&error) == GapCause::DatabaseOutOfTime => {
                 self.is_late = true;
+                Ok(None)
+            }
+            Err(error) if Obstacle::cause_of(&error) == GapCause::DatabaseForbidden => {
+                listed.is_readable = false;
                 Ok(None)
             }
             read => read,

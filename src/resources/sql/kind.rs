@@ -10,13 +10,13 @@ use super::memo::Memo;
 use super::table::cells::{self, Cell};
 use super::table::item::{self, Item, Rows};
 use super::table::shelf::Shelf;
-use super::{capture, restore, sqlite_files, steps, view};
+use super::{capture, restore, sql_file, sqlite_files, steps, view};
 use crate::model::{
     Action, Blocked, Chain, Change, Effect, Hash, Link, Seen, State, Step, Subject,
 };
 use crate::resources::{
     Asked, Capture, Compared, CopiedFile, Found, Judge, Readings, ResourceKind, ShownAs, Stage,
-    Written,
+    Whereabouts, Written,
 };
 use crate::risk::{DatabaseHarm, Risk};
 use crate::store::Store;
@@ -33,12 +33,8 @@ impl ResourceKind for Databases {
         subject.database_item().is_some()
     }
 
-    fn calls_out(&self) -> bool {
-        true
-    }
-
-    fn is_local(&self) -> bool {
-        true
+    fn whereabouts(&self) -> Whereabouts {
+        Whereabouts::ThisMachine
     }
 
     fn is_at_risk(&self, risk: &Risk) -> bool {
@@ -121,9 +117,7 @@ impl ResourceKind for Databases {
     }
 
     fn plan(&self, judge: &dyn Judge, links: &mut Vec<Link>) -> Result<Vec<Step>> {
-        let own: Vec<Link> = links
-            .extract_if(.., |link| self.owns(&link.change.subject))
-            .collect();
+        let own = self.take_own(links);
         let mut steps = steps::plan(judge, &own, &|subject, merges| {
             judge.choice_for(subject, merges)
         })?;
@@ -188,8 +182,8 @@ impl ResourceKind for Databases {
     }
 
     fn copies(&self, store: &Store, chains: &[&Chain]) -> Result<Vec<CopiedFile>> {
-        let scripts =
-            steps::by_database(chains).map(|(database, own)| restore::script(store, database, own));
+        let scripts = steps::by_database(chains)
+            .map(|(database, own)| sql_file::script(store, database, own));
         scripts.collect()
     }
 }

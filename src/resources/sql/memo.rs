@@ -76,12 +76,8 @@ impl Memo {
 
     /// Those that were written in the last `period`.
     pub(super) fn recent(store: &Store, period: Duration) -> Vec<Self> {
-        let is_recent = |path: &PathBuf| {
-            let written = path.metadata().and_then(|found| found.modified());
-            written.is_ok_and(|at| at.elapsed().unwrap_or_default() < period)
-        };
-        let entries = store.dir().join(FOLDER).read_dir().into_iter().flatten();
-        let paths = entries.flatten().map(|entry| entry.path());
+        let is_recent = |path: &PathBuf| disk::age_of(path).is_none_or(|age| age < period);
+        let paths = disk::entries_in(&store.dir().join(FOLDER)).map(|entry| entry.path());
         let memos = paths.filter(|path| path.extension().is_some_and(|it| it == MEMO));
         memos
             .filter(is_recent)

@@ -12,28 +12,34 @@ mod capture;
 mod coverage;
 mod engine;
 mod find;
+mod flags;
 mod grid;
 mod image;
 mod kind;
 mod listener;
 mod memo;
 mod merge;
+mod picking;
 mod restore;
+mod sql_file;
 mod sqlite_files;
 mod steps;
 mod table;
 mod view;
 mod visit;
+mod wipes;
 
 pub(crate) use capture::warm;
-pub(crate) use coverage::{coverage, has_met_a_server, lift_flags};
+pub(crate) use coverage::coverage;
+pub(crate) use flags::{has_met_a_server, lift_flags};
 pub(crate) use grid::{GridLine, Limits, LineRole, PieceRole, grid};
 pub(super) use kind::Databases;
-pub(crate) use steps::pick_tables;
+pub(crate) use picking::pick_tables;
 pub(crate) use table::compare::Tally;
-pub(crate) use view::{States, summary, tally, wipes_a_table};
+pub(crate) use view::{States, summary, tally};
+pub(crate) use wipes::{is_merged_back, wipes_a_table};
 
-/// Such as `1 row` and `2 rows`.
-fn count_of(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+/// Such as `1 row` and `2,000 rows`.
+fn rows_in_words(rows: u64) -> String {
+    crate::text::count(rows as usize, "row")
 }

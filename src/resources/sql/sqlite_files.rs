@@ -14,8 +14,8 @@ use super::steps::{self, Planner};
 use super::table::shelf::Shelf;
 use crate::disk;
 use crate::model::{
-    ActionId, Change, ChangeKind, Choice, Database, Engine, Link, Node, Place, State, Step,
-    Subject, Verdict, chains, sort_links, sqlite_family,
+    Change, ChangeKind, Choice, Database, Engine, Link, Node, Place, State, Step, Subject, Verdict,
+    chains, sort_links, sqlite_family,
 };
 use crate::resources::Judge;
 use crate::store::Store;
@@ -54,9 +54,34 @@ fn database_at(path: &Path) -> Database {
     }
 }
 
-/// The image of a saved version. `files` are the states of the database and of those side files that are known.
-fn image_of(shelf: &Shelf, files: &[(&Path, &State)]) -> Result<Image> {
-    let store = shelf.store();
+/// Whether a change is to the content of a database that is still there, or to that of a log.
+pub(super) fn may_alter_rows(store: &Store, change: &Change) -> bool {
+    let (Some(path), Some(new)) = (change.subject.file(), change.after.node()) else {
+        return false;
+    };
+    let is_as_it_was = change.before.node().is_some_and(|old| old.same_body(new));
+    !is_as_it_was && (is_log(path) || is_database(store, &change.before))
+}
+
+fn is_log(path: &Path) -> bool {
+    path.as_os_str().as_encoded_bytes().ends_with(b"-wal")
+}
+
+/// One of the two states of a change.
+type Side = fn(&Change) -> &State;
+
+fn files_on<'c>(family: &[&'c Change], side: Side) -> Vec<(&'c Path, &'c State)> {
+    let file = |change: &&'c Change| Some((change.subject.file()?, side(change)));
+    family.iter().filter_map(file).collect()
+}
+
+/// Reads a copy of a saved version. `files` are the states of the database and of those side files that are known.
+/// The default stands for a database that was not there.
+fn read_copy<T: Default>(
+    store: &Store,
+    files: &[(&Path, &State)],
+    read: impl FnOnce(&Path) -> Result<T>,
+) -> Result<T> {
     let folder = tempfile::Builder::new()
         .prefix(disk::TEMP_PREFIX)
         .tempdir_in(store.dir())?;
@@ -68,10 +93,25 @@ fn image_of(shelf: &Shelf, files: &[(&Path, &State)]) -> Result<Image> {
         }
     }
     if !copies[0].exists() {
-        return Ok(Image::default());
+        return Ok(T::default());
     }
-    let mut session = engine::open_sqlite(&copies[0], Access::Write)?;
-    Image::take(session.as_mut(), shelf, &Image::default(), &Scope::ALL)
+    read(&copies[0])
+}
+
+fn image_of(shelf: &Shelf, files: &[(&Path, &State)]) -> Result<Image> {
+    read_copy(shelf.store(), files, |copy| {
+        let mut session = engine::open_sqlite(copy, Access::Write)?;
+        Image::take(session.as_mut(), shelf, &Image::default(), &Scope::ALL)
+    })
+}
+
+/// How many rows each table has on one side of an action's changes to the files of one database.
+pub(super) fn row_counts(
+    store: &Store,
+    family: &[&Change],
+    side: Side,
+) -> Result<BTreeMap<String, u64>> {
+    read_copy(store, &files_on(family, side), engine::row_counts)
 }
 
 /// From the store, or from the file itself if that is where the version is.
@@ -92,23 +132,17 @@ pub(super) fn changes_by_table(
     path: &Path,
     family: &[&Change],
 ) -> Result<Vec<Change>> {
-    let image = |side: fn(&Change) -> &State| {
-        let files = family
-            .iter()
-            .filter_map(|change| Some((change.subject.file()?, side(change))));
-        image_of(shelf, &files.collect::<Vec<_>>())
-    };
-    let before = image(|change| &change.before)?;
-    let after = image(|change| &change.after)?;
+    let before = image_of(shelf, &files_on(family, |change| &change.before))?;
+    let after = image_of(shelf, &files_on(family, |change| &change.after))?;
     shelf.commit()?;
-    Ok(between(&database_at(path), &before, Some(after)))
+    Ok(between(shelf, &database_at(path), &before, Some(after)))
 }
 
 /// The links of each database that was there before its oldest change, by the path of its main file.
 fn families<'a>(store: &Store, links: &'a [Link]) -> BTreeMap<PathBuf, Vec<&'a Link>> {
     // A database is always recorded with its side files.
     let logs = links.iter().filter_map(|link| link.change.subject.file());
-    let logs = logs.filter(|path| path.as_os_str().as_encoded_bytes().ends_with(b"-wal"));
+    let logs = logs.filter(|path| is_log(path));
     let mains: BTreeSet<PathBuf> = logs.map(|log| sqlite_family(log)[0].clone()).collect();
     let links_of = |path: &PathBuf| {
         let subject = Subject::Path(path.clone());
@@ -134,15 +168,9 @@ fn families<'a>(store: &Store, links: &'a [Link]) -> BTreeMap<PathBuf, Vec<&'a L
 }
 
 fn table_links(shelf: &Shelf, path: &Path, family: &[&Link]) -> Result<Vec<Link>> {
-    let mut actions: Vec<ActionId> = Vec::new();
-    for link in family
-        .iter()
-        .filter(|link| link.change.subject.file() == Some(path))
-    {
-        actions.push(link.action);
-    }
+    let of_main_file = (family.iter()).filter(|link| link.change.subject.file() == Some(path));
     let mut links = Vec::new();
-    for action in actions {
+    for action in of_main_file.map(|link| link.action) {
         let own = family.iter().filter(|link| link.action == action);
         let files: Vec<&Change> = own.map(|link| &link.change).collect();
         let changed = files

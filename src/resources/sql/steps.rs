@@ -1,18 +1,18 @@
 //! From the changes of a database's items to the steps of a plan.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 use super::engine::Obstacle;
 use super::merge::{Clashes, Decision, Missing, Reversal, decide};
 use super::table::item::{self, Item, Items};
 use super::table::shelf::Shelf;
+use super::view;
 use super::visit::{Purpose, Visit, logins_for};
-use super::{sqlite_files, view};
 use crate::model::{
     Blocked, Cause, Chain, Choice, Conflict, Database, DatabaseItem, GapCause, ItemId, ItemKind,
-    Link, State, Step, Subject, Verdict, chains, sort_links,
+    Link, State, Step, Subject, Verdict, chains,
 };
 use crate::resources::{Judge, Site};
 use crate::store::Store;
@@ -21,7 +21,7 @@ use crate::text::visible;
 /// The choice for a subject, given whether its clashes merge.
 pub(super) type Chooser<'a> = &'a dyn Fn(&Subject, bool) -> Option<Choice>;
 
-fn item_of(chain: &Chain) -> &DatabaseItem {
+pub(super) fn item_of(chain: &Chain) -> &DatabaseItem {
     let subject = &chain[0].change.subject;
     subject
         .database_item()
@@ -238,69 +238,4 @@ impl Planner<'_> {
 
 fn is_doubtful(chain: &Chain) -> bool {
     chain.iter().any(|link| !link.change.origin.is_certain())
-}
-
-/// The changes of the tables with these names, and of whatever went with them that they cannot come back without.
-pub(crate) fn pick_tables(store: &Store, links: &[Link], names: &[String]) -> Result<Vec<Link>> {
-    let own_store = Store::open(store.settings())?;
-    let mut all = sqlite_files::by_table(&Shelf::new(&own_store), links)?;
-    all.extend(
-        (links
-            .iter()
-            .filter(|link| link.change.subject.database_item().is_some()))
-        .cloned(),
-    );
-    sort_links(&mut all);
-    let mut picked = BTreeSet::new();
-    for name in names {
-        let found: Vec<&Chain> = chains(&all)
-            .filter(|chain| is_called(item_of(chain), name))
-            .collect();
-        if found.is_empty() {
-            let tables = chains(&all).map(|chain| &item_of(chain).id);
-            let tables = tables.filter(|id| id.kind == ItemKind::Table);
-            let tables: Vec<String> = tables.map(ToString::to_string).collect();
-            match tables.as_slice() {
-                [] => bail!(
-                    "no table was changed, so there is no {} to take back",
-                    visible(name)
-                ),
-                _ => bail!(
-                    "no table {} was changed. These were: {}",
-                    visible(name),
-                    visible(&tables.join(", "))
-                ),
-            }
-        }
-        for chain in found {
-            pick_with_needs(&all, chain, &mut picked)?;
-        }
-    }
-    all.retain(|link| picked.contains(&link.change.subject));
-    Ok(all)
-}
-
-fn is_called(item: &DatabaseItem, name: &str) -> bool {
-    let DatabaseItem { database, id } = item;
-    let names = [
-        id.name.clone(),
-        format!("{}.{}", id.schema, id.name),
-        format!("{}.{id}", database.name),
-    ];
-    id.kind != ItemKind::Database && names.iter().any(|own| own == name)
-}
-
-fn pick_with_needs(all: &[Link], chain: &Chain, picked: &mut BTreeSet<Subject>) -> Result<()> {
-    let oldest = &chain[chain.len() - 1].change;
-    if !picked.insert(oldest.subject.clone()) {
-        return Ok(());
-    }
-    let before = Item::of(&oldest.before)?.unwrap_or_default();
-    let is_needed = |other: &&Chain| {
-        let DatabaseItem { database, id } = item_of(other);
-        *database == item_of(chain).database
-            && other[0].change.after.value().is_none()
-            && (id.kind == ItemKind::Database || before.needs().any(|need| need == id))
-    };
-    (chains(all).filter(is_needed)).try_for_each(|other| pick_with_needs(all, other, picked))
 }

@@ -8,10 +8,8 @@ use super::table::compare::{Pair, RowView, Tally};
 use super::table::item::{Item, Rows, Stage};
 use super::table::shelf::Shelf;
 use super::table::{cells, join};
-use super::{count_of, sqlite_files};
-use crate::model::{
-    Action, ActionId, Change, ChangeKind, Engine, ItemId, Node, State, Subject, sqlite_family,
-};
+use super::{rows_in_words, sqlite_files};
+use crate::model::{Change, ChangeKind, Engine, ItemId, Node, State, Subject, sqlite_family};
 use crate::store::Store;
 
 /// A SQLite file has to be read twice over to be compared.
@@ -38,7 +36,7 @@ pub(super) fn definition(engine: Engine, id: &ItemId, item: &Item) -> String {
     let rest = item.parts.iter().filter(|part| part.stage > Stage::Inline);
     let mut statements = item.creation(&id.to_string(), quote);
     statements.extend(rest.flat_map(|part| part.create.iter().cloned()));
-    statements.retain(|sql| !sql.starts_with("SET sql_mode"));
+    statements.retain(|sql| !sql.starts_with("SET "));
     statements
         .iter()
         .map(|sql| format!("{};\n", sql.trim_end()))
@@ -117,7 +115,7 @@ pub(crate) fn summary(store: &Store, change: &Change) -> Option<String> {
     let old = Item::of(&change.before).ok()?;
     if change.after == State::Unread {
         let rows = old.as_ref().and_then(Item::rows).map(Rows::count);
-        let saved = rows.map_or("saved".to_owned(), |rows| count_of(rows, "row") + " saved");
+        let saved = rows.map_or("saved".to_owned(), |rows| rows_in_words(rows) + " saved");
         return Some(format!("{saved}, not readable afterwards"));
     }
     let new = Item::of(&change.after).ok()?;
@@ -152,50 +150,6 @@ pub(crate) fn tally(store: &Store, change: &Change) -> Option<Tally> {
     let new = Item::of(&change.after).ok()?;
     let pair = Pair::of(old.as_ref(), new.as_ref()).filter(Pair::is_quick_to_count)?;
     Some(pair.compare(&Shelf::new(store), 0).ok()?.0)
-}
-
-/// Whether a table lost most of its rows, and those were not just what the same session had put into it.
-pub(crate) fn wipes_a_table(
-    store: &Store,
-    action: &Action,
-    change: &Change,
-    all: &[Change],
-) -> Result<bool> {
-    let rows_in = |state: &State| {
-        let item = Item::of(state).ok().flatten();
-        item.as_ref().and_then(Item::rows).map_or(0, Rows::count)
-    };
-    if change.subject.database_item().is_none() || change.after == State::Unread {
-        return Ok(false);
-    }
-    let had = rows_in(&change.before);
-    let lost =
-        tally(store, change).map_or(had.saturating_sub(rows_in(&change.after)), |it| it.deleted);
-    if lost == 0 || lost <= had / 2 || is_renamed(change, all) {
-        return Ok(false);
-    }
-    let journal = store.journal();
-    let mut earlier = journal.changes_of(&change.subject, ActionId(0))?;
-    earlier.retain(|one| one.action < action.id);
-    let Some(filling) = earlier
-        .pop()
-        .filter(|last| rows_in(&last.change.before) == 0)
-    else {
-        return Ok(true);
-    };
-    let is_the_sessions =
-        (journal.find(filling.action)?).is_some_and(|it| it.session == action.session);
-    Ok(!is_the_sessions || rows_in(&filling.change.after) < had)
-}
-
-/// A table that got a new name is on record as one that went and one that came with the same rows.
-fn is_renamed(change: &Change, all: &[Change]) -> bool {
-    let essence = |state: &State| Some(Item::of(state).ok()??.rows()?.essence());
-    let rows = essence(&change.before);
-    let mut created = all
-        .iter()
-        .filter(|other| other.subject.database_item().is_some() && other.before.is_absent());
-    change.after.is_absent() && created.any(|other| essence(&other.after) == rows)
 }
 
 /// Gives the two states of a subject that are being compared, if they are known.

@@ -3,6 +3,7 @@
 mod mysql;
 mod postgres;
 mod sqlite;
+mod statements;
 pub(super) mod work;
 
 use std::collections::BTreeSet;
@@ -20,7 +21,7 @@ use super::table::rows::RowWriter;
 use super::table::shelf::Shelf;
 use crate::model::{Engine, GapCause, ItemId};
 
-pub(super) use sqlite::{Access, open as open_sqlite};
+pub(super) use sqlite::{Access, open as open_sqlite, row_counts};
 use work::Work;
 
 /// An open connection to one database.
@@ -28,7 +29,9 @@ pub(crate) trait Session {
     /// Starts one consistent view of the database, which lasts until [`Session::end_reading`].
     fn begin_reading(&mut self) -> Result<()>;
 
-    fn end_reading(&mut self) -> Result<()>;
+    fn end_reading(&mut self) -> Result<()> {
+        self.run("ROLLBACK")
+    }
 
     fn moment(&mut self) -> Result<Moment>;
 
@@ -51,10 +54,14 @@ pub(crate) trait Session {
     /// After an error nothing has changed. What fails once that can no longer be said is given back instead.
     fn write(&mut self, shelf: &Shelf, work: &Work) -> Result<Vec<(ItemId, anyhow::Error)>>;
 
-    fn commit(&mut self) -> Result<()>;
+    fn commit(&mut self) -> Result<()> {
+        self.run("COMMIT")
+    }
 
     /// Clears away what was staged and written.
-    fn abandon(&mut self, work: &Work);
+    fn abandon(&mut self, _work: &Work) {
+        let _ = self.run("ROLLBACK");
+    }
 
     /// Runs a statement outside any transaction.
     fn run(&mut self, sql: &str) -> Result<()>;
@@ -76,6 +83,18 @@ pub(crate) struct Listed {
     /// If this changes, the rows must be read again. `None` if they always must.
     pub mark: Option<String>,
     pub is_readable: bool,
+}
+
+impl Listed {
+    fn new(id: ItemId, item: Item) -> Self {
+        Self {
+            id,
+            item,
+            bytes: 0,
+            mark: None,
+            is_readable: true,
+        }
+    }
 }
 
 /// Rows that a table was known to have.
@@ -179,6 +198,19 @@ pub(crate) fn write_script(
         Engine::Mysql => mysql::write_script(shelf, work, out),
         Engine::Sqlite => sqlite::write_script(shelf, work, out),
     }
+}
+
+/// The comments that a script starts with. `usage` is the command line that runs it.
+fn write_heading(usage: &str, work: &Work, out: &mut dyn Write) -> Result<()> {
+    writeln!(out, "-- Written by doover. Run it with: {usage}")?;
+    if let Some(creation) = work.database_creation() {
+        let creation = creation.replace(['\n', '\r'], " ");
+        writeln!(
+            out,
+            "-- If the database is still gone, first run: {creation};"
+        )?;
+    }
+    Ok(())
 }
 
 /// `name` between `quote`s, with each of those inside it doubled.

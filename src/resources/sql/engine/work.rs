@@ -7,9 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail};
 
-use super::{quoted, quoted_list};
 use crate::model::{Engine, ItemId, ItemKind};
-use crate::resources::sql::table::item::{Counter, Form, Item, Items, Part, Rows, Stage, Table};
+use crate::resources::sql::table::item::{Counter, Item, Items, Part, Rows, Stage, Table};
 use crate::resources::sql::table::shelf::Shelf;
 use crate::resources::sql::table::spool::Delta;
 
@@ -90,6 +89,26 @@ impl<'a> Work<'a> {
     /// The tables that are made and filled.
     pub(crate) fn loads(&self) -> impl Iterator<Item = (&'a ItemId, &'a Table)> {
         (self.made.iter()).filter_map(|(id, item)| Some((*id, item.table.as_ref()?)))
+    }
+
+    pub(crate) fn database_creation(&self) -> Option<String> {
+        let (_, item) = self.new_database?;
+        item.creation("", '"').into_iter().next()
+    }
+
+    pub(crate) fn database_removal(&self) -> Option<&str> {
+        self.dropped_database?.1.removal()
+    }
+
+    /// The triggers that exist, and are dropped by themselves or with their table to be made again.
+    pub(crate) fn remade_triggers(&self) -> impl Iterator<Item = &'a Part> {
+        let alone = self.dropped_parts.iter().map(|(_, part)| *part);
+        let with_tables = self.dropped.iter().flat_map(|(_, item)| &item.parts);
+        let comes_back = |part: &&Part| {
+            let is_it = |finish: &Finish| matches!(finish, Finish::Part(_, it) if it.same(part));
+            part.stage == Stage::Trigger && self.finishing.iter().any(is_it)
+        };
+        alone.chain(with_tables).filter(comes_back)
     }
 
     pub(crate) fn changes_definitions(&self) -> bool {
@@ -326,51 +345,5 @@ impl<'a> Finish<'a> {
         match self {
             Self::Item(id, _) | Self::Part(id, _) => id,
         }
-    }
-}
-
-impl Item {
-    /// The statements that make the item itself. A table gets `name`, which is ready for SQL.
-    pub(crate) fn creation(&self, name: &str, quote: char) -> Vec<String> {
-        let of_stage = |stage: Stage| {
-            let parts = self.parts.iter().filter(move |part| part.stage == stage);
-            parts.flat_map(|part| part.create.iter().cloned())
-        };
-        let mut statements: Vec<String> = of_stage(Stage::Prelude).collect();
-        match self.table.as_ref().map(|table| (table, &table.form)) {
-            Some((table, Form::Assembled { verb, options })) => {
-                let columns = (table.columns.iter())
-                    .map(|column| format!("{} {}", quoted(&column.name, quote), column.definition));
-                let lines: Vec<String> = columns.chain(of_stage(Stage::Inline)).collect();
-                let lines = lines.join(",\n  ");
-                statements.push(format!("{verb} {name} (\n  {lines}\n){options}"));
-            }
-            Some((_, Form::Whole(statement))) => statements.push(statement.clone()),
-            None => {}
-        }
-        statements.extend(of_stage(Stage::Main));
-        statements
-    }
-
-    pub(super) fn removal(&self) -> Option<&str> {
-        let main = self.parts.iter().find(|part| part.stage == Stage::Main);
-        main?.drop.as_deref()
-    }
-}
-
-impl Table {
-    pub(super) fn cell_list(&self, quote: char) -> String {
-        quoted_list(&self.cell_names(), quote)
-    }
-}
-
-impl Work<'_> {
-    pub(crate) fn database_creation(&self) -> Option<String> {
-        let (_, item) = self.new_database?;
-        item.creation("", '"').into_iter().next()
-    }
-
-    pub(crate) fn database_removal(&self) -> Option<&str> {
-        self.dropped_database?.1.removal()
     }
 }

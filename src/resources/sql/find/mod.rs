@@ -148,7 +148,7 @@ fn subfolders(settings: &Settings, folder: &Path) -> Vec<PathBuf> {
             && !name.starts_with('.')
             && !settings.skip_dirs.contains(&name)
     };
-    let entries = folder.read_dir().into_iter().flatten().flatten();
+    let entries = disk::entries_in(folder);
     let entries = entries.take(MOST_ENTRIES).filter(may_be_a_project);
     let mut found: Vec<PathBuf> = entries.map(|entry| entry.path()).collect();
     found.sort();

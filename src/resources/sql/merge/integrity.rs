@@ -6,30 +6,22 @@ use std::collections::{BTreeMap, HashSet};
 use anyhow::Result;
 
 use super::Decision;
+use super::keys::{Case, Scanner, Slice, Values};
 use super::needs::{Decisions, keep_what_is_needed, leave_out_what_lacks, outcome};
 use crate::model::{Engine, ItemId};
 use crate::resources::sql::table::cells;
-use crate::resources::sql::table::item::{Block, Constraint, Item, Items, Reference, Table};
-use crate::resources::sql::table::rows::{RowWriter, hash_of, without};
+use crate::resources::sql::table::item::{Constraint, Item, Items, Reference, Table};
+use crate::resources::sql::table::rows::{RowWriter, hash_of};
 use crate::resources::sql::table::shelf::Shelf;
 
 /// For each table, the hashes of the identities of rows that must stay as they are now.
 type Holds = BTreeMap<ItemId, HashSet<u64>>;
 
-/// The hashes of the values that some columns have, sorted.
-struct Values(Vec<u64>);
-
 struct World<'a> {
     shelf: &'a Shelf<'a>,
-    engine: Engine,
+    links: Scanner<'a>,
     now: &'a Items,
     decisions: &'a Decisions,
-}
-
-/// One version of a table, with the blocks that the other version does not have.
-struct Version<'a> {
-    table: &'a Table,
-    own_blocks: Vec<Block>,
 }
 
 pub(super) fn hold_back(
@@ -42,7 +34,7 @@ pub(super) fn hold_back(
         while keep_what_is_needed(now, decisions) || leave_out_what_lacks(now, decisions) {}
         let world = World {
             shelf,
-            engine,
+            links: Scanner::for_foreign_keys(shelf, engine),
             now,
             decisions,
         };
@@ -100,23 +92,6 @@ fn hold_rows(
     Ok(true)
 }
 
-impl Values {
-    fn new(mut hashes: Vec<u64>) -> Self {
-        hashes.sort_unstable();
-        hashes.dedup();
-        Self(hashes)
-    }
-
-    fn place_of(&self, hash: u64) -> Option<usize> {
-        self.0.binary_search(&hash).ok()
-    }
-
-    fn without(mut self, others: &Self) -> Self {
-        self.0.retain(|hash| others.place_of(*hash).is_none());
-        self
-    }
-}
-
 impl<'a> World<'a> {
     fn holds(&self) -> Result<Holds> {
         let mut holds = Holds::new();
@@ -156,146 +131,51 @@ impl<'a> World<'a> {
         }
     }
 
-    /// The rows that go from a table, and those that come.
-    fn movement(&self, id: &ItemId) -> [Option<Version<'a>>; 2] {
-        let version = |table: Option<&'a Table>, other: Option<&Table>| {
-            let table = table?;
-            let alike = other.filter(|other| other.cell_names() == table.cell_names());
-            let own_blocks = without(table.blocks(), alike.map_or(&[], Table::blocks));
-            Some(Version { table, own_blocks })
-        };
-        let present = self.present(id);
-        let target = self.target(id);
-        [version(present, target), version(target, present)]
+    /// The blocks of a table's target that it does not have now.
+    fn coming(&self, id: &ItemId) -> Option<Slice<'a>> {
+        Some(Slice::apart_from(self.target(id)?, self.present(id)))
     }
 
-    /// Calls `each` with every row that has a value in all of `columns`, and the hash of those values.
-    fn scan(
-        &self,
-        table: &Table,
-        blocks: &[Block],
-        columns: &[String],
-        mut each: impl FnMut(&[u8], u64),
-    ) -> Result<()> {
-        let Some(places) = table.places_of(columns) else {
-            return Ok(());
-        };
-        let mut value = Vec::new();
-        self.shelf.each_row(blocks, |row| {
-            cells::pick(row, &places, &mut value);
-            if cells::split(&value).all(|cell| cell != cells::NULL && cell != cells::DEFAULT) {
-                each(row, hash_of(&value) as u64);
-            }
-            Ok(())
-        })
+    /// The blocks that a table has now, and its target has not.
+    fn going(&self, id: &ItemId) -> Option<Slice<'a>> {
+        Some(Slice::apart_from(self.present(id)?, self.target(id)))
     }
 
-    /// As [`World::scan`], for a foreign key. MySQL's usual collations match a child to its parent in any case.
-    fn scan_links(
-        &self,
-        table: &Table,
-        blocks: &[Block],
-        columns: &[String],
-        mut each: impl FnMut(&[u8], u64),
-    ) -> Result<()> {
-        if self.engine != Engine::Mysql {
-            return self.scan(table, blocks, columns, each);
-        }
-        let places = table.places_of(columns).unwrap_or_default();
-        let mut value = Vec::new();
-        self.scan(table, blocks, columns, |row, _| {
-            cells::pick(row, &places, &mut value);
-            value.make_ascii_lowercase();
-            each(row, hash_of(&value) as u64);
-        })
-    }
-
-    fn links_in(&self, version: Option<&Version>, columns: &[String]) -> Result<Values> {
-        let mut hashes = Vec::new();
-        if let Some(Version { table, own_blocks }) = version {
-            self.scan_links(table, own_blocks, columns, |_, hash| {
-                if hashes.len() == hashes.capacity() {
-                    hashes = Values::new(std::mem::take(&mut hashes)).0;
-                    hashes.reserve_exact(hashes.len() / 2 + 1024);
-                }
-                hashes.push(hash);
-            })?;
-        }
-        Ok(Values::new(hashes))
-    }
-
-    /// Those of `values` that rows of `table` have in `columns`.
-    fn found_in(&self, table: &Table, columns: &[String], values: &Values) -> Result<Values> {
-        if values.0.is_empty() {
-            return Ok(Values(Vec::new()));
-        }
-        let mut is_found = vec![false; values.0.len()];
-        self.scan_links(table, table.blocks(), columns, |_, hash| {
-            if let Some(at) = values.place_of(hash) {
-                is_found[at] = true;
-            }
-        })?;
-        let found = values.0.iter().zip(is_found).filter(|(_, found)| *found);
-        Ok(Values(found.map(|(hash, _)| *hash).collect()))
-    }
-
-    fn hold_where(
-        &self,
-        (id, version): (&ItemId, &Version),
-        columns: &[String],
-        values: &Values,
-        holds: &mut Holds,
-    ) -> Result<()> {
-        if values.0.is_empty() {
-            return Ok(());
-        }
-        let places = version.table.identity();
-        self.scan_links(version.table, &version.own_blocks, columns, |row, hash| {
-            if values.place_of(hash).is_some() {
-                hold(holds, id, row, &places);
-            }
-        })
+    fn scanner(&self, case: Case) -> Scanner<'a> {
+        let shelf = self.shelf;
+        Scanner { shelf, case }
     }
 
     /// A parent row stays while a row that stays refers to it.
     fn check_children(&self, id: &ItemId, reference: &Reference, holds: &mut Holds) -> Result<()> {
+        let parent = &reference.parent;
         let columns = &reference.parent_columns;
-        let ([Some(going), coming], Some(child)) =
-            (self.movement(&reference.parent), self.target(id))
-        else {
+        let (Some(going), Some(child)) = (self.going(parent), self.target(id)) else {
             return Ok(());
         };
-        if going.own_blocks.is_empty() {
-            return Ok(());
-        }
-        let lost = self.links_in(Some(&going), columns)?;
-        let lost = lost.without(&self.links_in(coming.as_ref(), columns)?);
-        let in_use = self.found_in(child, &reference.columns, &lost)?;
-        self.hold_where((&reference.parent, &going), columns, &in_use, holds)
+        let lost = (self.links).values_only_in(going.table, self.target(parent), columns)?;
+        let in_use = self.links.found_in(child, &reference.columns, &lost)?;
+        let held = identities_where(&self.links, &going, columns, &in_use, |_| true)?;
+        hold(holds, parent, held);
+        Ok(())
     }
 
     /// A row does not come back to a parent that has gone since.
     fn check_parents(&self, id: &ItemId, reference: &Reference, holds: &mut Holds) -> Result<()> {
         let columns = &reference.columns;
         let parent_columns = &reference.parent_columns;
-        let is_known =
-            |table: &&Table| table.rows.is_some() && table.places_of(parent_columns).is_some();
-        let ([going, Some(coming)], Some(parent)) = (
-            self.movement(id),
-            self.target(&reference.parent).filter(is_known),
-        ) else {
+        let parent = (self.target(&reference.parent)).filter(|it| reference.can_be_checked_in(it));
+        let (Some(coming), Some(parent)) = (self.coming(id), parent) else {
             return Ok(());
         };
-        let gained = self.links_in(Some(&coming), columns)?;
-        let gained = gained.without(&self.links_in(going.as_ref(), columns)?);
-        let provided = self.found_in(parent, parent_columns, &gained)?;
-        let mut orphans = gained.without(&provided);
+        let gained = (self.links).values_only_in(coming.table, self.present(id), columns)?;
+        let mut orphans = self.links.missing_from(parent, parent_columns, gained)?;
         if let Some(present) = self.present(&reference.parent) {
-            // Those are held in the parent instead.
-            let held = self.found_in(present, parent_columns, &orphans)?;
-            orphans = orphans.without(&held);
+            // A parent that is there now is held instead.
+            orphans = self.links.missing_from(present, parent_columns, orphans)?;
         }
-        self.hold_where((id, &coming), columns, &orphans, holds)?;
+        let held = identities_where(&self.links, &coming, columns, &orphans, |_| true)?;
+        hold(holds, id, held);
         self.check_taken_keys(id, reference, holds)
     }
 
@@ -308,73 +188,117 @@ impl<'a> World<'a> {
     ) -> Result<()> {
         let is_by_key = (self.target(&reference.parent))
             .is_some_and(|parent| parent.key == reference.parent_columns);
-        let taken = self
-            .decisions
-            .get(&reference.parent)
-            .map(|one| one.clashes.taken_keys.clone());
-        let taken = Values::new(taken.filter(|_| is_by_key).unwrap_or_default());
-        let ([_, Some(coming)], false) = (self.movement(id), taken.0.is_empty()) else {
+        let Some(parent) = self.decisions.get(&reference.parent).filter(|_| is_by_key) else {
             return Ok(());
         };
-        let Some(link) = coming.table.places_of(&reference.columns) else {
-            return Ok(());
-        };
-        let identity = coming.table.identity();
-        let is_new = self.new_rows(id)?;
-        let mut value = Vec::new();
-        self.shelf.each_row(&coming.own_blocks, |row| {
-            cells::pick(row, &link, &mut value);
-            value.make_ascii_lowercase();
-            if taken.place_of(hash_of(&value) as u64).is_some() && is_new(row) {
-                hold(holds, id, row, &identity);
-            }
-            Ok(())
-        })
-    }
-
-    /// Tells the rows of a table's target that it does not have now.
-    fn new_rows(&self, id: &ItemId) -> Result<impl Fn(&[u8]) -> bool> {
-        let [going, _] = self.movement(id);
-        let mut hashes = Vec::new();
-        let blocks = going.map(|version| version.own_blocks).unwrap_or_default();
-        self.shelf.each_row(&blocks, |row| {
-            hashes.push(hash_of(row) as u64);
-            Ok(())
-        })?;
-        let present = Values::new(hashes);
-        Ok(move |row: &[u8]| present.place_of(hash_of(row) as u64).is_none())
+        let taken = Values::new(parent.clashes.taken_keys.clone());
+        self.hold_new_rows(id, &reference.columns, Case::Ignored, &taken, holds)
     }
 
     /// A row does not come back if a later row has taken its unique value.
     fn check_unique(&self, id: &ItemId, columns: &[String], holds: &mut Holds) -> Result<()> {
-        let [Some(_), Some(coming)] = self.movement(id) else {
+        let Some(coming) = self.coming(id).filter(|_| self.present(id).is_some()) else {
             return Ok(());
         };
-        let table = coming.table;
-        if coming.own_blocks.is_empty() || self.is_as_before(id) || columns == table.key {
+        if coming.blocks.is_empty() || self.is_as_before(id) || columns == coming.table.key {
             return Ok(());
         }
         let mut hashes = Vec::new();
-        self.scan(table, table.blocks(), columns, |_, hash| hashes.push(hash))?;
+        let all = Slice::all_of(coming.table);
+        (self.scanner(Case::Matters)).scan(&all, columns, |_, hash| hashes.push(hash))?;
         hashes.sort_unstable();
         let twins = hashes.windows(2).filter(|pair| pair[0] == pair[1]);
         let taken = Values::new(twins.map(|pair| pair[0]).collect());
-        if taken.0.is_empty() {
+        self.hold_new_rows(id, columns, Case::Matters, &taken, holds)
+    }
+
+    /// Holds the rows that would come into a table with one of `values` in `columns`.
+    fn hold_new_rows(
+        &self,
+        id: &ItemId,
+        columns: &[String],
+        case: Case,
+        values: &Values,
+        holds: &mut Holds,
+    ) -> Result<()> {
+        let Some(coming) = self.coming(id).filter(|_| !values.is_empty()) else {
             return Ok(());
-        }
-        let is_new = self.new_rows(id)?;
-        let places = table.identity();
-        self.scan(table, &coming.own_blocks, columns, |row, hash| {
-            if taken.place_of(hash).is_some() && is_new(row) {
-                hold(holds, id, row, &places);
-            }
-        })
+        };
+        let mut hashes = Vec::new();
+        let going = self.going(id).map(|rows| rows.blocks).unwrap_or_default();
+        self.shelf.each_row(&going, |row| {
+            hashes.push(hash_of(row) as u64);
+            Ok(())
+        })?;
+        let present = Values::new(hashes);
+        let is_new = |row: &[u8]| !present.has(hash_of(row) as u64);
+        let held = identities_where(&self.scanner(case), &coming, columns, values, is_new)?;
+        hold(holds, id, held);
+        Ok(())
     }
 }
 
-fn hold(holds: &mut Holds, id: &ItemId, row: &[u8], identity: &[usize]) {
+/// The hashes of the identities of those `rows` that have one of `values` in `columns`, and that are meant.
+fn identities_where(
+    scanner: &Scanner,
+    rows: &Slice,
+    columns: &[String],
+    values: &Values,
+    is_meant: impl Fn(&[u8]) -> bool,
+) -> Result<Vec<u64>> {
+    let mut identities = Vec::new();
+    if values.is_empty() {
+        return Ok(identities);
+    }
+    let places = rows.table.identity();
     let mut key = Vec::new();
-    cells::pick(row, identity, &mut key);
-    let held = holds.entry(id.clone()).or_default();
-    held.insert(hash_of(&key) as u64);
+    scanner.scan(rows, columns, |row, hash| {
+        if values.has(hash) && is_meant(row) {
+            cells::pick(row, &places, &mut key);
+            identities.push(hash_of(&key) as u64);
+        }
+    })?;
+    Ok(identities)
+}
+
+fn hold(holds: &mut Holds, id: &ItemId, identities: Vec<u64>) {
+    if !identities.is_empty() {
+        holds.entry(id.clone()).or_default().extend(identities);
+    }
+}
+
+/// MySQL and SQLite can hold rows that have no parent. If an action took such rows from `old`, their foreign key must
+/// not keep them from coming back. Only `before`, the whole database as it was, can tell them from rows whose parent
+/// goes later.
+pub(crate) fn excuse_orphans(
+    shelf: &Shelf,
+    engine: Engine,
+    before: &Items,
+    old: &mut Item,
+    new: Option<&Item>,
+) -> Result<()> {
+    let Some(table) = old.table.as_ref().filter(|_| engine != Engine::Postgres) else {
+        return Ok(());
+    };
+    let left = new.and_then(|item| item.table.as_ref());
+    let links = Scanner::for_foreign_keys(shelf, engine);
+    for part in &mut old.parts {
+        if let Some(Constraint::Reference(reference)) = &mut part.constraint
+            && let Some(parent) = before
+                .get(&reference.parent)
+                .and_then(|it| it.table.as_ref())
+            && reference.can_be_checked_in(parent)
+        {
+            let taken = links.values_only_in(table, left, &reference.columns)?;
+            let orphans = links.missing_from(parent, &reference.parent_columns, taken)?;
+            reference.is_checked &= orphans.is_empty();
+        }
+    }
+    Ok(())
+}
+
+impl Reference {
+    fn can_be_checked_in(&self, parent: &Table) -> bool {
+        parent.rows.is_some() && parent.places_of(&self.parent_columns).is_some()
+    }
 }

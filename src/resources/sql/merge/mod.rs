@@ -6,10 +6,12 @@
 
 mod definition;
 mod integrity;
+mod keys;
 mod needs;
 mod plan;
 mod rows;
 
+pub(super) use integrity::excuse_orphans;
 pub(super) use plan::{Decision, Reversal, decide};
 
 /// What a clash becomes.
@@ -66,7 +68,7 @@ impl Clashes {
 
     /// One phrase for each kind of clash.
     pub(super) fn describe(&self) -> String {
-        let rows = |count: u64| super::count_of(count, "row");
+        let rows = super::rows_in_words;
         let mut phrases: Vec<String> = self.whole.iter().chain(&self.held).cloned().collect();
         if self.rows > 0 {
             phrases.push(format!("{} changed since", rows(self.rows)));

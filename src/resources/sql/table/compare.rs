@@ -6,7 +6,7 @@ use super::cells::{self, Cell};
 use super::item::{Item, Rows, Table};
 use super::shelf::Shelf;
 use super::{join, rows};
-use crate::resources::sql::count_of;
+use crate::resources::sql::rows_in_words;
 
 /// Past this much that differs, rows are not told apart just to be counted for a list.
 const COUNTED_BYTES: u64 = 16 << 20;
@@ -48,7 +48,7 @@ impl Tally {
             .into_iter()
             .zip(words);
         let phrase = |(nth, (count, word)): (usize, (u64, &str))| match nth {
-            0 => format!("{} {word}", count_of(count, "row")),
+            0 => format!("{} {word}", rows_in_words(count)),
             _ => format!("{count} {word}"),
         };
         let counts = counts.filter(|(count, _)| *count > 0).enumerate();

@@ -4,20 +4,20 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use super::script::{SCRATCH_PREFIX, USUAL_MODE, literal};
-use super::{Mysql, QUOTE, definition};
+use super::literals::literal;
+use super::script::{SCRATCH_PREFIX, USUAL_MODE};
+use super::{Mysql, QUOTE, definition, marks};
 use crate::model::{GapCause, ItemId, ItemKind};
 use crate::resources::sql::engine::{Listed, Obstacle, quoted};
 use crate::resources::sql::table::item::{Counter, Item, Part, Stage};
 
-/// A smaller table is simply read again. The server's word on when a table was written is not quite proof.
-const TRUSTED_FROM_BYTES: u64 = 16 << 20;
+/// A smaller table is simply read again.
+const MARKED_FROM_BYTES: u64 = 16 << 20;
 
-/// A write in the same second as the last would leave no sign, so a fresh time counts for nothing.
+/// The last cell is empty for a table whose time of writing says nothing.
 const TABLES: &str = "
     SELECT table_name, table_type, coalesce(data_length, 0),
-      if(engine = 'InnoDB' AND coalesce(update_time < now() - INTERVAL 2 SECOND, true),
-         concat_ws(' ', create_time, update_time), '')
+      if(engine = 'InnoDB' AND create_options NOT LIKE '%partitioned%', coalesce(unix_timestamp(update_time), 0), '')
     FROM information_schema.tables WHERE table_schema = database()";
 
 const TRIGGERS: &str = "
@@ -29,16 +29,6 @@ const PROGRAMS: &str = "
 
 const EVENTS: &str =
     "SELECT 'EVENT', event_name FROM information_schema.events WHERE event_schema = database()";
-
-fn plain(id: ItemId, item: Item) -> Listed {
-    Listed {
-        id,
-        item,
-        bytes: 0,
-        mark: None,
-        is_readable: true,
-    }
-}
 
 fn simple_item(noun: &str, name: &str, creation: Vec<String>) -> Item {
     let removal = format!("DROP {noun} IF EXISTS {}", quoted(name, QUOTE));
@@ -57,22 +47,38 @@ fn show(session: &mut Mysql, noun: &str, name: &str) -> Result<Vec<String>> {
     }
 }
 
-/// A stored program keeps the SQL mode in which it was made.
+/// The statements that make a view or a stored program, under the settings in which it was made.
 fn program(session: &mut Mysql, noun: &str, name: &str) -> Result<Vec<String>> {
     let shown = show(session, noun, name)?;
-    let statement = shown.get(if noun == "EVENT" { 3 } else { 2 });
-    Ok(match statement.filter(|statement| !statement.is_empty()) {
-        Some(statement) => vec![
-            format!("SET sql_mode = {}", literal(shown[1].as_bytes())),
-            statement.clone(),
-            USUAL_MODE.to_owned(),
-        ],
-        None => Vec::new(),
-    })
+    // What the answer has between the name and the statement.
+    let variables: &[&str] = match noun {
+        "VIEW" => &[],
+        "EVENT" => &["sql_mode", "time_zone"],
+        _ => &["sql_mode"],
+    };
+    let Some((values, [statement, _client_charset, collation, ..])) =
+        (shown.get(1..)).and_then(|rest| rest.split_at_checked(variables.len()))
+    else {
+        return Ok(Vec::new());
+    };
+    if statement.is_empty() {
+        return Ok(Vec::new());
+    }
+    let settings: Vec<String> = (variables.iter().zip(values))
+        .chain([(&"collation_connection", collation)])
+        .map(|(variable, value)| format!("{variable} = {}", literal(value.as_bytes())))
+        .collect();
+    Ok(vec![
+        format!("SET {}", settings.join(", ")),
+        // MySQL keeps the semicolon that came between a trigger and the next statement, but not one that ends the text.
+        statement.trim_end_matches(';').to_owned(),
+        USUAL_MODE.to_owned(),
+    ])
 }
 
 pub(super) fn list(session: &mut Mysql, only: Option<&BTreeSet<ItemId>>) -> Result<Vec<Listed>> {
     let mut listed = BTreeMap::new();
+    let mut times = Vec::new();
     for row in session.table(TABLES)? {
         let [name, sort, bytes, written] = row.as_slice() else {
             continue;
@@ -88,8 +94,9 @@ pub(super) fn list(session: &mut Mysql, only: Option<&BTreeSet<ItemId>>) -> Resu
         }
         let mut one = relation(session, id.clone())?;
         one.bytes = bytes.parse().unwrap_or(0);
-        one.mark = (one.bytes >= TRUSTED_FROM_BYTES && !written.is_empty())
-            .then(|| format!("{written} {}", session.definitions_mark));
+        if let Some(written) = (written.parse().ok()).filter(|_| one.bytes >= MARKED_FROM_BYTES) {
+            times.push((id.clone(), written));
+        }
         listed.insert(id, one);
     }
     add_triggers(session, &mut listed)?;
@@ -97,11 +104,34 @@ pub(super) fn list(session: &mut Mysql, only: Option<&BTreeSet<ItemId>>) -> Resu
         add_programs(session, &mut listed)?;
         add_needs_of_views(&mut listed);
     }
+    add_marks(session, &mut listed, times)?;
     Ok(listed.into_values().collect())
+}
+
+/// `times` are when the large tables were last written.
+fn add_marks(
+    session: &mut Mysql,
+    listed: &mut BTreeMap<ItemId, Listed>,
+    times: Vec<(ItemId, u64)>,
+) -> Result<()> {
+    if times.is_empty() {
+        return Ok(());
+    }
+    let openings = marks::ask_openings(session)?;
+    for (id, written) in times {
+        if let Some(table) = listed.get_mut(&id) {
+            table.mark = session.activity.mark_of_table(written, openings);
+        }
+    }
+    Ok(())
 }
 
 fn relation(session: &mut Mysql, id: ItemId) -> Result<Listed> {
     let noun = id.kind.to_string().to_uppercase();
+    if id.kind == ItemKind::View {
+        let view = simple_item(&noun, &id.name, program(session, &noun, &id.name)?);
+        return Ok(Listed::new(id, view));
+    }
     let statement = show(session, &noun, &id.name)?.into_iter().nth(1);
     let item = match (id.kind, statement) {
         (ItemKind::Table, Some(statement)) => definition::table(&id.name, &statement)?,
@@ -112,9 +142,9 @@ fn relation(session: &mut Mysql, id: ItemId) -> Result<Listed> {
                 ..simple_item(&noun, &id.name, vec![statement])
             }
         }
-        (_, statement) => simple_item(&noun, &id.name, statement.into_iter().collect()),
+        _ => simple_item(&noun, &id.name, Vec::new()),
     };
-    Ok(plain(id, item))
+    Ok(Listed::new(id, item))
 }
 
 fn sequence_counter(session: &mut Mysql, name: &str) -> Result<Vec<Counter>> {
@@ -162,7 +192,10 @@ fn add_programs(session: &mut Mysql, listed: &mut BTreeMap<ItemId, Listed>) -> R
             _ => (ItemKind::Object, Vec::new()),
         };
         let id = ItemId::new(kind, "", name);
-        listed.insert(id.clone(), plain(id, simple_item(noun, name, creation)));
+        listed.insert(
+            id.clone(),
+            Listed::new(id, simple_item(noun, name, creation)),
+        );
     }
     let name = session.database.clone();
     let creation = show(session, "DATABASE", &name)?
@@ -170,7 +203,10 @@ fn add_programs(session: &mut Mysql, listed: &mut BTreeMap<ItemId, Listed>) -> R
         .skip(1)
         .take(1);
     let item = simple_item("DATABASE", &name, creation.collect());
-    listed.insert(ItemId::of_database(), plain(ItemId::of_database(), item));
+    listed.insert(
+        ItemId::of_database(),
+        Listed::new(ItemId::of_database(), item),
+    );
     Ok(())
 }
 

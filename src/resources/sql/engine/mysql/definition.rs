@@ -106,7 +106,7 @@ pub(super) fn table(name: &str, statement: &str) -> Result<Item> {
         if let Some((name, definition)) = leading_name(line) {
             table.columns.push(Column {
                 name,
-                definition: definition.trim().to_owned(),
+                definition: without_inherited_collation(definition.trim(), options),
                 is_generated: keywords(definition).contains("GENERATED ALWAYS"),
                 needs: sequence_of(definition).into_iter().collect(),
             });
@@ -137,6 +137,25 @@ pub(super) fn table(name: &str, statement: &str) -> Result<Item> {
     };
     item.table = Some(table);
     Ok(item)
+}
+
+/// MySQL names the table's collation in each column that inherits it, and takes that for the column's own when it
+/// reads it back.
+fn without_inherited_collation(definition: &str, table_options: &str) -> String {
+    let options = keywords(table_options);
+    let mut words = options.split_whitespace();
+    let inherited = words.find_map(|word| word.strip_prefix("COLLATE="));
+    let Some(collation) = inherited.filter(|_| !keywords(definition).contains("CHARACTER SET"))
+    else {
+        return definition.to_owned();
+    };
+    let clause = format!(" COLLATE {collation}");
+    let without_it = |at: usize| {
+        let rest = definition[at..].strip_prefix(&clause)?;
+        (rest.is_empty() || rest.starts_with(' ')).then(|| definition[..at].to_owned() + rest)
+    };
+    let mut outermost = bare_characters(definition).filter(|(.., depth)| *depth == 0);
+    (outermost.find_map(|(at, ..)| without_it(at))).unwrap_or_else(|| definition.to_owned())
 }
 
 /// The sequence that a column's default draws from, which MariaDB names with its database.

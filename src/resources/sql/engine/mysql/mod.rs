@@ -3,22 +3,24 @@
 
 mod catalog;
 mod definition;
+mod literals;
+mod marks;
 mod script;
 
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 use mysql::consts::ColumnType;
 use mysql::prelude::Queryable;
-use mysql::{Conn, OptsBuilder, Row, Value};
+use mysql::{Conn, DriverError, OptsBuilder, Row, Value};
 
 use super::work::Work;
 use super::{Door, Listed, Moment, Obstacle, Patience, Proof, Session, quoted};
 use crate::model::{GapCause, ItemId};
 use crate::resources::sql::find::Login;
 use crate::resources::sql::table::cells::Cell;
-use crate::resources::sql::table::item::{Column, Table};
+use crate::resources::sql::table::item::{Column, Part, Table};
 use crate::resources::sql::table::rows::RowWriter;
 use crate::resources::sql::table::shelf::Shelf;
 
@@ -28,20 +30,17 @@ const QUOTE: char = '`';
 const BINARY_CHARSET: u16 = 63;
 const UNKNOWN_DATABASE: u16 = 1049;
 const NEEDS_SUPER: u16 = 1227;
+const TRIGGER_EXISTS: u16 = 1359;
+const MAY_NOT_READ: [u16; 2] = [1142, 1143];
 
-const STATUS: &str = "SHOW GLOBAL STATUS WHERE variable_name IN ('Uptime', 'Innodb_lsn_current', 'Innodb_redo_log_current_lsn')
-    OR variable_name RLIKE '^Com_(create|drop|alter|rename|truncate|insert|update|delete|replace|load)'";
-
-const SERVER: &str = "SELECT @@hostname, @@datadir, @@port, database(), unix_timestamp()";
-
-/// The time and the uptime are asked one after the other, so the start that they give wavers by a second.
-const START_SLACK_SECONDS: u64 = 5;
+/// The most that the protocol allows. The server sends a row whole, even if it would not take a statement that long.
+const LARGEST_ROW: usize = 1 << 30;
 
 struct Mysql {
     connection: Conn,
     database: String,
-    /// How many definitions the server had changed at the last [`Session::moment`].
-    definitions_mark: String,
+    /// As of the last [`Session::moment`].
+    activity: marks::Activity,
     /// The moment just before the view of the database was taken.
     moment: Option<Moment>,
 }
@@ -64,6 +63,12 @@ fn explain(error: mysql::Error) -> anyhow::Error {
         {
             GapCause::DatabaseSilent
         }
+        // MySQL also asks a user whom it does not know for some way to log in, picked at random.
+        mysql::Error::DriverError(
+            DriverError::UnknownAuthPlugin(_)
+            | DriverError::CleartextPluginDisabled
+            | DriverError::OldMysqlPasswordDisabled,
+        ) => GapCause::DatabaseRefused,
         _ if error.is_connectivity_error() => GapCause::DatabaseStopped,
         _ => return anyhow!(error),
     };
@@ -88,6 +93,7 @@ pub(super) fn connect(
         .pass(login.password.as_ref())
         .db_name(database)
         .prefer_socket(false)
+        .max_allowed_packet(Some(LARGEST_ROW))
         .tcp_connect_timeout(Some(patience.for_connecting()))
         .read_timeout(silence)
         .write_timeout(silence);
@@ -105,18 +111,18 @@ pub(super) fn connect(
     let mut session = Mysql {
         connection,
         database: database.unwrap_or_default().to_owned(),
-        definitions_mark: String::new(),
+        activity: marks::Activity::default(),
         moment: None,
     };
     script::SETTINGS
         .iter()
         .try_for_each(|sql| session.run(sql))?;
+    // MySQL 8 otherwise tells of its tables from a day's cache. Other servers pass over the comment.
     session.run(&format!(
-        "SET lock_wait_timeout = {0}, innodb_lock_wait_timeout = {0}, sql_select_limit = 18446744073709551615",
+        "SET lock_wait_timeout = {0}, innodb_lock_wait_timeout = {0}, sql_select_limit = 18446744073709551615
+         /*!80003 , information_schema_stats_expiry = 0 */",
         lock_wait.as_secs()
     ))?;
-    // Only MySQL has this, and it otherwise answers from a day's cache.
-    let _ = session.run("SET information_schema_stats_expiry = 0");
     Ok(Some(Box::new(session)))
 }
 
@@ -164,25 +170,34 @@ impl Mysql {
         self.connection.query_map(sql, cells).map_err(explain)
     }
 
-    /// InnoDB's log position moves with every commit. The counts of statements stand in for it for all else.
     fn ask_moment(&mut self) -> Result<Moment> {
-        let status = self.table(STATUS)?;
-        let total = |names: &[&str]| -> u64 {
-            let named = (status.iter()).filter(|row| names.iter().any(|one| row[0].contains(one)));
-            named.filter_map(|row| row[1].parse::<u64>().ok()).sum()
-        };
-        let mut facts = self.table(SERVER)?.concat();
-        let now: u64 = facts.pop().and_then(|now| now.parse().ok()).unwrap_or(0);
-        // A restart forgets when each table was written, and starts the counts again.
-        let started = now.saturating_sub(total(&["Uptime"])) / START_SLACK_SECONDS;
-        let definitions = total(&["create", "drop", "alter", "rename", "truncate"]);
-        self.definitions_mark = format!("{definitions} {started}");
-        let identity = facts.join(" ");
-        let position = total(&["Innodb"]);
-        let mark = format!("{position} {} {started} {identity}", total(&["Com_"]));
-        Ok(Moment {
-            mark: (position > 0).then_some(mark),
-            identity,
+        let (moment, activity) = marks::ask_moment(self)?;
+        self.activity = activity;
+        Ok(moment)
+    }
+
+    fn execute(&mut self, sql: &str) -> mysql::Result<()> {
+        match self.connection.query_drop(sql) {
+            Err(error) if has_code(&error, NEEDS_SUPER) => match definition::without_definer(sql) {
+                Some(as_ourselves) => self.connection.query_drop(as_ourselves),
+                None => Err(error),
+            },
+            ran => ran,
+        }
+    }
+
+    /// With the binary log on, a user may drop a trigger that only an administrator can make again. The server checks
+    /// the right before it finds that the trigger is there already.
+    fn check_right_to_remake(&mut self, trigger: &Part) -> Result<()> {
+        let tried = script::create(trigger, &mut |sql| match self.execute(sql) {
+            Err(error) if has_code(&error, TRIGGER_EXISTS) => Ok(()),
+            ran => ran.map_err(explain),
+        });
+        tried.with_context(|| {
+            format!(
+                "{} would have to be dropped and made again, and --to writes the SQL for a user who may",
+                trigger.name
+            )
         })
     }
 }
@@ -193,10 +208,6 @@ impl Session for Mysql {
         self.moment = Some(self.ask_moment()?);
         self.run("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ")?;
         self.run("START TRANSACTION READ ONLY, WITH CONSISTENT SNAPSHOT")
-    }
-
-    fn end_reading(&mut self) -> Result<()> {
-        self.run("ROLLBACK")
     }
 
     fn moment(&mut self) -> Result<Moment> {
@@ -215,7 +226,12 @@ impl Session for Mysql {
         let stored = table.columns.iter().filter(|column| !column.is_generated);
         let columns = stored.map(exactly).collect::<Vec<_>>().join(", ");
         let sql = format!("SELECT {columns} FROM {}", quoted(&id.name, QUOTE));
-        let mut rows = self.connection.query_iter(sql).map_err(explain)?;
+        let mut rows = match self.connection.query_iter(sql) {
+            Err(error) if MAY_NOT_READ.iter().any(|code| has_code(&error, *code)) => {
+                return Err(Obstacle(GapCause::DatabaseForbidden).into());
+            }
+            rows => rows.map_err(explain)?,
+        };
         let mut line = Vec::new();
         let read = rows.try_for_each(|row| {
             let row = row.map_err(explain)?;
@@ -234,6 +250,9 @@ impl Session for Mysql {
     }
 
     fn stage(&mut self, shelf: &Shelf, work: &Work) -> Result<()> {
+        for trigger in work.remade_triggers() {
+            self.check_right_to_remake(trigger)?;
+        }
         script::stage(shelf, work, &mut |sql| self.run(sql))
     }
 
@@ -258,22 +277,11 @@ impl Session for Mysql {
         script::carry_out(shelf, work, &mut |sql| self.run(sql))
     }
 
-    fn commit(&mut self) -> Result<()> {
-        self.run("COMMIT")
-    }
-
     fn abandon(&mut self, work: &Work) {
         script::clear_away(work, &mut |sql| self.run(sql));
     }
 
     fn run(&mut self, sql: &str) -> Result<()> {
-        match self.connection.query_drop(sql) {
-            Err(error) if has_code(&error, NEEDS_SUPER) => match definition::without_definer(sql) {
-                Some(as_ourselves) => self.connection.query_drop(as_ourselves),
-                None => Err(error),
-            },
-            ran => ran,
-        }
-        .map_err(explain)
+        self.execute(sql).map_err(explain)
     }
 }

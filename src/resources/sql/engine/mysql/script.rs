@@ -5,10 +5,10 @@ use std::io::Write;
 use anyhow::{Context, Result};
 
 use super::QUOTE;
+use super::literals::in_batches;
 use crate::model::{ItemId, ItemKind};
 use crate::resources::sql::engine::work::{Edit, Finish, Work};
-use crate::resources::sql::engine::{quoted, quoted_list};
-use crate::resources::sql::table::cells::{self, Cell};
+use crate::resources::sql::engine::{quoted, quoted_list, write_heading};
 use crate::resources::sql::table::item::{Counter, Item, Part, Stage, Table};
 use crate::resources::sql::table::rows::hash_of;
 use crate::resources::sql::table::shelf::Shelf;
@@ -17,7 +17,8 @@ use crate::resources::sql::table::spool::{Removal, Source};
 pub(super) const SCRATCH_PREFIX: &str = "doover_restoring_";
 
 /// Lenient, since a table may hold values that a strict server would not take today. A zero stays a zero.
-pub(super) const USUAL_MODE: &str = "SET sql_mode = 'NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES'";
+pub(super) const USUAL_MODE: &str = "SET sql_mode = 'NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES', \
+    time_zone = '+00:00', collation_connection = 'utf8mb4_general_ci'";
 
 /// For later rows that go into a column of another type, and must not be cut to fit.
 const STRICT_MODE: &str =
@@ -26,32 +27,23 @@ const STRICT_MODE: &str =
 /// With foreign keys off, no delete cascades, and tables can come in any order.
 pub(super) const SETTINGS: [&str; 3] = [
     "SET NAMES utf8mb4",
-    "SET time_zone = '+00:00', foreign_key_checks = 0, sql_quote_show_create = 1, sql_safe_updates = 0",
+    "SET foreign_key_checks = 0, sql_quote_show_create = 1, sql_safe_updates = 0",
     USUAL_MODE,
 ];
 
-const STATEMENT_BYTES: usize = 256 << 10;
 /// Past some thousand keys, the server would scan the table for each statement.
 const KEYS_AT_ONCE: usize = 500;
 
-type Sink<'a> = &'a mut dyn FnMut(&str) -> Result<()>;
+pub(super) type Sink<'a> = &'a mut dyn FnMut(&str) -> Result<()>;
 
 pub(crate) fn write_script(shelf: &Shelf, work: &Work, out: &mut dyn Write) -> Result<()> {
-    writeln!(
-        out,
-        "-- Written by doover. Run it with: mysql DATABASE < FILE"
-    )?;
-    if let Some(creation) = work.database_creation() {
-        let creation = creation.replace(['\n', '\r'], " ");
-        writeln!(
-            out,
-            "-- If the database is still gone, first run: {creation};"
-        )?;
-    }
-    // Only a stored program has a semicolon of its own.
-    let sink = &mut |sql: &str| match sql.starts_with("CREATE") && sql.contains(';') {
-        true => Ok(writeln!(out, "DELIMITER ;;\n{sql}\n;;\nDELIMITER ;")?),
-        false => Ok(writeln!(out, "{sql};")?),
+    write_heading("mysql DATABASE < FILE", work, out)?;
+    let sink = &mut |sql: &str| {
+        // Only a stored program has a semicolon of its own.
+        if sql.starts_with("CREATE") && sql.contains(';') {
+            return Ok(writeln!(out, "DELIMITER ;;\n{sql}\n;;\nDELIMITER ;")?);
+        }
+        Ok(writeln!(out, "{sql};")?)
     };
     SETTINGS.into_iter().try_for_each(&mut *sink)?;
     stage(shelf, work, sink)?;
@@ -131,7 +123,7 @@ pub(super) fn clear_away(work: &Work, sink: Sink) {
     }
 }
 
-fn create(part: &Part, sink: Sink) -> Result<()> {
+pub(super) fn create(part: &Part, sink: Sink) -> Result<()> {
     let created = part.create.iter().try_for_each(|sql| sink(sql));
     if created.is_err() {
         sink(USUAL_MODE)?;
@@ -230,9 +222,8 @@ fn edit(shelf: &Shelf, Edit { id, table, delta }: &Edit, sink: Sink) -> Result<(
         Removal::Everything { .. } => sink(&format!("DELETE FROM {name}"))?,
         Removal::Keys(keys) => {
             let key = quoted_list(&table.key, QUOTE);
-            in_batches(shelf, keys, KEYS_AT_ONCE, &mut |list| {
-                sink(&format!("DELETE FROM {name} WHERE ({key}) IN ({list})"))
-            })?;
+            let delete = |list: &str| format!("DELETE FROM {name} WHERE ({key}) IN ({list})");
+            in_batches(shelf, keys, KEYS_AT_ONCE, delete, sink)?;
         }
     }
     insert(shelf, &name, table, &delta.added, sink)
@@ -240,58 +231,8 @@ fn edit(shelf: &Shelf, Edit { id, table, delta }: &Edit, sink: Sink) -> Result<(
 
 fn insert(shelf: &Shelf, name: &str, table: &Table, rows: &Source, sink: Sink) -> Result<()> {
     let columns = table.cell_list(QUOTE);
-    in_batches(shelf, rows, usize::MAX, &mut |list| {
-        sink(&format!("INSERT INTO {name} ({columns}) VALUES\n{list}"))
-    })
-}
-
-/// Hands on the rows as lists of the form `(1, 'a'), (2, 'b')`.
-fn in_batches(shelf: &Shelf, rows: &Source, most_rows: usize, sink: Sink) -> Result<()> {
-    let mut list = String::new();
-    let mut count = 0;
-    rows.each_row(shelf, |row| {
-        let values: Vec<String> = cells::split(row).map(value).collect();
-        if count >= most_rows || count > 0 && list.len() + row.len() >= STATEMENT_BYTES {
-            sink(&std::mem::take(&mut list))?;
-            count = 0;
-        }
-        list += if count > 0 { ",\n(" } else { "(" };
-        list += &values.join(", ");
-        list += ")";
-        count += 1;
-        Ok(())
-    })?;
-    if count > 0 { sink(&list) } else { Ok(()) }
-}
-
-fn value(cell: &[u8]) -> String {
-    match Cell::parse(cell) {
-        Cell::Null => "NULL".to_owned(),
-        Cell::Default => "DEFAULT".to_owned(),
-        Cell::Real(digits) if !digits.contains('e') => format!("{digits}e0"),
-        Cell::Integer(digits) | Cell::Real(digits) => digits.to_owned(),
-        Cell::Blob(bytes) => format!("x'{}'", cells::hex(&bytes)),
-        Cell::Text(text) => literal(&text),
-    }
-}
-
-pub(super) fn literal(text: &[u8]) -> String {
-    let Ok(text) = std::str::from_utf8(text) else {
-        return format!("_utf8mb4 x'{}'", cells::hex(text));
-    };
-    let mut sql = String::with_capacity(text.len() + 2);
-    sql.push('\'');
-    for character in text.chars() {
-        match character {
-            '\\' | '\'' => sql.extend(['\\', character]),
-            '\0' => sql += "\\0",
-            '\n' => sql += "\\n",
-            '\r' => sql += "\\r",
-            '\x1a' => sql += "\\Z",
-            _ => sql.push(character),
-        }
-    }
-    sql + "'"
+    let insert = |list: &str| format!("INSERT INTO {name} ({columns}) VALUES\n{list}");
+    in_batches(shelf, rows, usize::MAX, insert, sink)
 }
 
 /// The server itself never sets either kind of counter behind the rows.

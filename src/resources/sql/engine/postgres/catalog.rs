@@ -161,13 +161,8 @@ pub(super) fn list(session: &mut Postgres) -> Result<Vec<Listed>> {
     let graph = Graph::new(&parts, &session.records(DEPENDENCIES)?);
     let mut listed: BTreeMap<ItemId, Listed> = BTreeMap::new();
     for row in parts {
-        let entry = listed.entry(row.id.clone()).or_insert_with(|| Listed {
-            id: row.id,
-            item: Item::default(),
-            bytes: 0,
-            mark: None,
-            is_readable: true,
-        });
+        let entry =
+            (listed.entry(row.id.clone())).or_insert_with(|| Listed::new(row.id, Item::default()));
         entry.item.parts.push(Part {
             needs: graph.needs_of(row.address, 0),
             constraint: row.constraint,

@@ -193,10 +193,6 @@ impl Session for Postgres {
         self.run("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
     }
 
-    fn end_reading(&mut self) -> Result<()> {
-        self.run("ROLLBACK")
-    }
-
     /// The mark is the set of transactions that have ended. Unlike the log's position, a checkpoint does not move it.
     fn moment(&mut self) -> Result<Moment> {
         let answers = self.values(
@@ -235,8 +231,8 @@ impl Session for Postgres {
     }
 
     fn read_rows(&mut self, id: &ItemId, table: &Table, out: &mut RowWriter) -> Result<()> {
-        let (name, columns) = (sql_name(id), column_list(table));
-        let sql = format!("COPY {name}{columns} TO STDOUT{}", self.copy_options);
+        let from = sql_name(id) + &column_list(table);
+        let sql = format!("COPY {from} TO STDOUT{}", self.copy_options);
         let copied = self.copy_out(&sql, out);
         if copied.is_err() {
             // Or the driver would read to the end of the table before it lets go.
@@ -262,14 +258,6 @@ impl Session for Postgres {
         script::carry_out(shelf, work, self)?;
         self.run("SET LOCAL search_path = ''")?;
         Ok(Vec::new())
-    }
-
-    fn commit(&mut self) -> Result<()> {
-        self.run("COMMIT")
-    }
-
-    fn abandon(&mut self, _work: &Work) {
-        let _ = self.run("ROLLBACK");
     }
 
     fn run(&mut self, sql: &str) -> Result<()> {

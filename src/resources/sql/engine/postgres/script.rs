@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use super::{QUOTE, SETTINGS, column_list, last_number, sql_name};
 use crate::model::ItemId;
 use crate::resources::sql::engine::work::{Edit, Finish, Work};
-use crate::resources::sql::engine::{quoted, quoted_list};
+use crate::resources::sql::engine::{quoted, quoted_list, write_heading};
 use crate::resources::sql::table::cells::{self, Cell};
 use crate::resources::sql::table::item::{Counter, Item, Stage, Table};
 use crate::resources::sql::table::shelf::Shelf;
@@ -38,17 +38,7 @@ impl Sink for ScriptFile<'_> {
 }
 
 pub(crate) fn write_script(shelf: &Shelf, work: &Work, out: &mut dyn Write) -> Result<()> {
-    writeln!(
-        out,
-        "-- Written by doover. Run it with: psql DATABASE -f FILE"
-    )?;
-    if let Some(creation) = work.database_creation() {
-        let creation = creation.replace(['\n', '\r'], " ");
-        writeln!(
-            out,
-            "-- If the database is still gone, first run: {creation};"
-        )?;
-    }
+    write_heading("psql DATABASE -f FILE", work, out)?;
     let mut file = ScriptFile(out);
     file.statement("SET client_encoding = 'UTF8'")?;
     file.statement(SETTINGS)?;
@@ -186,34 +176,17 @@ fn load(shelf: &Shelf, sink: &mut dyn Sink, id: &ItemId, table: &Table) -> Resul
 /// All rows go and come in one statement. Foreign keys are checked at its end, so their order does not matter.
 fn edit(shelf: &Shelf, sink: &mut dyn Sink, edits: &[Edit]) -> Result<()> {
     let mut clauses = Vec::new();
-    for (nth, Edit { id, table, delta }) in edits.iter().enumerate() {
-        let name = sql_name(id);
-        let mut hold = |purpose: &str, columns: &str, rows: &Source| {
-            let holder = format!("pg_temp.doover_{purpose}_{nth}");
-            sink.statement(&format!(
-                "CREATE TEMP TABLE {holder} ON COMMIT DROP AS SELECT {columns} FROM {name} WITH NO DATA"
-            ))?;
-            copy(shelf, sink, &holder, rows).map(|()| holder)
-        };
-        let mut after_removal = String::new();
-        if delta.removes() {
-            let which = match &delta.removed {
-                Removal::Everything { .. } => String::new(),
-                Removal::Keys(keys) => {
-                    let key = quoted_list(&table.key, QUOTE);
-                    format!(" WHERE ({key}) IN (TABLE {})", hold("going", &key, keys)?)
-                }
-            };
+    for (nth, one) in edits.iter().enumerate() {
+        if one.delta.removes() {
             clauses.push(format!(
-                "gone_{nth} AS (DELETE FROM ONLY {name}{which} RETURNING 1)"
+                "gone_{nth} AS ({})",
+                deletion(shelf, sink, one, nth)?
             ));
-            after_removal = format!(" WHERE (SELECT count(*) FROM gone_{nth}) >= 0");
         }
-        if delta.added.count() > 0 {
-            let coming = hold("coming", &table.cell_list(QUOTE), &delta.added)?;
+        if one.delta.added.count() > 0 {
             clauses.push(format!(
-                "come_{nth} AS (INSERT INTO {name}{} OVERRIDING SYSTEM VALUE SELECT * FROM {coming}{after_removal})",
-                column_list(table)
+                "come_{nth} AS ({})",
+                insertion(shelf, sink, one, nth)?
             ));
         }
     }
@@ -221,4 +194,44 @@ fn edit(shelf: &Shelf, sink: &mut dyn Sink, edits: &[Edit]) -> Result<()> {
         return Ok(());
     }
     sink.statement(&format!("WITH {}\nSELECT", clauses.join(",\n")))
+}
+
+/// An empty table that has these columns of table `id`, and goes with the transaction.
+fn make_holder(sink: &mut dyn Sink, holder: &str, id: &ItemId, columns: &str) -> Result<()> {
+    sink.statement(&format!(
+        "CREATE TEMP TABLE {holder} ON COMMIT DROP AS SELECT {columns} FROM {} WITH NO DATA",
+        sql_name(id)
+    ))
+}
+
+fn deletion(shelf: &Shelf, sink: &mut dyn Sink, edit: &Edit, nth: usize) -> Result<String> {
+    let mut sql = format!("DELETE FROM ONLY {}", sql_name(edit.id));
+    if let Removal::Keys(keys) = &edit.delta.removed {
+        let key = quoted_list(&edit.table.key, QUOTE);
+        let going = format!("pg_temp.doover_going_{nth}");
+        make_holder(sink, &going, edit.id, &key)?;
+        copy(shelf, sink, &going, keys)?;
+        // Or the server takes it for a few keys, and looks up each of a million on its own.
+        sink.statement(&format!("ANALYZE {going}"))?;
+        sql += &format!(" WHERE ({key}) IN (TABLE {going})");
+    }
+    Ok(sql + " RETURNING 1")
+}
+
+fn insertion(shelf: &Shelf, sink: &mut dyn Sink, edit: &Edit, nth: usize) -> Result<String> {
+    let Edit { id, table, delta } = edit;
+    let coming = format!("pg_temp.doover_coming_{nth}");
+    make_holder(sink, &coming, id, &table.cell_list(QUOTE))?;
+    copy(shelf, sink, &coming, &delta.added)?;
+    let into = sql_name(id) + &column_list(table);
+    let mut sql = format!("INSERT INTO {into} OVERRIDING SYSTEM VALUE SELECT * FROM {coming}");
+    if delta.removes() {
+        // This makes the deletion run first.
+        sql += &format!(" WHERE (SELECT count(*) FROM gone_{nth}) >= 0");
+    }
+    if !table.is_bag() {
+        // An index is filled far more quickly in its own order.
+        sql += &format!(" ORDER BY {}", quoted_list(&table.key, QUOTE));
+    }
+    Ok(sql)
 }

@@ -31,6 +31,13 @@ fn names(db: &Connection, sql: &str, of: &str) -> Result<Vec<String>> {
     Ok(answer::<1>(db, sql, [of])?.concat())
 }
 
+/// Without SQLite's own, and those of full-text indexes.
+pub(super) fn table_names(db: &Connection) -> Result<Vec<String>> {
+    let sql = "SELECT name FROM pragma_table_list
+        WHERE schema = ? AND type = 'table' AND name NOT LIKE 'sqlite\\_%' ESCAPE '\\'";
+    names(db, sql, "main")
+}
+
 pub(super) fn list(db: &Connection) -> Result<Items> {
     let mut items = Items::from([(ItemId::of_database(), database(db)?)]);
     let all = answer(

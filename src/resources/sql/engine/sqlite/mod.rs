@@ -3,7 +3,7 @@
 mod catalog;
 mod script;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::Result;
@@ -44,6 +44,18 @@ pub(crate) fn open(path: &Path, access: Access) -> Result<Box<dyn Session>> {
     Ok(Box::new(Sqlite { db }))
 }
 
+/// How many rows each table has, by its name. The file is a copy, which SQLite may have to recover.
+pub(crate) fn row_counts(copy: &Path) -> Result<BTreeMap<String, u64>> {
+    let db = Connection::open_with_flags(copy, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+    db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+    let mut counts = BTreeMap::new();
+    for name in catalog::table_names(&db)? {
+        let query = format!("SELECT count(*) FROM {}", quoted(&name, QUOTE));
+        counts.insert(name, db.query_row(&query, [], |row| row.get(0))?);
+    }
+    Ok(counts)
+}
+
 fn each_row(db: &Connection, query: &str, mut each: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
     let mut statement = db.prepare(query)?;
     let width = statement.column_count();
@@ -82,7 +94,7 @@ fn execute(db: &Connection, sql: &str, cells: &[Cell]) -> Result<()> {
         return Ok(db.execute_batch(sql)?);
     }
     let values: Vec<_> = cells.iter().map(parameter).collect::<Result<_>>()?;
-    let sql = format!("{sql} ({})", vec!["?"; cells.len()].join(", "));
+    let sql = [sql, " (?", &", ?".repeat(cells.len() - 1), ")"].concat();
     db.prepare_cached(&sql)?.execute(params_from_iter(values))?;
     Ok(())
 }
@@ -90,10 +102,6 @@ fn execute(db: &Connection, sql: &str, cells: &[Cell]) -> Result<()> {
 impl Session for Sqlite {
     fn begin_reading(&mut self) -> Result<()> {
         self.run("BEGIN")
-    }
-
-    fn end_reading(&mut self) -> Result<()> {
-        self.run("ROLLBACK")
     }
 
     fn moment(&mut self) -> Result<Moment> {
@@ -106,13 +114,7 @@ impl Session for Sqlite {
     fn list(&mut self, only: Option<&BTreeSet<ItemId>>) -> Result<Vec<Listed>> {
         let mut items = catalog::list(&self.db)?;
         items.retain(|id, _| only.is_none_or(|only| only.contains(id)));
-        let listed = |(id, item)| Listed {
-            id,
-            item,
-            bytes: 0,
-            mark: None,
-            is_readable: true,
-        };
+        let listed = |(id, item)| Listed::new(id, item);
         Ok(items.into_iter().map(listed).collect())
     }
 
@@ -127,21 +129,14 @@ impl Session for Sqlite {
     }
 
     fn lock(&mut self, work: &Work) -> Result<BTreeSet<ItemId>> {
-        self.run("BEGIN IMMEDIATE")?;
+        // With the usual two megabytes, each row of a large undo would read and write a page of each index.
+        self.run("PRAGMA cache_size = -32768; BEGIN IMMEDIATE")?;
         Ok(&work.written | &work.neighbours)
     }
 
     fn write(&mut self, shelf: &Shelf, work: &Work) -> Result<Vec<(ItemId, anyhow::Error)>> {
         script::carry_out(shelf, work, &mut |sql, cells| execute(&self.db, sql, cells))?;
         Ok(Vec::new())
-    }
-
-    fn commit(&mut self) -> Result<()> {
-        self.run("COMMIT")
-    }
-
-    fn abandon(&mut self, _work: &Work) {
-        let _ = self.run("ROLLBACK");
     }
 
     fn run(&mut self, sql: &str) -> Result<()> {

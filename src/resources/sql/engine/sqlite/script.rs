@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use super::QUOTE;
 use crate::model::ItemId;
 use crate::resources::sql::engine::work::{Edit, Finish, Work};
-use crate::resources::sql::engine::{quoted, quoted_list};
+use crate::resources::sql::engine::{quoted, quoted_list, write_heading};
 use crate::resources::sql::table::cells::{self, Cell};
 use crate::resources::sql::table::item::{Counter, Table};
 use crate::resources::sql::table::shelf::Shelf;
@@ -17,10 +17,7 @@ use crate::resources::sql::table::spool::{Removal, Source};
 pub(super) type Sink<'a> = &'a mut dyn FnMut(&str, &[Cell]) -> Result<()>;
 
 pub(crate) fn write_script(shelf: &Shelf, work: &Work, out: &mut dyn Write) -> Result<()> {
-    writeln!(
-        out,
-        "-- Written by doover. Run it with: sqlite3 DATABASE < FILE"
-    )?;
+    write_heading("sqlite3 DATABASE < FILE", work, out)?;
     writeln!(out, ".bail on\nPRAGMA foreign_keys = OFF;\nBEGIN;")?;
     carry_out(shelf, work, &mut |sql, cells| {
         let values: Vec<String> = cells.iter().map(literal).collect();
@@ -87,16 +84,21 @@ fn run_all(statements: &[impl AsRef<str>], sink: Sink) -> Result<()> {
 /// With ABORT, whatever the table says: its own REPLACE would delete a later row to make room.
 fn insert(shelf: &Shelf, id: &ItemId, table: &Table, rows: &Source, sink: Sink) -> Result<()> {
     let name = quoted(&id.name, QUOTE);
+    let statement = |columns: &[&str]| {
+        let columns = quoted_list(columns, QUOTE);
+        format!("INSERT OR ABORT INTO {name} ({columns}) VALUES")
+    };
     let all_columns = table.cell_names();
+    let of_all_columns = statement(&all_columns);
     rows.each_row(shelf, |row| {
-        let named = all_columns.iter().zip(cells::split(row).map(Cell::parse));
+        let cells: Vec<Cell> = cells::split(row).map(Cell::parse).collect();
+        if !cells.contains(&Cell::Default) {
+            return sink(&of_all_columns, &cells);
+        }
+        let named = all_columns.iter().zip(cells);
         let (columns, cells): (Vec<&str>, Vec<Cell>) =
             named.filter(|(_, cell)| *cell != Cell::Default).unzip();
-        let columns = quoted_list(&columns, QUOTE);
-        sink(
-            &format!("INSERT OR ABORT INTO {name} ({columns}) VALUES"),
-            &cells,
-        )
+        sink(&statement(&columns), &cells)
     })
 }
 
