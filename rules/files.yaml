@@ -114,8 +114,8 @@ rules:
     match: {command: chmod}
     effect: destructive
     reason: It changes permissions.
-    scope: {paths: positional, access: entry, skip: 1, skip_unless: --reference -r -w -x -X -s -t, recursive_flags: -R --recursive}
-    examples: ["chmod +x a.txt => a.txt", "chmod -x a.txt => a.txt", "chmod -R 700 src => src"]
+    scope: {paths: positional, access: entry, skip: 1, skip_unless: --reference -r -w -x -X -s -t -0 -1 -2 -3 -4 -5 -6 -7, recursive_flags: -R --recursive}
+    examples: ["chmod +x a.txt => a.txt", "chmod -x a.txt => a.txt", "chmod -644 a.txt => a.txt", "chmod -R 700 src => src"]
     cases:
       - {match: {args_any: ["[-+=]a", "[-+=]a[i#]", "[-+=]ai#", -i]}, effect: externalizing, reason: It changes access control lists that doover does not save., examples: ["chmod +a 'me deny read' a.txt", chmod -N a.txt]}
       - {match: {flags_any: -N -E -I}, effect: externalizing, reason: It changes access control lists that doover does not save., examples: [chmod -RN src]}

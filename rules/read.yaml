@@ -62,6 +62,8 @@ rules:
       known_flags: -i -l -n -w -c -s -Q -p -N -R -S -F -k --plain --hidden --color --no-color --nocolor
       flag_args: -A -B -C -G -r --style --line-range --language --paging --ignore
     examples: [ag -l x, man ls, "less -o log a.txt => unknown project"]
+    cases:
+      - {match: {args_any: ["+*!*", "+*|*"]}, effect: unknown, examples: ["less '+!rm a.txt' b.txt"]}
   - id: file
     match: {command: file}
     effect: safe

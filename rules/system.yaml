@@ -105,6 +105,7 @@ rules:
     examples: [ip link set eth0 down]
     cases:
       - {match: {args_any: exec -b -batch}, effect: unknown, examples: [ip netns exec x ls]}
+      - {match: {args_any: flush -f}, effect: externalizing, reason: It changes the network settings., examples: [route -f, route -n flush]}
       - {match: {max_operands: 1}, effect: safe, examples: [ip addr]}
       - {match: {subcommand: "* show|list|get"}, effect: safe, examples: [ip route get 1.1.1.1]}
   - id: sysctl
