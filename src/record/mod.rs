@@ -19,6 +19,7 @@ mod neighbours;
 mod renames;
 mod shell;
 mod timing;
+mod waiting;
 mod warm;
 mod worth;
 
@@ -40,6 +41,7 @@ pub(crate) use conclude::settle;
 pub(crate) use glance::settle_for_list;
 pub(crate) use renames::{Renames, renames, renames_among};
 pub(crate) use shell::{ShellEnd, Starter};
+pub(crate) use waiting::save_again_for_waiting;
 pub(crate) use warm::warm;
 
 /// Once the inbox is this long, even a hook with nothing to save moves it into the journal.

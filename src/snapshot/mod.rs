@@ -17,6 +17,7 @@ mod keeping;
 mod place;
 mod prime;
 mod read;
+mod retake;
 mod scan;
 mod scanning;
 mod scope;

@@ -331,3 +331,33 @@ fn a_small_held_file_is_known_by_its_bytes() {
     sandbox.doover("undo 1");
     assert!(sandbox.has("photos/a/7"));
 }
+
+#[test]
+fn a_command_that_waits_through_an_undo_can_itself_be_undone() {
+    // Each has the other agent's command before and after the hook of the one that waits.
+    let table = [
+        (VIDEO, "true", "rm video", "echo two >> video"),
+        (FILM, "true", "mv film clip", "echo two >> film"),
+        (VIDEO, "rm video", "rm video", "true"),
+        (VIDEO, "rm video", ": > video", "true"),
+        (FILM, "mv film clip", "mv notes.txt film", "true"),
+    ];
+    for (scene, earlier, waiting, meanwhile) in table {
+        let sandbox = Sandbox::new();
+        sandbox.sh(scene);
+        let before = sandbox.tree();
+        sandbox.agent_in("other", earlier);
+        let call = sandbox.shell_call(waiting);
+        sandbox.before(&call);
+        sandbox.agent_in("other", meanwhile);
+        sandbox.doover(if earlier == "true" {
+            "undo 3"
+        } else {
+            "undo 1"
+        });
+        sandbox.after(&call, sandbox.execute(&call));
+        sandbox.doover("undo 2");
+        sandbox.assert_tree(&before, waiting);
+        assert_eq!(sandbox.sh("find . -type f -links +1"), "", "{waiting}");
+    }
+}

@@ -6,6 +6,7 @@
 //! 4. Swap each path in one step, and look at what came out.
 //! 5. Drop the links of held files that are back.
 //! 6. Write refs and other resources, each only if it still is what was found.
+//! 7. Save again what commands that still wait are about to change.
 //!
 //! A kill leaves whole files. The next restore clears the leftovers, and finishes what the journal says was begun.
 
@@ -18,9 +19,10 @@ use super::{
 };
 use crate::disk;
 use crate::model::{Action, ActionId, Blocked, Intent, Step, Verdict, Warning, raw_path};
+use crate::record;
 use crate::recover::warnings::files_held_open;
 use crate::recover::{Extent, Plan};
-use crate::store::Store;
+use crate::store::{Store, diagnostics};
 
 pub(super) fn execute(store: &Store, mut plan: Plan, progress: &Progress) -> Result<Outcome> {
     if !needs_an_entry(store, &plan) {
@@ -45,12 +47,35 @@ pub(super) fn execute(store: &Store, mut plan: Plan, progress: &Progress) -> Res
     };
     results.extend(beyond_files::write(store, &mut plan, progress));
     let failures = entry::record_end(store, &plan, id, results)?;
+    if save_again_for_waiting(store, &plan) {
+        afterwards::release_held(
+            store,
+            &plan.steps,
+            &afterwards::links_awaited(store, &plan)?,
+        );
+    }
     afterwards::recount_held(store, &plan, id, released)?;
     notify::agents(store, &plan, &failures)?;
     // The files are back. Without the cache they are merely read again.
     let _ = afterwards::prime_cache(store, &plan.steps);
     let action = Some(id);
     Ok(Ended::Applied { action, failures }.with(plan))
+}
+
+/// True if that was done for any command. The files are back, so a failure must not make it look otherwise.
+fn save_again_for_waiting(store: &Store, plan: &Plan) -> bool {
+    let written: Vec<_> = plan
+        .writes()
+        .filter_map(|step| step.subject.file())
+        .collect();
+    record::save_again_for_waiting(store, &written).unwrap_or_else(|error| {
+        diagnostics::note(
+            store.settings(),
+            "saving for a command that waits",
+            format_args!("{error:#}"),
+        );
+        false
+    })
 }
 
 fn needs_an_entry(store: &Store, plan: &Plan) -> bool {
