@@ -2,6 +2,7 @@
 //!
 //! A change matches if the text occurs more or less often after it than before. Each distinct version is read once.
 
+use std::cmp::Ordering;
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 
@@ -11,7 +12,8 @@ use memchr::memmem::Finder;
 
 use super::browse::IsWanted;
 use super::{Content, content};
-use crate::model::{Action, ActionId, Change, Hash, Noise, State, Subject, Worth};
+use crate::model::{Action, ActionId, Change, Hash, Noise, State, Subject, Worth, sqlite_family};
+use crate::resources::sql;
 use crate::store::Store;
 use crate::store::journal::{Filter, Towards};
 
@@ -34,9 +36,32 @@ pub(crate) struct Match {
     pub subject: Subject,
     pub worth: Worth,
     pub went: Went,
-    /// Counted from 1, in the version that has the text.
+    /// Counted from 1, in the version that has the text. In a SQLite file, among the items and rows that differ.
     pub line: usize,
     pub excerpt: Arc<[u8]>,
+}
+
+impl Match {
+    fn between(
+        subject: Subject,
+        worth: Worth,
+        before: &Occurrences,
+        after: &Occurrences,
+    ) -> Option<Self> {
+        let (went, more, fewer) = match after.count.cmp(&before.count) {
+            Ordering::Equal => return None,
+            Ordering::Greater => (Went::Added, after, before),
+            Ordering::Less => (Went::Removed, before, after),
+        };
+        let (line, excerpt) = first_surplus(more, fewer)?.clone();
+        Some(Self {
+            subject,
+            worth,
+            went,
+            line,
+            excerpt,
+        })
+    }
 }
 
 /// Where one version has the text.
@@ -105,12 +130,14 @@ impl Search {
         for page in store.journal().change_pages(action.id) {
             for change in page?.iter().take_while(|_| is_wanted()) {
                 if self.covers(change)
-                    && let Some(one) = self.compare(store, change)
+                    && let Some(one) = self.compare(store, action.id, change)
                 {
                     found.push((one, whole_file(change)));
                 }
             }
         }
+        // A database and its log give the same match.
+        found.dedup_by(|(one, _), (other, _)| one.subject == other.subject);
         Ok(Some((action, without_moves(found))))
     }
 
@@ -125,22 +152,44 @@ impl Search {
         is_asked_for && !is_gits_own && self.noise.admits(change.worth)
     }
 
-    fn compare(&mut self, store: &Store, change: &Change) -> Option<Match> {
+    fn compare(&mut self, store: &Store, action: ActionId, change: &Change) -> Option<Match> {
         let before = self.occurrences(store, &change.subject, &change.before)?;
         let after = self.occurrences(store, &change.subject, &change.after)?;
-        let (went, more, fewer) = match after.count.cmp(&before.count) {
-            std::cmp::Ordering::Equal => return None,
-            std::cmp::Ordering::Greater => (Went::Added, after, before),
-            std::cmp::Ordering::Less => (Went::Removed, before, after),
+        if before.count + after.count == 0 {
+            return None;
+        }
+        let Some((database, [before, after])) = self.in_rows(store, action, change) else {
+            return Match::between(change.subject.clone(), change.worth, &before, &after);
         };
-        let (line, excerpt) = first_surplus(&more, &fewer)?.clone();
-        Some(Match {
-            subject: change.subject.clone(),
-            worth: change.worth,
-            went,
-            line,
-            excerpt,
-        })
+        Match::between(database, change.worth, &before, &after)
+    }
+
+    /// For a file of a SQLite database: its main file, and the text in the rows that differ, before and after. The file's
+    /// bytes do not tell, since a deleted row can stay in a free page.
+    fn in_rows(
+        &mut self,
+        store: &Store,
+        action: ActionId,
+        change: &Change,
+    ) -> Option<(Subject, [Occurrences; 2])> {
+        let path = change.subject.file()?;
+        let states = |subject: &Subject| {
+            if *subject == change.subject {
+                return Some([change.before.clone(), change.after.clone()]);
+            }
+            let recorded = store.journal().change_until(subject, action).ok()??;
+            (recorded.action == action).then_some([recorded.change.before, recorded.change.after])
+        };
+        let mut sides = [Occurrences::default(), Occurrences::default()];
+        let mut rows = 0;
+        let read = sql::each_difference(store, path, &states, |texts| {
+            rows += 1;
+            for (side, text) in sides.iter_mut().zip(texts) {
+                self.scan(text.as_bytes(), rows, side);
+            }
+        });
+        let [main, ..] = sqlite_family(path);
+        read?.ok().map(|()| (Subject::Path(main), sides))
     }
 
     /// `None` if what the subject held is not known.
@@ -152,7 +201,7 @@ impl Search {
     ) -> Option<Arc<Occurrences>> {
         let Some(node) = state.node().filter(|node| node.is_file()) else {
             return match content(store, subject, state) {
-                Content::Bytes(bytes) => Some(Arc::new(self.scan(&bytes))),
+                Content::Bytes(bytes) => Some(self.scan_whole(&bytes)),
                 Content::None => Some(Arc::default()),
                 _ => None,
             };
@@ -165,17 +214,23 @@ impl Search {
             return None;
         }
         let bytes = store.contents().object_of(node).ok()??.read().ok()?;
-        let found = Arc::new(self.scan(&bytes));
+        let found = self.scan_whole(&bytes);
         if let Some(hash) = node.content() {
             self.versions.insert(hash, found.clone());
         }
         Some(found)
     }
 
-    fn scan(&mut self, bytes: &[u8]) -> Occurrences {
-        let lowered = self.ignores_case.then(|| bytes.to_ascii_lowercase());
+    fn scan_whole(&mut self, bytes: &[u8]) -> Arc<Occurrences> {
         let mut found = Occurrences::default();
-        let mut line = 1;
+        self.scan(bytes, 1, &mut found);
+        Arc::new(found)
+    }
+
+    /// `line` is the one that the bytes start in.
+    fn scan(&mut self, bytes: &[u8], mut line: usize, found: &mut Occurrences) {
+        let lowered = self.ignores_case.then(|| bytes.to_ascii_lowercase());
+
         let mut counted_to = 0;
         for at in self.finder.find_iter(lowered.as_deref().unwrap_or(bytes)) {
             found.count += 1;
@@ -193,7 +248,6 @@ impl Search {
             self.excerpts.insert(shared.clone());
             found.lines.push((line, shared));
         }
-        found
     }
 }
 

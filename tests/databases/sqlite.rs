@@ -134,3 +134,28 @@ fn a_change_that_is_only_in_the_log_shows_its_rows_once() {
     let diff = shop.sandbox.doover(&format!("diff {id}"));
     assert_eq!(diff.matches("zed*").count(), 1, "{diff}");
 }
+
+#[test]
+fn a_search_goes_by_rows_although_the_file_keeps_the_bytes_of_deleted_ones() {
+    for mode in ["DELETE", "WAL"] {
+        let shop = shop();
+        shop.sql(&format!("PRAGMA journal_mode = {mode}"));
+        let added = shop.agent("INSERT INTO users (name) VALUES ('Ines Moreau')");
+        shop.agent("UPDATE users SET name = 'zed' WHERE id = 2");
+        let removed = shop.agent("PRAGMA secure_delete = OFF; DELETE FROM users WHERE id > 3");
+        let found = shop.sandbox.json("log --search moreau");
+        let [newer, older] = found.as_array().unwrap().as_slice() else {
+            panic!("{found}");
+        };
+        for (action, id, went) in [(newer, removed, "removed"), (older, added, "added")] {
+            let [one] = action["matches"].as_array().unwrap().as_slice() else {
+                panic!("{action}");
+            };
+            assert!(action["id"] == id && one["change"] == went, "{action}");
+            assert!(
+                one["text"].as_str().unwrap().starts_with("4 | Ines Moreau"),
+                "{one}"
+            );
+        }
+    }
+}

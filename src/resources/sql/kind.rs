@@ -7,7 +7,6 @@ use anyhow::Result;
 
 use super::image::Image;
 use super::memo::Memo;
-use super::table::cells::{self, Cell};
 use super::table::item::{self, Item, Rows};
 use super::table::shelf::Shelf;
 use super::{capture, restore, sql_file, sqlite_files, steps, view};
@@ -166,13 +165,8 @@ impl ResourceKind for Databases {
             return Vec::new();
         };
         let mut text = view::definition(name.database.engine, &name.id, &item);
-        let shown = |cell: &[u8]| {
-            Cell::parse(cell)
-                .shown()
-                .unwrap_or_else(|| "NULL".to_owned())
-        };
         let _ = Shelf::new(store).each_row(item.blocks(), |row| {
-            let line = cells::split(row).map(shown).collect::<Vec<_>>().join("\t");
+            let line = view::row_text(row, "\t");
             anyhow::ensure!(text.len() + line.len() < MAX_TEXT_BYTES, "there is more");
             text += &line.replace('\0', " ");
             text.push('\n');

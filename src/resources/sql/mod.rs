@@ -36,7 +36,7 @@ pub(crate) use grid::{GridLine, Limits, LineRole, PieceRole, grid};
 pub(super) use kind::Databases;
 pub(crate) use picking::pick_tables;
 pub(crate) use table::compare::Tally;
-pub(crate) use view::{States, summary, tally};
+pub(crate) use view::{States, each_difference, summary, tally};
 pub(crate) use wipes::{is_merged_back, wipes_a_table};
 
 /// Such as `1 row` and `2,000 rows`.

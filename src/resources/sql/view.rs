@@ -9,7 +9,9 @@ use super::table::item::{Item, Rows, Stage};
 use super::table::shelf::Shelf;
 use super::table::{cells, join};
 use super::{rows_in_words, sqlite_files};
-use crate::model::{Change, ChangeKind, Engine, ItemId, Node, State, Subject, sqlite_family};
+use crate::model::{
+    Change, ChangeKind, DatabaseItem, Engine, ItemId, Node, State, Subject, sqlite_family,
+};
 use crate::store::Store;
 
 /// A SQLite file has to be read twice over to be compared.
@@ -162,34 +164,87 @@ pub(super) fn diff(
     states: States,
     most_rows: usize,
 ) -> Option<Result<Vec<ItemDiff>>> {
-    let change_of = |subject: Subject| {
-        let [before, after] = states(&subject)?;
-        Some(Change::new(subject, before, after))
-    };
     let Some(path) = subject.file() else {
         subject.database_item()?;
-        let change = change_of(subject.clone())?;
+        let change = change_of(subject.clone(), states)?;
         return Some(diff_item(store, &change, most_rows).map(|diff| vec![diff]));
     };
-    let [path, side_files @ ..] = sqlite_family(path);
-    let main = change_of(Subject::Path(path.clone()))
-        .filter(|main| sqlite_files::is_of_one(store, main))?;
-    let mut family = vec![main];
-    family.extend(
-        side_files
-            .map(Subject::Path)
-            .into_iter()
-            .filter_map(change_of),
-    );
-    Some(diff_file(store, &path, &family, most_rows))
+    let mut diffs = Vec::new();
+    let read = each_item_in_file(store, path, states, |store, change| {
+        diffs.push(diff_item(store, change, most_rows)?);
+        Ok(())
+    })?;
+    Some(read.map(|()| diffs))
 }
 
-fn diff_file(
+/// Visits the old and the new text of each definition and row that differs in the SQLite database that a file belongs to.
+/// `None` for any other file.
+pub(crate) fn each_difference(
+    store: &Store,
+    path: &Path,
+    states: States,
+    mut visit: impl FnMut([String; 2]),
+) -> Option<Result<()>> {
+    each_item_in_file(store, path, states, |store, change| {
+        let old = Item::of(&change.before)?;
+        let new = Item::of(&change.after)?;
+        if let Some(subject) = change.subject.database_item() {
+            visit([&old, &new].map(|item| sql_of(subject, item.as_ref())));
+        }
+        let Some(pair) = Pair::of(old.as_ref(), new.as_ref()) else {
+            return Ok(());
+        };
+        join::differences(&Shelf::new(store), &pair.old, &pair.new, |old, new| {
+            visit([old, new].map(|row| row.map_or(String::new(), |row| row_text(row, " | "))));
+            Ok(())
+        })
+    })
+}
+
+pub(super) fn row_text(row: &[u8], between: &str) -> String {
+    let shown = |cell: &[u8]| {
+        cells::Cell::parse(cell)
+            .shown()
+            .unwrap_or_else(|| "NULL".to_owned())
+    };
+    cells::split(row)
+        .map(shown)
+        .collect::<Vec<_>>()
+        .join(between)
+}
+
+fn sql_of(subject: &DatabaseItem, item: Option<&Item>) -> String {
+    item.map_or(String::new(), |item| {
+        definition(subject.database.engine, &subject.id, item)
+    })
+}
+
+fn change_of(subject: Subject, states: States) -> Option<Change> {
+    let [before, after] = states(&subject)?;
+    Some(Change::new(subject, before, after))
+}
+
+/// Visits the change of each table or other item. `None` if the file belongs to no SQLite database.
+fn each_item_in_file(
+    store: &Store,
+    path: &Path,
+    states: States,
+    visit: impl FnMut(&Store, &Change) -> Result<()>,
+) -> Option<Result<()>> {
+    let [path, side_files @ ..] = sqlite_family(path);
+    let of_file = |path| change_of(Subject::Path(path), states);
+    let main = of_file(path.clone()).filter(|main| sqlite_files::is_of_one(store, main))?;
+    let mut family = vec![main];
+    family.extend(side_files.into_iter().filter_map(of_file));
+    Some(each_item_in_family(store, &path, &family, visit))
+}
+
+fn each_item_in_family(
     store: &Store,
     path: &Path,
     family: &[Change],
-    most_rows: usize,
-) -> Result<Vec<ItemDiff>> {
+    mut visit: impl FnMut(&Store, &Change) -> Result<()>,
+) -> Result<()> {
     let sizes = family
         .iter()
         .flat_map(|file| [&file.before, &file.after])
@@ -205,10 +260,7 @@ fn diff_file(
     let family: Vec<&Change> = family.iter().collect();
     let mut changes = sqlite_files::changes_by_table(&Shelf::new(&store), path, &family)?;
     changes.retain(|one| one.kind() == ChangeKind::Modified || !is_the_database(one));
-    changes
-        .iter()
-        .map(|one| diff_item(&store, one, most_rows))
-        .collect()
+    changes.iter().try_for_each(|change| visit(&store, change))
 }
 
 fn is_the_database(change: &Change) -> bool {
@@ -229,16 +281,12 @@ fn diff_item(store: &Store, change: &Change, most_rows: usize) -> Result<ItemDif
     if change.after == State::Unread {
         return Ok(diff);
     }
-    let sql = |item: &Option<Item>| {
-        let engine = subject.database.engine;
-        (item.as_ref()).map_or(String::new(), |item| definition(engine, &subject.id, item))
-    };
     if !old
         .as_ref()
         .zip(new.as_ref())
         .is_some_and(|(old, new)| old.same_definition(new))
     {
-        diff.definitions = Some((sql(&old), sql(&new)));
+        diff.definitions = Some((sql_of(subject, old.as_ref()), sql_of(subject, new.as_ref())));
     }
     if let Some(pair) = Pair::of(old.as_ref(), new.as_ref()) {
         (diff.tally, diff.rows) = pair.compare(&Shelf::new(store), most_rows)?;
