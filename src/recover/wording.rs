@@ -75,24 +75,30 @@ impl Step {
     }
 }
 
+impl fmt::Display for Cause {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Later(action) => write!(f, "changed later by #{action}"),
+            Self::Unrecorded(None) => write!(f, "changed later, outside doover"),
+            Self::Unrecorded(Some(action)) => {
+                write!(f, "changed later by #{action}, and then outside doover")
+            }
+            Self::UncertainEnd => Doubt::EndUnknown.fmt(f),
+            Self::MayBeOthers(doubt) => doubt.fmt(f),
+            Self::SameDatabase => write!(f, "another file of this database changed later"),
+            Self::InTheWay => write!(f, "it is in use, or something else is in its place"),
+        }
+    }
+}
+
 impl fmt::Display for Conflict {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self.cause {
-            Cause::Later(action) => write!(f, "changed later by #{action}")?,
-            Cause::Unrecorded(None) => write!(f, "changed later, outside doover")?,
-            Cause::Unrecorded(Some(action)) => {
-                write!(f, "changed later by #{action}, and then outside doover")?
-            }
-            Cause::UncertainEnd => return Doubt::EndUnknown.fmt(f),
-            Cause::MayBeOthers(doubt) => return doubt.fmt(f),
-            Cause::SameDatabase => return write!(f, "another file of this database changed later"),
-            Cause::InTheWay => return write!(f, "it is in use, or something else is in its place"),
-        }
-        f.write_str(if self.merges {
-            "; merges cleanly"
-        } else {
-            "; does not merge"
-        })
+        let outlook = match self.cause {
+            Cause::Later(_) | Cause::Unrecorded(_) if self.merges => "; merges cleanly",
+            Cause::Later(_) | Cause::Unrecorded(_) => "; does not merge",
+            _ => "",
+        };
+        write!(f, "{}{outlook}", self.cause)
     }
 }
 

@@ -22,7 +22,7 @@ fn going_by_the_footer_the_photos_are_back_in_two_keys() {
         &sandbox.env,
         (80, 24),
     );
-    console.wait_for("49 only copies gone");
+    console.wait_for("50 only copies gone");
     let folder = sandbox
         .home
         .join("tmp")

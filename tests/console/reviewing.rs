@@ -1,6 +1,6 @@
 //! Reading what a prompt or a session did, finding a text, and taking back single hunks.
 
-use crate::driver::{Driver, ESC};
+use crate::driver::{Driver, ESC, demo};
 use crate::support::Sandbox;
 
 fn edit(script: &str) -> String {
@@ -217,4 +217,25 @@ fn an_overlap_shows_the_ends_of_long_lines() {
         .press("um")
         .sees("▎ ** my-end")
         .sees("▎ ** old-end");
+}
+
+#[test]
+fn a_match_is_in_sight_however_far_into_its_line_and_also_in_a_deleted_row() {
+    let demo = demo();
+    let mut console = Driver::on_demo(&demo);
+    console
+        .resize((120, 30))
+        .press("3rate_for\r")
+        .has_selected("rate_for");
+    console
+        .press("/Moreau\r")
+        .sees("1 found")
+        .has_selected("− shop.db")
+        .has_selected("Ines Moreau");
+    // Only the plan can tell that these rows merge.
+    console
+        .press("1")
+        .sees("shop.db: changed later")
+        .lacks("does not merge");
+    console.press("u").sees("merges cleanly");
 }

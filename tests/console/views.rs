@@ -9,7 +9,7 @@ fn the_first_screen_says_what_happened_what_is_gone_and_that_it_can_come_back() 
     let mut console = Driver::on_demo(&demo);
     for size in [(160, 45), (80, 24)] {
         console.resize(size).has_selected("rm -rf photos/");
-        console.sees("~/code/shop ** 49 only copies gone · 1 irreversible");
+        console.sees("~/code/shop ** 50 only copies gone · 1 irreversible");
         console
             .sees("free up some space, then push ** claude")
             .sees("Remove generated images");

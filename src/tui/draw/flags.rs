@@ -169,7 +169,13 @@ fn conflict(action: &Action, standing: &Standing) -> Option<(Flag, String)> {
     } else {
         Flag::BuiltUpon
     };
-    let mut words = format!("{}: {conflict}.", subject.label(&action.project));
+    let label = subject.label(&action.project);
+    // Only a plan tries every way to merge, such as by the rows of a database.
+    let mut words = if conflict.merges {
+        format!("{label}: {conflict}.")
+    } else {
+        format!("{label}: {}.", conflict.cause)
+    };
     if standing.conflicts > 1 {
         words += &format!(
             " An undo would ask about {}.",

@@ -2,9 +2,10 @@
 
 use ratatui::layout::Rect;
 use ratatui::style::Style;
+use unicode_width::UnicodeWidthStr;
 
 use super::canvas::{Canvas, Focus, Titles};
-use super::parts::{Spans, marked, path_spans, span};
+use super::parts::{Spans, marked, path_spans, shorten_start, span, width_of};
 use crate::model::Action;
 use crate::recover::search::{Match, Went};
 use crate::text::highlight::Theme;
@@ -18,7 +19,8 @@ impl Console {
         let shown = found.cursor.show(found.matches.len(), area.height.into());
         for (line, (action, one)) in found.matches[shown.clone()].iter().enumerate() {
             let when = format!("#{}  {}", action.id, Clock::Minutes.show(action.started_at));
-            let left = match_spans(action, one, &found.text, area.width.into(), theme);
+            let room = usize::from(area.width).saturating_sub(when.len() + 1);
+            let left = match_spans(action, one, &found.text, room, theme);
             canvas.row(area, line, left, vec![span(when, theme.faint)]);
         }
         if !found.matches.is_empty() {
@@ -59,16 +61,24 @@ fn match_spans(action: &Action, one: &Match, text: &str, width: usize, theme: &T
     }];
     spans.extend(path_spans(
         &one.subject.label(&action.project),
-        width / 3,
+        width * 2 / 5,
         "",
         theme,
     ));
     spans.push(span(format!(":{}  ", one.line), theme.faint));
-    spans.extend(marked(
-        &String::from_utf8_lossy(&one.excerpt),
-        Style::new(),
-        text,
-        theme,
-    ));
+    let room = width.saturating_sub(width_of(&spans));
+    let excerpt = with_text_in_sight(&String::from_utf8_lossy(&one.excerpt), text, room);
+    spans.extend(marked(&excerpt, Style::new(), text, theme));
     spans
+}
+
+/// Without as much of its start as would push `text` out of the room.
+fn with_text_in_sight(excerpt: &str, text: &str, room: usize) -> String {
+    let start = excerpt
+        .to_ascii_lowercase()
+        .find(&text.to_ascii_lowercase());
+    let (before, rest) = excerpt.split_at(start.unwrap_or(0));
+    // The last column may be needed to say that the line goes on.
+    let for_before = room.saturating_sub(text.width() + 1);
+    shorten_start(&before.replace('\t', " "), for_before) + rest
 }

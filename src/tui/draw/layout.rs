@@ -131,9 +131,17 @@ impl Console {
         panes
     }
 
+    /// The losses take their room from the list, which gets some of it back.
+    fn rows_for_further_losses(&self) -> u16 {
+        match self.place.screen {
+            Screen::Timeline => self.losses().len().saturating_sub(1).min(2) as u16,
+            _ => 0,
+        }
+    }
+
     fn arrange_stack(&self, body: Rect) -> Vec<(Pane, Rect)> {
         let rows = if self.place.focus == Pane::List {
-            share(body.height, 38)
+            share(body.height, 38) + self.rows_for_further_losses()
         } else {
             (body.height / 7).max(3)
         };

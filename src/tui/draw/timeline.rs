@@ -143,37 +143,7 @@ impl Console {
             theme,
         ));
 
-        // The flag that is spelt out, and the signs of the others. That it can be undone goes without saying beside them.
-        let shown = flags
-            .iter()
-            .enumerate()
-            .filter(|(nth, flag)| *nth == 0 || !matches!(flag, Flag::CanUndo | Flag::BuiltUpon));
-        let signs = shown.map(|(nth, flag)| match flag.look(theme) {
-            (sign, words, style) if nth == 0 && width >= WORDS_FROM => {
-                let is_calm = matches!(flag, Flag::CanUndo | Flag::CanRedo);
-                vec![
-                    span(sign, style),
-                    span(
-                        format!(" {words}"),
-                        if is_calm { theme.muted } else { style },
-                    ),
-                ]
-            }
-            (sign, _, style) => vec![span(sign, style)],
-        });
-        let signs = join(signs, Span::raw(" "));
-        let padding =
-            if width >= WORDS_FROM { Flag::WIDEST } else { 3 }.saturating_sub(width_of(&signs));
-        let mut right = count_spans(action.counts, theme);
-        if !right.is_empty() || !signs.is_empty() {
-            right.extend(
-                [Span::raw("  ")]
-                    .into_iter()
-                    .chain(signs)
-                    .chain([Span::raw(" ".repeat(padding))]),
-            );
-        }
-        (left, right)
+        (left, counts_and_flags(action, &flags, width, theme))
     }
 
     fn filter_words(&self, theme: &Theme) -> Spans {
@@ -227,6 +197,39 @@ impl Console {
             &[first, "`doover demo` stages an incident to practise on."],
         );
     }
+}
+
+/// The first flag is spelt out, and the others are signs. That it can be undone goes without saying beside them.
+fn counts_and_flags(action: &Action, flags: &[Flag], width: u16, theme: &Theme) -> Spans {
+    let has_words = width >= WORDS_FROM;
+    let column = if has_words { Flag::WIDEST } else { 3 };
+    let mut before = Vec::new();
+    let mut signs = Spans::new();
+    for (nth, flag) in flags.iter().enumerate() {
+        let (sign, words, style) = flag.look(theme);
+        if nth == 0 {
+            let is_calm = matches!(flag, Flag::CanUndo | Flag::CanRedo);
+            let of_words = if is_calm { theme.muted } else { style };
+            signs.push(span(sign, style));
+            signs.extend(has_words.then(|| span(format!(" {words}"), of_words)));
+        } else if matches!(flag, Flag::CanUndo | Flag::BuiltUpon) {
+            continue;
+        } else if width_of(&signs) + 2 <= column {
+            signs.push(span(format!(" {sign}"), style));
+        } else {
+            // A sign that the column has no room for goes before the counts, so that the rows stay in line.
+            before.push(vec![span(sign, style)]);
+        }
+    }
+    before.push(count_spans(action.counts, theme));
+    let mut row = join(before, Span::raw(" "));
+    if !row.is_empty() || !signs.is_empty() {
+        let padding = " ".repeat(column.saturating_sub(width_of(&signs)));
+        row.push(Span::raw("  "));
+        row.extend(signs);
+        row.push(Span::raw(padding));
+    }
+    row
 }
 
 fn session_row(action: &Action, width: u16, theme: &Theme) -> (Spans, Spans) {

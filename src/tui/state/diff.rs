@@ -224,7 +224,8 @@ impl DiffPane {
         self.scroll(Motion::Rows(-ROWS_ABOVE_A_MATCH));
     }
 
-    /// Brings into sight the added or removed line that has this number.
+    /// Brings into sight the added or removed line that has this number. Rows have no numbers, so there it is the first
+    /// with the text.
     pub(crate) fn reveal_change(&mut self, kind: LineKind, number: usize, sought: &str) {
         let Some(text) = self.text() else { return };
         let number_of = |line: &Line| {
@@ -234,16 +235,23 @@ impl DiffPane {
                 line.old_number
             }
         };
-        let Some(line) = text
-            .lines
-            .iter()
-            .position(|line| number_of(line) >= Some(number))
-        else {
-            return;
+        let sought = sought.to_ascii_lowercase();
+        let byte_in =
+            |line| memchr::memmem::find(&text.text(line).to_ascii_lowercase(), sought.as_bytes());
+        let line = match self
+            .preview
+            .as_ref()
+            .and_then(|preview| preview.rows.as_ref())
+        {
+            Some(_) => (0..text.lines.len()).find(|line| byte_in(*line).is_some()),
+            None => text
+                .lines
+                .iter()
+                .position(|line| number_of(line) >= Some(number)),
         };
-        let lowered = text.text(line).to_ascii_lowercase();
-        let byte = memchr::memmem::find(&lowered, sought.to_ascii_lowercase().as_bytes());
-        self.reveal(line, byte.unwrap_or(0));
+        if let Some(line) = line {
+            self.reveal(line, byte_in(line).unwrap_or(0));
+        }
     }
 
     /// Gives whether there was another hunk that way.
