@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use super::{Choice, Lines, Picks};
+use super::{Choice, Lines, Picks, Side};
 use crate::model::{Action, ActionId, Subject, Timestamp};
 use crate::record::Asker;
 
@@ -30,7 +30,7 @@ pub(crate) enum What {
     Version {
         action: ActionId,
         path: PathBuf,
-        after: bool,
+        side: Side,
     },
     /// The newest undo that has not been redone.
     RedoNewest {

@@ -38,14 +38,7 @@ pub(super) fn select(store: &Store, request: &Request) -> Result<Selection> {
         What::Newest { .. } => bail!("no action was chosen"),
         What::Actions(ids) => (Kind::Undo, by_id(&mut ids.iter().copied())?),
         What::Picked(picks) => (Kind::Undo, by_id(&mut picks.iter().map(|(id, _)| *id))?),
-        What::Version {
-            action,
-            path,
-            after,
-        } => {
-            let side = if *after { Side::After } else { Side::Before };
-            return version(store, *action, path, side);
-        }
+        What::Version { action, path, side } => return version(store, *action, path, *side),
         What::Since(_) | What::Recent { .. } | What::Session(_) | What::Prompt(_) => {
             (Kind::Undo, stretch::actions_of(store, &request.what)?)
         }

@@ -1,6 +1,7 @@
 //! A real accident in small: the installed hook sees a file deleted, and undo brings it back. It has a store of its own,
 //! so that the history stays the user's.
 
+use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
@@ -13,7 +14,7 @@ use crate::recover::{self, Progress, Request, What};
 use crate::settings::Settings;
 use crate::store::Store;
 
-const TEXT: &str = "doover doctor\n";
+pub(super) const TEXT: &str = "doover doctor\n";
 
 /// Gives the time that the two hooks took.
 pub(super) fn rehearse(
@@ -27,16 +28,9 @@ pub(super) fn rehearse(
     let file = folder.join("precious.txt");
     std::fs::write(&file, TEXT)?;
     let mut env = settings.env.clone();
-    env.extend(
-        [
-            (
-                "DOOVER_HOME",
-                folder.join("store").to_string_lossy().as_ref(),
-            ),
-            ("DOOVER_MIN_FREE_BYTES", "0"),
-        ]
-        .map(|(name, value)| (name.to_owned(), value.to_owned())),
-    );
+    let store = folder.join("store").to_string_lossy().into_owned();
+    env.insert("DOOVER_HOME".into(), store);
+    env.insert("DOOVER_MIN_FREE_BYTES".into(), "0".into());
 
     let fire = |words: &[String], moment: &str| {
         let payload = json!({
@@ -69,18 +63,27 @@ pub(super) fn rehearse(
     fire(post, "after")?;
     let took = start.elapsed();
 
-    let scratch_settings = Settings::resolve(env.clone())?;
-    let store = Store::open(&scratch_settings)?;
+    undo_brings_back(&Settings::resolve(env)?, &file, "the hook recorded nothing")?;
+    Ok(took)
+}
+
+/// `file` held [`TEXT`]. `if_unrecorded` says what it means that there is nothing to undo.
+pub(super) fn undo_brings_back(
+    settings: &Settings,
+    file: &Path,
+    if_unrecorded: &str,
+) -> Result<()> {
+    let request = Request::new(What::Newest { project: None });
     recover::apply(
-        &store,
-        &Request::new(What::Newest { project: None }),
+        &Store::open(settings)?,
+        &request,
         None,
         &Progress::default(),
     )
-    .context("the hook recorded nothing")?;
+    .with_context(|| if_unrecorded.to_owned())?;
     ensure!(
-        std::fs::read_to_string(&file).is_ok_and(|text| text == TEXT),
+        std::fs::read_to_string(file).is_ok_and(|text| text == TEXT),
         "undo did not bring the scratch file back"
     );
-    Ok(took)
+    Ok(())
 }

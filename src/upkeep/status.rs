@@ -1,5 +1,6 @@
 //! How large the store is, how much room it has, and what it has missed lately.
 
+use std::fs::DirEntry;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -32,25 +33,18 @@ pub(crate) struct Status {
 
 /// The disk space that the journal and the content take. Held files are counted apart.
 pub(crate) fn usage(dir: &Path) -> u64 {
-    let files_in = |folder: &str| {
-        dir.join(folder)
-            .read_dir()
-            .into_iter()
-            .flatten()
-            .filter_map(|entry| entry.ok()?.metadata().ok())
-    };
+    let packs = disk::entries_in(&dir.join(PACKS)).filter_map(|entry| entry.metadata().ok());
     let journal = crate::store::journal_files(dir).filter_map(|file| file.metadata().ok());
-    journal
-        .chain(files_in(PACKS))
-        .map(|file| file.blocks() * 512)
-        .sum()
+    journal.chain(packs).map(|file| file.blocks() * 512).sum()
 }
 
 impl Status {
     pub(crate) fn of(store: &Store) -> Result<Self> {
-        let (journal, settings, since) =
-            (store.journal(), store.settings(), Timestamp::now() - RECENT);
-        let (used_bytes, free_bytes) = (usage(store.dir()), disk::free_bytes(store.dir())?);
+        let journal = store.journal();
+        let settings = store.settings();
+        let since = Timestamp::now() - RECENT;
+        let used_bytes = usage(store.dir());
+        let free_bytes = disk::free_bytes(store.dir())?;
         let below_limit = settings
             .max_store_bytes
             .map_or(u64::MAX, |limit| limit.saturating_sub(used_bytes));
@@ -61,7 +55,6 @@ impl Status {
             ..Filter::default()
         })?;
         with_gaps.retain(|action| action.started_at >= since);
-        let entries = store.dir().read_dir()?.flatten();
         Ok(Self {
             store: store.dir().to_owned(),
             used_bytes,
@@ -71,23 +64,21 @@ impl Status {
                 .min(below_limit),
             actions,
             pinned,
-            newest: journal
-                .actions(&Filter {
-                    limit: Some(1),
-                    ..Filter::default()
-                })?
-                .pop(),
+            newest: journal.newest(&Filter::default(), |_| Ok(true))?,
             with_gaps,
             troubles: journal.troubles(since)?,
-            ruins: entries
-                .filter(|entry| {
-                    entry
-                        .file_name()
-                        .as_encoded_bytes()
-                        .starts_with(RUINS_PREFIX.as_bytes())
-                })
-                .map(|entry| entry.path())
-                .collect(),
+            ruins: ruins_in(store.dir()),
         })
     }
+}
+
+fn ruins_in(store: &Path) -> Vec<PathBuf> {
+    let is_ruins = |entry: &DirEntry| {
+        entry
+            .file_name()
+            .to_string_lossy()
+            .starts_with(RUINS_PREFIX)
+    };
+    let ruins = disk::entries_in(store).filter(is_ruins);
+    ruins.map(|entry| entry.path()).collect()
 }

@@ -7,16 +7,14 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 
 use super::doctor::{Checks, Health};
+use super::rehearsal::{TEXT, undo_brings_back};
 use crate::clients::{Call, CallEnd, Work};
 use crate::disk;
 use crate::record::Recorder;
-use crate::recover::{self, Progress, Request, What};
 use crate::settings::Settings;
-use crate::store::Store;
 use crate::trace::{self, Session};
 
 const SESSION: &str = "doctor";
-const TEXT: &str = "doover doctor\n";
 /// It deletes `../elsewhere/precious`.
 const COMMAND: &str = r#"rm "$(echo ../ryfrjurer/cerpvbhf | tr a-z n-za-m)""#;
 
@@ -93,17 +91,6 @@ fn delete_and_undo(settings: &Settings, home: &Path, shell: &str) -> Result<()> 
     ensure!(!file.exists(), "{shell} did not delete the scratch file");
     recorder.end(&call, CallEnd::Exited(Some(0)), None)?;
 
-    let request = Request::new(What::Newest { project: None });
-    recover::apply(
-        &Store::open(settings)?,
-        &request,
-        None,
-        &Progress::default(),
-    )
-    .with_context(|| format!("{shell} did not load the library from /var/tmp"))?;
-    ensure!(
-        std::fs::read_to_string(&file).is_ok_and(|text| text == TEXT),
-        "undo did not bring the scratch file back"
-    );
-    Ok(())
+    let if_unrecorded = format!("{shell} did not load the library from /var/tmp");
+    undo_brings_back(settings, &file, &if_unrecorded)
 }

@@ -6,13 +6,14 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::Failure;
-use crate::model::{Kind, Subject};
+use crate::model::{Kind, Subject, Timestamp};
 use crate::recover::{Plan, Step};
 use crate::store::Store;
 use crate::store::journal::Filter;
 use crate::store::journal::markers::Markers;
 
 const STILL_AT_WORK: Duration = Duration::from_hours(12);
+const ACTIONS_SEARCHED: i64 = 500;
 const MOST_NAMED: usize = 30;
 
 pub(super) fn agents(store: &Store, plan: &Plan, failures: &[Failure]) -> Result<()> {
@@ -51,25 +52,25 @@ pub(super) fn agents(store: &Store, plan: &Plan, failures: &[Failure]) -> Result
         plan.title(),
         names.join(", ")
     );
-    let newest = store.journal().last_id()?;
-    let recent = store.journal().actions(&Filter {
-        project: Some(plan.project.clone()),
-        oldest: Some(newest.offset(-500)),
-        ..Filter::default()
-    })?;
-    let at_work = recent
-        .iter()
-        .filter(|action| action.started_at.age() < STILL_AT_WORK);
-    let sessions: BTreeSet<&str> = at_work
-        .chain(&plan.actions)
-        .map(|action| action.session.as_str())
-        .filter(|session| !session.is_empty())
-        .collect();
-    for session in sessions {
+    for session in sessions_to_tell(store, plan)? {
         // The files are back; a notice that cannot be left must not make it look otherwise.
-        if let Err(error) = Markers::of(store.dir(), session).leave_for_agent(&notice) {
+        if let Err(error) = Markers::of(store.dir(), &session).leave_for_agent(&notice) {
             crate::store::diagnostics::note(store.settings(), "notice for an agent", error);
         }
     }
     Ok(())
+}
+
+/// Those whose actions were taken back, and those that have lately worked in the project.
+fn sessions_to_tell(store: &Store, plan: &Plan) -> Result<BTreeSet<String>> {
+    let journal = store.journal();
+    let lately = Filter {
+        project: Some(plan.project.clone()),
+        oldest: Some(journal.last_id()?.offset(-ACTIONS_SEARCHED)),
+        ..Filter::default()
+    };
+    let at_work = journal.sessions_since(&lately, Timestamp::now() - STILL_AT_WORK)?;
+    let undone = plan.actions.iter().map(|action| action.session.clone());
+    let all = undone.chain(at_work);
+    Ok(all.filter(|session| !session.is_empty()).collect())
 }

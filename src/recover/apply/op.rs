@@ -1,5 +1,6 @@
 //! One file step of a plan, with the way in which it is written and how that went.
 
+use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::os::fd::OwnedFd;
@@ -136,6 +137,16 @@ pub(super) fn in_parallel<'o, 'p: 'o>(
         [only] => work_on_run(only, &work),
         runs => disk::on_workers(|| runs.par_iter().for_each(|run| work_on_run(run, &work))),
     }
+}
+
+/// The ops of each depth, from the top down. Those of one depth do not depend on each other.
+pub(super) fn by_depth<'o, 'p: 'o>(ops: impl Iterator<Item = &'o Op<'p>>) -> Vec<Vec<&'o Op<'p>>> {
+    let mut levels: BTreeMap<usize, Vec<&Op>> = BTreeMap::new();
+    for op in ops {
+        let depth = memchr::memchr_iter(b'/', raw_path::bytes(op.path)).count();
+        levels.entry(depth).or_default().push(op);
+    }
+    levels.into_values().collect()
 }
 
 fn runs_of<'r, 'o, 'p>(ops: &'r [&'o Op<'p>]) -> impl Iterator<Item = &'r [&'o Op<'p>]> {

@@ -1,6 +1,6 @@
 //! Building each new entry beside its place. A new folder is built whole, so that one rename brings back all in it.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -10,10 +10,10 @@ use rustix::fs::{AtFlags, Mode};
 
 use super::files::FileWork;
 use super::metadata::{self, Mtime};
-use super::op::{How, Op, in_order, in_parallel};
+use super::op::{How, Op, by_depth, in_order, in_parallel};
 use super::{Results, leftovers};
 use crate::disk;
-use crate::model::{Body, Intent, raw_path, sqlite_family};
+use crate::model::{Body, Intent, sqlite_family};
 use crate::store::Store;
 use crate::text::visible_path;
 
@@ -71,7 +71,7 @@ impl<'p> FileWork<'p> {
     /// `fill` runs when the new folders are there, and can still be written.
     fn stage(&self, intent: &Intent, fill: impl FnOnce() -> Result<()>) -> Result<()> {
         metadata::unlock(&intent.unlocked);
-        let levels = self.folders_by_depth();
+        let levels = by_depth(self.staging().filter(|op| op.step.target.is_folder()));
         for level in &levels {
             in_parallel(level.iter().copied(), |op, parent| {
                 Ok(rustix::fs::mkdirat(parent, op.staged_name(), Mode::RWXU)?)
@@ -92,15 +92,6 @@ impl<'p> FileWork<'p> {
 
     fn staging(&self) -> impl DoubleEndedIterator<Item = &Op<'p>> {
         self.ops.iter().filter(|op| op.stages())
-    }
-
-    fn folders_by_depth(&self) -> Vec<Vec<&Op<'p>>> {
-        let mut levels: BTreeMap<usize, Vec<&Op>> = BTreeMap::new();
-        for op in self.staging().filter(|op| op.step.target.is_folder()) {
-            let depth = memchr::memchr_iter(b'/', raw_path::bytes(op.path)).count();
-            levels.entry(depth).or_default().push(op);
-        }
-        levels.into_values().collect()
     }
 
     /// Of the names that were one file, the first is built and the others are linked to it.

@@ -14,7 +14,7 @@ use super::files::FileWork;
 use super::in_place::rewrite;
 use super::leftovers;
 use super::metadata::{self, Mtime};
-use super::op::{How, Op, in_order, in_parallel};
+use super::op::{How, Op, by_depth, in_order, in_parallel};
 use super::rename::{is_the_same_entry, is_unsupported, raced, rename_into_void};
 use crate::disk;
 use crate::model::{Intent, Node, raw_path};
@@ -70,13 +70,15 @@ impl<'p> FileWork<'p> {
     fn remove_folders(&self) {
         let is_leaving =
             |op: &&Op| op.step.now.is_folder() && matches!(op.how, How::Remove | How::Replace);
-        in_order(
-            self.ops.iter().rev().filter(is_leaving),
-            |op, parent| match op.how {
+        for level in by_depth(self.ops.iter().filter(is_leaving))
+            .into_iter()
+            .rev()
+        {
+            in_parallel(level.into_iter(), |op, parent| match op.how {
                 How::Remove => delete(op, parent, op.name()),
                 _ => exchange(op, parent),
-            },
-        );
+            });
+        }
     }
 
     fn relock(&self, unlocked: &[(BString, u32)]) {

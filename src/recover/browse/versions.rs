@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use crate::model::{Action, ActionId, Change, State, Subject};
-use crate::recover::states_now;
+use crate::recover::{Side, states_now};
 use crate::store::Store;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,6 +45,14 @@ pub(crate) struct Version {
 }
 
 impl Version {
+    pub(crate) fn side(&self) -> Side {
+        if self.after {
+            Side::After
+        } else {
+            Side::Before
+        }
+    }
+
     pub(crate) fn moment(&self) -> Moment {
         if self.after {
             Moment::After(self.action.id)

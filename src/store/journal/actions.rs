@@ -212,9 +212,9 @@ impl Journal<'_> {
     /// The other actions with changes that have ended since this one's snapshot, in the order in which they ended. A restore
     /// that is under way comes last: its changes are on record before they are made.
     pub fn ended_during(&self, action: &Action) -> Result<Vec<Action>> {
-        // An action of format 1 has no turn.
+        // An action of format 1 has no turn. A plain `UNION` would have SQLite read every action, to get them in order.
         let condition = "a.id IN (SELECT id FROM actions WHERE turn > 0 AND turn > ?1
-            UNION SELECT id FROM actions WHERE id > ?2 AND changed AND turn = 0)";
+            UNION ALL SELECT id FROM actions WHERE id > ?2 AND changed AND turn = 0)";
         let mut others = self.select(condition, params![action.turns.began, action.id])?;
         others.retain(|other| {
             other.id != action.id && (other.ended_at.is_some() || other.kind.is_restore())

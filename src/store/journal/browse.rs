@@ -62,6 +62,17 @@ impl Journal<'_> {
         self.index.value(sql, [time])
     }
 
+    /// The sessions in which an action that passes `filter` began after this time.
+    pub(crate) fn sessions_since(&self, filter: &Filter, time: Timestamp) -> Result<Vec<String>> {
+        let (conditions, mut values) = filter.conditions();
+        values.push(time.as_millis().into());
+        let sql = format!(
+            "SELECT DISTINCT +session FROM actions a WHERE {conditions} AND started_at > ?"
+        );
+        self.index
+            .rows(&sql, params_from_iter(values), |row| row.get(0))
+    }
+
     pub fn agents(&self) -> Result<Vec<String>> {
         self.index
             .rows("SELECT DISTINCT agent FROM actions ORDER BY 1", [], |row| {

@@ -34,7 +34,7 @@ pub(crate) struct Heavy {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Revision(i64);
 
-const MUST_STAY: &str = "pin IS NOT NULL OR id IN (SELECT action FROM intent WHERE action NOTNULL UNION SELECT target FROM reverts JOIN intent USING (action))";
+const MUST_STAY: &str = "pin IS NOT NULL OR id IN (SELECT action FROM intent WHERE action NOTNULL UNION ALL SELECT target FROM reverts JOIN intent USING (action))";
 
 impl Journal<'_> {
     /// The time on the store's own clock, which does not follow the wall clock when that is set.

@@ -119,6 +119,14 @@ impl<'a> Lines<'a> {
 }
 
 fn compare(old: &Lines, new: &Lines) -> Vec<DiffOp> {
+    // A large delete is shown as thousands of these, and they need no search.
+    if new.bytes.is_empty() && !old.bytes.is_empty() {
+        return vec![DiffOp::Delete {
+            old_index: 0,
+            old_len: old.starts.len() - 1,
+            new_index: 0,
+        }];
+    }
     TextDiff::configure()
         .algorithm(Algorithm::Myers)
         .indent_heuristic(true)

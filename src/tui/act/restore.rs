@@ -50,7 +50,7 @@ impl Console {
                 What::Version {
                     action: version.action.id,
                     path: versions.path.clone(),
-                    after: version.after,
+                    side: version.side(),
                 }
             }
         };
