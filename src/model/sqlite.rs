@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::raw_path;
 
+pub const SQLITE_HEADER: &[u8; 16] = b"SQLite format 3\0";
 pub const SQLITE_SIDE_FILES: [&str; 3] = ["-wal", "-shm", "-journal"];
 
 /// The database that `path` is, or is a side file of, followed by its side files.

@@ -12,11 +12,9 @@ use super::compare::tidy;
 use super::{Found, Reach, Snapshot};
 use crate::disk;
 use crate::model::{
-    Body, Change, Node, SQLITE_SIDE_FILES, State, Subject, raw_path, sqlite_family,
+    Body, Change, Node, SQLITE_HEADER, SQLITE_SIDE_FILES, State, Subject, raw_path, sqlite_family,
 };
 use crate::store::content::Contents;
-
-const HEADER: &[u8; 16] = b"SQLite format 3\0";
 
 /// What can be told without reading: a database is a whole number of pages.
 fn may_be_member(path: &Path, node: &Node) -> bool {
@@ -29,11 +27,11 @@ fn may_be_member(path: &Path, node: &Node) -> bool {
 /// The files of the database on disk that `path` belongs to.
 pub(super) fn family_on_disk(path: &Path, node: &Node) -> Option<[PathBuf; 4]> {
     let family = may_be_member(path, node).then(|| sqlite_family(path))?;
-    let mut header = [0; HEADER.len()];
+    let mut header = [0; SQLITE_HEADER.len()];
     disk::open_file(CWD, family[0].as_os_str())
         .and_then(|(mut file, _)| file.read_exact(&mut header))
         .ok()?;
-    (&header == HEADER).then_some(family)
+    (&header == SQLITE_HEADER).then_some(family)
 }
 
 impl Change {
@@ -119,7 +117,7 @@ impl Snapshot {
             .map(|node| contents.object_of(node))
             .transpose()?
             .flatten();
-        Ok(object.is_some_and(|object| object.peek(HEADER.len()) == HEADER))
+        Ok(object.is_some_and(|object| object.peek(SQLITE_HEADER.len()) == SQLITE_HEADER))
     }
 
     /// `None` if the snapshot does not know.

@@ -88,6 +88,10 @@ fn no_choice_costs_a_later_row_or_breaks_a_key() {
             shop.ask("SELECT id, user_id FROM orders ORDER BY id"),
             "1 1 3 4"
         );
+        shop.sql("INSERT INTO users (id, name) VALUES (2, 'bo'); DELETE FROM users WHERE id = 6");
+        shop.sandbox.exits(4, &format!("undo {id} --force"));
+        assert_eq!(shop.names(), "ana bo cy di");
+        assert_eq!(shop.ask("SELECT id FROM orders ORDER BY id"), "1 2 3");
     }
 }
 

@@ -28,7 +28,12 @@ pub struct Shop<'a> {
 }
 
 pub fn is_installed(engine: Engine) -> bool {
-    can_run(&format!("a {engine:?} server"), engine.programs().is_some())
+    let needs = match engine {
+        Engine::Postgres => "a PostgreSQL server",
+        Engine::MariaDb => "a MariaDB server",
+        Engine::Mysql => "a MySQL server (DOOVER_TEST_MYSQL)",
+    };
+    can_run(needs, engine.programs().is_some())
 }
 
 pub fn shared(engine: Engine) -> Option<&'static Server> {

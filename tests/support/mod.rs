@@ -79,7 +79,11 @@ pub fn can_run(needs: &str, is_there: bool) -> bool {
         "this test needs {needs}"
     );
     if !is_there {
-        let _ = writeln!(std::io::stderr(), "skipped a test that needs {needs}");
+        // The harness names the thread after the test, and hides what `eprintln!` prints.
+        let thread = std::thread::current();
+        let test = thread.name().unwrap_or("a test");
+        let notice = format!("skipped what needs {needs} in {test}\n");
+        let _ = std::io::stderr().write_all(notice.as_bytes());
     }
     is_there
 }

@@ -191,10 +191,9 @@ impl<'a> Keepers<'a> {
 
     /// What HEAD and the branches were before the action moved them.
     fn earlier_heads(&self, repository: &Repository) -> Vec<BString> {
-        let is_head = |change: &&Change| matches!(&change.subject, Subject::Ref { name, .. } if name == "HEAD" || name.starts_with(b"refs/heads/"));
         let values = self
             .changes_to(repository)
-            .filter(is_head)
+            .filter(|change| is_head_or_branch(&change.subject))
             .filter_map(|change| change.before.value());
         values
             .map(|value| value.strip_prefix(SYMBOLIC).unwrap_or(value).into())
@@ -213,6 +212,13 @@ impl<'a> Keepers<'a> {
                 .git_dir()
                 .is_some_and(|git_dir| own.contains(&git_dir))
         })
+    }
+}
+
+fn is_head_or_branch(subject: &Subject) -> bool {
+    match subject {
+        Subject::Ref { name, .. } => name == "HEAD" || name.starts_with(b"refs/heads/"),
+        _ => false,
     }
 }
 

@@ -14,14 +14,13 @@ use super::steps::{self, Planner};
 use super::table::shelf::Shelf;
 use crate::disk;
 use crate::model::{
-    Change, ChangeKind, Choice, Database, Engine, Link, Node, Place, State, Step, Subject, Verdict,
-    chains, sort_links, sqlite_family,
+    Change, ChangeKind, Choice, Database, Engine, Link, Node, Place, SQLITE_HEADER, State, Step,
+    Subject, Verdict, chains, sort_links, sqlite_family,
 };
 use crate::resources::Judge;
 use crate::store::Store;
 use crate::store::content::Damaged;
 
-const HEADER: &[u8; 16] = b"SQLite format 3\0";
 /// The place in a database's family of the file that any reader writes, and that SQLite makes again by itself.
 const SHARED_MEMORY: usize = 2;
 const SMALLEST_PAGE: u64 = 512;
@@ -39,7 +38,7 @@ fn is_database(store: &Store, state: &State) -> bool {
     };
     let object = |node| store.contents().object_of(node).ok().flatten();
     (state.node().filter(has_pages).and_then(object))
-        .is_some_and(|it| it.peek(HEADER.len()) == HEADER)
+        .is_some_and(|it| it.peek(SQLITE_HEADER.len()) == SQLITE_HEADER)
 }
 
 fn database_at(path: &Path) -> Database {

@@ -11,7 +11,7 @@ use tempfile::TempPath;
 
 use super::{FORMAT, Index, NewerFormat};
 use crate::disk;
-use crate::model::{Timestamp, raw_path, sqlite_family};
+use crate::model::{SQLITE_HEADER, Timestamp, raw_path, sqlite_family};
 use crate::store::clock::Clock;
 use crate::store::volume;
 
@@ -40,7 +40,7 @@ pub(in crate::store) fn check_format(store: &Path) -> Result<(), NewerFormat> {
     let read =
         std::fs::File::open(store.join(FILE)).and_then(|file| file.read_exact_at(&mut header, 0));
     let format = u32::from_be_bytes([header[60], header[61], header[62], header[63]]);
-    if read.is_ok() && header.starts_with(b"SQLite format 3\0") && format > FORMAT {
+    if read.is_ok() && header.starts_with(SQLITE_HEADER) && format > FORMAT {
         Err(NewerFormat(format.into()))
     } else {
         Ok(())
