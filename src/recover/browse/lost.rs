@@ -91,25 +91,12 @@ fn sample_of_only_copies(store: &Store, action: &Action) -> Result<Vec<Change>> 
     let stride = action.counts.only_copies.div_ceil(SAMPLE_SIZE);
     if stride > 1 {
         // With an odd stride, files that come in pairs are sampled on both sides.
-        let sample = journal.sample_of_changes(action.id, stride | 1, is_only_copy)?;
+        let sample = journal.spread_of_only_copies(action.id, stride | 1)?;
         if sample.len() >= SAMPLE_SIZE / 8 {
             return Ok(sample);
         }
     }
-    let wanted = action.counts.only_copies.min(SAMPLE_SIZE);
-    let mut first = Vec::new();
-    for page in journal.change_pages(action.id) {
-        first.extend(page?.into_iter().filter(is_only_copy));
-        if first.len() >= wanted {
-            break;
-        }
-    }
-    first.truncate(wanted);
-    Ok(first)
-}
-
-fn is_only_copy(change: &Change) -> bool {
-    change.worth == Worth::OnlyCopy
+    journal.first_only_copies(action.id, SAMPLE_SIZE)
 }
 
 /// Of the actions that pass `filter`, newest first.
@@ -176,7 +163,9 @@ impl<'s> LossCheck<'s> {
         &mut self,
         changes: &'c [Change],
     ) -> impl Iterator<Item = Result<&'c Change>> {
-        let only_copies = changes.iter().filter(|change| is_only_copy(change));
+        let only_copies = changes
+            .iter()
+            .filter(|change| change.worth == Worth::OnlyCopy);
         only_copies.filter_map(|change| {
             let is_gone = self.is_gone(change);
             is_gone.map(|is_gone| is_gone.then_some(change)).transpose()

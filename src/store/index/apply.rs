@@ -97,7 +97,8 @@ impl Index {
             "DELETE FROM changes WHERE action = ? AND place >= ?",
             params![action, first],
         )?;
-        let weight: u64 = rows.iter().map(ChangeRow::weight).sum();
+        let gists: Vec<_> = rows.iter().map(ChangeRow::gist).collect();
+        let weight: u64 = gists.iter().map(|gist| gist.weight).sum();
         self.execute(
             "UPDATE actions SET revision = (SELECT commits FROM state), changes = iif(?1 > 0, ?2, changes), weight = weight + ?3
              WHERE id = abs(?1)",
@@ -105,16 +106,17 @@ impl Index {
         )?;
         // `OR FAIL` spares SQLite a journal for each statement. A failure ends the whole transaction anyway.
         self.repeat(
-            "INSERT OR FAIL INTO changes VALUES (?, ?, ?, ?, ?, ?)",
+            "INSERT OR FAIL INTO changes VALUES (?, ?, ?, ?, ?, ?, ?)",
             |insert| {
-                for (place, row) in (first..).zip(rows) {
+                for ((place, row), gist) in (first..).zip(rows).zip(gists) {
                     insert.execute(params![
                         action,
                         place,
                         row.path,
                         row.subject,
                         row.record,
-                        row.checksum
+                        row.checksum,
+                        gist.is_only_copy
                     ])?;
                 }
                 Ok(())

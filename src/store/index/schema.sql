@@ -67,9 +67,11 @@ CREATE TABLE IF NOT EXISTS changes (
     subject  BLOB,             -- NULL if the subject is just the path
     record   BLOB NOT NULL,
     checksum INTEGER NOT NULL,
+    only_copy INTEGER NOT NULL, -- repeats what the record says
     PRIMARY KEY (action, place)
 ) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS changes_of_subjects ON changes (path, subject);
+CREATE INDEX IF NOT EXISTS changes_of_only_copies ON changes (action) WHERE only_copy;
 
 -- The snapshot of an action whose changes are not final yet.
 CREATE TABLE IF NOT EXISTS open_snapshots (action INTEGER PRIMARY KEY, sealed BLOB NOT NULL);

@@ -178,22 +178,24 @@ impl<'a> Journal<'a> {
         })
     }
 
-    /// Those that `is_wanted` picks among every `stride`th change of an action.
-    pub(crate) fn sample_of_changes(
+    /// Up to `most` of the changes by which an action took an only copy away, from the first on.
+    pub(crate) fn first_only_copies(&self, action: ActionId, most: usize) -> Result<Vec<Change>> {
+        let sql = format!(
+            "{SELECT} INDEXED BY changes_of_only_copies WHERE action = ? AND only_copy ORDER BY place LIMIT ?"
+        );
+        self.index.rows(&sql, params![action, most], read_change)
+    }
+
+    /// The same, among every `stride`th change of the action.
+    pub(crate) fn spread_of_only_copies(
         &self,
         action: ActionId,
         stride: usize,
-        is_wanted: impl Fn(&Change) -> bool,
     ) -> Result<Vec<Change>> {
         let sql = "WITH RECURSIVE places (at) AS (
                 SELECT 0 UNION ALL SELECT at + ?2 FROM places WHERE at + ?2 < (SELECT changes FROM actions WHERE id = ?1))
-            SELECT path, subject, record, checksum FROM places CROSS JOIN changes ON action = ?1 AND place = at";
-        let mut sample = Vec::new();
-        self.index.each(sql, params![action, stride], |row| {
-            sample.extend(Some(read_change(row)?).filter(&is_wanted));
-            Ok(())
-        })?;
-        Ok(sample)
+            SELECT path, subject, record, checksum FROM places CROSS JOIN changes ON action = ?1 AND place = at WHERE only_copy";
+        self.index.rows(sql, params![action, stride], read_change)
     }
 
     /// Visits the changes of many actions in one pass, with those that others made meanwhile.

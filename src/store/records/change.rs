@@ -231,6 +231,14 @@ pub(in crate::store) struct ChangeRow<'a> {
     pub checksum: u32,
 }
 
+/// What the index repeats of a change's record, for searching.
+#[derive(Default)]
+pub(in crate::store) struct Gist {
+    /// No less than what the change and its content take, or else enough to make its action heavy.
+    pub weight: u64,
+    pub is_only_copy: bool,
+}
+
 impl ChangeRow<'_> {
     fn true_checksum(&self) -> u32 {
         let mut hasher = crc32fast::Hasher::new();
@@ -247,18 +255,21 @@ impl ChangeRow<'_> {
         self.checksum == self.true_checksum()
     }
 
-    /// No less than what the change and its content take, or else enough to make its action heavy.
-    pub(in crate::store) fn weight(&self) -> u64 {
+    pub(in crate::store) fn gist(&self) -> Gist {
+        let Ok(record) = minicbor::decode::<ChangeRecord>(self.record.0) else {
+            return Gist::default();
+        };
         let copied_bytes = |state: StateRecord| match State::from(state) {
             State::Node(node) if node.content().is_some() => node.size().min(HEAVY_BYTES),
             _ => 0,
         };
-        match minicbor::decode::<ChangeRecord>(self.record.0) {
-            Ok(record) if self.subject.is_none() => {
-                CHANGE_BYTES + copied_bytes(record.before) + copied_bytes(record.after)
-            }
-            // The state of a resource may name content of any size.
-            _ => HEAVY_BYTES,
+        Gist {
+            weight: match self.subject {
+                None => CHANGE_BYTES + copied_bytes(record.before) + copied_bytes(record.after),
+                // The state of a resource may name content of any size.
+                Some(_) => HEAVY_BYTES,
+            },
+            is_only_copy: record.worth.map(Worth::from) == Some(Worth::OnlyCopy),
         }
     }
 
