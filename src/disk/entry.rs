@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::Path;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use bstr::BString;
@@ -91,6 +92,11 @@ pub fn stat_at(folder: impl AsFd, name: &OsStr) -> io::Result<Option<Node>> {
         Err(Errno::NOENT | Errno::NOTDIR) => Ok(None),
         Err(error) => Err(error.into()),
     }
+}
+
+/// The entry at a path, for a caller to whom one that cannot be seen is as good as absent.
+pub fn look(path: &Path) -> Option<Node> {
+    stat_at(rustix::fs::CWD, path.as_os_str()).ok()?
 }
 
 pub fn stat_open(file: &File) -> io::Result<Node> {

@@ -20,8 +20,8 @@ pub use content::{
 };
 pub use deadline::{Deadline, put_off_alarm};
 pub use entry::{
-    TICK, is_settled, is_systems_own, node_of, now_ns, open_file, read_link, read_xattrs, stat_at,
-    stat_open, write_xattrs,
+    TICK, is_settled, is_systems_own, look, node_of, now_ns, open_file, read_link, read_xattrs,
+    stat_at, stat_open, write_xattrs,
 };
 pub use folder::{
     entries_in, holds_no_file, list_names, list_where, open_child, open_folder, open_parent,

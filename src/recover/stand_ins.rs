@@ -11,7 +11,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use bstr::BString;
-use rustix::fs::CWD;
 
 use crate::disk;
 use crate::model::{ActionId, Body, Change, GapCause, Hash, Link, Node, State, Subject};
@@ -173,7 +172,7 @@ fn copy_in(store: &Store, change: &Change, node: &Node) -> Result<Option<StandIn
 }
 
 fn is_still_at(path: &Path, node: &Node) -> bool {
-    let now = disk::stat_at(CWD, path.as_os_str()).ok().flatten();
+    let now = disk::look(path);
     now.is_some_and(|now| now.is_file() && now.stamp.same_bytes(&node.stamp))
 }
 

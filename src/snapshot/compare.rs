@@ -20,6 +20,25 @@ struct Pair {
     parent_ctime: i64,
 }
 
+impl Pair {
+    /// When the path last changed. For one that is gone, that is when its folder did.
+    fn ctime(&self) -> i64 {
+        match self.new.as_ref().map(|new| new.stamp.ctime) {
+            None => self.parent_ctime,
+            Some(0) => i64::MAX,
+            Some(ctime) => ctime,
+        }
+    }
+
+    /// Whether it is still the same entry, so that what is below it was not moved here.
+    fn has_stayed(&self) -> bool {
+        let sides = self.old.as_ref().zip(self.new.as_ref());
+        sides.is_some_and(|(old, new)| {
+            old.stamp.inode == new.stamp.inode && old.is_folder() == new.is_folder()
+        })
+    }
+}
+
 /// Puts changes in the order of their subjects. Where roots overlap, the one that saved the path and names it knows best.
 pub(super) fn tidy(found: &mut Vec<Found>) {
     let rank = |found: &Found| (found.change.before.unsaved().is_some(), !found.change.named);
@@ -105,21 +124,17 @@ fn compare_root(
     };
     let mut pending = vec![top];
     while let Some(pair) = pending.pop() {
-        let ctime = pair.new.as_ref().map_or(pair.parent_ctime, |new| {
-            if new.stamp.ctime == 0 {
-                i64::MAX
-            } else {
-                new.stamp.ctime
-            }
-        });
+        let ctime = pair.ctime();
         let no_later_than = ctime.max(pair.moved_at);
-        if let (true, Some(before), Some(after)) = (
-            old.reach != Reach::Entry,
-            listing_below(pair.old.as_ref()),
-            listing_below(pair.new.as_ref()),
-        ) {
-            let stayed = matches!((&pair.old, &pair.new), (Some(old), Some(new)) if old.stamp.inode == new.stamp.inode && old.is_folder() == new.is_folder());
-            let moved_at = if stayed { pair.moved_at } else { no_later_than };
+        if old.reach != Reach::Entry
+            && let Some(before) = listing_below(pair.old.as_ref())
+            && let Some(after) = listing_below(pair.new.as_ref())
+        {
+            let moved_at = if pair.has_stayed() {
+                pair.moved_at
+            } else {
+                no_later_than
+            };
             let kept = match (&mut folded, before, &pair.new) {
                 (Some(folded), Some(listing), None) => {
                     folded.fold(store, &pair.path, listing, found.len())?

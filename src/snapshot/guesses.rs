@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::place::{Tier, is_build_name, root_place};
 use super::scan::Scanner;
-use super::scope::{guessed_roots, look};
+use super::scope::guessed_roots;
 use super::{Reach, Root};
 use crate::model::Timestamp;
 use crate::resources::git::Repository;
@@ -140,7 +140,9 @@ fn other_work_trees(project: &Path, settings: &Settings) -> Vec<PathBuf> {
     };
     let mut trees = risk::linked_work_trees(&repository.common_dir);
     trees.retain(|tree| tree.is_dir());
-    trees.sort_by_cached_key(|tree| std::cmp::Reverse(look(tree).map(|node| node.stamp.ctime)));
+    trees.sort_by_cached_key(|tree| {
+        std::cmp::Reverse(disk::look(tree).map(|node| node.stamp.ctime))
+    });
     trees.truncate(MAX_WORK_TREES);
     let mut roots: Vec<PathBuf> = trees.iter().map(|tree| disk::resolve(tree)).collect();
     if repository.git_dir != repository.common_dir && repository.common_dir.ends_with(".git") {
@@ -153,12 +155,7 @@ fn other_work_trees(project: &Path, settings: &Settings) -> Vec<PathBuf> {
 
 /// The main work tree is taken entry by entry, since it holds all history and often the other trees.
 fn working_entries(main: &Path, settings: &Settings) -> Vec<PathBuf> {
-    let entries = main
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path());
+    let entries = disk::entries_in(main).map(|entry| entry.path());
     let is_working = |path: &PathBuf| !path.ends_with(".git") && !has_build_name(path, settings);
     entries
         .filter(is_working)
@@ -182,7 +179,7 @@ fn note_too_large(tried: &[Root], kept: &[Root], store: &Store) -> Result<()> {
         .iter()
         .filter(|root| kept.iter().all(|other| other.path != root.path))
     {
-        if let Some(node) = look(&root.path).filter(|node| node.is_folder()) {
+        if let Some(node) = disk::look(&root.path).filter(|node| node.is_folder()) {
             let attempt = LargeFile {
                 stamp: node.stamp,
                 path: root.path.clone(),

@@ -66,6 +66,7 @@ impl Place {
             .filter(move |(_, node)| matches!(&node.body, Body::Link(text) if leads_out(text)))
             .map(|(name, _)| name)
     }
+
     pub(super) fn below(self, name: &[u8], settings: &Settings) -> Self {
         let is_cache = || CACHE_FOLDERS.iter().any(|cache| cache.as_bytes() == name);
         let tier = match name {

@@ -8,7 +8,7 @@ use rustix::fs::CWD;
 
 use super::databases::family_on_disk;
 use super::place::is_build_name;
-use crate::disk::{self, Spellings};
+use crate::disk::{self, Spellings, look};
 use crate::model::{Effect, Gap, GapCause, Node, Reach, Root};
 use crate::resources::git::{self, Repository};
 use crate::risk::{Access, Risk, Target};
@@ -114,10 +114,6 @@ fn both_spellings(path: PathBuf, spellings: &Spellings) -> Vec<PathBuf> {
         Some(absent) => vec![spellings.on_disk(&path), absent.to_owned()],
         None => vec![path],
     }
-}
-
-pub(super) fn look(path: &Path) -> Option<Node> {
-    disk::stat_at(CWD, path.as_os_str()).ok()?
 }
 
 fn is_doovers(path: &Path, settings: &Settings) -> bool {
@@ -306,14 +302,8 @@ fn add_target(
     };
     match node {
         // Whatever appears here is the command's doing, and so are the parents that it makes.
-        None => add(
-            topmost_missing(&path).to_owned(),
-            if reach == Reach::Entry {
-                Reach::Target
-            } else {
-                reach
-            },
-        ),
+        None if reach == Reach::Entry => add(topmost_missing(&path).to_owned(), Reach::Target),
+        None => add(topmost_missing(&path).to_owned(), reach),
         Some(node) => {
             family_on_disk(&path, &node)
                 .into_iter()

@@ -85,13 +85,11 @@ fn take_names(entries: &mut Listing<Node>, names: Vec<BString>) -> bool {
     if entries.iter().map(|(name, _)| name).eq(&names) {
         return false;
     }
-    let (unknown, mut known) = (
-        Node {
-            mode: NOTHING,
-            ..Node::new_folder()
-        },
-        std::mem::take(entries).into_iter().peekable(),
-    );
+    let unknown = Node {
+        mode: NOTHING,
+        ..Node::new_folder()
+    };
+    let mut known = std::mem::take(entries).into_iter().peekable();
     entries.extend(names.into_iter().map(|name| {
         while known.next_if(|(other, _)| *other < name).is_some() {}
         known
@@ -99,6 +97,30 @@ fn take_names(entries: &mut Listing<Node>, names: Vec<BString>) -> bool {
             .unwrap_or_else(|| (name, unknown.clone()))
     }));
     true
+}
+
+fn folders_among(entries: &Listing<Node>) -> impl Iterator<Item = &(BString, Node)> {
+    entries.iter().filter(|(_, node)| node.is_folder())
+}
+
+/// Whether nothing is left to read, and the folders among `entries` are as they were.
+fn is_finished_with(entries: &Listing<Node>, old_folders: &Listing<Node>) -> bool {
+    let is_done = |(_, node): &(BString, Node)| node.unsaved().is_none_or(GapCause::is_expected);
+    folders_among(entries).eq(old_folders) && entries.iter().all(is_done)
+}
+
+/// The paths of the folders that were in `folder`, and are not among its `entries` now.
+fn vanished_from(
+    folder: &Path,
+    old_folders: &Listing<Node>,
+    entries: &Listing<Node>,
+) -> Vec<PathBuf> {
+    let is_gone = |name: &&BString| {
+        let place = entries.binary_search_by(|(other, _)| other.cmp(name));
+        !place.is_ok_and(|at| entries[at].1.is_folder())
+    };
+    let names = old_folders.iter().map(|(name, _)| name).filter(is_gone);
+    names.map(|name| folder.join(os(name))).collect()
 }
 
 impl Walk<'_> {
@@ -131,11 +153,7 @@ impl Walk<'_> {
         let known = cached.and_then(|cached| Page::entries::<Node>(&cached.leaves));
         let cached = cached.filter(|_| known.is_some());
         let mut entries = known.unwrap_or_default();
-        let old_folders: Vec<_> = entries
-            .iter()
-            .filter(|(_, node)| node.is_folder())
-            .cloned()
-            .collect();
+        let old_folders: Vec<_> = folders_among(&entries).cloned().collect();
         let names_are_known = cached.is_some_and(|cached| cached.stamp == Some(node.stamp));
         let stamp = (names_are_known || node.settled && disk::tracks_changes(&handle))
             .then_some(node.stamp);
@@ -153,36 +171,17 @@ impl Walk<'_> {
         }
         let below = self.enter_children(handle.as_fd(), &path, &mut entries, place);
 
-        let is_complete = || {
-            entries
-                .iter()
-                .all(|(_, node)| node.unsaved().is_none_or(GapCause::is_expected))
-        };
-        let has_same_folders = || {
-            entries
-                .iter()
-                .filter(|(_, node)| node.is_folder())
-                .eq(&old_folders)
-        };
-        if let Some(cached) = cached.filter(|cached| {
-            !has_changed && cached.stamp == stamp && has_same_folders() && is_complete()
-        }) {
+        let is_as_cached = cached.is_some_and(|cached| cached.stamp == stamp)
+            && !has_changed
+            && is_finished_with(&entries, &old_folders);
+        if let Some(cached) = cached.filter(|_| is_as_cached) {
             if let Some(watched) = self.watched {
                 watched.note(&path, place, &entries);
             }
             node.body = Body::Folder(cached.hash);
             return None;
         }
-        let is_still_folder = |name: &BString| {
-            entries
-                .binary_search_by(|(other, _)| other.cmp(name))
-                .is_ok_and(|at| entries[at].1.is_folder())
-        };
-        let vanished = old_folders
-            .iter()
-            .filter(|(name, _)| !is_still_folder(name))
-            .map(|(name, _)| path.join(os(name)))
-            .collect();
+        let vanished = vanished_from(&path, &old_folders, &entries);
         Some(Folder {
             path,
             place,
@@ -232,24 +231,23 @@ impl Walk<'_> {
             node.mode = NOTHING;
             return Ok(true);
         };
-        match node.vouches_for(&seen) {
-            true if node.is_folder() => node.body = seen.body,
-            true if node.unsaved().is_none() => {
-                if node.stamp.size > CHUNK && !node.sparse {
-                    self.tally
-                        .large_bytes_cached
-                        .fetch_add(node.stamp.size, Relaxed);
-                }
-            }
-            _ => {
-                if seen.is_link() {
-                    seen.body = disk::read_link(folder, name);
-                    seen.settled = disk::is_settled(&seen.stamp, self.started_ns);
-                }
-                return Ok(std::mem::replace(node, seen) != *node);
-            }
+        let is_unchanged = node.vouches_for(&seen);
+        if is_unchanged && node.is_folder() {
+            node.body = seen.body;
+            return Ok(false);
         }
-        Ok(false)
+        if is_unchanged && node.unsaved().is_none() {
+            if node.stamp.size > CHUNK && !node.sparse {
+                let cached = &self.tally.large_bytes_cached;
+                cached.fetch_add(node.stamp.size, Relaxed);
+            }
+            return Ok(false);
+        }
+        if seen.is_link() {
+            seen.body = disk::read_link(folder, name);
+            seen.settled = disk::is_settled(&seen.stamp, self.started_ns);
+        }
+        Ok(std::mem::replace(node, seen) != *node)
     }
 
     fn enter_children(
@@ -265,16 +263,9 @@ impl Walk<'_> {
             .filter(|(_, (_, node))| node.unsaved() == Some(GapCause::Unlisted))
             .collect();
         let enter = |(at, (name, node)): (usize, &mut (BString, Node))| {
-            Some((
-                at,
-                self.enter(
-                    folder,
-                    os(name),
-                    path.join(os(name)),
-                    node,
-                    place.below(name, self.settings),
-                )?,
-            ))
+            let place = place.below(name, self.settings);
+            let entered = self.enter(folder, os(name), path.join(os(name)), node, place)?;
+            Some((at, entered))
         };
         if waiting.len() < 2 {
             waiting.into_iter().filter_map(enter).collect()

@@ -137,11 +137,7 @@ fn wait_until_running(address: &Address) {
 /// Whether the caller should start a warm-up of this root: it is a project, and none is at work or has just failed.
 pub(super) fn claim_warm_up(store: &Store, root: &Path) -> bool {
     let address = Address::of(store.dir(), root);
-    let marked = address
-        .file(MARK)
-        .metadata()
-        .and_then(|mark| mark.modified());
-    let is_recent = marked.is_ok_and(|at| at.elapsed().is_ok_and(|age| age < RETRY_AFTER));
+    let is_recent = disk::age_of(&address.file(MARK)).is_some_and(|age| age < RETRY_AFTER);
     !is_recent && project_of(root, store.settings()) == root && mark(&address)
 }
 

@@ -14,7 +14,7 @@ use rustix::fs::CWD;
 use super::Trace;
 use super::format::{COPY, LINK, Status};
 use super::records::{Present, Touch};
-use crate::disk;
+use crate::disk::{self, look};
 use crate::model::{Body, Change, GapCause, Node, Stamp, State, Subject, raw_path};
 use crate::snapshot::{copy_within, is_quick_to_copy};
 use crate::store::Store;
@@ -274,8 +274,4 @@ impl<'a> Saver<'a> {
         self.bytes_read += size;
         Ok(Body::File(hash))
     }
-}
-
-fn look(path: &Path) -> Option<Node> {
-    disk::stat_at(CWD, path.as_os_str()).ok()?
 }

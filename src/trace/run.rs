@@ -8,7 +8,6 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use rustix::fs::CWD;
 use rustix::process::Pid;
 
 use super::format::{FOR_THE_SHELL, HOLDING, KEPT, LOG, MIRROR, PRELOADED, RECORDS_AT, WHOLE};
@@ -191,9 +190,7 @@ impl Run {
 
     /// They differ whenever the command's shell or its trace has had more to say.
     pub(crate) fn stamps(&self) -> Vec<Stamp> {
-        let stamp_of =
-            |name: String| disk::stat_at(CWD, self.folder.join(name).as_os_str()).ok()?;
-        let nodes = names_in(&self.folder).into_iter().filter_map(stamp_of);
+        let nodes = disk::entries_in(&self.folder).filter_map(|entry| disk::look(&entry.path()));
         nodes.map(|node| node.stamp).collect()
     }
 

@@ -11,7 +11,7 @@ use std::rc::Rc;
 use bstr::ByteSlice;
 
 use super::watches::Number;
-use crate::disk::OpenFiles;
+use crate::disk::{self, OpenFiles};
 use crate::model::raw_path;
 
 /// The kernel merges equal events, so counts can stay too high. With this many, `/proc` is asked instead.
@@ -82,7 +82,7 @@ fn folders_in_use(root: &Path) -> HashSet<Rc<Path>> {
         folders.extend(folder.map(Rc::from));
     };
     OpenFiles::now().paths().for_each(&mut add);
-    for process in std::fs::read_dir("/proc").into_iter().flatten().flatten() {
+    for process in disk::entries_in(Path::new("/proc")) {
         let mappings = std::fs::read(process.path().join("maps")).unwrap_or_default();
         for file in mappings.lines().filter_map(shared_file) {
             add(raw_path::from_bytes(&file.replace("\\012", "\n")));

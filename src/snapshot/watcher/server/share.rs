@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::disk;
+use crate::model::raw_path;
 use crate::snapshot::watcher::Address;
 
 pub(super) const LOCK: &str = "lock";
@@ -62,9 +63,7 @@ impl Share {
     }
 
     pub(super) fn room(&self) -> Room {
-        let folder = self.path.parent().and_then(|folder| folder.read_dir().ok());
-        let files = folder.into_iter().flatten().flatten();
-        let of_others: usize = files
+        let of_others: usize = disk::entries_in(raw_path::parent(&self.path))
             .map(|file| file.path())
             .filter(|file| *file != self.path && file.extension() == Some(LOCK.as_ref()))
             .filter_map(|file| watches_of_living(&file))
