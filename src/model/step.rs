@@ -65,6 +65,15 @@ pub(crate) enum Cause {
     InTheWay,
 }
 
+impl From<Doubt> for Cause {
+    fn from(doubt: Doubt) -> Self {
+        match doubt {
+            Doubt::EndUnknown => Self::UncertainEnd,
+            doubt => Self::MayBeOthers(doubt),
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Choice {

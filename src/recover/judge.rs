@@ -273,10 +273,8 @@ impl<'a> Verdicts<'a> {
     }
 
     fn cause(&self, subject: &Subject, snag: &Snag) -> Result<Cause> {
-        match snag.reason {
-            Stop::Doubt(Doubt::EndUnknown) => return Ok(Cause::UncertainEnd),
-            Stop::Doubt(doubt) => return Ok(Cause::MayBeOthers(doubt)),
-            Stop::ChangedSince => {}
+        if let Stop::Doubt(doubt) = snag.reason {
+            return Ok(doubt.into());
         }
         let journal = self.store.journal();
         let mut later = journal.changes_of(subject, snag.rest[0].action)?;

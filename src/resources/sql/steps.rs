@@ -208,9 +208,11 @@ impl Planner<'_> {
             step.writes_the_rest = changes;
         } else if !changes {
             step.verdict = Verdict::Done;
-        } else if is_doubtful(chain) && view::takes_away(self.shelf, now, target)? {
+        } else if let Some(doubt) = chain.iter().find_map(|link| link.change.origin.doubt())
+            && view::takes_away(self.shelf, now, target)?
+        {
             step.verdict = Verdict::Conflict(Conflict {
-                cause: Cause::UncertainEnd,
+                cause: doubt.into(),
                 merges: false,
                 choice: (self.choose)(subject, false),
             });
@@ -234,8 +236,4 @@ impl Planner<'_> {
         // A later action may have changed other rows of the table, so it is only named as the last that is known.
         Ok(Cause::Unrecorded(later.last().map(|last| last.action)))
     }
-}
-
-fn is_doubtful(chain: &Chain) -> bool {
-    chain.iter().any(|link| !link.change.origin.is_certain())
 }

@@ -155,7 +155,7 @@ impl Obstacle {
     pub(crate) fn cause_of(error: &anyhow::Error) -> GapCause {
         match error.downcast_ref::<Self>() {
             Some(Self(cause)) => *cause,
-            None if crate::store::is_full(error) => GapCause::NoRoom,
+            None if crate::store::is_full(error) => GapCause::DatabaseNoRoom,
             None => GapCause::DatabaseFailed,
         }
     }
