@@ -253,7 +253,9 @@ fn contest(us: Party, ours: &Change, them: Party, their: &Change) -> Contest {
     let is_unseen = ours.subject.database_item().is_some();
     let is_the_same = their.after.same(&ours.after);
     let may_be_ours = ours.origin.is_certain() || ours.origin.doubt() == Some(Doubt::Overlap);
-    if !they_guessed || !may_be_ours {
+    if is_the_same && them.id < us.id && may_be_a_repeat(ours, their) {
+        Contest::Shared
+    } else if !they_guessed || !may_be_ours {
         Contest::None
     } else if is_the_same && (we_know || we_know_better && ours.subject.file().is_none()) {
         Contest::Won
@@ -264,6 +266,16 @@ fn contest(us: Party, ours: &Change, them: Party, their: &Change) -> Contest {
     } else {
         Contest::None
     }
+}
+
+/// Whether we were seen to do again what an older action has on record. That can end long after it made its change,
+/// which may have been taken back since. A deletion leaves nothing by which to tell the two apart.
+fn may_be_a_repeat(ours: &Change, their: &Change) -> bool {
+    let written_at = |change: &Change| change.after.node().map(|node| node.stamp.mtime);
+    let is_known = their.origin == Origin::Seen || their.named;
+    ours.origin == Origin::Seen
+        && is_known
+        && (ours.after.is_absent() || written_at(ours) != written_at(their))
 }
 
 #[cfg(test)]

@@ -266,3 +266,23 @@ fn doctor_proves_tracing_with_a_real_delete() {
     let said = sandbox.doover("doctor");
     assert!(said.contains("outside the project"), "{said}");
 }
+
+#[test]
+fn what_an_older_command_did_too_stays_on_record_when_that_ends_meanwhile() {
+    const HARM: &str = "rm notes.txt; sh -c 'echo x > ~/elsewhere/a.txt'";
+    let claude = claude();
+    let mut older = claude.shell_call(&claude.script(&format!("{HARM}; {PAUSE}")));
+    older["agent_id"] = "helper".into();
+    claude.before(&older);
+    let shell = claude.start_and_pause(&older);
+    claude.doover("undo 1");
+    let newer = claude.shell_call(&claude.script(HARM));
+    claude.before(&newer);
+    claude.finish(&older, &shell.wait_with_output().unwrap());
+    let id = claude.finish(&newer, &claude.execute(&newer));
+    claude.doover(&format!("undo {id}"));
+    assert_eq!(
+        claude.sh("cat notes.txt ~/elsewhere/a.txt"),
+        "my notes\nouter\n"
+    );
+}
