@@ -22,17 +22,18 @@ mod scan;
 mod scanning;
 mod scope;
 mod tally;
+mod targets;
 mod walk;
 mod warm;
 mod watched;
 mod watcher;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use crate::model::{Body, Effect, Gap, Node, Timestamp};
+use crate::model::{Effect, Gap, Timestamp};
 use crate::resources::git::{Reading, Repository};
 use crate::resources::{Ask, Capture, KINDS, Readings, Site, Stage};
 use crate::risk::{DatabaseHarm, Risk};
@@ -41,19 +42,19 @@ use crate::store::Store;
 
 pub(crate) use crate::model::{Reach, Root, Snapshot};
 pub(crate) use crate::resources::Found;
-pub(crate) use scope::{project_of, saved_for, threatens};
-
 pub(crate) use finish::Shortfall;
 pub(crate) use folded::{Folded, MOST_LISTED, is_plain};
 pub(crate) use held::links_awaited;
+pub(crate) use ignored::Ignores;
 pub(crate) use keeping::{HOLD_FROM, copy_within, is_quick_to_copy};
 pub(crate) use prime::vouch_for;
+pub(crate) use scope::{project_of, saved_for, threatens};
 pub(crate) use warm::warm;
 pub(crate) use watcher::watch;
 
-pub(crate) use ignored::Ignores;
 use scan::{Moment, Scanner};
 use scope::Scope;
+use targets::{allow_time_for, doomed_among};
 
 pub(crate) struct Taken {
     pub snapshot: Snapshot,
@@ -79,7 +80,7 @@ impl Snapshot {
     pub(crate) fn take(
         store: &Store,
         risk: &Risk,
-        cwd: &std::path::Path,
+        cwd: &Path,
         time: Option<Duration>,
     ) -> Result<Taken> {
         let mut scanner = Scanner::new(store, Moment::Before, time);
@@ -91,7 +92,7 @@ impl Snapshot {
     fn take_with(
         scanner: &mut Scanner,
         risk: &Risk,
-        cwd: &std::path::Path,
+        cwd: &Path,
         time: Option<Duration>,
     ) -> Result<Taken> {
         let store = scanner.store;
@@ -169,7 +170,7 @@ impl Snapshot {
         &self,
         store: &Store,
         ask: Ask,
-        command: Option<(&str, &std::path::Path)>,
+        command: Option<(&str, &Path)>,
         just_scanned: &mut Vec<Root>,
     ) -> Result<Taken> {
         if self.roots.iter().any(|root| !root.reach.is_named()) {
@@ -219,7 +220,7 @@ impl Snapshot {
 }
 
 /// Where the parts of a command run that may reach a database.
-fn sites_of(risk: &Risk, cwd: &std::path::Path, store: &Store) -> Vec<Site> {
+fn sites_of(risk: &Risk, cwd: &Path, store: &Store) -> Vec<Site> {
     const MOST_SITES: usize = 8;
     let harmful = (risk.database_calls.iter()).filter(|call| call.harm != DatabaseHarm::Unknown);
     let of_calls = harmful.map(|call| call.folder.as_deref().unwrap_or(cwd));
@@ -233,7 +234,7 @@ fn sites_of(risk: &Risk, cwd: &std::path::Path, store: &Store) -> Vec<Site> {
     sites
 }
 
-pub(crate) fn site_of(folder: &std::path::Path, settings: &Settings) -> Site {
+pub(crate) fn site_of(folder: &Path, settings: &Settings) -> Site {
     let folder = crate::disk::resolve(folder);
     Site {
         root: project_of(&folder, settings),
@@ -241,83 +242,7 @@ pub(crate) fn site_of(folder: &std::path::Path, settings: &Settings) -> Site {
     }
 }
 
-fn doomed_among(roots: &[Root]) -> Vec<PathBuf> {
-    let doomed = roots
-        .iter()
-        .filter(|root| root.reach.is_named() && root.reach != Reach::Entry);
-    doomed.map(|root| root.path.clone()).collect()
-}
-
-/// A hook's usual deadline is too short for a large target.
-fn allow_time_for(roots: &[Root], store: &Store) {
-    if let Some(deadline) = store.settings().deadline
-        && roots.iter().any(|root| root.reach.is_named())
-    {
-        deadline.extend_while_working();
-    }
-}
-
-/// A copy from an earlier snapshot is about to become the only one, so as much as is cheap gets checked. True if any failed.
-fn discard_damaged_copies(store: &Store, named: &[Root]) -> Result<bool> {
-    const CHECKED_BYTES: u64 = 4 << 20;
-    /// What finding an object costs, in bytes that could be hashed instead.
-    const LOOKUP_BYTES: u64 = 16 << 10;
-    let (contents, mut left, mut damaged) = (store.contents(), CHECKED_BYTES, Vec::new());
-    let mut pending: Vec<Node> = named
-        .iter()
-        .filter(|root| root.reach != Reach::Entry)
-        .filter_map(|root| root.node.clone())
-        .collect();
-    store.read(|| {
-        while let Some(node) = pending.pop().filter(|_| left >= LOOKUP_BYTES) {
-            let Some(rest) = left.checked_sub(LOOKUP_BYTES + node.size()) else {
-                continue;
-            };
-            left = rest;
-            match node.body {
-                Body::File(hash)
-                    if contents
-                        .object(&hash)?
-                        .is_none_or(|object| object.verify().is_err()) =>
-                {
-                    damaged.push(hash)
-                }
-                Body::Folder(hash) => pending.extend(
-                    contents
-                        .listing::<Node>(&hash)?
-                        .into_iter()
-                        .map(|(_, node)| node),
-                ),
-                _ => {}
-            }
-        }
-        Ok(())
-    })?;
-    damaged
-        .iter()
-        .try_for_each(|hash| contents.discard(hash))
-        .map(|()| !damaged.is_empty())
-}
-
 impl Scanner<'_> {
-    fn save_targets(&mut self, targets: &mut Vec<Root>, risk: &Risk) -> Result<()> {
-        self.doomed = doomed_among(targets);
-        if risk.effect >= Effect::Destructive {
-            allow_time_for(targets, self.store);
-            self.patient_budget
-                .start_clock(self.store.settings().time_for_targets());
-            self.store.holdings().move_out_of(&self.doomed);
-        }
-        let earlier_gaps = self.gaps.len();
-        self.scan(targets)?;
-        if discard_damaged_copies(self.store, targets)? {
-            self.gaps.truncate(earlier_gaps);
-            self.shortfall = Shortfall::default();
-            self.scan(targets)?;
-        }
-        Ok(())
-    }
-
     fn capture(&mut self, repositories: Vec<Repository>) -> Capture<'_> {
         Capture {
             store: self.store,

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::io::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
@@ -51,7 +52,10 @@ impl Rig {
         let home = scratch.path().canonicalize().unwrap();
         if !can_watch(&home) {
             assert!(std::env::var_os("DOOVER_TEST_ALL").is_none());
-            eprintln!("skipped a test that needs a disk that can be watched");
+            let _ = writeln!(
+                std::io::stderr(),
+                "skipped a test that needs a disk that can be watched"
+            );
             return None;
         }
         let mut rig = Self {
