@@ -45,6 +45,11 @@ pub(crate) enum Warning {
     Unlisted(usize),
     /// The resource's writer cannot make its write conditional.
     Unconditional(Subject),
+    /// What this restore removed is held, and still takes this much space.
+    StillHeld {
+        restore: ActionId,
+        bytes: u64,
+    },
     /// Read again after the write, the resource was not what had been written.
     Differs(Subject),
 }

@@ -31,6 +31,28 @@ pub(crate) fn settle(store: &Store) -> Result<()> {
     Ok(())
 }
 
+/// [`settle`] lets a full disk pass, so that what is on record can still be read. A plan must not: it would leave out all
+/// that an open action has changed since. Fails if that is so for an action that `matters`.
+pub(crate) fn ensure_settled(store: &Store, matters: impl Fn(&Action) -> bool) -> Result<()> {
+    if store.room() > 0 {
+        return Ok(());
+    }
+    let mut just_scanned = Vec::new();
+    for listed in store.journal().unsettled()?.iter().filter(|it| matters(it)) {
+        if let Some(mut open) = Open::take(store, listed)?
+            && let Err(error) = open.conclude(Look::Meanwhile, &mut just_scanned)
+            && store::is_full(&error)
+        {
+            anyhow::bail!(
+                "the disk that holds {} is too full to record what #{} changed. Nothing was changed. Free some room there and try again",
+                crate::text::visible_path(store.dir()),
+                listed.id
+            );
+        }
+    }
+    Ok(())
+}
+
 /// False if the action's record could not be brought up to date. What it has can still be shown and undone.
 pub(super) fn look_meanwhile(
     store: &Store,

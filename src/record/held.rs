@@ -13,7 +13,8 @@ use crate::text::count;
 const ALWAYS_SAID_FROM: u64 = 256 << 20;
 const NEVER_SAID_BELOW: u64 = 1 << 20;
 
-fn is_worth_saying(held: &Held) -> bool {
+/// Whether anyone would miss the space that these files still take.
+pub(crate) fn is_worth_saying(held: &Held) -> bool {
     let is_a_good_part = |free: u64| held.bytes >= NEVER_SAID_BELOW.max(free / 20);
     held.bytes >= ALWAYS_SAID_FROM || disk::free_bytes(&held.folder).is_ok_and(is_a_good_part)
 }

@@ -37,8 +37,9 @@ use crate::trace::Run;
 
 pub(crate) use asker::{Asker, asker};
 pub(crate) use at_risk::risk_of_command;
-pub(crate) use conclude::settle;
+pub(crate) use conclude::{ensure_settled, settle};
 pub(crate) use glance::settle_for_list;
+pub(crate) use held::is_worth_saying;
 pub(crate) use renames::{Renames, renames, renames_among};
 pub(crate) use shell::{ShellEnd, Starter};
 pub(crate) use waiting::save_again_for_waiting;

@@ -17,11 +17,18 @@ use super::warnings::{
 };
 use super::{Extent, Plan, Purpose, Request, Step, What};
 use crate::model::{ActionId, Kind, Link, Warning};
+use crate::record;
 use crate::resources::{Judge, KINDS};
 use crate::store::Store;
 
-/// Call [`crate::record::settle`] first, so that actions with no certain end have their changes.
+/// Call [`record::settle`] first, so that actions with no certain end have their changes.
 pub(crate) fn plan(store: &Store, request: &Request) -> Result<Plan> {
+    if !request.is_a_glance() {
+        record::ensure_settled(store, |action| match &request.what {
+            What::Actions(ids) => ids.contains(&action.id),
+            _ => true,
+        })?;
+    }
     let unfinished = store.journal().unfinished_restore()?;
     let mut plan = store.read(|| match (&request.what, unfinished) {
         // To go further back would be a surprise to someone who is only trying again.

@@ -156,6 +156,11 @@ impl fmt::Display for Warning {
                 "{} was left unreadable, so changes inside it are not known yet. Undo again afterwards to take them back.",
                 visible_path(folder)
             ),
+            Self::StillHeld { restore, bytes } => write!(
+                f,
+                "This freed no space yet: {} are held so that it can be taken back. `doover forget {restore}` frees them.",
+                bytesize::ByteSize(*bytes)
+            ),
             Self::Differs(subject) => {
                 write!(
                     f,

@@ -46,7 +46,7 @@ pub(super) fn execute(store: &Store, mut plan: Plan, progress: &Progress) -> Res
         return Ok(Ended::Stale.with(plan));
     };
     results.extend(beyond_files::write(store, &mut plan, progress));
-    let failures = entry::record_end(store, &plan, id, results)?;
+    let failures = entry::record_end(store, &plan, id, results).map_err(explain_late_failure)?;
     if save_again_for_waiting(store, &plan) {
         afterwards::release_held(
             store,
@@ -55,6 +55,17 @@ pub(super) fn execute(store: &Store, mut plan: Plan, progress: &Progress) -> Res
         );
     }
     afterwards::recount_held(store, &plan, id, released)?;
+    if let Some(held) = store
+        .journal()
+        .action(id)?
+        .held
+        .filter(record::is_worth_saying)
+    {
+        plan.warnings.push(Warning::StillHeld {
+            restore: id,
+            bytes: held.bytes,
+        });
+    }
     notify::agents(store, &plan, &failures)?;
     // The files are back. Without the cache they are merely read again.
     let _ = afterwards::prime_cache(store, &plan.steps);
@@ -76,6 +87,15 @@ fn save_again_for_waiting(store: &Store, plan: &Plan) -> bool {
         );
         false
     })
+}
+
+fn explain_late_failure(error: anyhow::Error) -> anyhow::Error {
+    if !crate::store::is_full(&error) {
+        return error;
+    }
+    anyhow::anyhow!(
+        "the files were written, but the store's disk is too full to record how that ended. Free 2 MiB there and run the same command again, which finishes it"
+    )
 }
 
 fn needs_an_entry(store: &Store, plan: &Plan) -> bool {

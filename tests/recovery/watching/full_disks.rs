@@ -206,6 +206,34 @@ fn calls_that_there_was_no_room_to_write_down_are_a_gap() {
 }
 
 #[test]
+fn undo_waits_for_room_to_record_the_command_and_takes_back_no_other() {
+    let Some(Cramped { claude, .. }) = &Cramped::start(Sandbox::new()) else {
+        return;
+    };
+    claude.agent("rm docs/faq.md");
+    let call = claude.ask("rm notes.txt; echo x > ~/elsewhere/a.txt");
+    let output = claude.execute(&call);
+    claude.sh("rm \"$DOOVER_HOME\"/reserve");
+    claude.fill(&claude.store());
+    claude.after(&call, (output.status.code().unwrap(), 1));
+    claude.sh("truncate -s -40k \"$DOOVER_HOME\"/filler1M");
+    for line in ["undo", "undo 2"] {
+        let said = claude.exits(1, line);
+        assert!(
+            said.contains("too full to record what #2 changed"),
+            "{said}"
+        );
+    }
+    claude.make_room(&claude.store());
+    claude.doover("undo");
+    assert_eq!(
+        claude.sh("cat notes.txt ~/elsewhere/a.txt"),
+        "my notes\nouter\n"
+    );
+    assert!(!claude.has("docs/faq.md"));
+}
+
+#[test]
 fn what_the_library_kept_is_not_dropped_for_the_stores_floor() {
     let mut claude = Claude::start(Sandbox::new());
     let call = claude.ask("echo x > ~/elsewhere/a.txt");
@@ -284,4 +312,22 @@ fn a_delete_on_a_bind_mount_needs_no_room() {
     let id = claude.agent(&claude.script("rm -r ~/bound/deep"));
     claude.run(&format!("undo {id}"));
     assert_eq!(claude.sh("cat ~/bound/deep/b.txt"), "inner\n");
+}
+
+#[test]
+fn an_undo_of_a_command_that_filled_the_disk_says_how_to_free_it() {
+    let mut sandbox = Sandbox::new();
+    sandbox.set("DOOVER_MIN_FREE_BYTES", "1000TB");
+    let claude = Claude::start(sandbox);
+    let Some(_disk) = Volume::in_memory(150, claude.home.join("disk")) else {
+        return;
+    };
+    claude.agent(&claude.script("cat /dev/zero > ~/disk/junk"));
+    assert!(
+        claude
+            .doover("undo 1")
+            .contains("`doover forget 2` frees them")
+    );
+    claude.doover("forget 2");
+    claude.sh("head -c 100M /dev/zero > ~/disk/mine");
 }
