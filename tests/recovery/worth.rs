@@ -384,3 +384,15 @@ fn the_status_line_judges_very_many_only_copies_by_a_sample() {
     assert_eq!(gone(), 0);
     assert!(!sandbox.doover("log").contains("only copy gone"));
 }
+
+#[test]
+fn the_status_line_knows_a_project_that_was_only_reached_from_elsewhere() {
+    let mut sandbox = Sandbox::new();
+    sandbox.sh("mkdir -p ~/{reached,untouched}/.git; echo mine > ~/reached/file");
+    sandbox.agent("rm ~/reached/file");
+    let home = std::path::PathBuf::from(sandbox.sh("echo ~").trim_end());
+    sandbox.project = home.join("reached");
+    assert_eq!(sandbox.json("status --line")["newest"], 1);
+    sandbox.project = home.join("untouched");
+    assert!(sandbox.doover("status --line").contains("nothing recorded"));
+}

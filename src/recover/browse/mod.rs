@@ -18,7 +18,7 @@ use crate::resources::Judge;
 use crate::store::Store;
 use crate::store::journal::Filter;
 
-pub(crate) use lost::{LOSS_IS_NEWS, Loss, losses, recently_gone};
+pub(crate) use lost::{Gone, LOSS_IS_NEWS, Loss, losses, recently_gone};
 pub(crate) use lost_files::{LostFile, each_lost_file};
 pub(crate) use query::{Only, Query, Window};
 pub(crate) use standing::{Standing, Undone};

@@ -1,11 +1,12 @@
 //! Queries for moving about in a history that is too long to load.
 
+use std::path::Path;
+
 use anyhow::Result;
 use rusqlite::{params, params_from_iter};
 
 use super::{Filter, Journal, Recorded};
-use crate::model::Timestamp;
-use crate::model::{Action, ActionId, ChangeKind, Subject};
+use crate::model::{Action, ActionId, ChangeKind, Subject, Timestamp, raw_path};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Towards {
@@ -56,6 +57,15 @@ impl Journal<'_> {
             .flatten())
     }
 
+    /// False if no action passes a filter for this project. The filter itself would read all history to find that out.
+    pub(crate) fn knows_of(&self, project: &Path) -> Result<bool> {
+        let (from, to) = raw_path::range_below(project);
+        let sql = "SELECT 1 FROM actions WHERE project = ?1 OR project >= ?2 AND project < ?3
+            UNION ALL SELECT 1 FROM changes WHERE path = ?1 OR path >= ?2 AND path < ?3";
+        self.index
+            .exists(sql, params![raw_path::bytes(project), from, to])
+    }
+
     /// The newest action that began before this time.
     pub(crate) fn last_before(&self, time: Timestamp) -> Result<Option<ActionId>> {
         let sql = "SELECT id FROM actions WHERE started_at < ? ORDER BY id DESC LIMIT 1";
@@ -91,7 +101,7 @@ impl Journal<'_> {
     }
 
     /// Whether an agent deleted this path again after `action`.
-    pub fn is_deleted_again(&self, path: &std::path::Path, action: ActionId) -> Result<bool> {
+    pub fn is_deleted_again(&self, path: &Path, action: ActionId) -> Result<bool> {
         for later in self.changes_of(&Subject::Path(path.to_owned()), action)? {
             let sql = "SELECT 1 FROM actions WHERE id = ? AND kind IN ('shell', 'edit')";
             if later.change.kind() == ChangeKind::Deleted
