@@ -75,7 +75,22 @@ impl Recorder<'_> {
         if !risk.projects.is_empty() {
             disk::start_workers();
         }
-        self.post_start(key, action.clone())?;
+        match self.post_start(key, action.clone()) {
+            // A command that is not on record would let an undo take back an older one in its place.
+            Err(full) if store::is_full(&full) => {
+                store::spare_room_for_a_note(&self.settings.store_dir()).map_err(|_| full)?;
+                // Its last hook may well find no room to say so.
+                let destroys = action.effect >= Effect::Destructive;
+                self.post_start(
+                    key,
+                    Action {
+                        destroys,
+                        ..action.clone()
+                    },
+                )?;
+            }
+            posted => posted?,
+        }
         self.markers().mark_open(key)?;
         self.with_store(|recorder, store| {
             let journal = store.journal();

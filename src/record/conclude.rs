@@ -214,7 +214,7 @@ impl<'a> Open<'a> {
 
     fn conclude_unsaved(&mut self, look: Look) -> Result<Concluded> {
         if look == Look::Last {
-            self.action.destroys = harm::destroys(self.store, &self.action, &[]);
+            self.action.destroys |= harm::destroys(self.store, &self.action, &[]);
             self.store.journal().update(&self.action)?;
         }
         Ok(Concluded::default())

@@ -43,6 +43,7 @@ pub use index::FORMAT;
 pub(crate) use index::{is_full, is_newer, is_ruined, stop_counting_memory};
 pub(crate) use read_only::{StandIn, is_confined};
 pub(crate) use rebuild::Rebuilt;
+pub(crate) use reserve::spare_room_for_a_note;
 
 pub const RUINS_PREFIX: &str = "ruined-";
 

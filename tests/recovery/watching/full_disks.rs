@@ -331,3 +331,17 @@ fn an_undo_of_a_command_that_filled_the_disk_says_how_to_free_it() {
     claude.doover("forget 2");
     claude.sh("head -c 100M /dev/zero > ~/disk/mine");
 }
+
+#[test]
+fn a_command_that_found_the_store_full_is_on_record_with_its_gap() {
+    let Some(Cramped { claude, .. }) = &Cramped::start(Sandbox::new()) else {
+        return;
+    };
+    claude.agent("rm docs/faq.md");
+    claude.fill(&claude.store());
+    claude.perform(&claude.shell_call("rm notes.txt"));
+    claude.make_room(&claude.store());
+    assert!(claude.gaps_of(2).contains("hook_failed"));
+    assert!(claude.exits(4, "undo").contains("rm notes.txt"));
+    assert!(!claude.has("docs/faq.md"));
+}
