@@ -19,7 +19,7 @@ use model::Effect;
 const MANY_CASES: usize = 8;
 
 fn main() -> Result<(), Box<dyn Error>> {
-    link_for_a_quick_start();
+    link_for_a_quick_start()?;
     build_trace_library()?;
     compile_rules()
 }
@@ -134,11 +134,39 @@ fn prepare(rule: &mut Rule) -> Result<usize, String> {
 }
 
 /// Relocating the console's tables and loading one more library took a third of a hook that has nothing to save.
-fn link_for_a_quick_start() {
-    if env::var("TARGET").is_ok_and(|target| target.ends_with("-linux-gnu")) {
+fn link_for_a_quick_start() -> Result<(), Box<dyn Error>> {
+    let target = env::var("TARGET")?;
+    if target.ends_with("-linux-gnu") {
         println!("cargo::rustc-link-arg-bins=-no-pie");
         println!("cargo::rustc-link-lib=static:-bundle=gcc_eh");
     }
+    // Not every linker reads scripts.
+    let has_another_linker =
+        env::var("RUSTC_LINKER").is_ok() || env::var("CARGO_ENCODED_RUSTFLAGS")?.contains("link");
+    if target == "x86_64-unknown-linux-gnu"
+        && env::var("PROFILE")? == "release"
+        && !has_another_linker
+    {
+        gather_the_hooks_code()?;
+    }
+    Ok(())
+}
+
+/// Each 64 KiB of the program that a process touches costs it a page fault, and the hook's functions lie all over it.
+fn gather_the_hooks_code() -> Result<(), Box<dyn Error>> {
+    const FUNCTIONS: &str = "assets/hook-functions.txt";
+    println!("cargo::rerun-if-changed={FUNCTIONS}");
+    let mut script = String::from("SECTIONS { .text.hook : {\n");
+    for function in fs::read_to_string(FUNCTIONS)?.lines() {
+        if !function.starts_with('#') {
+            script += &format!("*(.text.{function} .text.unlikely.{function})\n");
+        }
+    }
+    script += "} } INSERT BEFORE .text;\n";
+    let path = PathBuf::from(env::var("OUT_DIR")?).join("hook.ld");
+    fs::write(&path, script)?;
+    println!("cargo::rustc-link-arg-bins=-T{}", path.display());
+    Ok(())
 }
 
 /// The binary embeds the result, which is an empty file on a platform that has no library.

@@ -1,15 +1,28 @@
 //! Other processes: running one within limits, and leaving one behind.
 
+use std::collections::BTreeMap;
 use std::io::{self, Read, Seek, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
 use std::process::{Child, Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec};
+use rustix::fs::Access;
 use rustix::process::{Pid, Signal};
 
 const STDERR_KEPT: usize = 4096;
+
+/// Each program of this name on the environment's `PATH`, in the order in which a shell would try them.
+pub fn on_path(name: &str, env: &BTreeMap<String, String>) -> impl Iterator<Item = PathBuf> {
+    let is_program =
+        |file: &PathBuf| file.is_file() && rustix::fs::access(file, Access::EXEC_OK).is_ok();
+    let folders = env.get("PATH").into_iter().flat_map(std::env::split_paths);
+    folders
+        .map(move |folder| folder.join(name))
+        .filter(is_program)
+}
 
 /// Runs `command` to its end. Past `time`, or past `max_bytes` of output, it is killed along with its children.
 pub fn output_within(
@@ -19,17 +32,8 @@ pub fn output_within(
     max_bytes: usize,
 ) -> io::Result<Output> {
     let deadline = Instant::now() + time;
-    let stdin = if input.is_empty() {
-        Stdio::null()
-    } else {
-        // A file, unlike a pipe, needs no thread to feed it.
-        let mut file = tempfile::tempfile()?;
-        file.write_all(input)?;
-        file.rewind()?;
-        file.into()
-    };
     let mut child = command
-        .stdin(stdin)
+        .stdin(stdin_with(input)?)
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
         .process_group(0)
@@ -40,6 +44,22 @@ pub fn output_within(
         let _ = child.wait();
     }
     ended
+}
+
+/// Input that is all there from the start, and so needs no thread to feed it.
+fn stdin_with(input: &[u8]) -> io::Result<Stdio> {
+    if input.is_empty() {
+        return Ok(Stdio::null());
+    }
+    if input.len() <= libc::PIPE_BUF {
+        let (reader, mut writer) = io::pipe()?;
+        writer.write_all(input)?;
+        return Ok(reader.into());
+    }
+    let mut file = tempfile::tempfile()?;
+    file.write_all(input)?;
+    file.rewind()?;
+    Ok(file.into())
 }
 
 fn collect(child: &mut Child, deadline: Instant, max_bytes: usize) -> io::Result<Output> {

@@ -111,7 +111,7 @@ fn check_databases(settings: &Settings, cwd: &Path, checks: &mut Checks) {
 }
 
 fn check_path(places: &Places, checks: &mut Checks) {
-    let first = places.on_path("doover").next();
+    let first = disk::on_path("doover", &places.env).next();
     let (Some(first), Ok(this)) = (first, std::env::current_exe()) else {
         return;
     };

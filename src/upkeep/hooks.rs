@@ -29,7 +29,7 @@ pub(crate) fn launcher(settings: &Settings, places: &Places) -> Result<Launcher>
 /// A package manager keeps each version in a folder of its own. Only its link outlasts an upgrade.
 fn lasting_name(binary: PathBuf, places: &Places) -> PathBuf {
     let real = disk::resolve(&binary);
-    let mut on_path = places.on_path("doover");
+    let mut on_path = disk::on_path("doover", &places.env);
     on_path
         .find(|name| name.is_absolute() && disk::resolve(name) == real)
         .unwrap_or(binary)

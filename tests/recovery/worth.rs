@@ -153,6 +153,17 @@ fn tidying_takes_no_only_copy() {
 }
 
 #[test]
+fn a_large_file_that_was_edited_in_place_is_an_only_copy_although_git_has_its_size() {
+    needs!("git");
+    let commit = "head -c 9000000 /dev/zero > big.db; touch -d '-1 minute' big.db; git add big.db; git commit -qm big";
+    let edit = "echo x | dd of=big.db conv=notrunc status=none; touch -d '+1 minute' big.db";
+    assert_only_copies(&[
+        (commit, &["rm big.db"], &[]),
+        (&format!("{commit}; {edit}"), &["rm big.db"], &["big.db"]),
+    ]);
+}
+
+#[test]
 fn a_dropped_stash_is_an_only_copy() {
     needs!("git");
     let sandbox = Sandbox::with_git();

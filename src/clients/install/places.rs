@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::clients::{Agent, Env};
+use crate::disk;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Places {
@@ -48,20 +49,12 @@ impl Places {
         };
         folder.join(setup.file)
     }
-
-    /// Each file of this name on `PATH`, in the order in which a shell would try them.
-    pub fn on_path(&self, program: &str) -> impl Iterator<Item = PathBuf> {
-        let path = self.env.get("PATH").into_iter();
-        path.flat_map(std::env::split_paths)
-            .map(move |folder| folder.join(program))
-            .filter(|file| file.is_file())
-    }
 }
 
 /// Whether the client is installed: it has a folder of settings, or its program is on `PATH`.
 pub fn is_present(agent: Agent, places: &Places) -> bool {
     let setup = agent.setup();
-    let is_on_path = |program: &&str| places.on_path(program).next().is_some();
+    let is_on_path = |program: &&str| disk::on_path(program, &places.env).next().is_some();
     (setup.user_folder)(places).is_dir() || setup.programs.iter().any(is_on_path)
 }
 

@@ -14,7 +14,7 @@ use crate::model::{Body, Node, raw_path};
 
 /// Beyond either limit, a file of the right name and size is taken to be the same, so that the hook stays quick.
 const MOST_FILES_COMPARED: usize = 256;
-const MOST_BYTES_COMPARED: u64 = 8 << 20;
+pub(super) const MOST_BYTES_COMPARED: u64 = 8 << 20;
 /// More names than this are asked about through the folder that holds them all.
 const MOST_PATHSPECS: usize = 64;
 const LFS_POINTER: &[u8] = b"version https://git-lfs";

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use bstr::BString;
 
-use super::holdings::Keeper;
+use super::holdings::{Keeper, MOST_BYTES_COMPARED};
 use super::{Git, Repository, SYMBOLIC};
 use crate::disk;
 use crate::model::{Change, ChangeKind, Node, Subject, raw_path};
@@ -155,7 +155,8 @@ impl<'a> Keepers<'a> {
         keepers: impl Fn(&Self, &Repository) -> Vec<Keeper>,
     ) -> Vec<bool> {
         let mut is_kept = vec![false; files.len()];
-        for (repository, members) in self.group(files.iter().map(|(path, _)| *path)) {
+        for (repository, mut members) in self.group(files.iter().map(|(path, _)| *path)) {
+            members.retain(|(at, _)| !self.is_large_and_new(files[*at].0, files[*at].1));
             let named: Vec<_> = members
                 .iter()
                 .map(|(at, name)| (*name, files[*at].1))
@@ -168,6 +169,14 @@ impl<'a> Keepers<'a> {
             }
         }
         is_kept
+    }
+
+    /// Such a file would be compared only by its size, which an edit in place keeps. The index of a work tree that
+    /// went is gone too, and says nothing.
+    fn is_large_and_new(&mut self, path: &Path, node: &Node) -> bool {
+        node.size() > MOST_BYTES_COMPARED
+            && self.removed.is_empty()
+            && !self.may_have_written(path, node)
     }
 
     /// All places from which a person could still get a file that was in the work tree before the action.

@@ -111,7 +111,9 @@ impl<'a> Git<'a> {
         arguments: &[impl AsRef<OsStr>],
         input: &[u8],
     ) -> Result<Vec<u8>> {
-        let mut command = Command::new("git");
+        // Given a bare name and an environment of its own, `Command` would fork, which takes longer.
+        let git = disk::on_path("git", &self.settings.env).find(|git| git.is_absolute());
+        let mut command = Command::new(git.unwrap_or_else(|| "git".into()));
         command
             .env_clear()
             .envs(

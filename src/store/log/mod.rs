@@ -268,7 +268,10 @@ impl NextLog {
         };
         self.log.file.write_all_at(&header.encode(), 0)?;
         self.log.header = Some(header);
-        self.log.sync()?;
+        // The first generation takes the place of nothing, and the index can write it again.
+        if old.generation > 0 {
+            self.log.sync()?;
+        }
         self.path.persist(store.join(FILE))?;
         File::open(store)?.sync_all()?;
         Ok(self.log)
