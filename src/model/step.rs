@@ -49,6 +49,12 @@ pub(crate) struct Conflict {
     pub choice: Option<Choice>,
 }
 
+impl Conflict {
+    pub(crate) fn is_kept(&self) -> bool {
+        self.choice == Some(Choice::Keep)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case", tag = "cause", content = "action")]
 pub(crate) enum Cause {

@@ -38,26 +38,17 @@ pub(crate) fn state_at(store: &Store, subject: &Subject, moment: Moment) -> Resu
 #[derive(Clone, Debug)]
 pub(crate) struct Version {
     pub action: Action,
-    /// The action made it. Otherwise the action found it, and no one on record made it.
-    pub after: bool,
+    /// It is from before the action only if no one on record made it.
+    pub side: Side,
     pub state: State,
     pub is_current: bool,
 }
 
 impl Version {
-    pub(crate) fn side(&self) -> Side {
-        if self.after {
-            Side::After
-        } else {
-            Side::Before
-        }
-    }
-
     pub(crate) fn moment(&self) -> Moment {
-        if self.after {
-            Moment::After(self.action.id)
-        } else {
-            Moment::Before(self.action.id)
+        match self.side {
+            Side::Before => Moment::Before(self.action.id),
+            Side::After => Moment::After(self.action.id),
         }
     }
 }
@@ -70,17 +61,17 @@ pub(crate) fn versions(store: &Store, path: &Path) -> Result<Vec<Version>> {
     for recorded in store.journal().changes_of(&subject, ActionId::NONE)? {
         let action = store.journal().action(recorded.action)?;
         let Change { before, after, .. } = recorded.change;
-        for (state, after) in [(before, false), (after, true)] {
+        for (state, side) in [(before, Side::Before), (after, Side::After)] {
             let is_new = versions
                 .last()
                 .is_none_or(|last| !last.state.same_body_and_mode(&state));
-            if is_new && (after || !state.is_absent()) {
+            if is_new && (side == Side::After || !state.is_absent()) {
                 let is_current = now
                     .as_ref()
                     .is_some_and(|now| now.same_body_and_mode(&state));
                 versions.push(Version {
                     action: action.clone(),
-                    after,
+                    side,
                     state,
                     is_current,
                 });

@@ -97,6 +97,15 @@ fn unwritten(chain: &Chain, now: State, verdict: Verdict) -> Step {
     Step::new(oldest.subject.clone(), now, oldest.before.clone(), verdict)
 }
 
+/// Puts back what `wanted` has and the item now lacks, and leaves all that it has.
+fn only_what_is_missing(wanted: Option<&Item>) -> Reversal {
+    Reversal {
+        before: wanted.cloned(),
+        after: wanted.cloned(),
+        missing: Missing::ComesBack,
+    }
+}
+
 pub(super) struct Planner<'a> {
     pub shelf: &'a Shelf<'a>,
     pub database: &'a Database,
@@ -123,10 +132,45 @@ impl Planner<'_> {
         let choose = |id: &ItemId, clashes: &Clashes| {
             (self.choose)(&pending[id][0].change.subject, clashes.merge_cleanly())
         };
-        for (id, decision) in decide(self.shelf, self.database.engine, now, reversals, &choose)? {
-            steps.push(self.step(pending[&id], now.get(&id), decision)?);
+        let decide = |reversals| decide(self.shelf, self.database.engine, now, reversals, &choose);
+        let mut decisions = decide(reversals.clone())?;
+        let mut doubts = BTreeMap::new();
+        for (id, decision) in &decisions {
+            let Some(doubt) = self.doubt(pending[id], now.get(id), decision)? else {
+                continue;
+            };
+            if doubt.is_kept() {
+                let wanted = decision.target.as_ref().or(now.get(id));
+                reversals.insert(id.clone(), vec![only_what_is_missing(wanted)]);
+            }
+            doubts.insert(id.clone(), doubt);
+        }
+        if doubts.values().any(Conflict::is_kept) {
+            decisions = decide(reversals)?;
+        }
+        for (id, decision) in decisions {
+            let doubt = doubts.remove(&id);
+            steps.push(self.step(pending[&id], now.get(&id), decision, doubt)?);
         }
         Ok(steps)
+    }
+
+    /// The conflict of a change that may be someone else's, if taking it back would delete or overwrite anything.
+    fn doubt(
+        &self,
+        chain: &Chain,
+        now: Option<&Item>,
+        decision: &Decision,
+    ) -> Result<Option<Conflict>> {
+        let Some(doubt) = chain.iter().find_map(|link| link.change.origin.doubt()) else {
+            return Ok(None);
+        };
+        let takes_away = view::takes_away(self.shelf, now, decision.target.as_ref())?;
+        Ok(takes_away.then(|| Conflict {
+            cause: doubt.into(),
+            merges: false,
+            choice: (self.choose)(&chain[0].change.subject, false),
+        }))
     }
 
     fn reversals(&self, chain: &Chain) -> Result<Vec<Reversal>> {
@@ -184,7 +228,13 @@ impl Planner<'_> {
         Ok(None)
     }
 
-    fn step(&self, chain: &Chain, now: Option<&Item>, decision: Decision) -> Result<Step> {
+    fn step(
+        &self,
+        chain: &Chain,
+        now: Option<&Item>,
+        decision: Decision,
+        doubt: Option<Conflict>,
+    ) -> Result<Step> {
         let subject = &chain[0].change.subject;
         let target = decision.target.as_ref();
         let is_behind = now
@@ -198,24 +248,23 @@ impl Planner<'_> {
             Verdict::Restore,
         );
         let mut notes = Vec::new();
+        let mut conflict = doubt;
         if decision.clashes.any() {
             notes.push(decision.clashes.describe());
-            step.verdict = Verdict::Conflict(Conflict {
-                cause: self.cause(chain, &decision.clashes)?,
-                merges: decision.clashes.merge_cleanly(),
-                choice: decision.choice,
-            });
+            // What a key holds back stays, whatever is chosen about the doubt.
+            if doubt.is_none() || decision.clashes.hold_back() {
+                conflict = Some(Conflict {
+                    cause: self.cause(chain, &decision.clashes)?,
+                    merges: doubt.is_none() && decision.clashes.merge_cleanly(),
+                    choice: decision.choice,
+                });
+            }
+        }
+        if let Some(conflict) = conflict {
+            step.verdict = Verdict::Conflict(conflict);
             step.writes_the_rest = changes;
         } else if !changes {
             step.verdict = Verdict::Done;
-        } else if let Some(doubt) = chain.iter().find_map(|link| link.change.origin.doubt())
-            && view::takes_away(self.shelf, now, target)?
-        {
-            step.verdict = Verdict::Conflict(Conflict {
-                cause: doubt.into(),
-                merges: false,
-                choice: (self.choose)(subject, false),
-            });
         }
         if changes && !step.is_undecided() {
             notes.extend(view::outlook(self.shelf, now, target)?);

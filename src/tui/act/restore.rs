@@ -50,7 +50,7 @@ impl Console {
                 What::Version {
                     action: version.action.id,
                     path: versions.path.clone(),
-                    side: version.side(),
+                    side: version.side,
                 }
             }
         };

@@ -7,6 +7,7 @@ use ratatui::text::Span;
 use super::canvas::{Canvas, Focus, Titles};
 use super::parts::{marked, path_spans, span, width_of};
 use crate::model::{Subject, Worth};
+use crate::recover::Side;
 use crate::text::{Clock, count, number, size, visible};
 use crate::tui::Console;
 
@@ -141,7 +142,7 @@ impl Console {
             .map_or(0, |newest| newest.action.id.to_string().len() + 1);
         for (line, version) in versions.list[shown.clone()].iter().enumerate() {
             let action = &version.action;
-            let left = if version.after {
+            let left = if version.side == Side::After {
                 let id = span(
                     format!("{:>id_width$} ", format!("#{}", action.id)),
                     theme.faint,
@@ -167,7 +168,7 @@ impl Console {
                 amount,
             ];
             if area.width >= ROOMY_FROM {
-                let who = if version.after {
+                let who = if version.side == Side::After {
                     visible(&action.agent)
                 } else {
                     "".into()

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use crate::model::{Action, Kind, Subject};
+use crate::recover::Side;
 use crate::recover::browse::{self, Moment};
 use crate::recover::search::Went;
 use crate::text::diff::LineKind;
@@ -150,7 +151,7 @@ impl Console {
 fn wish_of_version(versions: &Versions) -> Option<Wish> {
     let version = versions.selected()?;
     let listed = versions.list.get(versions.cursor.at + 1);
-    let as_found = version.after.then_some(Moment::Before(version.action.id));
+    let as_found = (version.side == Side::After).then_some(Moment::Before(version.action.id));
     let (moments, caption) = match listed.map(browse::Version::moment).or(as_found) {
         Some(older) if versions.shows_steps => {
             ([older, version.moment()], "the one before → this version")

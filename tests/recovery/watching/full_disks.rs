@@ -157,6 +157,7 @@ fn rows_that_may_be_the_persons_are_not_taken_away_unasked() {
     let call = claude.ask("./sql 'DELETE FROM orders'");
     claude.sh("./sql 'INSERT INTO users VALUES (2)'");
     let ending = Sandbox::execute(&claude, &call);
+    claude.sh("./sql 'INSERT INTO orders VALUES (2)'");
     claude.sandbox.set("LD_PRELOAD", &faketime);
     claude.sandbox.set("FAKETIME", "+60");
     claude.after(&call, ending);
@@ -167,7 +168,7 @@ fn rows_that_may_be_the_persons_are_not_taken_away_unasked() {
         claude.exits(3, &format!("undo {id}"));
         claude.exits(4, &format!("undo {id} --skip-conflicts"));
     }
-    assert_eq!([claude.rows("orders"), claude.rows("users")], ["1", "1 2"]);
+    assert_eq!([claude.rows("orders"), claude.rows("users")], ["1 2", "1 2"]);
     assert!(claude.has("notes.txt"));
 }
 
