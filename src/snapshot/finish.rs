@@ -87,7 +87,8 @@ impl Finished {
             };
             self.note(&unsaved, || visible_path(&root.path).into_owned());
         }
-        if root.node.is_none() {
+        // Most guesses are files that never existed, and have no cache to drop.
+        if root.node.is_none() && (root.reach != Reach::Likely || one.was_a_folder) {
             self.vanished.push(root.path.clone());
         }
     }

@@ -25,6 +25,8 @@ pub(super) struct Scanning<'r> {
     pub contact: Contact,
     /// Its parent could not be searched, so it is not known even to be absent.
     pub is_hidden: bool,
+    /// In the snapshot that this scan repeats.
+    pub was_a_folder: bool,
 }
 
 /// `None` if nothing is there under exactly that name.
@@ -68,6 +70,7 @@ impl Root {
 
 impl<'r> Scanning<'r> {
     pub(super) fn of(root: &'r mut Root, contact: Contact, spellings: &Spellings) -> Self {
+        let was_a_folder = root.node.as_ref().is_some_and(Node::is_folder);
         let is_hidden = look_at(root, spellings)
             .map(|node| root.node = node)
             .is_err();
@@ -77,6 +80,7 @@ impl<'r> Scanning<'r> {
             tally: Tally::default(),
             contact,
             is_hidden,
+            was_a_folder,
         }
     }
 
