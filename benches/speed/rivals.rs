@@ -1,9 +1,10 @@
 //! doover beside the peer, a shadow git repository and the floor, in the usual tree.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::rig::{OPAQUE, Scratch, Tool, heading, percentile, row, settle, show, size, time};
-use crate::tree::{USUAL, large_file};
+use crate::tree::{Shape, USUAL, large_file};
 use crate::{Options, floor};
 
 type Contender<'a> = Option<&'a dyn Fn() -> Duration>;
@@ -37,7 +38,16 @@ impl Lane<'_> {
     }
 }
 
-impl Race<'_> {
+impl<'a> Race<'a> {
+    fn in_project(scratch: &'a Scratch, options: &'a Options) -> Self {
+        let tool = |binary: &'a Option<PathBuf>, store| Some(scratch.tool(binary.as_ref()?, store));
+        Self {
+            ours: scratch.tool(&options.binary, "ours"),
+            peer: tool(&options.peer, "peer"),
+            earlier: tool(&options.earlier, "earlier"),
+        }
+    }
+
     fn heading(&self) {
         let mut columns = vec!["Work", "doover", "Peer", "Shadow git", "Floor"];
         columns.extend(self.earlier.as_ref().map(|_| "Earlier"));
@@ -108,18 +118,28 @@ pub fn new_shadow(scratch: &Scratch) {
     settle();
 }
 
+fn small_project(options: &Options) {
+    let scratch = Scratch::new(options);
+    Shape {
+        files: 200,
+        ..USUAL
+    }
+    .build(&scratch.project);
+    new_shadow(&scratch);
+    Race::in_project(&scratch, options).row(
+        "Opaque command in a project of 200 files",
+        101,
+        &|tool| tool.around(OPAQUE, || {}),
+        Some(&|| shadow_git(&scratch) + shadow_git(&scratch)),
+        Some(&|| time(&mut floor::walk(&scratch.project), "") * 2),
+    );
+}
+
 pub fn run(options: &Options) {
     let scratch = Scratch::new(options);
     let tree = scratch.project.join("tree");
     USUAL.build(&tree);
-    let race = Race {
-        ours: scratch.tool(&options.binary, "ours"),
-        peer: options.peer.as_ref().map(|peer| scratch.tool(peer, "peer")),
-        earlier: options
-            .earlier
-            .as_ref()
-            .map(|earlier| scratch.tool(earlier, "earlier")),
-    };
+    let race = Race::in_project(&scratch, options);
     let Race {
         ours,
         peer,
@@ -263,6 +283,7 @@ pub fn run(options: &Options) {
         None,
         None,
     );
+    small_project(options);
     row(&growth_row);
     println!(
         "\nThe hook's peak memory: {} in the first snapshot, {} warm.",

@@ -168,7 +168,10 @@ fn rows_that_may_be_the_persons_are_not_taken_away_unasked() {
         claude.exits(3, &format!("undo {id}"));
         claude.exits(4, &format!("undo {id} --skip-conflicts"));
     }
-    assert_eq!([claude.rows("orders"), claude.rows("users")], ["1 2", "1 2"]);
+    assert_eq!(
+        [claude.rows("orders"), claude.rows("users")],
+        ["1 2", "1 2"]
+    );
     assert!(claude.has("notes.txt"));
 }
 
