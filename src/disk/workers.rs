@@ -15,7 +15,7 @@ pub fn start_workers() -> Option<&'static rayon::ThreadPool> {
     static POOL: OnceLock<Option<rayon::ThreadPool>> = OnceLock::new();
     let pool = POOL.get_or_init(|| {
         raise_open_file_limit();
-        let threads = std::thread::available_parallelism().map_or(2, |cores| cores.get().min(8));
+        let threads = cores().unwrap_or(2).min(8);
         rayon::ThreadPoolBuilder::new()
             .num_threads(threads)
             .stack_size(128 << 20)
@@ -23,6 +23,18 @@ pub fn start_workers() -> Option<&'static rayon::ThreadPool> {
             .ok()
     });
     pool.as_ref()
+}
+
+/// The standard library would also read the files of the process's control group, at every hook.
+#[cfg(target_os = "linux")]
+fn cores() -> Option<usize> {
+    let allowed = rustix::thread::sched_getaffinity(None).ok()?;
+    Some(allowed.count() as usize)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn cores() -> Option<usize> {
+    std::thread::available_parallelism().ok().map(usize::from)
 }
 
 /// A walk holds one descriptor for each level.

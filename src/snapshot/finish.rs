@@ -122,6 +122,10 @@ impl Finished {
         }
     }
 
+    pub(super) fn has_vanished_folders(&self) -> bool {
+        !self.vanished.is_empty()
+    }
+
     pub(super) fn store_in(&self, store: &Store) -> Result<()> {
         let caches = store.caches();
         store.contents().insert_pages(&self.pages)?;

@@ -179,6 +179,11 @@ impl<'a> Scanner<'a> {
         let large_read = large_read
             .into_inner()
             .unwrap_or_else(PoisonError::into_inner);
+        let has_folders =
+            finished.has_vanished_folders() || scanning.iter().any(Scanning::is_entered);
+        if !has_folders && batch.is_empty() && large_read.is_empty() {
+            return Ok(finished);
+        }
         batch.commit(self.store, || {
             let caches = self.store.caches();
             finished.store_in(self.store)?;

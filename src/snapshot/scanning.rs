@@ -4,6 +4,8 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering::Relaxed;
 
+use rustix::fs::CWD;
+
 use super::place::root_place;
 use super::read::Job;
 use super::tally::Tally;
@@ -32,6 +34,11 @@ pub(super) struct Scanning<'r> {
 /// `None` if nothing is there under exactly that name.
 fn look_at(root: &Root, spellings: &Spellings) -> io::Result<Option<Node>> {
     use io::ErrorKind::{InvalidFilename, NotADirectory, NotFound};
+    // Most guesses are not there, which one call can tell.
+    if root.reach == Reach::Likely && matches!(disk::stat_at(CWD, root.path.as_os_str()), Ok(None))
+    {
+        return Ok(None);
+    }
     let look = || {
         let (parent, name) = disk::open_parent(&root.path)?;
         let found = disk::stat_at(&parent, name)?;

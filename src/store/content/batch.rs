@@ -298,6 +298,10 @@ impl Batch {
         copied.map(|object| object.hash.into())
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        locked(&self.known).added.is_empty()
+    }
+
     /// Puts the content on disk. Then, in one transaction, names it and runs `also`, which may refer to it.
     pub fn commit<T>(self, store: &Store, also: impl FnOnce() -> Result<T>) -> Result<T> {
         self.commit_to(&store.index, also)
