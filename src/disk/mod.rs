@@ -32,7 +32,7 @@ pub use own_files::{
     age_of, create_private_folder, is_private, is_writable, private_file, wait_for_lock,
     write_private,
 };
-pub use process::{on_path, output_within, spawn_detached};
+pub use process::{find_program, on_path, output_within, spawn_detached};
 pub use space::{Mount, free_bytes, is_full, mount_of, reserve_space};
 pub use spelling::Spellings;
 pub use sync::{CAN_SYNC_VOLUME, flush, start_writeback, sync_volume, write_through};

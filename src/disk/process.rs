@@ -14,14 +14,20 @@ use rustix::process::{Pid, Signal};
 
 const STDERR_KEPT: usize = 4096;
 
-/// Each program of this name on the environment's `PATH`, in the order in which a shell would try them.
+/// Each file of this name on the environment's `PATH`, in the order in which a shell would try them.
 pub fn on_path(name: &str, env: &BTreeMap<String, String>) -> impl Iterator<Item = PathBuf> {
-    let is_program =
-        |file: &PathBuf| file.is_file() && rustix::fs::access(file, Access::EXEC_OK).is_ok();
     let folders = env.get("PATH").into_iter().flat_map(std::env::split_paths);
     folders
         .map(move |folder| folder.join(name))
-        .filter(is_program)
+        .filter(|file| file.is_file())
+}
+
+/// The whole path of the program that a shell would run by this name.
+pub fn find_program(name: &str, env: &BTreeMap<String, String>) -> Option<PathBuf> {
+    let can_run = |file: &PathBuf| rustix::fs::access(file, Access::EXEC_OK).is_ok();
+    on_path(name, env)
+        .filter(|file| file.is_absolute())
+        .find(can_run)
 }
 
 /// Runs `command` to its end. Past `time`, or past `max_bytes` of output, it is killed along with its children.

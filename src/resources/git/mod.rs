@@ -112,7 +112,7 @@ impl<'a> Git<'a> {
         input: &[u8],
     ) -> Result<Vec<u8>> {
         // Given a bare name and an environment of its own, `Command` would fork, which takes longer.
-        let git = disk::on_path("git", &self.settings.env).find(|git| git.is_absolute());
+        let git = disk::find_program("git", &self.settings.env);
         let mut command = Command::new(git.unwrap_or_else(|| "git".into()));
         command
             .env_clear()
