@@ -56,7 +56,7 @@ pub struct Options {
     /// The binary of the crate doover 0.2.3
     #[arg(long)]
     peer: Option<PathBuf>,
-    /// An earlier build of doover, which `rivals` and `replay` time in turn with this one
+    /// An earlier build of doover, which `rivals`, `replay`, `scale` and `shapes` time in turn with this one
     #[arg(long)]
     earlier: Option<PathBuf>,
     /// The binary to time

@@ -61,6 +61,13 @@ impl Scratch {
         time(self.command("sh").args(["-ec", script]), "");
     }
 
+    /// This build, and the earlier one if it was given.
+    pub fn builds<'a>(&'a self, options: &'a Options) -> Vec<Tool<'a>> {
+        let earlier = (options.earlier.iter()).map(|binary| self.tool(binary, "earlier"));
+        let ours = self.tool(&options.binary, "ours");
+        [ours].into_iter().chain(earlier).collect()
+    }
+
     pub fn tool<'a>(&'a self, binary: &'a Path, store: &str) -> Tool<'a> {
         Tool {
             scratch: self,
@@ -208,6 +215,38 @@ pub fn percentile(mut times: Vec<Duration>, percent: usize) -> Duration {
 
 pub fn median(rounds: usize, mut one: impl FnMut() -> Duration) -> Duration {
     percentile((0..rounds).map(|_| one()).collect(), 50)
+}
+
+/// The median of each build, when each round times them all once.
+pub fn in_turn(builds: &[Tool], rounds: usize, mut work: impl FnMut(&Tool) -> Duration) -> String {
+    let [cell] = each_in_turn(builds, rounds, |tool| [work(tool)]);
+    cell
+}
+
+/// The same for work that gives several times.
+pub fn each_in_turn<const TIMES: usize>(
+    builds: &[Tool],
+    rounds: usize,
+    mut work: impl FnMut(&Tool) -> [Duration; TIMES],
+) -> [String; TIMES] {
+    let mut results = vec![Vec::new(); builds.len()];
+    for _ in 0..rounds {
+        for (own, tool) in results.iter_mut().zip(builds) {
+            own.push(work(tool));
+        }
+    }
+    std::array::from_fn(|nth| {
+        let median = |own: &Vec<[Duration; TIMES]>| {
+            show(percentile(own.iter().map(|times| times[nth]).collect(), 50))
+        };
+        side_by_side(results.iter().map(median))
+    })
+}
+
+/// The figure of this build, with that of the earlier one in brackets.
+pub fn side_by_side(mut figures: impl Iterator<Item = String>) -> String {
+    let ours = figures.next().unwrap();
+    figures.fold(ours, |cell, earlier| format!("{cell} ({earlier})"))
 }
 
 pub fn show(time: Duration) -> String {

@@ -7,7 +7,7 @@ use doover::settings::Settings;
 use doover::store::Store;
 
 use crate::Options;
-use crate::rig::{OPAQUE, Scratch, Tool, heading, median, row, settle, show, size};
+use crate::rig::{OPAQUE, Scratch, Tool, heading, median, row, settle, show, side_by_side, size};
 use crate::shapes::{TREE_COLUMNS, time_tree};
 use crate::tree::{Shape, USUAL, large_file};
 
@@ -160,16 +160,20 @@ fn heavy_projects(options: &Options) {
         }
         .build(&scratch.project);
         prepare(&scratch);
-        let tool = scratch.tool(&options.binary, "ours");
-        settle();
-        let once = || tool.around(OPAQUE, || scratch.sh(command));
-        let (first, later) = (once(), median(10, once));
-        row(&[
-            name.to_owned(),
-            show(first),
-            show(later),
-            size(tool.store_bytes()),
-        ]);
+        let builds = scratch.builds(options);
+        // One after the other, or each would have to save what the other's command wrote.
+        let figures_of = |tool: &Tool| {
+            settle();
+            let once = || tool.around(OPAQUE, || scratch.sh(command));
+            [
+                show(once()),
+                show(median(10, once)),
+                size(tool.store_bytes()),
+            ]
+        };
+        let figures: Vec<_> = builds.iter().map(figures_of).collect();
+        let cell = |nth: usize| side_by_side(figures.iter().map(|own| own[nth].clone()));
+        row(&[name.to_owned(), cell(0), cell(1), cell(2)]);
     };
     let with_large_packs = |scratch: &Scratch| {
         (0..4).for_each(|pack| {

@@ -3,7 +3,10 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use crate::rig::{COMMIT_ALL, OPAQUE, Scratch, heading, median, row, settle, show, size, time};
+use crate::rig::{
+    COMMIT_ALL, OPAQUE, Scratch, each_in_turn, heading, in_turn, median, row, settle, show, size,
+    time,
+};
 use crate::rivals::{new_shadow, shadow_git};
 use crate::tree::Shape;
 use crate::{Options, floor};
@@ -22,48 +25,57 @@ pub const TREE_COLUMNS: [&str; 9] = [
 
 pub fn time_tree(options: &Options, name: &str, build: impl FnOnce(&Path)) {
     let scratch = Scratch::new(options);
-    let (tree, tool) = (
-        scratch.project.join("tree"),
-        scratch.tool(&options.binary, "ours"),
-    );
+    let tree = scratch.project.join("tree");
+    let builds = scratch.builds(options);
+    let ours = &builds[0];
     build(&tree);
     // Shadow git would pass over a repository inside the project, so the project itself becomes one like it.
     if tree.join(".git").exists() {
         scratch.sh(&format!("rm -rf tree/.git; {COMMIT_ALL}"));
     }
+    let first = in_turn(&builds, 3, |tool| {
+        tool.reset();
+        let (start, mut first) = (Instant::now(), Duration::ZERO);
+        tool.around(OPAQUE, || first = start.elapsed());
+        tool.wait_for_warm_up();
+        first
+    });
+    let memory = ours.peak_bytes.get();
+    let remark = if ours.has_gaps() { " (cut short)" } else { "" };
     settle();
-    let (start, mut first) = (Instant::now(), Duration::ZERO);
-    tool.around(OPAQUE, || first = start.elapsed());
-    let (memory, remark) = (
-        tool.peak_bytes.get(),
-        if tool.has_gaps() { " (cut short)" } else { "" },
-    );
-    tool.wait_for_warm_up();
-    settle();
-    let warm = median(9, || tool.around(OPAQUE, || {}));
+    let warm = in_turn(&builds, 9, |tool| tool.around(OPAQUE, || {}));
     let walks = 2 * median(9, || time(&mut floor::walk(&scratch.project), ""));
     new_shadow(&scratch);
     shadow_git(&scratch);
     settle();
     let shadow = 2 * median(9, || shadow_git(&scratch));
-    let edited = median(9, || {
+    let edited = in_turn(&builds, 9, |tool| {
         tool.around(OPAQUE, || scratch.sh("echo more >> tree/edited.txt"))
     });
-    tool.peak_bytes.set(0);
-    let removal = tool.around("rm -rf tree", || scratch.sh("rm -rf tree"));
-    let removal = format!("{}, {}", show(removal), size(tool.peak_bytes.get()));
-    settle();
-    let undo = tool.run("undo");
+    let [removal, undo] = each_in_turn(&builds, 3, |tool| {
+        // The last undo has made every file anew.
+        tool.around(OPAQUE, || {});
+        tool.wait_for_warm_up();
+        settle();
+        let removal = tool.around("rm -rf tree", || {
+            scratch.sh("rm -rf tree");
+            settle();
+        });
+        settle();
+        let undo = tool.run("undo");
+        settle();
+        [removal, undo]
+    });
     row(&[
         name.to_owned(),
-        show(first) + remark,
+        first + remark,
         size(memory),
-        show(warm),
+        warm,
         show(walks),
         show(shadow),
-        show(edited),
+        edited,
         removal,
-        show(undo),
+        undo,
     ]);
 }
 
