@@ -98,7 +98,7 @@ pub fn has_program(name: &str) -> bool {
 }
 
 /// For `LD_PRELOAD`. Its own program is not used, which fails if an earlier process with the same id was killed.
-pub fn faketime_library() -> Option<String> {
+fn faketime_library() -> Option<String> {
     let path = format!(
         "/usr/lib/{}-linux-gnu/faketime/libfaketime.so.1",
         std::env::consts::ARCH

@@ -2,7 +2,6 @@
 
 use serde_json::{Value, json};
 
-use crate::support::faketime_library;
 use crate::support::{OPAQUE_RM, Sandbox, has_program, opaque};
 
 /// An opaque command that does nothing, while the person does `meanwhile`.
@@ -159,26 +158,22 @@ fn the_plan_warns_of_edits_made_while_a_prompt_waited() {
 
 #[test]
 fn history_keeps_its_order_when_the_clock_is_set() {
-    let Some(library) = faketime_library() else {
-        return;
-    };
     let mut sandbox = Sandbox::new();
     let before = sandbox.tree();
-    sandbox.set("LD_PRELOAD", &library);
-    sandbox.set("NO_FAKE_STAT", "1");
-    sandbox.set("FAKETIME_DONT_FAKE_MONOTONIC", "1");
     let commands = ["echo one > notes.txt", "echo two > notes.txt", OPAQUE_RM];
     for (command, [start, end]) in
         commands
             .into_iter()
             .zip([["+0", "+2d"], ["-1h", "-2h"], ["-3h", "+1h"]])
     {
-        sandbox.set("FAKETIME", start);
+        if !sandbox.set_clock(start) {
+            return;
+        }
         sandbox.prompt(command);
         let call = sandbox.shell_call(command);
         sandbox.before(&call);
         sandbox.execute(&call);
-        sandbox.set("FAKETIME", end);
+        assert!(sandbox.set_clock(end));
         sandbox.after(&call, (0, 1));
         let action = &sandbox.json("log -n 1")[0];
         assert_eq!(
@@ -192,15 +187,14 @@ fn history_keeps_its_order_when_the_clock_is_set() {
 
 #[test]
 fn a_clock_set_forward_does_not_end_the_watch_of_a_running_command() {
-    let Some(library) = faketime_library() else {
-        return;
-    };
-    let sandbox = Sandbox::new();
+    let mut sandbox = Sandbox::new();
     let call = sandbox.shell_call(OPAQUE_RM);
     sandbox.before(&call);
-    sandbox.sh(&format!(
-        "FAKETIME_DONT_FAKE_MONOTONIC=1 FAKETIME=+2d LD_PRELOAD={library} doover log"
-    ));
+    if !sandbox.set_clock("+2d") {
+        return;
+    }
+    sandbox.doover("log");
+    assert!(sandbox.set_clock("+0"));
     sandbox.after(&call, sandbox.execute(&call));
     sandbox.doover("undo");
     assert!(sandbox.has("notes.txt"));

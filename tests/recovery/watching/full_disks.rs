@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::servers::{Engine, Server, free_port};
 use super::{Claude, names};
 use crate::support::waiting::wait_until;
-use crate::support::{Sandbox, can_run, faketime_library, has_program, opaque};
+use crate::support::{Sandbox, can_run, has_program, opaque};
 use crate::volumes::{Volume, fill};
 use crate::watcher::watchers_file;
 
@@ -147,7 +147,7 @@ db.commit()"#;
 
 #[test]
 fn rows_that_may_be_the_persons_are_not_taken_away_unasked() {
-    let Some(((_server, sandbox), faketime)) = with_a_database().zip(faketime_library()) else {
+    let Some((_server, sandbox)) = with_a_database() else {
         return;
     };
     let mut claude = Claude::start(sandbox);
@@ -158,8 +158,9 @@ fn rows_that_may_be_the_persons_are_not_taken_away_unasked() {
     claude.sh("./sql 'INSERT INTO users VALUES (2)'");
     let ending = Sandbox::execute(&claude, &call);
     claude.sh("./sql 'INSERT INTO orders VALUES (2)'");
-    claude.sandbox.set("LD_PRELOAD", &faketime);
-    claude.sandbox.set("FAKETIME", "+60");
+    if !claude.sandbox.set_clock("+60") {
+        return;
+    }
     claude.after(&call, ending);
     claude.sandbox.env.remove("LD_PRELOAD");
     let has_only_hooks = claude.last_id();
