@@ -45,6 +45,15 @@ pub fn hash_in_chunks(
     size: u64,
     each: impl Fn(u64, &[u8]) -> io::Result<()> + Sync,
 ) -> io::Result<Hash> {
+    Ok(hash_of_chunks(size, hash_each_chunk(file, size, each)?))
+}
+
+/// What [`hash_of_chunk`] gives for each chunk that may hold data.
+pub fn hash_each_chunk(
+    file: &File,
+    size: u64,
+    each: impl Fn(u64, &[u8]) -> io::Result<()> + Sync,
+) -> io::Result<Vec<Option<(u64, Hash)>>> {
     let offsets = chunks_with_data(file, size);
     let hash_chunk = |buffer: &mut Vec<u8>, offset: u64| {
         buffer.resize(CHUNK.min(size - offset) as usize, 0);
@@ -52,14 +61,13 @@ pub fn hash_in_chunks(
         each(offset, buffer)?;
         Ok(hash_of_chunk(offset, buffer))
     };
-    let hashes: io::Result<Vec<_>> = super::on_workers(|| {
+    super::on_workers(|| {
         offsets
             .into_par_iter()
             .with_min_len(4)
             .map_init(Vec::new, hash_chunk)
             .collect()
-    });
-    Ok(hash_of_chunks(size, hashes?))
+    })
 }
 
 /// `None` for a chunk of zeros, which counts for nothing.

@@ -99,6 +99,13 @@ pub fn look(path: &Path) -> Option<Node> {
     stat_at(rustix::fs::CWD, path.as_os_str()).ok()?
 }
 
+/// The outermost part of a path that is known to be absent.
+pub fn topmost_missing(path: &Path) -> Option<&Path> {
+    let is_missing =
+        |above: &&Path| matches!(stat_at(rustix::fs::CWD, above.as_os_str()), Ok(None));
+    path.ancestors().take_while(is_missing).last()
+}
+
 pub fn stat_open(file: &File) -> io::Result<Node> {
     Ok(node_of(&rustix::fs::fstat(file)?))
 }

@@ -15,13 +15,13 @@ mod workers;
 use std::time::Duration;
 
 pub use content::{
-    CHUNK, Zeros, chunks_with_data, hash_bytes, hash_file, hash_in_chunks, hash_of_chunk,
-    hash_of_chunks, write_at,
+    CHUNK, Zeros, chunks_with_data, hash_bytes, hash_each_chunk, hash_file, hash_in_chunks,
+    hash_of_chunk, hash_of_chunks, write_at,
 };
 pub use deadline::{Deadline, put_off_alarm};
 pub use entry::{
     TICK, is_settled, is_systems_own, look, node_of, now_ns, open_file, read_link, read_xattrs,
-    stat_at, stat_open, write_xattrs,
+    stat_at, stat_open, topmost_missing, write_xattrs,
 };
 pub use folder::{
     entries_in, holds_no_file, list_names, list_where, open_child, open_folder, open_parent,
@@ -36,7 +36,7 @@ pub use process::{find_program, on_path, output_within, spawn_detached};
 pub use space::{Mount, free_bytes, is_full, mount_of, reserve_space};
 pub use spelling::Spellings;
 pub use sync::{CAN_SYNC_VOLUME, flush, start_writeback, sync_volume, write_through};
-pub use workers::{on_workers, start_workers};
+pub use workers::{on_workers, share_out, start_workers};
 
 /// The names of doover's files that stand beside the user's during a restore start with this.
 pub const TEMP_PREFIX: &str = ".doover-tmp-";

@@ -2,6 +2,10 @@
 
 use std::sync::OnceLock;
 
+use rayon::prelude::*;
+
+static POOL: OnceLock<Option<rayon::ThreadPool>> = OnceLock::new();
+
 /// Runs `work` on the threads that walk and copy, whose stacks can hold [`super::MAX_DEPTH`] levels.
 pub fn on_workers<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     match start_workers() {
@@ -10,9 +14,24 @@ pub fn on_workers<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     }
 }
 
+/// Like `map`. It stays on this thread until someone has found enough to do to start the workers.
+pub fn share_out<T: Send, R: Send>(items: Vec<T>, work: impl Fn(T) -> R + Sync) -> Vec<R> {
+    let mut items = items.into_iter();
+    let mut results = Vec::new();
+    let is_worker = rayon::current_thread_index().is_some();
+    while items.len() > 0 {
+        if POOL.get().is_some() && (items.len() > 1 || !is_worker) {
+            let rest: Vec<T> = items.collect();
+            on_workers(|| results.par_extend(rest.into_par_iter().map(&work)));
+            break;
+        }
+        results.extend(items.next().map(&work));
+    }
+    results
+}
+
 /// A new thread can wait milliseconds for a core, so it pays to start them before they are needed.
 pub fn start_workers() -> Option<&'static rayon::ThreadPool> {
-    static POOL: OnceLock<Option<rayon::ThreadPool>> = OnceLock::new();
     let pool = POOL.get_or_init(|| {
         raise_open_file_limit();
         let threads = cores().unwrap_or(2).min(8);

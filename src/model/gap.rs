@@ -192,6 +192,20 @@ impl Gap {
         }
         gap.count += 1;
     }
+
+    /// Adds what another look at the same places has found. Names that neither has kept are taken to be the same.
+    pub fn merge(gaps: &mut Vec<Self>, again: &Self) {
+        let Some(gap) = gaps.iter_mut().find(|gap| gap.why == again.why) else {
+            return gaps.push(again.clone());
+        };
+        for name in &again.names {
+            if gap.names.len() < Self::NAMES_KEPT && !gap.names.contains(name) {
+                gap.names.push(name.clone());
+                gap.count += 1;
+            }
+        }
+        gap.count = gap.count.max(again.count);
+    }
 }
 
 impl fmt::Display for Gap {
@@ -211,5 +225,31 @@ impl fmt::Display for Gap {
             write!(f, " and {} more", self.count - shown.len())?;
         }
         write!(f, ": {}", self.why)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn gaps_of(numbers: std::ops::Range<usize>) -> Vec<Gap> {
+        let mut gaps = Vec::new();
+        numbers.for_each(|number| Gap::note(&mut gaps, GapCause::NoRoom, || number.to_string()));
+        gaps
+    }
+
+    #[test]
+    fn a_second_look_neither_doubles_a_gap_nor_shortens_it() {
+        let table = [
+            (0..0, 0..90, 90),
+            (0..90, 0..90, 90),
+            (0..3, 2..5, 5),
+            (0..3, 0..90, 90),
+        ];
+        for (first, second, count) in table {
+            let mut gaps = gaps_of(first);
+            Gap::merge(&mut gaps, &gaps_of(second)[0]);
+            assert_eq!((gaps.len(), gaps[0].count), (1, count));
+        }
     }
 }

@@ -27,7 +27,7 @@ pub use gap::{Gap, GapCause};
 pub use held::Held;
 pub use id::ActionId;
 pub use node::{Body, Hash, Node, Stamp};
-pub use sqlite::{SQLITE_HEADER, SQLITE_SIDE_FILES, sqlite_family};
+pub use sqlite::{SQLITE_HEADER, SQLITE_SIDE_FILES, sqlite_database_of, sqlite_family};
 pub use time::Timestamp;
 pub use watch::{Doubt, Method, Obstacle, Origin, Unfollowed, Watch};
 

@@ -44,9 +44,32 @@ pub fn are_siblings(one: &Path, other: &Path) -> bool {
     bytes(parent(one)) == bytes(parent(other))
 }
 
+/// Whether such a path ends in this name.
+pub fn has_name(path: &Path, name: &str) -> bool {
+    let folder = bytes(path).strip_suffix(name.as_bytes());
+    folder.is_some_and(|folder| folder.ends_with(b"/"))
+}
+
+/// [`Path::strip_prefix`] for two such paths.
+pub fn relative_to<'p>(path: &'p Path, folder: &Path) -> Option<&'p Path> {
+    match bytes(path).strip_prefix(without_last_slash(folder))? {
+        [b'/', rest @ ..] | rest @ [] => Some(from_bytes(rest)),
+        _ => None,
+    }
+}
+
+/// [`Path::starts_with`] for two such paths.
+pub fn is_within(path: &Path, folder: &Path) -> bool {
+    relative_to(path, folder).is_some()
+}
+
+fn without_last_slash(folder: &Path) -> &[u8] {
+    bytes(folder).strip_suffix(b"/").unwrap_or(bytes(folder))
+}
+
 /// The half-open range that holds, in byte order, every path strictly below `folder`.
 pub fn range_below(folder: &Path) -> (Vec<u8>, Vec<u8>) {
-    let stem = bytes(folder).strip_suffix(b"/").unwrap_or(bytes(folder));
+    let stem = without_last_slash(folder);
     ([stem, b"/"].concat(), [stem, b"0"].concat())
 }
 
@@ -66,4 +89,23 @@ pub fn serialize<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::
 
 pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<PathBuf, D::Error> {
     BString::deserialize(deserializer).map(|raw| OsString::from_vec(raw.into()).into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_quick_forms_agree_with_those_of_the_standard_library() {
+        let paths = ["/", "/a", "/a/b", "/a/b/.git", "/a.git", "/a b", "/ab/c"].map(Path::new);
+        for one in paths {
+            assert_eq!(has_name(one, ".git"), one.ends_with(".git"), "{one:?}");
+            for other in paths {
+                let pair = (one, other);
+                assert_eq!(compare(one, other), one.cmp(other), "{pair:?}");
+                let below = one.strip_prefix(other).ok();
+                assert_eq!(relative_to(one, other), below, "{pair:?}");
+            }
+        }
+    }
 }

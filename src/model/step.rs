@@ -138,16 +138,11 @@ impl Step {
 
     /// It will not come back, although the person would want it to.
     pub(crate) fn falls_short(&self) -> bool {
-        matches!(
-            self.verdict,
-            Verdict::Lost(_)
-                | Verdict::Blocked(_)
-                | Verdict::Stays(Stays::RepositoryInUse)
-                | Verdict::Conflict(Conflict {
-                    choice: Some(Choice::Keep),
-                    ..
-                })
-        )
+        match &self.verdict {
+            Verdict::Lost(_) | Verdict::Blocked(_) | Verdict::Stays(Stays::RepositoryInUse) => true,
+            Verdict::Conflict(conflict) => conflict.is_kept(),
+            _ => false,
+        }
     }
 
     /// What the subject will be once the plan is applied.

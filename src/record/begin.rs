@@ -7,7 +7,6 @@ use super::gaps::{reason_to_ask, uncovered};
 use super::shell::Begun;
 use super::{Chore, Recorder};
 use crate::clients::Call;
-use crate::disk;
 use crate::model::{Action, Effect, GapCause, Reason};
 use crate::risk::Risk;
 use crate::snapshot::{self, Shortfall, Snapshot, Taken};
@@ -72,9 +71,6 @@ impl Recorder<'_> {
     }
 
     fn capture(&mut self, key: &str, call: &Call, action: &Action, risk: &Risk) -> Result<Taken> {
-        if !risk.projects.is_empty() {
-            disk::start_workers();
-        }
         match self.post_start(key, action.clone()) {
             // A command that is not on record would let an undo take back an older one in its place.
             Err(full) if store::is_full(&full) => {

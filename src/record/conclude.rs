@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::harm;
 use super::look::{Findings, Look, Looker};
 use super::neighbours::Neighbours;
-use super::worth;
+use super::worth::{self, TakenAway};
 use crate::disk;
 use crate::model::{
     Action, Change, Counts, Doubt, Ending, Gap, GapCause, Origin, Timestamp, Watch,
@@ -83,6 +83,7 @@ pub(super) struct Concluded {
     pub bytes_read: u64,
     /// What was destroyed without having been saved, and has not been named to the person yet.
     pub losses: Vec<Gap>,
+    pub only_copies: TakenAway,
 }
 
 impl<'a> Open<'a> {
@@ -190,26 +191,25 @@ impl<'a> Open<'a> {
         worth::assess(store, &self.action, &mut findings.changes, &before)?;
         self.action.destroys = harm::destroys(store, &self.action, &findings.changes);
 
-        let bytes_read = findings.bytes_read;
-        let losses = batch.commit(store, || {
+        let concluded = batch.commit(store, || {
             let journal = store.journal();
             // The hook that closes it may have come first while this was only a look.
             if look == Look::Meanwhile && journal.find(as_listed.id)?.as_ref() != Some(&as_listed) {
-                return Ok(Vec::new());
+                return Ok(Concluded::default());
             }
-            let losses = self.put_on_record(findings)?;
+            let concluded = self.put_on_record(findings)?;
             if look == Look::Last || self.action != as_listed {
                 journal.update(&self.action)?;
             }
             if is_final {
                 journal.drop_open_snapshot(as_listed.id)?;
             }
-            Ok(losses)
+            Ok(concluded)
         })?;
         if is_final {
             self.release(&before)?;
         }
-        Ok(Concluded { bytes_read, losses })
+        Ok(concluded)
     }
 
     fn conclude_unsaved(&mut self, look: Look) -> Result<Concluded> {
@@ -237,8 +237,8 @@ impl<'a> Open<'a> {
         has_ended && !may_run_on_unseen && !self.run.as_ref().is_some_and(has_survivors)
     }
 
-    /// Writes the action's own changes and those set apart, and gives its losses that are news.
-    fn put_on_record(&mut self, findings: Findings) -> Result<Vec<Gap>> {
+    /// Writes the action's own changes and those set apart.
+    fn put_on_record(&mut self, findings: Findings) -> Result<Concluded> {
         let journal = self.store.journal();
         let id = self.action.id;
         let earlier = journal.changes(id)?;
@@ -251,10 +251,16 @@ impl<'a> Open<'a> {
             by_others = neighbours.own_changes(by_others, &[])?;
         }
         let mut counts = Counts::of(&changes);
-        if !findings.folded.is_empty() {
-            counts += findings.folded.journal(self.store, id, &changes)?;
-        } else if !are_the_same(&changes, &earlier) {
-            journal.set_changes(id, &changes)?;
+        let mut only_copies = TakenAway::default();
+        let home = &self.store.settings().user_home;
+        let note = |change: &Change| only_copies.note(change, &self.action.project, home);
+        if findings.folded.is_empty() {
+            changes.iter().for_each(note);
+            if !are_the_same(&changes, &earlier) {
+                journal.set_changes(id, &changes)?;
+            }
+        } else {
+            counts += findings.folded.journal(self.store, id, &changes, note)?;
         }
         if self.action.watch.by_others + by_others.len() > 0
             && !are_the_same(&by_others, &journal.changes_by_others(id)?)
@@ -268,7 +274,11 @@ impl<'a> Open<'a> {
         if changes.len() != found || !earlier.is_empty() {
             action.destroys = harm::destroys(self.store, action, &changes);
         }
-        Ok(note_losses(action, &changes))
+        Ok(Concluded {
+            bytes_read: findings.bytes_read,
+            losses: note_losses(action, &changes),
+            only_copies,
+        })
     }
 
     /// Lets go of all that was kept only in case the command needed it.
@@ -307,9 +317,7 @@ fn note_gaps_of_look(action: &mut Action, gaps: &[Gap]) {
     use GapCause::{ReadFailedAfter, Stale, Untraced};
     let lasts = |gap: &&Gap| matches!(gap.why, ReadFailedAfter | Stale | Untraced);
     for gap in gaps.iter().filter(lasts) {
-        for name in &gap.names {
-            Gap::note(&mut action.gaps, gap.why, || name.clone());
-        }
+        Gap::merge(&mut action.gaps, gap);
     }
 }
 

@@ -197,7 +197,7 @@ impl Recorder<'_> {
                 let concluded = self.conclude_with_databases(store, &mut open)?;
                 self.schedule_cleanup(store, concluded.bytes_read)?;
                 self.announce_held(store, &open.action)?;
-                self.announce_only_copies(store, &open.action)?;
+                self.announce_only_copies(open.action.id, &concluded.only_copies);
                 for loss in &concluded.losses {
                     self.announce_gap(loss);
                 }

@@ -59,7 +59,7 @@ fn only_appends(store: &Store, change: &Change) -> bool {
         return false;
     };
     let length = (old.size() as usize).min(COMPARED_BYTES);
-    let start_of = |node: &Node| Some(store.contents().object_of(node).ok()??.peek(length));
+    let start_of = |node: &Node| store.contents().start_of(node, length).ok()?;
     match start_of(old).zip(start_of(new)) {
         Some((old_start, new_start)) => old_start == new_start,
         None => old.stamp.inode == new.stamp.inode,

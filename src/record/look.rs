@@ -130,15 +130,14 @@ impl Looker<'_> {
             Origin::Uncertain(Doubt::EndUnknown) if has_only_survivors => Origin::Others,
             origin => origin,
         };
-        let mut changes = Vec::with_capacity(found.len());
-        for one in found {
+        let with_origin = |one: Found| {
             let seen = witness.and_then(|witness| witness.origin_of(&one.change));
-            let origin = seen.unwrap_or_else(|| by_time(&one));
-            changes.push(Change {
-                origin,
+            Change {
+                origin: seen.unwrap_or_else(|| by_time(&one)),
                 ..one.change
-            });
-        }
+            }
+        };
+        let mut changes: Vec<Change> = found.into_iter().map(with_origin).collect();
         if self.is_stale() {
             doubt_what_the_snapshot_says(&mut changes, witness);
         }

@@ -53,12 +53,10 @@ fn save_again(store: &Store, listed: &Action, old: &Snapshot) -> Result<bool> {
         }
     }
     let mut action = listed.clone();
-    for Gap { why, names, .. } in taken.gaps {
-        for name in names {
-            Gap::note(&mut action.gaps, why, || name);
-        }
+    for gap in &taken.gaps {
+        Gap::merge(&mut action.gaps, gap);
     }
-    store.write_durably(|| {
+    store.write(|| {
         // Its end may have been reported meanwhile.
         if journal.find(listed.id)?.as_ref() != Some(listed) {
             return Ok(false);

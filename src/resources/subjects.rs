@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{ShownAs, Whereabouts, git, kind_of};
-use crate::model::Subject;
+use crate::model::{Subject, raw_path};
 use crate::text::visible_path;
 
 impl Subject {
@@ -18,7 +18,7 @@ impl Subject {
     /// The same, with `~` for the home folder in a path outside `base`.
     pub(crate) fn short_label(&self, base: &Path, home: &Path) -> String {
         match self.file() {
-            Some(path) if !path.starts_with(base) => crate::text::homely(path, home),
+            Some(path) if !raw_path::is_within(path, base) => crate::text::homely(path, home),
             _ => self.label(base),
         }
     }
@@ -48,9 +48,9 @@ impl Subject {
 }
 
 pub(super) fn label_of_path(path: &Path, base: &Path) -> String {
-    let is_root = base.parent().is_none();
-    let shown = match path.strip_prefix(base) {
-        Ok(rest) if !rest.as_os_str().is_empty() && !is_root => rest,
+    let is_root = matches!(raw_path::bytes(base), b"" | b"/");
+    let shown = match raw_path::relative_to(path, base) {
+        Some(rest) if !rest.as_os_str().is_empty() && !is_root => rest,
         _ => path,
     };
     visible_path(shown).into_owned()

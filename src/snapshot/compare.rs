@@ -42,7 +42,11 @@ impl Pair {
 /// Puts changes in the order of their subjects. Where roots overlap, the one that saved the path and names it knows best.
 pub(super) fn tidy(found: &mut Vec<Found>) {
     let rank = |found: &Found| (found.change.before.unsaved().is_some(), !found.change.named);
-    found.sort_unstable_by(|one, other| {
+    if found.is_sorted_by(|one, next| one.change.subject < next.change.subject) {
+        return;
+    }
+    // This sort merges what is in order already, as the changes below each root are.
+    found.sort_by(|one, other| {
         one.change
             .subject
             .cmp(&other.change.subject)
@@ -141,14 +145,14 @@ fn compare_root(
                 }
                 _ => None,
             };
-            let differences = match kept {
+            let differences: Vec<_> = match kept {
                 Some(kept) => kept
                     .into_iter()
                     .map(|(name, node)| (name, Some(node), None))
                     .collect(),
                 None => store.contents().differences::<Node>(before, after)?,
             };
-            for (name, old, new) in differences {
+            for (name, old, new) in differences.into_iter().rev() {
                 pending.push(Pair {
                     path: pair.path.join(OsStr::from_bytes(&name)),
                     old,

@@ -12,15 +12,13 @@ use super::compare::tidy;
 use super::{Found, Reach, Snapshot};
 use crate::disk;
 use crate::model::{
-    Body, Change, Node, SQLITE_HEADER, SQLITE_SIDE_FILES, State, Subject, raw_path, sqlite_family,
+    Body, Change, Node, SQLITE_HEADER, State, Subject, sqlite_database_of, sqlite_family,
 };
 use crate::store::content::Contents;
 
 /// What can be told without reading: a database is a whole number of pages.
 fn may_be_member(path: &Path, node: &Node) -> bool {
-    let is_side_file = SQLITE_SIDE_FILES
-        .iter()
-        .any(|suffix| raw_path::bytes(path).ends_with(suffix.as_bytes()));
+    let is_side_file = sqlite_database_of(path).is_some();
     node.is_file() && (is_side_file || node.size() > 0 && node.size().is_multiple_of(512))
 }
 
@@ -93,8 +91,10 @@ impl Snapshot {
             }
         }
         found.retain(|found| !idle.contains(&found.change.subject));
-        found.append(&mut companions);
-        tidy(found);
+        if !companions.is_empty() {
+            found.append(&mut companions);
+            tidy(found);
+        }
         Ok(())
     }
 
@@ -111,13 +111,10 @@ impl Snapshot {
             Some(change) => Some(change.before.clone()),
             None => self.state_of(path, contents)?,
         };
-        let object = state
-            .as_ref()
-            .and_then(State::node)
-            .map(|node| contents.object_of(node))
-            .transpose()?
-            .flatten();
-        Ok(object.is_some_and(|object| object.peek(SQLITE_HEADER.len()) == SQLITE_HEADER))
+        match state.as_ref().and_then(State::node) {
+            Some(node) => contents.is_sqlite(node),
+            None => Ok(false),
+        }
     }
 
     /// `None` if the snapshot does not know.

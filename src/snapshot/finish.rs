@@ -6,7 +6,6 @@ use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::Result;
-use rayon::prelude::*;
 
 use super::Reach;
 use super::place::{Tier, root_place};
@@ -71,7 +70,7 @@ impl Finished {
                 watched: one.contact.watched(),
                 finished: Mutex::new(&mut *self),
             };
-            node.body = Body::Folder(disk::on_workers(|| finisher.finish(folder)));
+            node.body = Body::Folder(finisher.finish(folder));
         }
         let why = match &root.node {
             _ if one.is_hidden => Some(GapCause::Unreadable),
@@ -122,8 +121,8 @@ impl Finished {
         }
     }
 
-    pub(super) fn has_vanished_folders(&self) -> bool {
-        !self.vanished.is_empty()
+    pub(super) fn is_as_cached(&self) -> bool {
+        self.vanished.is_empty() && self.folders.is_empty() && self.pages.is_empty()
     }
 
     pub(super) fn store_in(&self, store: &Store) -> Result<()> {
@@ -148,9 +147,8 @@ struct Finisher<'a> {
 impl Finisher<'_> {
     /// Gives the hash of the folder's listing.
     fn finish(&self, mut folder: Folder) -> Hash {
-        let below = std::mem::take(&mut folder.below).into_par_iter();
-        let hashes: Vec<_> = below.map(|(at, below)| (at, self.finish(below))).collect();
-        for (at, hash) in hashes {
+        let below = std::mem::take(&mut folder.below);
+        for (at, hash) in disk::share_out(below, |(at, below)| (at, self.finish(below))) {
             folder.entries[at].1.body = Body::Folder(hash);
         }
         if let Some(watched) = self.watched {

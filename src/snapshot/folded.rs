@@ -121,16 +121,19 @@ impl Folded {
         }
     }
 
-    /// Journals `changes` with the folded files in their places, and gives the counts of those files.
+    /// Journals `changes` with the folded files in their places, and shows each to `visit`. Gives the counts of
+    /// those files.
     pub(crate) fn journal(
         &self,
         store: &Store,
         action: ActionId,
         changes: &[Change],
+        mut visit: impl FnMut(&Change),
     ) -> Result<Counts> {
         let mut merge = Merge {
             writer: store.journal().write_changes(action),
             open: Vec::new(),
+            visit: &mut visit,
             counts: Counts::default(),
         };
         let mut folders = self.folders.iter().peekable();
@@ -149,7 +152,7 @@ impl Folded {
             }
             merge.write_until(place)?;
             if let Some(change) = change {
-                merge.writer.push(change.clone())?;
+                merge.write(change.clone())?;
             }
         }
         merge.writer.finish()?;
@@ -218,10 +221,16 @@ struct Merge<'s, 'f> {
     writer: ChangeWriter<'s>,
     /// Each is inside the one before it.
     open: Vec<OpenFolder<'f>>,
+    visit: &'f mut dyn FnMut(&Change),
     counts: Counts,
 }
 
 impl Merge<'_, '_> {
+    fn write(&mut self, change: Change) -> Result<()> {
+        (self.visit)(&change);
+        self.writer.push(change)
+    }
+
     /// Writes the files that come before `place`, or all that are left.
     fn write_until(&mut self, place: Option<&Path>) -> Result<()> {
         while let Some(folder) = self.open.last_mut() {
@@ -236,7 +245,7 @@ impl Merge<'_, '_> {
             // A file may have become a change of its own after all, as a part of a database.
             if let Some(change) = folder.take().filter(|_| order.is_lt()) {
                 self.counts += Counts::of(std::slice::from_ref(&change));
-                self.writer.push(change)?;
+                self.write(change)?;
             }
         }
         Ok(())

@@ -8,9 +8,9 @@ use anyhow::Result;
 
 use super::place::{Tier, is_build_name, root_place};
 use super::scan::Scanner;
-use super::scope::guessed_roots;
+use super::scope::{Guess, guessed_roots};
 use super::{Reach, Root};
-use crate::model::Timestamp;
+use crate::model::{Node, Timestamp};
 use crate::resources::git::Repository;
 use crate::settings::Settings;
 use crate::store::{LargeFile, Store};
@@ -38,8 +38,7 @@ impl Scanner<'_> {
         scanned: &[&[Root]],
     ) -> Result<Vec<Root>> {
         let settings = self.store.settings();
-        let mut paths = start_up_files(settings);
-        paths.extend(link_targets(std::mem::take(&mut self.links), cwd, settings));
+        let mut paths = link_targets(std::mem::take(&mut self.links), cwd, settings);
         for project in scanned
             .iter()
             .copied()
@@ -48,8 +47,10 @@ impl Scanner<'_> {
         {
             paths.extend(other_work_trees(&project.path, settings));
         }
-        drop_known_large(&mut paths, self.store)?;
-        let tried = guessed_roots(paths, scanned, settings);
+        let mut guesses = start_up_files(settings);
+        guesses.extend(paths.into_iter().map(Guess::at));
+        drop_known_large(&mut guesses, self.store)?;
+        let tried = guessed_roots(guesses, scanned, settings);
         let mut kept = tried.clone();
         self.scan(&mut kept)?;
         note_too_large(&tried, &kept, self.store)?;
@@ -58,7 +59,7 @@ impl Scanner<'_> {
 }
 
 /// Also those that do not exist, since an installer makes them.
-fn start_up_files(settings: &Settings) -> Vec<PathBuf> {
+fn start_up_files(settings: &Settings) -> Vec<Guess> {
     let home = &settings.user_home;
     let named = |variable: &str| {
         settings
@@ -91,8 +92,11 @@ fn start_up_files(settings: &Settings) -> Vec<PathBuf> {
             .iter()
             .filter_map(|file| Some(folder.join(file.file_name()?)))
         {
-            places.extend(place.is_symlink().then(|| disk::resolve(&place)));
-            places.push(place);
+            let guess = Guess::at(place);
+            if guess.node.as_ref().is_some_and(Node::is_link) {
+                places.push(Guess::at(disk::resolve(&guess.path)));
+            }
+            places.push(guess);
         }
     }
     places
@@ -164,11 +168,12 @@ fn working_entries(main: &Path, settings: &Settings) -> Vec<PathBuf> {
 }
 
 /// Drops the folders that were found too large within the hour, so that not every command walks them.
-fn drop_known_large(guesses: &mut Vec<PathBuf>, store: &Store) -> Result<()> {
-    if guesses.iter().any(|guess| guess.is_dir()) {
+fn drop_known_large(guesses: &mut Vec<Guess>, store: &Store) -> Result<()> {
+    let mut found = guesses.iter().filter_map(|guess| guess.node.as_ref());
+    if found.any(Node::is_folder) {
         let mut attempts = store.caches().large_files()?;
         attempts.retain(|attempt| attempt.hash.is_none() && attempt.is_recent());
-        guesses.retain(|guess| attempts.iter().all(|attempt| attempt.path != *guess));
+        guesses.retain(|guess| attempts.iter().all(|attempt| attempt.path != guess.path));
     }
     Ok(())
 }

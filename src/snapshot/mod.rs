@@ -173,9 +173,6 @@ impl Snapshot {
         command: Option<(&str, &Path)>,
         just_scanned: &mut Vec<Root>,
     ) -> Result<Taken> {
-        if self.roots.iter().any(|root| !root.reach.is_named()) {
-            crate::disk::start_workers();
-        }
         let mut scanner = Scanner::new(store, Moment::After, store.settings().snapshot_time);
         scanner.doomed = doomed_among(&self.roots);
         allow_time_for(&self.roots, store);

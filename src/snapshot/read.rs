@@ -293,8 +293,12 @@ impl Reader<'_> {
         job: &Job,
         budget: &Budget,
     ) -> io::Result<(Hash, Option<u64>)> {
-        if size >= HOLD_FROM && self.versions_of(job).are_best_cut(size) {
-            let cut = self.batch.save_in_pieces(file, size, budget.deadline)?;
+        let versions = (size >= HOLD_FROM).then(|| self.versions_of(job));
+        if let Some(versions) = versions.filter(|versions| versions.are_best_cut(size)) {
+            let last = versions.0.last().and_then(|last| last.hash.as_ref());
+            let cut = self
+                .batch
+                .save_in_pieces(file, size, last, budget.deadline)?;
             return Ok((cut.hash, Some(cut.added)));
         }
         Ok((self.batch.save_file(file, size, budget.deadline)?, None))

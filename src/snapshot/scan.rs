@@ -7,7 +7,6 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use rayon::prelude::*;
 
 use super::budget::{Allowance, Budget};
 use super::finish::{Finished, Shortfall};
@@ -179,10 +178,18 @@ impl<'a> Scanner<'a> {
         let large_read = large_read
             .into_inner()
             .unwrap_or_else(PoisonError::into_inner);
-        let has_folders =
-            finished.has_vanished_folders() || scanning.iter().any(Scanning::is_entered);
-        if !has_folders && batch.is_empty() && large_read.is_empty() {
+        let is_as_cached = finished.is_as_cached()
+            && baselines.is_empty()
+            && batch.is_empty()
+            && large_read.is_empty();
+        let entered = scanning.iter().filter(|one| one.is_entered());
+        let roots: Vec<&Path> = entered.map(|one| one.root.path.as_path()).collect();
+        // The snapshot before a command has said for both that the caches are in use.
+        if is_as_cached && (roots.is_empty() || self.moment == Moment::After) {
             return Ok(finished);
+        }
+        if !is_as_cached && scanning.iter().any(|one| one.tally.is_many()) {
+            self.store.prepare_for_bulk()?;
         }
         batch.commit(self.store, || {
             let caches = self.store.caches();
@@ -193,8 +200,7 @@ impl<'a> Scanner<'a> {
             large_read
                 .iter()
                 .try_for_each(|file| caches.add_large_file(file))?;
-            let mut entered = scanning.iter().filter(|one| one.is_entered());
-            entered.try_for_each(|one| caches.touch_root(&one.root.path))
+            roots.iter().try_for_each(|root| caches.touch_root(root))
         })?;
         Ok(finished)
     }
@@ -217,8 +223,13 @@ impl<'a> Scanner<'a> {
         if trees.is_empty() && tops.is_empty() {
             return Ok(cache);
         }
-        self.store.prepare_for_bulk()?;
         let caches = self.store.caches();
+        if let Some(first) = trees.first()
+            && (trees.len() > 1 || caches.has_many_below(first)?)
+        {
+            disk::start_workers();
+            self.store.prepare_for_bulk()?;
+        }
         self.store.read(|| {
             tops.iter()
                 .try_for_each(|top| caches.load_folder(top, &mut cache))?;
@@ -290,7 +301,7 @@ impl<'a> Scanner<'a> {
                 .flatten()
                 .for_each(|remark| one.tally.note_kept(remark));
         };
-        disk::on_workers(|| waiting.into_par_iter().for_each(walk_one));
+        disk::share_out(waiting, walk_one);
     }
 
     fn read(

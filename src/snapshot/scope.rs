@@ -4,8 +4,6 @@ use std::collections::BTreeMap;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::CWD;
-
 use super::databases::family_on_disk;
 use super::place::is_build_name;
 use crate::disk::{self, Spellings, look};
@@ -137,19 +135,31 @@ pub(crate) fn saved_for(target: &Target) -> Vec<PathBuf> {
     places_of(target, &Spellings::default()).collect()
 }
 
-/// The roots for guesses at paths that have no links among their parents.
+/// A path that a command may reach, with no links among its parents, and what is there.
+pub(super) struct Guess {
+    pub path: PathBuf,
+    pub node: Option<Node>,
+}
+
+impl Guess {
+    pub(super) fn at(path: PathBuf) -> Self {
+        Self {
+            node: look(&path),
+            path,
+        }
+    }
+}
+
 pub(super) fn guessed_roots(
-    paths: Vec<PathBuf>,
+    guesses: Vec<Guess>,
     scanned: &[&[Root]],
     settings: &Settings,
 ) -> Vec<Root> {
     let mut roots = BTreeMap::new();
-    for path in paths
-        .into_iter()
-        .filter(|path| !is_doovers(path, settings) && !is_kernels(path))
-    {
-        let node = look(&path);
-        add_target(&mut roots, path, node, Reach::Likely);
+    for Guess { path, node } in guesses {
+        if !is_doovers(&path, settings) && !is_kernels(&path) {
+            add_target(&mut roots, path, node, Reach::Likely);
+        }
     }
     not_yet_covered(roots, scanned, settings)
 }
@@ -258,7 +268,7 @@ impl Scope {
             };
             self.repositories.extend(repository);
             if !project.starts_with(&settings.home) {
-                wide.insert(topmost_missing(&project).to_owned(), reach);
+                wide.insert(with_missing_parents(&project), reach);
             }
         }
         for repository in git_folders
@@ -301,9 +311,9 @@ fn add_target(
         *known = known.and(reach);
     };
     match node {
-        // Whatever appears here is the command's doing, and so are the parents that it makes.
-        None if reach == Reach::Entry => add(topmost_missing(&path).to_owned(), Reach::Target),
-        None => add(topmost_missing(&path).to_owned(), reach),
+        // Whatever appears here is the command's doing.
+        None if reach == Reach::Entry => add(with_missing_parents(&path), Reach::Target),
+        None => add(with_missing_parents(&path), reach),
         Some(node) => {
             family_on_disk(&path, &node)
                 .into_iter()
@@ -314,12 +324,10 @@ fn add_target(
     }
 }
 
-fn topmost_missing(path: &Path) -> &Path {
-    let is_missing = |above: &&Path| matches!(disk::stat_at(CWD, above.as_os_str()), Ok(None));
-    path.ancestors()
-        .take_while(is_missing)
-        .last()
-        .unwrap_or(path)
+/// The folders that a command makes on its way to `path` are its doing too.
+fn with_missing_parents(path: &Path) -> PathBuf {
+    let missing = path.parent().and_then(disk::topmost_missing);
+    missing.unwrap_or(path).to_owned()
 }
 
 /// Drops each root that another one holds.

@@ -25,6 +25,11 @@ pub(super) struct Tally {
 }
 
 impl Tally {
+    /// Fewer entries are walked sooner than threads start and end.
+    pub(super) fn is_many(&self) -> bool {
+        self.entries.load(Relaxed) > 300
+    }
+
     /// Notes what is in a folder that has been entered.
     pub(super) fn note(&self, folder: &Path, place: Place, reach: Reach, entries: &Listing<Node>) {
         let git = entries.binary_search_by(|(name, _)| name.as_slice().cmp(b".git"));

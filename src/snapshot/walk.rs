@@ -77,6 +77,9 @@ fn os(name: &BString) -> &OsStr {
     OsStr::from_bytes(name)
 }
 
+/// Only the workers have the stack and the descriptors for a deep tree.
+const DEEPEST_WITHOUT_WORKERS: usize = 32;
+
 /// The mode of an entry that has not been looked at yet, or turned out not to be there.
 const NOTHING: u32 = 0;
 
@@ -159,6 +162,10 @@ impl Walk<'_> {
             .then_some(node.stamp);
         let names_changed =
             !names_are_known && take_names(&mut entries, disk::list_names(&handle).ok()?);
+        self.tally.entries.fetch_add(entries.len() as u64, Relaxed);
+        if self.tally.is_many() || place.depth > DEEPEST_WITHOUT_WORKERS {
+            disk::start_workers();
+        }
         let has_changed = self.refresh_all(&handle, &mut entries).ok()? || names_changed;
         self.tally.note(&path, place, self.reach, &entries);
         if cached.is_none() {
@@ -209,7 +216,6 @@ impl Walk<'_> {
     /// Brings each entry up to date with one `stat`. True if any but a folder changed.
     fn refresh_all(&self, folder: &File, entries: &mut Listing<Node>) -> io::Result<bool> {
         const SHARE: usize = 256;
-        self.tally.entries.fetch_add(entries.len() as u64, Relaxed);
         let refresh_some = |some: &mut [(BString, Node)]| {
             some.iter_mut().try_fold(false, |any, (name, node)| {
                 Ok(self.refresh(folder, os(name), node)? || any)
@@ -217,10 +223,10 @@ impl Walk<'_> {
         };
         let has_changed: io::Result<bool> = match entries.len() {
             ..=SHARE => refresh_some(entries),
-            _ => entries
-                .par_chunks_mut(SHARE)
-                .map(refresh_some)
-                .try_reduce(|| false, |one, other| Ok(one || other)),
+            _ => disk::on_workers(|| {
+                let shares = entries.par_chunks_mut(SHARE).map(refresh_some);
+                shares.try_reduce(|| false, |one, other| Ok(one || other))
+            }),
         };
         entries.retain(|(_, node)| node.mode != NOTHING);
         has_changed
@@ -267,19 +273,17 @@ impl Walk<'_> {
             let entered = self.enter(folder, os(name), path.join(os(name)), node, place)?;
             Some((at, entered))
         };
-        if waiting.len() < 2 {
-            waiting.into_iter().filter_map(enter).collect()
-        } else {
-            waiting.into_par_iter().filter_map(enter).collect()
-        }
+        disk::share_out(waiting, enter)
+            .into_iter()
+            .flatten()
+            .collect()
     }
 
     /// Walks what an earlier walk put off.
     pub(super) fn catch_up(&self, folder: &mut Folder) {
-        folder
-            .below
-            .par_iter_mut()
-            .for_each(|(_, below)| self.catch_up(below));
+        disk::share_out(folder.below.iter_mut().collect(), |(_, below)| {
+            self.catch_up(below)
+        });
         if folder
             .entries
             .iter()

@@ -70,6 +70,12 @@ impl<'a> Caches<'a> {
         self.load(root, raw_path::range_below(root), into)
     }
 
+    /// Whether more folders are cached below `root` than a small project has.
+    pub(crate) fn has_many_below(&self, root: &Path) -> Result<bool> {
+        let sql = "SELECT 1 FROM folders WHERE path >= ? AND path < ? LIMIT 1 OFFSET 50";
+        self.index.exists(sql, raw_path::range_below(root))
+    }
+
     fn load(
         &self,
         root: &Path,

@@ -7,13 +7,13 @@ use anyhow::Result;
 use crate::model::{ActionId, Body, Change, Hash, Node};
 use crate::resources::{KINDS, kind_of};
 use crate::store::Store;
-use crate::store::content::{Damaged, Entry};
+use crate::store::content::{Damaged, StoredObject};
 use crate::store::journal::CHANGE_BYTES;
 
 pub(super) struct Marks<'a> {
     store: &'a Store<'a>,
     /// Every object and page that the store had when marking began, with the room that it takes.
-    pub objects: HashMap<Hash, Entry>,
+    pub objects: HashMap<Hash, StoredObject>,
     pub pages: HashMap<Hash, u64>,
     pub live: HashSet<Hash>,
     /// Listings whose folders have been followed too. The cache of a folder keeps only that folder's own files.

@@ -189,6 +189,21 @@ fn what_another_session_or_a_person_wrote_is_not_this_sessions_own() {
 }
 
 #[test]
+fn each_file_of_a_deleted_tree_is_judged_by_its_own_past_and_its_own_repository() {
+    needs!("git");
+    let sandbox = Sandbox::with_git();
+    sandbox.sh("mkdir -p tree/a tree/a.d tree/kept/deep");
+    sandbox.sh("for name in a/1 a/3 a.d/1 a.txt kept/deep/1 z; do echo $name > tree/$name; done");
+    sandbox.sh("git add tree/kept; git commit -qm kept tree/kept");
+    sandbox.agent("echo own > tree/a/2; echo too > tree/a.d/2; echo also > tree/y");
+    let id = sandbox.agent("rm -r tree");
+    assert_eq!(
+        of_worth(&sandbox, id, "only_copy"),
+        ["tree/a/1", "tree/a/3", "tree/a.d/1", "tree/a.txt", "tree/z"]
+    );
+}
+
+#[test]
 fn the_person_gets_one_line_and_the_agent_the_command_that_returns_it() {
     let sandbox = Sandbox::new();
     let id = sandbox.agent("rm .env");

@@ -3,6 +3,7 @@
 //! This runs in the hook. Most changes are told by their names, and git is asked only about what was deleted or
 //! overwritten.
 
+mod announce;
 mod noise;
 mod only_copies;
 mod origin;
@@ -12,14 +13,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::model::{Action, Change, Subject, Worth, sqlite_family};
+use crate::model::{Action, Change, Subject, Worth};
 use crate::resources::git::Keepers;
-use crate::store::Store;
-use crate::text::FileNames;
-
-use super::Recorder;
 use crate::snapshot::Snapshot;
+use crate::store::Store;
 use noise::NoiseNames;
+
+pub(super) use announce::TakenAway;
 
 /// `before` tells which paths the command itself named. It may run git, so the journal should not be locked.
 pub(super) fn assess(
@@ -116,50 +116,4 @@ fn expendable(store: &Store, action: &Action, changes: &[Change]) -> Vec<(usize,
 fn grew_in_place(change: &Change) -> bool {
     let both = change.before.node().zip(change.after.node());
     both.is_some_and(|(old, new)| old.stamp.inode == new.stamp.inode && old.size() < new.size())
-}
-
-/// Rows may go from a SQLite database while only its log changes.
-fn with_log_as_database(subject: &Subject) -> Subject {
-    match subject.file().map(sqlite_family) {
-        Some([database, ..]) => Subject::Path(database),
-        None => subject.clone(),
-    }
-}
-
-impl Recorder<'_> {
-    /// Tells the person and the agent of the only copies that have gone and that undo can return.
-    pub(super) fn announce_only_copies(&mut self, store: &Store, action: &Action) -> Result<()> {
-        let id = action.id;
-        if action.counts.only_copies == 0
-            || !self.markers().is_news(&["only copies", &id.to_string()])
-        {
-            return Ok(());
-        }
-        let mut names = FileNames::default();
-        let mut verb = "deleted the only copy of";
-        for page in store.journal().change_pages(id) {
-            let is_news =
-                |change: &&Change| change.worth == Worth::OnlyCopy && change.lost().is_none();
-            for change in page?.iter().filter(is_news) {
-                let subject = with_log_as_database(&change.subject);
-                names.push(subject.short_label(&action.project, &self.settings.user_home));
-                if !change.after.is_absent() {
-                    verb = "discarded the only copy of the work in";
-                }
-            }
-        }
-        let it = match names.count() {
-            0 => return Ok(()),
-            1 => "it",
-            _ => "them",
-        };
-        self.say(&format!(
-            "#{id} {verb} {names}. `doover undo {id}` brings {it} back."
-        ));
-        self.tell_agent(&format!(
-            "doover: your command {verb} {names}, which git cannot return. If that was not intended, \
-             run `doover undo {id}` to bring {it} back."
-        ));
-        Ok(())
-    }
 }

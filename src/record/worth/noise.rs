@@ -1,9 +1,11 @@
 //! Telling logs, caches, coverage and build output by their names.
 
 use std::collections::HashMap;
+use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use crate::model::raw_path;
 use crate::settings::Settings;
 use crate::snapshot::Ignores;
 
@@ -58,7 +60,7 @@ pub(super) struct NoiseNames<'a> {
     project: &'a Path,
     ignores: Ignores,
     /// For each folder that was asked about, the outermost folder of noise that it is or is in.
-    folders: HashMap<PathBuf, Option<PathBuf>>,
+    folders: HashMap<OsString, Option<PathBuf>>,
 }
 
 impl<'a> NoiseNames<'a> {
@@ -73,25 +75,25 @@ impl<'a> NoiseNames<'a> {
 
     /// The file itself or a folder above it, if its name says that it is noise.
     pub(super) fn around_file(&mut self, file: &Path) -> Option<PathBuf> {
-        self.around_folder(file.parent()?)
+        self.around_folder(raw_path::parent(file))
             .or_else(|| is_noisy_file(file).then(|| file.to_owned()))
     }
 
     pub(super) fn around_folder(&mut self, folder: &Path) -> Option<PathBuf> {
-        if let Some(known) = self.folders.get(folder) {
+        if let Some(known) = self.folders.get(folder.as_os_str()) {
             return known.clone();
         }
         // A project may well live in a folder called `build` or `.cache`.
         let found = match folder
             .parent()
-            .filter(|_| !self.project.starts_with(folder))
+            .filter(|_| !raw_path::is_within(self.project, folder))
         {
             Some(parent) => self
                 .around_folder(parent)
                 .or_else(|| self.is_noisy_folder(folder).then(|| folder.to_owned())),
             None => None,
         };
-        self.folders.insert(folder.to_owned(), found.clone());
+        self.folders.insert(folder.into(), found.clone());
         found
     }
 

@@ -6,10 +6,9 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::origin::{Source, Sources};
-use crate::model::{Action, Change, Ending, Kind, Node, SQLITE_SIDE_FILES, raw_path};
+use crate::model::{Action, Change, Ending, Kind, Node, raw_path, sqlite_database_of};
 use crate::record::renames::identities;
 use crate::resources::git::Keepers;
-
 use crate::resources::sql;
 use crate::store::Store;
 
@@ -104,15 +103,17 @@ fn content_before(change: &Change) -> Option<(&Path, &Node)> {
         .node()
         .filter(|node| node.is_file() && node.size() > 0)?;
     // These come and go whenever a database is opened and closed.
-    let is_side_file = SQLITE_SIDE_FILES
-        .iter()
-        .any(|suffix| raw_path::bytes(path).ends_with(suffix.as_bytes()));
-    (!is_side_file && !path.ends_with(".git")).then_some((path, node))
+    let is_side_file = sqlite_database_of(path).is_some();
+    (!is_side_file && !raw_path::has_name(path, ".git")).then_some((path, node))
 }
 
 /// Nobody keeps the only copy of anything in the system's temporary folder, unless they work there.
 fn is_temporary(store: &Store, action: &Action, path: &Path) -> bool {
     let settings = store.settings();
+    if raw_path::is_within(path, &action.project) || raw_path::is_within(path, &settings.user_home)
+    {
+        return false;
+    }
     let own_choice = settings
         .env
         .get("TMPDIR")
@@ -120,8 +121,6 @@ fn is_temporary(store: &Store, action: &Action, path: &Path) -> bool {
         .filter(|folder| folder.len() > 1);
     let mut folders = TEMPORARY_FOLDERS.into_iter().chain(own_choice);
     folders.any(|folder| path.starts_with(folder))
-        && !path.starts_with(&action.project)
-        && !path.starts_with(&settings.user_home)
 }
 
 /// A clone that this session made is as easily made again.
@@ -129,7 +128,7 @@ fn deletes_a_repository(store: &Store, action: &Action, change: &Change) -> Resu
     let is_git_folder = change
         .subject
         .file()
-        .is_some_and(|path| path.ends_with(".git"));
+        .is_some_and(|path| raw_path::has_name(path, ".git"));
     if !is_git_folder || !change.before.is_folder() || !change.after.is_absent() {
         return Ok(false);
     }
@@ -145,7 +144,7 @@ fn deletes_a_repository(store: &Store, action: &Action, change: &Change) -> Resu
 /// Emptied, or overwritten with a text that has no word of the old one. An edit keeps some.
 fn is_wiped(store: &Store, old: &Node, new: &Node) -> bool {
     let start_of = |node: &Node| {
-        let start = store.contents().object_of(node).ok()??.peek(COMPARED_BYTES);
+        let start = store.contents().start_of(node, COMPARED_BYTES).ok()??;
         Some(start.to_ascii_lowercase()).filter(|start| !start.contains(&0))
     };
     // An editor or `sed -i` puts a new file in place. A redirect or `cp` writes into the old one, and `mv` brings an
@@ -178,11 +177,14 @@ fn beyond_return(
     let mut sources = Sources::new(store, action)?;
     let mut suspects = Vec::new();
     // The journal comes first, since asking git takes a process.
-    for file in gone {
-        if let Source::Reworked(versions) = sources.of(action.id, file.path, file.node)? {
-            suspects.push((file, versions));
+    store.read(|| {
+        for file in gone {
+            if let Source::Reworked(versions) = sources.of(action.id, file.path, file.node)? {
+                suspects.push((file, versions));
+            }
         }
-    }
+        Ok(())
+    })?;
     let as_they_went = suspects.iter().map(|(file, _)| (file.path, file.node));
     let mut is_kept = keepers
         .can_return(&as_they_went.collect::<Vec<_>>())

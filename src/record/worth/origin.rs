@@ -9,7 +9,7 @@ use anyhow::Result;
 use crate::model::{Action, ActionId, Doubt, Kind, Node, State, Subject};
 use crate::record::renames;
 use crate::store::Store;
-use crate::store::journal::Filter;
+use crate::store::journal::{Filter, Recorded};
 
 /// Of a file's earlier versions, git is asked about this many.
 const MOST_VERSIONS: usize = 16;
@@ -26,6 +26,8 @@ pub(super) struct Sources<'a> {
     session: &'a str,
     /// Without them there is nothing to follow, which spares a query for each file.
     has_earlier_commands: bool,
+    /// No path between these two, in the order of bytes, has a change on record. So a deleted tree takes few queries.
+    unchanged: Option<(PathBuf, Option<PathBuf>)>,
     /// Whether each action that was asked about is a shell command of the session.
     is_own: HashMap<ActionId, bool>,
     /// For each command that was asked about, the old path of each file that it moved.
@@ -46,6 +48,7 @@ impl<'a> Sources<'a> {
             store,
             session: &action.session,
             has_earlier_commands: !earlier.is_empty(),
+            unchanged: None,
             is_own: HashMap::new(),
             moves: HashMap::new(),
         })
@@ -53,14 +56,13 @@ impl<'a> Sources<'a> {
 
     /// Where the content came from that `action` found at `path`.
     pub(super) fn of(&mut self, action: ActionId, path: &Path, node: &Node) -> Result<Source> {
-        let journal = self.store.journal();
         let mut versions: Vec<(PathBuf, Node)> = Vec::new();
         let mut until = action.previous();
         while self.has_earlier_commands {
             let (path, node) = versions
                 .last()
                 .map_or((path, node), |(path, node)| (path, node));
-            let Some(last) = journal.change_until(&Subject::Path(path.to_owned()), until)? else {
+            let Some(last) = self.last_change(path, until)? else {
                 break;
             };
             let left_it_so = last
@@ -87,6 +89,21 @@ impl<'a> Sources<'a> {
             versions.drain(MOST_VERSIONS - 1..versions.len() - 1);
         }
         Ok(Source::Reworked(versions))
+    }
+
+    fn last_change(&mut self, path: &Path, until: ActionId) -> Result<Option<Recorded>> {
+        if let Some((after, before)) = &self.unchanged
+            && after.as_os_str() < path.as_os_str()
+            && (before.as_ref()).is_none_or(|before| path.as_os_str() < before.as_os_str())
+        {
+            return Ok(None);
+        }
+        let journal = self.store.journal();
+        let last = journal.change_until(&Subject::Path(path.to_owned()), until)?;
+        if last.is_none() {
+            self.unchanged = Some((path.to_owned(), journal.next_changed_path(path)?));
+        }
+        Ok(last)
     }
 
     fn is_own_command(&mut self, id: ActionId) -> Result<bool> {

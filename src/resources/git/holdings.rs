@@ -76,18 +76,18 @@ impl Git<'_> {
 
     fn keeps_by_size(&self, keepers: &[Keeper], files: &[Named]) -> Vec<bool> {
         let names: Vec<_> = files.iter().map(|(name, _)| *name).collect();
-        let mut kept = HashSet::new();
+        let mut listings = Vec::new();
         for keeper in keepers {
             let Keeper::Commit(commit) = keeper else {
                 continue;
             };
             let words = [&b"ls-tree"[..], b"-rlz", b"--full-tree", commit].map(OsStr::from_bytes);
             // A commit that is not there, as before the first, keeps nothing.
-            let listed = self.list(&words, &names).unwrap_or_default();
-            kept.extend(listed.split_str("\0").filter_map(name_and_size));
+            listings.push(self.list(&words, &names).unwrap_or_default());
         }
-        let is_kept =
-            |(name, node): &Named| kept.contains(&(raw_path::bytes(name).to_vec(), node.size()));
+        let lines = listings.iter().flat_map(|listed| listed.split_str("\0"));
+        let kept: HashSet<_> = lines.filter_map(name_and_size).collect();
+        let is_kept = |(name, node): &Named| kept.contains(&(raw_path::bytes(name), node.size()));
         files.iter().map(is_kept).collect()
     }
 
@@ -98,14 +98,12 @@ impl Git<'_> {
         if names.len() <= MOST_PATHSPECS {
             arguments.extend(names.iter().map(Into::into));
         } else {
-            let folder = names[0]
+            let holds_all =
+                |above: &&Path| names.iter().all(|name| raw_path::is_within(name, above));
+            let mut folders = names[0]
                 .ancestors()
-                .find(|above| names.iter().all(|name| name.starts_with(above)));
-            arguments.extend(
-                folder
-                    .filter(|folder| !folder.as_os_str().is_empty())
-                    .map(Into::into),
-            );
+                .filter(|above| !above.as_os_str().is_empty());
+            arguments.extend(folders.find(holds_all).map(Into::into));
         }
         self.run(&arguments, b"")
     }
@@ -175,10 +173,10 @@ fn next_object<'a>(answers: &mut &'a [u8]) -> Option<&'a [u8]> {
 }
 
 /// One line of `ls-tree -l`.
-fn name_and_size(line: &[u8]) -> Option<(Vec<u8>, u64)> {
+fn name_and_size(line: &[u8]) -> Option<(&[u8], u64)> {
     let (facts, name) = line.split_once_str("\t")?;
     let size = facts.rsplit_str(" ").next()?.to_str().ok()?.parse().ok()?;
-    Some((name.to_vec(), size))
+    Some((name, size))
 }
 
 /// Allows for what git does to a blob on its way out: line ends, and Git LFS.

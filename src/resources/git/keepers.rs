@@ -1,6 +1,7 @@
 //! What the repositories around one action's changes know of the files: which are tracked, and which they could return.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -21,14 +22,17 @@ pub(crate) struct Keepers<'a> {
     changes: &'a [Change],
     /// Work trees whose `.git` the action deleted. A linked one leaves its repository behind.
     removed: BTreeMap<&'a Path, Option<Repository>>,
-    by_folder: HashMap<PathBuf, Option<Repository>>,
+    by_folder: HashMap<OsString, Option<Repository>>,
+    /// The outermost missing folder that was met last. Nothing below it is asked of the disk.
+    missing: Option<PathBuf>,
 }
 
 impl<'a> Keepers<'a> {
     pub(crate) fn new(store: &'a Store<'a>, changes: &'a [Change]) -> Self {
         let mut removed = BTreeMap::new();
         for change in changes.iter().filter(|change| change.after.is_absent()) {
-            if let Some(marker) = change.subject.file().filter(|path| path.ends_with(".git")) {
+            let is_marker = |path: &&Path| raw_path::has_name(path, ".git");
+            if let Some(marker) = change.subject.file().filter(is_marker) {
                 let work_tree = raw_path::parent(marker);
                 let node = change.before.node();
                 removed.insert(
@@ -42,6 +46,7 @@ impl<'a> Keepers<'a> {
             changes,
             removed,
             by_folder: HashMap::new(),
+            missing: None,
         }
     }
 
@@ -114,15 +119,30 @@ impl<'a> Keepers<'a> {
     }
 
     fn around(&mut self, path: &Path) -> Option<&Repository> {
-        let folder = raw_path::parent(path);
-        if !self.by_folder.contains_key(folder) {
+        self.in_folder(raw_path::parent(path))
+    }
+
+    fn in_folder(&mut self, folder: &Path) -> Option<&Repository> {
+        if !self.by_folder.contains_key(folder.as_os_str()) {
             let found = match folder.ancestors().find_map(|above| self.removed.get(above)) {
                 Some(left_behind) => left_behind.clone(),
-                None => Repository::around(folder),
+                None => match self.above_what_is_missing(folder) {
+                    Some(above) => self.in_folder(&above).cloned(),
+                    None => Repository::around(folder),
+                },
             };
-            self.by_folder.insert(folder.to_owned(), found);
+            self.by_folder.insert(folder.into(), found);
         }
-        self.by_folder[folder].as_ref()
+        self.by_folder[folder.as_os_str()].as_ref()
+    }
+
+    /// The nearest folder that is there, unless that is `folder` itself.
+    fn above_what_is_missing(&mut self, folder: &Path) -> Option<PathBuf> {
+        let is_around = |missing: &PathBuf| raw_path::is_within(folder, missing);
+        if !self.missing.as_ref().is_some_and(is_around) {
+            self.missing = Some(disk::topmost_missing(folder)?.to_owned());
+        }
+        self.missing.as_deref()?.parent().map(Path::to_owned)
     }
 
     /// The places of `paths` by repository, each with its name there. Those in no repository are left out.
@@ -135,7 +155,8 @@ impl<'a> Keepers<'a> {
             let Some(repository) = self.around(path) else {
                 continue;
             };
-            let member = (at, path.strip_prefix(&repository.work_tree).unwrap_or(path));
+            let name = raw_path::relative_to(path, &repository.work_tree);
+            let member = (at, name.unwrap_or(path));
             match groups.iter_mut().rfind(|(known, _)| known == repository) {
                 Some((_, members)) => members.push(member),
                 None => groups.push((repository.clone(), vec![member])),
@@ -239,7 +260,7 @@ fn has_word(command: &str, word: &str) -> bool {
 
 /// The repository that the `.git` file of a linked work tree pointed into.
 fn linked_repository(store: &Store, work_tree: &Path, marker: &Node) -> Option<Repository> {
-    let text = store.contents().object_of(marker).ok()??.peek(4096);
+    let text = store.contents().start_of(marker, 4096).ok()??;
     let git_dir = work_tree.join(raw_path::from_bytes(
         text.strip_prefix(b"gitdir:")?.trim_ascii(),
     ));

@@ -14,8 +14,8 @@ use super::steps::{self, Planner};
 use super::table::shelf::Shelf;
 use crate::disk;
 use crate::model::{
-    Change, ChangeKind, Choice, Database, Engine, Link, Node, Place, SQLITE_HEADER, State, Step,
-    Subject, Verdict, chains, sort_links, sqlite_family,
+    Change, ChangeKind, Choice, Database, Engine, Link, Node, Place, State, Step, Subject, Verdict,
+    chains, sort_links, sqlite_family,
 };
 use crate::resources::Judge;
 use crate::store::Store;
@@ -36,9 +36,8 @@ fn is_database(store: &Store, state: &State) -> bool {
     let has_pages = |node: &&Node| {
         node.is_file() && node.size() > 0 && node.size().is_multiple_of(SMALLEST_PAGE)
     };
-    let object = |node| store.contents().object_of(node).ok().flatten();
-    (state.node().filter(has_pages).and_then(object))
-        .is_some_and(|it| it.peek(SQLITE_HEADER.len()) == SQLITE_HEADER)
+    let is_sqlite = |node| store.contents().is_sqlite(node).unwrap_or(false);
+    state.node().filter(has_pages).is_some_and(is_sqlite)
 }
 
 fn database_at(path: &Path) -> Database {

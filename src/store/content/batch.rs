@@ -11,6 +11,7 @@ use std::time::Instant;
 use anyhow::Result;
 use rayon::prelude::*;
 
+use super::earlier::Earlier;
 use super::pack::{self, PACKS, PackId};
 use super::whole::copy_large;
 use super::{Contents, Located, Object};
@@ -67,7 +68,7 @@ struct Known {
 }
 
 #[derive(Default)]
-struct PacksOnDisk(HashMap<PathBuf, bool>);
+pub(super) struct PacksOnDisk(HashMap<PathBuf, bool>);
 
 #[derive(Default)]
 struct Writer {
@@ -84,17 +85,20 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl Known {
     fn stored(&mut self, dir: &Path, hash: &Hash) -> Result<Option<Object>> {
-        let index = match &self.index {
-            Some(index) => index,
-            None => self.index.insert(Index::open_to_look_up(dir)?),
-        };
-        self.packs.stored(index, hash)
+        self.packs.stored(opened(&mut self.index, dir)?, hash)
+    }
+}
+
+fn opened<'i>(index: &'i mut Option<Index>, dir: &Path) -> Result<&'i Index> {
+    match index {
+        Some(index) => Ok(index),
+        None => Ok(index.insert(Index::open_to_look_up(dir)?)),
     }
 }
 
 impl PacksOnDisk {
     /// The object, if the index lists it and its packs are still there.
-    fn stored(&mut self, index: &Index, hash: &Hash) -> Result<Option<Object>> {
+    pub(super) fn stored(&mut self, index: &Index, hash: &Hash) -> Result<Option<Object>> {
         let object = Contents::new(index).object(hash)?;
         Ok(object.filter(|object| self.has_all_of(object)))
     }
@@ -150,6 +154,14 @@ impl Batch {
         let stored = known.stored(&self.dir, &hash).ok().flatten();
         drop(known);
         stored.is_none_or(|object| self.mode == Mode::Compacting && object.verify().is_err())
+    }
+
+    /// `None` unless the store has this content in pieces, and they may be trusted.
+    pub(super) fn earlier_version(&self, hash: &Hash) -> Option<Earlier> {
+        let mut known = locked(&self.known);
+        let index = opened(&mut known.index, &self.dir).ok()?;
+        let earlier = Contents::new(index).earlier_version(hash).ok()?;
+        earlier.filter(|_| self.mode == Mode::Trusting)
     }
 
     /// A name for a new pack.

@@ -11,8 +11,9 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::batch::{Batch, INLINE_BYTES, PACK_BYTES};
+use super::earlier::Shared;
 use super::pack::{self, PackId};
-use super::{Contents, Damaged, Entry, Object};
+use super::{Contents, Damaged, Object, StoredObject};
 use crate::disk::{self, CHUNK};
 use crate::model::Hash;
 use crate::store::records::Form;
@@ -30,7 +31,7 @@ pub(crate) enum Waste {
 
 /// Some objects that would be better off written again.
 pub(crate) struct Rewrite {
-    objects: Vec<Entry>,
+    objects: Vec<StoredObject>,
 }
 
 impl Rewrite {
@@ -45,7 +46,7 @@ impl Rewrite {
     }
 }
 
-impl Entry {
+impl StoredObject {
     fn is_whole_large_file(&self) -> bool {
         self.size > CHUNK && self.form != Form::Cut
     }
@@ -54,7 +55,7 @@ impl Entry {
 impl Contents<'_> {
     /// The shared packs that are not compressed yet or hold too much waste, and content that has no pack.
     pub(crate) fn packs_to_rewrite(&self, waste: Waste) -> Result<Vec<Rewrite>> {
-        let mut packs: BTreeMap<Option<PackId>, Vec<Entry>> = BTreeMap::new();
+        let mut packs: BTreeMap<Option<PackId>, Vec<StoredObject>> = BTreeMap::new();
         for entry in self
             .entries()?
             .into_iter()
@@ -101,11 +102,11 @@ impl Contents<'_> {
 
     /// The large files that are plain copies, and those of `clones` that are clones.
     pub(crate) fn files_to_cut(&self, clones: &HashSet<Hash>) -> Result<Vec<Rewrite>> {
-        let is_wanted = |entry: &Entry| {
+        let is_wanted = |entry: &StoredObject| {
             entry.is_whole_large_file()
                 && (entry.form == Form::Fresh || clones.contains(&entry.hash))
         };
-        let alone = |entry: Entry| Rewrite {
+        let alone = |entry: StoredObject| Rewrite {
             objects: vec![entry],
         };
         Ok(self
@@ -135,7 +136,7 @@ impl Contents<'_> {
             _ => (None, 0),
         });
         let damaged_of =
-            |(entry, object): &(&Entry, Object)| match write_again(&batch, entry, object) {
+            |(entry, object): &(&StoredObject, Object)| match write_again(&batch, entry, object) {
                 Ok(()) => None,
                 Err(error) if Damaged::is(&error) => Some(Ok(entry.hash)),
                 Err(error) => Some(Err(error)),
@@ -149,11 +150,11 @@ impl Contents<'_> {
     }
 }
 
-fn write_again(batch: &Batch, entry: &Entry, object: &Object) -> io::Result<()> {
+fn write_again(batch: &Batch, entry: &StoredObject, object: &Object) -> io::Result<()> {
     match object {
         Object::Packed(located) if entry.is_whole_large_file() => {
             let cut = File::open(&located.pack)
-                .and_then(|file| batch.save_pieces(&file, entry.size, None));
+                .and_then(|file| batch.save_pieces(&file, entry.size, Shared::default(), None));
             match cut.map_err(super::object::as_damage)? {
                 cut if cut.hash == entry.hash => batch.add_recipe(&cut),
                 _ => Err(Damaged.into()),

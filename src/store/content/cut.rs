@@ -2,12 +2,14 @@
 
 use std::fs::File;
 use std::io;
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::time::Instant;
 
 use fastcdc::v2020::FastCDC;
 use rayon::prelude::*;
 
+use super::earlier::{Chunks, Piece, Shared};
 use super::{Batch, in_time};
 use crate::disk::{self, CHUNK};
 use crate::model::Hash;
@@ -26,7 +28,8 @@ pub(crate) struct Cut {
     /// The bytes of the pieces that the store did not have.
     pub added: u64,
     size: u64,
-    pieces: Vec<(u64, Hash)>,
+    pieces: Vec<Piece>,
+    chunks: Chunks,
 }
 
 struct Cutter<'a> {
@@ -34,7 +37,7 @@ struct Cutter<'a> {
     /// Bytes that are in no piece yet, and their offset.
     waiting: Vec<u8>,
     offset: u64,
-    pieces: Vec<(u64, Hash)>,
+    pieces: Vec<Piece>,
     added: u64,
 }
 
@@ -63,12 +66,14 @@ impl Cutter<'_> {
         if rest == Rest::Waits {
             ranges.pop();
         }
-        let save =
-            |range: &std::ops::Range<usize>| self.batch.save_small(&self.waiting[range.clone()]);
-        let saved: Vec<_> = ranges.par_iter().map(save).collect::<io::Result<_>>()?;
+        let save = |range: &Range<usize>| self.batch.save_small(&self.waiting[range.clone()]);
+        let saved: Vec<_> =
+            disk::on_workers(|| ranges.par_iter().map(save).collect::<io::Result<_>>())?;
         for (range, piece) in ranges.iter().zip(saved) {
-            self.pieces
-                .push((self.offset + range.start as u64, piece.hash));
+            self.pieces.push(Piece {
+                bytes: self.offset + range.start as u64..self.offset + range.end as u64,
+                hash: piece.hash,
+            });
             self.added += if piece.is_new { range.len() as u64 } else { 0 };
         }
         let done = ranges.last().map_or(0, |last| last.end);
@@ -78,70 +83,109 @@ impl Cutter<'_> {
     }
 }
 
+/// A chunk as it was read. One of zeros has no hash, and is left out like a hole.
+struct Chunk {
+    offset: u64,
+    bytes: Vec<u8>,
+    hash: Option<Hash>,
+}
+
+impl Chunk {
+    fn read(file: &File, size: u64, offset: u64) -> io::Result<Self> {
+        let mut bytes = vec![0; CHUNK.min(size - offset) as usize];
+        file.read_exact_at(&mut bytes, offset)?;
+        Ok(Self {
+            hash: disk::hash_of_chunk(offset, &bytes).map(|(_, hash)| hash),
+            offset,
+            bytes,
+        })
+    }
+}
+
 impl Batch {
     /// Saves the first `size` bytes of a large file in pieces. That takes longer than a copy, and less room.
+    /// `earlier` is a version that is likely to have most of them.
     pub(crate) fn save_in_pieces(
         &self,
         file: &File,
         size: u64,
+        earlier: Option<&Hash>,
         deadline: Option<Instant>,
     ) -> io::Result<Cut> {
-        let cut = self.save_pieces(file, size, deadline)?;
+        let shared = match earlier.and_then(|hash| self.earlier_version(hash)) {
+            Some(earlier) => earlier.shared_with(file, size, deadline)?,
+            None => Shared::default(),
+        };
+        let cut = self.save_pieces(file, size, shared, deadline)?;
         if self.claim(cut.hash, size) {
             self.add_recipe(&cut)?;
         }
         Ok(cut)
     }
 
-    /// The hash is that of the bytes that were saved, whatever happens to `file` meanwhile.
+    /// Cuts all but the `shared` pieces. The hash is that of the bytes that were saved, whatever happens to `file`
+    /// meanwhile.
     pub(super) fn save_pieces(
         &self,
         file: &File,
         size: u64,
+        shared: Shared,
         deadline: Option<Instant>,
     ) -> io::Result<Cut> {
-        let read = |offset: &u64| {
-            let mut bytes = vec![0; CHUNK.min(size - offset) as usize];
-            file.read_exact_at(&mut bytes, *offset)?;
-            io::Result::Ok((disk::hash_of_chunk(*offset, &bytes), bytes))
+        let mut chunks = shared.chunks.clone();
+        let mut cutter = Cutter {
+            batch: self,
+            waiting: Vec::new(),
+            offset: 0,
+            pieces: Vec::new(),
+            added: 0,
         };
-        disk::on_workers(|| {
-            let mut cutter = Cutter {
-                batch: self,
-                waiting: Vec::new(),
-                offset: 0,
-                pieces: Vec::new(),
-                added: 0,
-            };
-            let mut chunk_hashes = Vec::new();
-            for offsets in disk::chunks_with_data(file, size).chunks(CHUNKS_AT_ONCE) {
-                in_time(deadline)?;
-                let chunks: Vec<_> = offsets.par_iter().map(read).collect::<io::Result<_>>()?;
-                for (hashed, bytes) in chunks {
-                    // A chunk of zeros has no hash, and is left out like a hole.
-                    if let Some((offset, _)) = hashed {
-                        cutter.push(offset, &bytes)?;
-                    }
-                    chunk_hashes.push(hashed);
+        for offsets in shared.chunks_to_cut(file, size).chunks(CHUNKS_AT_ONCE) {
+            in_time(deadline)?;
+            let read = offsets.par_iter().map(|at| Chunk::read(file, size, *at));
+            let read: io::Result<Vec<Chunk>> = disk::on_workers(|| read.collect());
+            for Chunk {
+                offset,
+                bytes,
+                hash,
+            } in read?
+            {
+                if shared.is_outdated(offset, hash) {
+                    return self.save_pieces(file, size, Shared::default(), deadline);
                 }
-                cutter.cut(Rest::Waits)?;
+                let Some(hash) = hash else {
+                    chunks.remove(&offset);
+                    continue;
+                };
+                chunks.insert(offset, hash);
+                for part in shared.uncovered(offset..offset + bytes.len() as u64) {
+                    let within = (part.start - offset) as usize..(part.end - offset) as usize;
+                    cutter.push(part.start, &bytes[within])?;
+                }
             }
-            cutter.cut(Rest::IsAPiece)?;
-            Ok(Cut {
-                hash: disk::hash_of_chunks(size, chunk_hashes),
-                added: cutter.added,
-                size,
-                pieces: cutter.pieces,
-            })
+            cutter.cut(Rest::Waits)?;
+        }
+        cutter.cut(Rest::IsAPiece)?;
+
+        let mut pieces = shared.pieces;
+        pieces.append(&mut cutter.pieces);
+        pieces.sort_by_key(|piece| piece.bytes.start);
+        Ok(Cut {
+            hash: disk::hash_of_chunks(size, chunks.clone().into_iter().map(Some)),
+            added: cutter.added,
+            size,
+            pieces,
+            chunks,
         })
     }
 
     pub(super) fn add_recipe(&self, cut: &Cut) -> io::Result<()> {
+        let pieces = cut.pieces.iter();
+        let chunks = cut.chunks.iter();
         let recipe = Recipe {
             hash: (&cut.hash).into(),
-            pieces: cut
-                .pieces
-                .iter()
+            pieces: (pieces.map(|piece| (piece.bytes.start, (&piece.hash).into()))).collect(),
+            chunks: chunks
                 .map(|(offset, hash)| (*offset, hash.into()))
                 .collect(),
         };

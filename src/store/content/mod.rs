@@ -4,6 +4,7 @@
 mod batch;
 mod compact;
 mod cut;
+mod earlier;
 mod held;
 mod holdings;
 mod object;
@@ -13,12 +14,13 @@ mod sweep;
 mod whole;
 
 use anyhow::Result;
-use rusqlite::{Row, params};
+use rusqlite::Row;
+use rusqlite::types::ValueRef::{Blob, Integer, Null};
 
 use super::index::Index;
 use super::index::columns::{bytes_in, unsound};
 use super::records::{self, Form, Packed, Recipe};
-use crate::model::{Body, GapCause, Hash, Node};
+use crate::model::{Body, GapCause, Hash, Node, SQLITE_HEADER};
 use object::Located;
 use pack::PackId;
 
@@ -30,7 +32,7 @@ pub use holdings::{Holder, Holdings};
 pub use object::{Damaged, Object};
 pub use pack::PACKS;
 pub(crate) use pages::{Listing, NewPages, Page};
-pub use sweep::Entry;
+pub use sweep::StoredObject;
 pub(super) use whole::in_time;
 
 pub const HELD: &str = "held";
@@ -60,9 +62,14 @@ impl<'a> Contents<'a> {
 
     /// A handle that any thread can read, if the content is in the store.
     pub fn object(&self, hash: &Hash) -> Result<Option<Object>> {
+        self.object_up_to(hash, u64::MAX)
+    }
+
+    /// Of a file that is cut, it has only the pieces that start before `end`.
+    fn object_up_to(&self, hash: &Hash, end: u64) -> Result<Option<Object>> {
         match self.uncut_object(hash)? {
             Some(Object::Packed(located)) if located.form == Form::Cut => {
-                self.index.read(|| self.put_together(&located))
+                self.index.read(|| self.put_together(&located, end))
             }
             object => Ok(object),
         }
@@ -92,25 +99,31 @@ impl<'a> Contents<'a> {
         })
     }
 
-    /// Each piece of a file that is cut, with its offset. `None` if the recipe is damaged.
-    fn recipe(&self, located: &Located) -> Result<Option<Vec<(u64, Hash)>>> {
+    /// `None` unless the store has this content in pieces.
+    fn recipe_of(&self, hash: &Hash) -> Result<Option<Recipe>> {
+        match self.uncut_object(hash)? {
+            Some(Object::Packed(located)) if located.form == Form::Cut => self.recipe(&located),
+            _ => Ok(None),
+        }
+    }
+
+    /// `None` if the recipe is damaged.
+    fn recipe(&self, located: &Located) -> Result<Option<Recipe>> {
         let sealed = match located.stored_bytes() {
             Err(error) if Damaged::is(&error) => return Ok(None),
             read => read?,
         };
         let recipe: Option<Recipe> = records::unseal(&sealed).and_then(records::decode);
-        let own = recipe.filter(|recipe| Hash::from(recipe.hash) == located.hash);
-        let live = |(offset, hash): (u64, records::HashRecord)| (offset, hash.into());
-        Ok(own.map(|recipe| recipe.pieces.into_iter().map(live).collect()))
+        Ok(recipe.filter(|recipe| Hash::from(recipe.hash) == located.hash))
     }
 
-    fn put_together(&self, located: &Located) -> Result<Option<Object>> {
+    fn put_together(&self, located: &Located, end: u64) -> Result<Option<Object>> {
         let Some(recipe) = self.recipe(located)? else {
             return Ok(None);
         };
-        let mut pieces = Vec::with_capacity(recipe.len());
-        for (offset, hash) in recipe {
-            match self.uncut_object(&hash)? {
+        let mut pieces = Vec::new();
+        for (offset, hash) in recipe.pieces.into_iter().filter(|(at, _)| *at < end) {
+            match self.uncut_object(&hash.into())? {
                 Some(piece) => pieces.push((offset, piece)),
                 None => return Ok(None),
             }
@@ -132,6 +145,20 @@ impl<'a> Contents<'a> {
             }
             _ => Ok(None),
         }
+    }
+
+    /// What [`Object::peek`] gives for a regular file, at a cost that does not grow with its size.
+    pub(crate) fn start_of(&self, node: &Node, length: usize) -> Result<Option<Vec<u8>>> {
+        let object = match node.content() {
+            Some(hash) => self.object_up_to(&hash, length as u64)?,
+            None => self.object_of(node)?,
+        };
+        Ok(object.map(|object| object.peek(length)))
+    }
+
+    pub(crate) fn is_sqlite(&self, node: &Node) -> Result<bool> {
+        let start = self.start_of(node, SQLITE_HEADER.len())?;
+        Ok(start.is_some_and(|start| start == SQLITE_HEADER))
     }
 
     /// Why [`Contents::object_of`] has nothing for a file that was saved.
@@ -169,21 +196,26 @@ impl<'a> Contents<'a> {
         self.add_rows(rows.collect()).map(|()| true)
     }
 
-    fn add_rows(&self, mut rows: Vec<(PackId, Packed)>) -> Result<()> {
-        rows.sort_unstable_by_key(|(_, object)| *Hash::from(object.hash).as_bytes());
-        let sql = "INSERT OR REPLACE INTO objects VALUES (?, ?, ?, ?, ?, nullif(?, ?4))";
-        self.index.repeat(sql, |insert| {
-            for (pack, object) in rows {
-                insert.execute(params![
-                    Hash::from(object.hash).as_bytes(),
-                    pack,
-                    object.offset,
-                    object.size,
-                    object.form as u8,
-                    object.stored
-                ])?;
-            }
-            Ok(())
-        })
+    fn add_rows(&self, rows: Vec<(PackId, Packed)>) -> Result<()> {
+        let with_hash = |(pack, object): (PackId, Packed)| (Hash::from(object.hash), pack, object);
+        let mut rows: Vec<_> = rows.into_iter().map(with_hash).collect();
+        rows.sort_unstable_by_key(|(hash, ..)| *hash.as_bytes());
+        let values = rows.iter().map(|(hash, pack, object)| {
+            let differs = object.stored != object.size;
+            [
+                Blob(hash.as_bytes()),
+                Integer(*pack),
+                Integer(object.offset as i64),
+                Integer(object.size as i64),
+                Integer(object.form as i64),
+                if differs {
+                    Integer(object.stored as i64)
+                } else {
+                    Null
+                },
+            ]
+        });
+        self.index
+            .insert_all("INSERT OR REPLACE INTO objects", values)
     }
 }

@@ -161,10 +161,16 @@ impl Object {
                 .small_content()
                 .and_then(|bytes| bytes.as_slice().read_exact(&mut start)),
             Self::Packed(located) => read_from(&located.pack, located.offset, &mut start),
-            Self::Cut { pieces, .. } => match pieces.first() {
-                Some((0, first)) => return first.peek(length),
-                _ => Ok(()),
-            },
+            Self::Cut { pieces, .. } => pieces.iter().try_for_each(|(offset, piece)| {
+                let Some(rest) = start.get_mut(*offset as usize..) else {
+                    return Ok(());
+                };
+                let wanted = rest.len().min(piece.size() as usize);
+                piece
+                    .peek(wanted)
+                    .as_slice()
+                    .read_exact(&mut rest[..wanted])
+            }),
             Self::Held { link, .. } => read_from(link, 0, &mut start),
         };
         read.map(|()| start).unwrap_or_default()

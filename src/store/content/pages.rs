@@ -82,6 +82,10 @@ impl NewPages {
         add(listing::encode_parts(&parts))
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub(crate) fn append(&mut self, other: Self) {
         self.0.extend(other.0);
     }
@@ -153,12 +157,14 @@ impl Contents<'_> {
                 .map(|page| page.hash)
                 .collect::<std::collections::HashSet<_>>()
         };
-        let (in_old, in_new) = (hashes(&old), hashes(&new));
-        old.retain(|page| !in_new.contains(&page.hash));
-        new.retain(|page| !in_old.contains(&page.hash));
+        if !old.is_empty() && !new.is_empty() {
+            let (in_old, in_new) = (hashes(&old), hashes(&new));
+            old.retain(|page| !in_new.contains(&page.hash));
+            new.retain(|page| !in_old.contains(&page.hash));
+        }
 
         let mut old = self.entries_in::<T>(&old)?.into_iter().peekable();
-        let mut found = Vec::new();
+        let mut found = Vec::with_capacity(old.len());
         for (name, value) in self.entries_in::<T>(&new)? {
             while let Some((gone, value)) = old.next_if(|(other, _)| *other < name) {
                 found.push((gone, Some(value), None));

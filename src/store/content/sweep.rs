@@ -13,7 +13,7 @@ use crate::store::index::columns::hash_in;
 use crate::store::records::{self, Form};
 
 #[derive(Clone, Copy, Debug)]
-pub struct Entry {
+pub struct StoredObject {
     pub hash: Hash,
     pub pack: Option<i64>,
     pub size: u64,
@@ -22,27 +22,27 @@ pub struct Entry {
     pub(super) form: Form,
 }
 
-impl Entry {
+impl StoredObject {
     pub fn is_cut(&self) -> bool {
         self.form == Form::Cut
     }
 }
 
 impl Contents<'_> {
-    pub fn entries(&self) -> Result<Vec<Entry>> {
+    pub fn entries(&self) -> Result<Vec<StoredObject>> {
         self.entries_where("1")
     }
 
-    pub(crate) fn cut_files(&self) -> Result<Vec<Entry>> {
+    pub(crate) fn cut_files(&self) -> Result<Vec<StoredObject>> {
         self.entries_where(&format!("form = {}", Form::Cut as u8))
     }
 
-    fn entries_where(&self, condition: &str) -> Result<Vec<Entry>> {
+    fn entries_where(&self, condition: &str) -> Result<Vec<StoredObject>> {
         let sql = format!(
             "SELECT hash, pack, size, coalesce(stored, size), form FROM objects WHERE {condition}"
         );
         self.index.rows(&sql, [], |row| {
-            Ok(Entry {
+            Ok(StoredObject {
                 hash: hash_in(row, 0)?,
                 pack: row.get(1)?,
                 size: row.get(2)?,
@@ -54,15 +54,8 @@ impl Contents<'_> {
 
     /// The pieces that a file is cut into, if it is.
     pub(crate) fn pieces_of(&self, hash: &Hash) -> Result<Vec<Hash>> {
-        let recipe = match self.uncut_object(hash)? {
-            Some(Object::Packed(located)) if located.form == Form::Cut => self.recipe(&located)?,
-            _ => None,
-        };
-        Ok(recipe
-            .into_iter()
-            .flatten()
-            .map(|(_, piece)| piece)
-            .collect())
+        let pieces = self.recipe_of(hash)?.into_iter().flat_map(|it| it.pieces);
+        Ok(pieces.map(|(_, piece)| piece.into()).collect())
     }
 
     /// The hash and size of every page.

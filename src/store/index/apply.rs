@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result};
 use rusqlite::params;
+use rusqlite::types::ValueRef::{Blob, Integer};
 
 use super::Index;
 use super::columns::kind_column;
@@ -104,24 +105,20 @@ impl Index {
              WHERE id = abs(?1)",
             params![action, first + rows.len(), weight],
         )?;
+        let values = (0..rows.len()).map(|at| {
+            let row = &rows[at];
+            [
+                Integer(action),
+                Integer((first + at) as i64),
+                row.path.map(|path| path.0).into(),
+                row.subject.map(|subject| subject.0).into(),
+                Blob(row.record.0),
+                Integer(row.checksum.into()),
+                Integer(gists[at].is_only_copy.into()),
+            ]
+        });
         // `OR FAIL` spares SQLite a journal for each statement. A failure ends the whole transaction anyway.
-        self.repeat(
-            "INSERT OR FAIL INTO changes VALUES (?, ?, ?, ?, ?, ?, ?)",
-            |insert| {
-                for ((place, row), gist) in (first..).zip(rows).zip(gists) {
-                    insert.execute(params![
-                        action,
-                        place,
-                        row.path,
-                        row.subject,
-                        row.record,
-                        row.checksum,
-                        gist.is_only_copy
-                    ])?;
-                }
-                Ok(())
-            },
-        )
+        self.insert_all("INSERT OR FAIL INTO changes", values)
     }
 
     fn erase_action(&self, action: i64) -> Result<()> {

@@ -17,7 +17,8 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use anyhow::Result;
-use rusqlite::{Connection, OptionalExtension, Params, Row};
+use rusqlite::types::ValueRef;
+use rusqlite::{Connection, OptionalExtension, Params, Row, params_from_iter};
 
 use super::content::Holdings;
 use crate::disk;
@@ -89,14 +90,30 @@ impl Index {
         self.checked(statement.and_then(|mut statement| statement.execute(params).map(drop)))
     }
 
-    /// Runs one statement many times, through `work`.
-    pub(super) fn repeat(
+    /// Runs `insert`, which ends where its values would begin. Many rows to a statement are twice as quick as one.
+    pub(super) fn insert_all<'v, const COLUMNS: usize>(
         &self,
-        sql: &str,
-        work: impl FnOnce(&mut rusqlite::Statement) -> rusqlite::Result<()>,
+        insert: &str,
+        mut rows: impl ExactSizeIterator<Item = [ValueRef<'v>; COLUMNS]>,
     ) -> Result<()> {
-        let statement = self.db.prepare_cached(sql);
-        self.checked(statement.and_then(|mut statement| work(&mut statement)))
+        const MANY: usize = 50;
+        let one_row = format!("({})", ["?"; COLUMNS].join(","));
+        for at_once in [MANY, 1] {
+            let runs = rows.len() / at_once;
+            if runs == 0 {
+                continue;
+            }
+            let sql = format!(
+                "{insert} VALUES {}",
+                vec![one_row.as_str(); at_once].join(",")
+            );
+            let mut statement = self.checked(self.db.prepare_cached(&sql))?;
+            for _ in 0..runs {
+                let values = rows.by_ref().take(at_once).flatten();
+                self.checked(statement.execute(params_from_iter(values)))?;
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn script(&self, sql: &str) -> Result<()> {

@@ -41,9 +41,12 @@ impl Journal<'_> {
         const ECHO_MS: i64 = 10_000;
         // Without ids of their own, two calls with the same command can be a moment apart.
         let has_unique_ids = action.agent.parse().is_ok_and(Agent::gives_call_ids);
-        let reported = || {
+        let same_start = || {
             let sql = "SELECT id FROM actions WHERE call = ? AND started_at = ?";
-            let same = self.index.value(sql, params![call, action.started_at])?;
+            self.index.value(sql, params![call, action.started_at])
+        };
+        let reported = || {
+            let same = same_start()?;
             if same.is_some() || !has_unique_ids {
                 return Ok(same);
             }
@@ -52,6 +55,9 @@ impl Journal<'_> {
             echoes.retain(|echo| echo.command == action.command);
             anyhow::Ok(echoes.pop().map(|echo| echo.id))
         };
+        if let Some(id) = same_start()? {
+            return Ok(id);
+        }
         self.index.write(|| match reported()? {
             Some(id) => Ok(id),
             None => self.insert(Some(call), action),

@@ -330,6 +330,7 @@ fn packs() {
     let recipe = seal(&Recipe {
         hash,
         pieces: vec![(1, hash)],
+        chunks: vec![(0, hash)],
     });
     assert_golden("packs", &[table, recipe].concat());
 }

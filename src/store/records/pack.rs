@@ -64,6 +64,9 @@ pub(in crate::store) struct Recipe {
     /// Each piece with its offset, in order. What no piece covers is zeros.
     #[n(1)]
     pub pieces: Vec<(u64, HashRecord)>,
+    /// Likewise each chunk that is not all zeros. They show which pieces the next version shares.
+    #[cbor(n(2), default)]
+    pub chunks: Vec<(u64, HashRecord)>,
 }
 
 impl Stored for PackTable {

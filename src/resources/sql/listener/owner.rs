@@ -131,7 +131,7 @@ mod system {
 
     /// The programs that hold the socket, where their descriptors can be seen. Else any that its owner runs.
     pub(super) fn programs(listener: &Listener) -> Vec<String> {
-        let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+        let entries = crate::disk::entries_in(Path::new("/proc"));
         let is_process =
             |entry: &fs::DirEntry| entry.file_name().to_string_lossy().parse::<u32>().is_ok();
         let processes = entries.filter(is_process).map(|entry| entry.path());
