@@ -1,4 +1,4 @@
-//! Stores that older versions wrote. Those files never change.
+//! A store of each format. Those files never change.
 
 use serde_json::{Value, json};
 
@@ -8,13 +8,34 @@ use crate::support::format_1::{self, give_to_the_user};
 
 #[test]
 fn a_small_store_of_format_1_opens_whole() {
+    assert_opens_whole(&with_store_of_format(1));
+}
+
+#[test]
+fn a_small_store_of_format_2_opens_whole_with_its_index_or_without() {
+    let without_index = with_store_of_format(2);
+    std::fs::remove_file(without_index.store().join("history.db")).unwrap();
+    for sandbox in [with_store_of_format(2), without_index] {
+        assert_opens_whole(&sandbox);
+        assert_eq!(
+            sandbox.sh("cksum < out/docs/cut.txt"),
+            sandbox.sh("yes 'a large file' | head -c 3000000 | cksum")
+        );
+    }
+}
+
+fn with_store_of_format(format: u32) -> Sandbox {
     let sandbox = Sandbox::empty();
     let mut copy = std::process::Command::new("cp");
     copy.arg("-R")
-        .arg(in_repository("tests/manual/stores/1"))
+        .arg(in_repository(&format!("tests/manual/stores/{format}")))
         .arg(sandbox.store());
     assert!(copy.status().unwrap().success());
     give_to_the_user(&sandbox.store());
+    sandbox
+}
+
+fn assert_opens_whole(sandbox: &Sandbox) {
     let log = sandbox.json("log");
     let commands = [
         "ls",
