@@ -60,10 +60,12 @@ impl Filter {
             } else {
                 " AND subject IS NULL"
             };
+            // With `OR`, SQLite would leave the index for each change.
+            let at = format!("SELECT action FROM changes WHERE path = ?{of_files}");
+            let below =
+                format!("SELECT action FROM changes WHERE path >= ? AND path < ?{of_files}");
             require(
-                &format!(
-                    "a.id IN (SELECT action FROM changes WHERE (path = ? OR path >= ? AND path < ?){of_files})"
-                ),
+                &format!("a.id IN ({at} UNION ALL {below})"),
                 &at_or_below(path),
             );
         }
