@@ -4,6 +4,7 @@ use std::net::TcpListener;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 pub const PASSWORD: &str = "s3cret-Pw9";
@@ -88,9 +89,15 @@ impl Engine {
     }
 }
 
+/// Below the ports that the system hands to outgoing connections, any of which could take it before a server does.
 pub fn free_port() -> u16 {
-    let probe = TcpListener::bind("127.0.0.1:0").unwrap();
-    probe.local_addr().unwrap().port()
+    static TRIED: AtomicU32 = AtomicU32::new(0);
+    let next = || 20_000 + (std::process::id() % 100 * 100 + TRIED.fetch_add(1, Relaxed)) as u16;
+    let is_free = |port: &u16| TcpListener::bind(("127.0.0.1", *port)).is_ok();
+    std::iter::repeat_with(next)
+        .take(1_000)
+        .find(is_free)
+        .unwrap()
 }
 
 fn as_server(folder: &Path, program: impl AsRef<std::ffi::OsStr>) -> Command {
