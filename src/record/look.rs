@@ -8,6 +8,7 @@ use anyhow::Result;
 
 use super::attribute::{Party, Role};
 use super::timing::{End, Prompt, Timing, Wait};
+use super::worth::is_noisy_file;
 use crate::model::{
     Action, Change, ChangeKind, Doubt, Ending, Gap, GapCause, Method, Origin, Subject, Watch,
     sqlite_family,
@@ -75,7 +76,7 @@ impl Looker<'_> {
             Some(run) => Trace::of(run)?,
             None => None,
         };
-        let mut folded = Folded::default();
+        let mut folded = Folded::new(is_noisy_file);
         // A trace and an earlier look are both compared with the changes one by one.
         let may_fold = trace.is_none() && self.action.counts.total() == 0;
         let folding = may_fold.then_some(&mut folded);

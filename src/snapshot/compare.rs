@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::place::tier_of;
 use super::{Folded, Reach, Root, Snapshot};
 use crate::model::{Body, Change, GapCause, Hash, Node, State, Subject};
 use crate::resources::{Compared, Found, KINDS};
@@ -139,18 +140,13 @@ fn compare_root(
             } else {
                 no_later_than
             };
-            let kept = match (&mut folded, before, &pair.new) {
+            let differences: Vec<_> = match (&mut folded, before, &pair.new) {
                 (Some(folded), Some(listing), None) => {
-                    folded.fold(store, &pair.path, listing, found.len())?
+                    let tier = tier_of(&pair.path, old, store.settings());
+                    let kept = folded.fold(store, &pair.path, tier, listing)?.into_iter();
+                    kept.map(|(name, node)| (name, Some(node), None)).collect()
                 }
-                _ => None,
-            };
-            let differences: Vec<_> = match kept {
-                Some(kept) => kept
-                    .into_iter()
-                    .map(|(name, node)| (name, Some(node), None))
-                    .collect(),
-                None => store.contents().differences::<Node>(before, after)?,
+                _ => store.contents().differences::<Node>(before, after)?,
             };
             for (name, old, new) in differences.into_iter().rev() {
                 pending.push(Pair {

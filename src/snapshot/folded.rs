@@ -1,7 +1,7 @@
 //! Keeping a huge delete out of memory.
 //!
 //! Past [`MOST_LISTED`] changes, the plain files of a folder that went whole are not made into changes
-//! one by one. The first stands for its siblings while changes are attributed, and the others are
+//! one by one. One stands for its siblings while changes are attributed, and the others are
 //! read from the folder's listing again as the journal is written.
 
 use std::cmp::Ordering;
@@ -14,6 +14,7 @@ use anyhow::{Context, Result};
 use bstr::BString;
 use rayon::prelude::*;
 
+use super::place::Tier;
 use crate::disk;
 use crate::model::{ActionId, Change, Counts, Hash, Node, State, Subject, raw_path};
 use crate::resources::git;
@@ -33,11 +34,21 @@ struct FoldedFolder {
     /// The plain files that are changes of their own all the same.
     listed: HashSet<BString>,
     /// The one of those that stands for the rest.
-    first: Option<BString>,
+    sample: Option<Sample>,
 }
 
-#[derive(Default)]
+struct Sample {
+    name: BString,
+    /// Nobody would miss it, which says nothing of its siblings.
+    is_trifle: bool,
+}
+
 pub(crate) struct Folded {
+    /// Tells a file that nobody would miss by its name.
+    is_noise: fn(&Path) -> bool,
+    /// Build folders have an allowance of their own, or `node_modules` would use up that of the sources beside it.
+    listed_in_builds: usize,
+    listed_elsewhere: usize,
     /// In the order of subjects.
     folders: BTreeMap<PathBuf, FoldedFolder>,
     held: HeldTally,
@@ -53,6 +64,16 @@ fn entries_of(leaf: Page) -> Result<Listing<Node>> {
 }
 
 impl Folded {
+    pub(crate) fn new(is_noise: fn(&Path) -> bool) -> Self {
+        Self {
+            is_noise,
+            listed_in_builds: 0,
+            listed_elsewhere: 0,
+            folders: BTreeMap::new(),
+            held: HeldTally::default(),
+        }
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.folders.is_empty()
     }
@@ -62,32 +83,37 @@ impl Folded {
         std::mem::take(&mut self.held)
     }
 
-    /// Gives the entries of a deleted folder that have to be changes of their own, if it is worth
-    /// folding when `listed` changes are in memory already.
+    /// Gives the entries of a deleted folder that have to be changes of their own.
     pub(super) fn fold(
         &mut self,
         store: &Store,
         folder: &Path,
+        tier: Tier,
         listing: &Hash,
-        listed: usize,
-    ) -> Result<Option<Listing<Node>>> {
+    ) -> Result<Listing<Node>> {
         const ENTRIES_A_LEAF: usize = 256;
-        let parts = store.contents().page(listing)?.and_then(|top| top.parts());
-        let about = listed + ENTRIES_A_LEAF * parts.map_or(0, |parts| parts.len());
+        let leaves = leaves_of(store, listing)?;
+        let listed = match tier {
+            Tier::Build => &mut self.listed_in_builds,
+            _ => &mut self.listed_elsewhere,
+        };
+        let about = *listed + ENTRIES_A_LEAF * leaves.len();
         if about <= MOST_LISTED || git::is_inside_git_dir(&folder.join("HEAD")) {
-            return Ok(None);
+            let entries = store.contents().entries_in(&leaves)?;
+            *listed += entries.len();
+            return Ok(entries);
         }
         let mut folded = FoldedFolder {
             listing: *listing,
             listed: HashSet::new(),
-            first: None,
+            sample: None,
         };
         let mut kept = Listing::new();
-        for leaf in leaves_of(store, listing)? {
+        for leaf in leaves {
             self.sort_out(store, entries_of(leaf)?, &mut folded, &mut kept);
         }
         self.folders.insert(folder.to_owned(), folded);
-        Ok(Some(kept))
+        Ok(kept)
     }
 
     fn sort_out(
@@ -107,12 +133,16 @@ impl Folded {
         for ((name, node), link) in entries.into_iter().zip(links) {
             let link = link.filter(|link| !link.is_shared());
             let is_safe = is_plain(&node) && (link.is_some() || !node.is_held());
-            if is_safe && folded.first.is_some() {
+            let is_trifle = node.size() == 0 || (self.is_noise)(raw_path::from_bytes(&name));
+            let is_better =
+                (folded.sample.as_ref()).is_none_or(|sample| sample.is_trifle && !is_trifle);
+            if is_safe && !is_better {
                 link.inspect(|link| self.held.add(&node, link));
                 continue;
             }
             if is_safe {
-                folded.first = Some(name.clone());
+                let name = name.clone();
+                folded.sample = Some(Sample { name, is_trifle });
             }
             if is_plain(&node) {
                 folded.listed.insert(name.clone());
@@ -178,11 +208,14 @@ impl<'f> OpenFolder<'f> {
         folded: &'f FoldedFolder,
         changes: &[Change],
     ) -> Result<Self> {
-        let first = folded.first.as_ref().map_or(&[][..], |name| name);
-        let first = Subject::Path(path.join(OsStr::from_bytes(first)));
-        let pattern = match changes.binary_search_by(|change| change.subject.cmp(&first)) {
+        let name = folded
+            .sample
+            .as_ref()
+            .map_or(&[][..], |sample| &sample.name);
+        let sample = Subject::Path(path.join(OsStr::from_bytes(name)));
+        let pattern = match changes.binary_search_by(|change| change.subject.cmp(&sample)) {
             Ok(at) => changes[at].clone(),
-            Err(_) => Change::new(first, State::Absent, State::Absent),
+            Err(_) => Change::new(sample, State::Absent, State::Absent),
         };
         Ok(Self {
             path,

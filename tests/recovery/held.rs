@@ -130,6 +130,33 @@ fn a_delete_too_large_to_list_comes_back_whole() {
     assert_eq!((links_held(&sandbox), held(&sandbox)), (0, vec![]));
 }
 
+#[test]
+fn a_delete_too_large_to_list_still_names_what_matters() {
+    needs!("git");
+    let sandbox = Sandbox::with_git();
+    sandbox.sh("mkdir -p app/node_modules app/photos app/src; cd app
+        seq 50001 | (cd node_modules && xargs touch && mkdir more && seq 50001 | (cd more && xargs touch))
+        echo old > src/a.ts; git add src; git commit -qm app src; echo new > src/b.ts");
+    sandbox.agent("rm -rf app");
+    assert!(
+        sandbox
+            .said_in_full()
+            .contains("only copy of app/src/b.ts.")
+    );
+
+    sandbox.doover("undo");
+    sandbox.sh(
+        "cd app; rm -r src; mv node_modules albums; echo 1 > photos/.DS_Store; touch photos/.keep
+        echo 2 > photos/a.jpg; echo 3 > photos/b.jpg",
+    );
+    sandbox.agent("rm -rf app");
+    let said = sandbox.said_in_full();
+    assert!(
+        said.contains("only copy of") && said.contains("app/photos/a.jpg and app/photos/b.jpg"),
+        "{said}"
+    );
+}
+
 const VIDEO: &str = "echo one > video; truncate -s 17M video";
 
 #[test]

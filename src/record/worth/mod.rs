@@ -20,6 +20,7 @@ use crate::store::Store;
 use noise::NoiseNames;
 
 pub(super) use announce::TakenAway;
+pub(super) use noise::is_noisy_file;
 
 /// `before` tells which paths the command itself named. It may run git, so the journal should not be locked.
 pub(super) fn assess(

@@ -111,7 +111,7 @@ impl<'a> NoiseNames<'a> {
     }
 }
 
-fn is_noisy_file(file: &Path) -> bool {
+pub(in crate::record) fn is_noisy_file(file: &Path) -> bool {
     let name = file.file_name().unwrap_or_default().as_bytes();
     // A rotated log, such as `app.log.1`.
     let is_number = |part: &&[u8]| !part.is_empty() && part.iter().all(u8::is_ascii_digit);

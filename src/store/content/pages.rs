@@ -117,7 +117,7 @@ impl Contents<'_> {
     }
 
     /// The entries of a listing's pages. The log has a copy of each, so one that is damaged is damage to the index.
-    fn entries_in<T: Listed>(&self, pages: &[Page]) -> Result<Listing<T>> {
+    pub(crate) fn entries_in<T: Listed>(&self, pages: &[Page]) -> Result<Listing<T>> {
         Page::entries(pages).ok_or_else(|| self.index.ruin("a listing fails its hash"))
     }
 
