@@ -20,6 +20,7 @@ pub fn share_out<T: Send, R: Send>(items: Vec<T>, work: impl Fn(T) -> R + Sync) 
     let mut results = Vec::new();
     let is_worker = rayon::current_thread_index().is_some();
     while items.len() > 0 {
+        // Even a single item goes to a worker, since it may lead deeper than this thread's stack allows.
         if POOL.get().is_some() && (items.len() > 1 || !is_worker) {
             let rest: Vec<T> = items.collect();
             on_workers(|| results.par_extend(rest.into_par_iter().map(&work)));

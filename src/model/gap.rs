@@ -193,17 +193,19 @@ impl Gap {
         gap.count += 1;
     }
 
-    /// Adds what another look at the same places has found. Names that neither has kept are taken to be the same.
+    /// Adds what another look at the same places has found. Where names were not kept, they are taken to be the same.
     pub fn merge(gaps: &mut Vec<Self>, again: &Self) {
         let Some(gap) = gaps.iter_mut().find(|gap| gap.why == again.why) else {
             return gaps.push(again.clone());
         };
+        let has_all_names = gap.count == gap.names.len();
         for name in &again.names {
-            if gap.names.len() < Self::NAMES_KEPT && !gap.names.contains(name) {
+            if has_all_names && !gap.names.contains(name) {
                 gap.names.push(name.clone());
                 gap.count += 1;
             }
         }
+        gap.names.truncate(Self::NAMES_KEPT);
         gap.count = gap.count.max(again.count);
     }
 }
@@ -244,6 +246,7 @@ mod tests {
             (0..0, 0..90, 90),
             (0..90, 0..90, 90),
             (0..3, 2..5, 5),
+            (0..20, 20..25, 25),
             (0..3, 0..90, 90),
         ];
         for (first, second, count) in table {

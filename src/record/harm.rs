@@ -61,7 +61,7 @@ fn only_appends(store: &Store, change: &Change) -> bool {
     let length = (old.size() as usize).min(COMPARED_BYTES);
     let start_of = |node: &Node| store.contents().start_of(node, length).ok()?;
     match start_of(old).zip(start_of(new)) {
-        Some((old_start, new_start)) => old_start == new_start,
+        Some((old_start, new_start)) => old_start.len() == length && old_start == new_start,
         None => old.stamp.inode == new.stamp.inode,
     }
 }

@@ -184,7 +184,7 @@ impl<'a> Scanner<'a> {
             && large_read.is_empty();
         let entered = scanning.iter().filter(|one| one.is_entered());
         let roots: Vec<&Path> = entered.map(|one| one.root.path.as_path()).collect();
-        // The snapshot before a command has said for both that the caches are in use.
+        // The roots are noted as in use once for each command, before it runs.
         if is_as_cached && (roots.is_empty() || self.moment == Moment::After) {
             return Ok(finished);
         }

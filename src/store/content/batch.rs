@@ -158,10 +158,12 @@ impl Batch {
 
     /// `None` unless the store has this content in pieces, and they may be trusted.
     pub(super) fn earlier_version(&self, hash: &Hash) -> Option<Earlier> {
+        if self.mode != Mode::Trusting {
+            return None;
+        }
         let mut known = locked(&self.known);
         let index = opened(&mut known.index, &self.dir).ok()?;
-        let earlier = Contents::new(index).earlier_version(hash).ok()?;
-        earlier.filter(|_| self.mode == Mode::Trusting)
+        Contents::new(index).earlier_version(hash).ok()?
     }
 
     /// A name for a new pack.

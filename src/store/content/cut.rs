@@ -151,7 +151,9 @@ impl Batch {
             } in read?
             {
                 if shared.is_outdated(offset, hash) {
-                    return self.save_pieces(file, size, Shared::default(), deadline);
+                    let afresh = self.save_pieces(file, size, Shared::default(), deadline)?;
+                    let added = cutter.added + afresh.added;
+                    return Ok(Cut { added, ..afresh });
                 }
                 let Some(hash) = hash else {
                     chunks.remove(&offset);

@@ -74,7 +74,7 @@ impl Earlier {
     }
 }
 
-/// The pieces that a file has in common with an earlier version, in order.
+/// The pieces that a file has in common with an earlier version, in order. By default there are none.
 #[derive(Default)]
 pub(super) struct Shared {
     pub pieces: Vec<Piece>,

@@ -147,7 +147,7 @@ impl<'a> Contents<'a> {
         }
     }
 
-    /// What [`Object::peek`] gives for a regular file, at a cost that does not grow with its size.
+    /// What [`Object::peek`] gives for a regular file, without looking up the pieces that lie further on.
     pub(crate) fn start_of(&self, node: &Node, length: usize) -> Result<Option<Vec<u8>>> {
         let object = match node.content() {
             Some(hash) => self.object_up_to(&hash, length as u64)?,
