@@ -174,7 +174,7 @@ fn beyond_return(
     keepers: &mut Keepers,
     gone: Vec<Gone>,
 ) -> Result<Vec<usize>> {
-    let mut sources = Sources::new(store, action)?;
+    let mut sources = Sources::new(store, action, gone.len())?;
     let mut suspects = Vec::new();
     // The journal comes first, since asking git takes a process.
     store.read(|| {

@@ -1,7 +1,8 @@
 //! Following a file back through what this session's shell commands did to it.
 
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -13,6 +14,8 @@ use crate::store::journal::{Filter, Recorded};
 
 /// Of a file's earlier versions, git is asked about this many.
 const MOST_VERSIONS: usize = 16;
+/// So many changes are read in the time that it takes to ask for one.
+const CHANGES_A_QUERY: usize = 4;
 
 pub(super) enum Source {
     /// A shell command of this session made the file, and only such commands have changed it since.
@@ -24,10 +27,8 @@ pub(super) enum Source {
 pub(super) struct Sources<'a> {
     store: &'a Store<'a>,
     session: &'a str,
-    /// Without them there is nothing to follow, which spares a query for each file.
-    has_earlier_commands: bool,
-    /// No path between these two, in the order of bytes, has a change on record. So a deleted tree takes few queries.
-    unchanged: Option<(PathBuf, Option<PathBuf>)>,
+    /// All paths that the session's commands wrote, if reading those is quicker than a query for each file.
+    written: Option<HashSet<OsString>>,
     /// Whether each action that was asked about is a shell command of the session.
     is_own: HashMap<ActionId, bool>,
     /// For each command that was asked about, the old path of each file that it moved.
@@ -35,20 +36,12 @@ pub(super) struct Sources<'a> {
 }
 
 impl<'a> Sources<'a> {
-    pub(super) fn new(store: &'a Store<'a>, action: &'a Action) -> Result<Self> {
-        let earlier = store.journal().actions(&Filter {
-            session: Some(action.session.clone()),
-            kind: Some(Kind::Shell),
-            changed: true,
-            before: Some(action.id),
-            limit: Some(1),
-            ..Filter::default()
-        })?;
+    /// `files` is how many it will be asked about.
+    pub(super) fn new(store: &'a Store<'a>, action: &'a Action, files: usize) -> Result<Self> {
         Ok(Self {
             store,
             session: &action.session,
-            has_earlier_commands: !earlier.is_empty(),
-            unchanged: None,
+            written: written_before(store, action, files * CHANGES_A_QUERY)?,
             is_own: HashMap::new(),
             moves: HashMap::new(),
         })
@@ -58,7 +51,7 @@ impl<'a> Sources<'a> {
     pub(super) fn of(&mut self, action: ActionId, path: &Path, node: &Node) -> Result<Source> {
         let mut versions: Vec<(PathBuf, Node)> = Vec::new();
         let mut until = action.previous();
-        while self.has_earlier_commands {
+        loop {
             let (path, node) = versions
                 .last()
                 .map_or((path, node), |(path, node)| (path, node));
@@ -91,19 +84,12 @@ impl<'a> Sources<'a> {
         Ok(Source::Reworked(versions))
     }
 
-    fn last_change(&mut self, path: &Path, until: ActionId) -> Result<Option<Recorded>> {
-        if let Some((after, before)) = &self.unchanged
-            && after.as_os_str() < path.as_os_str()
-            && (before.as_ref()).is_none_or(|before| path.as_os_str() < before.as_os_str())
-        {
-            return Ok(None);
+    /// May give `None` for a change that no command of the session made.
+    fn last_change(&self, path: &Path, until: ActionId) -> Result<Option<Recorded>> {
+        match &self.written {
+            Some(written) if !written.contains(path.as_os_str()) => Ok(None),
+            _ => (self.store.journal()).change_until(&Subject::Path(path.to_owned()), until),
         }
-        let journal = self.store.journal();
-        let last = journal.change_until(&Subject::Path(path.to_owned()), until)?;
-        if last.is_none() {
-            self.unchanged = Some((path.to_owned(), journal.next_changed_path(path)?));
-        }
-        Ok(last)
     }
 
     fn is_own_command(&mut self, id: ActionId) -> Result<bool> {
@@ -126,4 +112,38 @@ impl<'a> Sources<'a> {
         };
         Ok(moves.get(path).cloned())
     }
+}
+
+/// The paths that the session's shell commands wrote before `action`. `None` if they made more than `most` changes.
+fn written_before(
+    store: &Store,
+    action: &Action,
+    most: usize,
+) -> Result<Option<HashSet<OsString>>> {
+    let journal = store.journal();
+    let mut commands = journal.actions(&Filter {
+        session: Some(action.session.clone()),
+        kind: Some(Kind::Shell),
+        changed: true,
+        before: Some(action.id),
+        limit: Some(most + 1),
+        ..Filter::default()
+    })?;
+    let are_too_many = commands.len() > most;
+    commands.retain(|command| command.counts.total() > command.counts.deleted);
+    let changes: usize = commands.iter().map(|command| command.counts.total()).sum();
+    if are_too_many || changes > most {
+        return Ok(None);
+    }
+    let mut written = HashSet::new();
+    for command in commands {
+        let changes = journal.changes(command.id)?;
+        written.extend(
+            changes
+                .iter()
+                .filter_map(|it| it.subject.file())
+                .map(Into::into),
+        );
+    }
+    Ok(Some(written))
 }

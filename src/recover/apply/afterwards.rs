@@ -138,7 +138,7 @@ pub(super) fn prime_cache(store: &Store, steps: &[Step]) -> Result<()> {
     const FEWEST_BYTES: u64 = 8 << 20;
     let is_back =
         |step: &&Step| step.writes() && step.now.is_absent() && step.target.content().is_some();
-    let mut steps: Vec<&Step> = steps.iter().filter(is_back).collect();
+    let steps: Vec<&Step> = steps.iter().filter(is_back).collect();
     let bytes: u64 = steps
         .iter()
         .filter_map(|step| step.target.node())
@@ -147,7 +147,6 @@ pub(super) fn prime_cache(store: &Store, steps: &[Step]) -> Result<()> {
     if steps.len() < FEWEST_FILES && bytes < FEWEST_BYTES {
         return Ok(());
     }
-    steps.sort_by_key(|step| raw_path::bytes(raw_path::parent(step.path())));
     let listings = by_folder(&steps, |folder, run| {
         let entries = run.iter().filter_map(|step| entry_of(folder, step));
         (

@@ -15,6 +15,7 @@ use super::{Results, leftovers};
 use crate::disk;
 use crate::model::{Body, Intent, sqlite_family};
 use crate::store::Store;
+use crate::store::content::OpenPacks;
 use crate::text::visible_path;
 
 /// What the names of one file have in common: its inode, mtime and size.
@@ -22,10 +23,14 @@ type LinkGroup = (u64, i64, u64);
 
 impl<'p> FileWork<'p> {
     pub(super) fn find_objects(&mut self, store: &Store) -> Result<()> {
+        let mut packs = OpenPacks::default();
         store.read(|| {
             for op in self.ops.iter_mut().filter(|op| op.stages()) {
                 if let Some(hash) = op.step.target.content() {
                     op.object = store.contents().object(&hash)?;
+                    op.object
+                        .iter_mut()
+                        .for_each(|object| packs.lend_to(object));
                 }
             }
             Ok(())

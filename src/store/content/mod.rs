@@ -29,6 +29,7 @@ pub(crate) use compact::{Rewrite, Waste};
 pub use held::{Link, held_key};
 pub(super) use holdings::REGISTER;
 pub use holdings::{Holder, Holdings};
+pub(crate) use object::OpenPacks;
 pub use object::{Damaged, Object};
 pub use pack::PACKS;
 pub(crate) use pages::{Listing, NewPages, Page};
@@ -95,6 +96,7 @@ impl<'a> Contents<'a> {
                 size: row.get(2)?,
                 form: form_in(row, 3)?,
                 stored: row.get(4)?,
+                file: None,
             }))
         })
     }

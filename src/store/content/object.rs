@@ -1,10 +1,12 @@
 //! Reading saved content. Whatever is restored or shown is checked against its hash.
 
+use std::collections::HashMap;
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use rayon::prelude::*;
 
@@ -56,6 +58,28 @@ pub struct Located {
     pub(super) size: u64,
     pub(super) form: Form,
     pub(super) stored: u64,
+    /// The pack, if [`OpenPacks`] has opened it.
+    pub(super) file: Option<Arc<File>>,
+}
+
+/// Opens each pack once for all the objects that are about to be read from it. It stays open as long as they last.
+#[derive(Default)]
+pub(crate) struct OpenPacks(HashMap<OsString, Arc<File>>);
+
+impl OpenPacks {
+    pub(crate) fn lend_to(&mut self, object: &mut Object) {
+        const MOST_OPEN: usize = 64;
+        let Object::Packed(located) = object else {
+            return;
+        };
+        let path = located.pack.as_os_str();
+        located.file = self.0.get(path).cloned();
+        if located.file.is_none() && self.0.len() < MOST_OPEN {
+            located.file = File::open(path).ok().map(Arc::new);
+            self.0
+                .extend(located.file.clone().map(|file| (path.to_owned(), file)));
+        }
+    }
 }
 
 /// A pack that is missing or short is damage. Any other failure says nothing about the content.
@@ -68,7 +92,10 @@ pub(super) fn as_damage(error: io::Error) -> io::Error {
 
 impl Located {
     pub(super) fn stored_bytes(&self) -> io::Result<Vec<u8>> {
-        let pack = File::open(&self.pack).map_err(as_damage)?;
+        let pack = match &self.file {
+            Some(file) => file,
+            None => &File::open(&self.pack).map_err(as_damage)?,
+        };
         if self.stored > CHUNK && self.stored > pack.metadata()?.len() {
             return Err(Damaged.into());
         }

@@ -2,6 +2,8 @@
 //!
 //! A pack has a temporary name until all of it is on disk. A pack of format 1 has its table in a file beside it.
 
+use std::ffi::OsString;
+use std::fmt::Write;
 use std::fs::File;
 use std::hash::BuildHasher;
 use std::io;
@@ -24,7 +26,10 @@ pub(super) fn new_id() -> PackId {
 }
 
 pub(in crate::store) fn path(store: &Path, pack: PackId) -> PathBuf {
-    store.join(PACKS).join(format!("{pack:016x}"))
+    let mut path = OsString::with_capacity(store.as_os_str().len() + 32);
+    path.push(store);
+    write!(path, "/{PACKS}/{pack:016x}").expect("a string takes any write");
+    path.into()
 }
 
 pub(super) fn unfinished_path(store: &Path, pack: PackId) -> PathBuf {

@@ -8,13 +8,16 @@ use super::Index;
 use super::columns::kind_column;
 use crate::model::{Action, Ending, Hash, raw_path};
 use crate::store::content::Contents;
-use crate::store::records::{self, ActionRow, ChangeRow, Entry};
+use crate::store::records::{self, ActionRow, ChangeRow, Entry, Gist};
 
 impl Index {
     pub(in crate::store) fn apply(&self, entry: &Entry) -> Result<()> {
         match entry {
             Entry::Action(row) => self.put_action(row),
-            Entry::Changes { action, first, rows } => self.put_changes(*action, *first, rows),
+            Entry::Changes { action, first, rows } => {
+                let gists: Vec<_> = rows.iter().map(ChangeRow::gist).collect();
+                self.put_changes(*action, *first, rows, &gists)
+            }
             Entry::OpenSnapshot { action, sealed: Some(sealed) } => self.execute(
                 "INSERT OR REPLACE INTO open_snapshots VALUES (?, ?)",
                 params![action, sealed],
@@ -93,12 +96,17 @@ impl Index {
         )
     }
 
-    fn put_changes(&self, action: i64, first: usize, rows: &[ChangeRow]) -> Result<()> {
+    pub(in crate::store) fn put_changes(
+        &self,
+        action: i64,
+        first: usize,
+        rows: &[ChangeRow],
+        gists: &[Gist],
+    ) -> Result<()> {
         self.execute(
             "DELETE FROM changes WHERE action = ? AND place >= ?",
             params![action, first],
         )?;
-        let gists: Vec<_> = rows.iter().map(ChangeRow::gist).collect();
         let weight: u64 = gists.iter().map(|gist| gist.weight).sum();
         self.execute(
             "UPDATE actions SET revision = (SELECT commits FROM state), changes = iif(?1 > 0, ?2, changes), weight = weight + ?3

@@ -1,13 +1,12 @@
 //! Queries for moving about in a history that is too long to load.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 use rusqlite::{params, params_from_iter};
 
 use super::{Filter, Journal, Recorded};
 use crate::model::{Action, ActionId, ChangeKind, Subject, Timestamp, raw_path};
-use crate::store::index::columns::path_in;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Towards {
@@ -99,13 +98,6 @@ impl Journal<'_> {
         Ok(self
             .select_changes(condition, params![path, record, action])?
             .pop())
-    }
-
-    /// The first path after this one, in the order of bytes, that has a change on record.
-    pub(crate) fn next_changed_path(&self, path: &Path) -> Result<Option<PathBuf>> {
-        let sql = "SELECT path FROM changes WHERE path > ? ORDER BY path LIMIT 1";
-        self.index
-            .row(sql, [raw_path::bytes(path)], |row| path_in(row, 0))
     }
 
     /// Whether an agent deleted this path again after `action`.

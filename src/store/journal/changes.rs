@@ -73,26 +73,39 @@ impl ChangeWriter<'_> {
         if self.written == 0 && changes.len() >= CHANGES_A_PAGE {
             self.index.prepare_for_bulk()?;
         }
-        changes
-            .chunks(CHANGES_A_PAGE)
-            .try_for_each(|page| self.write_page(page))
+        let mut pages = changes.chunks(CHANGES_A_PAGE).map(ChangeRows::of);
+        if pages.len() < 2 {
+            return pages.try_for_each(|page| self.write_page(&page));
+        }
+        // One thread encodes the next page while this one inserts the last.
+        std::thread::scope(|scope| {
+            let (sender, encoded) = std::sync::mpsc::sync_channel(1);
+            scope.spawn(move || pages.try_for_each(|page| sender.send(page).ok()));
+            encoded
+                .into_iter()
+                .try_for_each(|page| self.write_page(&page))
+        })
     }
 
     /// A page takes the place of all from its first change on.
-    fn write_page(&mut self, page: &[Change]) -> Result<()> {
-        self.index.record(&Entry::Changes {
-            action: self.action.0,
-            first: self.written,
-            rows: ChangeRows::of(page).rows(),
-        })?;
-        self.written += page.len();
-        Ok(())
+    fn write_page(&mut self, page: &ChangeRows) -> Result<()> {
+        let (action, first) = (self.action.0, self.written);
+        let rows = page.rows();
+        self.written += rows.len();
+        self.index.write(|| {
+            self.index.put_changes(action, first, &rows, &page.gists)?;
+            self.index.log(&Entry::Changes {
+                action,
+                first,
+                rows,
+            })
+        })
     }
 
     pub(crate) fn finish(mut self) -> Result<()> {
         let page = std::mem::take(&mut self.waiting);
         if self.written == 0 || !page.is_empty() {
-            self.write_page(&page)?;
+            self.write_page(&ChangeRows::of(&page))?;
         }
         Ok(())
     }

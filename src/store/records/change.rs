@@ -239,6 +239,25 @@ pub(in crate::store) struct Gist {
     pub is_only_copy: bool,
 }
 
+impl Gist {
+    fn of(change: &Change) -> Self {
+        let copied_bytes = |state: &State| match state {
+            State::Node(node) if node.content().is_some() => node.size().min(HEAVY_BYTES),
+            _ => 0,
+        };
+        Self {
+            weight: match change.subject {
+                Subject::Path(_) => {
+                    CHANGE_BYTES + copied_bytes(&change.before) + copied_bytes(&change.after)
+                }
+                // The state of a resource may name content of any size.
+                _ => HEAVY_BYTES,
+            },
+            is_only_copy: change.worth == Worth::OnlyCopy,
+        }
+    }
+}
+
 impl ChangeRow<'_> {
     fn true_checksum(&self) -> u32 {
         let mut hasher = crc32fast::Hasher::new();
@@ -256,21 +275,7 @@ impl ChangeRow<'_> {
     }
 
     pub(in crate::store) fn gist(&self) -> Gist {
-        let Ok(record) = minicbor::decode::<ChangeRecord>(self.record.0) else {
-            return Gist::default();
-        };
-        let copied_bytes = |state: StateRecord| match State::from(state) {
-            State::Node(node) if node.content().is_some() => node.size().min(HEAVY_BYTES),
-            _ => 0,
-        };
-        Gist {
-            weight: match self.subject {
-                None => CHANGE_BYTES + copied_bytes(record.before) + copied_bytes(record.after),
-                // The state of a resource may name content of any size.
-                Some(_) => HEAVY_BYTES,
-            },
-            is_only_copy: record.worth.map(Worth::from) == Some(Worth::OnlyCopy),
-        }
+        self.change().as_ref().map(Gist::of).unwrap_or_default()
     }
 
     /// `None` if the row is damaged.
@@ -293,40 +298,48 @@ pub(in crate::store) struct ChangeRows<'a> {
     bytes: Vec<u8>,
     /// For each change, where its subject and its record are.
     places: Vec<(Range<usize>, Range<usize>)>,
+    checksums: Vec<u32>,
+    pub gists: Vec<Gist>,
 }
 
 impl<'a> ChangeRows<'a> {
     pub(in crate::store) fn of(changes: &'a [Change]) -> Self {
-        let mut bytes = Vec::new();
-        let mut places = Vec::with_capacity(changes.len());
-        for change in changes {
+        let mut encoded = Self {
+            changes,
+            bytes: Vec::new(),
+            places: Vec::with_capacity(changes.len()),
+            checksums: vec![0; changes.len()],
+            gists: changes.iter().map(Gist::of).collect(),
+        };
+        for (at, change) in changes.iter().enumerate() {
+            let bytes = &mut encoded.bytes;
             let start = bytes.len();
             if !matches!(change.subject, Subject::Path(_)) {
-                change.subject.encode_into(&mut bytes);
+                change.subject.encode_into(bytes);
             }
             let middle = bytes.len();
-            append(&ChangeRecord::from(change), &mut bytes);
-            places.push((start..middle, middle..bytes.len()));
+            append(&ChangeRecord::from(change), bytes);
+            encoded.places.push((start..middle, middle..bytes.len()));
+            encoded.checksums[at] = encoded.row(at).true_checksum();
         }
-        Self {
-            changes,
-            bytes,
-            places,
-        }
+        encoded
     }
 
     pub(in crate::store) fn rows(&self) -> Vec<ChangeRow<'_>> {
-        let mut rows = Vec::with_capacity(self.changes.len());
-        for (change, (subject, record)) in self.changes.iter().zip(&self.places) {
-            let mut row = ChangeRow {
-                path: change.subject.path().map(raw_path::bytes).map(Raw),
-                subject: (!subject.is_empty()).then(|| Raw(&self.bytes[subject.clone()])),
-                record: Raw(&self.bytes[record.clone()]),
-                checksum: 0,
-            };
-            row.checksum = row.true_checksum();
-            rows.push(row);
+        (0..self.changes.len()).map(|at| self.row(at)).collect()
+    }
+
+    fn row(&self, at: usize) -> ChangeRow<'_> {
+        let (subject, record) = self.places[at].clone();
+        ChangeRow {
+            path: self.changes[at]
+                .subject
+                .path()
+                .map(raw_path::bytes)
+                .map(Raw),
+            subject: (!subject.is_empty()).then(|| Raw(&self.bytes[subject])),
+            record: Raw(&self.bytes[record]),
+            checksum: self.checksums[at],
         }
-        rows
     }
 }

@@ -28,7 +28,7 @@ use minicbor::{Decode, Encode};
 use crate::model::{Hash, raw_path};
 
 pub(crate) use change::{CHANGE_BYTES, HEAVY_BYTES};
-pub(super) use change::{ChangeRow, ChangeRows};
+pub(super) use change::{ChangeRow, ChangeRows, Gist};
 pub(super) use entry::{ActionRow, Entry};
 pub(super) use pack::{Form, PackTable, Packed, Recipe};
 
