@@ -39,6 +39,11 @@ pub fn parent(path: &Path) -> &Path {
     from_bytes(&path[..memchr::memrchr(b'/', path).unwrap_or(0).max(1)])
 }
 
+/// [`Path::join`] for such a path and one name, in no more memory than it takes.
+pub fn join(folder: &Path, name: &[u8]) -> PathBuf {
+    OsString::from_vec([without_last_slash(folder), b"/", name].concat()).into()
+}
+
 /// Whether two such paths are in the same folder.
 pub fn are_siblings(one: &Path, other: &Path) -> bool {
     bytes(parent(one)) == bytes(parent(other))
@@ -100,6 +105,7 @@ mod tests {
         let paths = ["/", "/a", "/a/b", "/a/b/.git", "/a.git", "/a b", "/ab/c"].map(Path::new);
         for one in paths {
             assert_eq!(has_name(one, ".git"), one.ends_with(".git"), "{one:?}");
+            assert_eq!(bytes(&join(one, b"x")), bytes(&one.join("x")));
             for other in paths {
                 let pair = (one, other);
                 assert_eq!(compare(one, other), one.cmp(other), "{pair:?}");

@@ -1,14 +1,12 @@
 //! The difference of two snapshots. Folders with equal hashes are never opened.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use super::place::tier_of;
 use super::{Folded, Reach, Root, Snapshot};
-use crate::model::{Body, Change, GapCause, Hash, Node, State, Subject};
+use crate::model::{Body, Change, GapCause, Hash, Node, State, Subject, raw_path};
 use crate::resources::{Compared, Found, KINDS};
 use crate::store::Store;
 
@@ -150,7 +148,7 @@ fn compare_root(
             };
             for (name, old, new) in differences.into_iter().rev() {
                 pending.push(Pair {
-                    path: pair.path.join(OsStr::from_bytes(&name)),
+                    path: raw_path::join(&pair.path, &name),
                     old,
                     new,
                     moved_at,

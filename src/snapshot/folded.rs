@@ -6,8 +6,6 @@
 
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, HashSet};
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -212,7 +210,7 @@ impl<'f> OpenFolder<'f> {
             .sample
             .as_ref()
             .map_or(&[][..], |sample| &sample.name);
-        let sample = Subject::Path(path.join(OsStr::from_bytes(name)));
+        let sample = Subject::Path(raw_path::join(path, name));
         let pattern = match changes.binary_search_by(|change| change.subject.cmp(&sample)) {
             Ok(at) => changes[at].clone(),
             Err(_) => Change::new(sample, State::Absent, State::Absent),
@@ -234,7 +232,7 @@ impl<'f> OpenFolder<'f> {
             let files =
                 entries.filter(|(name, node)| is_plain(node) && !self.listed.contains(name));
             self.waiting
-                .extend(files.map(|(name, node)| (self.path.join(OsStr::from_bytes(&name)), node)));
+                .extend(files.map(|(name, node)| (raw_path::join(self.path, &name), node)));
         }
         Ok(self.waiting.last().map(|(path, _)| path.as_path()))
     }

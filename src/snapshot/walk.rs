@@ -270,7 +270,7 @@ impl Walk<'_> {
             .collect();
         let enter = |(at, (name, node)): (usize, &mut (BString, Node))| {
             let place = place.below(name, self.settings);
-            let entered = self.enter(folder, os(name), path.join(os(name)), node, place)?;
+            let entered = self.enter(folder, os(name), raw_path::join(path, name), node, place)?;
             Some((at, entered))
         };
         disk::share_out(waiting, enter)

@@ -175,7 +175,7 @@ fn beyond_return(
     gone: Vec<Gone>,
 ) -> Result<Vec<usize>> {
     let mut sources = Sources::new(store, action, gone.len())?;
-    let mut suspects = Vec::new();
+    let mut suspects = Vec::with_capacity(gone.len());
     // The journal comes first, since asking git takes a process.
     store.read(|| {
         for file in gone {

@@ -50,7 +50,8 @@ pub struct End {
 /// Appends `note`, and gives the number of bytes that now wait.
 pub fn post(store: &Path, note: &Note) -> Result<u64> {
     index::check_format(store)?;
-    let frame = frames::frame(0, frames::ENDS, &records::encode(note))?;
+    let payload = records::encode(note);
+    let frame = [frames::head(0, frames::ENDS, &payload)?, payload].concat();
     let mut file = disk::private_file().append(true).open(store.join(FILE))?;
     file.lock_shared()?;
     file.write_all(&frame)?;

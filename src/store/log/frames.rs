@@ -36,18 +36,11 @@ fn checksum(place: u64, flags: u8, payload: &[u8]) -> [u8; 4] {
     hasher.finalize().to_le_bytes()
 }
 
-/// The bytes of a frame that is to start at `place`, which is 0 where places are unchecked.
-pub(in crate::store) fn frame(place: u64, flags: u8, payload: &[u8]) -> io::Result<Vec<u8>> {
+/// What comes before the payload in a frame that is to start at `place`, which is 0 where places are unchecked.
+pub(in crate::store) fn head(place: u64, flags: u8, payload: &[u8]) -> io::Result<Vec<u8>> {
     let length = u32::try_from(payload.len()).map_err(io::Error::other)?;
     let checksum = checksum(place, flags, payload);
-    Ok([
-        &MAGIC[..],
-        &checksum,
-        &length.to_le_bytes(),
-        &[flags],
-        payload,
-    ]
-    .concat())
+    Ok([&MAGIC[..], &checksum, &length.to_le_bytes(), &[flags]].concat())
 }
 
 /// The sound frames in a part of a file.

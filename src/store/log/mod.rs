@@ -171,14 +171,19 @@ impl Log {
     }
 
     fn write_waiting(&mut self, flags: u8) -> io::Result<()> {
-        let payload = std::mem::take(&mut self.waiting);
-        self.write_frame(flags, &payload)
+        let mut payload = std::mem::take(&mut self.waiting);
+        self.write_frame(flags, &payload)?;
+        payload.clear();
+        self.waiting = payload;
+        Ok(())
     }
 
     fn write_frame(&mut self, flags: u8, payload: &[u8]) -> io::Result<()> {
-        let frame = frames::frame(self.length, flags, payload)?;
-        self.file.write_all_at(&frame, self.length)?;
-        self.length += frame.len() as u64;
+        let head = frames::head(self.length, flags, payload)?;
+        let start = self.length + head.len() as u64;
+        self.file.write_all_at(&head, self.length)?;
+        self.file.write_all_at(payload, start)?;
+        self.length = start + payload.len() as u64;
         Ok(())
     }
 

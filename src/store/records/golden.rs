@@ -402,6 +402,6 @@ fn the_log() {
         starts_with: 3,
     }
     .encode();
-    let frame = frames::frame(48, frames::ENDS, &payload).unwrap();
+    let frame = [frames::head(48, frames::ENDS, &payload).unwrap(), payload].concat();
     assert_golden("log", &[header, frame].concat());
 }
