@@ -81,6 +81,11 @@ pub fn open_child(parent: impl AsFd, name: &OsStr) -> io::Result<File> {
     Ok(rustix::fs::openat(parent, name, AS_FOLDER, Mode::empty())?.into())
 }
 
+/// Opens a folder only for `*at` calls. That is quicker, and no watcher hears of it.
+pub fn open_child_to_search(parent: impl AsFd, name: &OsStr) -> io::Result<File> {
+    Ok(rustix::fs::openat(parent, name, TO_SEARCH, Mode::empty())?.into())
+}
+
 pub fn open_to_list(folder: &Path) -> io::Result<File> {
     open_parent(folder).and_then(|(parent, name)| open_child(parent, name))
 }

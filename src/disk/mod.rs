@@ -24,8 +24,8 @@ pub use entry::{
     stat_at, stat_open, topmost_missing, write_xattrs,
 };
 pub use folder::{
-    entries_in, holds_no_file, list_names, list_where, open_child, open_folder, open_parent,
-    open_to_list, resolve, resolve_parents, tracks_changes,
+    entries_in, holds_no_file, list_names, list_where, open_child, open_child_to_search,
+    open_folder, open_parent, open_to_list, resolve, resolve_parents, tracks_changes,
 };
 pub use open_files::{OpenFiles, Process, has_a_writer};
 pub use own_files::{

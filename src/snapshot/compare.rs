@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::place::tier_of;
+use super::place::{Place, root_place};
 use super::{Folded, Reach, Root, Snapshot};
 use crate::model::{Body, Change, GapCause, Hash, Node, State, Subject, raw_path};
 use crate::resources::{Compared, Found, KINDS};
@@ -12,6 +12,8 @@ use crate::store::Store;
 
 struct Pair {
     path: PathBuf,
+    /// Its own if it was a folder.
+    place: Place,
     old: Option<Node>,
     new: Option<Node>,
     /// When a parent came or went. What is in a renamed folder keeps its own ctime.
@@ -120,6 +122,7 @@ fn compare_root(
 ) -> Result<()> {
     let top = Pair {
         path: old.path.clone(),
+        place: root_place(&old.path, old.reach, store.settings()),
         old: old.node.clone(),
         new: new.node.clone(),
         moved_at: 0,
@@ -140,14 +143,20 @@ fn compare_root(
             };
             let differences: Vec<_> = match (&mut folded, before, &pair.new) {
                 (Some(folded), Some(listing), None) => {
-                    let tier = tier_of(&pair.path, old, store.settings());
-                    let kept = folded.fold(store, &pair.path, tier, listing)?.into_iter();
+                    let kept = folded
+                        .fold(store, &pair.path, pair.place.tier, listing)?
+                        .into_iter();
                     kept.map(|(name, node)| (name, Some(node), None)).collect()
                 }
                 _ => store.contents().differences::<Node>(before, after)?,
             };
             for (name, old, new) in differences.into_iter().rev() {
+                let place = match &old {
+                    Some(old) if old.is_folder() => pair.place.below(&name, store.settings()),
+                    _ => pair.place,
+                };
                 pending.push(Pair {
+                    place,
                     path: raw_path::join(&pair.path, &name),
                     old,
                     new,

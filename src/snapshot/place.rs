@@ -5,8 +5,8 @@ use std::path::Path;
 
 use bstr::BString;
 
-use super::{Reach, Root};
-use crate::model::{Body, Node, raw_path};
+use super::Reach;
+use crate::model::{Body, Node};
 use crate::settings::Settings;
 use crate::store::content::Listing;
 
@@ -97,15 +97,4 @@ pub(super) fn root_place(root: &Path, reach: Reach, settings: &Settings) -> Plac
         }
     }
     Place { depth: 0, ..place }
-}
-
-/// Of a folder that is, or is below, this root.
-pub(super) fn tier_of(folder: &Path, root: &Root, settings: &Settings) -> Tier {
-    let names = raw_path::relative_to(folder, &root.path)
-        .into_iter()
-        .flatten();
-    let top = root_place(&root.path, root.reach, settings);
-    names
-        .fold(top, |place, name| place.below(name.as_bytes(), settings))
-        .tier
 }

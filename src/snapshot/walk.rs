@@ -148,16 +148,20 @@ impl Walk<'_> {
             return None;
         }
         node.body = Body::Unsaved(GapCause::Unreadable);
-        let handle = disk::open_child(parent, name).ok()?;
+        let known = cached.and_then(|cached| Page::entries::<Node>(&cached.leaves));
+        let cached = cached.filter(|_| known.is_some());
+        let names_are_known = cached.is_some_and(|cached| cached.stamp == Some(node.stamp));
+        let handle = if names_are_known && node.settled {
+            disk::open_child_to_search(parent, name).ok()?
+        } else {
+            disk::open_child(parent, name).ok()?
+        };
         if !node.settled {
             node.xattrs = disk::read_xattrs(&handle);
             node.settled = disk::is_settled(&node.stamp, self.started_ns);
         }
-        let known = cached.and_then(|cached| Page::entries::<Node>(&cached.leaves));
-        let cached = cached.filter(|_| known.is_some());
         let mut entries = known.unwrap_or_default();
         let old_folders: Vec<_> = folders_among(&entries).cloned().collect();
-        let names_are_known = cached.is_some_and(|cached| cached.stamp == Some(node.stamp));
         let stamp = (names_are_known || node.settled && disk::tracks_changes(&handle))
             .then_some(node.stamp);
         let names_changed =

@@ -9,11 +9,12 @@ mod only_copies;
 mod origin;
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::ffi::OsStr;
+use std::path::Path;
 
 use anyhow::Result;
 
-use crate::model::{Action, Change, Subject, Worth};
+use crate::model::{Action, Change, Subject, Worth, raw_path};
 use crate::resources::git::Keepers;
 use crate::snapshot::Snapshot;
 use crate::store::Store;
@@ -21,6 +22,15 @@ use noise::NoiseNames;
 
 pub(super) use announce::TakenAway;
 pub(super) use noise::is_noisy_file;
+
+/// A change to an untracked log, cache or build output.
+struct Expendable<'c> {
+    /// Its place among the changes.
+    at: usize,
+    path: &'c Path,
+    /// The path whose name says so: its own, or that of a folder above it.
+    top: &'c Path,
+}
 
 /// `before` tells which paths the command itself named. It may run git, so the journal should not be locked.
 pub(super) fn assess(
@@ -30,44 +40,48 @@ pub(super) fn assess(
     before: &Snapshot,
 ) -> Result<()> {
     let expendable = expendable(store, action, changes);
-    let named: HashSet<&Path> = before
-        .roots
-        .iter()
-        .filter(|root| root.reach.is_named())
-        .map(|root| root.path.as_path())
+    let named = before.roots.iter().filter(|root| root.reach.is_named());
+    let named = named.map(|root| root.path.as_os_str()).collect();
+    let noise: Vec<usize> = (expendable.iter())
+        .filter(|it| !it.is_meant_by(&action.command, &named))
+        .map(|it| it.at)
         .collect();
-    for (at, top) in &expendable {
-        let path = changes[*at].subject.file().unwrap_or(top);
-        // `rm app.log` means the log. `prettier --write .` and `git clean -fdx` only reach it.
-        let is_target = path
-            .ancestors()
-            .take_while(|above| above.starts_with(top))
-            .any(|above| named.contains(above));
-        if !is_target || !is_spelt_in(&action.command, path, top) {
-            changes[*at].worth = Worth::Noise;
-        }
+    let expendable = expendable.into_iter().map(|it| it.at).collect();
+    for at in noise {
+        changes[at].worth = Worth::Noise;
     }
-    let expendable = expendable.into_iter().map(|(at, _)| at).collect();
     for at in only_copies::find(store, action, changes, &expendable)? {
         changes[at].worth = Worth::OnlyCopy;
     }
     Ok(())
 }
 
-/// By its own name, that of the folder of noise that it is in, or its extension, as in `*.log`.
-fn is_spelt_in(command: &str, path: &Path, top: &Path) -> bool {
-    let names = [path.file_name(), top.file_name()].into_iter().flatten();
-    let pattern = top
-        .extension()
-        .map(|extension| format!("*.{}", extension.to_string_lossy()));
-    let mut spellings = names
-        .map(|name| name.to_string_lossy().into_owned())
-        .chain(pattern);
-    spellings.any(|spelling| command.contains(&spelling))
+impl Expendable<'_> {
+    /// `rm app.log` means the log. `prettier --write .` and `git clean -fdx` only reach it.
+    fn is_meant_by(&self, command: &str, named: &HashSet<&OsStr>) -> bool {
+        let below_the_top =
+            (self.path.ancestors()).take_while(|above| raw_path::is_within(above, self.top));
+        // The top comes first, since it answers for all of a large folder.
+        let mut places = [self.top].into_iter().chain(below_the_top);
+        self.is_spelt_in(command) && places.any(|place| named.contains(place.as_os_str()))
+    }
+
+    /// By its own name, that of the folder of noise that it is in, or its extension, as in `*.log`.
+    fn is_spelt_in(&self, command: &str) -> bool {
+        let mut names = [self.top, self.path]
+            .into_iter()
+            .filter_map(Path::file_name);
+        let as_pattern = |extension: &OsStr| format!("*.{}", extension.to_string_lossy());
+        names.any(|name| command.contains(&*name.to_string_lossy()))
+            || (self.top.extension()).is_some_and(|it| command.contains(&as_pattern(it)))
+    }
 }
 
-/// The places of the changes to untracked logs, caches and build output, each with the path whose name says so.
-fn expendable(store: &Store, action: &Action, changes: &[Change]) -> Vec<(usize, PathBuf)> {
+fn expendable<'c>(
+    store: &'c Store,
+    action: &'c Action,
+    changes: &'c [Change],
+) -> Vec<Expendable<'c>> {
     let mut names = NoiseNames::new(store.settings(), &action.project);
     let is_index_entry = |change: &&Change| matches!(change.subject, Subject::Staged { .. });
     let staged: HashSet<&Path> = changes
@@ -96,20 +110,18 @@ fn expendable(store: &Store, action: &Action, changes: &[Change]) -> Vec<(usize,
         };
         if is_folder || change.before.is_absent() || grew_in_place(change) && names.is_ignored(path)
         {
-            found.push((at, top));
+            found.push(Expendable { at, path, top });
         } else {
-            perhaps_tracked.push((at, path, top));
+            perhaps_tracked.push(Expendable { at, path, top });
         }
     }
     if perhaps_tracked.is_empty() {
         return found;
     }
-    let paths: Vec<_> = perhaps_tracked.iter().map(|(_, path, _)| *path).collect();
-    let tracked = Keepers::new(store, changes).tracked(&paths);
-    let untracked = perhaps_tracked
-        .into_iter()
-        .filter(|(_, path, _)| !tracked.contains(path));
-    found.extend(untracked.map(|(at, _, top)| (at, top)));
+    let paths: Vec<_> = perhaps_tracked.iter().map(|it| it.path).collect();
+    let are_tracked = Keepers::new(store, changes).are_tracked(&paths);
+    let untracked = perhaps_tracked.into_iter().zip(are_tracked);
+    found.extend(untracked.filter_map(|(it, is_tracked)| (!is_tracked).then_some(it)));
     found
 }
 

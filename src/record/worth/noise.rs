@@ -1,9 +1,9 @@
 //! Telling logs, caches, coverage and build output by their names.
 
 use std::collections::HashMap;
-use std::ffi::OsString;
+use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use crate::model::raw_path;
 use crate::settings::Settings;
@@ -60,7 +60,7 @@ pub(super) struct NoiseNames<'a> {
     project: &'a Path,
     ignores: Ignores,
     /// For each folder that was asked about, the outermost folder of noise that it is or is in.
-    folders: HashMap<OsString, Option<PathBuf>>,
+    folders: HashMap<&'a OsStr, Option<&'a Path>>,
 }
 
 impl<'a> NoiseNames<'a> {
@@ -74,26 +74,23 @@ impl<'a> NoiseNames<'a> {
     }
 
     /// The file itself or a folder above it, if its name says that it is noise.
-    pub(super) fn around_file(&mut self, file: &Path) -> Option<PathBuf> {
+    pub(super) fn around_file(&mut self, file: &'a Path) -> Option<&'a Path> {
         self.around_folder(raw_path::parent(file))
-            .or_else(|| is_noisy_file(file).then(|| file.to_owned()))
+            .or_else(|| is_noisy_file(file).then_some(file))
     }
 
-    pub(super) fn around_folder(&mut self, folder: &Path) -> Option<PathBuf> {
+    pub(super) fn around_folder(&mut self, folder: &'a Path) -> Option<&'a Path> {
         if let Some(known) = self.folders.get(folder.as_os_str()) {
-            return known.clone();
+            return *known;
         }
         // A project may well live in a folder called `build` or `.cache`.
-        let found = match folder
-            .parent()
-            .filter(|_| !raw_path::is_within(self.project, folder))
-        {
-            Some(parent) => self
-                .around_folder(parent)
-                .or_else(|| self.is_noisy_folder(folder).then(|| folder.to_owned())),
-            None => None,
+        let found = if raw_path::is_within(self.project, folder) {
+            None
+        } else {
+            self.around_folder(raw_path::parent(folder))
+                .or_else(|| self.is_noisy_folder(folder).then_some(folder))
         };
-        self.folders.insert(folder.into(), found.clone());
+        self.folders.insert(folder.as_os_str(), found);
         found
     }
 

@@ -87,6 +87,7 @@ fn range_below(found: &[Found], folder: &Path) -> Range<usize> {
 /// The git folders in which something changed.
 fn touched_git_dirs(found: &[Found]) -> BTreeSet<PathBuf> {
     let mut possible: BTreeSet<&Path> = BTreeSet::new();
+    let mut last_folder = Path::new("/");
     for siblings in found.chunk_by(|one, next| raw_path::are_siblings(path_of(one), path_of(next)))
     {
         let folder = raw_path::parent(path_of(&siblings[0]));
@@ -94,13 +95,15 @@ fn touched_git_dirs(found: &[Found]) -> BTreeSet<PathBuf> {
         if has_telltale || owner_of_worktree(folder).is_some() {
             possible.insert(folder);
         }
-        for above in folder.ancestors() {
+        let is_new = |above: &&Path| !raw_path::is_within(last_folder, above);
+        for above in folder.ancestors().take_while(is_new) {
             if is_telltale(above) {
                 possible.insert(raw_path::parent(above));
             } else if raw_path::bytes(above).ends_with(b"/.git") {
                 possible.insert(above);
             }
         }
+        last_folder = folder;
     }
     let git_dirs = possible.into_iter().filter(|it| is_git_dir(found, it));
     git_dirs.map(Path::to_owned).collect()

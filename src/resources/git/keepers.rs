@@ -1,8 +1,9 @@
 //! What the repositories around one action's changes know of the files: which are tracked, and which they could return.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::time::Duration;
 
 use bstr::BString;
@@ -17,12 +18,15 @@ use crate::store::Store;
 const GIT_TIME: Duration = Duration::from_secs(2);
 const MOST_KEEPERS: usize = 12;
 
+/// The places of some paths in a list, each with its name in their repository.
+type Members<'p> = Vec<(usize, &'p Path)>;
+
 pub(crate) struct Keepers<'a> {
     store: &'a Store<'a>,
     changes: &'a [Change],
     /// Work trees whose `.git` the action deleted. A linked one leaves its repository behind.
-    removed: BTreeMap<&'a Path, Option<Repository>>,
-    by_folder: HashMap<OsString, Option<Repository>>,
+    removed: BTreeMap<&'a Path, Option<Rc<Repository>>>,
+    by_folder: HashMap<OsString, Option<Rc<Repository>>>,
     /// The outermost missing folder that was met last. Nothing below it is asked of the disk.
     missing: Option<PathBuf>,
 }
@@ -37,7 +41,8 @@ impl<'a> Keepers<'a> {
                 let node = change.before.node();
                 removed.insert(
                     work_tree,
-                    node.and_then(|node| linked_repository(store, work_tree, node)),
+                    node.and_then(|node| linked_repository(store, work_tree, node))
+                        .map(Rc::new),
                 );
             }
         }
@@ -51,24 +56,17 @@ impl<'a> Keepers<'a> {
     }
 
     /// Where git does not answer, all count as tracked, so that nothing is passed over by mistake.
-    pub(crate) fn tracked<'p>(&mut self, paths: &[&'p Path]) -> HashSet<&'p Path> {
-        let mut found = HashSet::new();
+    pub(crate) fn are_tracked(&mut self, paths: &[&Path]) -> Vec<bool> {
+        let mut are_tracked = vec![false; paths.len()];
         for (repository, members) in self.group(paths.iter().copied()) {
             let names: Vec<_> = members.iter().map(|(_, name)| *name).collect();
             let listed = self.git(&repository).tracked(&names).ok();
-            let is_listed = |name: &Path| {
-                listed
-                    .as_ref()
-                    .is_none_or(|listed| listed.contains(raw_path::bytes(name)))
-            };
-            found.extend(
-                members
-                    .iter()
-                    .filter(|(_, name)| is_listed(name))
-                    .map(|(at, _)| paths[*at]),
-            );
+            for (at, name) in members {
+                are_tracked[at] =
+                    (listed.as_ref()).is_none_or(|listed| listed.contains(raw_path::bytes(name)));
+            }
         }
-        found
+        are_tracked
     }
 
     /// For each file as it was before the action, whether a person could still get it from git.
@@ -118,17 +116,18 @@ impl<'a> Keepers<'a> {
             .is_applied(commit, &repository.work_tree)
     }
 
-    fn around(&mut self, path: &Path) -> Option<&Repository> {
+    fn around(&mut self, path: &Path) -> Option<&Rc<Repository>> {
         self.in_folder(raw_path::parent(path))
     }
 
-    fn in_folder(&mut self, folder: &Path) -> Option<&Repository> {
+    fn in_folder(&mut self, folder: &Path) -> Option<&Rc<Repository>> {
         if !self.by_folder.contains_key(folder.as_os_str()) {
-            let found = match folder.ancestors().find_map(|above| self.removed.get(above)) {
+            let mut around = folder.ancestors().take_while(|_| !self.removed.is_empty());
+            let found = match around.find_map(|above| self.removed.get(above)) {
                 Some(left_behind) => left_behind.clone(),
                 None => match self.above_what_is_missing(folder) {
                     Some(above) => self.in_folder(&above).cloned(),
-                    None => Repository::around(folder),
+                    None => Repository::around(folder).map(Rc::new),
                 },
             };
             self.by_folder.insert(folder.into(), found);
@@ -145,12 +144,12 @@ impl<'a> Keepers<'a> {
         self.missing.as_deref()?.parent().map(Path::to_owned)
     }
 
-    /// The places of `paths` by repository, each with its name there. Those in no repository are left out.
+    /// The members of `paths` by repository. Those in no repository are left out.
     fn group<'p>(
         &mut self,
         paths: impl Iterator<Item = &'p Path>,
-    ) -> Vec<(Repository, Vec<(usize, &'p Path)>)> {
-        let mut groups: Vec<(Repository, Vec<_>)> = Vec::new();
+    ) -> Vec<(Rc<Repository>, Members<'p>)> {
+        let mut groups: Vec<(Rc<Repository>, Members)> = Vec::new();
         for (at, path) in paths.enumerate() {
             let Some(repository) = self.around(path) else {
                 continue;

@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use bstr::BString;
 
 use super::{Contents, Damaged};
+use crate::disk;
 use crate::model::Hash;
 use crate::store::records::listing::{self, Listed};
 use crate::store::records::{Entry, Raw};
@@ -61,25 +62,25 @@ pub(crate) struct NewPages(Vec<Page>);
 
 impl NewPages {
     /// Adds the pages of a listing that are not `stored` already, and gives its hash.
-    pub(crate) fn add<T: Listed>(
+    pub(crate) fn add<T: Listed + Sync>(
         &mut self,
         listing: &[(BString, T)],
         stored: impl Fn(&Hash) -> bool,
     ) -> Hash {
-        let mut add = |bytes: Vec<u8>| {
-            let page = Page::of(bytes);
+        let mut add = |page: Page| {
             let hash = page.hash;
             self.0.extend((!stored(&hash)).then_some(page));
             hash
         };
         if listing.len() <= LONGEST_UNCUT {
-            return add(listing::encode_entries(listing));
+            return add(Page::of(listing::encode_entries(listing)));
         }
         let cuts = listing.split_inclusive(|(name, _)| blake3::hash(name).as_bytes()[0] == 0);
-        let parts: Vec<Hash> = cuts
-            .map(|part| add(listing::encode_entries(part)))
-            .collect();
-        add(listing::encode_parts(&parts))
+        let pages = disk::share_out(cuts.collect(), |part| {
+            Page::of(listing::encode_entries(part))
+        });
+        let parts: Vec<Hash> = pages.into_iter().map(&mut add).collect();
+        add(Page::of(listing::encode_parts(&parts)))
     }
 
     pub(crate) fn is_empty(&self) -> bool {
