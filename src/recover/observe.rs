@@ -56,7 +56,10 @@ fn look_at_files(asked: &[Asked]) -> Vec<Seen> {
         .flat_map(|run| run.chunks(LONGEST_RUN))
         .collect();
     let spellings = Spellings::default();
-    let look = |run| look_at_siblings(run, &spellings);
+    // All of a deleted tree is known from one look at its top.
+    let first = asked.first().and_then(|asked| asked.subject.file());
+    let missing = first.and_then(disk::topmost_missing);
+    let look = |run| look_at_siblings(run, missing, &spellings);
     if asked.len() < FEWEST_FOR_WORKERS {
         runs.into_iter().flat_map(look).collect()
     } else {
@@ -64,11 +67,15 @@ fn look_at_files(asked: &[Asked]) -> Vec<Seen> {
     }
 }
 
-fn look_at_siblings(run: &[Asked], spellings: &Spellings) -> Vec<Seen> {
+fn look_at_siblings(run: &[Asked], missing: Option<&Path>, spellings: &Spellings) -> Vec<Seen> {
     let Some(first) = run[0].subject.file() else {
         return vec![Err(Blocked::Unreadable); run.len()];
     };
-    let folder = disk::open_folder(raw_path::parent(first));
+    let folder = raw_path::parent(first);
+    if missing.is_some_and(|missing| raw_path::is_within(folder, missing)) {
+        return vec![Ok(State::Absent); run.len()];
+    }
+    let folder = disk::open_folder(folder);
     let look = |asked: &Asked| {
         let path = asked.subject.file().unwrap_or(first);
         look_in(&folder, path, &asked.known, spellings)

@@ -104,24 +104,26 @@ impl Files<'_> {
             .steps
             .iter()
             .filter(|step| !step.target.is_absent() && (step.writes() || step.is_undecided()));
-        let mut needed: BTreeMap<PathBuf, bool> = BTreeMap::new();
         let mut puts: Vec<_> = puts.collect();
         puts.dedup_by(|one, other| raw_path::are_siblings(one.path(), other.path()));
+        let has_own_fate = |folder: &Path| {
+            self.steps.get(folder).is_some_and(|step| {
+                step.verdict != Verdict::Done && !matches!(step.verdict, Verdict::Lost(_))
+            })
+        };
+        let mut needed: BTreeMap<PathBuf, bool> = BTreeMap::new();
         for step in puts {
-            needed.insert(
-                raw_path::parent(step.path()).to_owned(),
-                matches!(step.subject, Subject::Pruned(_)),
-            );
+            let folder = raw_path::parent(step.path());
+            if !has_own_fate(folder) {
+                needed.insert(
+                    folder.to_owned(),
+                    matches!(step.subject, Subject::Pruned(_)),
+                );
+            }
         }
         let mut parents = Vec::new();
         while let Some((folder, is_for_pruned)) = needed.pop_last() {
-            let has_own_fate = |step: &Step| {
-                step.verdict != Verdict::Done && !matches!(step.verdict, Verdict::Lost(_))
-            };
-            let now = match self.steps.get(&folder) {
-                Some(step) if has_own_fate(step) => continue,
-                _ => look_at_with(&folder, &self.spellings),
-            };
+            let now = look_at_with(&folder, &self.spellings);
             let Some(now) = now.ok().filter(|now| !now.is_folder()) else {
                 continue;
             };
@@ -137,11 +139,9 @@ impl Files<'_> {
             } else {
                 Verdict::in_the_way(self.request, &subject)
             };
-            needed.extend(
-                folder
-                    .parent()
-                    .map(|parent| (parent.to_owned(), is_for_pruned)),
-            );
+            if let Some(parent) = folder.parent().filter(|parent| !has_own_fate(parent)) {
+                needed.insert(parent.to_owned(), is_for_pruned);
+            }
             parents.push(Step::new(
                 subject,
                 now,
@@ -232,7 +232,7 @@ impl Files<'_> {
             .filter(|step| is_new(step))
             .map(Step::path)
             .collect();
-        topmost.dedup_by(|inner, outer| inner.starts_with(outer));
+        topmost.dedup_by(|inner, outer| raw_path::is_within(inner, outer));
         let clashes: Vec<(PathBuf, PathBuf)> = topmost
             .into_iter()
             .filter(|path| !self.spellings.is_exact(path) && !has_new_parent(path))

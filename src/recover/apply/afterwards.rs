@@ -17,10 +17,15 @@ use crate::store::Store;
 
 const LONGEST_RUN: usize = 4096;
 
+fn siblings_among<'s>(steps: &'s [&'s Step]) -> impl Iterator<Item = &'s [&'s Step]> {
+    steps.chunk_by(|one, next| raw_path::are_siblings(one.path(), next.path()))
+}
+
 /// Calls `work` for each run of steps that share a folder, on all workers.
 fn by_folder<T: Send>(steps: &[&Step], work: impl Fn(&OwnedFd, &[&Step]) -> T + Sync) -> Vec<T> {
-    let siblings = steps.chunk_by(|one, next| raw_path::are_siblings(one.path(), next.path()));
-    let runs: Vec<_> = siblings.flat_map(|run| run.chunks(LONGEST_RUN)).collect();
+    let runs: Vec<_> = siblings_among(steps)
+        .flat_map(|run| run.chunks(LONGEST_RUN))
+        .collect();
     let on_run = |run: &[&Step]| {
         let folder = disk::open_folder(raw_path::parent(run[0].path())).ok()?;
         Some(work(&folder, run))
@@ -80,7 +85,7 @@ pub(super) fn finish_bulk(store: &Store, plan: &Plan, awaited: &HashSet<Hash>) -
     for page in plan.bulk.iter().flat_map(|bulk| bulk.pages(store)) {
         let steps = page?;
         released += release_held(store, &steps, awaited);
-        let _ = prime_cache(store, &steps);
+        let _ = prime_cache(store, plan, &steps);
     }
     Ok(released)
 }
@@ -132,19 +137,39 @@ pub(super) fn recount_held(
     Ok(())
 }
 
-/// Tells the stat cache the hashes of the files that came back, if reading them would take a while.
-pub(super) fn prime_cache(store: &Store, steps: &[Step]) -> Result<()> {
-    const FEWEST_FILES: usize = 200;
-    const FEWEST_BYTES: u64 = 8 << 20;
+/// Either so many files or so many bytes.
+struct Enough {
+    files: usize,
+    bytes: u64,
+}
+
+impl Enough {
+    fn is_reached_by(&self, steps: &[&Step]) -> bool {
+        let nodes = steps.iter().filter_map(|step| step.target.node());
+        steps.len() >= self.files || nodes.map(Node::size).sum::<u64>() >= self.bytes
+    }
+}
+
+/// Tells the stat cache the hashes of the files that came back, if reading them would take longer than that.
+pub(super) fn prime_cache(store: &Store, plan: &Plan, steps: &[Step]) -> Result<()> {
+    const IN_A_FOLDER: Enough = Enough {
+        files: 8,
+        bytes: 128 << 10,
+    };
+    const IN_ALL: Enough = Enough {
+        files: 200,
+        bytes: 8 << 20,
+    };
     let is_back =
         |step: &&Step| step.writes() && step.now.is_absent() && step.target.content().is_some();
     let steps: Vec<&Step> = steps.iter().filter(is_back).collect();
-    let bytes: u64 = steps
-        .iter()
-        .filter_map(|step| step.target.node())
-        .map(Node::size)
-        .sum();
-    if steps.len() < FEWEST_FILES && bytes < FEWEST_BYTES {
+    // What is left to be read must not use up the next snapshot's allowance.
+    let most_files = store.settings().limits.files.unwrap_or(u64::MAX);
+    let may_leave_some = plan.write_count() as u64 <= most_files / 2;
+    let folders =
+        siblings_among(&steps).filter(|run| !may_leave_some || IN_A_FOLDER.is_reached_by(run));
+    let steps: Vec<&Step> = folders.flatten().copied().collect();
+    if !IN_ALL.is_reached_by(&steps) {
         return Ok(());
     }
     let listings = by_folder(&steps, |folder, run| {

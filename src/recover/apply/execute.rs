@@ -68,7 +68,7 @@ pub(super) fn execute(store: &Store, mut plan: Plan, progress: &Progress) -> Res
     }
     notify::agents(store, &plan, &failures)?;
     // The files are back. Without the cache they are merely read again.
-    let _ = afterwards::prime_cache(store, &plan.steps);
+    let _ = afterwards::prime_cache(store, &plan, &plan.steps);
     let action = Some(id);
     Ok(Ended::Applied { action, failures }.with(plan))
 }
