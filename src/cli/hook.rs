@@ -21,6 +21,7 @@ const WARM: &str = "--warm";
 const WARM_FILES: &str = "--warm-files";
 const WATCH: &str = "--watch";
 const CLEAN_UP: &str = "--clean-up";
+const SETTLE_WRITES: &str = "--settle-writes";
 
 pub(super) fn main(words: &[String]) -> ExitCode {
     std::panic::set_hook(Box::new(|_| {}));
@@ -52,6 +53,10 @@ pub(super) fn main(words: &[String]) -> ExitCode {
                 do_chore(&settings, "cleanup", || {
                     upkeep::clean_up_if_due(&Store::open(&settings)?)
                 });
+                Ok(None)
+            }
+            [chore] if chore == SETTLE_WRITES => {
+                do_chore(&settings, "index", || store::settle_writes(&settings));
                 Ok(None)
             }
             _ => anyhow::Ok(respond(&mut settings, words)),
@@ -148,6 +153,7 @@ pub(super) fn start_chores(chores: &[Chore]) {
             Chore::WarmFiles(folder) => command.args(["hook", WARM_FILES]).arg(folder),
             Chore::Watch(folder) => command.args(["hook", WATCH]).arg(folder),
             Chore::CleanUp => command.args(["hook", CLEAN_UP]),
+            Chore::SettleWrites => command.args(["hook", SETTLE_WRITES]),
         };
         let _ = disk::spawn_detached(&mut command);
     }

@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::Recorder;
 use super::conclude::Open;
 use super::describe::command_of;
 use super::gaps::uncovered;
+use super::{Chore, Recorder};
 use crate::clients::{Call, CallEnd, Work};
 use crate::model::{Action, Effect, Ending, Gap, GapCause, Kind, Timestamp};
 use crate::risk::Risk;
@@ -196,6 +196,9 @@ impl Recorder<'_> {
                 open.command = closing.reporter.command();
                 let concluded = self.conclude_with_databases(store, &mut open)?;
                 self.schedule_cleanup(store, concluded.bytes_read)?;
+                if store.put_off_settling() {
+                    self.chores.push(Chore::SettleWrites);
+                }
                 self.announce_held(store, &open.action)?;
                 self.announce_only_copies(open.action.id, &concluded.only_copies);
                 for loss in &concluded.losses {

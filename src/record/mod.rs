@@ -58,6 +58,8 @@ pub(crate) enum Chore {
     /// Tell later snapshots what changes in this large project.
     Watch(PathBuf),
     CleanUp,
+    /// Finish writing the index after a command that changed very much.
+    SettleWrites,
     /// Wait for the shell of a command to end.
     AwaitEnd {
         session: String,

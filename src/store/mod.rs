@@ -19,6 +19,7 @@ pub mod shelter;
 mod upgrade;
 mod volume;
 
+use std::cell::Cell;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -52,6 +53,7 @@ pub struct Store<'a> {
     index: Index,
     rebuilt: Option<Rebuilt>,
     is_upgrading: bool,
+    settles_when_dropped: Cell<bool>,
     lock: File,
 }
 
@@ -108,6 +110,7 @@ impl<'a> Store<'a> {
             index,
             rebuilt: None,
             is_upgrading: state.is_upgrading,
+            settles_when_dropped: Cell::new(true),
             lock,
         })
     }
@@ -176,6 +179,13 @@ impl<'a> Store<'a> {
     /// Spares the next process from reading all that this one wrote. Dropping the store does it too.
     pub(crate) fn settle_writes(&self) {
         self.index.shorten_wal();
+    }
+
+    /// True if so much was written that the caller should have another process run [`settle_writes`].
+    pub(crate) fn put_off_settling(&self) -> bool {
+        let is_slow = self.index.has_very_long_wal();
+        self.settles_when_dropped.set(!is_slow);
+        is_slow
     }
 
     pub(crate) fn is_read_only(&self) -> Result<bool> {
@@ -254,8 +264,19 @@ impl<'a> Store<'a> {
 
 impl Drop for Store<'_> {
     fn drop(&mut self) {
-        self.settle_writes();
+        if self.settles_when_dropped.get() {
+            self.settle_writes();
+        }
     }
+}
+
+/// [`Store::settle_writes`] for a process that no one listens to. It leaves a missing index to one that can tell of it.
+pub(crate) fn settle_writes(settings: &Settings) -> Result<()> {
+    if settings.store_dir().join(index::FILE).exists() {
+        let (dir, _lock) = lock_store(settings, File::try_lock_shared)?;
+        Index::open(&dir)?.shorten_wal();
+    }
+    Ok(())
 }
 
 /// Runs `work`, which opens the store itself, once more if the index proves damaged halfway. Opening then rebuilds it.

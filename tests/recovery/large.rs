@@ -4,6 +4,7 @@ use std::os::unix::fs::MetadataExt;
 
 use serde_json::{Value, json};
 
+use crate::support::waiting::wait_until;
 use crate::support::{Sandbox, opaque};
 
 /// More bytes than are quick to copy, in files that take no space.
@@ -186,11 +187,30 @@ fn what_cannot_be_saved_goes_to_the_prompt_where_a_person_can_answer() {
 
 #[test]
 fn the_next_command_does_not_read_what_an_undo_wrote() {
-    let mut sandbox = Sandbox::new();
-    sandbox.sh("mkdir many; cd many; seq 300 | split -l 1 -a 4");
-    sandbox.agent("rm -r many");
-    sandbox.doover("undo");
-    sandbox.set("DOOVER_MAX_FILES", "20");
-    sandbox.agent("./nothing");
-    assert!(!sandbox.said().contains("not saved"));
+    for files in [
+        "seq 300 | split -l 1 -a 4",
+        "mkdir $(seq 300); for n in $(seq 300); do echo $n > $n/only; done",
+    ] {
+        let mut sandbox = Sandbox::new();
+        sandbox.sh(&format!("mkdir many; cd many; {files}"));
+        sandbox.agent("rm -r many");
+        sandbox.set("DOOVER_MAX_FILES", "20");
+        sandbox.doover("undo");
+        sandbox.agent("./nothing");
+        assert!(!sandbox.said().contains("not saved"), "{files}");
+    }
+}
+
+#[test]
+fn another_process_finishes_writing_the_index_after_a_large_delete() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("mkdir many; cd many; seq 6000 | split -l 1 -a 100");
+    let id = sandbox.agent("rm -r many");
+    let wal = sandbox.store().join("history.db-wal");
+    wait_until("the write-ahead log was emptied", || {
+        wal.metadata().is_ok_and(|wal| wal.len() == 0)
+    });
+    sandbox.doover(&format!("undo {id}"));
+    assert_eq!(sandbox.sh("ls many | wc -l").trim(), "6000");
+    sandbox.assert_store_is_sound();
 }

@@ -20,6 +20,8 @@ pub(in crate::store) const SCHEMA: &str = include_str!("schema.sql");
 
 /// Each process reads the whole of SQLite's write-ahead log when it opens the index, so that is kept short.
 const LONGEST_WAL: u64 = 384 << 10;
+/// Emptying a longer one takes several times as long as starting a process.
+const VERY_LONG_WAL: u64 = 2 << 20;
 const PATIENCE: Duration = Duration::from_secs(10);
 
 /// Spares each of SQLite's allocations a lock. It must be called before there is a second thread.
@@ -156,10 +158,18 @@ impl Index {
 
     /// Empties a long write-ahead log into the database, unless someone else is using it just now.
     pub(in crate::store) fn shorten_wal(&self) {
-        let wal = raw_path::with_suffix(&self.dir.join(FILE), "-wal");
-        if wal.metadata().is_ok_and(|wal| wal.len() > LONGEST_WAL) {
+        if self.length_of_wal() > LONGEST_WAL {
             let _ = self.empty_wal_in_haste();
         }
+    }
+
+    pub(in crate::store) fn has_very_long_wal(&self) -> bool {
+        self.length_of_wal() > VERY_LONG_WAL
+    }
+
+    fn length_of_wal(&self) -> u64 {
+        let wal = raw_path::with_suffix(&self.dir.join(FILE), "-wal");
+        wal.metadata().map_or(0, |wal| wal.len())
     }
 
     fn empty_wal_in_haste(&self) -> Result<()> {
