@@ -146,9 +146,6 @@ impl Judge for Verdicts<'_> {
         let all: Vec<&Chain> = chains(links).collect();
         let file_count = all.partition_point(|chain| chain[0].change.subject.file().is_some());
         let (files, resources) = all.split_at(file_count);
-        if files.len() > FILES_AT_ONCE {
-            self.store.prepare_for_bulk()?;
-        }
         let mut steps = Vec::with_capacity(all.len());
         for some in files.chunks(FILES_AT_ONCE).chain([resources]) {
             let asked: Vec<_> = some.iter().map(|chain| Asked::of_chain(chain)).collect();

@@ -65,15 +65,18 @@ impl Hint {
         }
     }
 
-    /// False if one is missing or damaged.
+    /// False if one is missing, or if one that leads to others is damaged.
     fn load_listings(&mut self, store: &Store, root: &Path, baseline: &Baseline) -> Result<bool> {
         let mut waiting: Vec<(PathBuf, Hash, Option<Stamp>)> =
             vec![(root.to_owned(), baseline.listing, baseline.stamp)];
+        let parents: HashSet<&Path> = self.extents.keys().filter_map(|it| it.parent()).collect();
         while let Some((path, hash, stamp)) = waiting.pop() {
             let Some(cached) = store.caches().folder_with(&hash, stamp)? else {
                 return Ok(false);
             };
-            let Some(entries) = Page::entries::<Node>(&cached.leaves) else {
+            let leads_on = parents.contains(path.as_path());
+            let leaves = if leads_on { &cached.leaves[..] } else { &[] };
+            let Some(entries) = Page::entries::<Node>(leaves) else {
                 return Ok(false);
             };
             for (name, node) in entries {

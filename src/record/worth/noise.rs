@@ -84,12 +84,11 @@ impl<'a> NoiseNames<'a> {
             return *known;
         }
         // A project may well live in a folder called `build` or `.cache`.
-        let found = if raw_path::is_within(self.project, folder) {
-            None
-        } else {
-            self.around_folder(raw_path::parent(folder))
+        let parent = (folder.parent()).filter(|_| !raw_path::is_within(self.project, folder));
+        let found = parent.and_then(|parent| {
+            self.around_folder(parent)
                 .or_else(|| self.is_noisy_folder(folder).then_some(folder))
-        };
+        });
         self.folders.insert(folder.as_os_str(), found);
         found
     }

@@ -165,7 +165,7 @@ pub(super) fn prime_cache(store: &Store, plan: &Plan, steps: &[Step]) -> Result<
     let steps: Vec<&Step> = steps.iter().filter(is_back).collect();
     // What is left to be read must not use up the next snapshot's allowance.
     let most_files = store.settings().limits.files.unwrap_or(u64::MAX);
-    let may_leave_some = plan.write_count() as u64 <= most_files / 2;
+    let may_leave_some = plan.bulk.is_none() && plan.write_count() as u64 <= most_files / 2;
     let folders =
         siblings_among(&steps).filter(|run| !may_leave_some || IN_A_FOLDER.is_reached_by(run));
     let steps: Vec<&Step> = folders.flatten().copied().collect();
