@@ -36,7 +36,10 @@ pub fn run(options: &Options) {
         for (_, tool, times) in &mut builds {
             times.push(tool.around(&command, || {}));
         }
+        // The second finds the disk's caches warm for this command, so they take turns at going first.
+        builds.reverse();
     }
+    builds.sort_by_key(|(name, ..)| *name == "Earlier");
     heading(&[
         "Build",
         "Commands",
