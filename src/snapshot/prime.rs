@@ -2,13 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::disk;
-use crate::model::Node;
+use crate::model::{Node, raw_path};
 use crate::store::CachedFolders;
 use crate::store::Store;
 use crate::store::content::{Listing, NewPages, Page};
@@ -25,29 +23,24 @@ pub(crate) fn vouch_for(store: &Store, known: Vec<(PathBuf, Listing<Node>)>) -> 
     }
     let caches = store.caches();
     store.write(|| {
-        let mut cache = CachedFolders::new();
-        for folder in by_folder.keys() {
-            caches.load_folder(folder.as_ref(), &mut cache)?;
-        }
-        let listings = disk::share_out(by_folder.into_iter().collect(), |(folder, entries)| {
-            let cached = cache.get(folder.as_bytes());
-            let cached = cached.and_then(|cached| Page::entries(&cached.leaves));
+        for (folder, mut entries) in by_folder {
+            let folder = PathBuf::from(folder);
+            let mut cache = CachedFolders::new();
+            caches.load_folder(&folder, &mut cache)?;
+            let cached = cache.get(raw_path::bytes(&folder));
+            entries.extend(
+                cached
+                    .and_then(|cached| Page::entries(&cached.leaves))
+                    .unwrap_or_default(),
+            );
+            // The sort is stable, so of two entries with one name the new one stays.
+            entries.sort_by(|(one, _), (other, _)| one.cmp(other));
+            entries.dedup_by(|(one, _), (other, _)| one == other);
             let mut pages = NewPages::default();
-            let hash = pages.add(&merged(entries, cached.unwrap_or_default()), |_| false);
-            (folder, hash, pages)
-        });
-        for (folder, hash, pages) in listings {
+            let hash = pages.add(&entries, |_| false);
             store.contents().insert_pages(&pages)?;
-            caches.set_folder(folder.as_ref(), &hash, None)?;
+            caches.set_folder(&folder, &hash, None)?;
         }
         Ok(())
     })
-}
-
-/// Of two entries with one name, the new one stays.
-fn merged(mut new: Listing<Node>, old: Listing<Node>) -> Listing<Node> {
-    new.extend(old);
-    new.sort_by(|(one, _), (other, _)| one.cmp(other));
-    new.dedup_by(|(one, _), (other, _)| one == other);
-    new
 }
