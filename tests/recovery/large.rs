@@ -187,18 +187,24 @@ fn what_cannot_be_saved_goes_to_the_prompt_where_a_person_can_answer() {
 
 #[test]
 fn the_next_command_does_not_read_what_an_undo_wrote() {
-    for files in [
-        "seq 300 | split -l 1 -a 4",
-        "mkdir $(seq 300); for n in $(seq 300); do echo $n > $n/only; done",
-    ] {
-        let mut sandbox = Sandbox::new();
-        sandbox.sh(&format!("mkdir many; cd many; {files}"));
-        sandbox.agent("rm -r many");
-        sandbox.set("DOOVER_MAX_FILES", "20");
-        sandbox.doover("undo");
-        sandbox.agent("./nothing");
-        assert!(!sandbox.said().contains("not saved"), "{files}");
-    }
+    let mut sandbox = Sandbox::new();
+    sandbox.sh("mkdir many; cd many; seq 300 | split -l 1 -a 4");
+    sandbox.agent("rm -r many");
+    sandbox.doover("undo");
+    sandbox.set("DOOVER_MAX_FILES", "20");
+    sandbox.agent("./nothing");
+    assert!(!sandbox.said().contains("not saved"));
+}
+
+#[test]
+fn an_undo_leaves_no_more_to_read_than_the_next_command_may_copy() {
+    let mut sandbox = Sandbox::new();
+    sandbox.sh("for n in $(seq 300); do mkdir -p many/$n; echo $n > many/$n/only; done");
+    sandbox.agent("rm -r many");
+    sandbox.set("DOOVER_MAX_FILES", "20");
+    sandbox.doover("undo");
+    sandbox.agent("./nothing");
+    assert!(!sandbox.said().contains("not saved"));
 }
 
 #[test]
